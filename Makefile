@@ -1,0 +1,68 @@
+# DFILE Tools. `make` builds bin/ and lib/; the README describes the other targets.
+# CC, CFLAGS, CPPFLAGS, LDFLAGS and AR are yours to set. OUT=DIR/ builds a variant under DIR.
+
+VERSION := 1.0.0
+
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+OUT ?=
+OBJ := $(if $(OUT),$(OUT)obj,build/obj)
+
+ALL_CPPFLAGS := -Iinclude -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DDFILE_VERSION='"$(VERSION)"' \
+	$(CPPFLAGS)
+ALL_CFLAGS := -std=c11 -pthread -fPIC -fno-semantic-interposition -Wall -Wextra -Wshadow \
+	-Wstrict-prototypes -Wmissing-prototypes -Wvla $(CFLAGS)
+
+# Faster engines for the utilities, used where they are installed. ISAL=no or PCRE2=no declines.
+installed = $(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo yes)
+ISAL ?= $(call installed,libisal)
+PCRE2 ?= $(call installed,libpcre2-8)
+ENGINES := $(if $(filter yes,$(ISAL)),libisal) $(if $(filter yes,$(PCRE2)),libpcre2-8)
+ENGINE_FLAGS := $(if $(filter libisal,$(ENGINES)),-DHAVE_ISAL) \
+	$(if $(filter libpcre2-8,$(ENGINES)),-DHAVE_PCRE2)
+ifneq ($(strip $(ENGINES)),)
+ENGINE_FLAGS += $(shell $(PKG_CONFIG) --cflags $(ENGINES))
+ENGINE_LIBS := $(shell $(PKG_CONFIG) --libs $(ENGINES))
+endif
+TOOL_CPPFLAGS := -Iutils/common $(ENGINE_FLAGS)
+
+objects = $(patsubst %.c,$(OBJ)/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
+
+LIBRARIES := $(patsubst %,$(OUT)lib/lib%.a,where sexpr dfile tbox)
+COMMON := $(OBJ)/utils/common.a
+TOOLS := $(filter-out common,$(notdir $(wildcard utils/*)))
+PROGRAMS := $(TOOLS:%=$(OUT)bin/%)
+
+.PHONY: all clean FORCE
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(PROGRAMS) $(LIBRARIES)
+
+$(PROGRAMS): $(OUT)bin/%: $$(call objects,utils/%) $(COMMON) $(LIBRARIES)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS) -lz $(LDLIBS)
+
+$(LIBRARIES): $(OUT)lib/%.a: $$(call objects,%)
+$(COMMON): $(call objects,utils/common)
+$(LIBRARIES) $(COMMON):
+	@mkdir -p $(@D)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(OBJ)/%.o: %.c $(OBJ)/flags
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(if $(filter lib%,$<),,$(TOOL_CPPFLAGS)) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+# Rewritten only when the compiler or its flags change, which rebuilds everything.
+$(OBJ)/flags: export BUILD_FLAGS := $(CC) $(ALL_CPPFLAGS) $(TOOL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS)
+$(OBJ)/flags: FORCE
+	@mkdir -p $(@D)
+	@echo "$$BUILD_FLAGS" | cmp -s - $@ || echo "$$BUILD_FLAGS" >$@
+
+clean:
+	rm -rf bin build lib/*.a
+
+include $(wildcard mk/*.mk)
+-include $(wildcard $(OBJ)/*/*.d $(OBJ)/*/*/*.d)

@@ -1,0 +1,82 @@
+/* Exact decimal numbers: up to 38 digits, of which up to 38 follow the point. */
+#ifndef TBOX_DECIMAL_H
+#define TBOX_DECIMAL_H
+
+#include "tbox/slice.h"
+
+enum {
+    TBOX_DECIMAL_DIGITS = 38,
+    TBOX_DECIMAL_KEY_SIZE = 24,  /* room for any tbox_decimal_key */
+    TBOX_DECIMAL_TEXT_SIZE = 48, /* room for any tbox_decimal_print */
+};
+
+/* The number units / 10^scale. 1.5 and 1.50 are equal, though their members differ. */
+typedef struct {
+    __int128_t units;
+    int scale;
+} tbox_decimal_t;
+
+typedef enum {
+    TBOX_NUMBER,
+    TBOX_NO_NUMBER, /* empty, or only spaces */
+    TBOX_NOT_A_NUMBER,
+    TBOX_NUMBER_TOO_LONG,
+} tbox_reading_t;
+
+/* Reads [spaces][sign]digits[POINT digits][e[sign]digits][spaces]; either side of the point may
+ * lack digits. */
+tbox_reading_t tbox_decimal_parse(tbox_slice_t text, char point, tbox_decimal_t *number);
+
+/* Fails with a reason that shows the value and says what to do about it. */
+int tbox_decimal_refuse(tbox_slice_t text, char point, tbox_reading_t reading);
+
+/* 10^exponent, for 0 to 38. */
+__int128_t tbox_power_of_ten(int exponent);
+
+int tbox_decimal_compare(tbox_decimal_t a, tbox_decimal_t b);
+
+/* Writes bytes whose order is the order of the numbers. None is a prefix of another, equal
+ * numbers give equal bytes, and the first byte is never 0. Returns how many. */
+size_t tbox_decimal_key(tbox_decimal_t number, char key[TBOX_DECIMAL_KEY_SIZE]);
+
+/* Writes the number without exponent or trailing zeros, and no NUL. Returns the size. */
+size_t tbox_decimal_print(tbox_decimal_t number, char point, char text[TBOX_DECIMAL_TEXT_SIZE]);
+
+/* The common case, without a branch on the data: padded text of one to eight bytes, all digits but
+ * for one point at most. Returns false for any other text, number or not. */
+static inline bool tbox_decimal_parse_short(tbox_slice_t text, char point, uint64_t *units,
+                                            int *scale)
+{
+    if (text.size - 1 >= 8)
+        return false;
+
+    /* Digits become their values, and the last lands in the top byte. */
+    uint64_t word = (tbox_load_word(text.data) ^ tbox_repeat_byte('0')) << (64 - 8 * text.size);
+    uint64_t from_point = word ^ tbox_repeat_byte((unsigned char)(point ^ '0'));
+    uint64_t points = (from_point - tbox_repeat_byte(1)) & ~from_point & tbox_repeat_byte(0x80);
+
+    /* The digits before the first point move up over it. */
+    uint64_t pointed = -(uint64_t)(points != 0);
+    uint64_t through_point = (points ^ (points - 1)) & pointed;
+    word = (word << 8 & through_point) | (word & ~through_point);
+    *scale = 7 - __builtin_ctzll(points | UINT64_C(1) << 63) / 8;
+
+    uint64_t non_digits = (word | (word + tbox_repeat_byte(0x80 - 10))) & tbox_repeat_byte(0x80);
+    word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
+    *units = (word * 10000 + (word >> 32)) & UINT32_MAX;
+    return (non_digits | (pointed & (text.size == 1))) == 0;
+}
+
+/* tbox_decimal_parse for padded text. */
+static inline tbox_reading_t tbox_decimal_parse_padded(tbox_slice_t text, char point,
+                                                       tbox_decimal_t *number)
+{
+    uint64_t units;
+    if (!tbox_decimal_parse_short(text, point, &units, &number->scale))
+        return tbox_decimal_parse(text, point, number);
+    number->units = units;
+    return TBOX_NUMBER;
+}
+
+#endif

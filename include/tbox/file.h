@@ -1,0 +1,33 @@
+/* Whole reads and writes on descriptors. Reasons give the cause; the caller adds the name. */
+#ifndef TBOX_FILE_H
+#define TBOX_FILE_H
+
+#include <sys/types.h>
+
+#include "tbox/memory.h"
+
+/* One read(2), tried again if a signal interrupts it. Returns 0 at the end of the file. */
+ssize_t tbox_read(int fd, void *bytes, size_t size);
+
+/* Appends the rest of the file, unless that comes to more than `limit`; a NUL follows it. */
+int tbox_read_all(int fd, size_t limit, tbox_buffer_t *buffer);
+
+/* Exactly `size` bytes: a file that ends early is a failure. */
+int tbox_read_at(int fd, void *bytes, size_t size, uint64_t offset);
+
+int tbox_write(int fd, const void *bytes, size_t size);
+int tbox_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+
+/* Writes all of the regular file `from`, whatever its position, at the position of `to`. */
+int tbox_copy_file(int from, int to);
+
+/* fsync(2), unless DFILE_SYNC is 0. */
+int tbox_sync(int fd);
+
+/* Makes the directories that `path` lies in. */
+int tbox_make_parents(const char *path);
+
+/* The directory that `path` lies in ("." for a bare name), to free. */
+char *tbox_parent(const char *path);
+
+#endif

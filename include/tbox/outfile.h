@@ -1,0 +1,46 @@
+/* An output file that appears whole or not at all.
+ *
+ *     open -> write to its descriptor -> seal -> publish -> close
+ *
+ * The bytes go to a temporary file beside the target. Sealing does all that can run out of space;
+ * publishing is one rename. So a program with several outputs seals them all and then publishes
+ * them all. Closing an output that was not published leaves the old file as it was.
+ *
+ * A symbolic link is followed and stays; the old file's mode, and its owner where allowed, carry
+ * over; missing directories are made on sealing. "-" (standard output), /dev/stdout, /dev/fd/N,
+ * pipes and devices are written directly. Reasons start with the path. */
+#ifndef TBOX_OUTFILE_H
+#define TBOX_OUTFILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct tbox_outfile tbox_outfile_t;
+
+tbox_outfile_t *tbox_outfile_open(const char *path);
+
+/* The descriptor to write to, or -1. It is good until the file is parked or sealed. */
+int tbox_outfile_fd(tbox_outfile_t *file);
+int tbox_outfile_write(tbox_outfile_t *file, const void *bytes, size_t size);
+
+/* Gives up the descriptor until it is next needed, for programs with very many outputs. */
+int tbox_outfile_park(tbox_outfile_t *file);
+
+/* The path with links followed, or NULL if it is written directly. */
+const char *tbox_outfile_target(const tbox_outfile_t *file);
+
+/* The name for messages. */
+const char *tbox_outfile_name(const tbox_outfile_t *file);
+
+int tbox_outfile_seal(tbox_outfile_t *file);
+
+/* Publishes sealed files, with no signal handled between the renames, and syncs their
+ * directories. Two that have the same target are refused. */
+int tbox_outfile_publish(tbox_outfile_t *const files[], size_t count);
+
+/* Publishes a sealed file only if there is none at its target; returns 1 if there is. */
+int tbox_outfile_publish_new(tbox_outfile_t *file);
+
+void tbox_outfile_close(tbox_outfile_t *file);
+
+#endif

@@ -1,0 +1,147 @@
+/* The hash table: byte-string keys, each with a value of any size stored beside it.
+ *
+ * Entries lie end to end in one region, in the order they were added. A slot holds an entry's
+ * offset and the top bits of its hash, so a look-up touches one slot and, nearly always, only the
+ * entry it wants. Callers with a batch of keys hide both cache misses: hash them all, prefetch the
+ * slots, prefetch the entries, and then look up. The hash is keyed afresh in each process, so no
+ * file can be made to collide; nothing may depend on its values.
+ *
+ * Keys must be padded. Look-ups may run on many threads while nothing is being added. */
+#ifndef TBOX_TABLE_H
+#define TBOX_TABLE_H
+
+#include "tbox/memory.h"
+
+typedef struct {
+    uint64_t words[2];
+} tbox_seed_t;
+
+typedef struct {
+    uint32_t key_size, value_size;
+    char key[]; /* the value follows, on an 8-byte boundary */
+} tbox_entry_t;
+
+typedef struct {
+    tbox_seed_t seed; /* the same for every table of a process */
+    tbox_region_t slots, entries;
+    size_t slot_mask, entries_size, count;
+} tbox_table_t;
+
+enum { TBOX_SLOT_OFFSET_BITS = 40 };
+#define TBOX_SLOT_OFFSET_MASK ((UINT64_C(1) << TBOX_SLOT_OFFSET_BITS) - 1)
+
+int tbox_table_init(tbox_table_t *table);
+void tbox_table_free(tbox_table_t *table);
+
+/* Makes slots for `count` entries at once, to save growing step by step. */
+int tbox_table_reserve(tbox_table_t *table, size_t count);
+
+/* Adds a key that is not there yet, with a zeroed value. Entries move when another is added. */
+tbox_entry_t *tbox_table_add(tbox_table_t *table, tbox_slice_t key, uint64_t hash,
+                             size_t value_size);
+
+/* For keys that are few or not padded: finds the key or, if `added` is not NULL, adds it and says
+ * so there. Returns 1 with *value set (as for tbox_entry_value), 0 if absent, or -1. */
+int tbox_table_lookup(tbox_table_t *table, tbox_slice_t key, size_t value_size, bool *added,
+                      void **value);
+
+/* The bytes of memory in use. */
+static inline size_t tbox_table_memory(const tbox_table_t *table)
+{
+    return table->entries_size + (table->slot_mask + 1) * sizeof(uint64_t);
+}
+
+static inline uint64_t tbox_hash_fold(uint64_t a, uint64_t b)
+{
+    __uint128_t product = (__uint128_t)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* The hash of a padded key. */
+static inline uint64_t tbox_hash(tbox_seed_t seed, tbox_slice_t key)
+{
+    uint64_t state = seed.words[0] + key.size * seed.words[1];
+    for (; key.size >= 16; key = tbox_slice_from(key, 16))
+        state = tbox_hash_fold(tbox_load_word(key.data) ^ state,
+                               tbox_load_word(key.data + 8) ^ seed.words[1]);
+
+    uint64_t tail = tbox_first_bytes(key.size % 8);
+    uint64_t two_words = -(uint64_t)(key.size >= 8);
+    uint64_t low = tbox_load_word(key.data) & (tail | two_words);
+    uint64_t high = tbox_load_word(key.data + 8) & tail & two_words;
+    return tbox_hash_fold(tbox_hash_fold(low ^ state, high ^ seed.words[1]),
+                          UINT64_C(0x9e3779b97f4a7c15));
+}
+
+static inline size_t tbox_align_word(size_t size)
+{
+    return (size + 7) & ~(size_t)7;
+}
+
+static inline tbox_slice_t tbox_entry_key(const tbox_entry_t *entry)
+{
+    return (tbox_slice_t){entry->key, entry->key_size};
+}
+
+static inline void *tbox_entry_value(const tbox_entry_t *entry)
+{
+    return (char *)entry->key + tbox_align_word(entry->key_size);
+}
+
+/* An occupied slot holds one more than its entry's offset, counted in words. */
+static inline tbox_entry_t *tbox_table_entry_of(const tbox_table_t *table, uint64_t slot)
+{
+    return (tbox_entry_t *)(table->entries.data + ((slot & TBOX_SLOT_OFFSET_MASK) - 1) * 8);
+}
+
+static inline uint64_t *tbox_table_slot(const tbox_table_t *table, uint64_t position)
+{
+    return (uint64_t *)table->slots.data + (position & table->slot_mask);
+}
+
+static inline bool tbox_slot_may_hold(uint64_t slot, uint64_t hash)
+{
+    return (slot ^ hash) >> TBOX_SLOT_OFFSET_BITS == 0;
+}
+
+static inline void tbox_table_prefetch_slot(const tbox_table_t *table, uint64_t hash)
+{
+    __builtin_prefetch(tbox_table_slot(table, hash));
+}
+
+static inline void tbox_table_prefetch_entry(const tbox_table_t *table, uint64_t hash)
+{
+    for (uint64_t position = hash, slot; (slot = *tbox_table_slot(table, position)) != 0;
+         position++) {
+        if (tbox_slot_may_hold(slot, hash)) {
+            const char *entry = (const char *)tbox_table_entry_of(table, slot);
+            __builtin_prefetch(entry);
+            __builtin_prefetch(entry + 56);
+            return;
+        }
+    }
+}
+
+static inline tbox_entry_t *tbox_table_find(const tbox_table_t *table, tbox_slice_t key,
+                                            uint64_t hash)
+{
+    for (uint64_t position = hash, slot; (slot = *tbox_table_slot(table, position)) != 0;
+         position++) {
+        tbox_entry_t *entry = tbox_table_entry_of(table, slot);
+        if (tbox_slot_may_hold(slot, hash) && tbox_padded_equal(tbox_entry_key(entry), key))
+            return entry;
+    }
+    return NULL;
+}
+
+/* The entry added after `entry`, or the first for NULL; NULL at the end. */
+static inline tbox_entry_t *tbox_table_next(const tbox_table_t *table, const tbox_entry_t *entry)
+{
+    size_t offset = 0;
+    if (entry != NULL)
+        offset = (size_t)((char *)tbox_entry_value(entry) - table->entries.data) +
+                 tbox_align_word(entry->value_size);
+    return offset < table->entries_size ? (tbox_entry_t *)(table->entries.data + offset) : NULL;
+}
+
+#endif

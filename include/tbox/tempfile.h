@@ -1,0 +1,49 @@
+/* Temporary files that do not outlive the process.
+ *
+ * Where the system allows, such a file has no name, and so vanishes even at kill -9. It gets a
+ * hidden, private one only when it must: on other file systems, to give up its descriptor, and
+ * for the instant before it is renamed. Names are listed, for a signal handler to remove. */
+#ifndef TBOX_TEMPFILE_H
+#define TBOX_TEMPFILE_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Must not move in memory between open and discard. */
+typedef struct tbox_tempfile {
+    int fd;      /* read and write; -1 while closed */
+    mode_t mode; /* what an ordinary new file in that directory would get */
+    char *directory, *name;
+    struct tbox_tempfile *next, **link;
+} tbox_tempfile_t;
+
+/* On failure too, the file may be discarded. */
+int tbox_tempfile_open(tbox_tempfile_t *file, const char *directory);
+
+/* Gives up the descriptor, and takes it again at the end of the file. */
+int tbox_tempfile_close(tbox_tempfile_t *file);
+int tbox_tempfile_reopen(tbox_tempfile_t *file);
+
+/* Moves a closed file to `path`. Unless `replace` is set, it returns 1 and does nothing if that
+ * name is taken. */
+int tbox_tempfile_move(tbox_tempfile_t *file, const char *path, bool replace);
+
+void tbox_tempfile_discard(tbox_tempfile_t *file);
+
+/* Between these two no signal handler, on any thread, removes files: a set of moves is made whole.
+ * They nest. */
+void tbox_tempfiles_hold(void);
+void tbox_tempfiles_release(void);
+
+/* For a process about to end; safe in a signal handler. Other threads that touch a temporary file
+ * afterwards wait for ever. */
+void tbox_tempfiles_remove_all(void);
+
+/* The descriptor of a new, private file in TMPDIR that has no name. */
+int tbox_scratch_file(void);
+
+/* Where scratch files go, for messages. */
+const char *tbox_scratch_directory(void);
+
+#endif

@@ -1,0 +1,193 @@
+/* Recursive descent. The items of open lists wait on one stack; when a list closes, its items move
+ * to the tree's arena as an array. */
+#include "sexpr/clause.h"
+#include "tbox/text.h"
+
+typedef struct {
+    sexpr_t root; /* first, so that the root leads back to the tree */
+    tbox_arena_t arena;
+} tree_t;
+
+typedef struct {
+    const char *at, *line_start, *source;
+    unsigned line;
+    bool line_is_blank; /* so far */
+    tbox_arena_t *arena;
+    tbox_buffer_t atom;
+    sexpr_t *stack;
+    size_t stack_size, stack_capacity;
+} parser_t;
+
+static bool is_space(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static char take(parser_t *parser)
+{
+    char c = *parser->at++;
+    if (c == '\n') {
+        parser->line++;
+        parser->line_start = parser->at;
+    }
+    parser->line_is_blank = c == '\n' || (parser->line_is_blank && is_space(c));
+    return c;
+}
+
+static void skip_space(parser_t *parser)
+{
+    for (;;) {
+        if (*parser->at == ';' && parser->line_is_blank)
+            parser->at += strcspn(parser->at, "\n");
+        if (!is_space(*parser->at))
+            return;
+        take(parser);
+    }
+}
+
+static sexpr_t node_here(const parser_t *parser)
+{
+    return (sexpr_t){.source = parser->source,
+                     .line = parser->line,
+                     .column = (unsigned)(parser->at - parser->line_start) + 1};
+}
+
+static int keep_byte(parser_t *parser)
+{
+    char c = take(parser);
+    return tbox_buffer_add(&parser->atom, (tbox_slice_t){&c, 1});
+}
+
+static int read_quoted(parser_t *parser)
+{
+    sexpr_t opening = node_here(parser);
+    take(parser);
+    while (*parser->at != '"') {
+        if (*parser->at == '\0')
+            return sexpr_fail(&opening, "this quote is never closed");
+        if (parser->at[0] == '\\' && parser->at[1] == '"')
+            take(parser);
+        if (keep_byte(parser) < 0)
+            return -1;
+    }
+    take(parser);
+    return 0;
+}
+
+static int read_atom(parser_t *parser, sexpr_t *node)
+{
+    parser->atom.size = 0;
+    for (char c; (c = *parser->at) != '\0' && c != '(' && c != ')' && !is_space(c);) {
+        bool escape = c == '\\' && parser->at[1] != '\0' && strchr(" \t\n()\"", parser->at[1]);
+        if (escape)
+            take(parser);
+        if (c == '"' || escape)
+            node->quoted = true;
+        if ((c == '"' ? read_quoted(parser) : keep_byte(parser)) < 0)
+            return -1;
+        if (!node->quoted)
+            node->bare++;
+    }
+    tbox_slice_t text = tbox_buffer_slice(&parser->atom);
+    if (!node->quoted && tbox_slice_equal(text, tbox_slice_of("'"))) {
+        text.size = node->bare = 0;
+        node->quoted = true;
+    }
+    node->text = tbox_arena_string(parser->arena, text);
+    return node->text != NULL ? 0 : -1;
+}
+
+static int read_node(parser_t *parser, sexpr_t *node, int depth);
+
+static int read_list(parser_t *parser, sexpr_t *list, int depth)
+{
+    if (depth == SEXPR_DEEPEST)
+        return sexpr_fail(list, "lists are nested deeper than the limit of %d", SEXPR_DEEPEST);
+    take(parser);
+    size_t first = parser->stack_size;
+    for (skip_space(parser); *parser->at != ')'; skip_space(parser)) {
+        if (*parser->at == '\0')
+            return sexpr_fail(list, "unbalanced parentheses: this '(' is never closed");
+        sexpr_t item;
+        if (read_node(parser, &item, depth + 1) < 0 ||
+            TBOX_RESERVE(parser->stack, parser->stack_capacity, parser->stack_size + 1) < 0)
+            return -1;
+        parser->stack[parser->stack_size++] = item;
+    }
+    take(parser);
+
+    list->count = parser->stack_size - first;
+    sexpr_t *items = tbox_arena_new(parser->arena, list->count, sizeof *items);
+    if (items == NULL)
+        return -1;
+    for (size_t i = 0; i < list->count; i++)
+        items[i] = parser->stack[first + i];
+    list->items = items;
+    parser->stack_size = first;
+    return 0;
+}
+
+static int read_node(parser_t *parser, sexpr_t *node, int depth)
+{
+    *node = node_here(parser);
+    if (*parser->at == ')')
+        return sexpr_fail(node, "unbalanced parentheses: this ')' closes nothing");
+    return *parser->at == '(' ? read_list(parser, node, depth) : read_atom(parser, node);
+}
+
+static int read_whole(parser_t *parser, sexpr_t *root)
+{
+    skip_space(parser);
+    if (*parser->at == '\0')
+        return tbox_fail("%s: there is no expression in it", parser->source);
+    if (*parser->at == '#') {
+        *root = node_here(parser);
+        return sexpr_fail(root, "unexpected '#'; comments here start with ';'");
+    }
+    if (read_node(parser, root, 0) < 0)
+        return -1;
+    skip_space(parser);
+    if (*parser->at == '\0')
+        return 0;
+    sexpr_t extra;
+    if (read_node(parser, &extra, 0) < 0)
+        return -1;
+    return sexpr_fail(&extra, "text follows the end of the expression; check the parentheses");
+}
+
+sexpr_t *sexpr_parse(const char *text, const char *source)
+{
+    tree_t *tree = tbox_new(1, sizeof *tree);
+    if (tree == NULL)
+        return NULL;
+    parser_t parser = {.at = text,
+                       .line_start = text,
+                       .source = tbox_arena_string(&tree->arena, tbox_slice_of(source)),
+                       .line = 1,
+                       .line_is_blank = true,
+                       .arena = &tree->arena};
+    int status = parser.source != NULL ? read_whole(&parser, &tree->root) : -1;
+    tbox_buffer_free(&parser.atom);
+    free(parser.stack);
+    if (status < 0) {
+        sexpr_free(&tree->root);
+        return NULL;
+    }
+    return &tree->root;
+}
+
+sexpr_t *sexpr_load(const char *path)
+{
+    tbox_buffer_t text = {0};
+    sexpr_t *root = tbox_text_load(path, &text) == 0 ? sexpr_parse(text.data, path) : NULL;
+    tbox_buffer_free(&text);
+    return root;
+}
+
+void sexpr_free(sexpr_t *root)
+{
+    tree_t *tree = (tree_t *)root;
+    if (tree != NULL)
+        tbox_arena_free(&tree->arena);
+    free(tree);
+}

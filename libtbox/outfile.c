@@ -1,0 +1,288 @@
+#include "tbox/outfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tbox/file.h"
+#include "tbox/table.h"
+#include "tbox/tempfile.h"
+#include "tbox/text.h"
+
+enum { MOST_LINKS = 40, PERMISSIONS = 07777 };
+
+struct tbox_outfile {
+    char *name;
+    char *target; /* NULL when written directly */
+    int direct_fd;
+    tbox_tempfile_t temporary;
+};
+
+/* The descriptor that a path stands for, or -1. Going through it keeps the shell's >> intact. */
+static int named_descriptor(const char *path)
+{
+    static const char *const prefixes[] = {"/dev/fd/", "/proc/self/fd/"};
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+    for (size_t i = 0; i < TBOX_COUNT(prefixes); i++) {
+        uint64_t fd;
+        if (tbox_slice_starts(tbox_slice_of(path), prefixes[i]) &&
+            tbox_parse_count(tbox_slice_of(path + strlen(prefixes[i])), 0, INT_MAX, &fd) == 0)
+            return (int)fd;
+    }
+    return -1;
+}
+
+/* Unlike realpath(3), this also follows a link to a file that does not exist yet. */
+static char *follow_links(const char *path)
+{
+    char *current = tbox_string(tbox_slice_of(path));
+    for (int links = 0; current != NULL && links < MOST_LINKS; links++) {
+        char link[PATH_MAX];
+        ssize_t size = readlink(current, link, sizeof link);
+        if (size <= 0)
+            break;
+        const char *slash = strrchr(current, '/');
+        int kept = link[0] == '/' || slash == NULL ? 0 : (int)(slash + 1 - current);
+        char *next = tbox_format("%.*s%.*s", kept, current, (int)size, link);
+        free(current);
+        current = next;
+    }
+    return current;
+}
+
+/* Missing directories are not made until the output is sure to be wanted. The nearest one that
+ * exists is on the same file system as they will be. */
+static char *nearest_directory(const char *path)
+{
+    char *directory = tbox_parent(path);
+    while (directory != NULL && strcmp(directory, ".") != 0 && access(directory, F_OK) < 0 &&
+           errno == ENOENT) {
+        char *parent = tbox_parent(directory);
+        free(directory);
+        directory = parent;
+    }
+    return directory;
+}
+
+static int open_beside_target(tbox_outfile_t *file, const char *path)
+{
+    if ((file->target = follow_links(path)) == NULL)
+        return -1;
+    char *directory = nearest_directory(file->target);
+    int status = directory != NULL ? tbox_tempfile_open(&file->temporary, directory) : -1;
+    free(directory);
+    return status;
+}
+
+static int open_path(tbox_outfile_t *file, const char *path)
+{
+    struct stat old;
+    int descriptor = named_descriptor(path);
+    if (descriptor >= 0) {
+        file->direct_fd = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    } else if (path[0] == '\0' || path[strlen(path) - 1] == '/') {
+        return tbox_fail("the path lacks a file name");
+    } else if (stat(path, &old) < 0) {
+        if (errno == ENOENT)
+            return open_beside_target(file, path);
+    } else if (!S_ISREG(old.st_mode)) {
+        file->direct_fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    } else if (access(path, W_OK) == 0) {
+        return open_beside_target(file, path);
+    }
+    return file->direct_fd < 0 ? tbox_fail_errno("cannot open for writing") : 0;
+}
+
+tbox_outfile_t *tbox_outfile_open(const char *path)
+{
+    tbox_outfile_t *file = tbox_new(1, sizeof *file);
+    if (file == NULL)
+        return NULL;
+    file->direct_fd = file->temporary.fd = -1;
+    const char *name = strcmp(path, "-") == 0 ? "standard output" : path;
+    if ((file->name = tbox_string(tbox_slice_of(name))) == NULL || open_path(file, path) < 0) {
+        tbox_prefix_error("%s", name);
+        tbox_outfile_close(file);
+        return NULL;
+    }
+    return file;
+}
+
+static int within(const tbox_outfile_t *file, int status)
+{
+    return status < 0 ? tbox_fail_within("%s", file->name) : status;
+}
+
+int tbox_outfile_fd(tbox_outfile_t *file)
+{
+    if (file->target == NULL)
+        return file->direct_fd;
+    return within(file, tbox_tempfile_reopen(&file->temporary)) < 0 ? -1 : file->temporary.fd;
+}
+
+int tbox_outfile_write(tbox_outfile_t *file, const void *bytes, size_t size)
+{
+    int fd = tbox_outfile_fd(file);
+    return fd < 0 ? -1 : within(file, tbox_write(fd, bytes, size));
+}
+
+int tbox_outfile_park(tbox_outfile_t *file)
+{
+    return within(file, tbox_tempfile_close(&file->temporary));
+}
+
+const char *tbox_outfile_target(const tbox_outfile_t *file)
+{
+    return file->target;
+}
+
+const char *tbox_outfile_name(const tbox_outfile_t *file)
+{
+    return file->name;
+}
+
+static int inherit_access(const tbox_outfile_t *file)
+{
+    int fd = file->temporary.fd;
+    mode_t mode = file->temporary.mode;
+    struct stat old;
+    if (stat(file->target, &old) == 0) {
+        mode = old.st_mode & PERMISSIONS;
+        /* Only root may give a file away, and only a member may choose its group. */
+        if (fchown(fd, old.st_uid, old.st_gid) < 0) {
+            mode &= ~(mode_t)S_ISUID;
+            if (fchown(fd, (uid_t)-1, old.st_gid) < 0)
+                mode &= ~(mode_t)S_ISGID;
+        }
+    }
+    return fchmod(fd, mode) < 0 ? tbox_fail_errno("cannot set the mode") : 0;
+}
+
+int tbox_outfile_seal(tbox_outfile_t *file)
+{
+    if (file->target == NULL) {
+        int status = close(file->direct_fd) < 0 ? tbox_fail_errno("cannot write") : 0;
+        file->direct_fd = -1;
+        return within(file, status);
+    }
+    if (tbox_tempfile_reopen(&file->temporary) < 0 || inherit_access(file) < 0 ||
+        tbox_sync(file->temporary.fd) < 0 || tbox_make_parents(file->target) < 0 ||
+        tbox_tempfile_close(&file->temporary) < 0)
+        return within(file, -1);
+    return 0;
+}
+
+/* Notes the target, as its directory's identity and its own name, in `seen`. */
+static int claim_target(const tbox_outfile_t *file, tbox_table_t *seen)
+{
+    char *directory = tbox_parent(file->target);
+    if (directory == NULL)
+        return -1;
+    struct stat parent;
+    int status = stat(directory, &parent) < 0 ? tbox_fail_errno("cannot reach %s", directory) : 0;
+    free(directory);
+    if (status < 0)
+        return -1;
+
+    const char *slash = strrchr(file->target, '/');
+    char *key = tbox_format("%jx/%jx/%s", (uintmax_t)parent.st_dev, (uintmax_t)parent.st_ino,
+                            slash != NULL ? slash + 1 : file->target);
+    bool added = false;
+    void *unused;
+    status = key != NULL ? tbox_table_lookup(seen, tbox_slice_of(key), 0, &added, &unused) : -1;
+    free(key);
+    return status < 0 ? -1 : added ? 0 : tbox_fail("two outputs are this same file");
+}
+
+static int check_distinct(tbox_outfile_t *const files[], size_t count)
+{
+    tbox_table_t seen;
+    int status = tbox_table_init(&seen);
+    for (size_t i = 0; i < count && status == 0; i++)
+        if (files[i]->target != NULL)
+            status = within(files[i], claim_target(files[i], &seen));
+    tbox_table_free(&seen);
+    return status;
+}
+
+static size_t directory_size(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash != NULL ? (size_t)(slash - path) + 1 : 0;
+}
+
+static bool in_same_directory(const char *a, const char *b)
+{
+    return tbox_slice_equal((tbox_slice_t){a, directory_size(a)},
+                            (tbox_slice_t){b, directory_size(b)});
+}
+
+/* Syncs the target's directory and any that were made to hold it. The new file is in place by
+ * now, and a caller told of failure would believe otherwise: so trouble here is a warning. */
+static void sync_directories(const tbox_outfile_t *file)
+{
+    char directory[PATH_MAX];
+    snprintf(directory, sizeof directory, "%s", file->target);
+    size_t size;
+    do {
+        size = directory_size(directory);
+        directory[size] = '\0';
+        int fd = open(size > 0 ? directory : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (fd < 0)
+            return; /* a drop box: writable, but not readable */
+        if (tbox_sync(fd) < 0)
+            tbox_warn("%s is in place, but may not survive a power cut: %s", file->name,
+                      tbox_error());
+        close(fd);
+        if (size > 0)
+            directory[--size] = '\0';
+    } while (size > 0 && strcmp(directory, file->temporary.directory) != 0);
+}
+
+int tbox_outfile_publish(tbox_outfile_t *const files[], size_t count)
+{
+    if (count > 1 && check_distinct(files, count) < 0)
+        return -1;
+
+    int status = 0;
+    tbox_tempfiles_hold();
+    for (size_t i = 0; i < count && status == 0; i++)
+        if (files[i]->target != NULL)
+            status =
+                within(files[i], tbox_tempfile_move(&files[i]->temporary, files[i]->target, true));
+    tbox_tempfiles_release();
+
+    const char *synced = NULL;
+    for (size_t i = 0; i < count && status == 0; i++) {
+        if (files[i]->target == NULL || (synced && in_same_directory(synced, files[i]->target)))
+            continue;
+        sync_directories(files[i]);
+        synced = files[i]->target;
+    }
+    return status;
+}
+
+int tbox_outfile_publish_new(tbox_outfile_t *file)
+{
+    int status = within(file, tbox_tempfile_move(&file->temporary, file->target, false));
+    if (status == 0)
+        sync_directories(file);
+    return status;
+}
+
+void tbox_outfile_close(tbox_outfile_t *file)
+{
+    if (file == NULL)
+        return;
+    if (file->direct_fd >= 0)
+        close(file->direct_fd);
+    tbox_tempfile_discard(&file->temporary);
+    free(file->target);
+    free(file->name);
+    free(file);
+}

@@ -1,0 +1,199 @@
+#include "tbox/tempfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tbox/memory.h"
+
+enum { PRIVATE_MODE = 0600, ORDINARY_MODE = 0666, NAME_TRIES = 100 };
+
+/* The files that have names. A signal handler must be able to take the lock, so it is a flag, and
+ * whoever holds it has all signals blocked. */
+static tbox_tempfile_t *named_files;
+static atomic_flag list_lock = ATOMIC_FLAG_INIT;
+static _Thread_local unsigned hold_depth;
+static _Thread_local sigset_t mask_before_hold;
+
+void tbox_tempfiles_hold(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    if (hold_depth++ > 0)
+        return;
+    mask_before_hold = before;
+    while (atomic_flag_test_and_set(&list_lock))
+        poll(NULL, 0, 1);
+}
+
+void tbox_tempfiles_release(void)
+{
+    if (--hold_depth > 0)
+        return;
+    int number = errno;
+    atomic_flag_clear(&list_lock);
+    pthread_sigmask(SIG_SETMASK, &mask_before_hold, NULL);
+    errno = number;
+}
+
+void tbox_tempfiles_remove_all(void)
+{
+    tbox_tempfiles_hold();
+    for (const tbox_tempfile_t *file = named_files; file != NULL; file = file->next)
+        unlink(file->name);
+}
+
+static void list_name(tbox_tempfile_t *file, char *name)
+{
+    file->name = name;
+    file->next = named_files;
+    file->link = &named_files;
+    if (named_files != NULL)
+        named_files->link = &file->next;
+    named_files = file;
+}
+
+static void forget_name(tbox_tempfile_t *file)
+{
+    *file->link = file->next;
+    if (file->next != NULL)
+        file->next->link = file->link;
+    free(file->name);
+    file->name = NULL;
+}
+
+/* Links the open file to a new name or, if none is open, creates one there. */
+static int make_at(tbox_tempfile_t *file, const char *name, mode_t mode)
+{
+    if (file->fd < 0)
+        return file->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    char self[32];
+    snprintf(self, sizeof self, "/proc/self/fd/%d", file->fd);
+    return linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
+}
+
+static int take_name(tbox_tempfile_t *file, mode_t mode)
+{
+    for (int tries = 0; tries < NAME_TRIES; tries++) {
+        struct timespec now;
+        clock_gettime(CLOCK_REALTIME, &now);
+        static atomic_uint serial;
+        char *name = tbox_format("%s/.dfile-%jd-%u-%lx.tmp", file->directory, (intmax_t)getpid(),
+                                 atomic_fetch_add(&serial, 1), (unsigned long)now.tv_nsec);
+        if (name == NULL)
+            return -1;
+
+        tbox_tempfiles_hold();
+        bool made = make_at(file, name, mode) >= 0;
+        if (made)
+            list_name(file, name);
+        tbox_tempfiles_release();
+        if (made)
+            return 0;
+        free(name);
+        if (errno != EEXIST)
+            break;
+    }
+    return tbox_fail_errno("cannot create a file in %s", file->directory);
+}
+
+static int open_with_mode(tbox_tempfile_t *file, const char *directory, mode_t mode)
+{
+    *file = (tbox_tempfile_t){.fd = -1, .directory = tbox_string(tbox_slice_of(directory))};
+    if (file->directory == NULL)
+        return -1;
+#ifdef O_TMPFILE
+    if (access("/proc/self/fd", X_OK) == 0)
+        file->fd = open(directory, O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
+#endif
+    return file->fd >= 0 ? 0 : take_name(file, mode);
+}
+
+int tbox_tempfile_open(tbox_tempfile_t *file, const char *directory)
+{
+    /* Creating it as an ordinary file is the one safe way to learn what the umask makes of that. */
+    if (open_with_mode(file, directory, ORDINARY_MODE) < 0)
+        return -1;
+    struct stat created;
+    if (fstat(file->fd, &created) < 0 || fchmod(file->fd, PRIVATE_MODE) < 0)
+        return tbox_fail_errno("cannot make a private file in %s", directory);
+    file->mode = created.st_mode & ORDINARY_MODE;
+    return 0;
+}
+
+int tbox_tempfile_close(tbox_tempfile_t *file)
+{
+    if (file->fd < 0)
+        return 0;
+    if (file->name == NULL && take_name(file, 0) < 0)
+        return -1;
+    int status = close(file->fd);
+    file->fd = -1;
+    return status < 0 ? tbox_fail_errno("cannot write") : 0;
+}
+
+int tbox_tempfile_reopen(tbox_tempfile_t *file)
+{
+    if (file->fd >= 0)
+        return 0;
+    file->fd = open(file->name, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (file->fd < 0 || lseek(file->fd, 0, SEEK_END) < 0)
+        return tbox_fail_errno("cannot reopen %s", file->name);
+    return 0;
+}
+
+int tbox_tempfile_move(tbox_tempfile_t *file, const char *path, bool replace)
+{
+    tbox_tempfiles_hold();
+    int status = replace ? rename(file->name, path) : link(file->name, path);
+    if (status == 0) {
+        if (!replace)
+            unlink(file->name);
+        forget_name(file);
+    }
+    tbox_tempfiles_release();
+    if (status < 0 && !replace && errno == EEXIST)
+        return 1;
+    return status < 0 ? tbox_fail_errno("cannot put the new file in place") : 0;
+}
+
+void tbox_tempfile_discard(tbox_tempfile_t *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+    if (file->name != NULL) {
+        tbox_tempfiles_hold();
+        unlink(file->name);
+        forget_name(file);
+        tbox_tempfiles_release();
+    }
+    free(file->directory);
+    *file = (tbox_tempfile_t){.fd = -1};
+}
+
+const char *tbox_scratch_directory(void)
+{
+    const char *directory = getenv("TMPDIR");
+    return directory != NULL && directory[0] != '\0' ? directory : "/tmp";
+}
+
+int tbox_scratch_file(void)
+{
+    tbox_tempfile_t file;
+    int fd = -1;
+    if (open_with_mode(&file, tbox_scratch_directory(), PRIVATE_MODE) < 0) {
+        tbox_fail_remedy("set TMPDIR to a directory for temporary files");
+    } else {
+        fd = file.fd;
+        file.fd = -1;
+    }
+    tbox_tempfile_discard(&file);
+    return fd;
+}

@@ -1,0 +1,65 @@
+# Loaded by every test file. Each test runs in an empty directory of its own, with the programs in
+# DFILE_BIN (default: bin/) first in PATH.
+# shellcheck disable=SC2154 # bats sets status, output and stderr
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+
+common_setup() {
+    export PATH=${DFILE_BIN:-$ROOT/bin}:$PATH LC_ALL=C CFGPATH=. DFILE_SYNC=0
+    unset DFILE_THREADS DFILE_MEMORY
+    mkdir "$BATS_TEST_TMPDIR/work" "$BATS_TEST_TMPDIR/tmp"
+    export TMPDIR=$BATS_TEST_TMPDIR/tmp
+    cd "$BATS_TEST_TMPDIR/work" || return
+}
+
+setup() {
+    common_setup
+}
+
+# plain NAME FIELD...: adds a pipe-separated dfile, kept in NAME.dat, to the catalog.
+plain() {
+    echo "$1:|:10::$1.cfg:$1.dat" >>dfile.cfg
+    printf '%s\n' "${@:2}" >"$1.cfg"
+}
+
+# lines LINE...: prints each on a line.
+lines() {
+    printf '%s\n' "$@"
+}
+
+# holds FILE LINE...: the file is exactly these lines.
+holds() {
+    if (($# == 1)); then
+        diff -u /dev/null "$1"
+    else
+        lines "${@:2}" | diff -u - "$1"
+    fi
+}
+
+# exits CODE PATTERN COMMAND...: it exits so, with one line on stderr in which the glob is found.
+exits() {
+    run --separate-stderr "${@:3}"
+    echo "exit $status: $stderr"
+    # shellcheck disable=SC2053 # the pattern is a glob
+    [[ $status == "$1" && $stderr == *$2* && $stderr != *$'\n'* ]]
+}
+
+fails() { exits 1 "$@"; }
+misused() { exits 2 "$@"; }
+
+# quietly COMMAND...: it succeeds and says nothing on stderr. Its stdout is left in $output.
+quietly() {
+    run --separate-stderr "$@"
+    echo "exit $status: $stderr"
+    [[ $status == 0 && -z $stderr ]]
+}
+
+no_temporary_files() {
+    [[ -z $(find . "$TMPDIR" -name '.dfile-*') && -z $(ls -A "$TMPDIR") ]]
+}
+
+# Sanitizers reserve terabytes of address space, so ulimit -v cannot be used with them.
+skip_if_sanitized() {
+    [[ -z ${DFILE_SANITIZED:-} ]] || skip "not under a sanitizer"
+}

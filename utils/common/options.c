@@ -1,0 +1,247 @@
+/* The command line: one table gives both getopt_long's arguments and --help. */
+#include "options.h"
+
+#include <ctype.h>
+
+#include "tbox/machine.h"
+#include "tbox/text.h"
+
+enum { MOST_OPTIONS = 48, HELP_COLUMN = 28, DEFAULT_MEMORY_SHARE = 4 };
+
+enum { THREADS = 1024, MEMORY, STATS, PROGRESS, REJECTS, MAX_REJECTS, HELP, VERSION };
+
+static const struct {
+    unsigned traits; /* offered to tools with any of these; 0 for all */
+    tool_option_t option;
+} common_options[] = {
+    {TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
+     {'t', "tag", "%x=VALUE", "fill the tag %x in data paths", true}},
+    {TOOL_READS_RECORDS,
+     {'x', "input-filter", "FILTER", "read only records that pass: a file, or '( where ... )'",
+      false}},
+    {TOOL_WRITES_RECORDS, {'z', "output-filter", "FILTER", "write only records that pass", false}},
+    {TOOL_READS_RECORDS,
+     {REJECTS, "rejects", "FILE", "set bad records aside in FILE and go on", false}},
+    {TOOL_READS_RECORDS, {MAX_REJECTS, "max-rejects", "N", "fail after more than N", false}},
+    {0, {THREADS, "threads", "N", "use N threads (default: DFILE_THREADS, or all CPUs)", true}},
+    {0, {MEMORY, "memory", "SIZE", "bound sorting and hashing, as 100M or 4G", true}},
+    {0, {STATS, "stats", NULL, "print counts on stderr", false}},
+    {0, {PROGRESS, "progress", NULL, "show progress even if stderr is no terminal", false}},
+    {0, {HELP, "help", NULL, "print this help", false}},
+    {0, {VERSION, "version", NULL, "print the version", false}},
+};
+
+tool_settings_t tool_settings = {.max_rejects = UINT64_MAX};
+
+static const tool_t *tool;
+static int argument_count;
+static char **arguments;
+static size_t memory;
+
+static const tool_option_t *options[MOST_OPTIONS], *current;
+static bool given[MOST_OPTIONS];
+static size_t option_count;
+static struct option long_options[MOST_OPTIONS + 1];
+static char short_options[2 * MOST_OPTIONS + 3];
+
+static void offer(const tool_option_t *option)
+{
+    static size_t long_count;
+    options[option_count++] = option;
+    if (option->name != NULL)
+        long_options[long_count++] = (struct option){
+            option->name, option->argument ? required_argument : no_argument, NULL, option->code};
+    if (option->code < TOOL_LONG_ONLY) {
+        size_t used = strlen(short_options);
+        snprintf(short_options + used, sizeof short_options - used, "%c%s", option->code,
+                 option->argument ? ":" : "");
+    }
+}
+
+void options_start(const tool_t *described, int argc, char *argv[])
+{
+    tool = described;
+    argument_count = argc;
+    arguments = argv;
+    snprintf(short_options, sizeof short_options,
+             "%s:", tool->traits & TOOL_TAKES_COMMAND ? "+" : "");
+    for (const tool_option_t *option = tool->options; option->code != 0; option++)
+        offer(option);
+    for (size_t i = 0; i < TBOX_COUNT(common_options); i++)
+        if (common_options[i].traits == 0 || (common_options[i].traits & tool->traits))
+            offer(&common_options[i].option);
+}
+
+static void print_lines(const char *text, const char *first_lead, const char *lead, bool named)
+{
+    tbox_lines_t lines = {.rest = tbox_slice_of(text)};
+    for (tbox_slice_t line; tbox_next_raw_line(&lines, &line);)
+        printf("%s%s%s%.*s\n", lines.number == 1 ? first_lead : lead, named ? tool->name : "",
+               named ? " " : "", (int)line.size, line.data);
+}
+
+static void print_help(void)
+{
+    print_lines(tool->usage, "usage: ", "       ", true);
+    printf("\n%s\n\n", tool->summary);
+    for (size_t i = 0; i < option_count; i++) {
+        const tool_option_t *option = options[i];
+        int width = option->code < TOOL_LONG_ONLY
+                        ? printf("  -%c%s", option->code, option->name ? ", " : "")
+                        : printf("      ");
+        if (option->name != NULL)
+            width += printf("--%s", option->name);
+        if (option->argument != NULL)
+            width += printf(" %s", option->argument);
+        printf("%*s  %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", option->help);
+    }
+    puts("\nexample:");
+    print_lines(tool->example, "  ", "  ", false);
+    printf("\nSee %s(1).\n", tool->name);
+}
+
+/* The current option as a user would write it. */
+static const char *spelling(void)
+{
+    static char text[32];
+    if (current->code < TOOL_LONG_ONLY)
+        snprintf(text, sizeof text, "-%c", current->code);
+    else
+        snprintf(text, sizeof text, "--%s", current->name);
+    return text;
+}
+
+static void check_argument(int status)
+{
+    if (status < 0)
+        tool_usage_error("%s: %s", spelling(), tbox_error());
+}
+
+uint64_t tool_count_argument(uint64_t least, uint64_t most)
+{
+    uint64_t count;
+    check_argument(tbox_parse_count(tbox_slice_of(optarg), least, most, &count));
+    return count;
+}
+
+size_t tool_letter_argument(const char *letters)
+{
+    for (size_t i = 0; letters[i] != '\0'; i++)
+        if (tbox_lower(optarg[0]) == tbox_lower(letters[i]) && optarg[1] == '\0')
+            return i;
+    tool_usage_error("%s: %s is not one of the letters %s", spelling(),
+                     tbox_show(tbox_slice_of(optarg)).text, letters);
+}
+
+void tool_require(const void *value, const char *option)
+{
+    if (value == NULL)
+        tool_usage_error("%s is required", option);
+}
+
+static void add_tag(const char *tag)
+{
+    if (tag[0] != '%' || !isalpha((unsigned char)tag[1]) || tag[2] != '=')
+        tool_usage_error("-t: %s is not of the form %%x=VALUE", tbox_show(tbox_slice_of(tag)).text);
+    tool_check(tbox_strings_add(&tool_settings.tags, tbox_slice_of(tag)));
+}
+
+static void take_common_option(int code)
+{
+    switch (code) {
+    case 't':
+        add_tag(optarg);
+        break;
+    case 'x':
+        tool_settings.input_filter = optarg;
+        break;
+    case 'z':
+        tool_settings.output_filter = optarg;
+        break;
+    case REJECTS:
+        tool_settings.rejects = optarg;
+        break;
+    case MAX_REJECTS:
+        tool_settings.max_rejects = tool_count_argument(0, UINT64_MAX);
+        break;
+    case THREADS:
+        tool_settings.threads = (unsigned)tool_count_argument(1, TBOX_MOST_THREADS);
+        break;
+    case MEMORY:
+        check_argument(tbox_parse_size(tbox_slice_of(optarg), &memory));
+        break;
+    case STATS:
+        tool_settings.stats = true;
+        break;
+    case PROGRESS:
+        tool_settings.progress = true;
+        break;
+    case HELP:
+        print_help();
+        exit(tool_end());
+    default:
+        printf("%s (DFILE Tools) %s\n", tool->name, DFILE_VERSION);
+        exit(tool_end());
+    }
+}
+
+static void finish_options(void)
+{
+    if (optind < argument_count && !(tool->traits & (TOOL_TAKES_OPERANDS | TOOL_TAKES_COMMAND)))
+        tool_usage_error("unexpected argument %s",
+                         tbox_show(tbox_slice_of(arguments[optind])).text);
+    if (tool_settings.max_rejects != UINT64_MAX && tool_settings.rejects == NULL)
+        tool_usage_error("--max-rejects needs --rejects FILE");
+    if (tool_settings.threads == 0)
+        tool_settings.threads = (unsigned)tool_check(tbox_default_threads());
+}
+
+static noreturn void refuse_option(int code)
+{
+    const char *word = arguments[optind - 1];
+    if (code == ':')
+        tool_usage_error("%s needs an argument", word);
+    if (optopt > 0 && optopt < TOOL_LONG_ONLY && strncmp(word, "--", 2) != 0)
+        tool_usage_error("unknown option -%c", optopt);
+    tool_usage_error("unknown option %s", word);
+}
+
+static bool is_common(const tool_option_t *option)
+{
+    for (size_t i = 0; i < TBOX_COUNT(common_options); i++)
+        if (option == &common_options[i].option)
+            return true;
+    return false;
+}
+
+int tool_next_option(void)
+{
+    for (int code; (code = getopt_long(argument_count, arguments, short_options, long_options,
+                                       NULL)) != -1;) {
+        size_t index = 0;
+        while (index < option_count && options[index]->code != code)
+            index++;
+        if (index == option_count)
+            refuse_option(code);
+        current = options[index];
+        if (given[index] && current->argument != NULL && !current->repeats)
+            tool_usage_error("%s may be given only once", spelling());
+        given[index] = true;
+        if (!is_common(current))
+            return code;
+        take_common_option(code);
+    }
+    finish_options();
+    return -1;
+}
+
+size_t tool_memory(void)
+{
+    const char *setting = getenv("DFILE_MEMORY");
+    if (memory == 0 && setting != NULL && setting[0] != '\0' &&
+        tbox_parse_size(tbox_slice_of(setting), &memory) < 0)
+        tool_fail("DFILE_MEMORY: %s", tbox_error());
+    if (memory == 0)
+        memory = tbox_memory_size() / DEFAULT_MEMORY_SHARE;
+    return memory;
+}

@@ -1,0 +1,108 @@
+/* What every utility shares: the command line, messages, signals and the way out.
+ *
+ *     tool_start(&tool, argc, argv);
+ *     for (int option; (option = tool_next_option()) != -1;)
+ *         switch (option) { ... optarg ... }
+ *     ... argv + optind ...
+ *     return tool_end();
+ *
+ * A utility's main thread gives up at the first failure, through tool_die. Code that runs on
+ * worker threads returns its failures, as the libraries do. */
+#ifndef TOOL_H
+#define TOOL_H
+
+#include <getopt.h>
+#include <stdnoreturn.h>
+
+#include "tbox/memory.h"
+
+/* Options that have only a long name take their codes from here up. */
+enum { TOOL_LONG_ONLY = 256 };
+
+/* A table of these ends with a zeroed one. */
+typedef struct {
+    int code;             /* the short flag, if it has one */
+    const char *name;     /* the long one, or NULL */
+    const char *argument; /* its name in --help, or NULL for none */
+    const char *help;
+    bool repeats; /* otherwise a second use with an argument is a usage error */
+} tool_option_t;
+
+enum {
+    TOOL_READS_RECORDS = 1,  /* takes -t, -x, --rejects and --max-rejects */
+    TOOL_WRITES_RECORDS = 2, /* takes -t and -z */
+    TOOL_TAKES_OPERANDS = 4,
+    TOOL_TAKES_COMMAND = 8, /* operands, and options stop at the first of them */
+};
+
+typedef struct {
+    const char *name;
+    const char *usage; /* what follows the name; one form a line */
+    const char *summary;
+    const char *example;
+    const tool_option_t *options;
+    unsigned traits;
+} tool_t;
+
+/* The common options, complete once tool_next_option has returned -1. */
+typedef struct {
+    unsigned threads;
+    bool stats, progress;
+    tbox_strings_t tags; /* each "%x=value" */
+    const char *input_filter, *output_filter;
+    const char *rejects;
+    uint64_t max_rejects;
+} tool_settings_t;
+
+extern tool_settings_t tool_settings;
+
+/* Also makes sure that descriptors 0 to 2 are taken, and that the signals which end a program
+ * first remove its temporary files. */
+void tool_start(const tool_t *tool, int argc, char *argv[]);
+
+/* The next of the tool's own options, with its argument in optarg; -1 after the last. */
+int tool_next_option(void);
+
+/* The current option's argument as a whole number, or as the index of one of `letters` in either
+ * case. Anything else is a usage error. */
+uint64_t tool_count_argument(uint64_t least, uint64_t most);
+size_t tool_letter_argument(const char *letters);
+
+/* --memory, DFILE_MEMORY, or a quarter of what the process may use. */
+size_t tool_memory(void);
+
+const char *tool_name(void);
+
+/* Exit 2. */
+noreturn void tool_usage_error(const char *format, ...) TBOX_PRINTF(1);
+
+/* A usage error unless the option, written as "-k FIELDS", was given. */
+void tool_require(const void *value, const char *option);
+
+/* Reports the current reason, discards unpublished outputs and exits 1. */
+noreturn void tool_die(void);
+#define tool_fail(...) (tbox_set_error(__VA_ARGS__), tool_die())
+
+/* Each passes on a result that is not a failure. */
+static inline int tool_check(int status)
+{
+    if (status < 0)
+        tool_die();
+    return status;
+}
+
+static inline void *tool_need(const void *pointer)
+{
+    if (pointer == NULL)
+        tool_die();
+    return (void *)pointer;
+}
+
+/* Shows one line of progress on stderr, if that is wanted and it is time for another. */
+void tool_progress(const char *format, ...) TBOX_PRINTF(1);
+void tool_clear_progress(void);
+
+/* Checks that all written to stdout arrived, and returns 0 for main to return. */
+int tool_end(void);
+
+#endif

@@ -1,0 +1,333 @@
+/* A page of each run is in memory. The caller's thread cuts slices off them: it looks a step ahead
+ * in every page, takes the lowest pair seen there as the bound, and finds by binary search what
+ * each page has up to it. Nothing that is still unread can precede the bound, so each slice is
+ * merged on its own, by any thread, and the results follow one another. The same tasks read the
+ * next page of each run on disk before it is needed. */
+#include "merge.h"
+
+#include "tournament.h"
+
+enum {
+    SMALLEST_PAGE = 32 << 10,
+    LARGEST_PAGE = 512 << 10,
+    PAGE_COST = 4, /* a run has two pages at a time, and their lists of pairs may be as large */
+};
+
+typedef struct input {
+    run_t *run;
+    page_t *page;  /* NULL before the first and after the last */
+    size_t next;   /* the first of its pairs that is in no slice */
+    size_t cut;    /* the first that is not in the slice being planned */
+    page_t *ahead; /* the page after, once asked for */
+    bool awaited;  /* a task has yet to bring that */
+    bool ended;
+    struct input *also_read;
+} input_t;
+
+typedef struct {
+    input_t *to_read; /* a list */
+    piece_t *pieces;
+    size_t piece_count, pair_count, size;
+    page_t *spent; /* pages that no later slice has a part of */
+    tbox_buffer_t merged;
+} task_t;
+
+typedef struct {
+    stream_t stream;
+    tbox_delivery_t delivery;
+    input_t *inputs;
+    size_t input_count;
+    page_t *idle;
+    size_t page_size, block_size;
+    size_t step; /* in bytes */
+
+    tbox_pipeline_t *pipeline;
+    size_t depth, submitted, pending_size;
+    task_t tasks[];
+} merge_t;
+
+static size_t run_memory(const run_t *run, size_t page_size)
+{
+    if (run->kind == RUN_FROM_SOURCE)
+        return run->source.memory + 2 * LARGEST_PAGE;
+    return PAGE_COST * page_size + 3 * run->largest_pair;
+}
+
+/* What is left for the runs, after the blocks and the spent pages of pending tasks. */
+static size_t memory_for_runs(const tbox_sort_plan_t *plan)
+{
+    return plan->memory - tbox_min(3 * stream_memory(plan), plan->memory / 2);
+}
+
+size_t tbox_merge_width(const run_t runs[], size_t count, const tbox_sort_plan_t *plan)
+{
+    size_t width = 0, memory = 0, sources = 0;
+    for (; width < tbox_min(count, TOURNAMENT_MOST_PIECES); width++) {
+        memory += run_memory(&runs[width], SMALLEST_PAGE);
+        sources += runs[width].kind == RUN_FROM_SOURCE;
+        if (width >= 2 &&
+            (memory > memory_for_runs(plan) || sources > tbox_max(plan->most_open_sources, 2)))
+            break;
+    }
+    return width;
+}
+
+static size_t choose_page_size(const run_t runs[], size_t count, const tbox_sort_plan_t *plan)
+{
+    size_t left = memory_for_runs(plan);
+    for (size_t i = 0; i < count; i++)
+        left -= tbox_min(run_memory(&runs[i], 0), left);
+    size_t share = left / PAGE_COST / tbox_max(count, 1);
+    return tbox_max(SMALLEST_PAGE, tbox_min(share, stream_block_size(plan)));
+}
+
+static int run_task(void *context, void *item, unsigned worker)
+{
+    (void)worker;
+    const merge_t *merge = context;
+    task_t *task = item;
+    for (input_t *input = task->to_read; input != NULL; input = input->also_read)
+        if (tbox_run_read(input->run, input->ahead, merge->page_size) < 0)
+            return -1;
+
+    if (task->merged.capacity > 4 * merge->block_size)
+        tbox_buffer_free(&task->merged);
+    task->merged.size = 0;
+    if (task->piece_count == 0)
+        return 0;
+    if (tbox_buffer_reserve(&task->merged, task->size) < 0)
+        return -1;
+    task->merged.size =
+        tbox_tournament(task->pieces, task->piece_count, merge->delivery, task->merged.data);
+    return 0;
+}
+
+static void push_page(page_t **list, page_t *page)
+{
+    page->next = *list;
+    *list = page;
+}
+
+/* Has the input's next page read: by the task if it is on disk, and otherwise now. */
+static int read_ahead(merge_t *merge, input_t *input, task_t *task)
+{
+    if ((input->ahead = merge->idle) != NULL)
+        merge->idle = input->ahead->next;
+    else if ((input->ahead = tbox_new(1, sizeof *input->ahead)) == NULL)
+        return -1;
+    input->ahead->next = NULL;
+    if (input->run->kind != RUN_ON_DISK)
+        return tbox_run_read(input->run, input->ahead, merge->page_size);
+    input->awaited = true;
+    input->also_read = task->to_read;
+    task->to_read = input;
+    return 0;
+}
+
+/* Returns 1 if the input has pairs to cut or has ended, and 0 if its next page is awaited. */
+static int turn_page(merge_t *merge, input_t *input, task_t *task)
+{
+    if (input->page != NULL || input->ended)
+        return 1;
+    if (input->ahead == NULL && read_ahead(merge, input, task) < 0)
+        return -1;
+    if (input->awaited)
+        return 0;
+
+    page_t *page = input->ahead;
+    input->ahead = NULL;
+    if (page->count == 0) {
+        tbox_pages_free(page);
+        input->ended = true;
+        return 1;
+    }
+    input->page = page;
+    input->next = 0;
+    return input->run->kind == RUN_ON_DISK && read_ahead(merge, input, task) < 0 ? -1 : 1;
+}
+
+/* The last pair that starts within `step` bytes of the input's next. */
+static size_t pair_after_step(const input_t *input, size_t step)
+{
+    const char *const *pairs = input->page->pairs;
+    size_t low = input->next, high = input->page->count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if ((size_t)(pairs[middle] - pairs[input->next]) < step)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Moves the input's cut back to the first pair above the bound, or not below it. */
+static void cut_at(input_t *input, const char *bound, bool takes_equal)
+{
+    size_t low = input->next;
+    while (low < input->cut) {
+        size_t middle = low + (input->cut - low) / 2;
+        if (pair_compare(input->page->pairs[middle], bound, 0) < takes_equal)
+            low = middle + 1;
+        else
+            input->cut = middle;
+    }
+}
+
+/* Sets each input's cut, and returns the size of the slice. */
+static size_t plan_slice(merge_t *merge)
+{
+    input_t *end = merge->inputs + merge->input_count, *lowest = NULL;
+    const char *bound = NULL;
+    for (input_t *input = merge->inputs; input < end; input++) {
+        if (input->ended)
+            continue;
+        input->cut = pair_after_step(input, merge->step);
+        const char *pair = input->page->pairs[input->cut];
+        if (lowest == NULL || pair_compare(pair, bound, 0) < 0) {
+            lowest = input;
+            bound = pair;
+        }
+    }
+    size_t size = 0;
+    for (input_t *input = merge->inputs; input < end; input++) {
+        if (input->ended)
+            continue;
+        if (input == lowest)
+            input->cut++;
+        else
+            cut_at(input, bound, input < lowest);
+        size += (size_t)(input->page->pairs[input->cut] - input->page->pairs[input->next]);
+    }
+    return size;
+}
+
+/* The step adapts, since a slice may come evenly from all the runs or wholly from one. */
+static void cut_slice(merge_t *merge, task_t *task)
+{
+    while ((task->size = plan_slice(merge)) > merge->block_size && merge->step > 1)
+        merge->step -= (merge->step + 3) / 4;
+    if (task->size < merge->block_size / 2)
+        merge->step = tbox_min(merge->step + merge->step / 4 + 1, merge->block_size);
+
+    for (input_t *input = merge->inputs; input < merge->inputs + merge->input_count; input++) {
+        if (input->ended || input->cut == input->next)
+            continue;
+        const char *const *pairs = input->page->pairs;
+        task->pieces[task->piece_count++] =
+            (piece_t){pairs[input->next], pairs[input->cut - 1], pairs[input->cut]};
+        task->pair_count += input->cut - input->next;
+        input->next = input->cut;
+        if (input->next == input->page->count) {
+            push_page(&task->spent, input->page);
+            input->page = NULL;
+        }
+    }
+}
+
+/* Returns 0 if there is nothing to do until more tasks have been collected. */
+static int submit_task(merge_t *merge)
+{
+    if (tbox_pipeline_pending(merge->pipeline) == merge->depth ||
+        merge->pending_size > merge->depth * merge->block_size)
+        return 0;
+    task_t *task = &merge->tasks[merge->submitted % merge->depth];
+    *task = (task_t){.pieces = task->pieces, .merged = task->merged};
+    bool ready = true;
+    for (size_t i = 0; i < merge->input_count; i++) {
+        int status = turn_page(merge, &merge->inputs[i], task);
+        if (status < 0)
+            return -1;
+        ready &= status > 0;
+    }
+    if (ready)
+        cut_slice(merge, task);
+    if (task->piece_count == 0 && task->to_read == NULL)
+        return 0;
+    merge->submitted++;
+    merge->pending_size += task->size;
+    tbox_pipeline_submit(merge->pipeline, task);
+    return 1;
+}
+
+static void settle_task(merge_t *merge, task_t *task)
+{
+    merge->pending_size -= task->size;
+    for (input_t *input = task->to_read; input != NULL; input = input->also_read)
+        input->awaited = false;
+    for (page_t *page; (page = task->spent) != NULL;) {
+        task->spent = page->next;
+        if (page->bytes.capacity > 2 * LARGEST_PAGE)
+            tbox_buffer_free(&page->bytes);
+        push_page(&merge->idle, page);
+    }
+}
+
+static int next_block(stream_t *stream, tbox_sorted_block_t *block)
+{
+    merge_t *merge = (merge_t *)stream;
+    do {
+        int status;
+        while ((status = submit_task(merge)) > 0)
+            continue;
+        if (status < 0 || tbox_pipeline_pending(merge->pipeline) == 0)
+            return status;
+        task_t *task = tbox_pipeline_collect(merge->pipeline);
+        if (task == NULL)
+            return -1;
+        settle_task(merge, task);
+        *block = (tbox_sorted_block_t){tbox_buffer_slice(&task->merged), task->pair_count};
+    } while (block->count == 0);
+    return 1;
+}
+
+static void free_merge(stream_t *stream)
+{
+    merge_t *merge = (merge_t *)stream;
+    tbox_pipeline_free(merge->pipeline);
+    for (size_t i = 0; i < merge->input_count; i++) {
+        tbox_pages_free(merge->inputs[i].page);
+        tbox_pages_free(merge->inputs[i].ahead);
+    }
+    for (size_t i = 0; i < merge->depth; i++) {
+        free(merge->tasks[i].pieces);
+        tbox_pages_free(merge->tasks[i].spent);
+        tbox_buffer_free(&merge->tasks[i].merged);
+    }
+    tbox_pages_free(merge->idle);
+    free(merge->inputs);
+    free(merge);
+}
+
+static int prepare(merge_t *merge, run_t runs[], size_t count, unsigned threads)
+{
+    if ((merge->inputs = tbox_new(count, sizeof *merge->inputs)) == NULL)
+        return -1;
+    for (; merge->input_count < count; merge->input_count++)
+        merge->inputs[merge->input_count].run = &runs[merge->input_count];
+    for (size_t i = 0; i < merge->depth; i++)
+        if ((merge->tasks[i].pieces = tbox_new(count, sizeof(piece_t))) == NULL)
+            return -1;
+    const tbox_stage_t stage = {.run = run_task, .context = merge};
+    merge->pipeline = tbox_pipeline_new(&stage, 1, merge->depth, threads);
+    return merge->pipeline != NULL ? 0 : -1;
+}
+
+stream_t *tbox_merge_open(run_t runs[], size_t count, const tbox_sort_plan_t *plan,
+                          tbox_delivery_t delivery)
+{
+    size_t depth = tbox_pipeline_depth(plan->threads);
+    merge_t *merge = tbox_new(1, sizeof *merge + depth * sizeof(task_t));
+    if (merge == NULL)
+        return NULL;
+    merge->stream = (stream_t){next_block, free_merge};
+    merge->delivery = delivery;
+    merge->depth = depth;
+    merge->page_size = choose_page_size(runs, count, plan);
+    merge->step = merge->block_size = stream_block_size(plan);
+    if (prepare(merge, runs, count, plan->threads) < 0) {
+        free_merge(&merge->stream);
+        return NULL;
+    }
+    return &merge->stream;
+}

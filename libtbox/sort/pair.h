@@ -1,0 +1,82 @@
+/* A pair as the sorter keeps it, in memory and in scratch files: the two sizes, the key and the
+ * payload. Pairs lie end to end, unaligned, in padded memory. */
+#ifndef TBOX_SORT_PAIR_H
+#define TBOX_SORT_PAIR_H
+
+#include "tbox/sorter.h"
+
+typedef struct {
+    uint32_t key_size, payload_size;
+} pair_header_t;
+
+/* What is sorted in place of a pair. */
+typedef struct {
+    uint64_t prefix; /* see prefix.h */
+    const char *pair;
+} entry_t;
+
+static inline pair_header_t pair_header(const char *pair)
+{
+    pair_header_t header;
+    memcpy(&header, pair, sizeof header);
+    return header;
+}
+
+static inline tbox_slice_t pair_key(const char *pair)
+{
+    return (tbox_slice_t){pair + sizeof(pair_header_t), pair_header(pair).key_size};
+}
+
+static inline tbox_slice_t pair_payload(const char *pair)
+{
+    tbox_slice_t key = pair_key(pair);
+    return (tbox_slice_t){key.data + key.size, pair_header(pair).payload_size};
+}
+
+static inline size_t pair_size(const char *pair)
+{
+    return sizeof(pair_header_t) + pair_header(pair).key_size + pair_header(pair).payload_size;
+}
+
+/* The bytes of a pair that go into a block: all of them, if it is to be taken apart again. */
+static inline tbox_slice_t pair_delivered(const char *pair, tbox_delivery_t delivery)
+{
+    return delivery == TBOX_BY_PAIR ? (tbox_slice_t){pair, pair_size(pair)} : pair_payload(pair);
+}
+
+/* Compares keys that are known to agree in their first `shared` bytes. */
+static inline int pair_compare(const char *a, const char *b, size_t shared)
+{
+    return tbox_padded_compare(tbox_slice_from(pair_key(a), shared),
+                               tbox_slice_from(pair_key(b), shared));
+}
+
+/* The size of a batch that is not empty, as pairs. */
+static inline size_t pairs_size(const tbox_pairs_t *pairs)
+{
+    const uint32_t *keys = pairs->keys.starts, *payloads = pairs->payloads.starts;
+    return pairs->count * sizeof(pair_header_t) + (keys[pairs->count] - keys[0]) +
+           (payloads[pairs->count] - payloads[0]);
+}
+
+/* Returns the end of the pair. */
+static inline char *pair_write(char *to, tbox_slice_t key, tbox_slice_t payload)
+{
+    pair_header_t header = {(uint32_t)key.size, (uint32_t)payload.size};
+    memcpy(to, &header, sizeof header);
+    to += sizeof header;
+    tbox_padded_copy(to, key.data, key.size);
+    tbox_padded_copy(to + key.size, payload.data, payload.size);
+    return to + key.size + payload.size;
+}
+
+/* Eight bytes of a key as a number that orders as they do, with zeros past the key's end. */
+static inline uint64_t key_word(tbox_slice_t key, size_t at)
+{
+    if (at + 8 <= key.size)
+        return __builtin_bswap64(tbox_load_word(key.data + at));
+    at = tbox_min(at, key.size);
+    return __builtin_bswap64(tbox_load_word(key.data + at) & tbox_first_bytes(key.size - at));
+}
+
+#endif

@@ -1,0 +1,210 @@
+/* Batches are held in memory until it is full, and are then sorted and written to a scratch file as
+ * a run. Runs and sources stand in one list, in the order they were added, and merges take only
+ * neighbours, which keeps the sort stable. If the list is too long to merge at once, passes over it
+ * shorten it, each into a new scratch file. */
+#include "classic.h"
+#include "gather.h"
+#include "merge.h"
+
+struct tbox_sorter {
+    tbox_sort_plan_t plan;
+    store_t *store;
+    held_t held;
+    size_t held_place; /* in the list of runs */
+
+    run_t *runs;
+    size_t run_count, run_capacity;
+    scratch_t scratch, older_scratch;
+
+    stream_t *held_stream; /* when the held pairs are a run */
+    stream_t *output;
+    tbox_slice_t unread; /* of the block that tbox_sorter_next is taking apart */
+};
+
+tbox_sorter_t *tbox_sorter_new(const tbox_sort_plan_t *plan)
+{
+    tbox_sorter_t *sorter = tbox_new(1, sizeof *sorter);
+    if (sorter == NULL)
+        return NULL;
+    sorter->plan = *plan;
+    sorter->scratch.fd = sorter->older_scratch.fd = -1;
+    if ((sorter->store = tbox_store_new(plan->memory, plan->threads)) == NULL) {
+        free(sorter);
+        return NULL;
+    }
+    return sorter;
+}
+
+tbox_stored_t *tbox_sorter_store(tbox_sorter_t *sorter, const tbox_pairs_t *pairs, unsigned worker)
+{
+    return tbox_store_put(sorter->store, pairs, worker);
+}
+
+static int insert_run(tbox_sorter_t *sorter, size_t place, run_t run)
+{
+    if (TBOX_RESERVE(sorter->runs, sorter->run_capacity, sorter->run_count + 1) < 0)
+        return -1;
+    run_t *runs = sorter->runs;
+    memmove(runs + place + 1, runs + place, (sorter->run_count++ - place) * sizeof *runs);
+    runs[place] = run;
+    return 0;
+}
+
+static int spill(tbox_sorter_t *sorter)
+{
+    held_t *held = &sorter->held;
+    tbox_store_trim(sorter->store);
+    run_t run;
+    stream_t *sorted = tbox_gather_open(held, &sorter->plan, TBOX_BY_PAIR);
+    if (tbox_run_write(&run, &sorter->scratch, sorted) < 0)
+        return -1;
+    run.largest_pair = held->largest_pair;
+
+    for (size_t i = 0; i < held->batch_count; i++)
+        tbox_store_release(sorter->store, held->batches[i]);
+    *held = (held_t){.batches = held->batches, .capacity = held->capacity};
+    return insert_run(sorter, sorter->held_place, run);
+}
+
+/* What sorting the held pairs takes. */
+static size_t held_memory(const tbox_sorter_t *sorter)
+{
+    size_t overhead = tbox_store_slack(sorter->store) + stream_memory(&sorter->plan);
+    return sorter->held.footprint + sorter->held.count * GATHER_BYTES_FOR_A_PAIR +
+           tbox_min(overhead, sorter->plan.memory / 2);
+}
+
+static bool can_join_held(const tbox_sorter_t *sorter, const tbox_stored_t *stored)
+{
+    size_t memory = stored->footprint + stored->count * GATHER_BYTES_FOR_A_PAIR;
+    return sorter->held_place == sorter->run_count &&
+           held_memory(sorter) + memory <= sorter->plan.memory &&
+           stored->count <= CLASSIC_MOST_ENTRIES - sorter->held.count;
+}
+
+int tbox_sorter_add(tbox_sorter_t *sorter, tbox_stored_t *stored)
+{
+    held_t *held = &sorter->held;
+    if (stored->count == 0) {
+        tbox_store_release(sorter->store, stored);
+        return 0;
+    }
+    if (held->count > 0 && !can_join_held(sorter, stored) && spill(sorter) < 0)
+        return -1;
+    if (TBOX_RESERVE(held->batches, held->capacity, held->batch_count + 1) < 0)
+        return -1;
+    sorter->held_place = sorter->run_count;
+    held->batches[held->batch_count++] = stored;
+    stored->first = held->count;
+    held->count += stored->count;
+    held->size += stored->size;
+    held->footprint += stored->footprint;
+    held->largest_pair = tbox_max(held->largest_pair, stored->largest_pair);
+    return 0;
+}
+
+int tbox_sorter_add_source(tbox_sorter_t *sorter, const tbox_sorted_source_t *source)
+{
+    run_t run = {.kind = RUN_FROM_SOURCE, .source = *source};
+    return insert_run(sorter, sorter->run_count, run);
+}
+
+/* Makes a run of the held pairs. They stay in memory if that leaves half of it for merging. */
+static int list_held(tbox_sorter_t *sorter)
+{
+    if (sorter->held.count > 0 && held_memory(sorter) <= sorter->plan.memory / 2) {
+        if (!(sorter->held_stream = tbox_gather_open(&sorter->held, &sorter->plan, TBOX_BY_PAIR)))
+            return -1;
+        sorter->plan.memory -= held_memory(sorter);
+        run_t run = {RUN_IN_MEMORY, sorter->held.largest_pair, .stream = sorter->held_stream};
+        return insert_run(sorter, sorter->held_place, run);
+    }
+    if (sorter->held.count > 0 && spill(sorter) < 0)
+        return -1;
+    tbox_store_free(sorter->store);
+    sorter->store = NULL;
+    return 0;
+}
+
+static bool merges_at_once(const tbox_sorter_t *sorter)
+{
+    return tbox_merge_width(sorter->runs, sorter->run_count, &sorter->plan) == sorter->run_count;
+}
+
+/* Replaces as many runs as can be merged, from `first` on, by one. */
+static int merge_neighbours(tbox_sorter_t *sorter, size_t first)
+{
+    run_t *runs = sorter->runs + first, merged;
+    size_t left = sorter->run_count - first, width = tbox_merge_width(runs, left, &sorter->plan);
+    stream_t *stream = tbox_merge_open(runs, width, &sorter->plan, TBOX_BY_PAIR);
+    if (tbox_run_write(&merged, &sorter->scratch, stream) < 0)
+        return -1;
+    for (size_t i = 0; i < width; i++)
+        merged.largest_pair = tbox_max(merged.largest_pair, runs[i].largest_pair);
+    runs[0] = merged;
+    memmove(runs + 1, runs + width, (left - width) * sizeof *runs);
+    sorter->run_count -= width - 1;
+    return 0;
+}
+
+/* The last pass stops as soon as it has done enough, so it leaves runs in both files. */
+static int shorten_list(tbox_sorter_t *sorter)
+{
+    while (!merges_at_once(sorter)) {
+        sorter->older_scratch = sorter->scratch;
+        sorter->scratch = (scratch_t){.fd = -1};
+        for (size_t first = 0; first < sorter->run_count; first++) {
+            if (merges_at_once(sorter))
+                return 0;
+            if (merge_neighbours(sorter, first) < 0)
+                return -1;
+        }
+        tbox_scratch_close(&sorter->older_scratch);
+    }
+    return 0;
+}
+
+int tbox_sorter_finish(tbox_sorter_t *sorter, tbox_delivery_t delivery)
+{
+    tbox_store_trim(sorter->store);
+    if (sorter->run_count == 0)
+        sorter->output = tbox_gather_open(&sorter->held, &sorter->plan, delivery);
+    else if (list_held(sorter) == 0 && shorten_list(sorter) == 0)
+        sorter->output = tbox_merge_open(sorter->runs, sorter->run_count, &sorter->plan, delivery);
+    return sorter->output != NULL ? 0 : -1;
+}
+
+int tbox_sorter_next_block(tbox_sorter_t *sorter, tbox_sorted_block_t *block)
+{
+    return sorter->output->next(sorter->output, block);
+}
+
+int tbox_sorter_next(tbox_sorter_t *sorter, tbox_slice_t *key, tbox_slice_t *payload)
+{
+    if (sorter->unread.size == 0) {
+        tbox_sorted_block_t block;
+        int status = tbox_sorter_next_block(sorter, &block);
+        if (status <= 0)
+            return status;
+        sorter->unread = block.bytes;
+    }
+    const char *pair = sorter->unread.data;
+    *key = pair_key(pair);
+    *payload = pair_payload(pair);
+    sorter->unread = tbox_slice_from(sorter->unread, pair_size(pair));
+    return 1;
+}
+
+void tbox_sorter_free(tbox_sorter_t *sorter)
+{
+    if (sorter == NULL)
+        return;
+    stream_free(sorter->output);
+    stream_free(sorter->held_stream);
+    tbox_scratch_close(&sorter->scratch);
+    tbox_scratch_close(&sorter->older_scratch);
+    tbox_store_free(sorter->store);
+    free(sorter->held.batches);
+    free(sorter->runs);
+    free(sorter);
+}

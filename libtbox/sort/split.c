@@ -1,0 +1,204 @@
+/* Splitting entries into segments. A range that is too large for one is cut into stripes, and the
+ * threads count and then deal each stripe's entries by the leading digit of their prefixes. A
+ * bucket that is still too large, as skewed keys make them, is split in its turn; if its prefixes
+ * are all the same, it first gets new ones. */
+#include "classic.h"
+#include "radix.h"
+#include "tbox/memory.h"
+#include "tbox/pipeline.h"
+
+enum { SMALLEST_STRIPE = 1 << 15, STRIPES_FOR_A_THREAD = 4, SMALL_SEGMENT = 1 << 11 };
+
+typedef struct {
+    size_t first, count; /* within the range */
+    spread_t spread;
+    survey_t survey;
+    uint32_t places[RADIX_MOST_BUCKETS];
+} stripe_t;
+
+typedef struct split {
+    entry_t *entries, *spare; /* of the range */
+    stripe_t *stripes;
+    size_t stripe_count;
+    unsigned threads;
+    void (*pass)(const struct split *split, stripe_t *stripe);
+    size_t shared;
+    recipe_t recipe;
+    digit_t digit;
+} split_t;
+
+static int run_stripe(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    const split_t *split = context;
+    split->pass(split, &split->stripes[index]);
+    return 0;
+}
+
+static int run_pass(split_t *split, void (*pass)(const split_t *split, stripe_t *stripe))
+{
+    split->pass = pass;
+    return tbox_parallel_for(split->stripe_count, split->threads, run_stripe, split);
+}
+
+static void find_spread(const split_t *split, stripe_t *stripe)
+{
+    size_t overlap = stripe->first > 0;
+    stripe->spread =
+        prefix_spread(split->entries + stripe->first - overlap, stripe->count + overlap);
+}
+
+static void survey_keys(const split_t *split, stripe_t *stripe)
+{
+    tbox_survey_entries(&stripe->survey, split->entries + stripe->first, stripe->count,
+                        split->shared);
+}
+
+static void set_prefixes(const split_t *split, stripe_t *stripe)
+{
+    tbox_prefix_entries(&split->recipe, split->entries + stripe->first, stripe->count);
+}
+
+static void count_digits(const split_t *split, stripe_t *stripe)
+{
+    const digit_t digit = split->digit;
+    const entry_t *entry = split->entries + stripe->first, *end = entry + stripe->count;
+    for (; entry < end; entry++)
+        stripe->places[bucket_of(*entry, digit)]++;
+}
+
+static void deal(const split_t *split, stripe_t *stripe)
+{
+    const digit_t digit = split->digit;
+    const entry_t *entry = split->entries + stripe->first, *end = entry + stripe->count;
+    for (entry_t *spare = split->spare; entry < end; entry++) {
+        entry_t *place = &spare[stripe->places[bucket_of(*entry, digit)]++];
+        *place = *entry;
+        __builtin_prefetch((char *)place + 64, 1);
+    }
+}
+
+static void copy_back(const split_t *split, stripe_t *stripe)
+{
+    memcpy(split->entries + stripe->first, split->spare + stripe->first,
+           stripe->count * sizeof(entry_t));
+}
+
+/* Small neighbours are joined, to make fewer tasks. */
+static int add_segment(radix_t *radix, segment_t segment)
+{
+    if (radix->segment_count > 0) {
+        segment_t *last = &radix->segments[radix->segment_count - 1];
+        if (last->round == 0 && segment.round == 0 && last->first + last->count == segment.first &&
+            last->count + segment.count <= SMALL_SEGMENT) {
+            last->count += segment.count;
+            return 0;
+        }
+    }
+    if (segment.count < 2)
+        return 0;
+    if (TBOX_RESERVE(radix->segments, radix->segment_capacity, radix->segment_count + 1) < 0)
+        return -1;
+    radix->segments[radix->segment_count++] = segment;
+    return 0;
+}
+
+static int split_range(radix_t *radix, segment_t range);
+
+static int split_by_digit(radix_t *radix, split_t *split, segment_t range)
+{
+    if (run_pass(split, count_digits) < 0)
+        return -1;
+    uint32_t place = 0;
+    for (size_t bucket = 0; bucket < split->digit.buckets; bucket++) {
+        for (size_t i = 0; i < split->stripe_count; i++) {
+            uint32_t size = split->stripes[i].places[bucket];
+            split->stripes[i].places[bucket] = place;
+            place += size;
+        }
+    }
+    if (run_pass(split, deal) < 0)
+        return -1;
+    if (range.count == radix->count) {
+        radix->entries = split->spare;
+        radix->spare = split->entries;
+    } else if (run_pass(split, copy_back) < 0) {
+        return -1;
+    }
+
+    const uint32_t *ends = split->stripes[split->stripe_count - 1].places;
+    for (size_t bucket = 0, first = 0; bucket < split->digit.buckets; first = ends[bucket++]) {
+        segment_t part = {range.first + first, ends[bucket] - first, range.tie, range.round};
+        if (split_range(radix, part) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int split_tied(radix_t *radix, split_t *split, segment_t range)
+{
+    split->shared = range.tie.shared;
+    if (range.round == RADIX_MOST_ROUNDS)
+        return tbox_classic_sort_parallel(TBOX_MERGE_SORT, split->entries, split->spare,
+                                          range.count, split->shared, split->threads);
+    if (run_pass(split, survey_keys) < 0)
+        return -1;
+    survey_t survey = {0};
+    for (size_t i = 0; i < split->stripe_count; i++)
+        tbox_survey_join(&survey, &split->stripes[i].survey);
+    tbox_recipe_make(&split->recipe, &survey, split->shared);
+    if (run_pass(split, set_prefixes) < 0)
+        return -1;
+    range.tie = split->recipe.tie;
+    range.round++;
+    return split_range(radix, range);
+}
+
+static int split_stripes(radix_t *radix, split_t *split, segment_t range)
+{
+    if (run_pass(split, find_spread) < 0)
+        return -1;
+    spread_t spread = {0};
+    for (size_t i = 0; i < split->stripe_count; i++) {
+        spread.varying |= split->stripes[i].spread.varying;
+        spread.unordered |= split->stripes[i].spread.unordered;
+    }
+    if (!spread.unordered && range.tie.equal)
+        return 0;
+    if (spread.varying == 0)
+        return tie_is_final(range.tie, split->entries[0]) ? 0 : split_tied(radix, split, range);
+
+    /* Buckets of about a thousand entries, were the digits spread evenly. */
+    size_t bits = tbox_min(54 - (size_t)__builtin_clzll(range.count), RADIX_MOST_BITS);
+    split->digit = leading_digit(spread.varying, bits);
+    return split_by_digit(radix, split, range);
+}
+
+static int split_range(radix_t *radix, segment_t range)
+{
+    if (range.count <= SEGMENT_MOST_ENTRIES)
+        return add_segment(radix, range);
+
+    size_t count = tbox_min(range.count / SMALLEST_STRIPE, radix->threads * STRIPES_FOR_A_THREAD);
+    split_t split = {
+        .entries = radix->entries + range.first,
+        .spare = radix->spare + range.first,
+        .stripes = tbox_new(count, sizeof *split.stripes),
+        .stripe_count = count,
+        .threads = radix->threads,
+    };
+    if (split.stripes == NULL)
+        return -1;
+    for (size_t i = 0; i < count; i++) {
+        split.stripes[i].first = range.count * i / count;
+        split.stripes[i].count = range.count * (i + 1) / count - split.stripes[i].first;
+    }
+    int status = split_stripes(radix, &split, range);
+    free(split.stripes);
+    return status;
+}
+
+int tbox_radix_split(radix_t *radix, tie_t tie)
+{
+    return split_range(radix, (segment_t){.count = radix->count, .tie = tie});
+}

@@ -70,32 +70,36 @@ int tbox_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
     return write_fully(fd, bytes, size, (off_t)offset);
 }
 
+int tbox_copy_range(int from, uint64_t start, uint64_t size, int to)
+{
+    off_t offset = (off_t)start, end = (off_t)(start + size);
+#ifdef __linux__
+    /* The kernel may share the blocks in place of copying them. Where it declines or fails, the
+     * loop below goes on from there and finds the cause. */
+    while (offset < end && copy_file_range(from, &offset, to, NULL, (size_t)(end - offset), 0) > 0)
+        continue;
+#endif
+    if (offset == end)
+        return 0;
+
+    char *bytes = tbox_new(tbox_min(COPY_STEP, (size_t)(end - offset)), 1);
+    int status = bytes != NULL ? 0 : -1;
+    for (; status == 0 && offset < end; offset += COPY_STEP) {
+        size_t step = tbox_min(COPY_STEP, (size_t)(end - offset));
+        status = tbox_read_at(from, bytes, step, (uint64_t)offset);
+        if (status == 0)
+            status = tbox_write(to, bytes, step);
+    }
+    free(bytes);
+    return status;
+}
+
 int tbox_copy_file(int from, int to)
 {
     struct stat source;
     if (fstat(from, &source) < 0)
         return tbox_fail_errno("cannot read");
-    off_t offset = 0;
-#ifdef __linux__
-    /* The kernel may share the blocks in place of copying them. Where it declines or fails, the
-     * loop below goes on from there and finds the cause. */
-    while (offset < source.st_size &&
-           copy_file_range(from, &offset, to, NULL, (size_t)(source.st_size - offset), 0) > 0)
-        continue;
-#endif
-    if (offset == source.st_size)
-        return 0;
-
-    char *bytes = tbox_new(COPY_STEP, 1);
-    int status = bytes != NULL ? 0 : -1;
-    for (; status == 0 && offset < source.st_size; offset += COPY_STEP) {
-        size_t size = tbox_min(COPY_STEP, (size_t)(source.st_size - offset));
-        status = tbox_read_at(from, bytes, size, (uint64_t)offset);
-        if (status == 0)
-            status = tbox_write(to, bytes, size);
-    }
-    free(bytes);
-    return status;
+    return tbox_copy_range(from, 0, (uint64_t)source.st_size, to);
 }
 
 int tbox_sync(int fd)

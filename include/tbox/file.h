@@ -18,8 +18,9 @@ int tbox_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 int tbox_write(int fd, const void *bytes, size_t size);
 int tbox_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 
-/* Writes all of the regular file `from`, whatever its position, at the position of `to`. */
+/* Write all or part of the regular file `from`, whatever its position, at the position of `to`. */
 int tbox_copy_file(int from, int to);
+int tbox_copy_range(int from, uint64_t start, uint64_t size, int to);
 
 /* fsync(2), unless DFILE_SYNC is 0. */
 int tbox_sync(int fd);

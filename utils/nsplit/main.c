@@ -1,0 +1,226 @@
+/* nsplit: cuts a file into N pieces at line ends.
+ *
+ * Only the bytes around the cuts are looked at. Each piece takes an equal share of what the pieces
+ * before it left, and runs on to the end of its line; the kernel then copies the pieces, several
+ * at once. The shares need the input's size, so a pipe is first saved in a scratch file. */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "pattern.h"
+#include "tbox/file.h"
+#include "tbox/outfile.h"
+#include "tbox/pipeline.h"
+#include "tbox/tempfile.h"
+#include "tbox/text.h"
+#include "tool.h"
+
+enum {
+    MOST_PIECES = 1000000,
+    MOST_WRITERS = 16, /* each holds a descriptor */
+    SEARCH_STEP = 4 << 10,
+    SPOOL_STEP = 256 << 10,
+};
+
+static const tool_t tool = {
+    .name = "nsplit",
+    .usage = "-i FILE -n N -o PATTERN",
+    .summary = "Cut a text file, at line ends, into N files of about the same size.",
+    .example = "nsplit -i calls.dat -n 4 -o calls.%d.dat",
+    .options =
+        (const tool_option_t[]){
+            {'i', "input", "FILE", "the file to cut; - is standard input", false},
+            {'n', "pieces", "N", "how many files to make", false},
+            {'o', "output", "PATTERN", "their names; %d or %03d is the number, from 0", false},
+            {0},
+        },
+};
+
+typedef struct {
+    const char *name;
+    int fd;
+    uint64_t start, end;
+} input_t;
+
+typedef struct {
+    input_t input;
+    size_t count;
+    tbox_outfile_t **pieces;
+    uint64_t *cuts; /* piece i lies between cuts i and i + 1 */
+} split_t;
+
+static void check_within(const char *name, int status)
+{
+    if (status < 0)
+        tool_fail("%s: %s", name, tbox_error());
+}
+
+/* Pieces of a compressed file are useless, and so is plain text under such a name. */
+static void refuse_compressed(const char *path, const char *remedy)
+{
+    static const char *const suffixes[] = {".gz", ".zst", ".xz", ".bz2", ".Z"};
+    for (size_t i = 0; i < TBOX_COUNT(suffixes); i++)
+        if (tbox_ends_ignoring_case(tbox_slice_of(path), suffixes[i]))
+            tool_fail("%s: compressed files are not handled; %s", path, remedy);
+}
+
+static input_t open_input(const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return (input_t){.name = "standard input", .fd = STDIN_FILENO};
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        tool_check(tbox_fail_errno("%s: cannot open", path));
+    return (input_t){.name = path, .fd = fd};
+}
+
+static void open_pieces(split_t *split, const char *pattern)
+{
+    tbox_buffer_t name = {0};
+    split->pieces = tool_need(tbox_new(split->count, sizeof *split->pieces));
+    for (size_t i = 0; i < split->count; i++) {
+        tool_check(pattern_fill(pattern, i, &name));
+        split->pieces[i] = tool_need(tbox_outfile_open(name.data));
+        if (split->count > MOST_WRITERS)
+            tool_check(tbox_outfile_park(split->pieces[i]));
+    }
+    tbox_buffer_free(&name);
+}
+
+static void spool(input_t *input)
+{
+    static char bytes[SPOOL_STEP];
+    int scratch = tool_check(tbox_scratch_file());
+    for (ssize_t got; (got = tbox_read(input->fd, bytes, sizeof bytes)) != 0;) {
+        check_within(input->name, (int)got);
+        check_within(tbox_scratch_directory(), tbox_write(scratch, bytes, (size_t)got));
+        input->end += (uint64_t)got;
+        tool_progress("%ju MiB read", (uintmax_t)(input->end >> 20));
+    }
+    close(input->fd);
+    input->fd = scratch;
+}
+
+/* The size of a regular file; 0 for anything else, and for the files of /proc. */
+static uint64_t known_size(const input_t *input)
+{
+    struct stat file;
+    if (fstat(input->fd, &file) < 0)
+        tool_check(tbox_fail_errno("%s: cannot read", input->name));
+    return S_ISREG(file.st_mode) ? (uint64_t)file.st_size : 0;
+}
+
+static void measure(input_t *input)
+{
+    if ((input->end = known_size(input)) == 0) {
+        spool(input);
+        return;
+    }
+    /* The shell may have read a header line from our standard input already. */
+    off_t position = lseek(input->fd, 0, SEEK_CUR);
+    input->start = position > 0 ? tbox_min((uint64_t)position, input->end) : 0;
+}
+
+/* The end of the line that holds the byte at `offset`. */
+static uint64_t line_end(const input_t *input, uint64_t offset)
+{
+    for (char bytes[SEARCH_STEP]; offset < input->end; offset += sizeof bytes) {
+        size_t size = tbox_min(sizeof bytes, input->end - offset);
+        check_within(input->name, tbox_read_at(input->fd, bytes, size, offset));
+        const char *newline = memchr(bytes, '\n', size);
+        if (newline != NULL)
+            return offset + (uint64_t)(newline - bytes) + 1;
+    }
+    return input->end;
+}
+
+static void choose_cuts(split_t *split)
+{
+    split->cuts = tool_need(tbox_new(split->count + 1, sizeof *split->cuts));
+    split->cuts[0] = split->input.start;
+    for (size_t i = 0; i < split->count; i++) {
+        uint64_t start = split->cuts[i], left = split->input.end - start;
+        split->cuts[i + 1] =
+            left == 0 ? start : line_end(&split->input, start + (left - 1) / (split->count - i));
+    }
+}
+
+static int write_piece(void *context, size_t index, unsigned worker)
+{
+    const split_t *split = context;
+    tbox_outfile_t *piece = split->pieces[index];
+    if (worker == 0)
+        tool_progress("piece %zu of %zu", index + 1, split->count);
+    int fd = tbox_outfile_fd(piece);
+    if (fd < 0)
+        return -1;
+    uint64_t start = split->cuts[index];
+    if (tbox_copy_range(split->input.fd, start, split->cuts[index + 1] - start, fd) < 0)
+        return tbox_fail_within("copying %s to %s", split->input.name, tbox_outfile_name(piece));
+    return tbox_outfile_seal(piece);
+}
+
+static void write_pieces(split_t *split)
+{
+    unsigned writers = (unsigned)tbox_min(tool_settings.threads, MOST_WRITERS);
+    tool_check(tbox_parallel_for(split->count, writers, write_piece, split));
+    if (known_size(&split->input) != split->input.end)
+        tool_fail("%s: the file changed while it was being read", split->input.name);
+    tool_check(tbox_outfile_publish(split->pieces, split->count));
+    tool_clear_progress();
+}
+
+static void print_stats(const split_t *split)
+{
+    for (size_t i = 0; i < split->count; i++)
+        fprintf(stderr, "%s bytes=%ju\n", tbox_outfile_name(split->pieces[i]),
+                (uintmax_t)(split->cuts[i + 1] - split->cuts[i]));
+}
+
+static void split_free(split_t *split)
+{
+    for (size_t i = 0; i < split->count; i++)
+        tbox_outfile_close(split->pieces[i]);
+    free(split->pieces);
+    free(split->cuts);
+    close(split->input.fd);
+}
+
+static void check_pattern(const char *pattern)
+{
+    tbox_buffer_t name = {0};
+    if (pattern_fill(pattern, 0, &name) < 0)
+        tool_usage_error("-o: %s", tbox_error());
+    tbox_buffer_free(&name);
+}
+
+int main(int argc, char *argv[])
+{
+    const char *path = NULL, *pattern = NULL;
+    split_t split = {0};
+    tool_start(&tool, argc, argv);
+    for (int option; (option = tool_next_option()) != -1;) {
+        if (option == 'i')
+            path = optarg;
+        else if (option == 'o')
+            pattern = optarg;
+        else
+            split.count = tool_count_argument(1, MOST_PIECES);
+    }
+    if (path == NULL || pattern == NULL || split.count == 0)
+        tool_usage_error("%s is required", !path ? "-i FILE" : !pattern ? "-o PATTERN" : "-n N");
+    check_pattern(pattern);
+    refuse_compressed(path, "decompress it into nsplit -i -");
+    refuse_compressed(pattern, "compress the pieces afterwards");
+
+    split.input = open_input(path);
+    open_pieces(&split, pattern);
+    measure(&split.input);
+    choose_cuts(&split);
+    write_pieces(&split);
+
+    if (tool_settings.stats)
+        print_stats(&split);
+    split_free(&split);
+    return tool_end();
+}

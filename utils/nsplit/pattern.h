@@ -1,0 +1,11 @@
+/* The names of the pieces. In a pattern, %d is the piece's number, %3d and %03d pad it, and %% is
+ * a percent sign. */
+#ifndef PATTERN_H
+#define PATTERN_H
+
+#include "tbox/memory.h"
+
+/* Replaces the text of `name`. Fails if the pattern has no %d, or any other conversion. */
+int pattern_fill(const char *pattern, size_t number, tbox_buffer_t *name);
+
+#endif

@@ -7,7 +7,7 @@
 #include "radix.h"
 #include "tbox/memory.h"
 
-enum { PREFETCH_DISTANCE = 24, CACHE_LINE = 64 };
+enum { PREFETCH_DISTANCE = 40, CACHE_LINE = 64 };
 
 typedef struct {
     size_t first_segment, end_segment; /* to sort */
@@ -69,6 +69,18 @@ static int start_sorting(gather_t *gather, const tbox_sort_plan_t *plan)
                                       plan->threads);
 }
 
+/* Fetches the start of a pair far ahead, and the end of a nearer one whose size has arrived by now.
+ * They go to the outer caches, which can wait for more lines at once. */
+PREFETCHER void prefetch_pairs(const entry_t *entry)
+{
+    const char *far = entry[PREFETCH_DISTANCE].pair, *near = entry[PREFETCH_DISTANCE / 2].pair;
+    __builtin_prefetch(far, 0, 1);
+    __builtin_prefetch(far + CACHE_LINE, 0, 1);
+    size_t last = pair_size(near) - 1;
+    __builtin_prefetch(near + tbox_min(last, 2 * CACHE_LINE), 0, 1);
+    __builtin_prefetch(near + last, 0, 1);
+}
+
 /* Makes a block of as many of the task's entries as fit. A pair that fits in no block is one by
  * itself, where it lies. */
 static int fill_block(const gather_t *gather, task_t *task)
@@ -84,18 +96,14 @@ static int fill_block(const gather_t *gather, task_t *task)
     const entry_t *first = gather->radix.entries + task->next, *entry = first;
     const entry_t *end = gather->radix.entries + task->end;
     char *block = task->buffer.data;
-    size_t size = 0, reach = tbox_min(gather->held->size / gather->held->count, 3 * CACHE_LINE);
+    size_t size = 0;
     for (; entry < end; entry++) {
-        if (end - entry > PREFETCH_DISTANCE) {
-            const char *ahead = entry[PREFETCH_DISTANCE].pair;
-            __builtin_prefetch(ahead);
-            __builtin_prefetch(ahead + reach / 2);
-            __builtin_prefetch(ahead + reach);
-        }
+        if (end - entry > PREFETCH_DISTANCE)
+            prefetch_pairs(entry);
         tbox_slice_t bytes = pair_delivered(entry->pair, delivery);
         if (bytes.size > room - size)
             break;
-        tbox_padded_copy(block + size, bytes.data, bytes.size);
+        memcpy(block + size, bytes.data, bytes.size);
         size += bytes.size;
     }
     if (entry > first)

@@ -1,8 +1,8 @@
 /* A page of each run is in memory. The caller's thread cuts slices off them: it looks a step ahead
  * in every page, takes the lowest pair seen there as the bound, and finds by binary search what
  * each page has up to it. Nothing that is still unread can precede the bound, so each slice is
- * merged on its own, by any thread, and the results follow one another. The same tasks read the
- * next page of each run on disk before it is needed. */
+ * merged on its own, by any thread, and the results follow one another. The same tasks load the
+ * next page of each run before it is needed. */
 #include "merge.h"
 
 #include "tournament.h"
@@ -18,9 +18,9 @@ typedef struct input {
     page_t *page;  /* NULL before the first and after the last */
     size_t next;   /* the first of its pairs that is in no slice */
     size_t cut;    /* the first that is not in the slice being planned */
-    page_t *ahead; /* the page after, once asked for */
+    page_t *ahead; /* the page after, if there is one */
     bool awaited;  /* a task has yet to bring that */
-    bool ended;
+    bool started;
     struct input *also_read;
 } input_t;
 
@@ -43,7 +43,7 @@ typedef struct {
 
     tbox_pipeline_t *pipeline;
     size_t depth, submitted, pending_size;
-    task_t tasks[];
+    task_t tasks[]; /* those pending, and the one whose block the caller has */
 } merge_t;
 
 static size_t run_memory(const run_t *run, size_t page_size)
@@ -87,7 +87,7 @@ static int run_task(void *context, void *item, unsigned worker)
     const merge_t *merge = context;
     task_t *task = item;
     for (input_t *input = task->to_read; input != NULL; input = input->also_read)
-        if (tbox_run_read(input->run, input->ahead, merge->page_size) < 0)
+        if (tbox_run_load(input->run, input->ahead, merge->page_size) < 0)
             return -1;
 
     if (task->merged.capacity > 4 * merge->block_size)
@@ -108,16 +108,18 @@ static void push_page(page_t **list, page_t *page)
     *list = page;
 }
 
-/* Has the input's next page read: by the task if it is on disk, and otherwise now. */
+/* Has the task load the input's next page, if there is one. */
 static int read_ahead(merge_t *merge, input_t *input, task_t *task)
 {
+    input->started = true;
+    int status = tbox_run_fetch(input->run);
+    if (status <= 0)
+        return status;
     if ((input->ahead = merge->idle) != NULL)
         merge->idle = input->ahead->next;
     else if ((input->ahead = tbox_new(1, sizeof *input->ahead)) == NULL)
         return -1;
     input->ahead->next = NULL;
-    if (input->run->kind != RUN_ON_DISK)
-        return tbox_run_read(input->run, input->ahead, merge->page_size);
     input->awaited = true;
     input->also_read = task->to_read;
     task->to_read = input;
@@ -127,38 +129,23 @@ static int read_ahead(merge_t *merge, input_t *input, task_t *task)
 /* Returns 1 if the input has pairs to cut or has ended, and 0 if its next page is awaited. */
 static int turn_page(merge_t *merge, input_t *input, task_t *task)
 {
-    if (input->page != NULL || input->ended)
-        return 1;
-    if (input->ahead == NULL && read_ahead(merge, input, task) < 0)
+    if (!input->started && read_ahead(merge, input, task) < 0)
         return -1;
+    if (input->page != NULL || input->ahead == NULL)
+        return 1;
     if (input->awaited)
         return 0;
-
-    page_t *page = input->ahead;
+    input->page = input->ahead;
     input->ahead = NULL;
-    if (page->count == 0) {
-        tbox_pages_free(page);
-        input->ended = true;
-        return 1;
-    }
-    input->page = page;
     input->next = 0;
-    return input->run->kind == RUN_ON_DISK && read_ahead(merge, input, task) < 0 ? -1 : 1;
+    return read_ahead(merge, input, task) < 0 ? -1 : 1;
 }
 
-/* The last pair that starts within `step` bytes of the input's next. */
+/* A pair of the page that is about `step` bytes on from the input's next. */
 static size_t pair_after_step(const input_t *input, size_t step)
 {
-    const char *const *pairs = input->page->pairs;
-    size_t low = input->next, high = input->page->count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if ((size_t)(pairs[middle] - pairs[input->next]) < step)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    const page_t *page = input->page;
+    return tbox_min(input->next + step * page->count / page->bytes.size, page->count - 1);
 }
 
 /* Moves the input's cut back to the first pair above the bound, or not below it. */
@@ -167,6 +154,8 @@ static void cut_at(input_t *input, const char *bound, bool takes_equal)
     size_t low = input->next;
     while (low < input->cut) {
         size_t middle = low + (input->cut - low) / 2;
+        __builtin_prefetch(input->page->pairs[(low + middle) / 2]);
+        __builtin_prefetch(input->page->pairs[(middle + input->cut) / 2]);
         if (pair_compare(input->page->pairs[middle], bound, 0) < takes_equal)
             low = middle + 1;
         else
@@ -180,7 +169,7 @@ static size_t plan_slice(merge_t *merge)
     input_t *end = merge->inputs + merge->input_count, *lowest = NULL;
     const char *bound = NULL;
     for (input_t *input = merge->inputs; input < end; input++) {
-        if (input->ended)
+        if (input->page == NULL)
             continue;
         input->cut = pair_after_step(input, merge->step);
         const char *pair = input->page->pairs[input->cut];
@@ -191,7 +180,7 @@ static size_t plan_slice(merge_t *merge)
     }
     size_t size = 0;
     for (input_t *input = merge->inputs; input < end; input++) {
-        if (input->ended)
+        if (input->page == NULL)
             continue;
         if (input == lowest)
             input->cut++;
@@ -211,7 +200,7 @@ static void cut_slice(merge_t *merge, task_t *task)
         merge->step = tbox_min(merge->step + merge->step / 4 + 1, merge->block_size);
 
     for (input_t *input = merge->inputs; input < merge->inputs + merge->input_count; input++) {
-        if (input->ended || input->cut == input->next)
+        if (input->page == NULL || input->cut == input->next)
             continue;
         const char *const *pairs = input->page->pairs;
         task->pieces[task->piece_count++] =
@@ -231,7 +220,7 @@ static int submit_task(merge_t *merge)
     if (tbox_pipeline_pending(merge->pipeline) == merge->depth ||
         merge->pending_size > merge->depth * merge->block_size)
         return 0;
-    task_t *task = &merge->tasks[merge->submitted % merge->depth];
+    task_t *task = &merge->tasks[merge->submitted % (merge->depth + 1)];
     *task = (task_t){.pieces = task->pieces, .merged = task->merged};
     bool ready = true;
     for (size_t i = 0; i < merge->input_count; i++) {
@@ -250,6 +239,14 @@ static int submit_task(merge_t *merge)
     return 1;
 }
 
+static int submit_tasks(merge_t *merge)
+{
+    int status;
+    while ((status = submit_task(merge)) > 0)
+        continue;
+    return status;
+}
+
 static void settle_task(merge_t *merge, task_t *task)
 {
     merge->pending_size -= task->size;
@@ -266,19 +263,20 @@ static void settle_task(merge_t *merge, task_t *task)
 static int next_block(stream_t *stream, tbox_sorted_block_t *block)
 {
     merge_t *merge = (merge_t *)stream;
-    do {
-        int status;
-        while ((status = submit_task(merge)) > 0)
-            continue;
-        if (status < 0 || tbox_pipeline_pending(merge->pipeline) == 0)
-            return status;
+    if (merge->submitted == 0 && submit_tasks(merge) < 0)
+        return -1;
+    while (tbox_pipeline_pending(merge->pipeline) > 0) {
         task_t *task = tbox_pipeline_collect(merge->pipeline);
         if (task == NULL)
             return -1;
         settle_task(merge, task);
+        if (submit_tasks(merge) < 0)
+            return -1;
         *block = (tbox_sorted_block_t){tbox_buffer_slice(&task->merged), task->pair_count};
-    } while (block->count == 0);
-    return 1;
+        if (block->count > 0)
+            return 1;
+    }
+    return 0;
 }
 
 static void free_merge(stream_t *stream)
@@ -289,7 +287,7 @@ static void free_merge(stream_t *stream)
         tbox_pages_free(merge->inputs[i].page);
         tbox_pages_free(merge->inputs[i].ahead);
     }
-    for (size_t i = 0; i < merge->depth; i++) {
+    for (size_t i = 0; i <= merge->depth; i++) {
         free(merge->tasks[i].pieces);
         tbox_pages_free(merge->tasks[i].spent);
         tbox_buffer_free(&merge->tasks[i].merged);
@@ -305,7 +303,7 @@ static int prepare(merge_t *merge, run_t runs[], size_t count, unsigned threads)
         return -1;
     for (; merge->input_count < count; merge->input_count++)
         merge->inputs[merge->input_count].run = &runs[merge->input_count];
-    for (size_t i = 0; i < merge->depth; i++)
+    for (size_t i = 0; i <= merge->depth; i++)
         if ((merge->tasks[i].pieces = tbox_new(count, sizeof(piece_t))) == NULL)
             return -1;
     const tbox_stage_t stage = {.run = run_task, .context = merge};
@@ -317,7 +315,7 @@ stream_t *tbox_merge_open(run_t runs[], size_t count, const tbox_sort_plan_t *pl
                           tbox_delivery_t delivery)
 {
     size_t depth = tbox_pipeline_depth(plan->threads);
-    merge_t *merge = tbox_new(1, sizeof *merge + depth * sizeof(task_t));
+    merge_t *merge = tbox_new(1, sizeof *merge + (depth + 1) * sizeof(task_t));
     if (merge == NULL)
         return NULL;
     merge->stream = (stream_t){next_block, free_merge};

@@ -1,14 +1,19 @@
 /* A loser tree. Each inner node keeps the loser of the match played there, so replacing the winner
- * takes one match a level. A player is a single number: fifteen bytes of a piece's next key, from
- * past those that all the keys share, and then the piece's index. So a match needs neither a branch
- * nor the keys, unless those bytes tie. */
+ * takes one match a level. A player is a single number: fourteen bytes of a piece's next key, from
+ * past those that all the keys share; whether the key goes on; and the piece's index. So a match
+ * needs neither a branch nor the keys, unless those bytes tie and there are more. */
 #include "tournament.h"
 
 typedef struct {
     uint64_t high, low;
 } player_t;
 
-#define INDEX_MASK ((uint64_t)TOURNAMENT_MOST_PIECES - 1)
+enum { PLAYER_KEY_SIZE = 14 };
+
+/* The parts of `low`. */
+#define KEY_MASK (~UINT64_C(0xffff))
+#define GOES_ON ((uint64_t)TOURNAMENT_MOST_PIECES)
+#define INDEX_MASK (GOES_ON - 1)
 
 typedef struct {
     piece_t *pieces;
@@ -40,8 +45,9 @@ static inline player_t next_player(const tree_t *tree, size_t index)
     if (piece->next == piece->end)
         return (player_t){UINT64_MAX, ~INDEX_MASK | index};
     tbox_slice_t key = pair_key(piece->next);
+    uint64_t goes_on = key.size > tree->shared + PLAYER_KEY_SIZE ? GOES_ON : 0;
     return (player_t){key_word(key, tree->shared),
-                      (key_word(key, tree->shared + 8) & ~INDEX_MASK) | index};
+                      (key_word(key, tree->shared + 8) & KEY_MASK) | goes_on | index};
 }
 
 static bool wins_tie(const tree_t *tree, size_t a, size_t b)
@@ -60,7 +66,7 @@ static inline player_t play(tree_t *tree, size_t node, player_t player)
     uint64_t high = player.high ^ other.high, low = player.low ^ other.low;
     bool other_wins =
         ((__uint128_t)other.high << 64 | other.low) < ((__uint128_t)player.high << 64 | player.low);
-    if (__builtin_expect((high | (low & ~INDEX_MASK)) == 0, 0))
+    if (__builtin_expect((high | (low & ~INDEX_MASK) | (~player.low & GOES_ON)) == 0, 0))
         other_wins = wins_tie(tree, other.low & INDEX_MASK, player.low & INDEX_MASK);
     high &= -(uint64_t)other_wins;
     low &= -(uint64_t)other_wins;
@@ -92,7 +98,10 @@ size_t tbox_tournament(piece_t pieces[], size_t count, tbox_delivery_t delivery,
         tbox_padded_copy(to + size, bytes.data, bytes.size);
         size += bytes.size;
 
-        winner = next_player(&tree, index);
+        player_t player = next_player(&tree, index);
+        if (((player.high ^ winner.high) | (player.low ^ winner.low) | (player.low & GOES_ON)) == 0)
+            continue; /* the same key again wins again */
+        winner = player;
         for (size_t node = (count + index) / 2; node > 0; node /= 2)
             winner = play(&tree, node, winner);
     }

@@ -86,6 +86,12 @@ int tbox_pipe(int ends[2])
     return pipe2(ends, O_CLOEXEC) < 0 ? tbox_fail_errno("cannot make a pipe") : 0;
 }
 
+int tbox_bequeath(int fd)
+{
+    enum { FIRST_BEYOND_SCRIPTS = 10 };
+    return fcntl(fd, F_DUPFD, FIRST_BEYOND_SCRIPTS);
+}
+
 int tbox_child_start(tbox_child_t *child, const char *const argv[], int input, int output)
 {
     /* Nobody reads the complaints until the end, so writing them must never block. */

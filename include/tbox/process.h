@@ -23,6 +23,9 @@ int tbox_wait(pid_t pid, int *status);
 /* A pipe whose ends no child inherits by accident. */
 int tbox_pipe(int ends[2]);
 
+/* A copy of `fd` that children inherit, above those that shell scripts reuse; or -1 and errno. */
+int tbox_bequeath(int fd);
+
 /* A program that works for us, such as a decompressor. What it says on stderr becomes the reason
  * if it fails. A zeroed one is not running. */
 typedef struct {

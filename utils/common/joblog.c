@@ -16,6 +16,7 @@
 #include <zlib.h>
 
 #include "tbox/file.h"
+#include "tbox/process.h"
 #include "tbox/text.h"
 
 #define FORMAT_NAME "#dfile_exec log "
@@ -28,9 +29,6 @@ static const char *const OUTCOMES[] = {"", "succeeded", "failed", "timed-out"};
 
 enum { ACTION, TIME, STARTED, ATTEMPT, RUN, JOB, STEP, PARTITION, PID, EXIT, SIGNAL, OUTCOME };
 enum { FIELD_COUNT = OUTCOME + 1, CHECKSUM_SIZE = 8, RUNNER_BYTE = 0 };
-
-/* Shell scripts reuse the descriptors below this one. */
-enum { LOWEST_CLAIM_FD = 10 };
 
 /* A runner that was killed a moment ago may not have let go yet. */
 enum { LOCK_TRIES = 20, LOCK_PAUSE_NANOSECONDS = 10000000 };
@@ -76,8 +74,7 @@ int joblog_claim(const joblog_t *log, uint64_t attempt)
 {
     struct flock lock = lock_on(attempt, F_RDLCK);
     int fd = open(log->path, O_RDONLY | O_CLOEXEC), claim = -1;
-    if (fd < 0 || fcntl(fd, F_OFD_SETLK, &lock) < 0 ||
-        (claim = fcntl(fd, F_DUPFD, LOWEST_CLAIM_FD)) < 0)
+    if (fd < 0 || fcntl(fd, F_OFD_SETLK, &lock) < 0 || (claim = tbox_bequeath(fd)) < 0)
         tbox_set_error_errno("%s: cannot lock", log->path);
     if (fd >= 0)
         close(fd);

@@ -1,0 +1,48 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016,SC2154 # dollars are for the scripts; jobs.bash sets runner
+load ../cli/common
+load ../cli/jobs
+
+succeeded() {
+    awk -F'\t' '$1 == "END" && $12 == "succeeded" && length($13) == 8 { print $7 "." $8 }' job.log
+}
+
+@test "after kill -9 at 200 moments, a restart is exact" {
+    script unit <<'SH'
+exec 9>"$1.lock"
+flock -n 9 || echo "$1" >>overlaps
+echo "$1" >>ran
+sleep 0.005
+SH
+    job '( step a ( exec ./unit a. ) )
+         ( step b ( exec ./unit b.%s ) ( pipe cat ) ( partition 4 ) ( max-processes 3 ) )
+         ( step c ( exec ./unit c. ) )'
+    local cut_short=0
+    RANDOM=5
+    for _ in {1..200}; do
+        : >job.log
+        go_behind
+        sleep "$(printf 0.%04d $((RANDOM % 300)))"
+        kill -KILL "$runner" 2>/dev/null || true
+        wait "$runner" 2>/dev/null || cut_short=$((cut_short + 1))
+        succeeded >done.before
+        : >ran
+        go >/dev/null
+        holds <(succeeded | sort) a. b.0 b.1 b.2 b.3 c.
+        holds <(grep -Fxf done.before ran)
+    done
+    echo "$cut_short were cut short"
+    ((cut_short >= 100))
+    [[ ! -e overlaps ]]
+}
+
+# A restart that searched the log for each unit would need minutes.
+@test "100,000 units run, and restart within a small bound on CPU time" {
+    seq 100000 >list
+    step '( exec /bin/true %s ) ( partition list ) ( max-processes auto )'
+    quietly go
+    [[ $(succeeded | sort -u | wc -l) == 100000 ]]
+    sed -i '1i new' list
+    (ulimit -t 5 && go)
+    holds <(succeeded | tail -n +100001) s.new
+}

@@ -1,0 +1,43 @@
+/* A command's processes on this machine: its files, its pipes and how each stage ended. */
+#ifndef LAUNCH_H
+#define LAUNCH_H
+
+#include <sys/types.h>
+
+#include "command.h"
+
+enum { LAUNCH_NO_STATUS = -1 };
+
+typedef struct {
+    pid_t pid;  /* 0 unless it is running */
+    int status; /* as waitpid(2) gives it, or LAUNCH_NO_STATUS */
+} stage_t;
+
+/* A zeroed one has no processes. */
+typedef struct {
+    stage_t *stages;
+    size_t stage_count, running;
+    pid_t leader;  /* the first process, or 0 */
+    char *trouble; /* a reason for failure that no status tells, or NULL */
+} launch_t;
+
+/* Starts as much as it can. If that is not all, `trouble` says why, and the stage that was next
+ * has a shell's exit code: 127 if there is no such command, otherwise 126. With `grouped` the
+ * processes form a new group under the leader. */
+void launch_start(launch_t *launch, const command_t *command, bool grouped);
+
+/* Notes that a child has ended, if it is one of these. */
+bool launch_note_end(launch_t *launch, pid_t pid, int status);
+
+/* Takes the current reason as the trouble, unless there is some already. */
+void launch_note_trouble(launch_t *launch);
+
+void launch_free(launch_t *launch);
+
+/* Empties the outputs that launch_start will not, because they are shared. */
+int launch_empty_shared(const command_t *command);
+
+/* Puts the command's stdout file, if it has one, safely on disk. */
+int launch_sync_output(const command_t *command);
+
+#endif

@@ -1,0 +1,130 @@
+/* An orphan is known by its claim on the log. The claim is made before the unit starts, so it also
+ * covers the one attempt that a runner may have started and not yet logged. Some programs close
+ * every descriptor that they inherit; those are found by their process group and time of birth. */
+#include "orphans.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <math.h>
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "signals.h"
+#include "slurm.h"
+#include "tbox/machine.h"
+#include "tool.h"
+#include "unit.h"
+
+static const double POLL_SECONDS = 0.02, QUIET_SECONDS = 0.2;
+
+/* How far the birth of an attempt's first processes may lie before and after its START. */
+static const double EARLIEST_BIRTH = 10, LATEST_BIRTH = 1;
+
+static double age_of(const joblog_event_t *start)
+{
+    return (double)(joblog_now() - start->started) / JOBLOG_SECOND;
+}
+
+static const char *skip_fields(const char *text, int count)
+{
+    for (; count > 0 && *text != '\0'; count--)
+        text += 1 + strcspn(text + 1, " ");
+    return text;
+}
+
+/* Whether the process that a file of /proc describes is a living one of this attempt. Numbers are
+ * reused, so its group alone does not say. */
+static bool belongs_to(const char *stat_path, const joblog_event_t *start)
+{
+    enum { NAME = 2, STATE = 3, GROUP = 5, START_TIME = 22 }; /* fields, as in proc(5) */
+    char line[1024] = "";
+    FILE *file = fopen(stat_path, "r");
+    if (file == NULL)
+        return false;
+    const char *fields = fgets(line, sizeof line, file) != NULL ? strrchr(line, ')') : NULL;
+    fclose(file);
+    if (fields == NULL ||
+        tbox_slice_starts(tbox_slice_of(skip_fields(fields, STATE - NAME)), " Z") ||
+        strtol(skip_fields(fields, GROUP - NAME), NULL, 10) != start->pid)
+        return false;
+
+    struct timespec uptime;
+    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    double birth =
+        strtod(skip_fields(fields, START_TIME - NAME), NULL) / (double)sysconf(_SC_CLK_TCK);
+    double after_start =
+        age_of(start) - ((double)uptime.tv_sec + (double)uptime.tv_nsec / 1e9 - birth);
+    return after_start > -EARLIEST_BIRTH && after_start < LATEST_BIRTH;
+}
+
+static bool group_lives(const joblog_event_t *start)
+{
+    if (start->pid <= 1 || (kill((pid_t)-start->pid, 0) < 0 && errno == ESRCH))
+        return false;
+    glob_t found = {0};
+    bool lives = false;
+    if (glob("/proc/[0-9]*/stat", GLOB_NOSORT, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc && !lives; i++)
+            lives = belongs_to(found.gl_pathv[i], start);
+    globfree(&found);
+    return lives;
+}
+
+static bool lives(const history_t *history, const joblog_event_t *start)
+{
+    if (tool_check(joblog_is_claimed(history->log, start->attempt)) || group_lives(start))
+        return true;
+    char *record = slurm_record_path(history->path, start->attempt);
+    bool on_node = tool_check(slurm_dismiss(record));
+    free(record);
+    return on_node;
+}
+
+static void announce(const joblog_event_t *start)
+{
+    if (start->step == NULL)
+        tbox_warn("waiting for a unit that an earlier dfile_exec left running");
+    else
+        tbox_warn("waiting for %s, which an earlier dfile_exec left running as process group %ld",
+                  unit_name(start->step, start->partition).text, start->pid);
+}
+
+static void await(const history_t *history, const joblog_event_t *start, const step_t *step)
+{
+    double announce_at = tbox_now() + QUIET_SECONDS;
+    double signal_at = step != NULL ? tbox_now() - age_of(start) + step->timeout : INFINITY;
+    bool asked = false;
+    while (lives(history, start)) {
+        if (tbox_now() >= announce_at) {
+            announce(start);
+            announce_at = INFINITY;
+        }
+        if (step != NULL && tbox_now() >= signal_at) {
+            if (asked || group_lives(start))
+                unit_signal(step, (pid_t)start->pid, asked ? SIGKILL : SIGTERM);
+            else
+                step = NULL;
+            signal_at = asked ? INFINITY : tbox_now() + signals_grace();
+            asked = true;
+        }
+        signals_wait(signals_count(), POLL_SECONDS);
+        if (signals_count() > 0)
+            signals_succumb(signals_latest());
+    }
+}
+
+void orphans_await(history_t *history, const job_t *job)
+{
+    if (history->log == NULL)
+        return;
+    for (size_t i = 0; i < history->unended_count; i++) {
+        joblog_event_t event = history->unended[i];
+        await(history, &event,
+              strcmp(event.job, job->name) == 0 ? job_step(job, event.step) : NULL);
+        event.action = JOBLOG_LOST;
+        event.time = joblog_now();
+        history_add(history, &event);
+    }
+    await(history, &(joblog_event_t){.attempt = history->last_attempt + 1}, NULL);
+}

@@ -1,0 +1,284 @@
+/* The runner makes the record, empty. Each side then appends at most one line, and the first line
+ * decides: the node's gives the wait status of each stage and any trouble; the runner's dismisses
+ * the node, which then does not start the unit, or kills it. */
+#include "slurm.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "signals.h"
+#include "tbox/file.h"
+#include "tbox/process.h"
+#include "tool.h"
+
+static const char ENDED[] = "ended", DISMISSED[] = "dismissed\n";
+static const double WATCH_SECONDS = 0.5;
+
+enum { RECORD_LIMIT = 1 << 20 };
+
+/* The command travels in words that each start with a tag, so that none means anything to srun.
+ * A file's tag is found by its descriptor. */
+enum { PROGRAM_TAG = 'p', ARGUMENT_TAG = 'a' };
+static const char FILE_TAGS[] = "ioe", SHARED_FILE_TAGS[] = "IOE";
+
+char *slurm_record_path(const char *log_path, uint64_t attempt)
+{
+    if (log_path != NULL)
+        return tool_need(tbox_format("%s.unit-%" PRIu64, log_path, attempt));
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    return tool_need(tbox_format(".dfile-%s-%ld.unit-%" PRIu64, host, (long)getpid(), attempt));
+}
+
+static void add_word(tbox_strings_t *words, const char *prefix, const char *text)
+{
+    char *word = tool_need(tbox_format("%s%s", prefix, text));
+    tool_check(tbox_strings_add(words, tbox_slice_of(word)));
+    free(word);
+}
+
+static void encode_command(const command_t *command, tbox_strings_t *words)
+{
+    for (size_t i = 0; i < command->stage_count; i++)
+        for (size_t j = 0; j < command->stages[i].count; j++)
+            add_word(words, (char[2]){j == 0 ? PROGRAM_TAG : ARGUMENT_TAG},
+                     command->stages[i].items[j]);
+    for (int fd = 0; fd < STREAM_COUNT; fd++)
+        if (command->files[fd] != NULL)
+            add_word(words, (char[2]){(command->shared[fd] ? SHARED_FILE_TAGS : FILE_TAGS)[fd]},
+                     command->files[fd]);
+}
+
+static bool decode_word(command_t *command, const char *word)
+{
+    if (word[0] == PROGRAM_TAG)
+        command_add_stage(command);
+    if (command->stage_count > 0 && (word[0] == PROGRAM_TAG || word[0] == ARGUMENT_TAG)) {
+        add_word(&command->stages[command->stage_count - 1], "", word + 1);
+        return true;
+    }
+    for (int fd = 0; fd < STREAM_COUNT; fd++) {
+        if (word[0] == FILE_TAGS[fd] || word[0] == SHARED_FILE_TAGS[fd]) {
+            command->shared[fd] = word[0] == SHARED_FILE_TAGS[fd];
+            free(command->files[fd]);
+            command->files[fd] = tool_need(tbox_string(tbox_slice_of(word + 1)));
+            return true;
+        }
+    }
+    return false;
+}
+
+static int add_srun_words(tbox_strings_t *words, const step_t *step, const command_t *command,
+                          const char *record)
+{
+    tool_check(tbox_strings_split(
+        words, tbox_slice_of("srun -N1 -n1 -c1 --exact --quiet --export=ALL"), ' '));
+    add_word(words, "--job-name=", step->name);
+    for (size_t i = 0; i < command->srun_options.count; i++)
+        add_word(words, "", command->srun_options.items[i]);
+
+    char *self = realpath("/proc/self/exe", NULL);
+    if (self == NULL)
+        return tbox_fail_errno("cannot find the file of this program");
+    add_word(words, "", self);
+    free(self);
+    add_word(words, "--" SLURM_NODE_OPTION "=", record);
+    encode_command(command, words);
+    return 0;
+}
+
+/* One of this name may be left from a log that has since been removed. */
+static int make_record(const char *record)
+{
+    if (slurm_dismiss(record) < 0)
+        return -1;
+    int fd = open(record, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return fd < 0 || close(fd) < 0 ? tbox_fail_errno("cannot make %s", record) : 0;
+}
+
+/* srun would drain the runner's stdin, whether the unit wants it or not. */
+void slurm_start(launch_t *launch, const step_t *step, const command_t *command, const char *record)
+{
+    tbox_strings_t words = {0};
+    command_t srun = {.stages = &words,
+                      .stage_count = 1,
+                      .files = {"/dev/null"},
+                      .environment = command->environment};
+    if (add_srun_words(&words, step, command, record) < 0 || make_record(record) < 0)
+        launch_note_trouble(launch);
+    else
+        launch_start(launch, &srun, true);
+    tbox_strings_free(&words);
+}
+
+/* Returns the statuses and trouble of the node's line, within `text`, or NULL if there is none. */
+static char *read_ending(int fd, tbox_buffer_t *text)
+{
+    if (tbox_read_all(fd, RECORD_LIMIT, text) < 0 ||
+        !tbox_slice_starts(tbox_buffer_slice(text), ENDED))
+        return NULL;
+    char *end = strchr(text->data, '\n');
+    if (end == NULL)
+        return NULL;
+    *end = '\0';
+    return text->data + strlen(ENDED);
+}
+
+static void take_ending(launch_t *launch, size_t stage_count, char *ending)
+{
+    launch->stages = tool_need(tbox_new(stage_count, sizeof *launch->stages));
+    launch->stage_count = stage_count;
+    for (size_t i = 0; i < stage_count; i++) {
+        const char *number = ending;
+        int status = (int)strtol(number, &ending, 10);
+        launch->stages[i].status = ending > number ? status : LAUNCH_NO_STATUS;
+    }
+    if (ending[0] != '\0') {
+        tbox_set_error("%s", ending + 1);
+        launch_note_trouble(launch);
+    }
+}
+
+void slurm_collect(launch_t *launch, size_t stage_count, const char *record)
+{
+    if (launch->trouble != NULL)
+        return;
+    int status = launch->stages[0].status;
+    int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    free(launch->stages);
+    *launch = (launch_t){.leader = launch->leader};
+
+    tbox_buffer_t text = {0};
+    int fd = open(record, O_RDONLY | O_CLOEXEC);
+    char *ending = fd >= 0 ? read_ending(fd, &text) : NULL;
+    if (ending != NULL)
+        take_ending(launch, stage_count, ending);
+    if (ending == NULL || code != 0) {
+        tbox_set_error(ending == NULL ? "srun ended with code %d and the unit left no status: it "
+                                        "was refused or cancelled, or its node was lost"
+                                      : "srun ended with code %d",
+                       code);
+        launch_note_trouble(launch);
+    }
+    if (fd >= 0)
+        close(fd);
+    tbox_buffer_free(&text);
+}
+
+/* What a unit that has ended leaves running, such as a daemon, is not waited for. */
+static int dismiss(int fd)
+{
+    tbox_buffer_t text = {0};
+    bool ended = read_ending(fd, &text) != NULL, empty = text.size == 0;
+    tbox_buffer_free(&text);
+    if (ended)
+        return 0;
+    if (empty && (tbox_write(fd, DISMISSED, strlen(DISMISSED)) < 0 || tbox_sync(fd) < 0))
+        return -1;
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return 0;
+    return errno == EWOULDBLOCK ? 1 : tbox_fail_errno("cannot lock");
+}
+
+int slurm_dismiss(const char *record)
+{
+    int fd = open(record, O_RDWR | O_APPEND | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT ? 0 : tbox_fail_errno("%s: cannot open", record);
+    int busy = dismiss(fd);
+    close(fd);
+    if (busy == 0 && unlink(record) < 0)
+        busy = tbox_fail_errno("cannot remove");
+    return busy < 0 ? tbox_fail_within("%s", record) : busy;
+}
+
+/* Opened anew each time, which is what makes NFS ask its server. */
+static bool is_dismissed(const char *record)
+{
+    int fd = open(record, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT;
+    struct stat file;
+    bool written = fstat(fd, &file) == 0 && file.st_size > 0;
+    close(fd);
+    return written;
+}
+
+/* Returns a locked descriptor that children inherit. */
+static int hold_record(const char *record)
+{
+    int fd = open(record, O_RDWR | O_APPEND | O_CLOEXEC), held = -1;
+    if (fd < 0 || flock(fd, LOCK_EX) < 0 || (held = tbox_bequeath(fd)) < 0)
+        tool_fail("%s: cannot lock: %s; the directory must be shared with every node", record,
+                  strerror(errno));
+    close(fd);
+    if (is_dismissed(record))
+        tool_fail("%s: the unit was cancelled before it started", record);
+    return held;
+}
+
+static void supervise(launch_t *launch, const char *record)
+{
+    for (;;) {
+        int status, seen = signals_count();
+        for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+            launch_note_end(launch, pid, status);
+        if (launch->running == 0)
+            return;
+        if (is_dismissed(record))
+            kill(0, SIGKILL);
+        signals_wait(seen, WATCH_SECONDS);
+    }
+}
+
+static void write_ending(int fd, const launch_t *launch, const char *record)
+{
+    tbox_buffer_t line = {0};
+    tool_check(tbox_buffer_add(&line, tbox_slice_of(ENDED)));
+    for (size_t i = 0; i < launch->stage_count; i++)
+        tool_check(tbox_buffer_format(&line, " %d", launch->stages[i].status));
+    if (launch->trouble != NULL)
+        tool_check(tbox_buffer_format(&line, " %s", launch->trouble));
+    tool_check(tbox_buffer_add(&line, tbox_slice_of("\n")));
+    if (tbox_write(fd, line.data, line.size) < 0 || tbox_sync(fd) < 0)
+        tool_fail("%s: %s", record, tbox_error());
+    tbox_buffer_free(&line);
+}
+
+/* Slurm may know a task only by its process group, so the unit stays in this one. */
+void slurm_serve(const char *record, char *const words[])
+{
+    command_t command = {0};
+    while (*words != NULL && decode_word(&command, *words))
+        words++;
+    if (*words != NULL || command.stage_count == 0)
+        tool_usage_error("--" SLURM_NODE_OPTION " is only for the Slurm launcher");
+    const char *cpus = getenv("SLURM_CPUS_PER_TASK");
+    if (cpus != NULL && setenv("DFILE_THREADS", cpus, false) < 0)
+        tool_fail("out of memory");
+    if (getpgrp() != getpid() && setpgid(0, 0) < 0)
+        tool_fail("cannot make a process group: %s", strerror(errno));
+    signals_catch();
+    int held = hold_record(record);
+
+    launch_t launch;
+    launch_start(&launch, &command, false);
+    if (launch.trouble != NULL)
+        kill(0, SIGTERM);
+    supervise(&launch, record);
+    if (signals_count() > 0) {
+        tbox_set_error("it was cancelled on its node");
+        launch_note_trouble(&launch);
+    }
+    if (launch_sync_output(&command) < 0)
+        launch_note_trouble(&launch);
+    write_ending(held, &launch, record);
+    launch_free(&launch);
+    command_free(&command);
+}

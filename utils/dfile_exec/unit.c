@@ -1,0 +1,202 @@
+#include "unit.h"
+
+#include <math.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "signals.h"
+#include "slurm.h"
+#include "tbox/machine.h"
+#include "tool.h"
+
+/* Processes that are not our children send no word when they end. */
+static const double POLL_SECONDS = 0.02;
+
+unit_name_t unit_name(const char *step, const char *partition)
+{
+    unit_name_t name;
+    if (partition[0] == '\0')
+        snprintf(name.text, sizeof name.text, "step %.100s", step);
+    else
+        snprintf(name.text, sizeof name.text, "step %.100s, partition %s", step,
+                 tbox_show(tbox_slice_of(partition)).text);
+    return name;
+}
+
+/* srun cancels its job on TERM. Should it be killed, a helper in its group does so. */
+void unit_signal(const step_t *step, pid_t leader, int signal)
+{
+    if (step->launcher != NULL) {
+        kill(leader, signal == SIGKILL ? SIGKILL : SIGTERM);
+    } else {
+        kill(-leader, signal);
+        kill(-leader, SIGCONT);
+    }
+}
+
+void unit_stop(unit_t *unit, int signal)
+{
+    if (unit->launch.leader > 0 && (unit->record == NULL || !unit->judged))
+        unit_signal(unit->step, unit->launch.leader, signal);
+    unit->last_signal = signal;
+    unit->deadline = signal == SIGKILL ? INFINITY : tbox_now() + signals_grace();
+}
+
+static void start_processes(unit_t *unit, const history_t *history, uint64_t attempt)
+{
+    int claim = -1;
+    if (history->log != NULL && (claim = joblog_claim(history->log, attempt)) < 0) {
+        launch_note_trouble(&unit->launch);
+        return;
+    }
+    if (unit->step->launcher != NULL) {
+        unit->record = slurm_record_path(history->path, attempt);
+        slurm_start(&unit->launch, unit->step, &unit->command, unit->record);
+    } else {
+        launch_start(&unit->launch, &unit->command, true);
+    }
+    if (claim >= 0)
+        close(claim);
+}
+
+void unit_start(unit_t *unit, history_t *history)
+{
+    *unit = (unit_t){.step = unit->step, .partition = unit->partition, .command = unit->command};
+    start_processes(unit, history, ++history->last_attempt);
+    unit->deadline = tbox_now() + unit->step->timeout;
+
+    unit->event = history_event(history, JOBLOG_START, unit->step);
+    unit->event.attempt = history->last_attempt;
+    unit->event.partition = unit->partition;
+    unit->event.pid = unit->launch.leader;
+    history_add(history, &unit->event);
+    if (unit->launch.trouble != NULL)
+        unit_stop(unit, SIGTERM);
+}
+
+/* How well a stage's status explains the pipeline's. A broken pipe is mostly the work of another
+ * stage. */
+static int blame(const step_t *step, int status)
+{
+    if (status == LAUNCH_NO_STATUS)
+        return 0;
+    if (WIFSIGNALED(status))
+        return WTERMSIG(status) == SIGPIPE ? 3 : 4;
+    return status == 0 ? 1 : step->successful_exits[WEXITSTATUS(status)] ? 2 : 4;
+}
+
+static void judge(unit_t *unit)
+{
+    launch_t *launch = &unit->launch;
+    joblog_event_t *event = &unit->event;
+    if (unit->record != NULL)
+        slurm_collect(launch, unit->command.stage_count, unit->record);
+
+    int status = LAUNCH_NO_STATUS;
+    for (size_t i = 0; i < launch->stage_count; i++) {
+        if (blame(unit->step, launch->stages[i].status) >= blame(unit->step, status)) {
+            status = launch->stages[i].status;
+            unit->culprit = i;
+        }
+    }
+    if (status != LAUNCH_NO_STATUS && WIFSIGNALED(status))
+        event->signal = WTERMSIG(status);
+    else if (status != LAUNCH_NO_STATUS)
+        event->exit_code = WEXITSTATUS(status);
+    else if (launch->leader > 0 && unit->last_signal != 0)
+        event->signal = unit->last_signal;
+
+    bool succeeded = event->exit_code >= 0 && unit->step->successful_exits[event->exit_code] &&
+                     launch->trouble == NULL && unit->last_signal == 0;
+    event->outcome = succeeded         ? JOBLOG_SUCCEEDED
+                     : unit->timed_out ? JOBLOG_TIMED_OUT
+                                       : JOBLOG_FAILED;
+    unit->judged = true;
+}
+
+/* A node that is out of touch is waited for until the runner itself has to go. The attempt then
+ * stays open in the log, and so the next runner takes the wait up. */
+static bool lingers_on_node(unit_t *unit)
+{
+    int busy = slurm_dismiss(unit->record);
+    if (busy < 0)
+        tbox_warn("%s", tbox_error());
+    unit->abandoned = busy > 0 && signals_count() > 0 && unit->last_signal == SIGKILL;
+    return busy > 0 && !unit->abandoned;
+}
+
+static bool lingers(unit_t *unit)
+{
+    if (unit->record != NULL)
+        return lingers_on_node(unit);
+    return unit->event.outcome != JOBLOG_SUCCEEDED && unit->last_signal != SIGKILL &&
+           unit->launch.leader > 0 && kill(-unit->launch.leader, 0) == 0;
+}
+
+double unit_advance(unit_t *unit)
+{
+    if (unit->launch.running == 0) {
+        if (!unit->judged)
+            judge(unit);
+        if (!lingers(unit))
+            return 0;
+        if (unit->last_signal == 0)
+            unit_stop(unit, SIGTERM);
+    }
+    double left = unit->deadline - tbox_now();
+    if (left <= 0) {
+        unit->timed_out |= unit->last_signal == 0;
+        unit_stop(unit, unit->last_signal == 0 ? SIGTERM : SIGKILL);
+    }
+    return unit->judged || left <= 0 ? POLL_SECONDS : left;
+}
+
+static int fail_with_cause(const unit_t *unit)
+{
+    const joblog_event_t *event = &unit->event;
+    if (unit->timed_out)
+        return tbox_fail("timed out after %g second%s", unit->step->timeout,
+                         unit->step->timeout == 1 ? "" : "s");
+    if (signals_count() > 0 && unit->last_signal != 0)
+        return tbox_fail("was stopped by signal %d (%s)", signals_latest(),
+                         strsignal(signals_latest()));
+    if (unit->launch.trouble != NULL)
+        return tbox_fail("failed: %s", unit->launch.trouble);
+
+    if (event->signal != JOBLOG_NONE)
+        tbox_set_error("was killed by signal %d (%s)", event->signal, strsignal(event->signal));
+    else
+        tbox_set_error("failed with exit code %d", event->exit_code);
+    if (unit->command.stage_count > 1)
+        tbox_set_error("%s in %s", tbox_error(), unit->command.stages[unit->culprit].items[0]);
+    return -1;
+}
+
+static int fail_with_story(const unit_t *unit)
+{
+    const char *complaints = unit->command.files[STDERR_FILENO];
+    bool pointed = complaints != NULL && unit->launch.leader > 0;
+    fail_with_cause(unit);
+    return tbox_fail("%s %s%s%s", unit_name(unit->step->name, unit->partition).text, tbox_error(),
+                     pointed ? "; see " : "", pointed ? complaints : "");
+}
+
+int unit_end(unit_t *unit, history_t *history)
+{
+    joblog_event_t *event = &unit->event;
+    if (event->outcome == JOBLOG_SUCCEEDED && history->log != NULL && unit->record == NULL &&
+        launch_sync_output(&unit->command) < 0) {
+        launch_note_trouble(&unit->launch);
+        event->outcome = JOBLOG_FAILED;
+    }
+    event->action = JOBLOG_END;
+    event->time = joblog_now();
+    if (!unit->abandoned)
+        history_add(history, event);
+
+    int status = event->outcome == JOBLOG_SUCCEEDED ? 0 : fail_with_story(unit);
+    launch_free(&unit->launch);
+    free(unit->record);
+    return status;
+}

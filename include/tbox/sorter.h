@@ -43,11 +43,13 @@ typedef struct {
     size_t count;
 } tbox_pairs_t;
 
-/* Pairs that are in order already. They are not read before tbox_sorter_finish, and only on the
- * thread that calls the sorter. A source counts as open from its first read to its last. */
+/* Pairs that are in order already. A source is opened and closed on the caller's thread, within
+ * tbox_sorter_finish or tbox_sorter_free; in between it is read on any thread, one at a time. */
 typedef struct {
+    int (*open)(void *context);
     /* Returns 1 with pairs that stay valid until the next read, 0 at the end, or -1. */
     int (*read)(void *context, tbox_pairs_t *pairs);
+    void (*close)(void *context);
     void *context;
     size_t memory; /* what it takes while open */
 } tbox_sorted_source_t;

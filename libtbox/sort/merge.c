@@ -1,7 +1,7 @@
 /* A page of each run is in memory. The caller's thread cuts slices off them: it looks a step ahead
  * in every page, takes the lowest pair seen there as the bound, and finds by binary search what
  * each page has up to it. Nothing that is still unread can precede the bound, so each slice is
- * merged on its own, by any thread, and the results follow one another. The same tasks load the
+ * merged on its own, by any thread, and the results follow one another. The same tasks read the
  * next page of each run before it is needed. */
 #include "merge.h"
 
@@ -18,9 +18,8 @@ typedef struct input {
     page_t *page;  /* NULL before the first and after the last */
     size_t next;   /* the first of its pairs that is in no slice */
     size_t cut;    /* the first that is not in the slice being planned */
-    page_t *ahead; /* the page after, if there is one */
+    page_t *ahead; /* the page after, once asked for; empty at the end */
     bool awaited;  /* a task has yet to bring that */
-    bool started;
     struct input *also_read;
 } input_t;
 
@@ -36,7 +35,7 @@ typedef struct {
     stream_t stream;
     tbox_delivery_t delivery;
     input_t *inputs;
-    size_t input_count;
+    size_t input_count; /* those opened */
     page_t *idle;
     size_t page_size, block_size;
     size_t step; /* in bytes */
@@ -87,7 +86,7 @@ static int run_task(void *context, void *item, unsigned worker)
     const merge_t *merge = context;
     task_t *task = item;
     for (input_t *input = task->to_read; input != NULL; input = input->also_read)
-        if (tbox_run_load(input->run, input->ahead, merge->page_size) < 0)
+        if (tbox_run_read(input->run, input->ahead, merge->page_size) < 0)
             return -1;
 
     if (task->merged.capacity > 4 * merge->block_size)
@@ -108,13 +107,9 @@ static void push_page(page_t **list, page_t *page)
     *list = page;
 }
 
-/* Has the task load the input's next page, if there is one. */
+/* Has the task read the input's next page. */
 static int read_ahead(merge_t *merge, input_t *input, task_t *task)
 {
-    input->started = true;
-    int status = tbox_run_fetch(input->run);
-    if (status <= 0)
-        return status;
     if ((input->ahead = merge->idle) != NULL)
         merge->idle = input->ahead->next;
     else if ((input->ahead = tbox_new(1, sizeof *input->ahead)) == NULL)
@@ -129,14 +124,15 @@ static int read_ahead(merge_t *merge, input_t *input, task_t *task)
 /* Returns 1 if the input has pairs to cut or has ended, and 0 if its next page is awaited. */
 static int turn_page(merge_t *merge, input_t *input, task_t *task)
 {
-    if (!input->started && read_ahead(merge, input, task) < 0)
+    if (input->ahead == NULL && read_ahead(merge, input, task) < 0)
         return -1;
-    if (input->page != NULL || input->ahead == NULL)
+    if (input->page != NULL)
         return 1;
     if (input->awaited)
         return 0;
+    if (input->ahead->count == 0)
+        return 1;
     input->page = input->ahead;
-    input->ahead = NULL;
     input->next = 0;
     return read_ahead(merge, input, task) < 0 ? -1 : 1;
 }
@@ -284,6 +280,7 @@ static void free_merge(stream_t *stream)
     merge_t *merge = (merge_t *)stream;
     tbox_pipeline_free(merge->pipeline);
     for (size_t i = 0; i < merge->input_count; i++) {
+        tbox_run_close(merge->inputs[i].run);
         tbox_pages_free(merge->inputs[i].page);
         tbox_pages_free(merge->inputs[i].ahead);
     }
@@ -301,8 +298,11 @@ static int prepare(merge_t *merge, run_t runs[], size_t count, unsigned threads)
 {
     if ((merge->inputs = tbox_new(count, sizeof *merge->inputs)) == NULL)
         return -1;
-    for (; merge->input_count < count; merge->input_count++)
-        merge->inputs[merge->input_count].run = &runs[merge->input_count];
+    for (run_t *run = runs; run < runs + count; run++) {
+        if (tbox_run_open(run) < 0)
+            return -1;
+        merge->inputs[merge->input_count++].run = run;
+    }
     for (size_t i = 0; i <= merge->depth; i++)
         if ((merge->tasks[i].pieces = tbox_new(count, sizeof(piece_t))) == NULL)
             return -1;

@@ -62,20 +62,18 @@ static int index_page(run_t *run, page_t *page)
     return 0;
 }
 
-int tbox_run_fetch(run_t *run)
+int tbox_run_open(const run_t *run)
 {
-    if (run->kind == RUN_ON_DISK)
-        return run->disk.offset < run->disk.end;
-    if (run->kind == RUN_IN_MEMORY)
-        return run->stream->next(run->stream, &run->block);
-    int status;
-    while ((status = run->source.read(run->source.context, &run->pairs)) > 0 &&
-           run->pairs.count == 0)
-        continue;
-    return status;
+    return run->kind == RUN_FROM_SOURCE ? run->source.open(run->source.context) : 0;
 }
 
-static int load_from_disk(run_t *run, page_t *page, size_t size)
+void tbox_run_close(const run_t *run)
+{
+    if (run->kind == RUN_FROM_SOURCE)
+        run->source.close(run->source.context);
+}
+
+static int read_disk(run_t *run, page_t *page, size_t size)
 {
     if (size > run->disk.end - run->disk.offset)
         size = (size_t)(run->disk.end - run->disk.offset);
@@ -87,31 +85,44 @@ static int load_from_disk(run_t *run, page_t *page, size_t size)
     page->bytes.size = size;
     if (index_page(run, page) < 0)
         return -1;
-    if (page->count == 0)
-        return load_from_disk(run, page, pair_size(page->bytes.data));
+    if (page->count == 0 && size > 0)
+        return read_disk(run, page, pair_size(page->bytes.data));
     run->disk.offset += (size_t)(page->pairs[page->count] - page->pairs[0]);
     return 0;
 }
 
-static int copy_pairs(tbox_buffer_t *bytes, tbox_pairs_t pairs)
+static int read_stream(run_t *run, page_t *page)
 {
-    if (tbox_buffer_reserve(bytes, pairs_size(&pairs)) < 0)
-        return -1;
-    char *to = bytes->data;
-    for (size_t i = 0; i < pairs.count; i++)
-        to = pair_write(to, tbox_value(pairs.keys, i), tbox_value(pairs.payloads, i));
-    bytes->size = pairs_size(&pairs);
-    return 0;
+    tbox_sorted_block_t block;
+    int status = run->stream->next(run->stream, &block);
+    if (status <= 0)
+        return status;
+    return tbox_buffer_add(&page->bytes, block.bytes) < 0 ? -1 : index_page(run, page);
 }
 
-int tbox_run_load(run_t *run, page_t *page, size_t size)
+static int read_source(run_t *run, page_t *page)
 {
+    tbox_pairs_t pairs = {0};
+    while (pairs.count == 0) {
+        int status = run->source.read(run->source.context, &pairs);
+        if (status <= 0)
+            return status;
+    }
+    if (tbox_buffer_reserve(&page->bytes, pairs_size(&pairs)) < 0)
+        return -1;
+    char *to = page->bytes.data;
+    for (size_t i = 0; i < pairs.count; i++)
+        to = pair_write(to, tbox_value(pairs.keys, i), tbox_value(pairs.payloads, i));
+    page->bytes.size = pairs_size(&pairs);
+    return index_page(run, page);
+}
+
+int tbox_run_read(run_t *run, page_t *page, size_t size)
+{
+    page->count = page->bytes.size = 0;
     if (run->kind == RUN_ON_DISK)
-        return load_from_disk(run, page, size);
-    page->bytes.size = 0;
-    int status = run->kind == RUN_IN_MEMORY ? tbox_buffer_add(&page->bytes, run->block.bytes)
-                                            : copy_pairs(&page->bytes, run->pairs);
-    return status < 0 ? -1 : index_page(run, page);
+        return read_disk(run, page, size);
+    return run->kind == RUN_IN_MEMORY ? read_stream(run, page) : read_source(run, page);
 }
 
 void tbox_pages_free(page_t *pages)

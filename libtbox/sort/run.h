@@ -14,14 +14,8 @@ typedef struct {
             int fd;
             uint64_t offset, end;
         } disk;
-        struct {
-            stream_t *stream;
-            tbox_sorted_block_t block; /* fetched */
-        };
-        struct {
-            tbox_sorted_source_t source;
-            tbox_pairs_t pairs; /* fetched */
-        };
+        stream_t *stream;
+        tbox_sorted_source_t source;
     };
 } run_t;
 
@@ -41,10 +35,11 @@ typedef struct {
 /* Writes out a stream of whole pairs, and frees it. A NULL stream passes its failure on. */
 int tbox_run_write(run_t *run, scratch_t *scratch, stream_t *stream);
 
-/* Reading takes two steps. The first, on the thread that calls the sorter, returns 1 if there are
- * more pairs. The second, on any thread, makes a page of them: from disk, of about `size` bytes. */
-int tbox_run_fetch(run_t *run);
-int tbox_run_load(run_t *run, page_t *page, size_t size);
+int tbox_run_open(const run_t *run);
+void tbox_run_close(const run_t *run);
+
+/* Reads the next pairs: from disk, about `size` bytes of them. At the end there are none. */
+int tbox_run_read(run_t *run, page_t *page, size_t size);
 
 void tbox_scratch_close(scratch_t *scratch);
 

@@ -240,17 +240,26 @@ static void sorts_pairs_larger_than_a_block(void **state)
 /* Gives a range of the data in order, a pair at a time. */
 typedef struct {
     size_t first, end, next;
-    bool opened;
 } source_t;
 
 static size_t open_sources, most_open_sources;
 
+static int open_source(void *context)
+{
+    (void)context;
+    most_open_sources = tbox_max(most_open_sources, ++open_sources);
+    return 0;
+}
+
+static void close_source(void *context)
+{
+    (void)context;
+    open_sources--;
+}
+
 static int read_source(void *context, tbox_pairs_t *pairs)
 {
     source_t *source = context;
-    if (!source->opened)
-        most_open_sources = tbox_max(most_open_sources, ++open_sources);
-    source->opened = true;
     while (source->next < data.count) {
         size_t index = data.order[source->next++];
         if (index >= source->first && index < source->end) {
@@ -258,7 +267,6 @@ static int read_source(void *context, tbox_pairs_t *pairs)
             return 1;
         }
     }
-    open_sources--;
     return 0;
 }
 
@@ -274,7 +282,7 @@ static void merges_sources_in_their_places(void **state)
         most_open_sources = 0;
         for (size_t i = 0; i < PARTS; i++) {
             sources[i] = (source_t){.first = i * PART_SIZE, .end = (i + 1) * PART_SIZE};
-            tbox_sorted_source_t source = {read_source, &sources[i], 0};
+            tbox_sorted_source_t source = {open_source, read_source, close_source, &sources[i], 0};
             if (draw(4) == 0)
                 add_range(sorter, sources[i].first, sources[i].end, 2);
             else
@@ -283,6 +291,7 @@ static void merges_sources_in_their_places(void **state)
         expect_blocks(sorter);
         assert_in_range(most_open_sources, 2, limit);
         tbox_sorter_free(sorter);
+        assert_int_equal(open_sources, 0);
     }
 }
 

@@ -1,0 +1,78 @@
+/* The catalog: from a dfile's name to its format, layout and paths. See dfile.cfg(5). */
+#ifndef DFILE_CATALOG_H
+#define DFILE_CATALOG_H
+
+#include "dfile/layout.h"
+
+typedef enum {
+    DFILE_PACKED,
+    DFILE_PLAIN,
+    DFILE_ESCAPED,
+    DFILE_CSV,
+    DFILE_UNLOAD,
+    DFILE_DISPLAY, /* written only: plain, but values are left as they are */
+} dfile_syntax_t;
+
+typedef struct {
+    dfile_syntax_t syntax;
+    char field_separator, record_separator;
+    char escape;   /* for CSV, the quote */
+    bool tolerant; /* of CRLF, a BOM and empty lines: records end in newline, and it is not raw */
+} dfile_format_t;
+
+/* Everything but the layout lives in the arena. Strings that do not apply are NULL. */
+typedef struct {
+    const char *name;
+    const char *origin; /* "FILE:LINE"; NULL when the name is a path */
+    dfile_format_t format;
+    const char *layout_path;
+    dfile_layout_t *layout; /* without a layout_path, NULL until a reader has met the header */
+    const char *path;       /* with its tags and variables */
+
+    bool header, raw, list, command;
+    char point;
+    uint64_t skip;
+    const char *encoding, *member, *archive;
+
+    tbox_arena_t arena;
+} dfile_entry_t;
+
+/* The first entry of that name in the catalog or, failing that, one for the path it seems to be. */
+dfile_entry_t *dfile_entry_find(const char *name);
+void dfile_entry_free(dfile_entry_t *entry);
+
+/* A line of some dfile.cfg. It lasts only as long as the visit. */
+typedef struct {
+    tbox_slice_t name, text;
+    const char *file;
+    size_t number;
+} dfile_catalog_line_t;
+
+/* Visits each entry's line in search order, until a visit returns other than 0; returns that. */
+int dfile_catalog_walk(int (*visit)(void *context, const dfile_catalog_line_t *line),
+                       void *context);
+
+/* Also loads the layout. Reasons start with the file and line. */
+dfile_entry_t *dfile_entry_parse(const dfile_catalog_line_t *line);
+
+/* The value of each tag, by its letter: tags.of['p']. The strings are borrowed. */
+typedef struct {
+    const char *of[128];
+} dfile_tags_t;
+
+/* `tag` is "%x". */
+int dfile_tags_set(dfile_tags_t *tags, const char *tag, const char *value);
+
+/* Whether the text has the tag of this letter. */
+bool dfile_uses_tag(const char *text, char letter);
+
+/* Fills in ${VARIABLES} and, unless `tags` is NULL, tags. Free the result. */
+char *dfile_expand(const char *text, const dfile_tags_t *tags);
+
+/* Adds the files that an input stands for, having checked that each can be read. */
+int dfile_entry_inputs(const dfile_entry_t *entry, const dfile_tags_t *tags, tbox_strings_t *paths);
+
+/* The one file that an output stands for. Free the result. */
+char *dfile_entry_output(const dfile_entry_t *entry, const dfile_tags_t *tags);
+
+#endif

@@ -1,0 +1,45 @@
+/* Keys. Every tool that sorts, merges, groups or joins turns its key fields into one string of
+ * bytes, and from then on needs only memcmp and a hash: byte order is the order asked for, equal
+ * keys (012 and 12, if numeric) have equal bytes, and no key is a prefix of another. The keys of
+ * two dfiles compare rightly if their parts have the same directions and methods. */
+#ifndef DFILE_KEY_H
+#define DFILE_KEY_H
+
+#include "dfile/batch.h"
+
+typedef enum {
+    DFILE_BY_BYTES,
+    DFILE_BY_NUMBER,     /* empty is lowest */
+    DFILE_BY_HIGH_EMPTY, /* by bytes, but empty is highest */
+} dfile_method_t;
+
+typedef struct {
+    size_t field;
+    bool descending;
+    dfile_method_t method;
+} dfile_key_part_t;
+
+/* Start with {.layout = layout}. A key with no parts makes all records equal. */
+typedef struct {
+    const dfile_layout_t *layout;
+    dfile_key_part_t *parts;
+    size_t count, capacity;
+} dfile_key_t;
+
+int dfile_key_add(dfile_key_t *key, dfile_key_part_t part);
+
+/* Adds the parts written as for -k: "a,b.d,c.a.n"; or just one, commas and all. */
+int dfile_key_parse(dfile_key_t *key, const char *text);
+int dfile_key_parse_part(dfile_key_t *key, tbox_slice_t text);
+
+/* Appends the key as it would be written for -k. */
+int dfile_key_spell(const dfile_key_t *key, tbox_buffer_t *text);
+
+void dfile_key_free(dfile_key_t *key);
+
+/* Encodes the key of each selected record. It may run on many threads at once. */
+int dfile_key_encode(const dfile_key_t *key, const dfile_batch_t *batch, dfile_keys_t *keys);
+
+void dfile_keys_free(dfile_keys_t *keys);
+
+#endif

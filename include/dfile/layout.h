@@ -1,0 +1,39 @@
+/* A layout: the names of a record's fields, in order. Names are matched ignoring case. */
+#ifndef DFILE_LAYOUT_H
+#define DFILE_LAYOUT_H
+
+#include <sys/types.h>
+
+#include "tbox/memory.h"
+
+enum { DFILE_MOST_FIELDS = 65535 };
+
+typedef struct {
+    const char *owner; /* the dfile's name, for messages */
+    char point;        /* the decimal mark in its numbers */
+    const char **names;
+    size_t count;
+
+    uint16_t *by_name; /* the fields, sorted */
+    size_t names_capacity, by_name_capacity;
+    tbox_arena_t arena;
+} dfile_layout_t;
+
+dfile_layout_t *dfile_layout_new(const char *owner, char point);
+void dfile_layout_free(dfile_layout_t *layout);
+
+/* Appends a field. A name that is there already is a failure. */
+int dfile_layout_add(dfile_layout_t *layout, tbox_slice_t name);
+int dfile_layout_add_all(dfile_layout_t *layout, const dfile_layout_t *other);
+
+/* Appends the fields that a layout file names, one a line. */
+int dfile_layout_load(dfile_layout_t *layout, const char *path);
+
+/* A field's index, or -1. `require` also leaves a reason that offers near names. */
+ssize_t dfile_layout_find(const dfile_layout_t *layout, tbox_slice_t name);
+ssize_t dfile_layout_require(const dfile_layout_t *layout, tbox_slice_t name);
+
+/* Whether they have the same fields in the same order. */
+bool dfile_layout_equal(const dfile_layout_t *a, const dfile_layout_t *b);
+
+#endif

@@ -1,0 +1,91 @@
+/* Reading a dfile as batches, in order, with the work done ahead on other threads.
+ *
+ *     open -> set_filter, set_key, add_stage... -> next... -> close
+ *
+ * A tool's own work joins the same pipeline as stages, which run after the filter and the keys.
+ * Neither the stages nor dfile_reader_next are ever given a batch with nothing selected. */
+#ifndef DFILE_READER_H
+#define DFILE_READER_H
+
+#include "dfile/key.h"
+#include "dfile/rejects.h"
+
+typedef struct dfile_reader dfile_reader_t;
+
+typedef struct {
+    const dfile_tags_t *tags; /* for the entry's member= option */
+    unsigned threads;
+    dfile_rejects_t *rejects; /* or NULL: a bad record is a failure */
+} dfile_reader_options_t;
+
+/* Reads the files, from dfile_entry_inputs, one after another. It opens the first now and, if the
+ * entry has no layout, gives it the one in the header. The entry and paths must outlive it. */
+dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], size_t path_count,
+                                  const dfile_reader_options_t *options);
+
+void dfile_reader_set_filter(dfile_reader_t *reader, dfile_filter_t filter);
+
+/* Has each batch's `keys` filled in. The key must outlive the reader. */
+void dfile_reader_set_key(dfile_reader_t *reader, const dfile_key_t *key);
+
+/* Also fails at the first selected record whose key is below the one before. The message tells
+ * the user to sort; `alternative`, unless NULL, is another remedy, such as "use -H". */
+void dfile_reader_require_order(dfile_reader_t *reader, const dfile_key_t *key,
+                                const char *alternative);
+
+typedef struct {
+    int (*run)(void *context, dfile_batch_t *batch, unsigned worker);
+    void *context;
+    bool in_order; /* as for tbox_stage_t */
+} dfile_stage_t;
+
+enum { DFILE_MOST_STAGES = 8 };
+void dfile_reader_add_stage(dfile_reader_t *reader, dfile_stage_t stage);
+
+/* Gives each batch a `state` of this size, for stages to leave their results in. States start
+ * zeroed and are used again for later batches; `release` frees what one holds, on closing. */
+int dfile_reader_keep_state(dfile_reader_t *reader, size_t size, void (*release)(void *state));
+
+/* Returns 1 with the next batch, which is good until the next call; 0 at the end; or -1. */
+int dfile_reader_next(dfile_reader_t *reader, dfile_batch_t **batch);
+
+/* Up to and including the batch last returned. read = passed + filtered + rejected. */
+typedef struct {
+    uint64_t read, filtered, rejected;
+} dfile_read_counts_t;
+
+dfile_read_counts_t dfile_reader_counts(const dfile_reader_t *reader);
+
+/* At the end: whether the last file lacked its last record separator. */
+bool dfile_reader_was_unterminated(const dfile_reader_t *reader);
+
+/* Stops the stages. It may come before the end. */
+void dfile_reader_close(dfile_reader_t *reader);
+
+/* One record at a time: start with {.reader = reader}. */
+typedef struct {
+    dfile_reader_t *reader;
+    dfile_batch_t *batch; /* NULL before the first record and after the last */
+    size_t position;
+} dfile_cursor_t;
+
+/* Returns 1 on the next record, 0 at the end, or -1. */
+static inline int dfile_cursor_next(dfile_cursor_t *cursor)
+{
+    if (cursor->batch != NULL && ++cursor->position < cursor->batch->count)
+        return 1;
+    cursor->position = 0;
+    return dfile_reader_next(cursor->reader, &cursor->batch);
+}
+
+static inline dfile_record_t dfile_cursor_record(const dfile_cursor_t *cursor)
+{
+    return dfile_batch_record(cursor->batch, cursor->position);
+}
+
+static inline tbox_slice_t dfile_cursor_key(const dfile_cursor_t *cursor)
+{
+    return dfile_keys_at(&cursor->batch->keys, cursor->position);
+}
+
+#endif

@@ -1,0 +1,85 @@
+/* Writing a dfile, all or nothing.
+ *
+ *     open -> encoder -> (encode, on any thread -> write, in order)... -> publish -> close
+ *
+ * An encoder takes batches in some layout, fills the output's fields from them by name, applies
+ * the output filter, and makes a chunk of bytes in the output's format. Closing a writer that was
+ * not published leaves the old files as they were. */
+#ifndef DFILE_WRITER_H
+#define DFILE_WRITER_H
+
+#include "dfile/builder.h"
+#include "tbox/outfile.h"
+
+typedef struct dfile_writer dfile_writer_t;
+typedef struct dfile_encoder dfile_encoder_t;
+typedef struct dfile_part dfile_part_t;
+
+typedef struct {
+    const dfile_tags_t *tags;
+    const dfile_layout_t *natural; /* the fields of an entry that has no layout file */
+    unsigned threads;              /* for compression */
+    bool append;
+    bool partitioned; /* it has no file but those from dfile_writer_add_part */
+} dfile_writer_options_t;
+
+/* The entry must outlive the writer. */
+dfile_writer_t *dfile_writer_open(const dfile_entry_t *entry,
+                                  const dfile_writer_options_t *options);
+void dfile_writer_close(dfile_writer_t *writer);
+
+const dfile_layout_t *dfile_writer_layout(const dfile_writer_t *writer);
+
+/* Set it before making any encoder. */
+void dfile_writer_set_filter(dfile_writer_t *writer, dfile_filter_t filter);
+
+/* Belongs to the writer. Warns, once each, of output fields that `from` lacks. Batches that are in
+ * the writer's own layout are encoded without a copy. */
+const dfile_encoder_t *dfile_writer_encoder(dfile_writer_t *writer, const dfile_layout_t *from);
+
+/* Encoded records. A zeroed chunk is ready, and keeps its memory from one use to the next. */
+typedef struct {
+    tbox_slice_t bytes; /* padded; they may be the batch's own, so they last no longer than it */
+    size_t count;
+    uint32_t *offsets;         /* of each record in `bytes`, and of the end */
+    const uint32_t *positions; /* of each in the batch; NULL if no output filter made them differ */
+
+    size_t offsets_capacity;
+    tbox_buffer_t storage;
+    dfile_builder_t projected;
+    bool was_awkward; /* the last batch had values to quote or escape; so, likely, has this */
+} dfile_chunk_t;
+
+int dfile_encode(const dfile_encoder_t *encoder, const dfile_batch_t *batch, dfile_chunk_t *chunk);
+void dfile_chunk_free(dfile_chunk_t *chunk);
+
+static inline size_t dfile_chunk_position(const dfile_chunk_t *chunk, size_t record)
+{
+    return chunk->positions != NULL ? chunk->positions[record] : record;
+}
+
+/* Writes `count` encoded records. It is not buffered, so give it many at once. */
+int dfile_writer_write(dfile_writer_t *writer, tbox_slice_t bytes, size_t count);
+
+/* Encodes and writes, for a caller that has nothing to gain from doing so apart. */
+int dfile_write_batch(const dfile_encoder_t *encoder, const dfile_batch_t *batch);
+
+/* A file of a partitioned writer, which owns it. Different parts may be written and parked on
+ * different threads at once. A part holds up to three descriptors, and its compressor's memory,
+ * until it is parked; writing takes them again. */
+dfile_part_t *dfile_writer_add_part(dfile_writer_t *writer, const dfile_tags_t *tags);
+int dfile_part_write(dfile_part_t *part, tbox_slice_t bytes, size_t count);
+int dfile_part_park(dfile_part_t *part);
+
+typedef struct {
+    uint64_t written, filtered;
+} dfile_write_counts_t;
+
+dfile_write_counts_t dfile_writer_counts(const dfile_writer_t *writer);
+
+/* Completes every file of these writers, and seals the other files; only then puts them all in
+ * place, the other files last. Warns of values in which a character became a space. */
+int dfile_publish(dfile_writer_t *const writers[], size_t writer_count,
+                  tbox_outfile_t *const others[], size_t other_count);
+
+#endif

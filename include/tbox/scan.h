@@ -1,0 +1,47 @@
+/* Finding bytes, 64 at a time, with the best vector instructions that the CPU has.
+ * All text is padded. In a bitmap, bit i of word w stands for byte 64 * w + i. */
+#ifndef TBOX_SCAN_H
+#define TBOX_SCAN_H
+
+#include "tbox/slice.h"
+
+/* An array of offsets needs room for one to each byte of text, and this many more. */
+enum { TBOX_SCAN_SPARE_OFFSETS = 80 };
+
+/* Four bytes to look for. Repeat one to look for fewer. */
+typedef struct {
+    char bytes[4];
+} tbox_wanted_t;
+
+typedef struct {
+    const char *name;
+    bool (*usable)(void);
+
+    /* How many bytes of the text are wanted. */
+    size_t (*count)(tbox_slice_t text, tbox_wanted_t wanted);
+
+    /* Lists the offset just past each of the first two wanted bytes, and counts both (counts[0])
+     * and the second alone (counts[1]). Gives up, with false, at any other wanted byte. */
+    bool (*split)(tbox_slice_t text, tbox_wanted_t wanted, uint32_t *offsets, size_t counts[2]);
+
+    /* Makes a bitmap for each wanted byte. */
+    void (*mark)(tbox_slice_t text, tbox_wanted_t wanted, uint64_t *const bitmaps[4]);
+
+    /* Copies the text less the bytes in `drop`, and lists the offset in the copy just past each
+     * byte in `ends`. The two bitmaps share no bit. Returns the number of offsets. */
+    size_t (*squeeze)(tbox_slice_t text, const uint64_t *drop, const uint64_t *ends, char *copy,
+                      uint32_t *offsets);
+} tbox_scanner_t;
+
+/* Those built in, slowest first, and then NULL. */
+extern const tbox_scanner_t *const tbox_scanners[];
+
+/* The fastest usable one, going no further in the list than any that DFILE_SIMD names. */
+const tbox_scanner_t *tbox_scanner(void);
+
+static inline size_t tbox_bitmap_words(size_t bits)
+{
+    return (bits + 63) / 64;
+}
+
+#endif

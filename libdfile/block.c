@@ -1,0 +1,235 @@
+#include "block.h"
+
+#include <inttypes.h>
+
+#include "tbox/file.h"
+
+/* The longest record, and a CRLF. */
+enum { LONGEST_LINE = DFILE_LONGEST_RECORD + 2 };
+
+int dfile_block_load(dfile_block_t *block)
+{
+    dfile_index_t *index = &block->index;
+    if (block->size_to_load > 0 &&
+        tbox_read_at(block->member->source->fd, index->base + index->begin, block->size_to_load,
+                     block->offset) < 0)
+        return tbox_fail_within("%s", block->member->name);
+    const dfile_parser_t *parser = dfile_parser_of(index->format);
+    return parser->survey != NULL ? parser->survey(index) : 0;
+}
+
+static void swap_buffers(tbox_buffer_t *a, tbox_buffer_t *b)
+{
+    tbox_buffer_t first = *a;
+    *a = *b;
+    *b = first;
+}
+
+/* Makes the block's bytes those that were carried, followed by its own. Returns 1 instead if they
+ * all stay in the carry: looking for the end of a long record only each time that it has doubled
+ * keeps the work linear. */
+static int join_carry(dfile_block_t *block, dfile_carry_t *carry)
+{
+    dfile_index_t *index = &block->index;
+    if (carry->bytes.size <= index->begin) {
+        index->begin -= carry->bytes.size;
+        memcpy(index->base + index->begin, tbox_buffer_slice(&carry->bytes).data,
+               carry->bytes.size);
+        return 0;
+    }
+    if (tbox_buffer_add(&carry->bytes, dfile_index_bytes(index)) < 0)
+        return -1;
+    if (carry->bytes.size < carry->next_try && !block->last_of_member)
+        return 1;
+    swap_buffers(&carry->bytes, &block->raw);
+    index->base = block->raw.data;
+    index->begin = 0;
+    index->end = block->raw.size;
+    index->surveyed = false;
+    return 0;
+}
+
+/* Only the first record can have grown past the limit. */
+static ssize_t cut_within_limit(dfile_block_t *block)
+{
+    dfile_index_t *index = &block->index;
+    const dfile_parser_t *parser = dfile_parser_of(index->format);
+    const size_t end = index->end;
+    if (end - index->begin > LONGEST_LINE) {
+        index->end = index->begin + LONGEST_LINE;
+        ssize_t first = parser->cut(index);
+        index->end = end;
+        if (first == 0)
+            block->fault = DFILE_TOO_LONG;
+        if (first <= 0)
+            return first;
+    }
+    return parser->cut(index);
+}
+
+/* The file has ended in the middle of a record: it may just lack the last separator. */
+static void end_member(dfile_block_t *block, size_t whole)
+{
+    dfile_index_t *index = &block->index;
+    if (index->format->syntax == DFILE_PACKED || block->member->unchecked) {
+        block->fault = DFILE_CUT_OFF;
+        index->end = index->begin + whole;
+    } else {
+        index->base[index->end++] = index->format->record_separator;
+        block->member->unterminated = true;
+    }
+}
+
+int dfile_block_cut(dfile_block_t *block, dfile_carry_t *carry)
+{
+    dfile_index_t *index = &block->index;
+    int joined = join_carry(block, carry);
+    if (joined != 0) {
+        index->end = index->begin;
+        return joined;
+    }
+    ssize_t whole = cut_within_limit(block);
+    if (whole < 0)
+        return -1;
+    tbox_slice_t rest = tbox_slice_from(dfile_index_bytes(index), (size_t)whole);
+    carry->bytes.size = 0;
+    carry->next_try = whole == 0 ? tbox_min(2 * rest.size, LONGEST_LINE + 1) : 0;
+
+    if (block->fault != DFILE_SOUND) {
+        index->end = index->begin;
+    } else if (block->last_of_member) {
+        if (rest.size > 0)
+            end_member(block, (size_t)whole);
+    } else {
+        index->end = index->begin + (size_t)whole;
+        if (index->end > 0)
+            return tbox_buffer_add(&carry->bytes, rest);
+        block->raw.size = rest.size; /* all of it goes back, and need not be copied */
+        swap_buffers(&carry->bytes, &block->raw);
+    }
+    return 0;
+}
+
+int dfile_block_parse(dfile_block_t *block)
+{
+    dfile_index_t *index = &block->index;
+    dfile_batch_t *batch = &block->batch;
+    if (index->end == index->begin) {
+        index->record_count = index->line_count = index->flawed.count = 0;
+        return 0;
+    }
+    if (dfile_parser_of(index->format)->parse(index) < 0 ||
+        TBOX_RESERVE(batch->rows, block->rows_capacity, index->record_count) < 0)
+        return -1;
+    batch->text = index->text;
+    batch->starts = index->starts;
+    batch->field_count = index->field_count;
+    batch->verbatim = index->verbatim ? index->format : NULL;
+    batch->count = index->record_count;
+    for (size_t row = 0; row < batch->count; row++)
+        batch->rows[row] = (uint32_t)row;
+    if (block->member->to_layout.count == 0)
+        return 0;
+
+    const dfile_batch_t *reordered =
+        dfile_project(&block->reordered, &block->member->to_layout, batch);
+    if (reordered == NULL)
+        return -1;
+    batch->text = reordered->text;
+    batch->starts = reordered->starts;
+    batch->field_count = reordered->field_count;
+    batch->verbatim = NULL;
+    return 0;
+}
+
+/* Records are counted from the first after any header, and empty lines are not counted; so where
+ * the line's number differs, it is given too. */
+static char *format_place(const dfile_block_t *block, const dfile_span_t *span)
+{
+    uint64_t record = block->records_before + span->number + 1;
+    uint64_t line = block->lines_before + span->line + 1;
+    if (line == record || block->index.format->record_separator != '\n')
+        return tbox_format("%s: record %" PRIu64, block->member->name, record);
+    return tbox_format("%s: record %" PRIu64 " (line %" PRIu64 ")", block->member->name, record,
+                       line);
+}
+
+/* Sets the record aside for the current reason, or fails with its place. */
+static int blame(dfile_block_t *block, const dfile_span_t *span, bool may_reject)
+{
+    char *place = format_place(block, span);
+    if (place == NULL)
+        return -1;
+    bool rejected = may_reject && block->takes_rejects &&
+                    tbox_buffer_format(&block->rejects, "%s\t%s\t", place, tbox_error()) == 0 &&
+                    tbox_buffer_add(&block->rejects, span->raw) == 0 &&
+                    tbox_buffer_add(&block->rejects, tbox_slice_of("\n")) == 0;
+    tbox_prefix_error("%s", place);
+    free(place);
+    return rejected ? tbox_strings_add(&block->reject_reasons, tbox_slice_of(tbox_error())) : -1;
+}
+
+int dfile_block_number(dfile_block_t *block)
+{
+    const dfile_index_t *index = &block->index;
+    dfile_member_t *member = block->member;
+    size_t record_count = index->record_count + index->flawed.count;
+    block->records_before = member->record_count;
+    block->lines_before = member->line_count;
+    member->record_count += record_count;
+    member->line_count += index->line_count;
+
+    for (size_t i = 0; i < index->flawed.count; i++) {
+        /* An unclosed quote may have swallowed any number of good records. */
+        const dfile_span_t *span = &index->flawed.items[i];
+        bool may_reject = span->flaw != DFILE_UNCLOSED || index->line_count - span->line <= 2;
+        dfile_explain_flaw(index, span);
+        if (blame(block, span, may_reject) < 0)
+            return -1;
+    }
+    if (block->fault == DFILE_SOUND)
+        return 0;
+    const dfile_span_t rest = {.number = (uint32_t)record_count,
+                               .line = (uint32_t)index->line_count,
+                               .flaw = block->fault};
+    dfile_explain_flaw(index, &rest);
+    return blame(block, &rest, false);
+}
+
+static int blame_position(const dfile_batch_t *batch, size_t position, const char *field,
+                          bool may_reject)
+{
+    if (field != NULL)
+        tbox_prefix_error("field %s", field);
+    for (; batch->origin != NULL; batch = batch->origin)
+        position = batch->origins[batch->rows[position]];
+    if (batch->block == NULL)
+        return -1;
+    dfile_index_t *index = &batch->block->index;
+    if (!index->described && dfile_parser_of(index->format)->describe(index) < 0)
+        return -1;
+    return blame(batch->block, &index->sound.items[batch->rows[position]], may_reject);
+}
+
+void dfile_prefix_place(const dfile_batch_t *batch, size_t position, const char *field)
+{
+    blame_position(batch, position, field, false);
+}
+
+int dfile_batch_reject(const dfile_batch_t *batch, size_t position, const char *field)
+{
+    return blame_position(batch, position, field, true);
+}
+
+void dfile_block_free(dfile_block_t *block)
+{
+    if (block->last_of_member)
+        dfile_member_free(block->member);
+    tbox_buffer_free(&block->raw);
+    dfile_index_free(&block->index);
+    free(block->batch.rows);
+    dfile_keys_free(&block->batch.keys);
+    dfile_builder_free(&block->reordered);
+    tbox_buffer_free(&block->rejects);
+    tbox_strings_free(&block->reject_reasons);
+}

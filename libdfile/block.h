@@ -1,0 +1,52 @@
+/* A block: a stretch of one file on its way to being a batch. */
+#ifndef DFILE_BLOCK_H
+#define DFILE_BLOCK_H
+
+#include "dfile/key.h"
+#include "dfile/rejects.h"
+#include "format/format.h"
+#include "member.h"
+
+/* Room before a block's own bytes, for the part of a record that the one before left over. */
+enum { DFILE_HEADROOM = 32 << 10 };
+
+typedef struct dfile_block {
+    dfile_member_t *member; /* NULL past the end of the input; the member's last block owns it */
+    bool last_of_member, last_of_all;
+    uint64_t offset;
+    size_t size_to_load; /* from that offset, if the bytes are not here yet */
+
+    tbox_buffer_t raw;
+    dfile_index_t index;
+    dfile_flaw_t fault; /* of what follows the records */
+    uint64_t records_before, lines_before;
+
+    dfile_batch_t batch;
+    size_t rows_capacity;
+    dfile_builder_t reordered;
+    size_t filtered, first_disorder;
+
+    bool takes_rejects;
+    tbox_buffer_t rejects;         /* as they will be written */
+    tbox_strings_t reject_reasons; /* each with its place */
+} dfile_block_t;
+
+/* The part of a record that each block leaves for the next. */
+typedef struct {
+    tbox_buffer_t bytes;
+    size_t next_try; /* a size to reach before looking for the record's end again */
+} dfile_carry_t;
+
+/* The steps, in order. Cutting and numbering must go block after block. */
+int dfile_block_load(dfile_block_t *block);
+int dfile_block_cut(dfile_block_t *block, dfile_carry_t *carry);
+int dfile_block_parse(dfile_block_t *block);
+int dfile_block_number(dfile_block_t *block);
+
+void dfile_block_free(dfile_block_t *block);
+
+/* A reader takes a turn when it opens, and hands in each block's rejects under it. */
+size_t dfile_rejects_take_turn(dfile_rejects_t *rejects);
+int dfile_rejects_add(dfile_rejects_t *rejects, size_t turn, const dfile_block_t *block);
+
+#endif

@@ -1,0 +1,96 @@
+/* Searching CFGPATH. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "entry.h"
+#include "tbox/text.h"
+
+const char *dfile_search_path(void)
+{
+    const char *path = getenv("CFGPATH");
+    return path != NULL && path[0] != '\0' ? path : ".";
+}
+
+int dfile_search(const char *name, tbox_strings_t *found)
+{
+    tbox_strings_t directories = {0};
+    int status = tbox_strings_split(&directories, tbox_slice_of(dfile_search_path()), ':');
+    for (size_t i = 0; i < directories.count && status == 0; i++) {
+        const char *directory = directories.items[i];
+        bool here = directory[0] == '\0' || strcmp(directory, ".") == 0;
+        char *path = here ? tbox_format("%s", name) : tbox_format("%s/%s", directory, name);
+        if (path == NULL)
+            status = -1;
+        /* A file that is there but out of reach must not be passed over for a later one. */
+        else if (access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR))
+            status = tbox_strings_add(found, tbox_slice_of(path));
+        free(path);
+    }
+    tbox_strings_free(&directories);
+    return status;
+}
+
+static int walk_file(const char *file, int (*visit)(void *, const dfile_catalog_line_t *),
+                     void *context)
+{
+    tbox_buffer_t text = {0};
+    int status = tbox_text_load(file, &text);
+    tbox_lines_t lines = {.rest = tbox_buffer_slice(&text)};
+    for (tbox_slice_t line; status == 0 && tbox_next_line(&lines, &line);) {
+        const char *colon = memchr(line.data, ':', line.size);
+        tbox_slice_t name = {line.data, colon != NULL ? (size_t)(colon - line.data) : line.size};
+        status = visit(context,
+                       &(dfile_catalog_line_t){tbox_slice_trim(name), line, file, lines.number});
+    }
+    tbox_buffer_free(&text);
+    return status;
+}
+
+int dfile_catalog_walk(int (*visit)(void *context, const dfile_catalog_line_t *line), void *context)
+{
+    tbox_strings_t files = {0};
+    int status = dfile_search("dfile.cfg", &files);
+    for (size_t i = 0; i < files.count && status == 0; i++)
+        status = walk_file(files.items[i], visit, context);
+    tbox_strings_free(&files);
+    return status;
+}
+
+typedef struct {
+    tbox_slice_t name;
+    dfile_entry_t *entry;
+    tbox_strings_t others;
+} search_t;
+
+static int take_if_named(void *context, const dfile_catalog_line_t *line)
+{
+    search_t *search = context;
+    if (!tbox_slice_equal(line->name, search->name))
+        return tbox_strings_add(&search->others, line->name);
+    search->entry = dfile_entry_parse(line);
+    return search->entry != NULL ? 1 : -1;
+}
+
+static void explain_absence(const search_t *search)
+{
+    if (search->others.count > 0)
+        tbox_fail_unknown("dfile", search->name, (const char *const *)search->others.items,
+                          search->others.count);
+    else
+        tbox_set_error("unknown dfile %s: no dfile.cfg in CFGPATH (%s) has entries; set CFGPATH, "
+                       "or name a file with a header as ./FILE",
+                       tbox_show(search->name).text, dfile_search_path());
+}
+
+dfile_entry_t *dfile_entry_find(const char *name)
+{
+    search_t search = {.name = tbox_slice_of(name)};
+    if (dfile_catalog_walk(take_if_named, &search) == 0) {
+        if (dfile_names_path(name))
+            search.entry = dfile_entry_for_path(name);
+        else
+            explain_absence(&search);
+    }
+    tbox_strings_free(&search.others);
+    return search.entry;
+}

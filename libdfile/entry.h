@@ -1,0 +1,17 @@
+/* What catalog.c, which finds entries, needs of entry.c, which reads them. */
+#ifndef DFILE_ENTRY_H
+#define DFILE_ENTRY_H
+
+#include "dfile/catalog.h"
+
+/* Whether a name that is not in the catalog stands for a path, and the entry for one that does. */
+bool dfile_names_path(const char *name);
+dfile_entry_t *dfile_entry_for_path(const char *name);
+
+/* CFGPATH, or its default. */
+const char *dfile_search_path(void);
+
+/* Adds DIRECTORY/NAME for each directory of the search path where there is such a file. */
+int dfile_search(const char *name, tbox_strings_t *found);
+
+#endif

@@ -1,0 +1,113 @@
+/* Record formats: from a file's bytes to the form of dfile/batch.h, and back. */
+#ifndef DFILE_FORMAT_H
+#define DFILE_FORMAT_H
+
+#include "dfile/writer.h"
+#include "tbox/scan.h"
+
+typedef enum {
+    DFILE_SOUND,
+    DFILE_WRONG_FIELD_COUNT,
+    DFILE_TEXT_AFTER_QUOTE,
+    DFILE_UNCLOSED, /* the file ends in quotes, or with an escape */
+    DFILE_CUT_OFF,
+    DFILE_TOO_LONG,
+} dfile_flaw_t;
+
+/* A record as it stands in the file. Numbers count from 0 at the start of the block. */
+typedef struct {
+    tbox_slice_t raw; /* less its separator */
+    uint32_t number, line, field_count;
+    dfile_flaw_t flaw;
+} dfile_span_t;
+
+typedef struct {
+    dfile_span_t *items;
+    size_t count, capacity;
+} dfile_spans_t;
+
+enum { DFILE_PACKED_LANES = 8 };
+
+/* The parsing of one block. A zeroed index is ready, and keeps its memory between blocks. */
+typedef struct {
+    /* Given: the bytes from base + begin to base + end, which are padded. */
+    const dfile_format_t *format;
+    size_t field_count;
+    char *base;
+    size_t begin, end;
+    bool surveyed; /* and `base` has not moved since */
+
+    /* Found. */
+    char *text;
+    uint32_t *starts;
+    size_t record_count, line_count;
+    bool verbatim;
+    dfile_spans_t flawed, sound; /* `sound` only once described */
+    bool described;
+
+    size_t starts_capacity;
+    tbox_buffer_t squeezed, bitmaps;
+    uint32_t *guesses;
+    size_t guesses_capacity;
+    struct {
+        size_t first, count, end;
+    } lanes[DFILE_PACKED_LANES];
+} dfile_index_t;
+
+typedef struct {
+    /* Optional: work that can start before it is known where in the bytes a record begins. */
+    int (*survey)(dfile_index_t *index);
+
+    /* Given that a record begins at `begin`, the size of the whole records there are. This is the
+     * only step that must go block after block, so it does as little as it can. */
+    ssize_t (*cut)(dfile_index_t *index);
+
+    /* Given whole records, just cut: finds their values, and sets the flawed records apart. */
+    int (*parse)(dfile_index_t *index);
+
+    /* After parsing, for messages: lists the sound records too. */
+    int (*describe)(dfile_index_t *index);
+
+    /* Given whole records, just cut: narrows the index to the first that is not an empty line, and
+     * parses it, with as many fields as it has. Returns 1, or 0 if there is none. */
+    int (*parse_first)(dfile_index_t *index);
+} dfile_parser_t;
+
+extern const dfile_parser_t dfile_packed_parser, dfile_delimited_parser;
+
+static inline const dfile_parser_t *dfile_parser_of(const dfile_format_t *format)
+{
+    return format->syntax == DFILE_PACKED ? &dfile_packed_parser : &dfile_delimited_parser;
+}
+
+static inline tbox_slice_t dfile_index_bytes(const dfile_index_t *index)
+{
+    return (tbox_slice_t){index->base + index->begin, index->end - index->begin};
+}
+
+int dfile_spans_add(dfile_spans_t *spans, dfile_span_t span);
+
+/* Leaves the reason why the record is flawed. */
+void dfile_explain_flaw(const dfile_index_t *index, const dfile_span_t *span);
+
+void dfile_index_free(dfile_index_t *index);
+
+/* The bytes that mean something in a delimited format: its separators, its escape or quote, and
+ * CR. One that does not apply is given as the field separator again. */
+static inline tbox_wanted_t dfile_special_bytes(const dfile_format_t *format)
+{
+    tbox_wanted_t special = {{format->field_separator, format->record_separator,
+                              format->field_separator, format->field_separator}};
+    if (format->syntax != DFILE_PLAIN)
+        special.bytes[2] = format->escape;
+    if (format->tolerant)
+        special.bytes[3] = '\r';
+    return special;
+}
+
+/* Encodes the selected records, which have this layout, into the chunk. Adds to *blanked the number
+ * of values in which a character had to become a space. */
+int dfile_encode_records(const dfile_format_t *format, const dfile_layout_t *layout,
+                         const dfile_batch_t *batch, dfile_chunk_t *chunk, size_t *blanked);
+
+#endif

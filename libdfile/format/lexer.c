@@ -1,0 +1,167 @@
+/* Vector code marks the special bytes; the rules of each format are then a few operations on whole
+ * words of those marks, 64 bytes at a time. Each bitmap has a spare word at both ends, so that a
+ * rule may look at its neighbours. */
+#include "lexer.h"
+
+/* The bytes that come just before, and just after, those in the bitmap. */
+static inline uint64_t before(const uint64_t *bitmap, size_t word)
+{
+    return bitmap[word] >> 1 | bitmap[word + 1] << 63;
+}
+
+static inline uint64_t after(const uint64_t *bitmap, size_t word)
+{
+    return bitmap[word] << 1 | (bitmap + word)[-1] >> 63;
+}
+
+static void lex_plain(const dfile_lexed_t *lexed)
+{
+    for (size_t word = 0; word < lexed->words; word++) {
+        lexed->ends[word] = lexed->field_separators[word] | lexed->record_separators[word];
+        lexed->drop[word] = lexed->line_returns[word];
+    }
+}
+
+/* Given only the escapes that are in force. One before CRLF reaches the newline, so that a file
+ * reads the same after its line ends were converted. */
+static void apply_escapes(const dfile_lexed_t *lexed)
+{
+    lex_plain(lexed);
+    uint64_t carry = 0;
+    for (size_t word = 0; word < lexed->words; word++) {
+        uint64_t escaped = after(lexed->escapes, word);
+        uint64_t returns = escaped & lexed->line_returns[word];
+        lexed->ends[word] &= ~(escaped | returns << 1 | carry);
+        lexed->drop[word] |= lexed->escapes[word];
+        carry = returns >> 63;
+    }
+}
+
+static void lex_escaped(const dfile_lexed_t *lexed)
+{
+    for (size_t word = 0; word < lexed->words; word++)
+        lexed->escapes[word] &= before(lexed->field_separators, word) |
+                                before(lexed->record_separators, word) |
+                                before(lexed->line_returns, word);
+    apply_escapes(lexed);
+}
+
+/* Whether the escape at `at` and a space make up a whole value. */
+static bool is_null_mark(const dfile_lexed_t *lexed, size_t at)
+{
+    return lexed->text.data[at + 1] == ' ' && (at == 0 || dfile_bit(lexed->ends, at - 1)) &&
+           (dfile_bit(lexed->ends, at + 2) || dfile_bit(lexed->line_returns, at + 2));
+}
+
+static void lex_unload(const dfile_lexed_t *lexed)
+{
+    /* An escape takes any byte after it, and so cancels another. */
+    for (size_t word = 0; word < lexed->words; word++) {
+        uint64_t escapes = lexed->escapes[word] & ~((lexed->escapes + word)[-1] >> 63);
+        for (uint64_t pairs; (pairs = escapes & escapes << 1) != 0;)
+            escapes ^= pairs & -pairs;
+        lexed->escapes[word] = escapes;
+    }
+    apply_escapes(lexed);
+
+    for (size_t word = 0; word < lexed->words; word++) {
+        for (uint64_t rest = lexed->escapes[word]; rest != 0; rest &= rest - 1) {
+            size_t at = 64 * word + (size_t)__builtin_ctzll(rest);
+            if (is_null_mark(lexed, at))
+                dfile_set_bit(lexed->drop, at + 1);
+        }
+        /* A separator at the end of the line closes the last field, and opens no other. */
+        uint64_t last =
+            lexed->ends[word] & lexed->field_separators[word] &
+            (before(lexed->record_separators, word) | before(lexed->line_returns, word));
+        lexed->ends[word] ^= last;
+        lexed->drop[word] |= last;
+    }
+}
+
+/* Bit i of the result is the parity of bits 0 to i. */
+static inline uint64_t running_parity(uint64_t bits)
+{
+    bits ^= bits << 1;
+    bits ^= bits << 2;
+    bits ^= bits << 4;
+    bits ^= bits << 8;
+    bits ^= bits << 16;
+    return bits ^ bits << 32;
+}
+
+/* Quotes open and close in turn; a doubled one closes and opens again, and its second half is
+ * kept. That holds but for a quote in the midst of an unquoted field, which is data: each of
+ * those is struck out when it is found to be opening, and the word is worked out anew. */
+static void lex_csv(const dfile_lexed_t *lexed)
+{
+    uint64_t was_inside = 0, was_separator = 1, was_closing = 0;
+    for (size_t word = 0; word < lexed->words; word++) {
+        uint64_t separators = lexed->field_separators[word] | lexed->record_separators[word];
+        uint64_t field_starts = separators << 1 | was_separator;
+        uint64_t quotes = lexed->escapes[word], inside, after_closing, strays = 0;
+        do {
+            quotes ^= strays & -strays;
+            inside = running_parity(quotes) ^ was_inside;
+            after_closing = (quotes & ~inside) << 1 | was_closing;
+            strays = quotes & inside & ~(field_starts | after_closing);
+        } while (strays != 0);
+
+        uint64_t returns = lexed->line_returns[word] & ~inside;
+        lexed->ends[word] = separators & ~inside;
+        lexed->drop[word] = (quotes & ~after_closing) | returns;
+        lexed->wrong[word] = after_closing & ~(quotes | separators | returns);
+        was_inside = -(inside >> 63);
+        was_separator = separators >> 63;
+        was_closing = (quotes & ~inside) >> 63;
+    }
+}
+
+static int lay_out_bitmaps(dfile_lexed_t *lexed, tbox_buffer_t *room)
+{
+    uint64_t **const bitmaps[] = {
+        &lexed->field_separators,
+        &lexed->record_separators,
+        &lexed->escapes,
+        &lexed->line_returns,
+        &lexed->ends,
+        &lexed->drop,
+        &lexed->wrong,
+    };
+    size_t stride = lexed->words + 2;
+    if (tbox_buffer_reserve(room, TBOX_COUNT(bitmaps) * stride * sizeof(uint64_t)) < 0)
+        return -1;
+    for (size_t i = 0; i < TBOX_COUNT(bitmaps); i++) {
+        uint64_t *words = (uint64_t *)(void *)room->data + i * stride;
+        words[0] = words[stride - 1] = 0;
+        *bitmaps[i] = words + 1;
+    }
+    return 0;
+}
+
+int dfile_lex(const dfile_format_t *format, tbox_slice_t text, tbox_buffer_t *room,
+              dfile_lexed_t *lexed)
+{
+    static void (*const rules[])(const dfile_lexed_t *) = {
+        [DFILE_PLAIN] = lex_plain,
+        [DFILE_ESCAPED] = lex_escaped,
+        [DFILE_CSV] = lex_csv,
+        [DFILE_UNLOAD] = lex_unload,
+    };
+    *lexed = (dfile_lexed_t){.text = text, .words = tbox_bitmap_words(text.size)};
+    if (lay_out_bitmaps(lexed, room) < 0)
+        return -1;
+    tbox_scanner()->mark(text, dfile_special_bytes(format),
+                         (uint64_t *[]){lexed->field_separators, lexed->record_separators,
+                                        lexed->escapes, lexed->line_returns});
+    uint64_t tolerated = format->tolerant ? UINT64_MAX : 0;
+    for (size_t word = 0; word < lexed->words; word++) {
+        lexed->line_returns[word] &= before(lexed->record_separators, word) & tolerated;
+        lexed->wrong[word] = 0;
+    }
+    rules[format->syntax](lexed);
+
+    lexed->unclosed = !dfile_bit(lexed->ends, text.size - 1);
+    dfile_set_bit(lexed->ends, text.size - 1);
+    return 0;
+}

@@ -1,0 +1,129 @@
+/* Parsing the packed format, where a byte of length comes before each value.
+ *
+ * Each length leads to the next, so a plain walk waits on one load after another and cannot be
+ * shared out. But a walk that starts at a wrong place soon lands on a true length by chance, and is
+ * right from there on. So the survey walks eight lanes of the block side by side, each from a
+ * guess; and the cut, which knows a true start, walks only until it meets each lane and copies the
+ * rest. If they never meet, the cut simply walks the whole way.
+ *
+ * A walk is kept as the offset just past each length: those are the starts that a batch needs. */
+#include "format.h"
+
+/* Lanes a power of two apart would contend for the same lines of the cache. */
+enum { LANE_STAGGER = 200, SHORTEST_LANE = 1024 };
+
+static inline uint32_t next_start(const char *base, uint32_t start)
+{
+    return start + (unsigned char)base[start - 1] + 1;
+}
+
+static int survey(dfile_index_t *index)
+{
+    size_t size = index->end - index->begin;
+    if (size < (size_t)DFILE_PACKED_LANES * SHORTEST_LANE)
+        return 0;
+    if (TBOX_RESERVE(index->guesses, index->guesses_capacity, size) < 0)
+        return -1;
+
+    const char *const base = index->base;
+    uint32_t *const guesses = index->guesses;
+    const size_t width = size / DFILE_PACKED_LANES - LANE_STAGGER;
+    uint32_t at[DFILE_PACKED_LANES];
+    for (size_t lane = 0; lane < DFILE_PACKED_LANES; lane++)
+        at[lane] = (uint32_t)(index->begin + lane * width) + 1;
+
+    size_t steps = 0;
+    for (const size_t first_end = index->begin + width;; steps++) {
+        bool all_inside = true;
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < DFILE_PACKED_LANES; lane++)
+            all_inside = all_inside && at[lane] <= first_end + lane * width;
+        if (!all_inside)
+            break;
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < DFILE_PACKED_LANES; lane++) {
+            guesses[lane * width + steps] = at[lane];
+            at[lane] = next_start(base, at[lane]);
+        }
+    }
+
+    for (size_t lane = 0; lane < DFILE_PACKED_LANES; lane++) {
+        size_t first = lane * width, count = steps;
+        size_t end = lane + 1 < DFILE_PACKED_LANES ? index->begin + first + width : index->end;
+        for (uint32_t start = at[lane]; start <= end; start = next_start(base, start))
+            guesses[first + count++] = start;
+        index->lanes[lane].first = first;
+        index->lanes[lane].count = count;
+        index->lanes[lane].end = end;
+    }
+    index->surveyed = true;
+    return 0;
+}
+
+/* Carries the walk, whose last start is starts[count], through a lane. Returns the new count. */
+static size_t walk_lane(const dfile_index_t *index, size_t lane, size_t count)
+{
+    uint32_t *const starts = index->starts;
+    const uint32_t *guess = index->guesses + index->lanes[lane].first;
+    const uint32_t *const last_guess = guess + index->lanes[lane].count - 1;
+    for (; starts[count] <= index->lanes[lane].end; count++) {
+        while (guess < last_guess && *guess < starts[count])
+            guess++;
+        if (*guess == starts[count]) {
+            memcpy(starts + count, guess, (size_t)(last_guess + 1 - guess) * sizeof *guess);
+            count += (size_t)(last_guess - guess);
+        }
+        starts[count + 1] = next_start(index->base, starts[count]);
+    }
+    return count;
+}
+
+static ssize_t cut(dfile_index_t *index)
+{
+    size_t most_starts = index->end - index->begin + 1 + TBOX_SCAN_SPARE_OFFSETS;
+    if (TBOX_RESERVE(index->starts, index->starts_capacity, most_starts) < 0)
+        return -1;
+    uint32_t *const starts = index->starts;
+    size_t count = 0;
+    starts[0] = (uint32_t)index->begin + 1;
+    for (size_t lane = 0; index->surveyed && lane < DFILE_PACKED_LANES; lane++)
+        count = walk_lane(index, lane, count);
+    for (; starts[count] <= index->end; count++)
+        starts[count + 1] = next_start(index->base, starts[count]);
+
+    size_t whole_values = count - (starts[count] - 1 > index->end);
+    index->record_count = whole_values / index->field_count;
+    return (ssize_t)(starts[index->record_count * index->field_count] - 1 - index->begin);
+}
+
+/* The cut has done the work. */
+static int parse(dfile_index_t *index)
+{
+    index->text = index->base;
+    index->line_count = index->record_count;
+    index->described = false;
+    return 0;
+}
+
+static int describe(dfile_index_t *index)
+{
+    index->sound.count = 0;
+    for (uint32_t record = 0; record < index->record_count; record++) {
+        const uint32_t *starts = index->starts + record * index->field_count;
+        tbox_slice_t raw = {index->base + starts[0] - 1, starts[index->field_count] - starts[0]};
+        if (dfile_spans_add(&index->sound, (dfile_span_t){raw, record, .line = record}) < 0)
+            return -1;
+    }
+    index->described = true;
+    return 0;
+}
+
+/* A packed record cannot say how many fields it has, so the layout's count stands. */
+static int parse_first(dfile_index_t *index)
+{
+    index->end = index->starts[index->field_count] - 1;
+    index->record_count = 1;
+    return parse(index) < 0 ? -1 : 1;
+}
+
+const dfile_parser_t dfile_packed_parser = {survey, cut, parse, describe, parse_first};

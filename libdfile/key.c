@@ -1,0 +1,189 @@
+/* Text is its own bytes and then a 0; to keep that 0 lowest, the bytes 0 and 1 become 1 1 and 1 2.
+ * A number is as tbox_decimal_key makes it, or a lone 0 if there is none. Where empty is highest,
+ * a first byte tells the two kinds apart. A descending part has every bit inverted. */
+#include "dfile/key.h"
+
+#include "tbox/decimal.h"
+#include "tbox/text.h"
+
+enum { LARGEST_KEYS = 1 << 30 };
+
+int dfile_key_add(dfile_key_t *key, dfile_key_part_t part)
+{
+    if (TBOX_RESERVE(key->parts, key->capacity, key->count + 1) < 0)
+        return -1;
+    key->parts[key->count++] = part;
+    return 0;
+}
+
+/* Takes a last ".x" off the name, if x is one of the letters, and returns x. A field's own name
+ * may end that way too; then it stays whole. */
+static char take_suffix(const dfile_layout_t *layout, tbox_slice_t *name, const char *letters)
+{
+    if (name->size < 3 || name->data[name->size - 2] != '.' ||
+        dfile_layout_find(layout, *name) >= 0)
+        return '\0';
+    char letter = tbox_lower(name->data[name->size - 1]);
+    if (strchr(letters, letter) == NULL)
+        return '\0';
+    name->size -= 2;
+    return letter;
+}
+
+int dfile_key_parse_part(dfile_key_t *key, tbox_slice_t text)
+{
+    tbox_slice_t name = tbox_slice_trim(text);
+    char method = take_suffix(key->layout, &name, "anh");
+    char direction = take_suffix(key->layout, &name, "ad");
+    ssize_t field = dfile_layout_require(key->layout, name);
+    if (field < 0) {
+        const char *dot = memchr(name.data, '.', name.size);
+        tbox_slice_t stem = {name.data, dot != NULL ? (size_t)(dot - name.data) : 0};
+        if (dot != NULL && dfile_layout_find(key->layout, stem) >= 0)
+            return tbox_fail("the key %s has a bad suffix; write FIELD[.a|.d][.a|.n|.h]",
+                             tbox_show(text).text);
+        return -1;
+    }
+    dfile_key_part_t part = {.field = (size_t)field, .descending = direction == 'd'};
+    if (method == 'n' || method == 'h')
+        part.method = method == 'n' ? DFILE_BY_NUMBER : DFILE_BY_HIGH_EMPTY;
+    return dfile_key_add(key, part);
+}
+
+int dfile_key_parse(dfile_key_t *key, const char *text)
+{
+    tbox_strings_t parts = {0};
+    int status = tbox_strings_split(&parts, tbox_slice_of(text), ',');
+    for (size_t i = 0; i < parts.count && status == 0; i++)
+        status = dfile_key_parse_part(key, tbox_slice_of(parts.items[i]));
+    tbox_strings_free(&parts);
+    return status;
+}
+
+int dfile_key_spell(const dfile_key_t *key, tbox_buffer_t *text)
+{
+    static const char *const suffixes[][2] = {
+        [DFILE_BY_BYTES] = {"", ".d"},
+        [DFILE_BY_NUMBER] = {".a.n", ".d.n"},
+        [DFILE_BY_HIGH_EMPTY] = {".a.h", ".d.h"},
+    };
+    for (size_t i = 0; i < key->count; i++) {
+        const dfile_key_part_t *part = &key->parts[i];
+        if (tbox_buffer_format(text, "%s%s%s", i > 0 ? "," : "", key->layout->names[part->field],
+                               suffixes[part->method][part->descending]) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+void dfile_key_free(dfile_key_t *key)
+{
+    free(key->parts);
+    *key = (dfile_key_t){0};
+}
+
+static char *put_escaped(char *to, tbox_slice_t value)
+{
+    for (size_t i = 0; i < value.size; i++) {
+        bool low = (unsigned char)value.data[i] <= 1;
+        if (low)
+            *to++ = 1;
+        *to++ = (char)(value.data[i] + low);
+    }
+    *to++ = 0;
+    return to;
+}
+
+static inline uint64_t bytes_below_two(uint64_t word)
+{
+    return (word - tbox_repeat_byte(2)) & ~word & tbox_repeat_byte(0x80);
+}
+
+/* Copies by words, and starts again in the rare case that one of them needed escaping. */
+static inline char *put_text(char *to, tbox_slice_t value)
+{
+    uint64_t low_bytes = 0;
+    size_t at = 0;
+    for (; value.size - at >= 8; at += 8) {
+        uint64_t word = tbox_load_word(value.data + at);
+        low_bytes |= bytes_below_two(word);
+        tbox_store_word(to + at, word);
+    }
+    uint64_t tail = tbox_first_bytes(value.size - at), word = tbox_load_word(value.data + at);
+    tbox_store_word(to + at, word & tail);
+    if ((low_bytes | (bytes_below_two(word) & tail)) != 0)
+        return put_escaped(to, value);
+    return to + value.size + 1;
+}
+
+static char *put_number(char *to, tbox_slice_t value, char point)
+{
+    tbox_decimal_t number;
+    tbox_reading_t reading = tbox_decimal_parse_padded(value, point, &number);
+    if (reading == TBOX_NUMBER)
+        return to + tbox_decimal_key(number, to);
+    if (reading != TBOX_NO_NUMBER) {
+        tbox_decimal_refuse(value, point, reading);
+        return NULL;
+    }
+    *to = 0;
+    return to + 1;
+}
+
+static char *put_unusual(char *to, tbox_slice_t value, const dfile_key_part_t *part, char point)
+{
+    char *end = to;
+    if (part->method == DFILE_BY_HIGH_EMPTY)
+        *end++ = (char)(value.size == 0);
+    end = part->method == DFILE_BY_NUMBER ? put_number(end, value, point) : put_text(end, value);
+    for (; part->descending && end != NULL && to < end; to += 8)
+        tbox_store_word(to, ~tbox_load_word(to));
+    return end;
+}
+
+int dfile_key_encode(const dfile_key_t *key, const dfile_batch_t *batch, dfile_keys_t *keys)
+{
+    keys->bytes.size = 0;
+    if (TBOX_RESERVE(keys->offsets, keys->capacity, batch->count + 1) < 0 ||
+        tbox_buffer_reserve(&keys->bytes, 0) < 0)
+        return -1;
+
+    /* Stores through char might change anything, so the loop works on copies. */
+    const dfile_batch_t records = *batch;
+    const dfile_key_part_t *const parts = key->parts;
+    const size_t part_count = key->count;
+    uint32_t *const offsets = keys->offsets;
+    char *base = keys->bytes.data, *to = base, *limit = base + keys->bytes.capacity;
+
+    offsets[0] = 0;
+    for (size_t position = 0; position < records.count; position++) {
+        dfile_record_t record = dfile_batch_record(&records, position);
+        for (size_t i = 0; i < part_count; i++) {
+            tbox_slice_t value = dfile_record_value(record, parts[i].field);
+            size_t most = 2 * value.size + TBOX_DECIMAL_KEY_SIZE;
+            if (most >= (size_t)(limit - to)) {
+                if ((keys->bytes.size = (size_t)(to - base)) > LARGEST_KEYS)
+                    return tbox_fail("the keys are far larger than the records");
+                if (tbox_buffer_grow(&keys->bytes, most) < 0)
+                    return -1;
+                base = keys->bytes.data;
+                to = base + keys->bytes.size;
+                limit = base + keys->bytes.capacity;
+            }
+            if (parts[i].method == DFILE_BY_BYTES && !parts[i].descending)
+                to = put_text(to, value);
+            else if ((to = put_unusual(to, value, &parts[i], key->layout->point)) == NULL)
+                return dfile_fail_at(batch, position, key->layout->names[parts[i].field]);
+        }
+        offsets[position + 1] = (uint32_t)(to - base);
+    }
+    keys->bytes.size = (size_t)(to - base);
+    return 0;
+}
+
+void dfile_keys_free(dfile_keys_t *keys)
+{
+    tbox_buffer_free(&keys->bytes);
+    free(keys->offsets);
+    *keys = (dfile_keys_t){0};
+}

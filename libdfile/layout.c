@@ -1,0 +1,121 @@
+#include "dfile/layout.h"
+
+#include "tbox/text.h"
+
+dfile_layout_t *dfile_layout_new(const char *owner, char point)
+{
+    dfile_layout_t *layout = tbox_new(1, sizeof *layout);
+    if (layout == NULL)
+        return NULL;
+    layout->point = point;
+    if ((layout->owner = tbox_arena_string(&layout->arena, tbox_slice_of(owner))) == NULL) {
+        free(layout);
+        return NULL;
+    }
+    return layout;
+}
+
+void dfile_layout_free(dfile_layout_t *layout)
+{
+    if (layout == NULL)
+        return;
+    free(layout->names);
+    free(layout->by_name);
+    tbox_arena_free(&layout->arena);
+    free(layout);
+}
+
+static int compare_names(tbox_slice_t name, const char *other)
+{
+    for (size_t i = 0; i < name.size; i++) {
+        if (other[i] == '\0')
+            return 1;
+        if (tbox_lower(name.data[i]) != tbox_lower(other[i]))
+            return tbox_lower(name.data[i]) - tbox_lower(other[i]);
+    }
+    return other[name.size] == '\0' ? 0 : -1;
+}
+
+/* Sets *rank to where the name is in by_name, or else where it belongs. */
+static bool search(const dfile_layout_t *layout, tbox_slice_t name, size_t *rank)
+{
+    size_t low = 0, high = layout->count;
+    while (low < high) {
+        *rank = low + (high - low) / 2;
+        int order = compare_names(name, layout->names[layout->by_name[*rank]]);
+        if (order == 0)
+            return true;
+        if (order < 0)
+            high = *rank;
+        else
+            low = *rank + 1;
+    }
+    *rank = low;
+    return false;
+}
+
+int dfile_layout_add(dfile_layout_t *layout, tbox_slice_t name)
+{
+    size_t rank, count = layout->count;
+    if (memchr(name.data, '\0', name.size) != NULL)
+        return tbox_fail("the field name %s holds a NUL byte", tbox_show(name).text);
+    if (search(layout, name, &rank))
+        return tbox_fail("the field %s is named twice", tbox_show(name).text);
+    if (count == DFILE_MOST_FIELDS)
+        return tbox_fail("there are more fields than the limit of %d", DFILE_MOST_FIELDS);
+    if (TBOX_RESERVE(layout->names, layout->names_capacity, count + 1) < 0 ||
+        TBOX_RESERVE(layout->by_name, layout->by_name_capacity, count + 1) < 0 ||
+        (layout->names[count] = tbox_arena_string(&layout->arena, name)) == NULL)
+        return -1;
+    memmove(layout->by_name + rank + 1, layout->by_name + rank,
+            (count - rank) * sizeof *layout->by_name);
+    layout->by_name[rank] = (uint16_t)layout->count++;
+    return 0;
+}
+
+int dfile_layout_add_all(dfile_layout_t *layout, const dfile_layout_t *other)
+{
+    for (size_t i = 0; i < other->count; i++)
+        if (dfile_layout_add(layout, tbox_slice_of(other->names[i])) < 0)
+            return -1;
+    return 0;
+}
+
+int dfile_layout_load(dfile_layout_t *layout, const char *path)
+{
+    tbox_buffer_t text = {0};
+    int status = tbox_text_load(path, &text);
+    tbox_lines_t lines = {.rest = tbox_buffer_slice(&text)};
+    for (tbox_slice_t line; status == 0 && tbox_next_line(&lines, &line);)
+        if (dfile_layout_add(layout, tbox_slice_trim(line)) < 0)
+            status = tbox_fail_within("%s:%zu", path, lines.number);
+    tbox_buffer_free(&text);
+    if (status == 0 && layout->count == 0)
+        return tbox_fail("%s: the layout names no field", path);
+    return status;
+}
+
+ssize_t dfile_layout_find(const dfile_layout_t *layout, tbox_slice_t name)
+{
+    size_t rank;
+    return search(layout, name, &rank) ? layout->by_name[rank] : -1;
+}
+
+ssize_t dfile_layout_require(const dfile_layout_t *layout, tbox_slice_t name)
+{
+    ssize_t field = dfile_layout_find(layout, name);
+    if (field >= 0)
+        return field;
+    tbox_fail_unknown("field", name, layout->names, layout->count);
+    return tbox_fail_within("%s", layout->owner);
+}
+
+bool dfile_layout_equal(const dfile_layout_t *a, const dfile_layout_t *b)
+{
+    if (a->count != b->count)
+        return false;
+    for (size_t i = 0; i < a->count; i++)
+        if (compare_names(tbox_slice_of(a->names[i]), b->names[i]) != 0)
+            return false;
+    return true;
+}

@@ -1,0 +1,53 @@
+/* The inside of a writer, shared by the files that encode, write, append and publish. */
+#ifndef DFILE_OUTPUT_H
+#define DFILE_OUTPUT_H
+
+#include <stdatomic.h>
+
+#include "dfile/writer.h"
+#include "stream/sink.h"
+
+struct dfile_writer {
+    const dfile_entry_t *entry;
+    dfile_layout_t *layout;
+    tbox_buffer_t preamble; /* what starts a file: title lines and the header */
+    unsigned threads;
+    bool append;
+
+    dfile_filter_t filter;
+    dfile_encoder_t *encoders;
+    bool *warned;        /* for each field, that nothing fills it */
+    dfile_chunk_t chunk; /* for dfile_write_batch */
+    _Atomic uint64_t written, filtered, blanked;
+
+    dfile_part_t **parts;
+    size_t part_count, part_capacity;
+};
+
+struct dfile_part {
+    dfile_writer_t *writer;
+    char *path;
+    char *archive; /* a directory, or NULL */
+    tbox_outfile_t
+        *file;          /* when appending, it holds the new records alone and is never published */
+    dfile_sink_t *sink; /* NULL while parked */
+    bool started, appending;
+};
+
+/* Ends the stream, having begun it if nothing was ever written. */
+int dfile_part_finish(dfile_part_t *part);
+
+dfile_sink_t *dfile_part_open_sink(const dfile_part_t *part, tbox_outfile_t *file, bool resumed);
+
+void dfile_encoders_free(dfile_encoder_t *encoders);
+
+/* Gives the writer the field order of the file that it will append to, if that has a header. */
+int dfile_adopt_header(dfile_writer_t *writer, const dfile_part_t *part);
+
+/* Publishes the old file followed by the finished part. */
+int dfile_append(const dfile_part_t *part);
+
+/* Keeps the file that the part is about to replace, if there is one and the entry asks for that. */
+int dfile_archive(const dfile_part_t *part);
+
+#endif

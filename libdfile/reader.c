@@ -1,0 +1,344 @@
+/* A reader keeps a ring of blocks going through these stages, those in capitals one at a time:
+ *
+ *     FETCH  load  CUT  parse  NUMBER  select  ORDER  the caller's...
+ *
+ * From a large plain file, fetching only hands out offsets, and the workers load their own blocks;
+ * from anything else it reads. Cutting passes the unfinished record on to the next block. */
+#include "dfile/reader.h"
+
+#include <assert.h>
+
+#include "order.h"
+#include "tbox/pipeline.h"
+#include "tbox/text.h"
+
+enum {
+    BLOCK_SIZE = 256 << 10, /* with its offsets and its output, it stays in a core's own cache */
+    LARGEST_BLOCK_SIZE = 16 << 20,
+    LARGE_FILE_BLOCKS = 8, /* smaller files are closed as they are fetched, to save descriptors */
+    OWN_STAGES = 7,
+};
+
+struct dfile_reader {
+    dfile_entry_t *entry;
+    char *const *paths;
+    size_t path_count, next_path, block_size;
+    char *member_name;
+    atomic_bool cancelled;
+
+    dfile_member_t *fetching;
+    uint64_t load_until; /* the size of that file if the workers load it, or else 0 */
+    dfile_carry_t carry;
+
+    dfile_filter_t filter;
+    const dfile_key_t *key;
+    bool ordered;
+    dfile_order_t order;
+    dfile_stage_t stages[DFILE_MOST_STAGES];
+    size_t stage_count;
+    void (*release_state)(void *state);
+
+    dfile_rejects_t *rejects;
+    size_t rejects_turn;
+    dfile_read_counts_t counts;
+    bool finished, unterminated;
+
+    tbox_pipeline_t *pipeline;
+    unsigned threads;
+    uint64_t submitted;
+    size_t depth;
+    dfile_block_t blocks[];
+};
+
+/* Only a member that has a header can supply a missing layout; one without is empty. */
+static int open_next_member(dfile_reader_t *reader)
+{
+    dfile_entry_t *entry = reader->entry;
+    const dfile_source_options_t options = {reader->member_name, entry->encoding,
+                                            &reader->cancelled};
+    dfile_member_t *member = NULL;
+    do {
+        dfile_member_free(member);
+        member = reader->fetching =
+            dfile_member_open(entry, reader->paths[reader->next_path++], &options);
+        if (member == NULL)
+            return -1;
+    } while (entry->layout == NULL && member->header.count == 0 &&
+             reader->next_path < reader->path_count);
+
+    if (entry->layout == NULL && member->header.count == 0)
+        return tbox_fail("%s: the file is empty, so no header names its fields", member->name);
+    if (entry->layout == NULL && (entry->layout = dfile_member_layout(member, entry)) == NULL)
+        return -1;
+    uint64_t size = member->source->file_size;
+    reader->load_until = size > member->offset + LARGE_FILE_BLOCKS * reader->block_size ? size : 0;
+    return dfile_member_match(member, entry);
+}
+
+static void recycle(dfile_block_t *block)
+{
+    if (block->last_of_member)
+        dfile_member_free(block->member);
+    block->member = NULL;
+    block->last_of_member = block->last_of_all = block->index.surveyed = false;
+    block->size_to_load = block->raw.size = block->rejects.size = 0;
+    block->batch.count = block->filtered = 0;
+    block->fault = DFILE_SOUND;
+    tbox_strings_free(&block->reject_reasons);
+}
+
+static int fetch(void *context, void *item, unsigned worker)
+{
+    (void)worker;
+    dfile_reader_t *reader = context;
+    dfile_block_t *block = item;
+    if (reader->fetching == NULL && reader->next_path == reader->path_count)
+        return 0;
+    if ((reader->fetching == NULL && open_next_member(reader) < 0) ||
+        tbox_buffer_reserve(&block->raw, DFILE_HEADROOM + reader->block_size) < 0)
+        return -1;
+
+    dfile_member_t *member = block->member = reader->fetching;
+    ssize_t size;
+    if (reader->load_until > 0) {
+        block->offset = member->offset;
+        block->size_to_load = tbox_min(reader->block_size, reader->load_until - member->offset);
+        member->offset += block->size_to_load;
+        size = (ssize_t)block->size_to_load;
+        block->last_of_member = member->offset == reader->load_until;
+    } else {
+        size = dfile_member_read(member, block->raw.data + DFILE_HEADROOM, reader->block_size);
+        if (size < 0)
+            return -1;
+        block->last_of_member = (size_t)size < reader->block_size;
+        if (block->last_of_member)
+            dfile_member_close_source(member);
+    }
+    block->index.field_count = member->field_count;
+    block->index.base = block->raw.data;
+    block->index.begin = DFILE_HEADROOM;
+    block->index.end = DFILE_HEADROOM + (size_t)size;
+    if (block->last_of_member)
+        reader->fetching = NULL;
+    block->last_of_all = block->last_of_member && reader->next_path == reader->path_count;
+    return 0;
+}
+
+static int load(void *context, void *item, unsigned worker)
+{
+    (void)context, (void)worker;
+    dfile_block_t *block = item;
+    return block->member != NULL ? dfile_block_load(block) : 0;
+}
+
+static int cut(void *context, void *item, unsigned worker)
+{
+    (void)worker;
+    dfile_reader_t *reader = context;
+    dfile_block_t *block = item;
+    if (block->last_of_member)
+        dfile_member_close_source(block->member);
+    return block->member != NULL ? dfile_block_cut(block, &reader->carry) : 0;
+}
+
+static int parse(void *context, void *item, unsigned worker)
+{
+    (void)context, (void)worker;
+    dfile_block_t *block = item;
+    return block->member != NULL ? dfile_block_parse(block) : 0;
+}
+
+static int number(void *context, void *item, unsigned worker)
+{
+    (void)context, (void)worker;
+    dfile_block_t *block = item;
+    return block->member != NULL ? dfile_block_number(block) : 0;
+}
+
+static int select_records(void *context, void *item, unsigned worker)
+{
+    (void)worker;
+    const dfile_reader_t *reader = context;
+    dfile_block_t *block = item;
+    dfile_batch_t *batch = &block->batch;
+    size_t count = batch->count;
+    if (count > 0 && reader->filter.narrow != NULL &&
+        reader->filter.narrow(reader->filter.context, batch) < 0)
+        return -1;
+    block->filtered = count - batch->count;
+    if (batch->count == 0 || reader->key == NULL)
+        return 0;
+    if (dfile_key_encode(reader->key, batch, &batch->keys) < 0)
+        return -1;
+    if (reader->ordered)
+        dfile_order_survey(block);
+    return 0;
+}
+
+static int check_order(void *context, void *item, unsigned worker)
+{
+    (void)worker;
+    dfile_reader_t *reader = context;
+    const dfile_block_t *block = item;
+    return block->batch.count > 0 ? dfile_order_check(&reader->order, reader->key, block) : 0;
+}
+
+static int run_callers_stage(void *context, void *item, unsigned worker)
+{
+    const dfile_stage_t *stage = context;
+    dfile_block_t *block = item;
+    return block->batch.count > 0 ? stage->run(stage->context, &block->batch, worker) : 0;
+}
+
+static int start_pipeline(dfile_reader_t *reader)
+{
+    tbox_stage_t stages[OWN_STAGES + DFILE_MOST_STAGES] = {
+        {fetch, reader, true},       {load, reader, false},  {cut, reader, true},
+        {parse, reader, false},      {number, reader, true}, {select_records, reader, false},
+        {check_order, reader, true},
+    };
+    size_t count = reader->ordered ? OWN_STAGES : OWN_STAGES - 1;
+    for (size_t i = 0; i < reader->stage_count; i++)
+        stages[count++] =
+            (tbox_stage_t){run_callers_stage, &reader->stages[i], reader->stages[i].in_order};
+    reader->pipeline = tbox_pipeline_new(stages, count, reader->depth, reader->threads);
+    return reader->pipeline != NULL ? 0 : -1;
+}
+
+static int choose_block_size(size_t *size)
+{
+    const char *setting = getenv("DFILE_BLOCK_SIZE");
+    uint64_t bytes = BLOCK_SIZE;
+    if (setting != NULL && setting[0] != '\0' &&
+        tbox_parse_count(tbox_slice_of(setting), 1, LARGEST_BLOCK_SIZE, &bytes) < 0)
+        return tbox_fail_within("DFILE_BLOCK_SIZE");
+    *size = (size_t)bytes;
+    return 0;
+}
+
+dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], size_t path_count,
+                                  const dfile_reader_options_t *options)
+{
+    size_t depth = tbox_pipeline_depth(options->threads);
+    dfile_reader_t *reader = tbox_new(1, sizeof *reader + depth * sizeof reader->blocks[0]);
+    if (reader == NULL)
+        return NULL;
+    reader->entry = entry;
+    reader->paths = paths;
+    reader->path_count = path_count;
+    reader->threads = options->threads;
+    reader->depth = depth;
+    if ((reader->rejects = options->rejects) != NULL)
+        reader->rejects_turn = dfile_rejects_take_turn(reader->rejects);
+    for (dfile_block_t *block = reader->blocks; block < reader->blocks + depth; block++) {
+        block->index.format = &entry->format;
+        block->batch.block = block;
+        block->takes_rejects = reader->rejects != NULL;
+    }
+
+    if (choose_block_size(&reader->block_size) < 0 ||
+        (entry->member && !(reader->member_name = dfile_expand(entry->member, options->tags))) ||
+        open_next_member(reader) < 0) {
+        dfile_reader_close(reader);
+        return NULL;
+    }
+    return reader;
+}
+
+void dfile_reader_set_filter(dfile_reader_t *reader, dfile_filter_t filter)
+{
+    reader->filter = filter;
+}
+
+void dfile_reader_set_key(dfile_reader_t *reader, const dfile_key_t *key)
+{
+    reader->key = key;
+}
+
+void dfile_reader_require_order(dfile_reader_t *reader, const dfile_key_t *key,
+                                const char *alternative)
+{
+    reader->key = key;
+    reader->ordered = true;
+    reader->order.alternative = alternative;
+}
+
+void dfile_reader_add_stage(dfile_reader_t *reader, dfile_stage_t stage)
+{
+    assert(reader->stage_count < DFILE_MOST_STAGES);
+    reader->stages[reader->stage_count++] = stage;
+}
+
+int dfile_reader_keep_state(dfile_reader_t *reader, size_t size, void (*release)(void *state))
+{
+    reader->release_state = release;
+    for (size_t i = 0; i < reader->depth; i++)
+        if ((reader->blocks[i].batch.state = tbox_new(1, size)) == NULL)
+            return -1;
+    return 0;
+}
+
+/* The first block goes alone: if it is the whole input, no thread need be started. */
+static void keep_ring_full(dfile_reader_t *reader)
+{
+    size_t wanted = reader->submitted == 0 ? 1 : reader->depth;
+    while (tbox_pipeline_pending(reader->pipeline) < wanted) {
+        dfile_block_t *block = &reader->blocks[reader->submitted % reader->depth];
+        recycle(block);
+        block->batch.number = reader->submitted++;
+        tbox_pipeline_submit(reader->pipeline, block);
+    }
+}
+
+int dfile_reader_next(dfile_reader_t *reader, dfile_batch_t **batch)
+{
+    *batch = NULL;
+    if (reader->pipeline == NULL && start_pipeline(reader) < 0)
+        return -1;
+    while (!reader->finished) {
+        keep_ring_full(reader);
+        dfile_block_t *block = tbox_pipeline_collect(reader->pipeline);
+        if (block == NULL || (block->reject_reasons.count > 0 &&
+                              dfile_rejects_add(reader->rejects, reader->rejects_turn, block) < 0))
+            return -1;
+        reader->counts.read += block->index.record_count + block->index.flawed.count;
+        reader->counts.filtered += block->filtered;
+        reader->counts.rejected += block->reject_reasons.count;
+        reader->finished = block->last_of_all;
+        reader->unterminated = block->last_of_member && block->member->unterminated;
+        if (block->batch.count > 0) {
+            *batch = &block->batch;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+dfile_read_counts_t dfile_reader_counts(const dfile_reader_t *reader)
+{
+    return reader->counts;
+}
+
+bool dfile_reader_was_unterminated(const dfile_reader_t *reader)
+{
+    return reader->unterminated;
+}
+
+void dfile_reader_close(dfile_reader_t *reader)
+{
+    if (reader == NULL)
+        return;
+    atomic_store(&reader->cancelled, true);
+    tbox_pipeline_free(reader->pipeline);
+    for (dfile_block_t *block = reader->blocks; block < reader->blocks + reader->depth; block++) {
+        if (block->batch.state != NULL && reader->release_state != NULL)
+            reader->release_state(block->batch.state);
+        free(block->batch.state);
+        dfile_block_free(block);
+    }
+    dfile_member_free(reader->fetching);
+    tbox_buffer_free(&reader->carry.bytes);
+    tbox_buffer_free(&reader->order.last_key);
+    free(reader->member_name);
+    free(reader);
+}

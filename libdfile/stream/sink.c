@@ -1,0 +1,109 @@
+/* The bottom layer of a sink: a descriptor, or a compressor that writes to it. */
+#include "sink.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "compression.h"
+#include "tbox/file.h"
+#include "tbox/process.h"
+
+typedef struct {
+    dfile_sink_t sink;
+    int fd; /* the caller's, or our own end of the compressor's input */
+    tbox_child_t compressor;
+} descriptor_t;
+
+static int write_descriptor(dfile_sink_t *sink, tbox_slice_t bytes)
+{
+    return tbox_write(((descriptor_t *)sink)->fd, bytes.data, bytes.size);
+}
+
+static int finish_descriptor(dfile_sink_t *sink)
+{
+    (void)sink;
+    return 0;
+}
+
+static void close_descriptor(dfile_sink_t *sink)
+{
+    free(sink);
+}
+
+static int finish_compressor(dfile_sink_t *sink)
+{
+    descriptor_t *self = (descriptor_t *)sink;
+    shutdown(self->fd, SHUT_WR);
+    return tbox_child_finish(&self->compressor);
+}
+
+/* Its input is a socket, not a pipe, so that its death is an error here and no SIGPIPE. */
+static int write_compressor(dfile_sink_t *sink, tbox_slice_t bytes)
+{
+    const descriptor_t *self = (descriptor_t *)sink;
+    while (bytes.size > 0) {
+        ssize_t sent = send(self->fd, bytes.data, bytes.size, MSG_NOSIGNAL);
+        if (sent >= 0) {
+            bytes = tbox_slice_from(bytes, (size_t)sent);
+        } else if (errno != EINTR) {
+            tbox_set_error_errno("cannot write to %s", self->compressor.name);
+            finish_compressor(sink); /* its own reason is the better one */
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static void close_compressor(dfile_sink_t *sink)
+{
+    descriptor_t *self = (descriptor_t *)sink;
+    tbox_child_abandon(&self->compressor);
+    close(self->fd);
+    free(self);
+}
+
+static int start_compressor(descriptor_t *self, const char *program)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return tbox_fail_errno("cannot connect to %s", program);
+    int status = tbox_child_start(&self->compressor, (const char *[]){program, "-c", NULL}, ends[0],
+                                  self->fd);
+    close(ends[0]);
+    self->fd = ends[1];
+    self->sink = (dfile_sink_t){write_compressor, finish_compressor, close_compressor};
+    return status;
+}
+
+int dfile_sink_check(const dfile_sink_options_t *options, bool appending)
+{
+    const dfile_compression_t *compression = dfile_compression_of(tbox_slice_of(options->path));
+    if (compression != NULL && compression->reader != NULL && compression->writer == NULL)
+        return tbox_fail("%s files can be read but not written; use .gz", compression->suffix);
+    int marked = options->encoding != NULL ? dfile_encoding_has_mark(options->encoding) : 0;
+    if (marked > 0 && appending)
+        return tbox_fail("cannot append in %s, whose byte order may differ from the file's; name "
+                         "the order, as in encoding=UTF-16LE",
+                         options->encoding);
+    return marked < 0 ? -1 : 0;
+}
+
+dfile_sink_t *dfile_sink_open(int fd, const dfile_sink_options_t *options)
+{
+    descriptor_t *self = tbox_new(1, sizeof *self);
+    if (self == NULL)
+        return NULL;
+    self->sink = (dfile_sink_t){write_descriptor, finish_descriptor, close_descriptor};
+    self->fd = fd;
+    dfile_sink_t *sink = &self->sink;
+
+    const dfile_compression_t *compression = dfile_compression_of(tbox_slice_of(options->path));
+    if (compression != NULL && compression->writer == NULL) {
+        sink = dfile_gzip_sink(sink, options->threads);
+    } else if (compression != NULL && start_compressor(self, compression->writer) < 0) {
+        sink->close(sink);
+        return NULL;
+    }
+    return options->encoding ? dfile_iconv_sink(sink, options->encoding, options->resumed) : sink;
+}

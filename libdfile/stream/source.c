@@ -1,0 +1,177 @@
+/* The bottom layer of a source: a descriptor, and the programs that feed it. */
+#include "source.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "compression.h"
+#include "tbox/file.h"
+#include "tbox/process.h"
+#include "tbox/text.h"
+
+enum { CANCEL_CHECK_MS = 50 };
+
+typedef struct {
+    dfile_source_t source;
+    const atomic_bool *cancelled;
+    bool may_wait;
+    tbox_child_t tar, decompressor;
+} descriptor_t;
+
+static ssize_t read_descriptor(dfile_source_t *source, char *bytes, size_t room)
+{
+    descriptor_t *self = (descriptor_t *)source;
+    struct pollfd watched = {.fd = source->fd, .events = POLLIN};
+    while (self->may_wait && poll(&watched, 1, CANCEL_CHECK_MS) == 0)
+        if (atomic_load(self->cancelled))
+            return tbox_fail("reading was cancelled");
+
+    ssize_t size = tbox_read(source->fd, bytes, room);
+    if (size == 0 &&
+        (tbox_child_finish(&self->decompressor) < 0 || tbox_child_finish(&self->tar) < 0))
+        return -1;
+    return size;
+}
+
+static void close_descriptor(dfile_source_t *source)
+{
+    descriptor_t *self = (descriptor_t *)source;
+    if (source->fd >= 0)
+        close(source->fd);
+    tbox_child_abandon(&self->decompressor);
+    tbox_child_abandon(&self->tar);
+    free(self);
+}
+
+/* Starts a program on `input`, which is closed here, and returns the descriptor of its output. */
+static int pipe_from(tbox_child_t *child, const char *const argv[], int input)
+{
+    int ends[2], output = -1;
+    if (tbox_pipe(ends) == 0) {
+        if (tbox_child_start(child, argv, input, ends[1]) == 0)
+            output = ends[0];
+        else
+            close(ends[0]);
+        close(ends[1]);
+    }
+    if (input >= 0)
+        close(input);
+    return output;
+}
+
+int dfile_read_lines_of(const char *const argv[], tbox_strings_t *lines)
+{
+    tbox_child_t child = {0};
+    int fd = pipe_from(&child, argv, -1);
+    if (fd < 0)
+        return -1;
+    tbox_buffer_t text = {0};
+    int status = tbox_read_all(fd, TBOX_TEXT_FILE_LIMIT, &text);
+    close(fd);
+    status = status < 0 ? tbox_fail_within("the output of %s", argv[0]) : tbox_child_finish(&child);
+    tbox_child_abandon(&child);
+
+    tbox_lines_t rest = {.rest = tbox_buffer_slice(&text)};
+    for (tbox_slice_t line; status == 0 && tbox_next_raw_line(&rest, &line);) {
+        line.size -= tbox_ends_ignoring_case(line, "\r");
+        if (line.size > 0)
+            status = tbox_strings_add(lines, line);
+    }
+    tbox_buffer_free(&text);
+    return status;
+}
+
+static tbox_slice_t without_dot_slash(const char *name)
+{
+    return tbox_slice_of(strncmp(name, "./", 2) == 0 ? name + 2 : name);
+}
+
+/* NAME is also found as ./NAME, and with a compression suffix. */
+static const char *choose_member(const tbox_strings_t *names, const char *wanted)
+{
+    const char *chosen = NULL;
+    for (size_t i = 0; i < names->count; i++) {
+        tbox_slice_t name = without_dot_slash(names->items[i]), bare = name;
+        const dfile_compression_t *compression = dfile_compression_of(name);
+        if (compression != NULL)
+            bare.size -= strlen(compression->suffix);
+        if (name.size == 0 || name.data[name.size - 1] == '/' ||
+            !(tbox_slice_equal(name, without_dot_slash(wanted)) ||
+              tbox_slice_equal(bare, without_dot_slash(wanted))))
+            continue;
+        if (chosen != NULL) {
+            tbox_set_error("the archive holds both %s and %s", chosen, names->items[i]);
+            return NULL;
+        }
+        chosen = names->items[i];
+    }
+    if (chosen == NULL)
+        tbox_fail_unknown("archive member", tbox_slice_of(wanted),
+                          (const char *const *)names->items, names->count);
+    return chosen;
+}
+
+static int open_member(descriptor_t *self, const char *archive, const char *member,
+                       const dfile_compression_t **compression)
+{
+    const char *const list[] = {"tar", "--force-local", "--quoting-style=literal",
+                                "-tf", archive,         NULL};
+    tbox_strings_t names = {0};
+    const char *name =
+        dfile_read_lines_of(list, &names) == 0 ? choose_member(&names, member) : NULL;
+    if (name != NULL) {
+        const char *const extract[] = {
+            "tar", "--force-local", "--no-unquote", "-xOf", archive, "--", name, NULL};
+        *compression = dfile_compression_of(tbox_slice_of(name));
+        self->source.fd = pipe_from(&self->tar, extract, -1);
+    }
+    tbox_strings_free(&names);
+    return self->source.fd < 0 ? -1 : 0;
+}
+
+static int open_file(descriptor_t *self, const char *path)
+{
+    bool standard = strcmp(path, "-") == 0;
+    self->source.fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                               : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    struct stat file;
+    if (self->source.fd < 0 || fstat(self->source.fd, &file) < 0)
+        return tbox_fail_errno("cannot open");
+    if (S_ISDIR(file.st_mode))
+        return tbox_fail("cannot read: it is a directory");
+    /* Reading a descriptor that faces the wrong way fails at once; polling it might never end. */
+    self->may_wait =
+        !S_ISREG(file.st_mode) && (fcntl(self->source.fd, F_GETFL) & O_ACCMODE) != O_WRONLY;
+    if (S_ISREG(file.st_mode) && !standard)
+        self->source.file_size = (uint64_t)file.st_size;
+    return 0;
+}
+
+dfile_source_t *dfile_source_open(const char *path, const dfile_source_options_t *options)
+{
+    descriptor_t *self = tbox_new(1, sizeof *self);
+    if (self == NULL)
+        return NULL;
+    self->source = (dfile_source_t){.read = read_descriptor, .close = close_descriptor, .fd = -1};
+    self->cancelled = options->cancelled;
+    dfile_source_t *source = &self->source;
+
+    const dfile_compression_t *compression = dfile_compression_of(tbox_slice_of(path));
+    int status = options->member != NULL ? open_member(self, path, options->member, &compression)
+                                         : open_file(self, path);
+    if (status == 0 && compression != NULL && compression->reader != NULL) {
+        const char *const argv[] = {compression->reader, "-dc", NULL};
+        status = source->fd = pipe_from(&self->decompressor, argv, source->fd);
+        source->file_size = 0;
+        source->unchecked = compression->unchecked;
+    }
+    if (status < 0) {
+        close_descriptor(source);
+        return NULL;
+    }
+    if (compression != NULL && compression->reader == NULL)
+        source = dfile_gzip_source(source);
+    return options->encoding != NULL ? dfile_iconv_source(source, options->encoding) : source;
+}

@@ -1,0 +1,39 @@
+/* A source of bytes, in layers: descriptor (perhaps from tar or a decompressor), gzip, iconv.
+ * Reasons give the cause; the caller adds the file's name. */
+#ifndef DFILE_SOURCE_H
+#define DFILE_SOURCE_H
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "tbox/memory.h"
+
+typedef struct dfile_source dfile_source_t;
+
+struct dfile_source {
+    /* Gives some bytes, or 0 at an end that is known to be the true one. */
+    ssize_t (*read)(dfile_source_t *source, char *bytes, size_t room);
+    void (*close)(dfile_source_t *source);
+
+    uint64_t
+        file_size; /* not 0 only if the bytes are those of the regular file `fd`, as they lie */
+    int fd;
+    bool unchecked; /* see dfile_compression_t */
+};
+
+typedef struct {
+    const char *member, *encoding; /* or NULL */
+    const atomic_bool *cancelled;  /* ends the wait for a slow pipe */
+} dfile_source_options_t;
+
+/* "-" is standard input. */
+dfile_source_t *dfile_source_open(const char *path, const dfile_source_options_t *options);
+
+/* A layer owns the source below it, even if it fails; and fails if that is NULL. */
+dfile_source_t *dfile_gzip_source(dfile_source_t *below);
+dfile_source_t *dfile_iconv_source(dfile_source_t *below, const char *encoding);
+
+/* Adds the lines that a program prints, less the empty ones. */
+int dfile_read_lines_of(const char *const argv[], tbox_strings_t *lines);
+
+#endif

@@ -1,0 +1,198 @@
+/* A writer and its files. */
+#include "format/format.h"
+#include "output.h"
+
+dfile_sink_t *dfile_part_open_sink(const dfile_part_t *part, tbox_outfile_t *file, bool resumed)
+{
+    const dfile_writer_t *writer = part->writer;
+    const dfile_sink_options_t options = {part->path, writer->entry->encoding, resumed,
+                                          writer->threads};
+    int fd = tbox_outfile_fd(file);
+    if (fd < 0)
+        return NULL;
+    dfile_sink_t *sink = dfile_sink_open(fd, &options);
+    if (sink == NULL)
+        tbox_prefix_error("%s", tbox_outfile_name(file));
+    return sink;
+}
+
+static int within(const dfile_part_t *part, int status)
+{
+    return status < 0 ? tbox_fail_within("%s", tbox_outfile_name(part->file)) : 0;
+}
+
+/* The header waits for the first write, so that a run that fails its checks prints nothing. */
+static int wake(dfile_part_t *part)
+{
+    if (part->sink != NULL)
+        return 0;
+    bool resumed = part->started || part->appending;
+    if ((part->sink = dfile_part_open_sink(part, part->file, resumed)) == NULL)
+        return -1;
+    part->started = true;
+    tbox_slice_t preamble = tbox_buffer_slice(&part->writer->preamble);
+    return resumed ? 0 : within(part, part->sink->write(part->sink, preamble));
+}
+
+static int end_stream(dfile_part_t *part)
+{
+    if (part->sink == NULL)
+        return 0;
+    int status = part->sink->finish(part->sink);
+    part->sink->close(part->sink);
+    part->sink = NULL;
+    return within(part, status);
+}
+
+int dfile_part_write(dfile_part_t *part, tbox_slice_t bytes, size_t count)
+{
+    if (wake(part) < 0 || within(part, part->sink->write(part->sink, bytes)) < 0)
+        return -1;
+    part->writer->written += count;
+    return 0;
+}
+
+int dfile_part_park(dfile_part_t *part)
+{
+    return end_stream(part) < 0 ? -1 : tbox_outfile_park(part->file);
+}
+
+int dfile_part_finish(dfile_part_t *part)
+{
+    return !part->started && wake(part) < 0 ? -1 : end_stream(part);
+}
+
+static void free_part(dfile_part_t *part)
+{
+    if (part->sink != NULL)
+        part->sink->close(part->sink);
+    tbox_outfile_close(part->file);
+    free(part->archive);
+    free(part->path);
+    free(part);
+}
+
+static int open_part(dfile_part_t *part, const dfile_tags_t *tags)
+{
+    const dfile_entry_t *entry = part->writer->entry;
+    if ((part->path = dfile_entry_output(entry, tags)) == NULL)
+        return -1;
+    const dfile_sink_options_t options = {.path = part->path, .encoding = entry->encoding};
+    if ((entry->archive != NULL && (part->archive = dfile_expand(entry->archive, tags)) == NULL) ||
+        dfile_sink_check(&options, part->writer->append) < 0)
+        return tbox_fail_within("%s", part->path);
+    if ((part->file = tbox_outfile_open(part->path)) == NULL)
+        return -1;
+    part->appending = part->writer->append && tbox_outfile_target(part->file) != NULL;
+    return 0;
+}
+
+dfile_part_t *dfile_writer_add_part(dfile_writer_t *writer, const dfile_tags_t *tags)
+{
+    if (TBOX_RESERVE(writer->parts, writer->part_capacity, writer->part_count + 1) < 0)
+        return NULL;
+    dfile_part_t *part = tbox_new(1, sizeof *part);
+    if (part == NULL)
+        return NULL;
+    part->writer = writer;
+    if (open_part(part, tags) < 0) {
+        free_part(part);
+        return NULL;
+    }
+    return writer->parts[writer->part_count++] = part;
+}
+
+static int encode_header(dfile_writer_t *writer, dfile_builder_t *names)
+{
+    const dfile_layout_t *layout = writer->layout;
+    int status = dfile_builder_start(names, layout->count, NULL);
+    for (size_t field = 0; field < layout->count && status == 0; field++)
+        status = dfile_builder_add(names, tbox_slice_of(layout->names[field]));
+    size_t blanked = 0;
+    if (status < 0 || dfile_builder_end_record(names, 0) < 0 ||
+        dfile_encode_records(&writer->entry->format, layout, dfile_builder_batch(names),
+                             &writer->chunk, &blanked) < 0)
+        return -1;
+    if (blanked > 0)
+        return tbox_fail("%s: a field's name holds a separator, so the header cannot be written",
+                         layout->owner);
+    return tbox_buffer_add(&writer->preamble, writer->chunk.bytes);
+}
+
+/* Title lines are left empty: without them, reading the file back would skip records. */
+static int make_preamble(dfile_writer_t *writer)
+{
+    const dfile_entry_t *entry = writer->entry;
+    int status = 0;
+    for (uint64_t line = 0; line < entry->skip && status == 0; line++)
+        status =
+            tbox_buffer_add(&writer->preamble, (tbox_slice_t){&entry->format.record_separator, 1});
+    dfile_builder_t names = {0};
+    if (status == 0 && entry->header)
+        status = encode_header(writer, &names);
+    dfile_builder_free(&names);
+    return status;
+}
+
+static int open_writer(dfile_writer_t *writer, const dfile_writer_options_t *options)
+{
+    const dfile_entry_t *entry = writer->entry;
+    const dfile_layout_t *fields = entry->layout != NULL ? entry->layout : options->natural;
+    if (fields == NULL)
+        return tbox_fail("dfile %s has no layout file to say which fields to write", entry->name);
+    if ((writer->layout = dfile_layout_new(entry->name, entry->point)) == NULL ||
+        dfile_layout_add_all(writer->layout, fields) < 0 ||
+        (writer->warned = tbox_new(fields->count, sizeof *writer->warned)) == NULL)
+        return -1;
+    if (!options->partitioned) {
+        const dfile_part_t *part = dfile_writer_add_part(writer, options->tags);
+        if (part == NULL || (part->appending && dfile_adopt_header(writer, part) < 0))
+            return -1;
+    }
+    return make_preamble(writer);
+}
+
+dfile_writer_t *dfile_writer_open(const dfile_entry_t *entry, const dfile_writer_options_t *options)
+{
+    dfile_writer_t *writer = tbox_new(1, sizeof *writer);
+    if (writer == NULL)
+        return NULL;
+    writer->entry = entry;
+    writer->threads = options->threads;
+    writer->append = options->append;
+    if (open_writer(writer, options) < 0) {
+        dfile_writer_close(writer);
+        return NULL;
+    }
+    return writer;
+}
+
+const dfile_layout_t *dfile_writer_layout(const dfile_writer_t *writer)
+{
+    return writer->layout;
+}
+
+int dfile_writer_write(dfile_writer_t *writer, tbox_slice_t bytes, size_t count)
+{
+    return dfile_part_write(writer->parts[0], bytes, count);
+}
+
+dfile_write_counts_t dfile_writer_counts(const dfile_writer_t *writer)
+{
+    return (dfile_write_counts_t){writer->written, writer->filtered};
+}
+
+void dfile_writer_close(dfile_writer_t *writer)
+{
+    if (writer == NULL)
+        return;
+    for (size_t i = 0; i < writer->part_count; i++)
+        free_part(writer->parts[i]);
+    free(writer->parts);
+    dfile_encoders_free(writer->encoders);
+    dfile_chunk_free(&writer->chunk);
+    tbox_buffer_free(&writer->preamble);
+    dfile_layout_free(writer->layout);
+    free(writer->warned);
+    free(writer);
+}

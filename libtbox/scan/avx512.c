@@ -1,0 +1,53 @@
+/* AVX-512 with VBMI2, whose byte compression does the work of both loops over bits. */
+#include "scanners.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define KERNEL static inline __attribute__((target("avx512bw,avx512vbmi2,bmi,bmi2,popcnt")))
+
+typedef __m512i vector_t;
+
+static bool usable(void)
+{
+    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi2") &&
+           __builtin_cpu_supports("bmi2");
+}
+
+KERNEL vector_t load(const char *bytes)
+{
+    return _mm512_loadu_si512(bytes);
+}
+
+KERNEL uint64_t match(vector_t bytes, char wanted)
+{
+    return _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(wanted));
+}
+
+#define OWN_LIST_BITS
+KERNEL void list_bits(uint64_t bits, uint32_t base, uint32_t *offsets)
+{
+    const __m512i zero_to_63 = _mm512_set_epi64(
+        0x3f3e3d3c3b3a3938, 0x3736353433323130, 0x2f2e2d2c2b2a2928, 0x2726252423222120,
+        0x1f1e1d1c1b1a1918, 0x1716151413121110, 0x0f0e0d0c0b0a0908, 0x0706050403020100);
+    __m512i places = _mm512_maskz_compress_epi8(bits, zero_to_63);
+    int done = 0;
+    do {
+        __m512i sixteen = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(places));
+        _mm512_storeu_si512(offsets + done,
+                            _mm512_add_epi32(sixteen, _mm512_set1_epi32((int)base)));
+        places = _mm512_alignr_epi32(places, places, 4);
+    } while ((done += 16) < __builtin_popcountll(bits));
+}
+
+#define OWN_SQUEEZE_WORD
+KERNEL uint64_t squeeze_word(const char *from, uint64_t drop, uint64_t ends, char *to)
+{
+    _mm512_storeu_si512(to, _mm512_maskz_compress_epi8(~drop, load(from)));
+    return _pext_u64(ends, ~drop);
+}
+
+#include "kernels.h"
+
+const tbox_scanner_t tbox_scan_avx512 = SCANNER("avx512", usable);
+#endif

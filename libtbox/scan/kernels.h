@@ -1,0 +1,111 @@
+/* The scanner's loops, written once. A file for an instruction set includes this after defining
+ *
+ *     KERNEL          the attributes of a function that may use those instructions
+ *     vector_t        64 bytes
+ *     load(bytes)     a vector_t
+ *     match(v, byte)  a bit for each place where the vector has that byte
+ *
+ * and, if it can do better than the general ones here, OWN_LIST_BITS with list_bits and
+ * OWN_SQUEEZE_WORD with squeeze_word. SCANNER(name, usable) then fills in a tbox_scanner_t. */
+
+KERNEL size_t count_bits(uint64_t bits)
+{
+    return (size_t)__builtin_popcountll(bits);
+}
+
+#ifndef OWN_LIST_BITS
+/* Lists `base` plus the place of each set bit. It goes four at a time, past the end if need be:
+ * stores are cheaper than a branch that depends on the count. */
+KERNEL void list_bits(uint64_t bits, uint32_t base, uint32_t *offsets)
+{
+    for (size_t done = 0; done < 12 || bits != 0; done += 4) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++) {
+            offsets[done + i] = base + (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+            bits &= bits - 1;
+        }
+    }
+}
+#endif
+
+#ifndef OWN_SQUEEZE_WORD
+/* Copies 64 bytes less those in `drop`, and returns `ends` as it falls in the copy. */
+KERNEL uint64_t squeeze_word(const char *from, uint64_t drop, uint64_t ends, char *to)
+{
+    char bytes[128] = {0};
+    memcpy(bytes, from, 64);
+    memcpy(to, from, 64);
+    for (size_t dropped = 0; drop != 0; drop &= drop - 1, dropped++) {
+        size_t place = (size_t)__builtin_ctzll(drop);
+        memcpy(to + place - dropped, bytes + place + 1, 64);
+        uint64_t earlier = (UINT64_C(1) << (place - dropped)) - 1;
+        ends = (ends & earlier) | (ends >> 1 & ~earlier);
+    }
+    return ends;
+}
+#endif
+
+/* The bits of the word at `at` that lie within the text. */
+KERNEL uint64_t within(tbox_slice_t text, size_t at)
+{
+    return text.size - at >= 64 ? UINT64_MAX : (UINT64_C(1) << (text.size - at)) - 1;
+}
+
+KERNEL size_t count(tbox_slice_t text, tbox_wanted_t wanted)
+{
+    size_t total = 0;
+    for (size_t at = 0; at < text.size; at += 64) {
+        vector_t bytes = load(text.data + at);
+        uint64_t found = match(bytes, wanted.bytes[0]) | match(bytes, wanted.bytes[1]) |
+                         match(bytes, wanted.bytes[2]) | match(bytes, wanted.bytes[3]);
+        total += count_bits(found & within(text, at));
+    }
+    return total;
+}
+
+KERNEL bool split(tbox_slice_t text, tbox_wanted_t wanted, uint32_t *offsets, size_t counts[2])
+{
+    size_t listed = 0, seconds = 0;
+    for (size_t at = 0; at < text.size; at += 64) {
+        vector_t bytes = load(text.data + at);
+        uint64_t real = within(text, at);
+        uint64_t second = match(bytes, wanted.bytes[1]) & real;
+        uint64_t either = (match(bytes, wanted.bytes[0]) & real) | second;
+        if ((match(bytes, wanted.bytes[2]) | match(bytes, wanted.bytes[3])) & real & ~either)
+            return false;
+        list_bits(either, (uint32_t)at + 1, offsets + listed);
+        listed += count_bits(either);
+        seconds += count_bits(second);
+    }
+    counts[0] = listed;
+    counts[1] = seconds;
+    return true;
+}
+
+KERNEL void mark(tbox_slice_t text, tbox_wanted_t wanted, uint64_t *const bitmaps[4])
+{
+    for (size_t at = 0; at < text.size; at += 64) {
+        vector_t bytes = load(text.data + at);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++)
+            bitmaps[i][at / 64] = match(bytes, wanted.bytes[i]) & within(text, at);
+    }
+}
+
+KERNEL size_t squeeze(tbox_slice_t text, const uint64_t *drop, const uint64_t *ends, char *copy,
+                      uint32_t *offsets)
+{
+    size_t listed = 0, copied = 0;
+    for (size_t word = 0; word < tbox_bitmap_words(text.size); word++) {
+        uint64_t moved = squeeze_word(text.data + 64 * word, drop[word], ends[word], copy + copied);
+        list_bits(moved, (uint32_t)copied + 1, offsets + listed);
+        listed += count_bits(moved);
+        copied += count_bits(~drop[word]);
+    }
+    return listed;
+}
+
+#define SCANNER(name, usable)                         \
+    {                                                 \
+        (name), (usable), count, split, mark, squeeze \
+    }

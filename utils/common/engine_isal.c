@@ -1,0 +1,88 @@
+/* gzip through Intel's ISA-L. */
+#include "engines.h"
+
+#ifdef HAVE_ISAL
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
+
+enum { LEVEL = 1, LEVEL_MEMORY = ISAL_DEF_LVL1_DEFAULT };
+
+typedef struct {
+    struct inflate_state state;
+    struct isal_gzip_header header; /* it may arrive in parts */
+    bool in_header;
+} inflater_t;
+
+static void start_member(inflater_t *self)
+{
+    isal_inflate_init(&self->state);
+    self->state.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    isal_gzip_header_init(&self->header);
+    self->in_header = true;
+}
+
+static void *new_inflater(void)
+{
+    inflater_t *self = tbox_new(1, sizeof *self);
+    if (self != NULL)
+        start_member(self);
+    return self;
+}
+
+static int inflate_some(void *inflater, tbox_slice_t *input, char *output, size_t room,
+                        size_t *made)
+{
+    inflater_t *self = inflater;
+    struct inflate_state *state = &self->state;
+    state->next_in = (uint8_t *)input->data;
+    state->avail_in = (uint32_t)input->size;
+    state->next_out = (uint8_t *)output;
+    state->avail_out = (uint32_t)room;
+
+    int status = ISAL_DECOMP_OK;
+    if (self->in_header) {
+        status = isal_read_gzip_header(state, &self->header);
+        self->in_header = status != ISAL_DECOMP_OK;
+    }
+    if (!self->in_header)
+        status = isal_inflate(state);
+    *input = tbox_slice_from(*input, input->size - state->avail_in);
+    *made = room - state->avail_out;
+
+    if (status != ISAL_DECOMP_OK && status != ISAL_END_INPUT)
+        return tbox_fail("the gzip data is damaged (%s)", self->in_header ? "incorrect header check"
+                                                          : status == ISAL_INCORRECT_CHECKSUM
+                                                              ? "incorrect data check"
+                                                              : "invalid block");
+    if (state->block_state != ISAL_BLOCK_FINISH)
+        return 0;
+    start_member(self);
+    return 1;
+}
+
+static int deflate_piece(tbox_slice_t input, tbox_buffer_t *output, uint32_t *crc)
+{
+    /* What does not shrink is stored, at five bytes for each 64 KiB. The engine's tables follow. */
+    size_t room = input.size + input.size / 64 + ISAL_DEF_MAX_HDR_SIZE;
+    if (tbox_buffer_reserve(output, room + TBOX_PADDING + LEVEL_MEMORY) < 0)
+        return -1;
+    struct isal_zstream stream;
+    isal_deflate_stateless_init(&stream);
+    stream.next_in = (uint8_t *)input.data;
+    stream.avail_in = (uint32_t)input.size;
+    stream.next_out = (uint8_t *)output->data + output->size;
+    stream.avail_out = (uint32_t)room;
+    stream.level = LEVEL;
+    stream.level_buf = (uint8_t *)output->data + (output->size + room + TBOX_PADDING) / 64 * 64;
+    stream.level_buf_size = LEVEL_MEMORY;
+    stream.flush = FULL_FLUSH;
+    stream.end_of_stream = 0;
+    if (isal_deflate_stateless(&stream) != COMP_OK)
+        return tbox_fail("ISA-L could not compress the data");
+    output->size += room - stream.avail_out;
+    *crc = crc32_gzip_refl(0, (const uint8_t *)input.data, input.size);
+    return 0;
+}
+
+const dfile_gzip_engine_t engine_isal = {new_inflater, free, inflate_some, deflate_piece};
+#endif

@@ -1,0 +1,83 @@
+#include "arguments.h"
+
+static const char DIGITS[] = "0123456789";
+static const char ALL_FIELDS[] = "{@}";
+
+/* The size of the {} or {N} that `text` starts with, or 0. */
+static size_t single_placeholder(const char *text)
+{
+    size_t digits = text[0] == '{' ? strspn(text + 1, DIGITS) : 0;
+    return text[0] == '{' && text[1 + digits] == '}' ? digits + 2 : 0;
+}
+
+/* Whether the whole word is such as {5,3,4}. */
+static bool is_field_list(const char *word)
+{
+    for (char lead = '{'; *word == lead && strspn(word + 1, DIGITS) > 0; lead = ',') {
+        word += 1 + strspn(word + 1, DIGITS);
+        if (strcmp(word, "}") == 0)
+            return true;
+    }
+    return false;
+}
+
+bool has_placeholder(const char *word)
+{
+    for (const char *at = word; *at != '\0'; at++)
+        if (single_placeholder(at) > 0)
+            return true;
+    return strcmp(word, ALL_FIELDS) == 0 || is_field_list(word);
+}
+
+static tbox_slice_t field(const tbox_strings_t *fields, const char *digits)
+{
+    unsigned long long number = strtoull(digits, NULL, 10);
+    return tbox_slice_of(number >= 1 && number <= fields->count ? fields->items[number - 1] : "");
+}
+
+static int add_listed(const char *list, const tbox_strings_t *fields, tbox_strings_t *argv)
+{
+    for (; list != NULL; list = strchr(list + 1, ','))
+        if (tbox_strings_add(argv, field(fields, list + 1)) < 0)
+            return -1;
+    return 0;
+}
+
+static int add_word(const char *word, tbox_slice_t data, const tbox_strings_t *fields,
+                    tbox_strings_t *argv)
+{
+    tbox_buffer_t text = {0};
+    int status = 0;
+    while (*word != '\0' && status == 0) {
+        size_t size = single_placeholder(word);
+        if (size == 0)
+            status = tbox_buffer_add(&text, (tbox_slice_t){word, 1});
+        else
+            status = tbox_buffer_add(&text, word[1] == '}' ? data : field(fields, word + 1));
+        word += tbox_max(size, 1);
+    }
+    if (status == 0)
+        status = tbox_strings_add(argv, tbox_buffer_slice(&text));
+    tbox_buffer_free(&text);
+    return status;
+}
+
+int arguments_fill(char *const words[], tbox_slice_t data, tbox_strings_t *argv)
+{
+    tbox_strings_t fields = {0};
+    bool placed = false;
+    int status = tbox_strings_split(&fields, data, '\t');
+    for (; *words != NULL && status == 0; words++) {
+        placed |= has_placeholder(*words);
+        if (strcmp(*words, ALL_FIELDS) == 0)
+            status = tbox_strings_split(argv, data, '\t');
+        else if (is_field_list(*words))
+            status = add_listed(*words, &fields, argv);
+        else
+            status = add_word(*words, data, &fields, argv);
+    }
+    if (status == 0 && !placed)
+        status = tbox_strings_split(argv, data, '\t');
+    tbox_strings_free(&fields);
+    return status;
+}

@@ -1,0 +1,129 @@
+/* dfile_each: runs a command for each line of a file, once, however many instances share it. */
+#include "events.h"
+#include "runner.h"
+#include "tbox/machine.h"
+#include "tool.h"
+
+enum { MOST_JOBS = 4096 };
+enum { SUMMARY = TOOL_LONG_ONLY, SHOW_PROGRESS, SHOW_DATA, DEBUG };
+
+static const tool_t tool = {
+    .name = "dfile_each",
+    .usage = "[OPTION...] INPUTFILE COMMAND [ARG...]",
+    .summary = "Run COMMAND for each line of INPUTFILE that INPUTFILE.uniproc does not show as\n"
+               "done. Any number of instances may share the work. The line's tab-separated fields\n"
+               "follow the ARGs, unless these hold {} (the line), {2}, {3,1} or {@} (fields).",
+    .example = "dfile_each -j 4 files.txt gzip -9\ndfile_each --retry moves.tsv mv {1} done/{2}",
+    .options =
+        (const tool_option_t[]){
+            {'r', "retry", NULL, "also run the items that failed earlier", false},
+            {'f', "failed", NULL, "run only the items that failed earlier", false},
+            {'1', "one-item", NULL, "run one item", false},
+            {'n', "items", "N", "run at most N items", false},
+            {'j', "jobs", "N", "run N at a time; auto is the CPU count", false},
+            {'e', "errexit", NULL, "stop at the first failure, and exit with its code", false},
+            {'Q', "quasilock", NULL, "lock by making files, where flock does not work", false},
+            {'v', "verbose", NULL, "both of the next two", false},
+            {SHOW_PROGRESS, "show-progress", NULL, "print each item's number as it starts", false},
+            {SHOW_DATA, "show-data", NULL, "print each item's line as it starts", false},
+            {SUMMARY, "summary", NULL, "print the whole file's counts at the end", false},
+            {DEBUG, "debug", NULL, "tell which items are taken, and which are locked", false},
+            {0},
+        },
+    .traits = TOOL_TAKES_COMMAND,
+};
+
+static void read_options(queue_options_t *queue, runner_options_t *runner)
+{
+    for (int option; (option = tool_next_option()) != -1;) {
+        switch (option) {
+        case 'r':
+            queue->failed = true;
+            break;
+        case 'f':
+            queue->failed = true;
+            queue->pending = false;
+            break;
+        case '1':
+            runner->most_items = 1;
+            break;
+        case 'n':
+            runner->most_items = tool_count_argument(0, UINT64_MAX);
+            break;
+        case 'j':
+            runner->jobs =
+                strcmp(optarg, "auto") == 0 ? tbox_cpu_count() : tool_count_argument(1, MOST_JOBS);
+            break;
+        case 'e':
+            runner->errexit = true;
+            break;
+        case 'Q':
+            queue->quasi = true;
+            break;
+        case SUMMARY:
+            tool_settings.stats = true;
+            break;
+        case DEBUG:
+            queue->debug = true;
+            break;
+        default:
+            runner->show_progress |= option != SHOW_DATA;
+            runner->show_data |= option != SHOW_PROGRESS;
+        }
+    }
+}
+
+static void print_summary(queue_t *queue)
+{
+    uint64_t counts[PHASE_COUNT];
+    tool_check(queue_tally(queue, counts));
+    fprintf(stderr, "total: %ju, completed: %ju, in-progress: %ju, failed: %ju, pending: %ju\n",
+            (uintmax_t)input_line_count(&queue->input), (uintmax_t)counts[SUCCEEDED],
+            (uintmax_t)counts[RUNNING], (uintmax_t)counts[FAILED], (uintmax_t)counts[PENDING]);
+}
+
+/* Says what is left to do, and returns the exit code. */
+static int report(const queue_t *queue, outcome_t outcome, bool errexit)
+{
+    const input_t *input = &queue->input;
+    if (outcome.broken)
+        return EXIT_FAILURE;
+    if (input->tail == TAIL_CUT && queue->next == input->newlines)
+        tbox_warn("%s:%ju: the line was added without a newline, and is left for the next run",
+                  input->path, (uintmax_t)input->newlines + 1);
+    if (outcome.failed == 0)
+        return tool_end();
+    tbox_set_error("%s:%ju: the command failed with status %d (%ju of %ju item%s failed); "
+                   "--retry runs failed items again",
+                   input->path, (uintmax_t)outcome.first_failed + 1, outcome.first_code,
+                   (uintmax_t)outcome.failed, (uintmax_t)outcome.started,
+                   tbox_plural(outcome.started));
+    tbox_report();
+    return errexit ? outcome.first_code : EXIT_FAILURE;
+}
+
+int main(int argc, char *argv[])
+{
+    queue_options_t queue_options = {.pending = true};
+    runner_options_t runner_options = {.jobs = 1, .most_items = UINT64_MAX};
+    tool_start(&tool, argc, argv);
+    read_options(&queue_options, &runner_options);
+    if (argc - optind < 2)
+        tool_usage_error("INPUTFILE and COMMAND are required");
+    runner_options.words = argv + optind + 1;
+    if (runner_options.words[0][0] == '-')
+        tool_usage_error("%s is not a command; options go before INPUTFILE", argv[optind + 1]);
+
+    queue_t queue;
+    events_start();
+    tool_check(queue_open(&queue, argv[optind], queue_options));
+    outcome_t outcome = run_items(&queue, runner_options);
+
+    if (tool_settings.stats && !outcome.broken)
+        print_summary(&queue);
+    if (outcome.stop_signal != 0)
+        events_succumb(outcome.stop_signal);
+    int code = report(&queue, outcome, runner_options.errexit);
+    queue_close(&queue);
+    return code;
+}

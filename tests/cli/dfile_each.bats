@@ -172,7 +172,7 @@ takes_over() {
             dfile_each -j "$jobs" "$option" in echo >>"ran$option" 3>&- &
             instances+=($!)
         done
-        for instance in "${instances[@]}"; do wait "$instance"; done
+        for pid in "${instances[@]}"; do wait "$pid"; done
         sort -n "ran$option" | cmp - in
         [[ $(echo in*) == 'in in.uniproc' ]]
     done

@@ -11,7 +11,7 @@ OBJ := $(if $(OUT),$(OUT)obj,build/obj)
 ALL_CPPFLAGS := -Iinclude -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DDFILE_VERSION='"$(VERSION)"' \
 	$(CPPFLAGS)
 ALL_CFLAGS := -std=c11 -pthread -fPIC -fno-semantic-interposition -Wall -Wextra -Wshadow \
-	-Wstrict-prototypes -Wmissing-prototypes -Wvla $(CFLAGS)
+	-Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR) $(CFLAGS)
 
 # Faster engines for the utilities, used where they are installed. ISAL=no or PCRE2=no declines.
 installed = $(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo yes)
@@ -33,7 +33,7 @@ COMMON := $(OBJ)/utils/common.a
 TOOLS := $(filter-out common,$(notdir $(wildcard utils/*)))
 PROGRAMS := $(TOOLS:%=$(OUT)bin/%)
 
-.PHONY: all clean FORCE
+.PHONY: all demo clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -60,6 +60,9 @@ $(OBJ)/flags: export BUILD_FLAGS := $(CC) $(ALL_CPPFLAGS) $(TOOL_CPPFLAGS) $(ALL
 $(OBJ)/flags: FORCE
 	@mkdir -p $(@D)
 	@echo "$$BUILD_FLAGS" | cmp -s - $@ || echo "$$BUILD_FLAGS" >$@
+
+demo: all
+	PATH="$(CURDIR)/$(OUT)bin:$$PATH" cfg/billing/run build/demo
 
 clean:
 	rm -rf bin build lib/*.a

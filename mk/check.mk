@@ -1,42 +1,26 @@
-# Tests and lint.
+# The tests: as built; under AddressSanitizer and UBSan; and the threaded paths under
+# ThreadSanitizer, in a build that has zlib alone.
 
-UNIT_TESTS := $(patsubst %.c,$(OBJ)/%,$(wildcard tests/unit/*.c))
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+UNIT_TESTS := $(patsubst %.c,$(OBJ)/%,$(UNIT_SOURCES))
+QUICK_TESTS := $(wildcard tests/cli/*.bats) $(UNIT_SOURCES)
+SLOW_TESTS := $(wildcard tests/slow/*.bats)
+THREAD_TESTS := $(wildcard tests/cli/threads.bats tests/cli/compression.bats tests/unit/pipeline.c)
 
 $(UNIT_TESTS): %: %.o $(COMMON) $(LIBRARIES)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS) -lcmocka -lz $(LDLIBS)
 
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+.PHONY: check test-programs asan tsan
 
-.PHONY: test-programs sanitized
 test-programs: all $(UNIT_TESTS)
 
-sanitized:
-	$(MAKE) OUT=build/asan/ CFLAGS='$(SANITIZE)' test-programs
+asan:
+	$(MAKE) OUT=build/asan/ test-programs \
+		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
-# Each file's lint is a target of its own, so that it runs in parallel and only after a change.
-SOURCE_DIRS := include libtbox libsexpr libdfile libwhere utils tests cfg
-C_FILES := $(shell find $(wildcard $(SOURCE_DIRS)) -name '*.[ch]')
-SHELL_FILES := $(shell grep -rlE '^.!.*(sh|bats)$$' .ci scripts tests cfg docs) \
-	$(wildcard tests/*/*.bash completion/*.bash)
-MAN_PAGES := $(wildcard man/*.[1-9])
-LINTED := $(patsubst %,build/lint/%.ok,$(C_FILES) $(SHELL_FILES) $(MAN_PAGES))
+tsan:
+	$(MAKE) OUT=build/tsan/ test-programs CFLAGS='-O1 -g -fsanitize=thread' ISAL=no PCRE2=no
 
-.PHONY: lint
-lint: $(LINTED)
-
-build/lint/%.c.ok: %.c .clang-format .clang-tidy
-	clang-format --dry-run -Werror $<
-	@clang-tidy --quiet $< -- -std=c11 $(ALL_CPPFLAGS) $(TOOL_CPPFLAGS) 2>/dev/null
-	@mkdir -p $(@D) && touch $@
-
-build/lint/%.h.ok: %.h .clang-format
-	clang-format --dry-run -Werror $<
-	@mkdir -p $(@D) && touch $@
-
-build/lint/man/%.ok: man/%
-	mandoc -T lint -W warning $<
-	@mkdir -p $(@D) && touch $@
-
-build/lint/%.ok: %
-	shellcheck -x -P SCRIPTDIR $<
-	@mkdir -p $(@D) && touch $@
+check: test-programs asan tsan
+	@tests/run $(SLOW_TESTS:%=plain:%) $(QUICK_TESTS:%=asan:%) $(THREAD_TESTS:%=tsan:%) \
+		$(QUICK_TESTS:%=plain:%)

@@ -1,0 +1,27 @@
+# Each file's lint is a target of its own, so that it runs in parallel and only after a change.
+SOURCE_DIRS := include libtbox libsexpr libdfile libwhere utils tests cfg
+C_FILES := $(shell find $(wildcard $(SOURCE_DIRS)) -name '*.[ch]')
+SHELL_FILES := $(shell grep -rlE '^.!.*(sh|bats)$$' .ci scripts tests cfg docs) \
+	$(wildcard tests/*/*.bash completion/*.bash)
+MAN_PAGES := $(wildcard man/*.[1-9])
+LINTED := $(patsubst %,build/lint/%.ok,$(C_FILES) $(SHELL_FILES) $(MAN_PAGES))
+
+.PHONY: lint
+lint: $(LINTED)
+
+build/lint/%.c.ok: %.c .clang-format .clang-tidy
+	clang-format --dry-run -Werror $<
+	@clang-tidy --quiet $< -- -std=c11 $(ALL_CPPFLAGS) $(TOOL_CPPFLAGS) 2>/dev/null
+	@mkdir -p $(@D) && touch $@
+
+build/lint/%.h.ok: %.h .clang-format
+	clang-format --dry-run -Werror $<
+	@mkdir -p $(@D) && touch $@
+
+build/lint/man/%.ok: man/%
+	mandoc -T lint -W warning $<
+	@mkdir -p $(@D) && touch $@
+
+build/lint/%.ok: %
+	shellcheck -x -P SCRIPTDIR $<
+	@mkdir -p $(@D) && touch $@

@@ -1,0 +1,90 @@
+/* Every scanner that this CPU can run, the portable one included, against plain loops. */
+#include "tbox/scan.h"
+#include "support.h"
+
+enum { LONGEST = 400, WORDS = LONGEST / 64 + 1, ROOM = LONGEST + 2 * TBOX_PADDING };
+
+static const tbox_wanted_t wanted = {{'|', '\n', '\0', (char)0xff}};
+
+static bool has_bit(const uint64_t *bitmap, size_t at)
+{
+    return bitmap[at / 64] >> at % 64 & 1;
+}
+
+static void check_count_and_mark(const tbox_scanner_t *scanner, tbox_slice_t text)
+{
+    uint64_t marks[4][WORDS];
+    scanner->mark(text, wanted, (uint64_t *[]){marks[0], marks[1], marks[2], marks[3]});
+    size_t count = 0;
+    for (size_t at = 0; at < 64 * tbox_bitmap_words(text.size); at++) {
+        for (size_t i = 0; i < 4; i++) {
+            bool is_there = at < text.size && text.data[at] == wanted.bytes[i];
+            require(has_bit(marks[i], at) == is_there);
+            count += is_there;
+        }
+    }
+    assert_int_equal(scanner->count(text, wanted), count);
+}
+
+static void check_split(const tbox_scanner_t *scanner, tbox_slice_t text)
+{
+    uint32_t offsets[LONGEST + TBOX_SCAN_SPARE_OFFSETS];
+    size_t counts[2], listed = 0, newlines = 0;
+    bool simple = !memchr(text.data, 0, text.size) && !memchr(text.data, 0xff, text.size);
+    require(scanner->split(text, wanted, offsets, counts) == simple);
+    for (size_t at = 0; simple && at < text.size; at++) {
+        if (text.data[at] == '|' || text.data[at] == '\n')
+            require(listed < counts[0] && offsets[listed++] == at + 1);
+        newlines += text.data[at] == '\n';
+    }
+    require(!simple || (counts[0] == listed && counts[1] == newlines));
+}
+
+static void check_squeeze(const tbox_scanner_t *scanner, tbox_slice_t text)
+{
+    uint64_t drop[WORDS] = {0}, ends[WORDS] = {0};
+    for (size_t at = 0, odds = 2 + draw(20); at < text.size; at++) {
+        size_t lot = draw(odds);
+        drop[at / 64] |= (uint64_t)(lot == 0) << at % 64;
+        ends[at / 64] |= (uint64_t)(lot == 1) << at % 64;
+    }
+    char copy[ROOM];
+    uint32_t offsets[LONGEST + TBOX_SCAN_SPARE_OFFSETS];
+    size_t count = scanner->squeeze(text, drop, ends, copy, offsets), kept = 0, listed = 0;
+    for (size_t at = 0; at < text.size; at++) {
+        if (!has_bit(drop, at))
+            require(copy[kept++] == text.data[at]);
+        if (has_bit(ends, at))
+            require(listed < count && offsets[listed++] == kept);
+    }
+    assert_int_equal(count, listed);
+}
+
+static void scanner_agrees_with_loops(void **state)
+{
+    const tbox_scanner_t *scanner = *state;
+    if (!scanner->usable())
+        skip();
+    for (int trial = 0; trial < 3000; trial++) {
+        char bytes[ROOM];
+        size_t odds = 1 + draw(30), kinds = 2 + 2 * draw(2);
+        for (size_t at = 0; at < sizeof bytes; at++)
+            bytes[at] = (char)(draw(odds) == 0 ? wanted.bytes[draw(kinds)] : (char)(1 + draw(254)));
+        tbox_slice_t text = {bytes + draw(8), draw(LONGEST)};
+        check_count_and_mark(scanner, text);
+        check_split(scanner, text);
+        check_squeeze(scanner, text);
+    }
+}
+
+int main(void)
+{
+    int failures = 0;
+    for (const tbox_scanner_t *const *scanner = tbox_scanners; *scanner != NULL; scanner++) {
+        const struct CMUnitTest tests[] = {
+            {(*scanner)->name, scanner_agrees_with_loops, NULL, NULL, (void *)*scanner},
+        };
+        failures += cmocka_run_group_tests(tests, NULL, NULL);
+    }
+    return failures;
+}

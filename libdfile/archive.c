@@ -5,8 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "dfile/compression.h"
 #include "output.h"
-#include "stream/compression.h"
 #include "tbox/file.h"
 
 /* The compression suffix stays last, so that the file can still be read. */

@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "stream/compression.h"
+#include "dfile/compression.h"
 #include "tbox/text.h"
 
 enum { UNSET = -1 };

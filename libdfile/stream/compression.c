@@ -1,4 +1,4 @@
-#include "compression.h"
+#include "dfile/compression.h"
 
 #include "tbox/text.h"
 

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "compression.h"
+#include "dfile/compression.h"
 #include "tbox/file.h"
 #include "tbox/process.h"
 

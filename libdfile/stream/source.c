@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "compression.h"
+#include "dfile/compression.h"
 #include "tbox/file.h"
 #include "tbox/process.h"
 #include "tbox/text.h"

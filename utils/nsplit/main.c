@@ -7,12 +7,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "dfile/compression.h"
 #include "pattern.h"
 #include "tbox/file.h"
 #include "tbox/outfile.h"
 #include "tbox/pipeline.h"
 #include "tbox/tempfile.h"
-#include "tbox/text.h"
 #include "tool.h"
 
 enum {
@@ -58,10 +58,8 @@ static void check_within(const char *name, int status)
 /* Pieces of a compressed file are useless, and so is plain text under such a name. */
 static void refuse_compressed(const char *path, const char *remedy)
 {
-    static const char *const suffixes[] = {".gz", ".zst", ".xz", ".bz2", ".Z"};
-    for (size_t i = 0; i < TBOX_COUNT(suffixes); i++)
-        if (tbox_ends_ignoring_case(tbox_slice_of(path), suffixes[i]))
-            tool_fail("%s: compressed files are not handled; %s", path, remedy);
+    if (dfile_compression_of(tbox_slice_of(path)) != NULL)
+        tool_fail("%s: compressed files are not handled; %s", path, remedy);
 }
 
 static input_t open_input(const char *path)

@@ -74,11 +74,24 @@ static bool decode_word(command_t *command, const char *word)
     return false;
 }
 
+/* A later option overrides an earlier one, but srun complains of a second count of CPUs. */
+static bool names_cpus(const tbox_strings_t *options)
+{
+    for (size_t i = 0; i < options->count; i++) {
+        tbox_slice_t option = tbox_slice_of(options->items[i]);
+        if (tbox_slice_starts(option, "-c") || tbox_slice_starts(option, "--cpus-per-task"))
+            return true;
+    }
+    return false;
+}
+
 static int add_srun_words(tbox_strings_t *words, const step_t *step, const command_t *command,
                           const char *record)
 {
-    tool_check(tbox_strings_split(
-        words, tbox_slice_of("srun -N1 -n1 -c1 --exact --quiet --export=ALL"), ' '));
+    tool_check(
+        tbox_strings_split(words, tbox_slice_of("srun -N1 -n1 --exact --quiet --export=ALL"), ' '));
+    if (!names_cpus(&command->srun_options))
+        add_word(words, "-c", "1");
     add_word(words, "--job-name=", step->name);
     for (size_t i = 0; i < command->srun_options.count; i++)
         add_word(words, "", command->srun_options.items[i]);

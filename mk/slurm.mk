@@ -1,0 +1,6 @@
+# The Slurm launcher's tests, against a real two-node cluster on loopback.
+
+.PHONY: check-slurm
+check-slurm: all
+	scripts/need bats slurmctld slurmd slurm-client munge iproute2
+	tests/slurm/run

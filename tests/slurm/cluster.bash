@@ -1,0 +1,18 @@
+# For tests that tests/slurm/run has given a cluster.
+load ../cli/common
+load ../cli/jobs
+
+: "${SLURM_LOCAL_DIR:?run these tests with make check-slurm}"
+
+# on_slurm CLAUSE...: writes job.ctl with one step, named s, that runs on the cluster.
+on_slurm() {
+    job "( launcher slurm ) ( step s $* )"
+}
+
+no_records() {
+    [[ -z $(find . -name '*.unit-*') ]]
+}
+
+queue_is_empty() {
+    [[ -z $(squeue -h) ]]
+}

@@ -23,7 +23,7 @@ go() {
 
 # go_behind [OPTION...]: the same in the background. Sets $runner; its stderr goes to runner.err.
 go_behind() {
-    env --default-signal=INT dfile_exec -c job.ctl -l job.log "$@" >/dev/null 2>>runner.err 3>&- &
+    dfile_exec -c job.ctl -l job.log "$@" >/dev/null 2>>runner.err 3>&- &
     runner=$!
 }
 

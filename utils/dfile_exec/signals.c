@@ -9,17 +9,21 @@
 
 #define GRACE_VARIABLE "DFILE_GRACE"
 
-static const int STOPS[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+/* Besides INT. What nohup has us ignore stays ignored. */
+static const int STOPS[] = {SIGHUP, SIGQUIT, SIGTERM};
 
 /* A nested runner gets less, so that it has killed its units before it is killed itself. */
 static const double NESTED_SHARE_OF_GRACE = 0.8;
 
-static volatile sig_atomic_t count, latest;
+static volatile sig_atomic_t count, latest, shielded;
 static double grace = 5;
 
-static void note_signal(int number)
+/* A script starts its background jobs with INT ignored, to shield them from the keyboard. An INT
+ * that another process sends is still meant for us. */
+static void note_signal(int number, siginfo_t *origin, void *context)
 {
-    if (number != SIGCHLD) {
+    (void)context;
+    if (number != SIGCHLD && !(number == SIGINT && shielded && origin->si_code != SI_USER)) {
         latest = number;
         count++;
     }
@@ -48,9 +52,11 @@ void signals_catch(void)
     sigaddset(&children, SIGCHLD);
     sigprocmask(SIG_BLOCK, &children, NULL);
 
-    struct sigaction action = {.sa_handler = note_signal}, inherited;
+    struct sigaction action = {.sa_sigaction = note_signal, .sa_flags = SA_SIGINFO}, inherited;
     sigfillset(&action.sa_mask);
     sigaction(SIGCHLD, &action, NULL);
+    shielded = sigaction(SIGINT, NULL, &inherited) == 0 && inherited.sa_handler == SIG_IGN;
+    sigaction(SIGINT, &action, NULL);
     for (size_t i = 0; i < TBOX_COUNT(STOPS); i++)
         if (sigaction(STOPS[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
             sigaction(STOPS[i], &action, NULL);

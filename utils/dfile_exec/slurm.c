@@ -133,8 +133,7 @@ void slurm_start(launch_t *launch, const step_t *step, const command_t *command,
 /* Returns the statuses and trouble of the node's line, within `text`, or NULL if there is none. */
 static char *read_ending(int fd, tbox_buffer_t *text)
 {
-    if (tbox_read_all(fd, RECORD_LIMIT, text) < 0 ||
-        !tbox_slice_starts(tbox_buffer_slice(text), ENDED))
+    if (tbox_read_all(fd, RECORD_LIMIT, text) < 0 || strncmp(text->data, ENDED, strlen(ENDED)) != 0)
         return NULL;
     char *end = strchr(text->data, '\n');
     if (end == NULL)

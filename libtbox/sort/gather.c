@@ -1,6 +1,7 @@
 /* Opening makes an entry for each pair and splits the entries into segments. The rest is done as
  * blocks are asked for, so that it overlaps with the caller's writing them: each task sorts some
- * segments ahead, and copies into a block the pairs of entries that earlier tasks have sorted. */
+ * segments ahead, and copies into a block the pairs of entries that earlier tasks have sorted.
+ * With lanes there is no need to take turns, and each task does all that for its own share. */
 #include "gather.h"
 
 #include "classic.h"
@@ -31,6 +32,7 @@ typedef struct {
     size_t next_entry;   /* likewise */
     size_t sorted;       /* entries before this one are known to be in place */
     task_t *delivering;
+    const lanes_t *lanes;
     task_t tasks[];
 } gather_t;
 
@@ -209,4 +211,49 @@ stream_t *tbox_gather_open(const held_t *held, const tbox_sort_plan_t *plan,
     }
     gather->sorted = entries_before(&gather->radix, 0);
     return &gather->stream;
+}
+
+/* Gives each lane's task about as many entries, and whole segments. */
+static void share_out(gather_t *gather, size_t lane_count)
+{
+    const radix_t *radix = &gather->radix;
+    size_t entry = 0, segment = 0;
+    for (size_t lane = 0; lane < lane_count; lane++) {
+        task_t *task = &gather->tasks[lane];
+        task->next = entry;
+        task->first_segment = segment;
+        entry = tbox_max(entry, radix->count * (lane + 1) / lane_count);
+        for (; entries_before(radix, segment) < entry; segment++)
+            entry =
+                tbox_max(entry, radix->segments[segment].first + radix->segments[segment].count);
+        task->end = entry;
+        task->end_segment = segment;
+    }
+}
+
+static int write_lane(void *context, size_t lane, unsigned worker)
+{
+    gather_t *gather = context;
+    const radix_t *radix = &gather->radix;
+    task_t *task = &gather->tasks[lane];
+    for (size_t i = task->first_segment; i < task->end_segment; i++)
+        tbox_radix_finish(radix, &radix->segments[i], worker);
+    while (task->next < task->end)
+        if (fill_block(gather, task) < 0 ||
+            gather->lanes->write(gather->lanes->context, lane, task->block.bytes) < 0)
+            return -1;
+    return 0;
+}
+
+int tbox_gather_into(const held_t *held, const tbox_sort_plan_t *plan, const lanes_t *lanes)
+{
+    gather_t *gather = (gather_t *)tbox_gather_open(held, plan, TBOX_BY_PAIR);
+    if (gather == NULL)
+        return -1;
+    gather->lanes = lanes;
+    gather->block_size /= 2; /* these blocks are filled to the brim */
+    share_out(gather, lanes->count);
+    int status = tbox_parallel_for(lanes->count, plan->threads, write_lane, gather);
+    free_gather(&gather->stream);
+    return status;
 }

@@ -10,38 +10,60 @@ static int fail_in_scratch(void)
     return tbox_fail_within("temporary file in %s", tbox_scratch_directory());
 }
 
-static int append(scratch_t *scratch, tbox_slice_t bytes)
+static int append(void *context, size_t lane, tbox_slice_t bytes)
 {
-    if (scratch->fd < 0 && (scratch->fd = tbox_scratch_file()) < 0)
+    struct scratch_file *file = &((scratch_t *)context)->files[lane];
+    if (!file->made && (file->fd = tbox_scratch_file()) < 0)
         return -1;
-    if (tbox_write(scratch->fd, bytes.data, bytes.size) < 0) {
+    file->made = true;
+    if (tbox_write(file->fd, bytes.data, bytes.size) < 0) {
         fail_in_scratch();
         return tbox_fail_remedy("set TMPDIR to a directory with more room");
     }
-    scratch->size += bytes.size;
+    file->size += bytes.size;
     return 0;
+}
+
+static run_t run_between(const scratch_t *before, const scratch_t *after)
+{
+    run_t run = {.kind = RUN_ON_DISK};
+    for (size_t i = 0; i < SCRATCH_LANES; i++)
+        run.extents[i] =
+            (extent_t){after->files[i].fd, before->files[i].size, after->files[i].size};
+    return run;
+}
+
+int tbox_run_spill(run_t *run, scratch_t *scratch, const held_t *held, const tbox_sort_plan_t *plan)
+{
+    const scratch_t before = *scratch;
+    const lanes_t lanes = {tbox_min(plan->threads, SCRATCH_LANES), append, scratch};
+    int status = tbox_gather_into(held, plan, &lanes);
+    *run = run_between(&before, scratch);
+    run->largest_pair = held->largest_pair;
+    return status;
 }
 
 int tbox_run_write(run_t *run, scratch_t *scratch, stream_t *stream)
 {
     if (stream == NULL)
         return -1;
-    uint64_t offset = scratch->size;
+    const scratch_t before = *scratch;
     int status;
     tbox_sorted_block_t block;
     while ((status = stream->next(stream, &block)) > 0 &&
-           (status = append(scratch, block.bytes)) == 0)
+           (status = append(scratch, 0, block.bytes)) == 0)
         continue;
     stream_free(stream);
-    *run = (run_t){.kind = RUN_ON_DISK, .disk = {scratch->fd, offset, scratch->size}};
+    *run = run_between(&before, scratch);
     return status;
 }
 
 void tbox_scratch_close(scratch_t *scratch)
 {
-    if (scratch->fd >= 0)
-        close(scratch->fd);
-    *scratch = (scratch_t){.fd = -1};
+    for (size_t i = 0; i < SCRATCH_LANES; i++)
+        if (scratch->files[i].made)
+            close(scratch->files[i].fd);
+    *scratch = (scratch_t){0};
 }
 
 /* Lists the whole pairs among the page's bytes. */
@@ -75,19 +97,23 @@ void tbox_run_close(const run_t *run)
 
 static int read_disk(run_t *run, page_t *page, size_t size)
 {
-    if (size > run->disk.end - run->disk.offset)
-        size = (size_t)(run->disk.end - run->disk.offset);
+    extent_t *extent = run->extents;
+    while (extent->offset == extent->end)
+        if (++extent == run->extents + SCRATCH_LANES)
+            return 0;
+    if (size > extent->end - extent->offset)
+        size = (size_t)(extent->end - extent->offset);
     page->bytes.size = 0;
     if (tbox_buffer_reserve(&page->bytes, size) < 0)
         return -1;
-    if (tbox_read_at(run->disk.fd, page->bytes.data, size, run->disk.offset) < 0)
+    if (tbox_read_at(extent->fd, page->bytes.data, size, extent->offset) < 0)
         return fail_in_scratch();
     page->bytes.size = size;
     if (index_page(run, page) < 0)
         return -1;
-    if (page->count == 0 && size > 0)
+    if (page->count == 0)
         return read_disk(run, page, pair_size(page->bytes.data));
-    run->disk.offset += (size_t)(page->pairs[page->count] - page->pairs[0]);
+    extent->offset += (size_t)(page->pairs[page->count] - page->pairs[0]);
     return 0;
 }
 

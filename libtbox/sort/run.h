@@ -2,18 +2,22 @@
 #ifndef TBOX_SORT_RUN_H
 #define TBOX_SORT_RUN_H
 
-#include "pair.h"
-#include "stream.h"
+#include "gather.h"
 #include "tbox/memory.h"
+
+/* File systems let one thread at a time write to a file, so a run is spread over several. */
+enum { SCRATCH_LANES = 4 };
+
+typedef struct {
+    int fd;
+    uint64_t offset, end;
+} extent_t;
 
 typedef struct {
     enum { RUN_ON_DISK, RUN_IN_MEMORY, RUN_FROM_SOURCE } kind;
     size_t largest_pair; /* so far as is known */
     union {
-        struct {
-            int fd;
-            uint64_t offset, end;
-        } disk;
+        extent_t extents[SCRATCH_LANES]; /* what is left to read, in order */
         stream_t *stream;
         tbox_sorted_source_t source;
     };
@@ -26,11 +30,18 @@ typedef struct page {
     size_t count, capacity;
 } page_t;
 
-/* A file that runs are written to, one after another. It is made when first needed. */
+/* The files that runs are written to, each made when it is first needed. Zeroed, it has none. */
 typedef struct {
-    int fd; /* -1 until then */
-    uint64_t size;
+    struct scratch_file {
+        bool made;
+        int fd;
+        uint64_t size;
+    } files[SCRATCH_LANES];
 } scratch_t;
+
+/* Sorts the held pairs and writes them out. */
+int tbox_run_spill(run_t *run, scratch_t *scratch, const held_t *held,
+                   const tbox_sort_plan_t *plan);
 
 /* Writes out a stream of whole pairs, and frees it. A NULL stream passes its failure on. */
 int tbox_run_write(run_t *run, scratch_t *scratch, stream_t *stream);

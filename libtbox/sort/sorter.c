@@ -1,4 +1,4 @@
-/* Batches are held in memory until it is full, and are then sorted and written to a scratch file as
+/* Batches are held in memory until it is full, and are then sorted and written to scratch files as
  * a run. Runs and sources stand in one list, in the order they were added, and merges take only
  * neighbours, which keeps the sort stable. If the list is too long to merge at once, passes over it
  * shorten it, each into a new scratch file. */
@@ -27,7 +27,6 @@ tbox_sorter_t *tbox_sorter_new(const tbox_sort_plan_t *plan)
     if (sorter == NULL)
         return NULL;
     sorter->plan = *plan;
-    sorter->scratch.fd = sorter->older_scratch.fd = -1;
     if ((sorter->store = tbox_store_new(plan->memory, plan->threads)) == NULL) {
         free(sorter);
         return NULL;
@@ -55,10 +54,8 @@ static int spill(tbox_sorter_t *sorter)
     held_t *held = &sorter->held;
     tbox_store_trim(sorter->store);
     run_t run;
-    stream_t *sorted = tbox_gather_open(held, &sorter->plan, TBOX_BY_PAIR);
-    if (tbox_run_write(&run, &sorter->scratch, sorted) < 0)
+    if (tbox_run_spill(&run, &sorter->scratch, held, &sorter->plan) < 0)
         return -1;
-    run.largest_pair = held->largest_pair;
 
     for (size_t i = 0; i < held->batch_count; i++)
         tbox_store_release(sorter->store, held->batches[i]);
@@ -147,12 +144,12 @@ static int merge_neighbours(tbox_sorter_t *sorter, size_t first)
     return 0;
 }
 
-/* The last pass stops as soon as it has done enough, so it leaves runs in both files. */
+/* The last pass stops as soon as it has done enough, so it leaves runs in the older files too. */
 static int shorten_list(tbox_sorter_t *sorter)
 {
     while (!merges_at_once(sorter)) {
         sorter->older_scratch = sorter->scratch;
-        sorter->scratch = (scratch_t){.fd = -1};
+        sorter->scratch = (scratch_t){0};
         for (size_t first = 0; first < sorter->run_count; first++) {
             if (merges_at_once(sorter))
                 return 0;

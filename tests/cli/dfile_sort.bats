@@ -190,6 +190,21 @@ END
     gnu_sort -k2,2 -k1,1 in.dat | cmp - out.dat
 }
 
+@test "no room for temporary files is an error, and the output stays" {
+    records 10 90000 >in.dat
+    echo before >out.dat
+    fails 'temporary file*TMPDIR' bash -c 'ulimit -f 200 && dfile_sort --memory 1M -k word -i in -o out'
+    holds out.dat before
+    no_temporary_files
+}
+
+@test "tiny blocks change nothing" {
+    records 11 2000 >in.dat
+    records 12 2000 | gnu_sort -k3,3n >old.dat
+    DFILE_BLOCK_SIZE=50 quietly dfile_sort --threads 3 --memory 100K -k amount.a.n -m old -i in -o out
+    gnu_sort -k3,3n old.dat in.dat | cmp - out.dat
+}
+
 @test "keeps within --memory" {
     skip_if_sanitized
     records 9 50000 >more.dat

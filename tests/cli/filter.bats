@@ -1,0 +1,127 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # $fields are the filter's
+load common
+
+# passes CONDITION ID...: of the records in t.csv, exactly these pass, with no warning.
+passes() {
+    quietly dcat -f id -x "( where $1 )" t.csv
+    echo "$1 gave: $output"
+    [[ ${output//$'\n'/ } == "${*:2}" ]]
+}
+
+@test "the manual's kinds of filter" {
+    lines id,emp,state,zip,sold,held,day,feature \
+        1,00012345,TN,10001,0,0,20260531,lcib 2,12345,NY,06777,2,0.0,20260601,xLCiBx \
+        3,7,CA,6777,0,1.5,20260630,VM 4,,IL,99999,3,4,20260701, >t.csv
+    passes "( = \$emp '00012345 )" 1
+    passes '( = $emp 00012345 )' 1 2
+    passes '( or ( in $state ( TN AR IL ) ) ( in $zip ( 35035 06777 ) ) )' 1 2 4
+    passes '( and ( or ( > $sold 0.0 ) ( > $held 0.0 ) ) ( or ( = $sold 0.0 ) ( = $held 0.0 ) ) )' 2 3
+    passes '( and ( in $sold ( 0 3 M ) ) ( not ( = $id 1 ) ) ( not ( = $feature VM ) ) )' 4
+    passes '( AND ( NOT ( OR ( LIKE $feature [lL][cC][iI][bB] ) ( LIKE $STATE ^I ) ) ) )' 3
+    passes "( and ( >= \$day '20260601 ) ( <= \$day '20260630 ) )" 2 3
+    passes "( not ( = \$emp ' ) )" 1 2 3
+}
+
+@test "only a bare number makes a comparison numeric" {
+    lines id,a,b 1,9,10 2,10,9 3,1e1,10.0 '4, 10 ,' >t.csv
+    passes '( = $a 10 )' 2 3 4
+    passes '( = $a "10" )' 2
+    passes '( = $a 1e1 )' 3
+    passes "( > \$a '10 )" 1 3
+    passes '( < 9.5 $a )' 2 3 4
+    passes '( < $a $b )' 2
+    passes '( < ( number $a ) ( number $b ) )' 1
+    passes '( = $a ( number $b ) )' 3
+    passes '( != $b 9 )' 1 3
+    passes '( not ( = $b 9 ) )' 1 3 4
+    passes '( in $a ( 9 10.0 ) )' 1
+}
+
+@test "numbers are exact" {
+    lines id,n 1,7300000000000000101 2,7300000000000000102 3,0.1 4,-0.1 5,99999999 >t.csv
+    passes '( = $n 7300000000000000102 )' 2
+    passes '( < $n 0.10000000000000000000001 )' 3 4
+    passes '( > $n -.1 )' 1 2 3 5
+    passes '( >= $n 99999999.5 )' 1 2
+    echo 6,1e38 >>t.csv
+    fails "t.csv: record 6 (line 7): field n: '1e38' overflows" dcat -x '( where ( > $n 0 ) )' t.csv
+}
+
+@test "constants may hold any character" {
+    lines id,v '1,a (b)' '2,$v' '3,"say ""x"""' "4,'q" 5,a_long_value_of_many_bytes >t.csv
+    passes '( = $v a\ \(b\) )' 1
+    passes '( = $v "a (b)" )' 1
+    passes '( = $v "$v" )' 2
+    passes '( = $v "say \"x\"" )' 3
+    passes "( in \$v ( ''q a_long_value_of_many_bytes a_long_value ) )" 4 5
+}
+
+@test "a word in a numeric comparison is false, and is counted in one warning" {
+    lines id,n 1,5 2,five 3, 4,5x >t.csv
+    exits 0 'warning: t.csv: field n: 2 numeric comparisons were false' dcat -f id -x '( where ( != $n 6 ) )' t.csv
+    [[ $output == 1 ]]
+}
+
+@test "likely slips draw warnings" {
+    lines id,ip 1,10.1.1.1 '2,1?0.1?0.1?0.1?0' >t.csv
+    exits 0 'warning: filter:1:9: this compares two constants' dcat -x "( where ( = ip ' ) )" t.csv
+    [[ -z $output ]]
+    exits 0 "'[?]' matches a question mark" dcat -f id \
+        -x '( where ( like $ip "^\([0-2]?[0-9]\{1,2\}[.]\)\{3,3\}[0-2]?[0-9]\{1,2\}$" ) )' t.csv
+    [[ $output == 2 ]]
+    passes '( like $ip [?] )' 2
+}
+
+@test "a faulty filter is refused with its place" {
+    lines id,name >t.csv
+    refuses() {
+        lines '( where' "  $1" >f
+        fails "f:$2" dcat -x f t.csv
+    }
+    refuses '( not ( = $id 1 ) )' '1:1: unbalanced parentheses'
+    refuses '( = $nmae x ) )' "2:7: t.csv: unknown field 'nmae'; did you mean name?"
+    refuses '( lik $name x ) )' "2:5: unknown operator 'lik'; did you mean like"
+    refuses '( = $id ) )' '2:3: expected ( = A B )'
+    refuses '( in id ( 1 ) ) )' '2:8: expected a field here'
+    refuses '( in $id 1 2 ) )' '2:3: expected ( in $FIELD'
+    refuses '( like $name "\(" ) )' '2:16: *regular expression'
+    refuses '( not ( = $id 1 ) ( = $id 2 ) ) )' '2:3: expected ( not CONDITION )'
+    refuses '( = $id 1 ) ( = $id 2 ) )' '1:1: expected ( where CONDITION )'
+    refuses '( = ( number $id ) x ) )' "2:3: 'x' is not a number"
+    fails 'missing: cannot open' dcat -x missing t.csv
+}
+
+@test "a filter nested to the limit runs on the workers" {
+    { echo id; seq 100000; } >t.csv
+    passes "$(printf '( or %.0s' $(seq 254)) ( = \$id 99999 ) $(printf ') %.0s' $(seq 254))" 99999
+}
+
+@test "random filters agree with SQLite" {
+    awk 'function pick(list,  n, all) { n = split(list, all, ","); return all[1 + int(rand() * n)] }
+        function word() { return pick("a,ab,b,B,abcdefg,abcdefgh,abcdefghi,10,9,z") }
+        function number() { return pick("0,1,-1,2.5,2.50,-2.25,010,.125,123456789,1000.5") }
+        function condition(depth,  kind, op, a, b, text, sql) {
+            kind = int(rand() * (depth > 0 ? 9 : 5)); op = pick("=,!=,<,<=,>,>="); a = word(); b = word()
+            if (kind == 0) { SQL = "s " op " \047" a "\047"; return "( " op " $s \047" a " )" }
+            if (kind == 1) { SQL = "s " op " t"; return "( " op " $s $t )" }
+            if (kind == 2) { SQL = "t IN (\047" a "\047,\047" b "\047)"; return "( in $t ( " a " " b " ) )" }
+            if (kind == 3) { SQL = "instr(t,\047" a "\047)"; return "( like $t " a " )" }
+            if (kind == 4) { a = number(); SQL = "(n<>\047\047 AND " a " " op " n+0)"; return "( " op " " a " $n )" }
+            text = condition(depth - 1); sql = SQL
+            if (kind == 5) { SQL = "(NOT " sql ")"; return "( not " text " )" }
+            op = pick("and,or"); text = text " " condition(depth - 1)
+            SQL = "(" sql " " op " " SQL ")"; return "( " op " " text " )"
+        }
+        BEGIN {
+            srand(7); print "id,s,t,n" >"t.csv"
+            for (i = 1; i <= 700; i++) print i "," word() "," word() "," (rand() < .1 ? "" : number()) >"t.csv"
+            for (i = 1; i <= 80; i++) {
+                print "( where " condition(4) " )" >"filters"
+                print "SELECT \047id\047; SELECT id FROM t WHERE " SQL ";" >"queries"
+            }
+        }'
+    sqlite3 :memory: '.import --csv t.csv t' '.read queries' >expected
+    while read -r filter; do dcat -h -f id -x "$filter" t.csv; done <filters | cmp - expected
+    (($(wc -l <expected) > 10000))
+}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016 # ${VAR} is for the catalog to expand
+# shellcheck disable=SC2016,SC2238 # ${VAR} is for the catalog; 'tab' is only a file
 # Finding dfiles: CFGPATH, entries, layouts, tags, variables, and paths in place of names.
 load common
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016 # $fields are the filter's
+# shellcheck disable=SC2016,SC2154 # $fields are the filter's; bats sets stderr
 load common
 
 setup() {

@@ -66,7 +66,7 @@ setup() {
     name='$(touch ran) `touch ran`; "it'\''s" *'
     echo 'a|1' >"d/$name"
     for word in 'd/%p' '"d/%p"' "'d/%p'"; do
-        echo "t:|:10::t.cfg:printf '%%s\\n' $word:command" >dfile.cfg
+        lines "t:|:10::t.cfg:printf '%%s\\n' $word:command" >dfile.cfg
         quietly dcat -t "%p=$name" t
         [[ $output == 'a|1' ]]
     done

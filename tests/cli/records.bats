@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC1003,SC2016 # backslashes and $fields are data
+# shellcheck disable=SC1003,SC2016,SC2154 # backslashes and $fields are data; bats sets stderr
 # The record formats, and files as they really arrive.
 load common
 

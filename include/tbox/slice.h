@@ -9,6 +9,9 @@
 
 #define TBOX_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+/* GCC takes a function that only prefetches for one that does nothing, and drops calls to it. */
+#define TBOX_PREFETCHER static inline __attribute__((always_inline))
+
 /* Buffers, arenas, regions and batches are "padded": this many bytes past their end may be read
  * and, by the owner, overwritten. Hot loops use that to move whole words and vectors. */
 enum { TBOX_PADDING = 64 };

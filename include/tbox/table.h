@@ -104,12 +104,12 @@ static inline bool tbox_slot_may_hold(uint64_t slot, uint64_t hash)
     return (slot ^ hash) >> TBOX_SLOT_OFFSET_BITS == 0;
 }
 
-static inline void tbox_table_prefetch_slot(const tbox_table_t *table, uint64_t hash)
+TBOX_PREFETCHER void tbox_table_prefetch_slot(const tbox_table_t *table, uint64_t hash)
 {
     __builtin_prefetch(tbox_table_slot(table, hash));
 }
 
-static inline void tbox_table_prefetch_entry(const tbox_table_t *table, uint64_t hash)
+TBOX_PREFETCHER void tbox_table_prefetch_entry(const tbox_table_t *table, uint64_t hash)
 {
     for (uint64_t position = hash, slot; (slot = *tbox_table_slot(table, position)) != 0;
          position++) {

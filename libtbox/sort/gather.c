@@ -73,7 +73,7 @@ static int start_sorting(gather_t *gather, const tbox_sort_plan_t *plan)
 
 /* Fetches the start of a pair far ahead, and the end of a nearer one whose size has arrived by now.
  * They go to the outer caches, which can wait for more lines at once. */
-PREFETCHER void prefetch_pairs(const entry_t *entry)
+TBOX_PREFETCHER void prefetch_pairs(const entry_t *entry)
 {
     const char *far = entry[PREFETCH_DISTANCE].pair, *near = entry[PREFETCH_DISTANCE / 2].pair;
     __builtin_prefetch(far, 0, 1);

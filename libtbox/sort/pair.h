@@ -5,9 +5,6 @@
 
 #include "tbox/sorter.h"
 
-/* GCC takes a function that only prefetches for one that does nothing, and drops calls to it. */
-#define PREFETCHER static inline __attribute__((always_inline))
-
 typedef struct {
     uint32_t key_size, payload_size;
 } pair_header_t;

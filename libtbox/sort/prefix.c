@@ -55,7 +55,7 @@ void tbox_recipe_make(recipe_t *recipe, const survey_t *survey, size_t start)
     recipe->tie = (tie_t){.shared = start + at, .equal = survey->longest <= at};
 }
 
-PREFETCHER void prefetch_key(const entry_t entries[], size_t count, size_t index, size_t start)
+TBOX_PREFETCHER void prefetch_key(const entry_t entries[], size_t count, size_t index, size_t start)
 {
     const char *pair = entries[tbox_min(index + PREFETCH_DISTANCE, count - 1)].pair;
     __builtin_prefetch(pair);

@@ -3,11 +3,17 @@ SOURCE_DIRS := include libtbox libsexpr libdfile libwhere utils tests cfg
 C_FILES := $(shell find $(wildcard $(SOURCE_DIRS)) -name '*.[ch]')
 SHELL_FILES := $(shell grep -rlE '^.!.*(sh|bats)$$' .ci scripts tests cfg docs) \
 	$(wildcard tests/*/*.bash completion/*.bash)
+PYTHON_FILES := $(wildcard tests/*/*.py)
 MAN_PAGES := $(wildcard man/*.[1-9])
 LINTED := $(patsubst %,build/lint/%.ok,$(C_FILES) $(SHELL_FILES) $(MAN_PAGES))
 
 .PHONY: lint
-lint: $(LINTED)
+lint: $(LINTED) build/lint/python.ok
+
+build/lint/python.ok: $(PYTHON_FILES)
+	flake8 --max-line-length 125 $^
+	mypy --strict --cache-dir build/lint/mypy $^
+	@touch $@
 
 build/lint/%.c.ok: %.c .clang-format .clang-tidy
 	clang-format --dry-run -Werror $<

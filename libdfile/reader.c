@@ -241,7 +241,7 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
 
     if (choose_block_size(&reader->block_size) < 0 ||
         (entry->member && !(reader->member_name = dfile_expand(entry->member, options->tags))) ||
-        open_next_member(reader) < 0) {
+        (entry->header && open_next_member(reader) < 0)) {
         dfile_reader_close(reader);
         return NULL;
     }

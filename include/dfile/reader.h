@@ -18,8 +18,8 @@ typedef struct {
     dfile_rejects_t *rejects; /* or NULL: a bad record is a failure */
 } dfile_reader_options_t;
 
-/* Reads the files, from dfile_entry_inputs, one after another. It opens the first now and, if the
- * entry has no layout, gives it the one in the header. The entry and paths must outlive it. */
+/* Reads the files, from dfile_entry_inputs, one after another. Only a header is read now; it
+ * becomes the layout of an entry that has none. The entry and paths must outlive the reader. */
 dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], size_t path_count,
                                   const dfile_reader_options_t *options);
 

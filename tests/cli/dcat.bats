@@ -69,3 +69,10 @@ setup() {
     misused 'only once' dcat - - <cycle.csv
     DFILE_THREADS=many fails DFILE_THREADS dcat cycle.csv
 }
+
+@test "fields, filters and the output are checked before the input is touched" {
+    plain silent a
+    mkfifo silent.dat
+    fails "unknown field 'b'" timeout 20 dcat -x '( where ( = $b 1 ) )' silent
+    fails 'cannot open for writing' timeout 20 dcat -o cycle.csv/x silent
+}

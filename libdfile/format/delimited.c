@@ -122,6 +122,14 @@ static dfile_span_t examine(const dfile_index_t *index, const dfile_lexed_t *lex
     return span;
 }
 
+static bool is_blank_line(dfile_span_t span)
+{
+    if (span.field_count > 1)
+        return false;
+    span.raw.size -= span.raw.size > 0 && span.raw.data[span.raw.size - 1] == '\r';
+    return tbox_slice_trim(span.raw).size == 0;
+}
+
 /* Lists every record as sound or flawed, and leaves all but the sound ones out of the bitmaps. */
 static int walk_records(dfile_index_t *index, const dfile_lexed_t *lexed)
 {
@@ -133,8 +141,8 @@ static int walk_records(dfile_index_t *index, const dfile_lexed_t *lexed)
         for (uint64_t ends = lexed->ends[word] & lexed->record_separators[word]; ends != 0;
              ends &= ends - 1) {
             size_t last = 64 * word + (size_t)__builtin_ctzll(ends);
-            bool skipped = skip_empty && last == begin + dfile_bit(lexed->line_returns, begin);
             dfile_span_t span = examine(index, lexed, begin, last);
+            bool skipped = skip_empty && is_blank_line(span);
             span.number = number;
             span.line = line;
             number += !skipped;

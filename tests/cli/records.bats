@@ -71,7 +71,7 @@ reads_as() {
 }
 
 @test "a BOM, CRLF, empty lines and a missing last newline change nothing" {
-    printf '\xef\xbb\xbf1|2|3\r\n\r\n\n4|5|6\r\n\n7|8|9' | tee plain escaped >unload
+    printf '\xef\xbb\xbf1|2|3\r\n\r\n\n4|5|6\r\n \t\n7|8|9' | tee plain escaped >unload
     reads_as plain 1,2,3 4,5,6 7,8,9
     reads_as escaped 1,2,3 4,5,6 7,8,9
     reads_as unload 1,2,3 4,5,6 7,8,9

@@ -71,8 +71,9 @@ static size_t model_read(model_t *model, size_t field_count, tbox_buffer_t *reco
 {
     size_t bad = 0;
     while (model->at < model->end) {
-        if (model->format.tolerant && field_count > 1 && line_end(model, model->at) > 0) {
-            model->at += line_end(model, model->at);
+        const char *after_spaces = model->at + strspn(model->at, " ");
+        if (model->format.tolerant && field_count > 1 && line_end(model, after_spaces) > 0) {
+            model->at = after_spaces + line_end(model, after_spaces);
             continue;
         }
         size_t start = records->size, count = 0;

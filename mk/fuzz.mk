@@ -1,0 +1,32 @@
+# libFuzzer targets, under AddressSanitizer and UBSan. They need Clang.
+# `make fuzz` runs each of FUZZ_TARGETS for FUZZ_SECONDS; `make check-fuzz` is a quick, seeded run.
+
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 300
+FUZZ_TARGETS ?= $(notdir $(wildcard tests/fuzz/seeds/*))
+FUZZERS := $(FUZZ_TARGETS:%=build/fuzz/%)
+
+# The parts of utilities that a target tries.
+parts = $(filter-out %/main.o,$(foreach tool,$(1),$(call objects,utils/$(tool))))
+FUZZED_job_control := $(call parts,dfile_exec)
+FUZZED_job_log := $(call parts,exec_log)
+FUZZED_sort_control := $(call parts,dfile_sort)
+
+ifeq ($(OUT),build/fuzz/)
+$(FUZZERS): $(OUT)%: $(OBJ)/tests/fuzz/%.o $(OBJ)/tests/fuzz/harness.o $$(FUZZED_$$*) $(COMMON) \
+		$(LIBRARIES)
+	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer -o $@ $^ -lz \
+		-Wl,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=tool_die
+endif
+
+.PHONY: fuzzers fuzz check-fuzz
+
+fuzzers:
+	$(MAKE) OUT=build/fuzz/ CC=$(FUZZ_CC) ISAL=no PCRE2=no $(FUZZERS) \
+		CFLAGS='-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+
+fuzz: fuzzers
+	@tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
+
+check-fuzz: fuzzers
+	@tests/fuzz/run quick $(FUZZERS)

@@ -1,0 +1,125 @@
+/* Every record format. Three bytes choose the format, its options and a block size. The rest is
+ * read as a file, with the same outcome at any block size. It is also taken as values between form
+ * feeds, which must read back as they were written unless the writer has said otherwise. */
+#include "dfile/reader.h"
+#include "dfile/writer.h"
+#include "harness.h"
+#include "tbox/text.h"
+
+static const char *const FORMATS[] = {
+    "t::::layout:data:",     "t:|:10::layout:data:",     "t:|:10:\\:layout:data:",
+    "t::::layout:data:csv,", "t::::layout:data:unload,", "t:9:0::layout:data:",
+    "t:;:~:\\:layout:data:", "t:;:13::layout:data:csv,", "t:,:;:^:layout:data:unload,",
+};
+
+enum { FIELDS = 3, HEADER = 4, RAW = 8, SKIP = 16, REJECTS = 32, GZIP = 64, ENCODING = 128 };
+
+static dfile_entry_t *new_entry(unsigned format, unsigned options)
+{
+    fuzz_file("layout", (tbox_slice_t){"a\nb\nc\nd\n", 2 * (1 + (options & FIELDS))});
+    char *text =
+        tbox_format("%s%s%s%s%s", FORMATS[format % TBOX_COUNT(FORMATS)],
+                    options & HEADER ? "header," : "", options & RAW ? "raw," : "",
+                    options & SKIP ? "skip=1," : "", options & ENCODING ? "encoding=UTF-16LE" : "");
+    require(text != NULL);
+    dfile_entry_t *entry = dfile_entry_parse(
+        &(dfile_catalog_line_t){tbox_slice_of("t"), tbox_slice_of(text), "dfile.cfg", 1});
+    free(text);
+    return entry;
+}
+
+static void note_batch(tbox_buffer_t *notes, const dfile_batch_t *batch)
+{
+    for (size_t position = 0; position < batch->count; position++) {
+        for (size_t field = 0; field < batch->field_count; field++) {
+            tbox_slice_t value = dfile_batch_value(batch, position, field);
+            tbox_slice_t size = {(const char *)&value.size, sizeof value.size};
+            require(tbox_buffer_add(notes, size) == 0 && tbox_buffer_add(notes, value) == 0);
+        }
+    }
+}
+
+/* Notes each value; or, if the file is refused, nothing but that. */
+static tbox_buffer_t read_file(dfile_entry_t *entry, char *path, unsigned block_size, bool lenient)
+{
+    char setting[16];
+    snprintf(setting, sizeof setting, "%u", block_size);
+    require(setenv("DFILE_BLOCK_SIZE", setting, true) == 0);
+    dfile_reader_options_t options = {.threads = 1};
+    if (lenient)
+        require((options.rejects = dfile_rejects_open("/dev/null", UINT64_MAX)) != NULL);
+
+    tbox_buffer_t notes = {0};
+    dfile_reader_t *reader = dfile_reader_open(entry, &path, 1, &options);
+    int status = reader != NULL ? 1 : -1;
+    for (dfile_batch_t *batch; status > 0 && (status = dfile_reader_next(reader, &batch)) > 0;)
+        note_batch(&notes, batch);
+    if (status < 0) {
+        fuzz_check_reason();
+        notes.size = 0;
+        require(tbox_buffer_format(&notes, "refused") == 0);
+    }
+    dfile_reader_close(reader);
+    dfile_rejects_close(options.rejects);
+    return notes;
+}
+
+static void require_same(tbox_buffer_t a, tbox_buffer_t b)
+{
+    require(tbox_slice_equal(tbox_buffer_slice(&a), tbox_buffer_slice(&b)));
+    tbox_buffer_free(&a);
+    tbox_buffer_free(&b);
+}
+
+/* Whether it was written without complaint. */
+static bool write_file(dfile_entry_t *entry, const char *path, const dfile_batch_t *batch)
+{
+    size_t warnings = fuzz_warnings;
+    entry->path = path;
+    dfile_writer_t *writer = dfile_writer_open(entry, &(dfile_writer_options_t){.threads = 1});
+    require(writer != NULL);
+    const dfile_encoder_t *encoder = dfile_writer_encoder(writer, entry->layout);
+    require(encoder != NULL);
+    bool written =
+        dfile_write_batch(encoder, batch) == 0 && dfile_publish(&writer, 1, NULL, 0) == 0;
+    if (!written)
+        fuzz_check_reason();
+    dfile_writer_close(writer);
+    return written && fuzz_warnings == warnings;
+}
+
+static void round_trip(dfile_entry_t *entry, char *path, tbox_slice_t values, unsigned block_size)
+{
+    /* At the very start of a file, these bytes are taken for a byte-order mark. */
+    if (!entry->raw && (tbox_starts_utf16(values) || tbox_slice_starts(values, TBOX_UTF8_BOM)))
+        return;
+    dfile_builder_t builder = {0};
+    require(dfile_builder_start(&builder, entry->layout->count, NULL) == 0);
+    while (values.size > 0) {
+        for (size_t field = 0; field < entry->layout->count; field++)
+            require(dfile_builder_add(&builder, fuzz_take_part(&values)) == 0);
+        require(dfile_builder_end_record(&builder, 0) == 0);
+    }
+    const dfile_batch_t *batch = dfile_builder_batch(&builder);
+    if (write_file(entry, path, batch)) {
+        tbox_buffer_t written = {0};
+        note_batch(&written, batch);
+        require_same(written, read_file(entry, path, block_size, false));
+    }
+    dfile_builder_free(&builder);
+}
+
+void fuzz_one(tbox_slice_t input)
+{
+    unsigned format = fuzz_take_byte(&input), options = fuzz_take_byte(&input);
+    unsigned block_size = 1 + fuzz_take_byte(&input);
+    dfile_entry_t *entry = new_entry(format, options);
+    if (entry == NULL)
+        return;
+    require(setenv("DFILE_SYNC", "0", true) == 0);
+    char *path = fuzz_file(options & GZIP ? "data.gz" : "data", input);
+    require_same(read_file(entry, path, 4096, options & REJECTS),
+                 read_file(entry, path, block_size, options & REJECTS));
+    round_trip(entry, path, input, block_size);
+    dfile_entry_free(entry);
+}

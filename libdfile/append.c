@@ -3,11 +3,12 @@
  * Bytes added to a file in place can be seen half-written, by any program, after a kill -9. So the
  * new records are finished apart; then, under a lock on the old file, the two are copied into a
  * third, which takes the old one's name. The old file is read first, for new records after a
- * cut-off one would be misread. */
+ * cut-off one would be misread. The third is locked as well, so that nobody appends to it while it
+ * may yet be taken back. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "dfile/reader.h"
@@ -15,7 +16,7 @@
 #include "output.h"
 #include "tbox/file.h"
 
-enum { NO_FILE = -2 };
+enum { BUSY = 1, CHANGED = 2 };
 
 /* The layout that the file's header gives, or NULL if it has none. */
 static int read_header(const dfile_part_t *part, dfile_layout_t **layout)
@@ -23,7 +24,10 @@ static int read_header(const dfile_part_t *part, dfile_layout_t **layout)
     const dfile_entry_t *entry = part->writer->entry;
     *layout = NULL;
     struct stat old;
-    if (!entry->header || stat(part->path, &old) < 0 || old.st_size == 0)
+    int exists = entry->header ? tbox_stat(part->path, &old) : 0;
+    if (exists < 0)
+        return tbox_fail_within("%s", part->path);
+    if (!exists || old.st_size == 0)
         return 0;
     const atomic_bool never = false;
     dfile_member_t *member = dfile_member_open(
@@ -108,54 +112,116 @@ static int copy_into(tbox_outfile_t *whole, int from)
                : 0;
 }
 
-/* Returns 1 if there was no old file, but another appender has made one meanwhile. */
-static int publish_joined(const dfile_part_t *part, int old, bool old_is_empty)
+static int copy_old(const dfile_part_t *part)
 {
-    tbox_slice_t joint = tbox_buffer_slice(&part->writer->preamble);
-    tbox_outfile_t *whole = tbox_outfile_open(part->path);
-    int status = -1;
-    if (whole != NULL &&
-        (old_is_empty || (inspect_old(part, &joint) == 0 && copy_into(whole, old) == 0)) &&
-        write_joint(part, whole, joint) == 0 &&
-        copy_into(whole, tbox_outfile_fd(part->file)) == 0 && tbox_outfile_seal(whole) == 0 &&
-        (old == NO_FILE || dfile_archive(part) == 0))
-        status = old == NO_FILE ? tbox_outfile_publish_new(whole) : tbox_outfile_publish(&whole, 1);
-    tbox_outfile_close(whole);
+    int old = open(part->path, O_RDONLY | O_CLOEXEC);
+    if (old < 0)
+        return tbox_fail_errno("%s: cannot open", part->path);
+    int status = copy_into(part->joined, old);
+    close(old);
     return status;
+}
+
+/* A lock lasts until its file is closed, and a mapping keeps the file open. So there may be more
+ * locks than a process has descriptors. */
+static int lock(const char *path, int fd, bool wait, void **held)
+{
+    while (flock(fd, wait ? LOCK_EX : LOCK_EX | LOCK_NB) < 0)
+        if (errno != EINTR)
+            return errno == EWOULDBLOCK ? BUSY : tbox_fail_errno("%s: cannot lock", path);
+    void *mapping = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+    if (mapping == MAP_FAILED)
+        return tbox_fail_errno("%s: cannot lock", path);
+    *held = mapping;
+    return 0;
+}
+
+static void unlock(void **held)
+{
+    if (*held != NULL)
+        munmap(*held, 1);
+    *held = NULL;
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 /* The appender that held the lock before has replaced the file, so the name is checked again. */
-static int lock_current(const char *path, struct stat *locked)
+static int lock_old(dfile_part_t *part, bool wait)
 {
-    for (;;) {
-        int fd = open(path, O_RDWR | O_CLOEXEC);
-        if (fd < 0)
-            return errno == ENOENT ? NO_FILE : tbox_fail_errno("%s: cannot open", path);
-        bool held = flock(fd, LOCK_EX) == 0 && fstat(fd, locked) == 0;
-        if (!held && errno != EINTR) {
-            tbox_set_error_errno("%s: cannot lock", path);
-            close(fd);
-            return -1;
-        }
-        struct stat named;
-        if (held && stat(path, &named) == 0 && named.st_dev == locked->st_dev &&
-            named.st_ino == locked->st_ino)
-            return fd;
-        close(fd);
-    }
+    int fd = open(part->path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT ? 0 : tbox_fail_errno("%s: cannot open", part->path);
+    int status = fstat(fd, &part->old) < 0 ? tbox_fail_errno("%s: cannot open", part->path)
+                                           : lock(part->path, fd, wait, &part->old_lock);
+    close(fd);
+    struct stat named;
+    if (status != 0)
+        return status;
+    int exists = tbox_stat(part->path, &named);
+    if (exists < 0)
+        return tbox_fail_within("%s", part->path);
+    return exists && is_same_file(&named, &part->old) ? 0 : CHANGED;
 }
 
-int dfile_append(const dfile_part_t *part)
+/* Only the first lock is waited for. If another is busy, all are let go and it becomes the first:
+ * so runs that append to the same files cannot wait for each other. */
+static int lock_all(dfile_part_t *parts[], size_t count)
 {
-    int status = 1;
-    while (status == 1) {
-        struct stat locked;
-        int old = lock_current(part->path, &locked);
-        if (old == -1)
+    for (size_t next = 0; next < count;) {
+        dfile_part_t *part = parts[next];
+        int status = lock_old(part, next == 0);
+        if (status < 0)
             return -1;
-        status = publish_joined(part, old, old == NO_FILE || locked.st_size == 0);
-        if (old >= 0)
-            close(old);
+        if (status == 0) {
+            next++;
+            continue;
+        }
+        for (size_t i = 0; i < next; i++)
+            if (parts[i]->old_lock != NULL && is_same_file(&parts[i]->old, &part->old))
+                return tbox_fail("%s: two outputs are this same file", part->path);
+        dfile_append_end(parts, next + 1);
+        parts[next] = parts[0];
+        parts[0] = part;
+        next = 0;
     }
-    return status;
+    return 0;
+}
+
+static int join(dfile_part_t *part)
+{
+    if ((part->joined = tbox_outfile_open(part->path)) == NULL ||
+        lock(part->path, tbox_outfile_fd(part->joined), true, &part->new_lock) != 0)
+        return -1;
+    tbox_slice_t joint = tbox_buffer_slice(&part->writer->preamble);
+    if (part->old_lock == NULL)
+        tbox_outfile_require_new(part->joined);
+    else if (part->old.st_size > 0 && (inspect_old(part, &joint) < 0 || copy_old(part) < 0))
+        return -1;
+    if (write_joint(part, part->joined, joint) < 0 ||
+        copy_into(part->joined, tbox_outfile_fd(part->file)) < 0)
+        return -1;
+    return tbox_outfile_seal(part->joined);
+}
+
+int dfile_append_begin(dfile_part_t *parts[], size_t count)
+{
+    if (lock_all(parts, count) < 0)
+        return -1;
+    for (size_t i = 0; i < count; i++)
+        if (join(parts[i]) < 0 || (count > 1 && tbox_outfile_park(parts[i]->file) < 0))
+            return -1;
+    return 0;
+}
+
+void dfile_append_end(dfile_part_t *const parts[], size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        tbox_outfile_close(parts[i]->joined);
+        parts[i]->joined = NULL;
+        unlock(&parts[i]->old_lock);
+        unlock(&parts[i]->new_lock);
+    }
 }

@@ -38,10 +38,14 @@ static int keep_copy(const char *old_path, const char *name)
     if (old < 0 || fstat(old, &original) < 0)
         tbox_set_error_errno("cannot open");
     else if ((copy = tbox_outfile_open(name)) != NULL &&
-             tbox_copy_file(old, tbox_outfile_fd(copy)) == 0 && tbox_outfile_seal(copy) == 0)
-        status = tbox_outfile_publish_new(copy);
-    if (status == 0 && chmod(name, original.st_mode & 0777) < 0)
+             tbox_copy_file(old, tbox_outfile_fd(copy)) == 0 && tbox_outfile_seal(copy) == 0) {
+        tbox_outfile_require_new(copy);
+        status = tbox_outfile_publish(&copy, 1);
+    }
+    if (status == 0 && chmod(name, original.st_mode & 0777) < 0) {
         status = tbox_fail_errno("%s: cannot set the mode", name);
+        unlink(name);
+    }
     tbox_outfile_close(copy);
     if (old >= 0)
         close(old);
@@ -57,16 +61,28 @@ static int keep(const char *old_path, const char *name)
     return errno == EEXIST ? 1 : keep_copy(old_path, name);
 }
 
-int dfile_archive(const dfile_part_t *part)
+int dfile_archive(dfile_part_t *part)
 {
     const char *old_path = tbox_outfile_target(part->file);
-    if (part->archive == NULL || old_path == NULL || access(old_path, F_OK) < 0)
+    if (part->archive == NULL || old_path == NULL)
         return 0;
-    int status = 1;
+    struct stat old;
+    int status = tbox_stat(old_path, &old);
     for (unsigned attempt = 0; status == 1; attempt++) {
         char *name = archive_name(part, attempt);
         status = name != NULL ? keep(old_path, name) : -1;
-        free(name);
+        if (status == 0)
+            part->archived = name;
+        else
+            free(name);
     }
     return status < 0 ? tbox_fail_within("%s: cannot archive", part->path) : 0;
+}
+
+void dfile_unarchive(dfile_part_t *part)
+{
+    if (part->archived != NULL)
+        unlink(part->archived);
+    free(part->archived);
+    part->archived = NULL;
 }

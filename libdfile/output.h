@@ -3,6 +3,7 @@
 #define DFILE_OUTPUT_H
 
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 #include "dfile/writer.h"
 #include "stream/sink.h"
@@ -27,11 +28,16 @@ struct dfile_writer {
 struct dfile_part {
     dfile_writer_t *writer;
     char *path;
-    char *archive; /* a directory, or NULL */
-    tbox_outfile_t
-        *file;          /* when appending, it holds the new records alone and is never published */
-    dfile_sink_t *sink; /* NULL while parked */
+    char *archive;        /* a directory, or NULL */
+    char *archived;       /* the old file's name there, once it has one */
+    tbox_outfile_t *file; /* when appending, the new records alone: it is never published */
+    dfile_sink_t *sink;   /* NULL while parked */
     bool started, appending;
+
+    /* While an append is being published. */
+    tbox_outfile_t *joined;
+    void *old_lock, *new_lock; /* the first is NULL if there is no old file */
+    struct stat old;
 };
 
 /* Ends the stream, having begun it if nothing was ever written. */
@@ -44,10 +50,14 @@ void dfile_encoders_free(dfile_encoder_t *encoders);
 /* Gives the writer the field order of the file that it will append to, if that has a header. */
 int dfile_adopt_header(dfile_writer_t *writer, const dfile_part_t *part);
 
-/* Publishes the old file followed by the finished part. */
-int dfile_append(const dfile_part_t *part);
+/* Locks the old files of these finished parts, whose order it may change, and makes each part's
+ * `joined`, sealed. Whether or not that succeeds, dfile_append_end lets go of both. */
+int dfile_append_begin(dfile_part_t *parts[], size_t count);
+void dfile_append_end(dfile_part_t *const parts[], size_t count);
 
-/* Keeps the file that the part is about to replace, if there is one and the entry asks for that. */
-int dfile_archive(const dfile_part_t *part);
+/* Keeps the file that the part is about to replace, if there is one and the entry asks for that;
+ * and undoes that, when it has not been replaced after all. */
+int dfile_archive(dfile_part_t *part);
+void dfile_unarchive(dfile_part_t *part);
 
 #endif

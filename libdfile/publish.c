@@ -13,7 +13,9 @@ static int seal_part(void *context, size_t index, unsigned worker)
     dfile_part_t *part = ((dfile_writer_t *)context)->parts[index];
     if (dfile_part_finish(part) < 0)
         return -1;
-    return part->appending ? 0 : tbox_outfile_seal(part->file);
+    if (!part->appending)
+        return tbox_outfile_seal(part->file);
+    return part->writer->part_count > 1 ? tbox_outfile_park(part->file) : 0;
 }
 
 static int seal_all(dfile_writer_t *const writers[], size_t writer_count,
@@ -28,17 +30,49 @@ static int seal_all(dfile_writer_t *const writers[], size_t writer_count,
     return 0;
 }
 
-/* Appends are published here, each under its own lock; the other parts are listed in `files`. */
-static int gather_parts(const dfile_writer_t *writer, tbox_outfile_t *files[], size_t *count)
+typedef struct {
+    dfile_part_t **parts, **appends;
+    tbox_outfile_t **files; /* the parts', and then the others */
+    size_t part_count, append_count, file_count;
+} outputs_t;
+
+static int list_outputs(outputs_t *all, dfile_writer_t *const writers[], size_t writer_count,
+                        tbox_outfile_t *const others[], size_t other_count)
 {
-    for (size_t i = 0; i < writer->part_count; i++) {
-        const dfile_part_t *part = writer->parts[i];
-        if ((part->appending ? dfile_append(part) : dfile_archive(part)) < 0)
-            return -1;
-        if (!part->appending)
-            files[(*count)++] = part->file;
+    all->file_count = other_count;
+    for (size_t i = 0; i < writer_count; i++)
+        all->file_count += writers[i]->part_count;
+    if ((all->parts = tbox_new(all->file_count, sizeof *all->parts)) == NULL ||
+        (all->appends = tbox_new(all->file_count, sizeof *all->appends)) == NULL ||
+        (all->files = tbox_new(all->file_count, sizeof *all->files)) == NULL)
+        return -1;
+    for (size_t i = 0; i < writer_count; i++) {
+        for (size_t j = 0; j < writers[i]->part_count; j++) {
+            dfile_part_t *part = all->parts[all->part_count++] = writers[i]->parts[j];
+            if (part->appending)
+                all->appends[all->append_count++] = part;
+        }
     }
+    for (size_t i = 0; i < other_count; i++)
+        all->files[all->part_count + i] = others[i];
     return 0;
+}
+
+/* Returns 1, with nothing changed, if another appender has just made a file that was not there. */
+static int try_to_publish(const outputs_t *all)
+{
+    int status = dfile_append_begin(all->appends, all->append_count);
+    for (size_t i = 0; i < all->part_count && status == 0; i++) {
+        dfile_part_t *part = all->parts[i];
+        all->files[i] = part->appending ? part->joined : part->file;
+        status = dfile_archive(part);
+    }
+    if (status == 0)
+        status = tbox_outfile_publish(all->files, all->file_count);
+    for (size_t i = 0; i < all->part_count && status != 0; i++)
+        dfile_unarchive(all->parts[i]);
+    dfile_append_end(all->appends, all->append_count);
+    return status;
 }
 
 static void warn_of_blanks(const dfile_writer_t *writer)
@@ -55,23 +89,16 @@ static void warn_of_blanks(const dfile_writer_t *writer)
 int dfile_publish(dfile_writer_t *const writers[], size_t writer_count,
                   tbox_outfile_t *const others[], size_t other_count)
 {
-    size_t count = other_count;
-    for (size_t i = 0; i < writer_count; i++)
-        count += writers[i]->part_count;
-    tbox_outfile_t **files = tbox_new(count, sizeof *files);
-    if (files == NULL)
-        return -1;
-
+    outputs_t all = {0};
     int status = seal_all(writers, writer_count, others, other_count);
-    count = 0;
-    for (size_t i = 0; i < writer_count && status == 0; i++)
-        status = gather_parts(writers[i], files, &count);
-    for (size_t i = 0; i < other_count; i++)
-        files[count++] = others[i];
-    if (status == 0)
-        status = tbox_outfile_publish(files, count);
+    if (status == 0 &&
+        (status = list_outputs(&all, writers, writer_count, others, other_count)) == 0)
+        while ((status = try_to_publish(&all)) == 1)
+            continue;
     for (size_t i = 0; i < writer_count && status == 0; i++)
         warn_of_blanks(writers[i]);
-    free(files);
+    free(all.files);
+    free(all.appends);
+    free(all.parts);
     return status;
 }

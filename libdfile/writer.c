@@ -67,6 +67,7 @@ static void free_part(dfile_part_t *part)
     if (part->sink != NULL)
         part->sink->close(part->sink);
     tbox_outfile_close(part->file);
+    free(part->archived);
     free(part->archive);
     free(part->path);
     free(part);

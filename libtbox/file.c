@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { READ_STEP = 16 << 10, COPY_STEP = 1 << 20 };
@@ -109,6 +108,13 @@ int tbox_sync(int fd)
         return 0;
     /* EINVAL: this kind of file has nothing to sync. */
     return fsync(fd) < 0 && errno != EINVAL ? tbox_fail_errno("cannot sync") : 0;
+}
+
+int tbox_stat(const char *path, struct stat *file)
+{
+    if (stat(path, file) == 0)
+        return 1;
+    return errno == ENOENT ? 0 : tbox_fail_errno("cannot examine");
 }
 
 char *tbox_parent(const char *path)

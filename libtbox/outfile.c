@@ -18,6 +18,11 @@ struct tbox_outfile {
     char *target; /* NULL when written directly */
     int direct_fd;
     tbox_tempfile_t temporary;
+    bool must_be_new;
+
+    /* While several are being published. */
+    tbox_tempfile_t old; /* it has a name if the old file can be put back */
+    bool replaces, in_place;
 };
 
 /* The descriptor that a path stands for, or -1. Going through it keeps the shell's >> intact. */
@@ -103,7 +108,7 @@ tbox_outfile_t *tbox_outfile_open(const char *path)
     tbox_outfile_t *file = tbox_new(1, sizeof *file);
     if (file == NULL)
         return NULL;
-    file->direct_fd = file->temporary.fd = -1;
+    file->direct_fd = file->temporary.fd = file->old.fd = -1;
     const char *name = strcmp(path, "-") == 0 ? "standard output" : path;
     if ((file->name = tbox_string(tbox_slice_of(name))) == NULL || open_path(file, path) < 0) {
         tbox_prefix_error("%s", name);
@@ -151,7 +156,10 @@ static int inherit_access(const tbox_outfile_t *file)
     int fd = file->temporary.fd;
     mode_t mode = file->temporary.mode;
     struct stat old;
-    if (stat(file->target, &old) == 0) {
+    int exists = tbox_stat(file->target, &old);
+    if (exists < 0)
+        return -1;
+    if (exists) {
         mode = old.st_mode & PERMISSIONS;
         /* Only root may give a file away, and only a member may choose its group. */
         if (fchown(fd, old.st_uid, old.st_gid) < 0) {
@@ -244,19 +252,75 @@ static void sync_directories(const tbox_outfile_t *file)
     } while (size > 0 && strcmp(directory, file->temporary.directory) != 0);
 }
 
-int tbox_outfile_publish(tbox_outfile_t *const files[], size_t count)
+void tbox_outfile_require_new(tbox_outfile_t *file)
 {
-    if (count > 1 && check_distinct(files, count) < 0)
-        return -1;
+    file->must_be_new = true;
+}
 
+/* Where hard links are not to be had, publishing goes ahead with no way back. */
+static int keep_old(tbox_outfile_t *file)
+{
+    if (file->target == NULL || file->must_be_new)
+        return 0;
+    int status = tbox_tempfile_link(&file->old, file->target);
+    file->replaces = status == 0 || errno != ENOENT;
+    if (status < 0 && (errno == ENOENT || errno == EPERM || errno == ENOTSUP || errno == ENOSYS))
+        return 0;
+    return within(file, status);
+}
+
+static int put_in_place(tbox_outfile_t *const files[], size_t count, bool must_be_new)
+{
     int status = 0;
+    for (size_t i = 0; i < count && status == 0; i++) {
+        tbox_outfile_t *file = files[i];
+        if (file->target == NULL || file->must_be_new != must_be_new)
+            continue;
+        status = within(file, tbox_tempfile_move(&file->temporary, file->target, !must_be_new));
+        file->in_place = status == 0;
+    }
+    return status;
+}
+
+/* Trouble here is a warning, as the reason for the failure must stand. */
+static void put_back(tbox_outfile_t *file)
+{
+    char reason[TBOX_ERROR_SIZE];
+    snprintf(reason, sizeof reason, "%s", tbox_error());
+    if (file->old.name == NULL) {
+        if (file->replaces || unlink(file->target) < 0)
+            tbox_warn("%s is the new file, and cannot be taken back", file->name);
+    } else if (tbox_tempfile_move(&file->old, file->target, true) < 0) {
+        tbox_warn("%s is the new file, and cannot be taken back; the old one is %s", file->name,
+                  file->old.name);
+        tbox_tempfile_abandon(&file->old);
+    }
+    file->in_place = false;
+    tbox_set_error("%s", reason);
+}
+
+static int replace_all(tbox_outfile_t *const files[], size_t count)
+{
+    int status = count > 1 ? check_distinct(files, count) : 0;
+    for (size_t i = 0; i + 1 < count && status == 0; i++) /* nothing fails after the last */
+        status = keep_old(files[i]);
+
     tbox_tempfiles_hold();
-    for (size_t i = 0; i < count && status == 0; i++)
-        if (files[i]->target != NULL)
-            status =
-                within(files[i], tbox_tempfile_move(&files[i]->temporary, files[i]->target, true));
+    if (status == 0 && (status = put_in_place(files, count, true)) == 0)
+        status = put_in_place(files, count, false);
+    for (size_t i = 0; i < count && status != 0; i++)
+        if (files[i]->in_place)
+            put_back(files[i]);
     tbox_tempfiles_release();
 
+    for (size_t i = 0; i < count; i++)
+        tbox_tempfile_discard(&files[i]->old);
+    return status;
+}
+
+int tbox_outfile_publish(tbox_outfile_t *const files[], size_t count)
+{
+    int status = replace_all(files, count);
     const char *synced = NULL;
     for (size_t i = 0; i < count && status == 0; i++) {
         if (files[i]->target == NULL || (synced && in_same_directory(synced, files[i]->target)))
@@ -264,14 +328,6 @@ int tbox_outfile_publish(tbox_outfile_t *const files[], size_t count)
         sync_directories(files[i]);
         synced = files[i]->target;
     }
-    return status;
-}
-
-int tbox_outfile_publish_new(tbox_outfile_t *file)
-{
-    int status = within(file, tbox_tempfile_move(&file->temporary, file->target, false));
-    if (status == 0)
-        sync_directories(file);
     return status;
 }
 

@@ -1,5 +1,6 @@
 #include "tbox/regex.h"
 
+#include <errno.h>
 #include <pthread.h>
 
 #include "tbox/memory.h"
@@ -89,9 +90,16 @@ int tbox_match(tbox_matcher_t *matcher, tbox_slice_t text, regmatch_t groups[], 
     if (tbox_buffer_add(&matcher->subject, text) < 0)
         return -1;
     regmatch_t whole, *bounds = count > 0 ? groups : &whole;
-    *bounds = (regmatch_t){.rm_so = 0, .rm_eo = (regoff_t)text.size};
-    int result = regexec(&matcher->compiled, matcher->subject.data, count, bounds, REG_STARTEND);
-    if (result != 0 && result != REG_NOMATCH)
-        return tbox_fail("out of memory");
-    return result == 0;
+
+    /* Out of memory, glibc answers "no match", and only errno tells. But malloc may also set that
+     * on its way to success, so there is a second try. */
+    for (int tries = 0; tries < 2; tries++) {
+        *bounds = (regmatch_t){.rm_so = 0, .rm_eo = (regoff_t)text.size};
+        errno = 0;
+        int result =
+            regexec(&matcher->compiled, matcher->subject.data, count, bounds, REG_STARTEND);
+        if (errno != ENOMEM && (result == 0 || result == REG_NOMATCH))
+            return result == 0;
+    }
+    return tbox_fail("out of memory");
 }

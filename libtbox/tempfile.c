@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "tbox/memory.h"
+#include "tbox/file.h"
 
 enum { PRIVATE_MODE = 0600, ORDINARY_MODE = 0666, NAME_TRIES = 100 };
 
@@ -69,9 +69,11 @@ static void forget_name(tbox_tempfile_t *file)
     file->name = NULL;
 }
 
-/* Links the open file to a new name or, if none is open, creates one there. */
-static int make_at(tbox_tempfile_t *file, const char *name, mode_t mode)
+/* Gives the name to `original`, or else to the open file, or else to a new one. */
+static int make_at(tbox_tempfile_t *file, const char *name, const char *original, mode_t mode)
 {
+    if (original != NULL)
+        return link(original, name);
     if (file->fd < 0)
         return file->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     char self[32];
@@ -79,7 +81,7 @@ static int make_at(tbox_tempfile_t *file, const char *name, mode_t mode)
     return linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
 }
 
-static int take_name(tbox_tempfile_t *file, mode_t mode)
+static int take_name(tbox_tempfile_t *file, const char *original, mode_t mode)
 {
     for (int tries = 0; tries < NAME_TRIES; tries++) {
         struct timespec now;
@@ -91,7 +93,7 @@ static int take_name(tbox_tempfile_t *file, mode_t mode)
             return -1;
 
         tbox_tempfiles_hold();
-        bool made = make_at(file, name, mode) >= 0;
+        bool made = make_at(file, name, original, mode) >= 0;
         if (made)
             list_name(file, name);
         tbox_tempfiles_release();
@@ -113,7 +115,7 @@ static int open_with_mode(tbox_tempfile_t *file, const char *directory, mode_t m
     if (access("/proc/self/fd", X_OK) == 0)
         file->fd = open(directory, O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
 #endif
-    return file->fd >= 0 ? 0 : take_name(file, mode);
+    return file->fd >= 0 ? 0 : take_name(file, NULL, mode);
 }
 
 int tbox_tempfile_open(tbox_tempfile_t *file, const char *directory)
@@ -128,11 +130,17 @@ int tbox_tempfile_open(tbox_tempfile_t *file, const char *directory)
     return 0;
 }
 
+int tbox_tempfile_link(tbox_tempfile_t *file, const char *path)
+{
+    *file = (tbox_tempfile_t){.fd = -1, .directory = tbox_parent(path)};
+    return file->directory != NULL ? take_name(file, path, 0) : -1;
+}
+
 int tbox_tempfile_close(tbox_tempfile_t *file)
 {
     if (file->fd < 0)
         return 0;
-    if (file->name == NULL && take_name(file, 0) < 0)
+    if (file->name == NULL && take_name(file, NULL, 0) < 0)
         return -1;
     int status = close(file->fd);
     file->fd = -1;
@@ -176,6 +184,13 @@ void tbox_tempfile_discard(tbox_tempfile_t *file)
     }
     free(file->directory);
     *file = (tbox_tempfile_t){.fd = -1};
+}
+
+void tbox_tempfile_abandon(tbox_tempfile_t *file)
+{
+    tbox_tempfiles_hold();
+    forget_name(file);
+    tbox_tempfiles_release();
 }
 
 const char *tbox_scratch_directory(void)

@@ -2,7 +2,7 @@
 #ifndef TBOX_FILE_H
 #define TBOX_FILE_H
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "tbox/memory.h"
 
@@ -24,6 +24,9 @@ int tbox_copy_range(int from, uint64_t start, uint64_t size, int to);
 
 /* fsync(2), unless DFILE_SYNC is 0. */
 int tbox_sync(int fd);
+
+/* Returns 1 with the file's status, 0 if there is surely no such file, or -1. */
+int tbox_stat(const char *path, struct stat *file);
 
 /* Makes the directories that `path` lies in. */
 int tbox_make_parents(const char *path);

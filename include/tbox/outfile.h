@@ -34,12 +34,16 @@ const char *tbox_outfile_name(const tbox_outfile_t *file);
 
 int tbox_outfile_seal(tbox_outfile_t *file);
 
-/* Publishes sealed files, with no signal handled between the renames, and syncs their
- * directories. Two that have the same target are refused. */
-int tbox_outfile_publish(tbox_outfile_t *const files[], size_t count);
+/* Has it published only if there is no file at its target by then. */
+void tbox_outfile_require_new(tbox_outfile_t *file);
 
-/* Publishes a sealed file only if there is none at its target; returns 1 if there is. */
-int tbox_outfile_publish_new(tbox_outfile_t *file);
+/* Publishes sealed files, and syncs their directories. Two that have the same target are refused.
+ * No signal is handled between the renames, and if one fails the old files are put back. A kill -9
+ * there leaves the first files new and the rest old, each whole, beside hidden temporary ones.
+ *
+ * Returns 1 if one that must be new is not. Then nothing has changed, and those that need not be
+ * new may still be published. */
+int tbox_outfile_publish(tbox_outfile_t *const files[], size_t count);
 
 void tbox_outfile_close(tbox_outfile_t *file);
 

@@ -21,6 +21,10 @@ typedef struct tbox_tempfile {
 /* On failure too, the file may be discarded. */
 int tbox_tempfile_open(tbox_tempfile_t *file, const char *directory);
 
+/* In place of opening: gives the file at `path` a second, temporary name, and leaves it closed. On
+ * failure errno says why. */
+int tbox_tempfile_link(tbox_tempfile_t *file, const char *path);
+
 /* Gives up the descriptor, and takes it again at the end of the file. */
 int tbox_tempfile_close(tbox_tempfile_t *file);
 int tbox_tempfile_reopen(tbox_tempfile_t *file);
@@ -30,6 +34,9 @@ int tbox_tempfile_reopen(tbox_tempfile_t *file);
 int tbox_tempfile_move(tbox_tempfile_t *file, const char *path, bool replace);
 
 void tbox_tempfile_discard(tbox_tempfile_t *file);
+
+/* Lets a named file stay, whatever follows. */
+void tbox_tempfile_abandon(tbox_tempfile_t *file);
 
 /* Between these two no signal handler, on any thread, removes files: a set of moves is made whole.
  * They nest. */

@@ -12,17 +12,20 @@
 
 enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
 
-static bool is_regular(const char *path, struct stat *file)
+/* Returns 1, 0 or -1. */
+static int is_regular(const char *path, struct stat *file)
 {
-    return path != NULL && stat(path, file) == 0 && S_ISREG(file->st_mode);
+    int exists = path != NULL ? tbox_stat(path, file) : 0;
+    return exists < 0 ? tbox_fail_within("%s", path) : exists && S_ISREG(file->st_mode);
 }
 
 static int check_apart_from_input(const command_t *command, int fd)
 {
     struct stat input, output;
-    if (is_regular(command->files[STDIN_FILENO], &input) &&
-        is_regular(command->files[fd], &output) && input.st_dev == output.st_dev &&
-        input.st_ino == output.st_ino)
+    int both = is_regular(command->files[STDIN_FILENO], &input);
+    if (both <= 0 || (both = is_regular(command->files[fd], &output)) <= 0)
+        return both;
+    if (input.st_dev == output.st_dev && input.st_ino == output.st_ino)
         return tbox_fail("%s is both stdin and an output; write to another file",
                          command->files[fd]);
     return 0;
@@ -32,9 +35,10 @@ int launch_empty_shared(const command_t *command)
 {
     struct stat file;
     for (int fd = STDOUT_FILENO; fd < STREAM_COUNT; fd++) {
-        if (!command->shared[fd] || !is_regular(command->files[fd], &file))
+        int regular = command->shared[fd] ? is_regular(command->files[fd], &file) : 0;
+        if (regular == 0)
             continue;
-        if (check_apart_from_input(command, fd) < 0)
+        if (regular < 0 || check_apart_from_input(command, fd) < 0)
             return -1;
         if (truncate(command->files[fd], 0) < 0)
             return tbox_fail_errno("cannot empty %s", command->files[fd]);
@@ -46,8 +50,9 @@ int launch_sync_output(const command_t *command)
 {
     struct stat file;
     const char *path = command->files[STDOUT_FILENO];
-    if (!is_regular(path, &file))
-        return 0;
+    int regular = is_regular(path, &file);
+    if (regular <= 0)
+        return regular;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return tbox_fail_errno("cannot open %s", path);

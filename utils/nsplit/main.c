@@ -4,6 +4,7 @@
  * before it left, and runs on to the end of its line; the kernel then copies the pieces, several
  * at once. The shares need the input's size, so a pipe is first saved in a scratch file. */
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -187,6 +188,7 @@ static void split_free(split_t *split)
 static void check_pattern(const char *pattern)
 {
     tbox_buffer_t name = {0};
+    tool_check(tbox_buffer_reserve(&name, PATH_MAX)); /* what fails below is then the pattern */
     if (pattern_fill(pattern, 0, &name) < 0)
         tool_usage_error("-o: %s", tbox_error());
     tbox_buffer_free(&name);

@@ -132,7 +132,7 @@ restart_waits() {
 }
 
 @test "a log of format 1 is read" {
-    cp "$BATS_TEST_DIRNAME/frozen/job-1.log" job.log
+    cp "$ROOT/tests/frozen/job-restart.log" job.log
     lines plain $'tab\t100%' failed unended >list
     step '( exec echo %s ) ( partition list ) ( stdout ran )'
     quietly go -r 'night 1'

@@ -8,7 +8,6 @@ static void add(tbox_buffer_t *text, const char *bytes, size_t size)
     require(tbox_buffer_add(text, (tbox_slice_t){bytes, size}) == 0);
 }
 
-/* Each byte has quotes of its own, but for a backslash, which would escape the closing one. */
 static void print(const sexpr_t *node, tbox_buffer_t *text)
 {
     require(node->line > 0 && node->column > 0);
@@ -20,20 +19,15 @@ static void print(const sexpr_t *node, tbox_buffer_t *text)
         return;
     }
     require(node->bare <= strlen(node->text));
-    add(text, " \"\"", 3);
+    add(text, "\"", 1);
     for (const char *at = node->text; *at != '\0'; at++) {
-        if (*at == '"')
-            add(text, "\\\"", 2);
-        else if (*at == '\\' && (at[1] == '"' || at[1] == '\\'))
-            add(text, at, 1);
-        else if (*at == '\\')
-            require(tbox_buffer_format(text, "\"\\%c\"", *++at) == 0);
-        else
-            add(text, (char[]){'"', *at, '"'}, 3);
+        add(text, "\\", *at == '"');
+        add(text, at, 1);
     }
+    add(text, "\" ", 2);
 }
 
-/* An atom that ends in a backslash can be written only at the very end of a text. */
+/* An atom that ends in a backslash cannot be put in quotes. */
 static bool is_printable(const sexpr_t *node)
 {
     for (size_t i = 0; i < node->count; i++)

@@ -4,7 +4,7 @@
 
 enum { WORD_DIGITS = 19, LARGEST_EXPONENT = 1 << 28 };
 
-static const uint64_t word_powers[WORD_DIGITS + 1] = {
+const uint64_t tbox_word_powers[WORD_DIGITS + 1] = {
     1U,
     10U,
     100U,
@@ -30,8 +30,8 @@ static const uint64_t word_powers[WORD_DIGITS + 1] = {
 __int128_t tbox_power_of_ten(int exponent)
 {
     if (exponent <= WORD_DIGITS)
-        return word_powers[exponent];
-    return (__int128_t)word_powers[WORD_DIGITS] * word_powers[exponent - WORD_DIGITS];
+        return tbox_word_powers[exponent];
+    return (__int128_t)tbox_word_powers[WORD_DIGITS] * tbox_word_powers[exponent - WORD_DIGITS];
 }
 
 static bool is_digit(char c)
@@ -166,8 +166,43 @@ int tbox_decimal_compare(tbox_decimal_t a, tbox_decimal_t b)
     return (left > right) - (left < right);
 }
 
-/* Writes the digits of the magnitude so that they end at `end`, and returns the first. */
-static char *spell_magnitude(__int128_t units, char *end)
+static tbox_decimal_t without_trailing_zeros(tbox_decimal_t number)
+{
+    for (; number.scale > 0 && number.units % 10 == 0; number.scale--)
+        number.units /= 10;
+    return number;
+}
+
+static bool add_at_common_scale(tbox_decimal_t a, tbox_decimal_t b, tbox_decimal_t *sum)
+{
+    tbox_decimal_t fine = a.scale > b.scale ? a : b, coarse = a.scale > b.scale ? b : a;
+    if ((coarse.scale < fine.scale &&
+         __builtin_mul_overflow(coarse.units, tbox_power_of_ten(fine.scale - coarse.scale),
+                                &coarse.units)) ||
+        __builtin_add_overflow(fine.units, coarse.units, &fine.units))
+        return false;
+    *sum = fine;
+    return true;
+}
+
+bool tbox_decimal_add(tbox_decimal_t *sum, tbox_decimal_t term)
+{
+    return add_at_common_scale(*sum, term, sum) ||
+           add_at_common_scale(without_trailing_zeros(*sum), without_trailing_zeros(term), sum);
+}
+
+static bool has_few_digits(__int128_t units)
+{
+    const __int128_t limit = tbox_power_of_ten(TBOX_DECIMAL_DIGITS);
+    return -limit < units && units < limit;
+}
+
+bool tbox_decimal_fits(tbox_decimal_t number)
+{
+    return has_few_digits(number.units) || has_few_digits(without_trailing_zeros(number).units);
+}
+
+char *tbox_spell_magnitude(__int128_t units, char *end)
 {
     __uint128_t magnitude = units < 0 ? -(__uint128_t)units : (__uint128_t)units;
     for (; magnitude > UINT64_MAX; magnitude /= 10)
@@ -191,7 +226,7 @@ size_t tbox_decimal_key(tbox_decimal_t number, char key[TBOX_DECIMAL_KEY_SIZE])
     char digits[TBOX_DECIMAL_TEXT_SIZE];
     char *end = digits + sizeof digits - 1;
     *end = '0';
-    const char *digit = spell_magnitude(number.units, end);
+    const char *digit = tbox_spell_magnitude(number.units, end);
     int place = (int)(end - digit) - number.scale + TBOX_DECIMAL_DIGITS + 1;
     while (end[-1] == '0')
         end--;
@@ -212,7 +247,7 @@ size_t tbox_decimal_print(tbox_decimal_t number, char point, char text[TBOX_DECI
     memset(digits, '0', sizeof digits);
     char *end = digits + sizeof digits;
     const char *fraction = end - number.scale;
-    const char *first = spell_magnitude(number.units, end);
+    const char *first = tbox_spell_magnitude(number.units, end);
     if (first >= fraction)
         first = fraction - 1;
     while (end > fraction && end[-1] == '0')

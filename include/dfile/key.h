@@ -37,6 +37,23 @@ int dfile_key_spell(const dfile_key_t *key, tbox_buffer_t *text);
 
 void dfile_key_free(dfile_key_t *key);
 
+bool dfile_numbers_equal(tbox_slice_t a, char a_point, tbox_slice_t b, char b_point);
+
+/* Whether two records' keys, both known to encode, would be the same bytes. */
+static inline bool dfile_key_equal(const dfile_key_t *a_key, dfile_record_t a,
+                                   const dfile_key_t *b_key, dfile_record_t b)
+{
+    for (size_t i = 0; i < a_key->count; i++) {
+        tbox_slice_t left = dfile_record_value(a, a_key->parts[i].field);
+        tbox_slice_t right = dfile_record_value(b, b_key->parts[i].field);
+        if (a_key->parts[i].method == DFILE_BY_NUMBER
+                ? !dfile_numbers_equal(left, a_key->layout->point, right, b_key->layout->point)
+                : !tbox_padded_equal(left, right))
+            return false;
+    }
+    return true;
+}
+
 /* Encodes the key of each selected record. It may run on many threads at once. */
 int dfile_key_encode(const dfile_key_t *key, const dfile_batch_t *batch, dfile_keys_t *keys);
 

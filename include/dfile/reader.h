@@ -39,7 +39,7 @@ typedef struct {
     bool in_order; /* as for tbox_stage_t */
 } dfile_stage_t;
 
-enum { DFILE_MOST_STAGES = 8 };
+enum { DFILE_MOST_STAGES = 20 };
 void dfile_reader_add_stage(dfile_reader_t *reader, dfile_stage_t stage);
 
 /* Gives each batch a `state` of this size, for stages to leave their results in. States start

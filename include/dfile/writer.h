@@ -58,6 +58,12 @@ static inline size_t dfile_chunk_position(const dfile_chunk_t *chunk, size_t rec
     return chunk->positions != NULL ? chunk->positions[record] : record;
 }
 
+static inline tbox_slice_t dfile_chunk_record(const dfile_chunk_t *chunk, size_t record)
+{
+    uint32_t start = chunk->offsets[record];
+    return (tbox_slice_t){chunk->bytes.data + start, chunk->offsets[record + 1] - start};
+}
+
 /* Writes `count` encoded records. It is not buffered, so give it many at once. */
 int dfile_writer_write(dfile_writer_t *writer, tbox_slice_t bytes, size_t count);
 

@@ -30,10 +30,19 @@ tbox_reading_t tbox_decimal_parse(tbox_slice_t text, char point, tbox_decimal_t 
 /* Fails with a reason that shows the value and says what to do about it. */
 int tbox_decimal_refuse(tbox_slice_t text, char point, tbox_reading_t reading);
 
-/* 10^exponent, for 0 to 38. */
+/* 10^exponent: for 0 to 19, and for 0 to 38. */
+extern const uint64_t tbox_word_powers[];
 __int128_t tbox_power_of_ten(int exponent);
 
 int tbox_decimal_compare(tbox_decimal_t a, tbox_decimal_t b);
+
+/* Adds exactly, or returns false. A sum on its way may go a little past the limit on digits, so ask
+ * of the last one whether it fits. */
+bool tbox_decimal_add(tbox_decimal_t *sum, tbox_decimal_t term);
+bool tbox_decimal_fits(tbox_decimal_t number);
+
+/* Writes the digits of the magnitude so that they end at `end`, and returns the first. */
+char *tbox_spell_magnitude(__int128_t units, char *end);
 
 /* Writes bytes whose order is the order of the numbers. None is a prefix of another, equal
  * numbers give equal bytes, and the first byte is never 0. Returns how many. */

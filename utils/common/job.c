@@ -1,14 +1,15 @@
 #include "job.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "engines.h"
+#include "tbox/pipeline.h"
 #include "where/filter.h"
 
 /* An input or an output. All are kept in one list, in the order opened. */
 typedef struct opened {
     job_input_t input; /* first, so that it leads back here */
-    dfile_read_counts_t counts;
     dfile_writer_t *writer;
 
     const char *name;
@@ -114,21 +115,50 @@ job_input_t *job_open_input(const job_dfile_t *dfile)
     input->reader = open_reader(opened, 0, input->paths.count, tool_settings.threads);
     input->layout = opened->entry->layout;
     compile_filters(opened, dfile, input->layout);
-    dfile_reader_set_filter(input->reader, filter_of(opened));
+    dfile_reader_set_filter(input->reader, input->filter = filter_of(opened));
     return input;
+}
+
+job_input_t *job_adopt_input(const job_dfile_t *dfile, const dfile_layout_t *layout)
+{
+    opened_t *opened = begin_opening(dfile);
+    opened->name = dfile->name;
+    compile_filters(opened, dfile, layout);
+    opened->input = (job_input_t){.layout = layout, .filter = filter_of(opened)};
+    return &opened->input;
 }
 
 dfile_reader_t *job_open_member(job_input_t *input, size_t index, unsigned threads)
 {
-    opened_t *opened = (opened_t *)input;
-    dfile_reader_t *reader = open_reader(opened, index, 1, threads);
-    dfile_reader_set_filter(reader, filter_of(opened));
+    dfile_reader_t *reader = open_reader((opened_t *)input, index, 1, threads);
+    dfile_reader_set_filter(reader, input->filter);
     return reader;
+}
+
+size_t job_reader_memory(unsigned threads)
+{
+    enum { BATCH_MEMORY = 3 << 19 }; /* its text, offsets and keys, and what is made of them */
+    return tbox_pipeline_depth(threads) * BATCH_MEMORY;
+}
+
+unsigned job_threads_within(size_t memory, unsigned fewest, unsigned threads)
+{
+    while (threads > fewest && job_reader_memory(threads) > memory / 4)
+        threads--;
+    return threads;
+}
+
+size_t job_most_open_files(void)
+{
+    enum { DESCRIPTORS_EACH = 3, OTHER_DESCRIPTORS = 16 };
+    long limit = sysconf(_SC_OPEN_MAX);
+    size_t descriptors = limit > 0 ? (size_t)limit : SIZE_MAX;
+    return (descriptors - tbox_min(descriptors, OTHER_DESCRIPTORS)) / DESCRIPTORS_EACH;
 }
 
 void job_close_reader(job_input_t *input, dfile_reader_t *reader)
 {
-    dfile_read_counts_t *total = &((opened_t *)input)->counts, counts = dfile_reader_counts(reader);
+    dfile_read_counts_t *total = &input->counts, counts = dfile_reader_counts(reader);
     total->read += counts.read;
     total->filtered += counts.filtered;
     total->rejected += counts.rejected;
@@ -154,6 +184,9 @@ static dfile_writer_t *open_writer(opened_t *opened, const job_dfile_t *dfile,
     const dfile_writer_options_t options = {&opened->tags, natural,
                                             dfile->partitioned ? 1 : tool_settings.threads,
                                             dfile->append, dfile->partitioned};
+    if (dfile->partitioned && !dfile_uses_tag(entry->path, 'p'))
+        tool_fail("%s: the path %s has no %%p, to tell the partitions apart", entry->name,
+                  tbox_show(tbox_slice_of(entry->path)).text);
     opened->name = entry->name;
     opened->writer = tool_need(dfile_writer_open(entry, &options));
     compile_filters(opened, dfile, dfile_writer_layout(opened->writer));
@@ -178,6 +211,11 @@ tbox_outfile_t *job_open_file(const char *path)
 {
     tool_check(TBOX_RESERVE(job.files, job.file_capacity, job.file_count + 1));
     return job.files[job.file_count++] = tool_need(tbox_outfile_open(path));
+}
+
+size_t job_field(const dfile_layout_t *layout, tbox_slice_t name)
+{
+    return (size_t)tool_check((int)dfile_layout_require(layout, tbox_slice_trim(name)));
 }
 
 static void publish(void)
@@ -205,9 +243,9 @@ static void print_counts(const opened_t *opened)
         fprintf(stderr, "%s written=%" PRIu64 " filtered=%" PRIu64 "\n", opened->name,
                 counts.written, counts.filtered);
     } else {
+        dfile_read_counts_t counts = opened->input.counts;
         fprintf(stderr, "%s read=%" PRIu64 " filtered=%" PRIu64 " rejected=%" PRIu64 "\n",
-                opened->name, opened->counts.read, opened->counts.filtered,
-                opened->counts.rejected);
+                opened->name, counts.read, counts.filtered, counts.rejected);
     }
 }
 

@@ -48,12 +48,26 @@ typedef struct {
     const dfile_layout_t *layout;
     dfile_reader_t *reader; /* of all its files, one after another */
     tbox_strings_t paths;
+    dfile_filter_t filter;
+    dfile_read_counts_t counts; /* of the readers closed so far */
 } job_input_t;
 
 job_input_t *job_open_input(const job_dfile_t *dfile);
 
+/* An input whose records the tool has already. It has no reader: the tool applies the filter, and
+ * keeps the counts. The layout must last until job_finish. */
+job_input_t *job_adopt_input(const job_dfile_t *dfile, const dfile_layout_t *layout);
+
 /* For merging an input's files: a reader of just one, with the input's layout and filter. */
 dfile_reader_t *job_open_member(job_input_t *input, size_t index, unsigned threads);
+
+/* About what a reader with that many threads takes, with its stages; and the most threads, down to
+ * `fewest`, that leave three quarters of `memory` for other things. */
+size_t job_reader_memory(unsigned threads);
+unsigned job_threads_within(size_t memory, unsigned fewest, unsigned threads);
+
+/* How many dfiles' files may be open at once, each perhaps with a compressor. */
+size_t job_most_open_files(void);
 
 /* Closes a member's reader or, early, the input's own; its counts are kept. An input's own reader
  * is otherwise closed by job_finish, so what its stages use must last until then. */
@@ -61,6 +75,13 @@ void job_close_reader(job_input_t *input, dfile_reader_t *reader);
 
 /* The next batch, or NULL at the end. */
 dfile_batch_t *job_next(dfile_reader_t *reader);
+
+/* Reads to the end, for the sake of the reader's stages, checks and counts. */
+static inline void job_drain(dfile_reader_t *reader)
+{
+    while (job_next(reader) != NULL)
+        continue;
+}
 
 /* Moves to the next record; false at the end. */
 static inline bool job_advance(dfile_cursor_t *cursor)
@@ -88,6 +109,9 @@ typedef dfile_batch_t *job_work_t(void *context, dfile_batch_t *batch, dfile_bui
                                   unsigned worker);
 void job_stream(dfile_reader_t *reader, job_work_t *work, void *context,
                 const dfile_encoder_t *encoder, dfile_writer_t *writer);
+
+/* The index of a field that must be there. */
+size_t job_field(const dfile_layout_t *layout, tbox_slice_t name);
 
 /* Closes the inputs, publishes the outputs, prints warnings and counts, and frees it all. */
 int job_finish(void);

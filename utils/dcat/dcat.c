@@ -82,8 +82,7 @@ static void choose_fields(source_t *source, const char *list)
     tbox_strings_t names = {0};
     tool_check(tbox_strings_split(&names, tbox_slice_of(list), ','));
     for (size_t i = 0; i < names.count; i++) {
-        tbox_slice_t name = tbox_slice_trim(tbox_slice_of(names.items[i]));
-        int field = tool_check((int)dfile_layout_require(all, name));
+        size_t field = job_field(all, tbox_slice_of(names.items[i]));
         tool_check(dfile_layout_add(source->chosen, tbox_slice_of(all->names[field])));
     }
     tbox_strings_free(&names);

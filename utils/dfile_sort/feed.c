@@ -2,10 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "tbox/pipeline.h"
-
-enum { BATCH_MEMORY = 3 << 19 }; /* its text, offsets, keys, and records encoded and stored */
-
 /* What the reader's workers make of a batch. */
 typedef struct {
     dfile_chunk_t chunk;
@@ -20,11 +16,6 @@ typedef struct member {
     dfile_reader_t *reader;
     tbox_sorter_t *store_in; /* NULL in a merge */
 } member_t;
-
-size_t feed_memory(unsigned threads)
-{
-    return tbox_pipeline_depth(threads) * BATCH_MEMORY;
-}
 
 static void release_prepared(void *state)
 {
@@ -131,7 +122,7 @@ void feed_sorted(feed_t *feed, tbox_sorter_t *sorter, unsigned threads)
     for (size_t i = 0; i < count; i++) {
         feed->members[i] = (member_t){.feed = feed, .index = i, .threads = threads};
         tbox_sorted_source_t source = {open_member, read_member, close_member, &feed->members[i],
-                                       feed_memory(threads)};
+                                       job_reader_memory(threads)};
         tool_check(tbox_sorter_add_source(sorter, &source));
     }
 }

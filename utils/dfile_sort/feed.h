@@ -12,9 +12,6 @@ typedef struct {
     struct member *members; /* of a merge input */
 } feed_t;
 
-/* What a reader with that many threads takes. */
-size_t feed_memory(unsigned threads);
-
 /* Reads the input now, and closes it. */
 void feed_unsorted(feed_t *feed, tbox_sorter_t *sorter);
 

@@ -1,17 +1,12 @@
 /* dfile_sort: sorts and merges dfiles into one. */
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "feed.h"
 #include "request.h"
 
 enum { OPTION_APPEND = TOOL_LONG_ONLY };
 
-enum {
-    MOST_OPEN_MEMBERS = 128,
-    MEMBER_DESCRIPTORS = 3, /* with a decompressor */
-    OTHER_DESCRIPTORS = 16,
-};
+enum { MOST_OPEN_MEMBERS = 128 };
 
 static const tool_option_t options[] = {
     {'k', "key", "FIELDS", "the key: FIELD[.a|.d][.a|.n|.h],...", false},
@@ -89,24 +84,13 @@ static void read_options(request_t *request)
     request->output.append |= append;
 }
 
-/* Each thread brings buffers, which must leave most of the memory for records. */
-static unsigned threads_within(size_t memory, unsigned fewest, unsigned threads)
-{
-    while (threads > fewest && feed_memory(threads) > memory / 4)
-        threads--;
-    return threads;
-}
-
 static tbox_sorter_t *new_sorter(const request_t *request, size_t memory)
 {
-    long limit = sysconf(_SC_OPEN_MAX);
-    size_t descriptors = limit > 0 ? (size_t)limit : SIZE_MAX;
-    descriptors -= tbox_min(descriptors, OTHER_DESCRIPTORS);
     const tbox_sort_plan_t plan = {
-        .memory = memory - tbox_min(feed_memory(tool_settings.threads), memory / 2),
+        .memory = memory - tbox_min(job_reader_memory(tool_settings.threads), memory / 2),
         .threads = tool_settings.threads,
         .algorithm = request->algorithm,
-        .most_open_sources = tbox_min(descriptors / MEMBER_DESCRIPTORS, MOST_OPEN_MEMBERS),
+        .most_open_sources = tbox_min(job_most_open_files(), MOST_OPEN_MEMBERS),
     };
     return tool_need(tbox_sorter_new(&plan));
 }
@@ -130,8 +114,8 @@ static unsigned threads_for_a_member(const request_t *request, const feed_t feed
     for (size_t i = 0; i < request->input_count; i++)
         members += request->inputs[i].in_order ? feeds[i].input->paths.count : 0;
     members = tbox_max(members, 2);
-    return threads_within(memory / members, 1,
-                          (unsigned)tbox_max(2 * tool_settings.threads / members, 1));
+    return job_threads_within(memory / members, 1,
+                              (unsigned)tbox_max(2 * tool_settings.threads / members, 1));
 }
 
 static void write_sorted(tbox_sorter_t *sorter, dfile_writer_t *writer)
@@ -149,7 +133,7 @@ int main(int argc, char *argv[])
     tool_start(&tool, argc, argv);
     read_options(&request);
     size_t memory = tool_memory();
-    tool_settings.threads = threads_within(memory, 2, tool_settings.threads);
+    tool_settings.threads = job_threads_within(memory, 2, tool_settings.threads);
 
     feed_t *feeds = open_inputs(&request);
     dfile_writer_t *writer = job_open_output(&request.output, feeds[0].input->layout);

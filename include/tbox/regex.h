@@ -1,7 +1,8 @@
 /* POSIX regular expressions over bytes, for many threads at once.
  *
  * regexec(3) locks its pattern, so a thread borrows a matcher of its own, uses it for a batch of
- * values, and gives it back. */
+ * values, and gives it back. regexec is also slow, so it is the last resort: a plain string,
+ * anchored or not, is simply searched for, and any other pattern is offered to the engine first. */
 #ifndef TBOX_REGEX_H
 #define TBOX_REGEX_H
 
@@ -15,11 +16,30 @@ typedef struct tbox_matcher tbox_matcher_t;
 tbox_regex_t *tbox_regex_new(const char *pattern, bool extended);
 void tbox_regex_free(tbox_regex_t *regex);
 
+/* How many groups the pattern has in parentheses. */
+size_t tbox_regex_groups(const tbox_regex_t *regex);
+
 tbox_matcher_t *tbox_regex_borrow(tbox_regex_t *regex);
 void tbox_regex_give_back(tbox_regex_t *regex, tbox_matcher_t *matcher);
 
 /* Returns 1 if the pattern is found in the text, 0 if not, or -1. Fills `groups` as regexec does;
- * asking for none is quicker. */
+ * asking for none is quicker. `count` is at most one more than the pattern has. */
 int tbox_match(tbox_matcher_t *matcher, tbox_slice_t text, regmatch_t groups[], size_t count);
+
+/* The size of the bracket expression that `pattern` starts with, or 0 if it starts with none. */
+size_t tbox_bracket_size(const char *pattern);
+
+/* A quicker matcher that a program may install before it makes any pattern. It is given only valid
+ * patterns. It may decline one with NULL, or one text with TBOX_UNSURE; any answer that it does
+ * give must be regexec's. */
+enum { TBOX_UNSURE = 2 };
+
+typedef struct {
+    void *(*compile)(const char *pattern, bool extended);
+    void (*release)(void *program);
+    int (*match)(void *program, tbox_slice_t text, regmatch_t groups[], size_t count);
+} tbox_regex_engine_t;
+
+extern const tbox_regex_engine_t *tbox_regex_engine;
 
 #endif

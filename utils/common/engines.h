@@ -4,15 +4,22 @@
 #define ENGINES_H
 
 #include "dfile/gzip.h"
+#include "tbox/regex.h"
 
 #ifdef HAVE_ISAL
 extern const dfile_gzip_engine_t engine_isal;
+#endif
+#ifdef HAVE_PCRE2
+extern const tbox_regex_engine_t engine_pcre2;
 #endif
 
 static inline void engines_install(void)
 {
 #ifdef HAVE_ISAL
     dfile_gzip_engine = &engine_isal;
+#endif
+#ifdef HAVE_PCRE2
+    tbox_regex_engine = &engine_pcre2;
 #endif
 }
 

@@ -1,0 +1,177 @@
+/* Whichever way a pattern goes, the answer is regexec's. */
+#include "support.h"
+
+#include "engines.h"
+
+enum { PATTERNS = 6000, TEXTS = 40, MOST_GROUPS = 10 };
+
+#define ANY_OF(choices) ((choices)[draw(TBOX_COUNT(choices))])
+
+typedef struct {
+    tbox_buffer_t text;
+    bool extended, chain;
+} pattern_t;
+
+/* `text` is in the extended syntax, with no escapes. */
+static void add_operator(pattern_t *pattern, const char *text)
+{
+    for (; *text != '\0'; text++) {
+        bool escaped = !pattern->extended && strchr("(){}|+?", *text) != NULL;
+        require(tbox_buffer_format(&pattern->text, "%s%c", escaped ? "\\" : "", *text) == 0);
+    }
+}
+
+static void add_items(pattern_t *pattern, int depth)
+{
+    static const char *const bytes[] = {"a",
+                                        "a",
+                                        "a",
+                                        "b",
+                                        "b",
+                                        "1",
+                                        ".",
+                                        "\\.",
+                                        "\\\\",
+                                        "\xe9",
+                                        "\n",
+                                        "[ab]",
+                                        "[^a]",
+                                        "[a-c1]",
+                                        "[]a]",
+                                        "[^]-]",
+                                        "[--1b]",
+                                        "[\\a]",
+                                        "[a^[]",
+                                        "[[:digit:]]",
+                                        "[^[:alpha:]\n]",
+                                        "[a-\xff]",
+                                        "[[:space:][:punct:]]"};
+    static const char *const repetitions[] = {"*",    "*",     "+",     "?",    "{2}",
+                                              "{1,}", "{0,2}", "{1,3}", "{,2}", "{0,1}"};
+    for (size_t count = 1 + draw(4); count > 0; count--) {
+        bool group = depth < 2 && draw(4) == 0;
+        if (group) {
+            add_operator(pattern, "(");
+            add_items(pattern, depth + 1);
+            add_operator(pattern, ")");
+        } else {
+            require(tbox_buffer_add(&pattern->text, tbox_slice_of(ANY_OF(bytes))) == 0);
+        }
+        if (draw(2) == 0 && !(group && (pattern->chain || depth > 0)))
+            add_operator(pattern, ANY_OF(repetitions));
+        if (count > 1 && !pattern->chain && draw(4) == 0)
+            add_operator(pattern, "|");
+    }
+}
+
+static pattern_t draw_pattern(bool chain)
+{
+    pattern_t pattern = {.extended = draw(2), .chain = chain};
+    add_operator(&pattern, draw(3) == 0 ? "^" : "");
+    add_items(&pattern, 0);
+    add_operator(&pattern, draw(3) == 0 ? "$" : "");
+    return pattern;
+}
+
+static tbox_slice_t draw_text(char text[16], const char *likely)
+{
+    static const char others[] = "c.-]\\^$*[{ \n\xe9"; /* and NUL */
+    size_t size = draw(12);
+    for (size_t i = 0; i < size; i++)
+        text[i] = (char)(draw(5) > 0 ? likely[draw(strlen(likely))] : ANY_OF(others));
+    text[size] = '\0';
+    return (tbox_slice_t){text, size};
+}
+
+static void compare(const char *pattern, bool extended, const char *likely)
+{
+    regex_t reference;
+    tbox_regex_t *regex = tbox_regex_new(pattern, extended);
+    require((regcomp(&reference, pattern, extended ? REG_EXTENDED : 0) == 0) == (regex != NULL));
+    if (regex == NULL)
+        return;
+    require(tbox_regex_groups(regex) == reference.re_nsub);
+    tbox_matcher_t *matcher = tbox_regex_borrow(regex);
+    for (int trial = 0; trial < TEXTS; trial++) {
+        char bytes[16];
+        tbox_slice_t text = draw_text(bytes, likely);
+        size_t count = trial % 4 == 0 ? 0 : tbox_min(reference.re_nsub + 1, MOST_GROUPS);
+        regmatch_t got[MOST_GROUPS], wanted[MOST_GROUPS] = {{.rm_eo = (regoff_t)text.size}};
+        int found = regexec(&reference, text.data, count, wanted, REG_STARTEND) == 0;
+        if (tbox_match(matcher, text, got, count) != found ||
+            (found && memcmp(got, wanted, count * sizeof *got) != 0))
+            fail_msg("%s %s on %s", extended ? "extended" : "basic",
+                     tbox_show(tbox_slice_of(pattern)).text, tbox_show(text).text);
+    }
+    tbox_regex_give_back(regex, matcher);
+    tbox_regex_free(regex);
+    regfree(&reference);
+}
+
+static void well_formed_patterns(void **state)
+{
+    (void)state;
+    for (int trial = 0; trial < PATTERNS; trial++) {
+        pattern_t pattern = draw_pattern(trial % 3 > 0);
+        compare(pattern.text.data, pattern.extended, "aaabb1");
+        tbox_buffer_free(&pattern.text);
+    }
+}
+
+static void jumbles_of_special_characters(void **state)
+{
+    (void)state;
+    static const char signs[] = "aaab1,-:.[]]\\\\\\*^$(){}|+?";
+    for (int trial = 0; trial < 2 * PATTERNS; trial++) {
+        char pattern[8] = "";
+        for (size_t i = 0, size = draw(sizeof pattern); i < size; i++)
+            pattern[i] = signs[draw(strlen(signs))];
+        compare(pattern, draw(2), pattern[0] != '\0' ? pattern : "a");
+    }
+}
+
+#ifdef HAVE_PCRE2
+static int ask_engine(const char *pattern, const char *text, size_t count)
+{
+    void *program = engine_pcre2.compile(pattern, true);
+    require(program != NULL);
+    regmatch_t whole;
+    int answer = engine_pcre2.match(program, tbox_slice_of(text), &whole, count);
+    engine_pcre2.release(program);
+    return answer;
+}
+#endif
+
+/* Without this, an engine that declined everything would pass. */
+static void the_engine_answers_what_it_can_prove(void **state)
+{
+    (void)state;
+#ifdef HAVE_PCRE2
+    for (int trial = 0; trial < 200; trial++) {
+        pattern_t pattern = draw_pattern(true);
+        if (pattern.extended)
+            assert_int_not_equal(ask_engine(pattern.text.data, "aab1", 1), TBOX_UNSURE);
+        tbox_buffer_free(&pattern.text);
+    }
+    assert_int_equal(ask_engine("a|ab", "ab", 0), 1);
+    assert_int_equal(ask_engine("a|ab", "b", 1), 0);
+    assert_int_equal(ask_engine("a|ab", "ab", 1), TBOX_UNSURE);
+    assert_int_equal(ask_engine("a?(ab)?", "ab", 1), TBOX_UNSURE);
+    assert_int_equal(ask_engine("^(a|aa)*$", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab", 0),
+                     TBOX_UNSURE);
+    assert_null(engine_pcre2.compile("(a)\\1", true));
+#else
+    skip();
+#endif
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(well_formed_patterns),
+        cmocka_unit_test(jumbles_of_special_characters),
+        cmocka_unit_test(the_engine_answers_what_it_can_prove),
+    };
+    engines_install();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,116 @@
+/* Reading a rule: FIELD:TYPE:SEARCH:REPLACEMENT[:OUTPUT]. */
+#include "rule.h"
+
+#include <ctype.h>
+
+#include "tbox/text.h"
+
+typedef enum { PLAIN, PATTERN, TEMPLATE } column_kind_t;
+
+/* Takes the next column, in place, with each \: made a colon. A colon in a pattern's brackets needs
+ * no escape. Plain text keeps its backslashes, but those before a colon are written twice.
+ * After the last column, *rest is NULL. */
+static tbox_slice_t next_column(char **rest, column_kind_t kind)
+{
+    if (*rest == NULL)
+        return tbox_slice_of("");
+    char *const start = *rest, *from = start, *to = start;
+    for (const char *bracket_end = from; *from != '\0' && (*from != ':' || from < bracket_end);) {
+        if (kind == PATTERN && from >= bracket_end)
+            bracket_end = from + tbox_bracket_size(from);
+        if (from[0] == '\\' &&
+            (from[1] == ':' || (kind == PLAIN && from[strspn(from, "\\")] == ':')))
+            from++;
+        else if (from[0] == '\\' && from[1] != '\0' && from >= bracket_end)
+            *to++ = *from++;
+        *to++ = *from++;
+    }
+    *rest = *from == ':' ? from + 1 : NULL;
+    *to = '\0';
+    return (tbox_slice_t){start, (size_t)(to - start)};
+}
+
+static int read_type(tbox_slice_t text, rule_type_t *type)
+{
+    static const char *const letters[] = {
+        [RULE_WHOLE] = "r", [RULE_EVERY] = "s", [RULE_BASIC] = "b", [RULE_EXTENDED] = "e"};
+    for (*type = 0; *type < TBOX_COUNT(letters); ++*type)
+        if (tbox_is_keyword(text, letters[*type]))
+            return 0;
+    return tbox_fail("the type %s is not R, S, B or E", tbox_show(text).text);
+}
+
+/* Reads one character of a replacement, or one escape. Returns the group that it stands for, or
+ * else leaves the byte. */
+static int next_in_replacement(const char **at, char *byte)
+{
+    if ((*byte = *(*at)++) != '\\')
+        return *byte == '&' ? 0 : RULE_NO_GROUP;
+    char escaped = *(*at)++;
+    *byte = (char)(escaped == 'n' ? '\n' : escaped == 't' ? '\t' : escaped);
+    return isdigit((unsigned char)escaped) ? escaped - '0' : RULE_NO_GROUP;
+}
+
+static int read_pieces(rule_t *rule, tbox_arena_t *arena)
+{
+    char *text = tbox_arena_new(arena, rule->replacement.size + 1, 1);
+    rule->pieces = tbox_arena_new(arena, rule->replacement.size + 1, sizeof *rule->pieces);
+    if (text == NULL || rule->pieces == NULL)
+        return -1;
+    rule_piece_t *piece = rule->pieces;
+    *piece = (rule_piece_t){{text, 0}, RULE_NO_GROUP};
+    rule->groups_used = 1;
+    for (const char *at = rule->replacement.data; *at != '\0';) {
+        if (at[0] == '\\' &&
+            (at[1] == '\0' || (isalpha((unsigned char)at[1]) && !strchr("nt", at[1]))))
+            return tbox_fail("the replacement has the unknown escape '%.2s'; a backslash is \\\\",
+                             at);
+        int group = next_in_replacement(&at, text);
+        if (group == RULE_NO_GROUP) {
+            text++;
+            piece->text.size++;
+            continue;
+        }
+        if ((size_t)group > tbox_regex_groups(rule->regex))
+            return tbox_fail("the replacement has \\%d, but the search has no such group; with "
+                             "this type, a group is %s",
+                             group, rule->type == RULE_BASIC ? "\\( \\)" : "( )");
+        rule->groups_used = tbox_max(rule->groups_used, (size_t)group + 1);
+        piece++->group = group;
+        *piece = (rule_piece_t){{text, 0}, RULE_NO_GROUP};
+    }
+    rule->piece_count = (size_t)(piece - rule->pieces) + 1;
+    return 0;
+}
+
+int rule_parse(rule_t *rule, tbox_slice_t line, tbox_arena_t *arena)
+{
+    static const char form[] = "expected FIELD:TYPE:SEARCH:REPLACEMENT[:OUTPUT]";
+    *rule = (rule_t){0};
+    char *rest = tbox_arena_string(arena, line);
+    if (rest == NULL)
+        return -1;
+    rule->source = tbox_slice_trim(next_column(&rest, PLAIN));
+    if (rest == NULL)
+        return tbox_fail("too few columns: %s", form);
+    if (read_type(tbox_slice_trim(next_column(&rest, PLAIN)), &rule->type) < 0)
+        return -1;
+
+    bool is_regex = rule->type == RULE_BASIC || rule->type == RULE_EXTENDED;
+    rule->search = next_column(&rest, is_regex ? PATTERN : PLAIN);
+    if (rest == NULL)
+        return tbox_fail("too few columns: %s", form);
+    rule->replacement = next_column(&rest, is_regex ? TEMPLATE : PLAIN);
+    rule->target = tbox_slice_trim(next_column(&rest, PLAIN));
+    if (rest != NULL)
+        return tbox_fail("too many columns: %s; a colon in one is \\:", form);
+    if (rule->target.size == 0)
+        rule->target = rule->source;
+
+    if (rule->search.size == 0 && rule->type != RULE_WHOLE)
+        return tbox_fail("the search is empty; to match an empty value, use the type R");
+    if (!is_regex)
+        return 0;
+    rule->regex = tbox_regex_new(rule->search.data, rule->type == RULE_EXTENDED);
+    return rule->regex != NULL ? read_pieces(rule, arena) : -1;
+}

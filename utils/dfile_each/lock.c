@@ -7,7 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "events.h"
+#include "proc.h"
+#include "signals.h"
 #include "tbox/file.h"
 #include "tbox/machine.h"
 
@@ -36,7 +37,7 @@ static int write_holder(const lock_t *lock, holder_t holder)
     return 0;
 }
 
-/* Returns as lock_try does, with any descriptor in *fd. */
+/* Returns as lock_try_for_command does, with any descriptor in *fd. */
 static int take(const char *path, bool quasi, int *fd)
 {
     *fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | (quasi ? O_EXCL : 0), 0666);
@@ -50,7 +51,7 @@ static int take(const char *path, bool quasi, int *fd)
     return tbox_fail_remedy("try --quasilock");
 }
 
-int lock_try(lock_t *lock, const char *path, bool quasi)
+static int lock_try(lock_t *lock, const char *path, bool quasi)
 {
     *lock = (lock_t){0};
     char *copy = tbox_string(tbox_slice_of(path));
@@ -76,7 +77,7 @@ int lock_wait(lock_t *lock, const char *path, bool quasi)
     int taken;
     for (long pause = FIRST_PAUSE; (taken = lock_try(lock, path, quasi)) == 0;) {
         double waited = tbox_now() - since;
-        if (waited > STUCK_SECONDS && events_stop_pending())
+        if (waited > STUCK_SECONDS && signals_count() > 0)
             return tbox_fail("%s: stopped while waiting for the lock", path);
         if (waited > WARNING_SECONDS && !warned) {
             tbox_warn("%s: waiting for the lock%s", path,
@@ -89,33 +90,15 @@ int lock_wait(lock_t *lock, const char *path, bool quasi)
     return taken < 0 ? -1 : 0;
 }
 
-/* When a living process began, in clock ticks since boot, which tells it from a later one with the
- * same number. -1 if it is gone, or the system does not say. */
-static intmax_t birth_of(pid_t pid)
-{
-    enum { NAME_FIELD = 2, START_TIME_FIELD = 22 }; /* as in proc(5) */
-    char path[32], line[512] = "";
-    snprintf(path, sizeof path, "/proc/%ld/stat", (long)pid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return -1;
-    const char *at = read(fd, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
-    close(fd);
-    if (at == NULL || strncmp(at, ") Z", 3) == 0)
-        return -1;
-    for (int field = NAME_FIELD; field < START_TIME_FIELD && at != NULL; field++)
-        at = strchr(at + 1, ' ');
-    return at != NULL ? strtoll(at, NULL, 10) : -1;
-}
-
 static bool command_lives(const lock_t *lock)
 {
     holder_t named = {""};
     if (pread(lock->fd, named.text, sizeof named.text - 1, 0) <= 0)
         return false;
     pid_t pid = (pid_t)strtol(named.text, NULL, 10);
-    intmax_t birth = birth_of(pid);
-    return birth >= 0 && tbox_slice_starts(tbox_slice_of(named.text), describe(pid, birth).text);
+    proc_t process;
+    return proc_find(pid, &process) &&
+           tbox_slice_starts(tbox_slice_of(named.text), describe(pid, process.birth).text);
 }
 
 int lock_try_for_command(lock_t *lock, const char *path, bool quasi)
@@ -129,8 +112,10 @@ int lock_try_for_command(lock_t *lock, const char *path, bool quasi)
 
 int lock_name_command(const lock_t *lock, pid_t command)
 {
-    intmax_t birth = lock->quasi ? -1 : birth_of(command);
-    return birth < 0 ? 0 : write_holder(lock, describe(command, birth));
+    proc_t process;
+    if (lock->quasi || !proc_find(command, &process))
+        return 0;
+    return write_holder(lock, describe(command, process.birth));
 }
 
 static void let_go(lock_t *lock, bool remove_file)

@@ -14,14 +14,12 @@ typedef struct {
     bool quasi;
 } lock_t;
 
-/* Makes the file if need be. Returns 1 with the lock held, 0 if another has it, or -1. */
-int lock_try(lock_t *lock, const char *path, bool quasi);
-
-/* Waits for the lock, and gives up only if we are told to stop while it is stuck. */
+/* Makes the file if need be, and waits for the lock; it gives up only if we are told to stop while it is stuck. */
 int lock_wait(lock_t *lock, const char *path, bool quasi);
 
-/* For a lock that stands for a command. The first is lock_try, but also finds the lock taken while
- * the process last named by the second is alive: some programs close what they inherit. */
+/* For a lock that stands for a command. The first returns 1 with the lock held, 0 if another has
+ * it, or -1. It also finds the lock taken while the process last named by the second is alive: some
+ * programs close what they inherit. */
 int lock_try_for_command(lock_t *lock, const char *path, bool quasi);
 int lock_name_command(const lock_t *lock, pid_t command);
 

@@ -1,6 +1,6 @@
 /* dfile_each: runs a command for each line of a file, once, however many instances share it. */
-#include "events.h"
 #include "runner.h"
+#include "signals.h"
 #include "tbox/machine.h"
 #include "tool.h"
 
@@ -115,14 +115,14 @@ int main(int argc, char *argv[])
         tool_usage_error("%s is not a command; options go before INPUTFILE", argv[optind + 1]);
 
     queue_t queue;
-    events_start();
+    signals_catch();
     tool_check(queue_open(&queue, argv[optind], queue_options));
     outcome_t outcome = run_items(&queue, runner_options);
 
     if (tool_settings.stats && !outcome.broken)
         print_summary(&queue);
     if (outcome.stop_signal != 0)
-        events_succumb(outcome.stop_signal);
+        signals_succumb(outcome.stop_signal);
     int code = report(&queue, outcome, runner_options.errexit);
     queue_close(&queue);
     return code;

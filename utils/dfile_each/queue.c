@@ -85,7 +85,7 @@ void queue_close(queue_t *queue)
     free(queue->watched);
 }
 
-/* Returns as lock_try does. */
+/* Returns as lock_try_for_command does. */
 static int try_item(queue_t *queue, place_t place, item_t *item)
 {
     char *path = tbox_format("%s.%ju", queue->state.path, (uintmax_t)place.number);

@@ -1,23 +1,16 @@
 #include "runner.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "arguments.h"
-#include "events.h"
+#include "signals.h"
 #include "tbox/machine.h"
 #include "tbox/process.h"
 #include "tool.h"
-
-/* As the shell has them. */
-enum { CANNOT_RUN = 126, NOT_FOUND = 127, BY_SIGNAL = 128 };
-
-/* Shell scripts reuse the descriptors below this one. */
-enum { LOWEST_LOCK_FD = 10 };
 
 static const double POLL_SECONDS = 0.1, SYNC_SECONDS = 1;
 
@@ -31,6 +24,7 @@ typedef struct {
     runner_options_t options;
     slot_t *slots; /* those in use come first */
     size_t running;
+    int signals_seen;
     bool unsynced;
     double sync_due;
     outcome_t outcome;
@@ -75,7 +69,7 @@ static int export_numbers(uint64_t number, uint64_t total)
 /* The command inherits the item's lock, which so outlives us if we are killed. */
 static pid_t spawn_with_lock(const tbox_strings_t *argv, const lock_t *lock, int *cause)
 {
-    int share = fcntl(lock->fd, F_DUPFD, LOWEST_LOCK_FD);
+    int share = tbox_bequeath(lock->fd);
     if (share < 0)
         return tbox_fail_errno("%s: cannot pass on the lock", lock->path);
     pid_t pid =
@@ -89,11 +83,11 @@ static pid_t spawn_with_lock(const tbox_strings_t *argv, const lock_t *lock, int
 static int code_for(const runner_t *runner, int cause)
 {
     if (cause == E2BIG)
-        return CANNOT_RUN;
+        return TBOX_CANNOT_RUN;
     if (!has_placeholder(runner->options.words[0]) || cause == 0 || cause == EAGAIN ||
         cause == ENOMEM)
         return 0;
-    return cause == ENOENT ? NOT_FOUND : CANNOT_RUN;
+    return cause == ENOENT ? TBOX_NOT_FOUND : TBOX_CANNOT_RUN;
 }
 
 /* Returns the command's pid; or -1, with *code set if the item is to count as failed. */
@@ -101,7 +95,7 @@ static pid_t launch(const runner_t *runner, const item_t *item, int *code)
 {
     tbox_slice_t data = tbox_buffer_slice(&item->data);
     if (memchr(data.data, '\0', data.size) != NULL) {
-        *code = CANNOT_RUN;
+        *code = TBOX_CANNOT_RUN;
         return tbox_fail("a NUL byte cannot be passed in an argument");
     }
     tbox_strings_t argv = {0};
@@ -151,10 +145,15 @@ static void start(runner_t *runner, slot_t *slot)
     }
 }
 
+static bool is_stopping(const runner_t *runner)
+{
+    return runner->outcome.stop_signal != 0 || signals_count() > 0;
+}
+
 static bool may_start(const runner_t *runner)
 {
     const outcome_t *outcome = &runner->outcome;
-    return !outcome->broken && outcome->stop_signal == 0 && !events_stop_pending() &&
+    return !outcome->broken && !is_stopping(runner) &&
            outcome->started < runner->options.most_items &&
            !(runner->options.errexit && outcome->failed > 0);
 }
@@ -171,10 +170,10 @@ static void conclude(runner_t *runner, item_t *item, int status)
 {
     if (status != 0 && runner->outcome.stop_signal == 0 && stdout_has_no_reader())
         runner->outcome.stop_signal = SIGPIPE;
-    if (status != 0 && (runner->outcome.stop_signal != 0 || events_stop_pending()))
+    if (status != 0 && is_stopping(runner))
         queue_abandon(item);
     else if (WIFSIGNALED(status))
-        record(runner, item, status_of_signal(WTERMSIG(status)), BY_SIGNAL + WTERMSIG(status));
+        record(runner, item, status_of_signal(WTERMSIG(status)), TBOX_BY_SIGNAL + WTERMSIG(status));
     else
         record(runner, item, status_of_exit(WEXITSTATUS(status)), WEXITSTATUS(status));
 }
@@ -207,12 +206,13 @@ static void fill_slots(runner_t *runner)
 
 static void wait_for_event(runner_t *runner, double seconds)
 {
-    int stop_signal = events_wait(seconds);
-    if (stop_signal == 0)
+    signals_wait(runner->signals_seen, seconds);
+    if (signals_count() == runner->signals_seen)
         return;
-    runner->outcome.stop_signal = stop_signal;
+    runner->signals_seen = signals_count();
+    runner->outcome.stop_signal = signals_latest();
     for (size_t i = 0; i < runner->running; i++)
-        kill(runner->slots[i].pid, stop_signal);
+        kill(runner->slots[i].pid, runner->outcome.stop_signal);
 }
 
 static void sync_state(runner_t *runner)

@@ -2,15 +2,47 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "signals.h"
 #include "tbox/file.h"
 #include "tbox/process.h"
 #include "tool.h"
 
-enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
+#define GRACE_VARIABLE "DFILE_GRACE"
+
+/* A nested runner gets less, so that it has killed its units before it is killed itself. */
+static const double NESTED_SHARE_OF_GRACE = 0.8;
+
+static double grace = 5;
+
+static void read_grace(void)
+{
+    const char *setting = getenv(GRACE_VARIABLE);
+    if (setting != NULL && setting[0] != '\0' && parse_seconds(setting, &grace) < 0)
+        tool_fail(GRACE_VARIABLE ": %s", tbox_error());
+    char text[32];
+    snprintf(text, sizeof text, "%.3f", grace * NESTED_SHARE_OF_GRACE);
+    if (setenv(GRACE_VARIABLE, text, true) < 0)
+        tool_fail("out of memory");
+}
+
+void launch_prepare(void)
+{
+    read_grace();
+    /* A group lasts until its dead are collected, and a container's init may never do that. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    signals_catch();
+    signals_catch_sent_interrupt();
+}
+
+double launch_grace(void)
+{
+    return grace;
+}
 
 /* Returns 1, 0 or -1. */
 static int is_regular(const char *path, struct stat *file)
@@ -115,7 +147,7 @@ static int start_stage(launch_t *launch, const command_t *command, int fds[STREA
                               .group = launch->leader};
     pid_t pid = spawn_in(&command->environment, &process);
     if (pid < 0 && errno == ENOENT)
-        launch->stages[launch->running].status = W_EXITCODE(NOT_FOUND, 0);
+        launch->stages[launch->running].status = W_EXITCODE(TBOX_NOT_FOUND, 0);
     close_if_open(&pipe[1]);
     close_if_open(&fds[0]);
     fds[0] = pipe[0];
@@ -143,7 +175,7 @@ void launch_start(launch_t *launch, const command_t *command, bool grouped)
     if (status < 0) {
         launch_note_trouble(launch);
         if (launch->stages[launch->running].status == LAUNCH_NO_STATUS)
-            launch->stages[launch->running].status = W_EXITCODE(CANNOT_RUN, 0);
+            launch->stages[launch->running].status = W_EXITCODE(TBOX_CANNOT_RUN, 0);
     }
 }
 

@@ -21,6 +21,12 @@ typedef struct {
     char *trouble; /* a reason for failure that no status tells, or NULL */
 } launch_t;
 
+/* Comes once, before any start. From then on, signals to stop are only counted. */
+void launch_prepare(void);
+
+/* The seconds that a unit has between being asked to end and being killed. */
+double launch_grace(void);
+
 /* Starts as much as it can. If that is not all, `trouble` says why, and the stage that was next
  * has a shell's exit code: 127 if there is no such command, otherwise 126. With `grouped` the
  * processes form a new group under the leader. */

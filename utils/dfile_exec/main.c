@@ -1,7 +1,6 @@
 /* dfile_exec: runs the steps of a job, and after a failure takes up where it left off. */
 #include "orphans.h"
 #include "run.h"
-#include "signals.h"
 #include "slurm.h"
 #include "tbox/text.h"
 #include "tool.h"
@@ -98,7 +97,7 @@ int main(int argc, char *argv[])
     history_open(&history, options.log, options.run != NULL ? options.run : "", job.name,
                  !options.dry_run);
     if (!options.dry_run) {
-        signals_catch();
+        launch_prepare();
         orphans_await(&history, &job);
     }
     if (options.from != NULL)

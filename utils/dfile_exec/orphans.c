@@ -7,9 +7,8 @@
 #include <glob.h>
 #include <math.h>
 #include <signal.h>
-#include <time.h>
-#include <unistd.h>
 
+#include "proc.h"
 #include "signals.h"
 #include "slurm.h"
 #include "tbox/machine.h"
@@ -26,35 +25,14 @@ static double age_of(const joblog_event_t *start)
     return (double)(joblog_now() - start->started) / JOBLOG_SECOND;
 }
 
-static const char *skip_fields(const char *text, int count)
+/* Whether the process is a living one of this attempt. Numbers are reused, so its group alone does
+ * not say. */
+static bool belongs_to(pid_t pid, const joblog_event_t *start)
 {
-    for (; count > 0 && *text != '\0'; count--)
-        text += 1 + strcspn(text + 1, " ");
-    return text;
-}
-
-/* Whether the process that a file of /proc describes is a living one of this attempt. Numbers are
- * reused, so its group alone does not say. */
-static bool belongs_to(const char *stat_path, const joblog_event_t *start)
-{
-    enum { NAME = 2, STATE = 3, GROUP = 5, START_TIME = 22 }; /* fields, as in proc(5) */
-    char line[1024] = "";
-    FILE *file = fopen(stat_path, "r");
-    if (file == NULL)
+    proc_t process;
+    if (!proc_find(pid, &process) || process.group != start->pid)
         return false;
-    const char *fields = fgets(line, sizeof line, file) != NULL ? strrchr(line, ')') : NULL;
-    fclose(file);
-    if (fields == NULL ||
-        tbox_slice_starts(tbox_slice_of(skip_fields(fields, STATE - NAME)), " Z") ||
-        strtol(skip_fields(fields, GROUP - NAME), NULL, 10) != start->pid)
-        return false;
-
-    struct timespec uptime;
-    clock_gettime(CLOCK_BOOTTIME, &uptime);
-    double birth =
-        strtod(skip_fields(fields, START_TIME - NAME), NULL) / (double)sysconf(_SC_CLK_TCK);
-    double after_start =
-        age_of(start) - ((double)uptime.tv_sec + (double)uptime.tv_nsec / 1e9 - birth);
+    double after_start = age_of(start) - proc_age(&process);
     return after_start > -EARLIEST_BIRTH && after_start < LATEST_BIRTH;
 }
 
@@ -64,9 +42,10 @@ static bool group_lives(const joblog_event_t *start)
         return false;
     glob_t found = {0};
     bool lives = false;
-    if (glob("/proc/[0-9]*/stat", GLOB_NOSORT, NULL, &found) == 0)
+    if (glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &found) == 0)
         for (size_t i = 0; i < found.gl_pathc && !lives; i++)
-            lives = belongs_to(found.gl_pathv[i], start);
+            lives =
+                belongs_to((pid_t)strtol(found.gl_pathv[i] + strlen("/proc/"), NULL, 10), start);
     globfree(&found);
     return lives;
 }
@@ -105,7 +84,7 @@ static void await(const history_t *history, const joblog_event_t *start, const s
                 unit_signal(step, (pid_t)start->pid, asked ? SIGKILL : SIGTERM);
             else
                 step = NULL;
-            signal_at = asked ? INFINITY : tbox_now() + signals_grace();
+            signal_at = asked ? INFINITY : tbox_now() + launch_grace();
             asked = true;
         }
         signals_wait(signals_count(), POLL_SECONDS);

@@ -162,7 +162,7 @@ void slurm_collect(launch_t *launch, size_t stage_count, const char *record)
     if (launch->trouble != NULL)
         return;
     int status = launch->stages[0].status;
-    int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    int code = WIFSIGNALED(status) ? TBOX_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
     free(launch->stages);
     *launch = (launch_t){.leader = launch->leader};
 
@@ -276,7 +276,7 @@ void slurm_serve(const char *record, char *const words[])
         tool_fail("out of memory");
     if (getpgrp() != getpid() && setpgid(0, 0) < 0)
         tool_fail("cannot make a process group: %s", strerror(errno));
-    signals_catch();
+    launch_prepare();
     int held = hold_record(record);
 
     launch_t launch;

@@ -40,7 +40,7 @@ void unit_stop(unit_t *unit, int signal)
     if (unit->launch.leader > 0 && (unit->record == NULL || !unit->judged))
         unit_signal(unit->step, unit->launch.leader, signal);
     unit->last_signal = signal;
-    unit->deadline = signal == SIGKILL ? INFINITY : tbox_now() + signals_grace();
+    unit->deadline = signal == SIGKILL ? INFINITY : tbox_now() + launch_grace();
 }
 
 static void start_processes(unit_t *unit, const history_t *history, uint64_t attempt)

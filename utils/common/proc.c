@@ -1,0 +1,45 @@
+#include "proc.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { NAME = 2, STATE = 3, GROUP = 5, START_TIME = 22 }; /* fields, as in proc(5) */
+
+/* The name may hold anything, so fields are counted from its end. */
+static const char *field_after(const char *name_end, int field)
+{
+    const char *at = name_end;
+    for (int passed = NAME; passed < field && *at != '\0'; passed++) {
+        at += strcspn(at, " ");
+        at += *at == ' ';
+    }
+    return at;
+}
+
+bool proc_find(pid_t pid, proc_t *process)
+{
+    char path[32], line[1024] = "";
+    snprintf(path, sizeof path, "/proc/%ld/stat", (long)pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const char *name_end = read(fd, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
+    close(fd);
+    if (name_end == NULL || *field_after(name_end, STATE) == 'Z')
+        return false;
+    process->group = (pid_t)strtol(field_after(name_end, GROUP), NULL, 10);
+    process->birth = strtoll(field_after(name_end, START_TIME), NULL, 10);
+    return true;
+}
+
+double proc_age(const proc_t *process)
+{
+    struct timespec uptime;
+    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    return (double)uptime.tv_sec + (double)uptime.tv_nsec / 1e9 -
+           (double)process->birth / (double)sysconf(_SC_CLK_TCK);
+}

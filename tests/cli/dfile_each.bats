@@ -239,6 +239,12 @@ takes_over() {
     eventually takes_over in
 }
 
+@test "signals that it was started to ignore are ignored, by its commands too" {
+    lines a b >in
+    (trap '' HUP INT && dfile_each in sh -c 'kill -HUP $PPID $$; kill -INT $PPID $$')
+    holds in.uniproc '  0' '  0'
+}
+
 @test "a closed pipe ends the run quietly, and fails no item" {
     lines a b c >in
     dfile_each in yes 2>err | head -n 1 >out

@@ -190,6 +190,15 @@ CTL
     [[ $status == 0 && $stderr == 'dfile_exec: step s: 0 of 3 done, 1 running, 0 failed'* ]]
 }
 
+@test "a terminal is shown progress unasked, and the line is wiped at the end" {
+    script unit <<'SH'
+until grep -q '0 of 1 done, 1 running' screen; do sleep 0.05; done
+SH
+    step '( exec ./unit ) ( timeout 30 )'
+    command script -qec 'dfile_exec -c job.ctl >/dev/null' /dev/null >screen
+    [[ $(<screen) == *'step s: 0 of 1 done'*$'\r\e[K' ]]
+}
+
 @test "a fault anywhere in the control file is found before anything runs" {
     while IFS='|' read -r clauses message; do
         job "( step first ( exec touch ran ) ) $clauses"

@@ -46,3 +46,12 @@ SH
     (ulimit -t 5 && go)
     holds <(succeeded | tail -n +100001) s.new
 }
+
+@test "exec_log counts 5,000 units, and draws each in a page of under a megabyte" {
+    step '( exec /bin/true ) ( partition 5000 ) ( max-processes 4 )'
+    quietly go
+    [[ $(exec_log -s job.log | awk 'NR > 1 { print $2, $3, $4, $5, $6 }') == 's 5000 0 0 0' ]]
+    exec_log -H job.log >page
+    [[ $(grep -c ' title="' page) == 5000 ]]
+    (($(wc -c <page) < 1000000))
+}

@@ -9,7 +9,6 @@ typedef struct {
     tbox_buffer_t last_key;
 } dfile_order_t;
 
-void dfile_order_survey(dfile_block_t *block);
 int dfile_order_check(dfile_order_t *order, const dfile_key_t *key, const dfile_block_t *block);
 
 #endif

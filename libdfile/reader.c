@@ -174,7 +174,7 @@ static int select_records(void *context, void *item, unsigned worker)
     if (dfile_key_encode(reader->key, batch, &batch->keys) < 0)
         return -1;
     if (reader->ordered)
-        dfile_order_survey(block);
+        block->first_disorder = dfile_keys_first_disorder(&batch->keys, batch->count);
     return 0;
 }
 

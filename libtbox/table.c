@@ -69,11 +69,16 @@ int tbox_table_reserve(tbox_table_t *table, size_t count)
     return 0;
 }
 
-int tbox_table_init(tbox_table_t *table)
+tbox_seed_t tbox_hash_seed(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, choose_seed);
-    *table = (tbox_table_t){.seed = process_seed};
+    return process_seed;
+}
+
+int tbox_table_init(tbox_table_t *table)
+{
+    *table = (tbox_table_t){.seed = tbox_hash_seed()};
     return tbox_table_reserve(table, 0);
 }
 

@@ -57,6 +57,13 @@ static inline bool dfile_key_equal(const dfile_key_t *a_key, dfile_record_t a,
 /* Encodes the key of each selected record. It may run on many threads at once. */
 int dfile_key_encode(const dfile_key_t *key, const dfile_batch_t *batch, dfile_keys_t *keys);
 
+/* The first position whose key is below the one before, or else `count`. */
+size_t dfile_keys_first_disorder(const dfile_keys_t *keys, size_t count);
+
+/* Leaves the reason to give for such a record. It tells the user to sort; `alternative`, unless
+ * NULL, is another remedy, such as "use -H". */
+void dfile_explain_disorder(const dfile_key_t *key, dfile_record_t record, const char *alternative);
+
 void dfile_keys_free(dfile_keys_t *keys);
 
 #endif

@@ -28,8 +28,8 @@ void dfile_reader_set_filter(dfile_reader_t *reader, dfile_filter_t filter);
 /* Has each batch's `keys` filled in. The key must outlive the reader. */
 void dfile_reader_set_key(dfile_reader_t *reader, const dfile_key_t *key);
 
-/* Also fails at the first selected record whose key is below the one before. The message tells
- * the user to sort; `alternative`, unless NULL, is another remedy, such as "use -H". */
+/* Also fails, as dfile_explain_disorder has it, at the first selected record whose key is below the
+ * one before. */
 void dfile_reader_require_order(dfile_reader_t *reader, const dfile_key_t *key,
                                 const char *alternative);
 

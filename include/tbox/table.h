@@ -30,6 +30,8 @@ typedef struct {
 enum { TBOX_SLOT_OFFSET_BITS = 40 };
 #define TBOX_SLOT_OFFSET_MASK ((UINT64_C(1) << TBOX_SLOT_OFFSET_BITS) - 1)
 
+tbox_seed_t tbox_hash_seed(void);
+
 int tbox_table_init(tbox_table_t *table);
 void tbox_table_free(tbox_table_t *table);
 

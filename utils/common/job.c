@@ -47,9 +47,9 @@ static opened_t *begin_opening(const job_dfile_t *dfile)
 static dfile_entry_t *find_entry(const job_dfile_t *dfile)
 {
     dfile_entry_t *entry = dfile_entry_find(dfile->name);
-    if (entry == NULL && dfile->clause != NULL)
-        sexpr_prefix_error(dfile->clause);
-    return tool_need(entry);
+    if (entry == NULL)
+        job_fail_at(dfile->clause);
+    return entry;
 }
 
 static int narrow(void *context, dfile_batch_t *batch)

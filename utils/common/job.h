@@ -41,6 +41,9 @@ job_dfile_t job_dfile(const char *name, const char *filter);
  * and a `filter`, a record must pass both. */
 job_dfile_t job_dfile_clause(const sexpr_t *clause, const sexpr_rule_t rules[], const char *filter);
 
+/* Ends the program with the current reason, after the clause's place unless that is NULL. */
+noreturn void job_fail_at(const sexpr_t *clause);
+
 /* Loads a control file, which lasts until job_finish. */
 const sexpr_t *job_load_control(const char *path);
 

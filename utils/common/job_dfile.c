@@ -11,6 +11,13 @@ job_dfile_t job_dfile(const char *name, const char *filter)
     return dfile;
 }
 
+void job_fail_at(const sexpr_t *clause)
+{
+    if (clause != NULL)
+        sexpr_prefix_error(clause);
+    tool_die();
+}
+
 static int read_tags(const sexpr_t *clause, dfile_tags_t *tags)
 {
     for (const sexpr_t *pair = clause->items + 1; pair < clause->items + clause->count; pair++) {

@@ -25,7 +25,6 @@ typedef struct {
 
 typedef struct grouping {
     const plan_t *plan;
-    tbox_seed_t seed;
     lane_t lanes[MOST_LANES];
     size_t lane_count, lane_memory;
     tbox_sorter_t *sorter;
@@ -88,7 +87,7 @@ static int reduce(void *context, dfile_batch_t *batch, unsigned worker)
         TBOX_RESERVE(work->slots, work->slots_capacity, slot_count) < 0)
         return -1;
     memset(work->slots, 0, slot_count * sizeof *work->slots);
-    number_groups(work, batch, grouping->seed, slot_count - 1);
+    number_groups(work, batch, tbox_hash_seed(), slot_count - 1);
 
     if (deal_start(&work->deal, grouping->lane_count, work->partials.count) < 0)
         return -1;
@@ -250,7 +249,6 @@ void group_by_hash(const plan_t *plan, job_input_t *input, size_t memory)
         tool_check(open_lane(&grouping.lanes[i]));
         dfile_reader_add_stage(reader, (dfile_stage_t){absorb, &grouping.lanes[i], true});
     }
-    grouping.seed = grouping.lanes[0].table.seed;
     job_drain(reader);
     job_close_reader(input, reader);
 

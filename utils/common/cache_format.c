@@ -1,0 +1,88 @@
+/* What a cache's bytes are. They never leave the machine, so numbers are in its own byte order. */
+#include "cache.h"
+
+static const char magic[8] = "DFCACHE1";
+
+/* The names follow, each ending in NUL, and then NULs up to a multiple of 8. */
+typedef struct {
+    char magic[8];
+    uint64_t names_size, records_size, record_count;
+    uint32_t field_count, point;
+} header_t;
+
+int cache_make_header(const dfile_layout_t *layout, const shelf_t *shelf, tbox_buffer_t *bytes)
+{
+    header_t header = {.records_size = shelf->size,
+                       .record_count = shelf->count,
+                       .field_count = (uint32_t)layout->count,
+                       .point = (uint32_t)layout->point};
+    memcpy(header.magic, magic, sizeof magic);
+    int status = tbox_buffer_add(bytes, (tbox_slice_t){(const char *)&header, sizeof header});
+    for (size_t i = 0; i < layout->count && status == 0; i++)
+        status =
+            tbox_buffer_add(bytes, (tbox_slice_t){layout->names[i], strlen(layout->names[i]) + 1});
+    while (bytes->size % 8 != 0 && status == 0)
+        status = tbox_buffer_add(bytes, (tbox_slice_t){"", 1});
+    if (status == 0)
+        ((header_t *)bytes->data)->names_size = bytes->size - sizeof header;
+    return status;
+}
+
+static int damaged(void)
+{
+    return tbox_fail("the cache is damaged; make it again with dfile_cache_create -r");
+}
+
+static int read_names(dfile_layout_t *layout, tbox_slice_t names, size_t count)
+{
+    while (layout->count < count) {
+        size_t size = strnlen(names.data, names.size);
+        if (size == 0 || size == names.size)
+            return damaged();
+        if (dfile_layout_add(layout, (tbox_slice_t){names.data, size}) < 0)
+            return -1;
+        names = tbox_slice_from(names, size + 1);
+    }
+    return 0;
+}
+
+static bool records_are_sound(const cache_t *cache)
+{
+    const size_t field_count = cache->layout->count;
+    const size_t offsets_size = (field_count + 1) * sizeof(uint32_t);
+    size_t place = 0;
+    for (size_t i = 0; i < cache->count; i++) {
+        if (cache->size - place < offsets_size)
+            return false;
+        dfile_record_t record = shelf_record(cache->records, place);
+        bool rising = record.starts[0] == offsets_size;
+        for (size_t field = 0; field < field_count; field++)
+            rising &= record.starts[field] < record.starts[field + 1];
+        place += shelf_record_size(record, field_count);
+        if (!rising || place > cache->size)
+            return false;
+    }
+    return place == cache->size;
+}
+
+int cache_validate(cache_t *cache, const char *name, const char *bytes, size_t size)
+{
+    header_t header;
+    if (size < sizeof header + TBOX_PADDING || memcmp(bytes, magic, sizeof magic) != 0)
+        return tbox_fail("the segment is not a cache that dfile_cache_create made");
+    memcpy(&header, bytes, sizeof header);
+    size -= sizeof header + TBOX_PADDING;
+    if (header.names_size % 8 != 0 || header.names_size > size ||
+        header.records_size > size - header.names_size || header.field_count == 0 ||
+        (header.point != '.' && header.point != ','))
+        return damaged();
+
+    const tbox_slice_t names = {bytes + sizeof header, header.names_size};
+    cache->records = names.data + names.size;
+    cache->size = header.records_size;
+    cache->count = header.record_count;
+    if ((cache->layout = dfile_layout_new(name, (char)header.point)) == NULL ||
+        read_names(cache->layout, names, header.field_count) < 0)
+        return -1;
+    return records_are_sound(cache) ? 0 : damaged();
+}

@@ -1,0 +1,74 @@
+/* dfile_apply: brings a full feed up to date from an incremental one. */
+#include <limits.h>
+
+#include "splice.h"
+
+static const tool_t tool = {
+    .name = "dfile_apply",
+    .usage = "[-s] [-n DFILE] [-d DFILE] [OPTION...] -k FIELDS -i DFILE -o DFILE",
+    .summary = "Apply deletes, and then upserts, to a master. Nothing need be sorted: the master\n"
+               "keeps its order, and new keys follow. The last upsert of a key wins.",
+    .example = "dfile_apply -k id -i table.csv -n new.csv -d deleted.csv -o table.csv",
+    .options =
+        (const tool_option_t[]){
+            {'k', "key", "FIELDS", "the key, in all the inputs: FIELD[.a|.d][.a|.n|.h],...", false},
+            {'i', "input", "DFILE", "the master", false},
+            {'n', "upserts", "DFILE", "records that are new, or replace those of their key", false},
+            {'d', "deletes", "DFILE", "the keys to delete", false},
+            {'o', "output", "DFILE", "the output, which may be the master", false},
+            {'s', "sorted", NULL, "the master is in key order; keep it so", false},
+            {0},
+        },
+    .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
+};
+
+/* NULL if there is no name. */
+static job_input_t *open_keyed(const char *name, const char *filter, const char *fields,
+                               dfile_key_t *key)
+{
+    if (name == NULL)
+        return NULL;
+    const job_dfile_t from = job_dfile(name, filter);
+    job_input_t *input = job_open_input(&from);
+    key->layout = input->layout;
+    tool_check(dfile_key_parse(key, fields));
+    dfile_reader_set_key(input->reader, key);
+    return input;
+}
+
+int main(int argc, char *argv[])
+{
+    const char *given[CHAR_MAX] = {0}; /* each flag's argument */
+    bool sorted = false;
+    tool_start(&tool, argc, argv);
+    for (int option; (option = tool_next_option()) != -1;) {
+        given[option] = optarg;
+        sorted |= option == 's';
+    }
+    tool_require(given['k'], "-k FIELDS");
+    tool_require(given['i'], "-i DFILE");
+    tool_require(given['o'], "-o DFILE");
+
+    dfile_key_t keys[3] = {0};
+    job_input_t *master = open_keyed(given['i'], tool_settings.input_filter, given['k'], &keys[0]);
+    job_input_t *upserts = open_keyed(given['n'], NULL, given['k'], &keys[1]);
+    job_input_t *deletes = open_keyed(given['d'], NULL, given['k'], &keys[2]);
+    if (sorted)
+        dfile_reader_require_order(master->reader, &keys[0], "leave out -s");
+    const job_dfile_t to = job_dfile(given['o'], tool_settings.output_filter);
+    dfile_writer_t *writer = job_open_output(&to, master->layout);
+
+    delta_t delta;
+    delta_init(&delta, tool_memory());
+    if (upserts != NULL)
+        delta_load_upserts(&delta, upserts,
+                           tool_need(dfile_writer_encoder(writer, upserts->layout)));
+    if (deletes != NULL)
+        delta_load_deletes(&delta, deletes);
+    splice_master(master, &delta, sorted, writer);
+
+    delta_free(&delta);
+    for (size_t i = 0; i < TBOX_COUNT(keys); i++)
+        dfile_key_free(&keys[i]);
+    return job_finish();
+}

@@ -1,0 +1,176 @@
+/* dfile_diff: finds the records added, deleted and changed between two sorted dfiles. */
+#include <limits.h>
+
+#include "report.h"
+
+static const tool_t tool = {
+    .name = "dfile_diff",
+    .usage = "[-a DFILE] [-b DFILE] [-c DFILE] [-l DFILE] [-n DFILE] [OPTION...] -k FIELDS "
+             "-i DFILE -j DFILE",
+    .summary = "Compare two dfiles that are in key order. Differences are no failure.",
+    .example = "dfile_diff -k id -i monday.csv -j tuesday.csv -n upserts.csv -b deletes.csv",
+    .options =
+        (const tool_option_t[]){
+            {'k', "key", "FIELDS", "the key, in both dfiles: FIELD[.a|.d][.a|.n|.h],...", false},
+            {'i', "old", "DFILE", "the original", false},
+            {'j', "new", "DFILE", "the later dfile", false},
+            {'a', "added", "DFILE", "write the records that are only in the later", false},
+            {'b', "deleted", "DFILE", "write the records that are only in the original", false},
+            {'c', "changed", "DFILE", "write the key and a number for each changed record", false},
+            {'l', "fields", "DFILE", "write a record for each changed field", false},
+            {'n', "upserts", "DFILE", "write the added and the changed records, whole", false},
+            {0},
+        },
+    .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
+};
+
+typedef struct {
+    dfile_key_t key;
+    dfile_cursor_t cursor;
+} side_t;
+
+/* A field that both have, and that is not in the key. */
+typedef struct {
+    size_t old_field, new_field;
+} pair_t;
+
+typedef struct {
+    side_t old, new;
+    pair_t *pairs;
+    size_t pair_count;
+    uint64_t change_count;
+    selection_t added, deleted, upserts;
+    changes_t changed, changed_fields;
+} diff_t;
+
+static void open_side(side_t *side, const char *name, const char *key)
+{
+    const job_dfile_t from = job_dfile(name, tool_settings.input_filter);
+    const job_input_t *input = job_open_input(&from);
+    *side = (side_t){.key.layout = input->layout, .cursor.reader = input->reader};
+    tool_check(dfile_key_parse(&side->key, key));
+    dfile_reader_require_order(input->reader, &side->key, NULL);
+}
+
+static void pair_fields(diff_t *diff)
+{
+    const dfile_layout_t *old = diff->old.key.layout;
+    diff->pairs = tool_need(tbox_new(old->count, sizeof *diff->pairs));
+    for (size_t field = 0; field < old->count; field++) {
+        ssize_t other = dfile_layout_find(diff->new.key.layout, tbox_slice_of(old->names[field]));
+        for (size_t i = 0; i < diff->old.key.count; i++)
+            if (diff->old.key.parts[i].field == field)
+                other = -1;
+        if (other >= 0)
+            diff->pairs[diff->pair_count++] = (pair_t){field, (size_t)other};
+    }
+}
+
+static bool is_at_batch_end(const dfile_cursor_t *cursor)
+{
+    return cursor->position + 1 == cursor->batch->count;
+}
+
+static void advance_old(diff_t *diff)
+{
+    if (is_at_batch_end(&diff->old.cursor))
+        selection_flush(&diff->deleted);
+    job_advance(&diff->old.cursor);
+}
+
+static void advance_new(diff_t *diff)
+{
+    if (is_at_batch_end(&diff->new.cursor)) {
+        selection_flush(&diff->added);
+        selection_flush(&diff->upserts);
+        changes_flush(&diff->changed);
+        changes_flush(&diff->changed_fields);
+    }
+    job_advance(&diff->new.cursor);
+}
+
+static void compare_fields(diff_t *diff)
+{
+    const dfile_cursor_t *cursor = &diff->new.cursor;
+    const dfile_record_t old = dfile_cursor_record(&diff->old.cursor);
+    const dfile_record_t new = dfile_cursor_record(cursor);
+    bool changed = false;
+    for (const pair_t *pair = diff->pairs; pair < diff->pairs + diff->pair_count; pair++) {
+        field_change_t change = {.original = dfile_record_value(old, pair->old_field),
+                                 .subsequent = dfile_record_value(new, pair->new_field)};
+        if (tbox_padded_equal(change.original, change.subsequent))
+            continue;
+        changed = true;
+        change.name = tbox_slice_of(diff->old.key.layout->names[pair->old_field]);
+        changes_add(&diff->changed_fields, cursor, diff->change_count + 1, &change);
+    }
+    if (changed) {
+        changes_add(&diff->changed, cursor, ++diff->change_count, NULL);
+        selection_add(&diff->upserts, cursor);
+    }
+}
+
+static void compare(diff_t *diff)
+{
+    dfile_cursor_t *old = &diff->old.cursor, *new = &diff->new.cursor;
+    job_advance(old);
+    job_advance(new);
+    while (old->batch != NULL || new->batch != NULL) {
+        int order = old->batch == NULL ? 1
+                    : new->batch == NULL
+                        ? -1
+                        : tbox_padded_compare(dfile_cursor_key(old), dfile_cursor_key(new));
+        if (order < 0) {
+            selection_add(&diff->deleted, old);
+        } else if (order > 0) {
+            selection_add(&diff->added, new);
+            selection_add(&diff->upserts, new);
+        } else {
+            compare_fields(diff);
+        }
+        if (order <= 0)
+            advance_old(diff);
+        if (order >= 0)
+            advance_new(diff);
+    }
+}
+
+static void free_diff(diff_t *diff)
+{
+    subset_free(&diff->added.picked);
+    subset_free(&diff->deleted.picked);
+    subset_free(&diff->upserts.picked);
+    dfile_builder_free(&diff->changed.builder);
+    dfile_builder_free(&diff->changed_fields.builder);
+    dfile_key_free(&diff->old.key);
+    dfile_key_free(&diff->new.key);
+    free(diff->pairs);
+}
+
+int main(int argc, char *argv[])
+{
+    const char *given[CHAR_MAX] = {0}; /* each flag's argument */
+    tool_start(&tool, argc, argv);
+    for (int option; (option = tool_next_option()) != -1;)
+        given[option] = optarg;
+    tool_require(given['k'], "-k FIELDS");
+    tool_require(given['i'], "-i DFILE");
+    tool_require(given['j'], "-j DFILE");
+    if (tool_settings.output_filter != NULL && !given['a'] && !given['b'] && !given['n'])
+        tool_usage_error("-z filters only the outputs of whole records: -a, -b and -n");
+
+    diff_t diff = {0};
+    open_side(&diff.old, given['i'], given['k']);
+    open_side(&diff.new, given['j'], given['k']);
+    pair_fields(&diff);
+    selection_open(&diff.added, given['a'], diff.new.key.layout);
+    selection_open(&diff.deleted, given['b'], diff.old.key.layout);
+    changes_open(&diff.changed, given['c'], &diff.new.key, false);
+    changes_open(&diff.changed_fields, given['l'], &diff.new.key, true);
+    selection_open(&diff.upserts, given['n'], diff.new.key.layout);
+
+    compare(&diff);
+    int status = job_finish();
+    free_diff(&diff);
+    return status;
+}

@@ -71,7 +71,10 @@ static ssize_t cut_within_limit(dfile_block_t *block)
 static void end_member(dfile_block_t *block, size_t whole)
 {
     dfile_index_t *index = &block->index;
-    if (index->format->syntax == DFILE_PACKED || block->member->unchecked) {
+    if (dfile_record_length(index->format) > 0) {
+        if (!dfile_fixed_complete(index, whole))
+            block->fault = DFILE_CUT_OFF;
+    } else if (index->format->syntax == DFILE_PACKED || block->member->unchecked) {
         block->fault = DFILE_CUT_OFF;
         index->end = index->begin + whole;
     } else {
@@ -169,6 +172,14 @@ static int blame(dfile_block_t *block, const dfile_span_t *span, bool may_reject
     return rejected ? tbox_strings_add(&block->reject_reasons, tbox_slice_of(tbox_error())) : -1;
 }
 
+/* Such a flaw may have swallowed or shifted any number of good records. */
+static bool spoils_others(const dfile_index_t *index, const dfile_span_t *span)
+{
+    if (span->flaw == DFILE_UNCLOSED)
+        return index->line_count - span->line > 2;
+    return span->flaw == DFILE_LONE_CR || span->flaw == DFILE_OUT_OF_STEP;
+}
+
 int dfile_block_number(dfile_block_t *block)
 {
     const dfile_index_t *index = &block->index;
@@ -180,11 +191,9 @@ int dfile_block_number(dfile_block_t *block)
     member->line_count += index->line_count;
 
     for (size_t i = 0; i < index->flawed.count; i++) {
-        /* An unclosed quote may have swallowed any number of good records. */
         const dfile_span_t *span = &index->flawed.items[i];
-        bool may_reject = span->flaw != DFILE_UNCLOSED || index->line_count - span->line <= 2;
         dfile_explain_flaw(index, span);
-        if (blame(block, span, may_reject) < 0)
+        if (blame(block, span, !spoils_others(index, span)) < 0)
             return -1;
     }
     if (block->fault == DFILE_SOUND)

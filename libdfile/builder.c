@@ -13,12 +13,18 @@ int dfile_builder_start(dfile_builder_t *builder, size_t field_count, const dfil
     return 0;
 }
 
-int dfile_builder_grow(dfile_builder_t *builder, size_t bytes, size_t values)
+int dfile_check_text_size(size_t size)
 {
-    if (bytes > LARGEST_TEXT || builder->text.size + bytes > LARGEST_TEXT)
+    if (size > LARGEST_TEXT)
         return tbox_fail("the new records are far past the limit of %d MiB a record",
                          DFILE_LONGEST_RECORD >> 20);
-    if (tbox_buffer_reserve(&builder->text, bytes) < 0)
+    return 0;
+}
+
+int dfile_builder_grow(dfile_builder_t *builder, size_t bytes, size_t values)
+{
+    if (dfile_check_text_size(builder->text.size + bytes) < 0 ||
+        tbox_buffer_reserve(&builder->text, bytes) < 0)
         return -1;
     return TBOX_RESERVE(builder->starts, builder->starts_capacity,
                         builder->value_count + values + DFILE_SPARE_STARTS + 1);

@@ -177,8 +177,8 @@ static int settle_format(const draft_t *draft)
     if (field == record || field == escape || record == escape)
         return tbox_fail("the separators and the escape or quote character must all differ");
     bool tolerant = record == '\n' && !entry->raw && field != '\r' && escape != '\r';
-    entry->format =
-        (dfile_format_t){syntax, (char)field, (char)record, (char)or_else(escape, 0), tolerant};
+    entry->format = (dfile_format_t){syntax,   (char)field, (char)record, (char)or_else(escape, 0),
+                                     tolerant, NULL};
     return 0;
 }
 

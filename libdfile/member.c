@@ -61,8 +61,10 @@ static int pass_mark(dfile_member_t *member, const dfile_entry_t *entry)
     if (entry->format.syntax == DFILE_PACKED || entry->raw)
         return 0;
     if (tbox_starts_utf16(unread(member)))
-        return tbox_fail("the file starts with a UTF-16 byte-order mark; give the dfile the "
-                         "option encoding=UTF-16");
+        return tbox_fail("the file starts with a UTF-16 byte-order mark; %s",
+                         entry->format.syntax == DFILE_FIXED
+                             ? "convert it with iconv, or give --raw if it is binary"
+                             : "give the dfile the option encoding=UTF-16");
     if (entry->format.tolerant && tbox_slice_starts(unread(member), TBOX_UTF8_BOM))
         take(member, strlen(TBOX_UTF8_BOM));
     return 0;
@@ -90,6 +92,19 @@ static int pass_titles(dfile_member_t *member, const dfile_entry_t *entry)
             return -1;
     }
     return 0;
+}
+
+static int inspect_fixed(dfile_member_t *member, const dfile_format_t *format)
+{
+    size_t length = dfile_record_length(format);
+    if (length == 0 || !format->tolerant)
+        return 0;
+    while (unread(member).size < tbox_min(3 * length, DFILE_LONGEST_RECORD) && !member->exhausted)
+        if (look_further(member) < 0)
+            return -1;
+    ssize_t size = dfile_fixed_inspect(format->fixed, unread(member));
+    member->line_end_size = (size_t)size;
+    return size < 0 ? -1 : 0;
 }
 
 static void take_lines(dfile_member_t *member, const dfile_format_t *format, size_t size)
@@ -171,7 +186,8 @@ dfile_member_t *dfile_member_open(const dfile_entry_t *entry, const char *path,
     if (member->name != NULL && (member->source = dfile_source_open(path, options)) != NULL) {
         member->unchecked = member->source->unchecked;
         if (look_further(member) == 0 && pass_mark(member, entry) == 0 &&
-            pass_titles(member, entry) == 0 && (!entry->header || read_header(member, entry) == 0))
+            pass_titles(member, entry) == 0 && inspect_fixed(member, &entry->format) == 0 &&
+            (!entry->header || read_header(member, entry) == 0))
             return member;
     }
     tbox_prefix_error("%s", member->name != NULL ? member->name : file);

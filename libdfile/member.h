@@ -14,6 +14,7 @@ typedef struct {
     tbox_strings_t header; /* empty if none is expected, or the file is empty */
     size_t field_count;
     dfile_map_t to_layout; /* empty if the file's fields are the layout's */
+    size_t line_end_size;  /* of each record, if they have a stated length */
 
     uint64_t record_count, line_count; /* so far; the reader carries these on */
     bool unterminated;                 /* the file turned out to lack its last record separator */

@@ -118,6 +118,7 @@ static int fetch(void *context, void *item, unsigned worker)
             dfile_member_close_source(member);
     }
     block->index.field_count = member->field_count;
+    block->index.line_end_size = member->line_end_size;
     block->index.base = block->raw.data;
     block->index.begin = begin;
     block->index.end = begin + (size_t)size;
@@ -251,6 +252,13 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
 void dfile_reader_set_filter(dfile_reader_t *reader, dfile_filter_t filter)
 {
     reader->filter = filter;
+}
+
+/* Each field takes a byte at least. */
+void dfile_reader_limit_batches(dfile_reader_t *reader, size_t records)
+{
+    size_t size = tbox_max(records, 1) * reader->entry->layout->count;
+    reader->block_size = tbox_min(reader->block_size, size);
 }
 
 void dfile_reader_set_key(dfile_reader_t *reader, const dfile_key_t *key)

@@ -31,6 +31,9 @@ static inline bool dfile_builder_is_full(const dfile_builder_t *builder)
     return builder->text.size >= DFILE_BUILDER_FULL;
 }
 
+/* Fails if a batch's text, or a chunk, would be too large for its offsets. */
+int dfile_check_text_size(size_t size);
+
 int dfile_builder_grow(dfile_builder_t *builder, size_t bytes, size_t values);
 
 static inline int dfile_builder_reserve(dfile_builder_t *builder, size_t bytes, size_t values)

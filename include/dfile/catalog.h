@@ -11,6 +11,7 @@ typedef enum {
     DFILE_CSV,
     DFILE_UNLOAD,
     DFILE_DISPLAY, /* written only: plain, but values are left as they are */
+    DFILE_FIXED,   /* see dfile/fixed.h */
 } dfile_syntax_t;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     char field_separator, record_separator;
     char escape;   /* for CSV, the quote */
     bool tolerant; /* of CRLF, a BOM and empty lines: records end in newline, and it is not raw */
+    const struct dfile_fixed *fixed;
 } dfile_format_t;
 
 /* Everything but the layout lives in the arena. Strings that do not apply are NULL. */

@@ -25,6 +25,9 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
 
 void dfile_reader_set_filter(dfile_reader_t *reader, dfile_filter_t filter);
 
+/* Keeps batches to about this many records, for work that makes each much larger. */
+void dfile_reader_limit_batches(dfile_reader_t *reader, size_t records);
+
 /* Has each batch's `keys` filled in. The key must outlive the reader. */
 void dfile_reader_set_key(dfile_reader_t *reader, const dfile_key_t *key);
 

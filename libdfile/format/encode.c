@@ -182,6 +182,42 @@ static ssize_t encode_by_value(encoding_t *self)
     return to - self->base;
 }
 
+static int put_column(const dfile_fixed_t *fixed, char *record, size_t field, tbox_slice_t value)
+{
+    const dfile_column_t column = fixed->columns[field];
+    const uint64_t line_ends[4] = {tbox_repeat_byte('\n'), tbox_repeat_byte('\n'),
+                                   tbox_repeat_byte('\r'), tbox_repeat_byte('\r')};
+    if (value.size > column.width)
+        return tbox_fail("%s is too long: it has %zu bytes, and the field's length is %zu",
+                         tbox_show(value).text, value.size, column.width);
+    if (fixed->line_end[0] != '\0' && holds_any(value, line_ends))
+        return tbox_fail("%s holds a CR or a newline, which would break the line",
+                         tbox_show(value).text);
+    size_t indent = column.trim_left && !column.trim_right ? column.width - value.size : 0;
+    memcpy(record + column.start + indent, value.data, value.size);
+    return 0;
+}
+
+static ssize_t encode_fixed(encoding_t *self, tbox_buffer_t *storage)
+{
+    const dfile_fixed_t *fixed = self->format.fixed;
+    const tbox_slice_t line_end = tbox_slice_of(fixed->line_end);
+    const size_t size = self->batch.count * fixed->length;
+    if (dfile_check_text_size(size) < 0 || tbox_buffer_reserve(storage, size) < 0)
+        return -1;
+    self->base = memset(storage->data, ' ', size);
+    for (size_t position = 0; position < self->batch.count; position++) {
+        dfile_record_t record = dfile_batch_record(&self->batch, position);
+        char *to = self->base + position * fixed->length;
+        self->offsets[position] = (uint32_t)(to - self->base);
+        for (size_t field = 0; field < self->batch.field_count; field++)
+            if (put_column(fixed, to, field, dfile_record_value(record, field)) < 0)
+                return dfile_fail_at(&self->batch, position, self->layout->names[field]);
+        memcpy(to + fixed->length - line_end.size, line_end.data, line_end.size);
+    }
+    return (ssize_t)size;
+}
+
 static bool is_verbatim(const dfile_batch_t *batch, const dfile_format_t *format)
 {
     const dfile_format_t *found = batch->verbatim;
@@ -204,6 +240,8 @@ static ssize_t encode(encoding_t *self, dfile_chunk_t *chunk)
     const bool may_be_empty_line = format->syntax == DFILE_CSV && field_count == 1;
     const bool verbatim = is_verbatim(batch, format) && !may_be_empty_line;
 
+    if (format->syntax == DFILE_FIXED)
+        return encode_fixed(self, &chunk->storage);
     if (verbatim && batch->rows[count - 1] - batch->rows[0] == count - 1) {
         for (size_t position = 0; position < count; position++)
             self->offsets[position] =

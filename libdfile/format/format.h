@@ -2,6 +2,7 @@
 #ifndef DFILE_FORMAT_H
 #define DFILE_FORMAT_H
 
+#include "dfile/fixed.h"
 #include "dfile/writer.h"
 #include "tbox/scan.h"
 
@@ -12,6 +13,9 @@ typedef enum {
     DFILE_UNCLOSED, /* the file ends in quotes, or with an escape */
     DFILE_CUT_OFF,
     DFILE_TOO_LONG,
+    DFILE_SHORT_LINE, /* this and the rest are of the fixed format */
+    DFILE_LONE_CR,
+    DFILE_OUT_OF_STEP,
 } dfile_flaw_t;
 
 /* A record as it stands in the file. Numbers count from 0 at the start of the block. */
@@ -35,7 +39,8 @@ typedef struct {
     size_t field_count;
     char *base;
     size_t begin, end;
-    bool surveyed; /* and `base` has not moved since */
+    bool surveyed;        /* and `base` has not moved since */
+    size_t line_end_size; /* from dfile_fixed_inspect */
 
     /* Found. */
     char *text;
@@ -65,20 +70,35 @@ typedef struct {
     /* Given whole records, just cut: finds their values, and sets the flawed records apart. */
     int (*parse)(dfile_index_t *index);
 
-    /* After parsing, for messages: lists the sound records too. */
+    /* After parsing, for messages: lists the sound records too, unless parsing has. */
     int (*describe)(dfile_index_t *index);
 
     /* Given whole records, just cut: narrows the index to the first that is not an empty line, and
-     * parses it, with as many fields as it has. Returns 1, or 0 if there is none. */
+     * parses it, with as many fields as it has. Returns 1, or 0 if there is none.
+     * Only for formats that can have a header. */
     int (*parse_first)(dfile_index_t *index);
 } dfile_parser_t;
 
-extern const dfile_parser_t dfile_packed_parser, dfile_delimited_parser;
+extern const dfile_parser_t dfile_packed_parser, dfile_delimited_parser, dfile_fixed_parser;
 
 static inline const dfile_parser_t *dfile_parser_of(const dfile_format_t *format)
 {
+    if (format->syntax == DFILE_FIXED)
+        return &dfile_fixed_parser;
     return format->syntax == DFILE_PACKED ? &dfile_packed_parser : &dfile_delimited_parser;
 }
+
+/* The length of every record, or 0 if the format has none. */
+static inline size_t dfile_record_length(const dfile_format_t *format)
+{
+    return format->syntax == DFILE_FIXED ? format->fixed->length : 0;
+}
+
+/* For records of a stated length. The first is given a file's first bytes, and returns the size of
+ * the line end that each record must have. The second is given a file's last, of which `whole` are
+ * whole records; it completes or drops the rest, and is false if that is a record cut off. */
+ssize_t dfile_fixed_inspect(const dfile_fixed_t *fixed, tbox_slice_t head);
+bool dfile_fixed_complete(dfile_index_t *index, size_t whole);
 
 static inline tbox_slice_t dfile_index_bytes(const dfile_index_t *index)
 {

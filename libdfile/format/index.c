@@ -23,6 +23,13 @@ static const char *field_count_remedy(const dfile_index_t *index, const dfile_sp
     return "";
 }
 
+static const char *other_cause_of_cut(const dfile_format_t *format)
+{
+    if (format->syntax == DFILE_PACKED)
+        return ", or is not in the packed format with this layout";
+    return dfile_record_length(format) > 0 ? ", or the record length is wrong" : "";
+}
+
 void dfile_explain_flaw(const dfile_index_t *index, const dfile_span_t *span)
 {
     bool csv = index->format->syntax == DFILE_CSV;
@@ -44,9 +51,22 @@ void dfile_explain_flaw(const dfile_index_t *index, const dfile_span_t *span)
         break;
     case DFILE_CUT_OFF:
         tbox_set_error("the last record is cut off: the file is truncated%s",
-                       index->format->syntax == DFILE_PACKED
-                           ? ", or is not in the packed format with this layout"
-                           : "");
+                       other_cause_of_cut(index->format));
+        break;
+    case DFILE_SHORT_LINE:
+        tbox_set_error("short record: the fields need %zu bytes, but %s has %zu; if trailing "
+                       "spaces were stripped, give --pad",
+                       index->format->fixed->extent, tbox_show(span->raw).text, span->raw.size);
+        break;
+    case DFILE_LONE_CR:
+        tbox_set_error("a CR with no newline follows the fields in %s; if lines end in CR alone, "
+                       "give the record length",
+                       tbox_show(span->raw).text);
+        break;
+    case DFILE_OUT_OF_STEP:
+        tbox_set_error("%s does not end in a newline as the first record does, so a line is not "
+                       "%zu bytes long; to read by lines, give no record length",
+                       tbox_show(span->raw).text, span->raw.size);
         break;
     default:
         tbox_set_error(

@@ -102,7 +102,7 @@ static dfile_entry_t new_entry(dfile_syntax_t syntax, size_t field_count)
     bool tolerant = syntax != DFILE_PACKED && draw(4) > 0;
     dfile_entry_t entry = {
         .name = "t",
-        .format = {syntax, '|', '\n', (char)(syntax == DFILE_CSV ? '"' : '\\'), tolerant},
+        .format = {syntax, '|', '\n', (char)(syntax == DFILE_CSV ? '"' : '\\'), tolerant, NULL},
         .layout = dfile_layout_new("t", '.'),
         .path = data_path,
         .raw = true, /* no random bytes are to be taken for a byte-order mark */

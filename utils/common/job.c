@@ -14,7 +14,8 @@ typedef struct opened {
 
     const char *name;
     dfile_tags_t tags;
-    dfile_entry_t *entry; /* NULL if it is the tool's own */
+    dfile_entry_t *entry;
+    bool borrowed; /* the entry is the tool's own */
     where_t *filters[2];
     struct opened *next;
 } opened_t;
@@ -101,14 +102,12 @@ static void claim_standard_input(const tbox_strings_t *paths)
     }
 }
 
-job_input_t *job_open_input(const job_dfile_t *dfile)
+static job_input_t *open_input(opened_t *opened, const job_dfile_t *dfile)
 {
     if (job.rejects == NULL && tool_settings.rejects != NULL)
         job.rejects =
             tool_need(dfile_rejects_open(tool_settings.rejects, tool_settings.max_rejects));
-    opened_t *opened = begin_opening(dfile);
     job_input_t *input = &opened->input;
-    opened->entry = find_entry(dfile);
     opened->name = opened->entry->name;
     tool_check(dfile_entry_inputs(opened->entry, &opened->tags, &input->paths));
     claim_standard_input(&input->paths);
@@ -117,6 +116,21 @@ job_input_t *job_open_input(const job_dfile_t *dfile)
     compile_filters(opened, dfile, input->layout);
     dfile_reader_set_filter(input->reader, input->filter = filter_of(opened));
     return input;
+}
+
+job_input_t *job_open_input(const job_dfile_t *dfile)
+{
+    opened_t *opened = begin_opening(dfile);
+    opened->entry = find_entry(dfile);
+    return open_input(opened, dfile);
+}
+
+job_input_t *job_open_input_entry(const job_dfile_t *dfile, dfile_entry_t *entry)
+{
+    opened_t *opened = begin_opening(dfile);
+    opened->entry = entry;
+    opened->borrowed = true;
+    return open_input(opened, dfile);
 }
 
 job_input_t *job_adopt_input(const job_dfile_t *dfile, const dfile_layout_t *layout)
@@ -260,7 +274,8 @@ static void finish_opened(opened_t *opened)
         print_counts(opened);
     dfile_writer_close(opened->writer);
     tbox_strings_free(&opened->input.paths);
-    dfile_entry_free(opened->entry);
+    if (!opened->borrowed)
+        dfile_entry_free(opened->entry);
     free(opened);
 }
 

@@ -57,6 +57,9 @@ typedef struct {
 
 job_input_t *job_open_input(const job_dfile_t *dfile);
 
+/* The same for an entry that is not in the catalog, which must last until job_finish. */
+job_input_t *job_open_input_entry(const job_dfile_t *dfile, dfile_entry_t *entry);
+
 /* An input whose records the tool has already. It has no reader: the tool applies the filter, and
  * keeps the counts. The layout must last until job_finish. */
 job_input_t *job_adopt_input(const job_dfile_t *dfile, const dfile_layout_t *layout);

@@ -39,7 +39,7 @@ typedef struct {
 static options_t read_options(void)
 {
     options_t options = {
-        .display = {.name = "-", .format = {DFILE_DISPLAY, '|', '\n', 0, false}, .path = "-"},
+        .display = {.name = "-", .format = {DFILE_DISPLAY, '|', '\n', 0, false, NULL}, .path = "-"},
         .limit = UINT64_MAX,
     };
     bool separated = false;

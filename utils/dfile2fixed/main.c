@@ -1,0 +1,120 @@
+/* dfile2fixed: write fixed-length records. */
+#include "fixed_file.h"
+#include "job.h"
+
+enum { CRLF = TOOL_LONG_ONLY, NO_NEWLINE };
+
+/* Short records can grow a thousandfold, so batches are kept to about this size once padded. */
+enum { LARGEST_CHUNK = 8 << 20 };
+
+static const tool_t tool = {
+    .name = "dfile2fixed",
+    .usage = "-c CONTROL [-l LENGTH] -i DFILE -o FILE [OPTION...]",
+    .summary = "Write a dfile as fixed-length records, padded with spaces.",
+    .example = "printf 'id:0:6:L\\nname:6:20:R\\n' >staff.ctl\n"
+               "dfile2fixed -c staff.ctl -i staff.csv -o staff.txt",
+    .options =
+        (const tool_option_t[]){
+            {'c', "control", "FILE", "the fields, one a line: FIELD:START:LENGTH:TRIM", false},
+            {'i', "input", "DFILE", "the dfile to read", false},
+            {'o', "output", "FILE", "the file to write", false},
+            {'l', "length", "N", "the bytes in a record, with any newline", false},
+            {CRLF, "crlf", NULL, "end each record with CR and newline", false},
+            {NO_NEWLINE, "no-newline", NULL, "put nothing between records", false},
+            {0},
+        },
+    .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
+};
+
+typedef struct {
+    const char *control, *input, *output, *line_end;
+    size_t length;
+} options_t;
+
+static options_t read_options(void)
+{
+    options_t options = {0};
+    for (int option; (option = tool_next_option()) != -1;) {
+        switch (option) {
+        case 'c':
+            options.control = optarg;
+            break;
+        case 'i':
+            options.input = optarg;
+            break;
+        case 'o':
+            options.output = optarg;
+            break;
+        case 'l':
+            options.length = tool_count_argument(1, DFILE_LONGEST_RECORD);
+            break;
+        default:
+            if (options.line_end != NULL)
+                tool_usage_error("give only one of --crlf and --no-newline");
+            options.line_end = option == CRLF ? "\r\n" : "";
+        }
+    }
+    tool_require(options.control, "-c CONTROL");
+    tool_require(options.input, "-i DFILE");
+    tool_require(options.output, "-o FILE");
+    return options;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    const dfile_column_t *first = *(dfile_column_t *const *)a, *other = *(dfile_column_t *const *)b;
+    if (first->start != other->start)
+        return first->start < other->start ? -1 : 1;
+    return (first > other) - (first < other);
+}
+
+/* Fields may share bytes when they are read, but only one could be written there. */
+static void refuse_overlap(const fixed_file_t *file)
+{
+    const dfile_layout_t *layout = file->entry.layout;
+    const dfile_column_t *columns = file->fixed.columns;
+    const dfile_column_t **sorted = tool_need(tbox_new(layout->count, sizeof *sorted));
+    for (size_t i = 0; i < layout->count; i++)
+        sorted[i] = &columns[i];
+    qsort(sorted, layout->count, sizeof *sorted, by_start);
+    for (size_t i = 1; i < layout->count; i++)
+        if (sorted[i]->start < sorted[i - 1]->start + sorted[i - 1]->width)
+            tool_fail("%s: the fields %s and %s overlap, so they cannot both be written",
+                      layout->owner, layout->names[sorted[i - 1] - columns],
+                      layout->names[sorted[i] - columns]);
+    free(sorted);
+}
+
+/* Unless told otherwise, a record ends in a newline if its length leaves room for one. */
+static void settle_length(dfile_fixed_t *fixed)
+{
+    if (fixed->line_end == NULL)
+        fixed->line_end = fixed->length == fixed->extent ? "" : "\n";
+    size_t least = fixed->extent + strlen(fixed->line_end);
+    if (fixed->length == 0)
+        fixed->length = least;
+    if (fixed->length < least)
+        tool_usage_error("with --crlf, -l must be at least %zu", least);
+}
+
+int main(int argc, char *argv[])
+{
+    tool_start(&tool, argc, argv);
+    const options_t options = read_options();
+    fixed_file_t file = {.fixed = {.length = options.length, .line_end = options.line_end}};
+    fixed_file_load(&file, options.output, options.control);
+    refuse_overlap(&file);
+    settle_length(&file.fixed);
+
+    const job_dfile_t from = job_dfile(options.input, tool_settings.input_filter);
+    const job_dfile_t to = job_dfile(options.output, tool_settings.output_filter);
+    const job_input_t *input = job_open_input(&from);
+    dfile_reader_limit_batches(input->reader, LARGEST_CHUNK / file.fixed.length);
+    dfile_writer_t *writer = job_open_entry(&to, &file.entry, NULL);
+    const dfile_encoder_t *encoder = tool_need(dfile_writer_encoder(writer, input->layout));
+    job_stream(input->reader, NULL, NULL, encoder, writer);
+
+    int status = job_finish();
+    fixed_file_free(&file);
+    return status;
+}

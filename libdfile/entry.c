@@ -182,6 +182,20 @@ static int settle_format(const draft_t *draft)
     return 0;
 }
 
+static int unless_zero(char character)
+{
+    return character != '\0' ? (unsigned char)character : UNSET;
+}
+
+int dfile_entry_reformat(dfile_entry_t *entry, char field, char record, char escape)
+{
+    const dfile_syntax_t syntax = entry->format.syntax;
+    entry->format = (dfile_format_t){0};
+    return settle_format(&(draft_t){entry, unless_zero(field), unless_zero(record),
+                                    unless_zero(escape), syntax == DFILE_CSV,
+                                    syntax == DFILE_UNLOAD});
+}
+
 /* The first file of that name on the search path, unless the name is absolute. */
 static int locate_layout(dfile_entry_t *entry, const char *name)
 {

@@ -272,6 +272,12 @@ static int compile(where_t *where, const sexpr_t *list, where_condition_t *condi
     }
 }
 
+sexpr_t *where_load(const char *filter)
+{
+    bool is_text = filter[strspn(filter, " \t\r\n")] == '(';
+    return is_text ? sexpr_parse(filter, "filter") : sexpr_load(filter);
+}
+
 where_t *where_new(const sexpr_t *expression, const dfile_layout_t *layout)
 {
     if (expression->count != 2 || !sexpr_is(&expression->items[0], "where")) {

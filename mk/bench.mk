@@ -1,10 +1,23 @@
 # Benchmarks. Run them on a quiet machine; docs/performance.md describes them.
 
-.PHONY: bench bench-stress
+API_ROWS ?= 10000000
+BENCH := $(OBJ)/tests/bench
 
+.PHONY: bench bench-api bench-stress
+
+# One after the other, even under -j.
 bench: all
+	$(MAKE) bench-api
 	tests/bench/install-peers
 	tests/bench/race.py $(JOBS)
+
+$(BENCH)/api_read: $(OUT)lib/libdfile.a $(OUT)lib/libtbox.a
+$(BENCH)/api_read $(BENCH)/gen: %: %.o
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lz $(LDLIBS)
+
+bench-api: $(BENCH)/api_read $(BENCH)/gen
+	data=$$(mktemp) && trap 'rm -f "$$data"' EXIT && \
+		$(BENCH)/gen usage $(API_ROWS) >"$$data" && $(BENCH)/api_read "$$data"
 
 bench-stress: all
 	tests/bench/install-peers

@@ -23,6 +23,10 @@ typedef struct {
 dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], size_t path_count,
                                   const dfile_reader_options_t *options);
 
+/* Gives an entry that has no layout its header's, if looking leaves no trace: its files are regular
+ * ones, and no command lists them. Otherwise it succeeds, and there is still no layout. */
+int dfile_entry_peek(dfile_entry_t *entry, const dfile_tags_t *tags);
+
 void dfile_reader_set_filter(dfile_reader_t *reader, dfile_filter_t filter);
 
 /* Keeps batches to about this many records, for work that makes each much larger. */

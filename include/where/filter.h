@@ -3,9 +3,10 @@
 #define WHERE_FILTER_H
 
 #include "dfile/batch.h"
-#include "sexpr.h"
+#include "where.h"
 
-typedef struct where where_t;
+/* Reads a filter as users give it: the text itself if it starts with '(', or else a file's name. */
+sexpr_t *where_load(const char *filter);
 
 /* Compiles ( where CONDITION ) for records of this layout, which must outlive it. The expression
  * need not. Likely slips draw warnings. */

@@ -69,9 +69,7 @@ static void compile_filters(opened_t *opened, const job_dfile_t *dfile,
     if (clause != NULL)
         opened->filters[0] = tool_need(where_new(clause, layout));
     if (dfile->filter != NULL) {
-        bool is_text = dfile->filter[strspn(dfile->filter, " \t\r\n")] == '(';
-        sexpr_t *expression =
-            tool_need(is_text ? sexpr_parse(dfile->filter, "filter") : sexpr_load(dfile->filter));
+        sexpr_t *expression = tool_need(where_load(dfile->filter));
         opened->filters[1] = tool_need(where_new(expression, layout));
         sexpr_free(expression);
     }

@@ -1,0 +1,29 @@
+#include <sys/stat.h>
+
+#include "dfile/reader.h"
+
+static bool all_regular(const tbox_strings_t *paths)
+{
+    struct stat file;
+    for (size_t i = 0; i < paths->count; i++)
+        if (strcmp(paths->items[i], "-") == 0 || stat(paths->items[i], &file) < 0 ||
+            !S_ISREG(file.st_mode))
+            return false;
+    return true;
+}
+
+int dfile_entry_peek(dfile_entry_t *entry, const dfile_tags_t *tags)
+{
+    if (entry->layout != NULL || entry->command)
+        return 0;
+    tbox_strings_t paths = {0};
+    int status = dfile_entry_inputs(entry, tags, &paths);
+    if (status == 0 && all_regular(&paths)) {
+        const dfile_reader_options_t options = {tags, .threads = 1};
+        dfile_reader_t *reader = dfile_reader_open(entry, paths.items, paths.count, &options);
+        status = reader != NULL ? 0 : -1;
+        dfile_reader_close(reader);
+    }
+    tbox_strings_free(&paths);
+    return status;
+}

@@ -1,0 +1,36 @@
+# Other compilers and processors. These are too slow for CI; run them before a release.
+
+.PHONY: check-clang check-aarch64
+
+check-clang:
+	scripts/need clang libcmocka-dev
+	$(MAKE) OUT=build/clang/ CC=clang WERROR=-Werror test-programs
+
+# The programs are built under CROSS. Scripts that run them through qemu stand where tests/run
+# looks, so the kernel needs no binfmt_misc entry. api.bats is left out: it runs the host's compiler.
+EMULATED := build/aarch64
+CROSS := $(EMULATED)/cross
+SYSROOT := $(EMULATED)/sysroot
+CROSS_LIBS := $(CURDIR)/$(SYSROOT)/usr/lib/aarch64-linux-gnu
+LAUNCHERS = $(TOOLS:%=$(EMULATED)/bin/%) $(UNIT_SOURCES:%.c=$(EMULATED)/obj/%)
+AARCH64_TESTS ?= $(filter-out %/api.bats,$(QUICK_TESTS))
+
+$(SYSROOT)/unpacked:
+	scripts/unpack-foreign arm64 $(@D) zlib1g-dev libcmocka0 libcmocka-dev
+	rm $(CROSS_LIBS)/libz.so # an absolute link; libz.a serves
+	touch $@
+
+$(LAUNCHERS): $(EMULATED)/%:
+	@mkdir -p $(@D)
+	@printf '#!/bin/sh\nexec %s -L /usr/aarch64-linux-gnu "%s" "$$@"\n' \
+		"$$(command -v qemu-aarch64)" '$(CURDIR)/$(CROSS)/$*' >$@
+	@chmod +x $@
+
+# Like a sanitizer, qemu reserves much address space, so the tests that limit it are skipped.
+check-aarch64:
+	scripts/need gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+	$(MAKE) $(SYSROOT)/unpacked $(LAUNCHERS)
+	$(MAKE) OUT=$(CROSS)/ CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar ISAL=no PCRE2=no \
+		WERROR=-Werror CPPFLAGS='-isystem $(SYSROOT)/usr/include' \
+		LDFLAGS='-L$(CROSS_LIBS) -Wl,-rpath,$(CROSS_LIBS)' test-programs
+	@DFILE_SANITIZED=1 tests/run $(AARCH64_TESTS:%=aarch64:%)

@@ -11,9 +11,6 @@ dfile_entry_t *dfile_entry_for_path(const char *name);
 /* Gives the entry other separators, as if its columns had held them; zero is an empty column. */
 int dfile_entry_reformat(dfile_entry_t *entry, char field, char record, char escape);
 
-/* CFGPATH, or its default. */
-const char *dfile_search_path(void);
-
 /* Adds DIRECTORY/NAME for each directory of the search path where there is such a file. */
 int dfile_search(const char *name, tbox_strings_t *found);
 

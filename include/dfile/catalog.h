@@ -43,6 +43,12 @@ typedef struct {
 dfile_entry_t *dfile_entry_find(const char *name);
 void dfile_entry_free(dfile_entry_t *entry);
 
+/* CFGPATH, or its default. */
+const char *dfile_search_path(void);
+
+/* Fails unless text in this encoding can be converted. */
+int dfile_encoding_check(const char *encoding);
+
 /* A line of some dfile.cfg. It lasts only as long as the visit. */
 typedef struct {
     tbox_slice_t name, text;

@@ -3,6 +3,7 @@
 #include <iconv.h>
 #include <inttypes.h>
 
+#include "dfile/catalog.h"
 #include "sink.h"
 #include "source.h"
 
@@ -174,6 +175,11 @@ int dfile_encoding_has_mark(const char *encoding)
     size_t first = convert_newline(state), second = convert_newline(state);
     iconv_close(state);
     return first != second;
+}
+
+int dfile_encoding_check(const char *encoding)
+{
+    return dfile_encoding_has_mark(encoding) < 0 ? -1 : 0;
 }
 
 dfile_sink_t *dfile_iconv_sink(dfile_sink_t *below, const char *encoding, bool resumed)

@@ -1,0 +1,100 @@
+#!/usr/bin/env bats
+# The libraries as a programmer meets them: the installed headers alone, and the stated link lines.
+# shellcheck disable=SC2016,SC2154 # $fields are the filter's; bats sets stderr
+load common
+load pages
+
+setup_file() {
+    local shared=$BATS_FILE_TMPDIR
+    mkdir "$shared/include"
+    cp "$ROOT"/include/*.h "$shared/include"
+    export CPATH=$shared/include LIBRARY_PATH=${DFILE_BIN:-$ROOT/bin}/../lib
+    export CFLAGS="-Wall -Werror ${DFILE_SANITIZED:+-fsanitize=address,undefined}"
+    PATH=${DFILE_BIN:-$ROOT/bin}:$PATH "$ROOT/cfg/api/run" "$shared" >"$shared/shown"
+}
+
+setup() {
+    common_setup
+    ln -s "$BATS_FILE_TMPDIR"/{round,column} .
+}
+
+@test "the examples show the right answers" {
+    awk -F '|' '{ print $1, $2, int(($4 + 59) / 60) }' "$ROOT/cfg/api/call.dat" >expected
+    awk -F '|' '$3 == "ROAM" { print $1 }' "$ROOT/cfg/api/call.dat" >>expected
+    grep '^[0-9]' "$BATS_FILE_TMPDIR/shown" | tr -s ' ' | diff -u expected -
+}
+
+@test "a large file is read, filtered and written as awk would" {
+    export CFGPATH=$ROOT/cfg/api EXAMPLE=$PWD
+    awk 'BEGIN { for (i = 0; i < 150000; i++) print i "|2026" i % 977 "|Z" i % 3 "|" i * i % 7200 }' >call.dat
+    quietly ./round new/directory
+    gzip -t new/directory/rounded.gz
+    awk -F '|' '{ print $1 "|" $2 "|" int(($4 + 59) / 60) }' call.dat | cmp - <(dcat -t %d=new/directory rounded)
+    awk -F '|' '$4 > 7000 { print $2 }' call.dat | cmp - <(./column call STARTED '( where ( > $seconds 7000 ) )')
+}
+
+@test "a failure is one line on stderr, the program goes on, and nothing is published" {
+    export CFGPATH=$ROOT/cfg/api EXAMPLE=$PWD
+    echo old >rounded.gz
+    lines '1|2|3|4' '5|6' >call.dat
+    fails 'call.dat: record 2: too few fields' ./round .
+    lines '1|2|3|4' '5|6|7|long' >call.dat
+    fails "record 2: 'long' is not a duration" ./round .
+    holds rounded.gz old
+    no_temporary_files
+    fails 'did you mean call?' ./column cal sub
+    fails 'did you mean zone?' ./column call zones
+    fails "filter:1:13: call: unknown field 'z'" ./column call sub '( where ( = $z 1 ) )'
+}
+
+@test "standard input, multifiles and compression reach a program" {
+    quietly ./column - b <<<$'a,b\r\n1,"x,y"\r'
+    [[ $output == x,y ]]
+    lines a,b 1,2 >1.csv
+    lines b,a 4,3 | gzip >2.csv.gz
+    quietly ./column './*.csv*' a
+    [[ $output == $'1\n3' ]]
+}
+
+@test "each manual page's example prints what the page shows" {
+    for page in "$ROOT"/man/*.3; do
+        CC="cc $CFLAGS" check_example "$page"
+    done
+}
+
+@test "each header stands alone, in strict C and in C++" {
+    skip_if_sanitized
+    for header in "$CPATH"/*.h; do
+        cc -std=c99 -pedantic -Wall -Wextra -Werror -fsyntax-only -x c "$header"
+        c++ -std=c++11 -pedantic -Wall -Wextra -Werror -fsyntax-only -x c++ "$header"
+    done
+    cat >linked.cc <<'END'
+#include <tbox.h>
+#include <where.h>
+int main()
+{
+    dfile_cfg_t cfg;
+    sexpr_t *filter = sexpr_parse("( where ( = $a 1 ) )", "text");
+    dfile_t *in = dfile_cfg(&cfg, "-") ? nullptr : dfile_read_open_dynamic(&cfg, nullptr, 0, 1);
+    where_apply(in, where_compile_sexpr(in, filter));
+    while (dfile_read(in) == 0)
+        fput_src_code(*in->bind[1].field_buffer, int(in->file_rec_cnt), stdout);
+    return dfile_read_close(in);
+}
+END
+    c++ -o linked linked.cc -lwhere -lsexpr -ldfile -ltbox -lz -lpthread
+    quietly ./linked <<<$'a,b\n2,no\n1,yes'
+    [[ $output == 'yes(1): ' ]]
+}
+
+@test "exported names carry their library's prefix, and nothing exits or handles a signal" {
+    skip_if_sanitized
+    for library in tbox sexpr dfile where; do
+        nm -g --defined-only "$LIBRARY_PATH/lib$library.a" |
+            awk -v prefix="${library}_" 'NF == 3 && index($3, prefix) != 1 { print $3 }'
+    done | sort >unprefixed
+    holds unprefixed fput_src_code unix_error
+    nm -u "$LIBRARY_PATH"/lib*.a >used
+    grep -qw calloc used
+    run ! grep -wE 'exit|_exit|abort|signal|sigaction' used
+}

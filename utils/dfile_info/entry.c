@@ -1,0 +1,112 @@
+/* Showing one dfile. */
+#include <inttypes.h>
+
+#include "dfile/reader.h"
+#include "info.h"
+
+const char *syntax_name(dfile_syntax_t syntax)
+{
+    static const char *const names[] = {
+        [DFILE_PACKED] = "packed", [DFILE_PLAIN] = "delimited", [DFILE_ESCAPED] = "escaped",
+        [DFILE_CSV] = "csv",       [DFILE_UNLOAD] = "unload",   [DFILE_DISPLAY] = "display",
+    };
+    return names[syntax];
+}
+
+static void print_row(const char *label, const char *text)
+{
+    if (text != NULL)
+        printf("%-8s  %s\n", label, text);
+}
+
+static void print_list(const char *label, const char *const items[], size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        print_row(i == 0 ? label : "", items[i]);
+}
+
+static void print_character(const char *role, char character)
+{
+    if ((unsigned char)character > '~')
+        printf(", %s byte %d", role, (unsigned char)character);
+    else
+        printf(", %s %s", role, tbox_show((tbox_slice_t){&character, 1}).text);
+}
+
+static void print_format(const dfile_entry_t *entry)
+{
+    const dfile_format_t *format = &entry->format;
+    printf("%-8s  %s", "format", syntax_name(format->syntax));
+    if (format->syntax != DFILE_PACKED) {
+        print_character("separator", format->field_separator);
+        print_character("terminator", format->record_separator);
+    }
+    if (format->syntax == DFILE_ESCAPED || format->syntax == DFILE_UNLOAD)
+        print_character("escape", format->escape);
+    if (entry->skip > 0)
+        printf(", skip=%" PRIu64, entry->skip);
+    printf("%s%s%s\n", entry->header ? ", header" : "", entry->raw ? ", raw" : "",
+           entry->point == ',' ? ", decimal-comma" : "");
+    print_row("encoding", entry->encoding);
+}
+
+/* A tag with no value matches any file. A command could make anything of a '*', so it gets none. */
+static dfile_tags_t widen(dfile_tags_t tags, const dfile_entry_t *entry)
+{
+    for (size_t letter = 0; letter < TBOX_COUNT(tags.of) && !entry->command; letter++)
+        if (tags.of[letter] == NULL)
+            tags.of[letter] = "*";
+    return tags;
+}
+
+static void print_none(const char *label, const char *reason)
+{
+    printf("%-8s  (%s)\n", label, reason);
+}
+
+/* Missing files are no failure: the dfile may be an output. */
+static void describe(dfile_entry_t *entry, const dfile_tags_t *tags)
+{
+    print_row("name", entry->name);
+    print_row("entry", entry->origin != NULL ? entry->origin : "(none: the name is a path)");
+    print_format(entry);
+    print_row("layout", entry->layout_path != NULL ? entry->layout_path : "(the header)");
+    if (dfile_entry_peek(entry, tags) < 0)
+        print_none("fields", tbox_error());
+    else if (entry->layout == NULL)
+        print_none("fields", "known only once it is read");
+    else
+        print_list("fields", entry->layout->names, entry->layout->count);
+
+    print_row(entry->command ? "command" : entry->list ? "list" : "path", entry->path);
+    print_row("member", entry->member);
+    print_row("archive", entry->archive);
+    tbox_strings_t paths = {0};
+    if (dfile_entry_inputs(entry, tags, &paths) < 0)
+        print_none("files", tbox_error());
+    else
+        print_list("files", (const char *const *)paths.items, paths.count);
+    tbox_strings_free(&paths);
+}
+
+static void list_fields(dfile_entry_t *entry, const dfile_tags_t *tags)
+{
+    tool_check(dfile_entry_peek(entry, tags));
+    if (entry->layout == NULL)
+        tool_fail("%s: its header cannot be read without using up a stream or running a command; "
+                  "use dcat -h -n 0",
+                  entry->name);
+    for (size_t field = 0; field < entry->layout->count; field++)
+        puts(entry->layout->names[field]);
+}
+
+void show_entry(const char *name, const dfile_tags_t *tags, bool fields_only)
+{
+    dfile_entry_t *entry = tool_need(dfile_entry_find(name));
+    const dfile_tags_t widened = widen(*tags, entry);
+    if (fields_only)
+        list_fields(entry, &widened);
+    else
+        describe(entry, &widened);
+    dfile_entry_free(entry);
+}

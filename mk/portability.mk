@@ -11,26 +11,28 @@ check-clang:
 EMULATED := build/aarch64
 CROSS := $(EMULATED)/cross
 SYSROOT := $(EMULATED)/sysroot
-CROSS_LIBS := $(CURDIR)/$(SYSROOT)/usr/lib/aarch64-linux-gnu
+CROSS_LIBS := $(SYSROOT)/usr/lib/aarch64-linux-gnu
 LAUNCHERS = $(TOOLS:%=$(EMULATED)/bin/%) $(UNIT_SOURCES:%.c=$(EMULATED)/obj/%)
 AARCH64_TESTS ?= $(filter-out %/api.bats,$(QUICK_TESTS))
 
+# The cross compiler's own C library has no iconv modules.
 $(SYSROOT)/unpacked:
-	scripts/unpack-foreign arm64 $(@D) zlib1g-dev libcmocka0 libcmocka-dev
+	scripts/unpack-foreign arm64 $(@D) libc6 zlib1g-dev libcmocka0 libcmocka-dev
 	rm $(CROSS_LIBS)/libz.so # an absolute link; libz.a serves
 	touch $@
 
 $(LAUNCHERS): $(EMULATED)/%:
 	@mkdir -p $(@D)
-	@printf '#!/bin/sh\nexec %s -L /usr/aarch64-linux-gnu "%s" "$$@"\n' \
-		"$$(command -v qemu-aarch64)" '$(CURDIR)/$(CROSS)/$*' >$@
+	@printf '#!/bin/sh\nexec %s -L "%s" "%s" "$$@"\n' \
+		"$$(command -v qemu-aarch64)" '$(CURDIR)/$(SYSROOT)' '$(CURDIR)/$(CROSS)/$*' >$@
 	@chmod +x $@
 
 # Like a sanitizer, qemu reserves much address space, so the tests that limit it are skipped.
 check-aarch64:
-	scripts/need gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+	scripts/need gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
+		bats sqlite3 python3 bc procps time unicode-data ieee-data bzip2 ncompress xz-utils zstd
 	$(MAKE) $(SYSROOT)/unpacked $(LAUNCHERS)
 	$(MAKE) OUT=$(CROSS)/ CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar ISAL=no PCRE2=no \
 		WERROR=-Werror CPPFLAGS='-isystem $(SYSROOT)/usr/include' \
-		LDFLAGS='-L$(CROSS_LIBS) -Wl,-rpath,$(CROSS_LIBS)' test-programs
+		LDFLAGS=-L$(CROSS_LIBS) test-programs
 	@DFILE_SANITIZED=1 tests/run $(AARCH64_TESTS:%=aarch64:%)

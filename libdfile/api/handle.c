@@ -68,6 +68,8 @@ const dfile_layout_t *dfile_handle_layout(const dfile_t *dfile)
 
 const dfile_bind_t *dfile_find_field(const dfile_t *dfile, const char *field_name)
 {
+    if (dfile == NULL)
+        return NULL;
     const dfile_layout_t *layout = ((const dfile_handle_t *)dfile)->entry->layout;
     ssize_t field = dfile_layout_require(layout, tbox_slice_of(field_name));
     if (field < 0)

@@ -15,6 +15,7 @@ setup_file() {
 
 setup() {
     common_setup
+    export CFGPATH=$ROOT/cfg/api EXAMPLE=$PWD
     ln -s "$BATS_FILE_TMPDIR"/{round,column} .
 }
 
@@ -25,7 +26,6 @@ setup() {
 }
 
 @test "a large file is read, filtered and written as awk would" {
-    export CFGPATH=$ROOT/cfg/api EXAMPLE=$PWD
     awk 'BEGIN { for (i = 0; i < 150000; i++) print i "|2026" i % 977 "|Z" i % 3 "|" i * i % 7200 }' >call.dat
     quietly ./round new/directory
     gzip -t new/directory/rounded.gz
@@ -34,7 +34,6 @@ setup() {
 }
 
 @test "a failure is one line on stderr, the program goes on, and nothing is published" {
-    export CFGPATH=$ROOT/cfg/api EXAMPLE=$PWD
     echo old >rounded.gz
     lines '1|2|3|4' '5|6' >call.dat
     fails 'call.dat: record 2: too few fields' ./round .

@@ -12,7 +12,8 @@ setup() {
 }
 
 # offers EXPECTED WORD...: what is offered for the last word but any after a lone ^.
-offers() {
+offers() (
+    trap - DEBUG # bats would trace each line, slowly
     local line=("${@:2}") got
     COMP_WORDS=() COMP_CWORD=$((${#line[@]} - 1))
     for word in "${line[@]}"; do
@@ -22,7 +23,7 @@ offers() {
     got=$(lines "${COMPREPLY[@]}" | sort | paste -s -d ' ')
     echo "${line[*]}: $got"
     [[ $got == "$1" ]]
-}
+)
 
 @test "every tool is completed, with every flag of its help" {
     for directory in "$ROOT"/utils/*; do

@@ -8,7 +8,7 @@ const char *syntax_name(dfile_syntax_t syntax)
 {
     static const char *const names[] = {
         [DFILE_PACKED] = "packed", [DFILE_PLAIN] = "delimited", [DFILE_ESCAPED] = "escaped",
-        [DFILE_CSV] = "csv",       [DFILE_UNLOAD] = "unload",   [DFILE_DISPLAY] = "display",
+        [DFILE_CSV] = "csv",       [DFILE_UNLOAD] = "unload",
     };
     return names[syntax];
 }

@@ -159,6 +159,7 @@ static void the_engine_answers_what_it_can_prove(void **state)
     assert_int_equal(ask_engine("a?(ab)?", "ab", 1), TBOX_UNSURE);
     assert_int_equal(ask_engine("^(a|aa)*$", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab", 0),
                      TBOX_UNSURE);
+    assert_int_equal(ask_engine("(a(..|b)x*){1,3}.$", "1ababb", 0), 1);
     assert_null(engine_pcre2.compile("(a)\\1", true));
 #else
     skip();

@@ -20,6 +20,9 @@
 /* Backtracking can take exponential time; past this many steps, a text is left to regexec. */
 enum { MOST_STEPS = 10000 };
 
+/* The proof is of plain backtracking. PCRE2's short cuts are off: in 10.42 they lose matches. */
+#define NO_SHORT_CUTS (PCRE2_NO_START_OPTIMIZE | PCRE2_NO_AUTO_POSSESS)
+
 typedef enum { BRANCH_START, BYTE, GROUP, OTHER } item_t;
 
 typedef struct {
@@ -169,7 +172,8 @@ static pcre2_code *compile_code(const char *pattern, bool extended, bool *is_cha
     tbox_slice_t text = tbox_buffer_slice(&self.text);
     pcre2_code *code = NULL;
     if (!self.failed)
-        code = pcre2_compile((PCRE2_SPTR)text.data, text.size, 0, &error, &error_offset, NULL);
+        code = pcre2_compile((PCRE2_SPTR)text.data, text.size, NO_SHORT_CUTS, &error, &error_offset,
+                             NULL);
     tbox_buffer_free(&self.text);
     return code;
 }

@@ -47,7 +47,7 @@ bool dfile_fixed_complete(dfile_index_t *index, size_t whole)
         return true;
     }
     while (line_end_size(rest) > 0)
-        rest.size -= line_end_size(rest);
+        rest = tbox_slice_trim((tbox_slice_t){rest.data, rest.size - line_end_size(rest)});
     index->end = index->begin + whole;
     return index->format->tolerant && rest.size == 0;
 }
@@ -125,6 +125,13 @@ static int add_record(dfile_index_t *index, tbox_slice_t record, size_t most)
     return 0;
 }
 
+/* Spaces enough to fill the fields are a record. */
+static bool is_empty_line(const dfile_index_t *index, tbox_slice_t record)
+{
+    return record.size < index->format->fixed->extent && index->format->tolerant &&
+           index->field_count > 1 && tbox_slice_trim(record).size == 0;
+}
+
 static int parse(dfile_index_t *index)
 {
     size_t most = index->field_count;
@@ -137,7 +144,7 @@ static int parse(dfile_index_t *index)
         dfile_span_t span = take_record(index, &text);
         span.line = (uint32_t)index->line_count++;
         span.number = (uint32_t)(index->sound.count + index->flawed.count);
-        if (span.raw.size == 0 && index->format->tolerant && index->field_count > 1)
+        if (is_empty_line(index, span.raw))
             continue;
         if (dfile_spans_add(span.flaw ? &index->flawed : &index->sound, span) < 0 ||
             (span.flaw == DFILE_SOUND && add_record(index, span.raw, most) < 0))

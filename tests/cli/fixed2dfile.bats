@@ -45,14 +45,14 @@ refuses() {
 
 @test "lines: CRLF, a BOM, empty lines, longer lines and a missing last newline" {
     reads 'ab    1\ncdef234\n     56\n'
-    reads '\xef\xbb\xbfab    1\r\n\r\ncdef234 more\r\n     56'
+    reads '\xef\xbb\xbfab    1\r\n\r\ncdef234 more\r\n  \r\n     56'
 }
 
 @test "-l: no newlines, or newlines of either kind, of which the last may be missing" {
     reads 'ab    1cdef234     56' -l 7
     reads 'ab    1cdef234     56\n' -l 7
     reads 'ab    1\ncdef234\n     56' -l 8
-    reads 'ab    1\ncdef234\n     56\n\n' -l 8
+    reads 'ab    1\ncdef234\n     56\n\n  \n' -l 8
     reads '\xef\xbb\xbfab    1.\r\ncdef234.\r\n     56.' -l 10
     printf 'ab    1' | fixed2dfile -c ctl -l 8 -i - -o out
     holds out.dat 'ab|1'

@@ -17,6 +17,7 @@ static const double QUIET_SECONDS = 1.0, TERMINAL_INTERVAL = 0.2, LOG_INTERVAL =
 
 static const char *name;
 static bool stderr_is_terminal;
+static int stdout_errno = EIO;
 static double started, progress_due;
 static _Atomic bool progress_on_screen;
 
@@ -84,11 +85,18 @@ noreturn void tool_usage_error(const char *format, ...)
     leave(EXIT_USAGE);
 }
 
+void tool_flush(void)
+{
+    if (fflush(stdout) != 0)
+        stdout_errno = errno;
+}
+
 int tool_end(void)
 {
     tool_clear_progress();
-    errno = EIO;
-    if (fflush(stdout) != 0 || ferror(stdout)) {
+    tool_flush();
+    if (ferror(stdout)) {
+        errno = stdout_errno;
         tbox_set_error_errno("standard output: cannot write");
         tool_die();
     }

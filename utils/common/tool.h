@@ -105,6 +105,9 @@ static inline void *tool_need(const void *pointer)
 void tool_progress(const char *format, ...) TBOX_PRINTF(1);
 void tool_clear_progress(void);
 
+/* Flushes stdout. A failure is kept for tool_end. */
+void tool_flush(void);
+
 /* Checks that all written to stdout arrived, and returns 0 for main to return. */
 int tool_end(void);
 

@@ -62,7 +62,7 @@ static void print_times(const step_t *step, clocks_t start)
         printf("%s %ldh%02ldm%02lds, ", names[i], seconds / 3600, seconds / 60 % 60, seconds % 60);
     }
     puts(step->name);
-    fflush(stdout); /* before the next step writes there; tool_end reports a failure */
+    tool_flush(); /* before the next step writes there */
 }
 
 static bool lacks_partition_file(const step_t *step)

@@ -2,5 +2,5 @@
 
 .PHONY: check-slurm
 check-slurm: all
-	scripts/need bats slurmctld slurmd slurm-client munge iproute2
+	scripts/need bats sqlite3 slurmctld slurmd slurm-client munge iproute2
 	tests/slurm/run

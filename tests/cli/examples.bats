@@ -89,3 +89,30 @@ SQL
     quietly night 2026-03-02
     [[ -s billing/out/report.csv ]]
 }
+
+@test "the feeds example takes an upload and two updates to a current table, again and again" {
+    "$ROOT/cfg/feeds/run" feeds >first
+    holds feeds/current/Group1/line.unl 'oslo|1|100|trunk\|east|' 'oslo|2|400|upgraded|' 'lima|1|100|back in use|'
+    [[ $(find feeds/save/Group1 -type f | wc -l) == 2 ]]
+    [[ $(exec_log feeds/update.log | grep -c '10.full,.*START') == 1 ]]
+    "$ROOT/cfg/feeds/run" feeds | cmp - first
+}
+
+@test "the months example loads every partition but the read-only one" {
+    "$ROOT/cfg/months/run" months >shown
+    cd months
+    holds partitions.txt history_2025-READONLY main_2026_04 main_2026_05 main_2026_q1
+    [[ $(ls loaded) == "$(sed -n '2,$s/$/.csv/p' partitions.txt)" ]]
+    grep '|2026-0[123]-' in/orders.ins | cmp - split/main_2026_q1.ins
+    [[ $(dcat -f rows loaded/main_2026_q1.csv) == 3000 ]]
+    sort -n split/* | cmp - in/orders.ins
+}
+
+# Of the tools' pages, those whose examples make all their own input.
+@test "the examples in the man pages print what they show" {
+    for page in dfile_agfunc dfile_partition dfile_join dfile_unique dfile_diff dfile_apply; do
+        sed -n '/^\.Sh EXAMPLES/,/^\.Sh SEE/{/^\.Bd/,/^\.Ed/{/^\./d;s/\\e/\\/g;p;};}' "$ROOT/man/$page.1" >session
+        sed -n 's/^\$ //p; /^    /p' session | bash -eo pipefail >got
+        grep -v -e '^\$ ' -e '^    ' session | diff -u - got
+    done
+}

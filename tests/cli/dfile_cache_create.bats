@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # $fields are the filter's
+load common
+
+setup() {
+    common_setup
+    KEY=$(printf '0x7e%06x' $$)
+    lines k b a >in.csv
+    lines k,w a,1 b,2 >table.csv
+}
+
+teardown() {
+    ipcrm -M "$KEY" 2>/dev/null || true
+}
+
+look_up() {
+    dfile_join -a "$KEY" -k k -f w -i in.csv -o - "$@"
+}
+
+# forge MODE [OFFSET]: replaces the segment by a copy with that mode, and perhaps a byte spoilt.
+forge() {
+    python3 - "$KEY" "$@" <<'PYTHON'
+import ctypes, subprocess, sys
+libc = ctypes.CDLL(None)
+libc.shmat.restype = ctypes.c_void_p
+key = int(sys.argv[1], 16)
+size = next(int(line.split()[3]) for line in open("/proc/sysvipc/shm") if line.split()[0] == str(key))
+data = bytearray(ctypes.string_at(libc.shmat(libc.shmget(key, 0, 0), None, 0o10000), size))
+for offset in sys.argv[3:]:
+    data[int(offset)] ^= 0x40
+subprocess.run(["ipcrm", "-M", sys.argv[1]], check=True)
+ctypes.memmove(libc.shmat(libc.shmget(key, size, 0o1000 | int(sys.argv[2], 8)), None, 0), bytes(data), size)
+PYTHON
+}
+
+@test "a cache has mode 0440, outlives its file, and goes with ipcrm" {
+    quietly dfile_cache_create -a "$KEY" -i table.csv
+    [[ $(ipcs -m | awk -v key="$KEY" '$1 == key { print $4 }') == 440 ]]
+    rm table.csv
+    [[ $(look_up -j table.csv) == $'k,w\nb,2\na,1' ]]
+    ipcrm -M "$KEY"
+    fails "$KEY: there is no cache; make it" look_up
+}
+
+@test "a key in use needs -r, and a failed replacement keeps the old cache" {
+    dfile_cache_create -a "${KEY#0x}" -y '( where ( = $w 1 ) )' -i table.csv
+    fails 'exists already; give -r' dfile_cache_create -a "$KEY" -i table.csv
+    fails 'in.csv: record 2*out of order' dfile_cache_create -r -k k -a "$KEY" -i in.csv
+    [[ $(look_up) == $'k,w\na,1' ]]
+    quietly dfile_cache_create -r -k k -a "$KEY" -i table.csv
+    [[ $(look_up) == $'k,w\nb,2\na,1' ]]
+    quietly dfile_cache_create -d -a "$KEY"
+    quietly dfile_cache_create -d -a "$KEY"
+    [[ $(ipcs -m) != *"$KEY"* ]]
+}
+
+@test "a join checks the cache's order, by its own key" {
+    { echo k,w; seq -f %06.0f,x 30000; echo 000001,y; } >table.csv
+    dfile_cache_create -a "$KEY" -i table.csv
+    fails 'in shared memory: record 30001: out of order*dfile_sort -k k' look_up
+    quietly look_up -y '( where ( = $w x ) )'
+}
+
+@test "a join trusts neither the header nor the offsets" {
+    for offset in 0 8 16 24 32 36 48 52 56; do
+        dfile_cache_create -r -a "$KEY" -i table.csv
+        forge 600 "$offset"
+        fails "shared memory $KEY: *cache" look_up
+    done
+    dfile_cache_create -r -a "$KEY" -i table.csv
+    forge 600
+    quietly look_up
+    forge 666
+    fails 'others may write' look_up
+}
+
+@test "a segment that was abandoned half-made counts as absent" {
+    dfile_cache_create -a "$KEY" -i table.csv
+    forge 700
+    fails 'only the start of one' look_up
+    quietly dfile_cache_create -a "$KEY" -i table.csv
+    quietly look_up
+}
+
+@test "a stranger's segment is refused" {
+    ((EUID == 0)) || skip 'only root can act as another user'
+    setpriv --reuid=54321 --regid=54321 --clear-groups --inh-caps=+dac_read_search --ambient-caps=+dac_read_search \
+        dfile_cache_create -a "$KEY" -i - <table.csv || skip 'root may not change its user here'
+    fails 'made by user 54321' look_up
+}
+
+@test "wrong command lines" {
+    for key in 0 0x 0x100000000 -1 rates; do
+        misused 'not a shared memory key' dfile_cache_create -a "$key" -i table.csv
+    done
+    misused '-a KEY is required' dfile_cache_create -i table.csv
+    misused '-d only removes' dfile_cache_create -d -a "$KEY" -i table.csv
+    misused 'give one of them' dfile_cache_create -x f -y f -a "$KEY" -i table.csv
+}

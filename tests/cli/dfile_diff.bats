@@ -1,0 +1,90 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # $fields are the filter's
+# dfile_diff, and dfile_apply, which undoes it.
+load common
+
+# invent SEED: some of 2,000 keys, in order.
+invent() {
+    awk -v seed="$1" 'BEGIN {
+        srand(seed); print "id,a,b"
+        for (i = 0; i < 2000; i++) if (rand() < 0.7) printf "%04d,%d,%d\n", i, rand() * 1.3, rand() * 1.2
+    }'
+}
+
+@test "added, deleted and changed records, with catalog layouts" {
+    plain old id Plan price dropped
+    plain new PRICE id plan extra
+    plain added id plan
+    plain deleted id dropped
+    plain changed change_seq_nbr id
+    plain fields id change_seq_nbr field_name original_value subsequent_value
+    lines '1|tin|1|x' '2|tin|1|x' '3|tin|1|x' '4|tin|1|x' >old.dat
+    lines '1|2|tin|y' '1.0|3|gold|y' '|4|tin|y' '9|5|new|y' >new.dat
+    quietly dfile_diff -k id -i old -j new -a added -b deleted -c changed -l fields
+    holds added.dat '5|new'
+    holds deleted.dat '1|x'
+    holds changed.dat '1|3' '2|4'
+    holds fields.dat '3|1|Plan|tin|gold' '3|1|price|1|1.0' '4|2|price|1|'
+    quietly dfile_diff -k id -i old -j new
+}
+
+@test "duplicate keys pair off in order" {
+    lines k,v a,1 a,2 a,3 b,1 >old.csv
+    lines k,v a,1 a,9 b,1 b,1 >new.csv
+    dfile_diff -k k -i old.csv -j new.csv -a a.csv -b b.csv -c c.csv -l l.csv -n n.csv
+    holds a.csv k,v b,1
+    holds b.csv k,v a,3
+    holds c.csv k,change_seq_nbr a,1
+    holds l.csv change_seq_nbr,field_name,original_value,subsequent_value 1,v,2,9
+    holds n.csv k,v a,9 b,1
+}
+
+@test "a diff agrees with SQLite, and applying it gives the new file" {
+    invent 1 >old.csv
+    invent 2 >new.csv
+    ask() {
+        sqlite3 :memory: '.import --csv old.csv o' '.import --csv new.csv n' "$1 ORDER BY 1"
+    }
+    for size in 40 262144; do
+        export DFILE_BLOCK_SIZE=$size
+        quietly dfile_diff -k id -i old.csv -j new.csv -a a.csv -b b.csv -c c.csv -l l.csv -n n.csv
+        ask 'SELECT * FROM n WHERE id NOT IN (SELECT id FROM o)' | cmp - <(dcat a.csv)
+        ask 'SELECT * FROM o WHERE id NOT IN (SELECT id FROM n)' | cmp - <(dcat b.csv)
+        ask 'SELECT * FROM n EXCEPT SELECT * FROM o' | cmp - <(dcat n.csv)
+        ask 'SELECT id, row_number() OVER (ORDER BY id) FROM o JOIN n USING (id) WHERE o.a <> n.a OR o.b <> n.b' |
+            cmp - <(dcat c.csv)
+        [[ $(ask 'SELECT sum((o.a <> n.a) + (o.b <> n.b)) FROM o JOIN n USING (id)') == $(dcat l.csv | wc -l) ]]
+        dfile_apply -s -k id -i old.csv -n n.csv -d b.csv -o - | cmp - new.csv
+        dfile_apply -k id -i old.csv -n n.csv -d b.csv -o - | dfile_sort -k id -i - -o - | cmp - new.csv
+    done
+}
+
+@test "unsorted input changes no output" {
+    lines k a b >sorted.csv
+    lines k a c b >unsorted.csv
+    fails 'unsorted.csv: record 3*out of order' dfile_diff -k k -i sorted.csv -j unsorted.csv -a out.csv
+    fails 'unsorted.csv: record 3*out of order' dfile_diff -k k -i unsorted.csv -j sorted.csv -b out.csv
+    fails 'record 3*out of order*leave out -s' dfile_apply -s -k k -i unsorted.csv -o out.csv
+    misused '-z filters only' dfile_diff -k k -i sorted.csv -j sorted.csv -c out.csv -z f
+    [[ ! -e out.csv ]]
+}
+
+@test "applying keeps the master's order; deletes go first, and the last upsert wins" {
+    lines k,v z,1 back,2 m,3 gone,4 m,5 a,6 gone,7 >master.csv
+    lines v,k 10,new 11,m 12,back 13,later 14,new 15,m >upserts.csv
+    lines k gone back never >deletes.csv
+    quietly dfile_apply -k k -i master.csv -n upserts.csv -d deletes.csv -o master.csv
+    holds master.csv k,v z,1 m,15 a,6 new,14 back,12 later,13
+}
+
+@test "an upsert that the output filter drops still replaces its record" {
+    lines k,v 1,1 02,2 3,9 10,4 >master.csv
+    lines k,v 2,9 11,5 0,5 4,5 >upserts.csv
+    dfile_apply -s -k k.a.n -i master.csv -n upserts.csv -z '( where ( < $v 9 ) )' -o out.csv
+    holds out.csv k,v 0,5 1,1 4,5 10,4 11,5
+}
+
+@test "changes that do not fit in memory are refused" {
+    invent 1 >big.csv
+    fails 'big.csv does not fit in 20 KiB' dfile_apply --memory 20K -k id -i big.csv -n big.csv -o out.csv
+}

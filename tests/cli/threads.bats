@@ -1,0 +1,85 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # $fields are the filter's
+# The same bytes at any thread count. These also run under ThreadSanitizer.
+load common
+
+setup() {
+    common_setup
+    awk 'BEGIN {
+        srand(3); print "k,n,note"
+        for (i = 0; i < 12000; i++)
+            printf "%04d,%.2f,%s\n", rand() * 3000, rand() * 100, i % 9 ? "plain" : "\"a,\n\"\"b\"\"\""
+    }' >in.csv
+    dfile_sort -k k -i in.csv -o sorted.csv
+    dfile_unique -k k -i sorted.csv -o table.csv
+    export DFILE_BLOCK_SIZE=2000
+}
+
+# same_bytes COMMAND...: all that it leaves in out/ and says is the same at 1, 2 and 7 threads.
+same_bytes() {
+    local threads
+    for threads in 1 2 7; do
+        mkdir out
+        "$@" --threads "$threads" >out/said 2>&1 || echo "exit $?" >>out/said
+        mv out "with$threads"
+    done
+    cat with1/said
+    diff -r with1 with2
+    diff -r with1 with7
+    rm -rf with2 with7 last
+    mv with1 last
+}
+
+succeeds_alike() {
+    same_bytes "$@" --stats
+    grep -q ' written=[1-9]' last/said
+    [[ $(<last/said) != *exit* ]]
+}
+
+@test "converting, filtering and transforming" {
+    succeeds_alike dcat -x '( where ( or ( like $note ,.*b ) ( > $n 50 ) ) )' -o out/x.psv.gz in.csv
+    echo 'packed::::t.cfg:t' >dfile.cfg
+    lines k n note >t.cfg
+    dcat -o packed in.csv
+    DFILE_BLOCK_SIZE=9000 succeeds_alike dcat -o out/x.csv packed
+    cmp last/x.csv in.csv
+    echo 'n:E:([0-9]+)\.(.*):\2-\1:' >rules
+    succeeds_alike dfile_transform -c rules -i in.csv -o out/x.csv
+}
+
+@test "sorting, spilling and merging" {
+    succeeds_alike dfile_sort -k n.d.n -i in.csv -o out/x.csv
+    succeeds_alike dfile_sort --memory 200K -k k -i in.csv -m sorted.csv -m table.csv -o out/x.csv
+}
+
+@test "joining" {
+    succeeds_alike dfile_join -k k -i table.csv -j sorted.csv -f n -o out/x.csv
+    succeeds_alike dfile_join -H -m O -s found -k k -i in.csv -j sorted.csv -f note -o out/x.csv
+}
+
+@test "grouping" {
+    succeeds_alike dfile_agfunc -k k -s n,sum -a n,mean -N n,most -i sorted.csv -o out/x.csv
+    succeeds_alike dfile_agfunc -H -k k -s n,sum -m note,first -i in.csv -o out/x.csv
+    succeeds_alike dfile_agfunc -H --memory 200K -k n.a.n -c count -i in.csv -o out/x.csv
+}
+
+@test "partitioning" {
+    succeeds_alike dfile_partition -f k -h 9 -i in.csv -o out/%p.csv.gz
+    succeeds_alike dfile_partition -f note -v -l out/list -i in.csv -o out/%p.csv
+}
+
+@test "comparing and updating" {
+    succeeds_alike dfile_unique -k k -i sorted.csv -o out/x.csv -d out/others.csv
+    succeeds_alike dfile_diff -k k -i table.csv -j sorted.csv -a out/a.csv -c out/c.csv -l out/l.csv
+    succeeds_alike dfile_apply -k k -i table.csv -n in.csv -o out/x.csv
+}
+
+@test "rejects from two inputs, and the first of many errors" {
+    sed 's/^\(..1.,.*,plain\)$/\1,extra/' sorted.csv >flawed.csv
+    succeeds_alike dfile_join --rejects out/bad -k k -i flawed.csv -j ./flawed.csv -o out/x.csv
+    [[ -s last/bad ]]
+    same_bytes dfile_sort -k k -i flawed.csv -o out/x.csv
+    grep -q 'too many fields' last/said
+    same_bytes dfile_agfunc -k k -c n -i in.csv -o out/x.csv
+    grep -q 'out of order' last/said
+}

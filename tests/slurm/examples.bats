@@ -1,0 +1,57 @@
+#!/usr/bin/env bats
+load cluster
+
+# documented NAME: the block of docs/clusters.md that is marked as this file.
+documented() {
+    awk -v mark="<!-- $1 -->" '$0 == mark { fences = 2; next }
+        fences && /^```/ { fences--; next } fences' "$ROOT/docs/clusters.md" >"$1"
+}
+
+jobs_ended() {
+    wc -l <"$SLURM_LOCAL_DIR/jobcomp.log"
+}
+
+@test "the billing example gives the same results on the cluster" {
+    "$ROOT/cfg/billing/run" here 20000
+    cp -R "$ROOT/cfg/billing" billing
+    sed -i -e 's/^( job billing/& ( launcher slurm )/' -e 's/max-processes auto/max-processes 4/' \
+        -e 's/( step 4[0-2][^ ]*/& ( launcher local )/' billing/nightly.ctl
+    local before
+    before=$(jobs_ended)
+    billing/run there 20000
+    (($(jobs_ended) - before >= 19))
+    (($(wc -l <here/out/report.csv) > 1))
+    diff -r here/out there/out
+}
+
+@test "the documented job, which repartitions twice, agrees with SQLite" {
+    documented dfile.cfg
+    documented totals.ctl
+    lines sub charge >usage.cfg
+    lines sub account >subscriber.cfg
+    lines account charge >owed.cfg
+    lines east west north >sources.txt
+    mkdir in
+    awk 'BEGIN {
+        srand(5)
+        print "sub,account" >"in/subscriber.csv"
+        for (s = 0; s < 500; s++) printf "s%d,a%d\n", s, rand() * 60 >"in/subscriber.csv"
+    } {
+        file = "in/usage." $0 ".csv"
+        print "sub,charge" >file
+        for (i = 0; i < 3000; i++) printf "s%d,%.2f\n", rand() * 500, rand() * 90 >file
+    }' sources.txt
+
+    quietly dfile_exec -c totals.ctl -l totals.log
+    [[ $(find work/usage -type f | wc -l) == 12 && $(find work/owed.pieces -type f | wc -l) == 16 ]]
+    sqlite3 -csv >expected <<'SQL'
+.import in/subscriber.csv subscriber
+.import in/usage.east.csv usage
+.import --skip 1 in/usage.west.csv usage
+.import --skip 1 in/usage.north.csv usage
+SELECT account, printf('%.2f', sum(round(charge * 100)) / 100)
+FROM usage JOIN subscriber USING (sub) GROUP BY account ORDER BY account;
+SQL
+    [[ $(wc -l <expected) == 60 ]]
+    tail -qn +2 out/total.*.csv | sort | diff <(tr -d '\r' <expected) -
+}

@@ -8,7 +8,6 @@ import re
 import select
 import shutil
 import signal
-import subprocess
 from typing import Iterator, NamedTuple
 
 State = dict[str, tuple[int, bytes]]  # the mode and contents of each file

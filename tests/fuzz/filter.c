@@ -4,7 +4,9 @@
 #include "dfile/builder.h"
 #include "harness.h"
 
-enum { MOST_RECORDS = 64 };
+enum { MOST_RECORDS = 63 };
+
+#define REFUSED UINT64_MAX
 
 /* A bit for each record that passes, of those from `first` up to `end`. */
 static uint64_t verdicts(where_t *where, dfile_builder_t *records, uint32_t first, uint32_t end)
@@ -14,7 +16,10 @@ static uint64_t verdicts(where_t *where, dfile_builder_t *records, uint32_t firs
     batch.rows = rows;
     for (batch.count = 0; first < end; first++)
         rows[batch.count++] = first;
-    require(where_narrow(where, &batch) == 0);
+    if (where_narrow(where, &batch) < 0) {
+        require(strstr(tbox_error(), "38 digits") != NULL);
+        return REFUSED;
+    }
     uint64_t passed = 0;
     for (size_t i = 0; i < batch.count; i++) {
         require(i == 0 || batch.rows[i - 1] < batch.rows[i]);
@@ -35,7 +40,7 @@ static void try_on(where_t *where, where_t *negation, tbox_slice_t values)
     } while (++count < MOST_RECORDS && values.size > 0);
 
     uint64_t passed = verdicts(where, &records, 0, count);
-    for (uint32_t row = 0; row < count; row++) {
+    for (uint32_t row = 0; row < count && passed != REFUSED; row++) {
         uint64_t bit = UINT64_C(1) << row;
         require(verdicts(where, &records, row, row + 1) == (passed & bit));
         require(verdicts(negation, &records, row, row + 1) == (~passed & bit));

@@ -10,13 +10,17 @@ FUZZERS := $(FUZZ_TARGETS:%=build/fuzz/%)
 parts = $(filter-out %/main.o,$(foreach tool,$(1),$(call objects,utils/$(tool))))
 FUZZED_job_control := $(call parts,dfile_exec)
 FUZZED_job_log := $(call parts,exec_log)
+FUZZED_join_control := $(call parts,dfile_join)
+FUZZED_partition := $(call parts,dfile_partition)
 FUZZED_sort_control := $(call parts,dfile_sort)
+
+# Calls that a target or the harness takes over.
+FUZZ_WRAPPED := calloc realloc free tbox_region_reserve tbox_region_free tool_die files_create
 
 ifeq ($(OUT),build/fuzz/)
 $(FUZZERS): $(OUT)%: $(OBJ)/tests/fuzz/%.o $(OBJ)/tests/fuzz/harness.o $$(FUZZED_$$*) $(COMMON) \
 		$(LIBRARIES)
-	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer -o $@ $^ -lz \
-		-Wl,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=tool_die
+	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer -o $@ $^ -lz $(FUZZ_WRAPPED:%=-Wl,--wrap=%)
 endif
 
 .PHONY: fuzzers fuzz check-fuzz

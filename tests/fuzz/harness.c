@@ -61,13 +61,15 @@ bool fuzz_has_costly_pattern(tbox_slice_t text)
     return repeats > 4;
 }
 
-/* The linker's --wrap sends the project's calls of these four here. */
+/* The linker's --wrap sends the project's calls of these here. */
 void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
 void *real_realloc(void *old, size_t size) __asm__("__real_realloc");
 void real_free(void *memory) __asm__("__real_free");
 void *noted_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
 void *noted_realloc(void *old, size_t size) __asm__("__wrap_realloc");
 void noted_free(void *memory) __asm__("__wrap_free");
+int reserve_on_heap(tbox_region_t *region, size_t capacity) __asm__("__wrap_tbox_region_reserve");
+void free_on_heap(tbox_region_t *region) __asm__("__wrap_tbox_region_free");
 _Noreturn void escape_death(void) __asm__("__wrap_tool_die");
 
 static _Thread_local bool in_call;
@@ -110,6 +112,26 @@ void noted_free(void *memory)
 {
     forget(memory);
     real_free(memory);
+}
+
+/* On the heap, a region is noted like the rest, and has its bounds checked. */
+int reserve_on_heap(tbox_region_t *region, size_t capacity)
+{
+    if (region->data != NULL && capacity <= region->capacity)
+        return 0;
+    char *data = noted_calloc(capacity + TBOX_PADDING, 1);
+    require(data != NULL);
+    if (region->data != NULL)
+        memcpy(data, region->data, region->capacity);
+    noted_free(region->data);
+    *region = (tbox_region_t){data, capacity};
+    return 0;
+}
+
+void free_on_heap(tbox_region_t *region)
+{
+    noted_free(region->data);
+    *region = (tbox_region_t){0};
 }
 
 _Noreturn void escape_death(void)

@@ -6,12 +6,15 @@ FUZZ_SECONDS ?= 300
 FUZZ_TARGETS ?= $(notdir $(wildcard tests/fuzz/seeds/*))
 FUZZERS := $(FUZZ_TARGETS:%=build/fuzz/%)
 
-# The parts of utilities that a target tries.
+# What a target links besides the libraries.
 parts = $(filter-out %/main.o,$(foreach tool,$(1),$(call objects,utils/$(tool))))
+FUZZED_fixed := $(OBJ)/tests/fuzz/notes.o
 FUZZED_job_control := $(call parts,dfile_exec)
 FUZZED_job_log := $(call parts,exec_log)
 FUZZED_join_control := $(call parts,dfile_join)
 FUZZED_partition := $(call parts,dfile_partition)
+FUZZED_records := $(OBJ)/tests/fuzz/notes.o
+FUZZED_rules := $(call parts,dfile_transform)
 FUZZED_sort_control := $(call parts,dfile_sort)
 
 # Calls that a target or the harness takes over.

@@ -37,13 +37,14 @@ def main() -> int:
         outcome = trial.run(fault)
         state = visible(outcome.state)
         if outcome.code not in (0, -signal.SIGKILL) or any(
-                state.get(path) not in (trial.old.get(path), new.get(path)) for path in {*trial.old, *new, *state}):
+                state.get(path) not in (trial.old.get(path), new.get(path))
+                for path in {*trial.old, *new, *state} if path in state or not trial.may_lose(path)):
             trial.complain(fault, outcome, "neither old nor new")
             problems += 1
         kills += outcome.code != 0
         still_old += state == trial.old
 
-    trial.run(f"any {calls - 10} kill 0")
+    trial.run(f"any {calls - 3} kill 0")
     problems += trial.run(afresh=False).code != 0  # no lock or debris is in the next run's way
     trial.restore()
     print(f"{kills} kills, {still_old} left all old, {problems} problems: {' '.join(trial.command)}")

@@ -12,9 +12,15 @@ setup() {
     export PATH=$PATH:$ROOT/tests/fault PYTHONDONTWRITEBYTECODE=1 DFILE_THREADS=2 DFILE_BLOCK_SIZE=256
     awk 'BEGIN { print "k,v"; for (i = 0; i < 60; i++) printf "%02d,%d.5\n", i * 7 % 20, i }' >in.csv
     { echo k,v && tail -n +2 in.csv | sort; } >sorted.csv
+    printf -v CACHE_KEY 0x7b%06x $$
+    export CACHE_KEY
     mkdir out
-    lines k,v 99,old | tee out/{0,1,a,b}.csv | gzip >out/a.csv.gz
+    lines k,v 99,old | tee old.csv out/{0,1,a,b}.csv | gzip >out/a.csv.gz
     chmod 600 out/0.csv out/a.csv
+}
+
+teardown() {
+    ipcrm -M "${CACHE_KEY:-}" 2>/dev/null || true
 }
 
 # faulty FAULT COMMAND...: runs it under the shim.

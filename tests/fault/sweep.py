@@ -42,7 +42,8 @@ def judge(trial: Trial, outcome: Outcome, right: Outcome) -> Optional[str]:
         return "no clear error"
     if not right.stdout.startswith(outcome.stdout):
         return "a wrong beginning"
-    return None if outcome.state == trial.old else "a failure that changed something"
+    kept = {path: file for path, file in trial.old.items() if not trial.may_lose(path)}
+    return None if outcome.state in (trial.old, kept) else "a failure that changed something"
 
 
 def main() -> int:

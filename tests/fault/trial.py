@@ -1,19 +1,27 @@
 """Runs a command under the shim, again and again, from the same beginning.
 
-The command writes only under out/, in TMPDIR and, if CACHE_KEY is set, to that cache, whose
-contents the shell command CACHE_READER prints.
+The command writes only under out/, in TMPDIR, and to the shared memory whose key is CACHE_KEY.
+If there is such a cache to begin with, it was made from old.csv.
 """
+import ctypes
 import os
 import re
 import select
 import shutil
 import signal
+import subprocess
+import time
 from typing import Iterator, NamedTuple
 
 State = dict[str, tuple[int, bytes]]  # the mode and contents of each file
 CACHE = "the cache"
+CACHE_KEY = int(os.environ["CACHE_KEY"], 16)
 REPORT_FD = 3
 TIME = re.compile(r"\d{8}T\d{6}Z")  # in the names of archived files
+
+IPC_PRIVATE, IPC_RMID, SHM_RDONLY, COMPLETE = 0, 0, 0o10000, 0o440
+libc = ctypes.CDLL(None)
+libc.shmat.restype = ctypes.c_void_p
 
 
 class Outcome(NamedTuple):
@@ -30,11 +38,21 @@ def paths(*directories: str) -> Iterator[str]:
             yield from paths(entry.path) if entry.is_dir() else [entry.path]
 
 
-def segments(creator: int) -> dict[int, int]:
-    """The key of each segment that this process made, by its id."""
+def take_segments(creator: int, since: int) -> State:
+    """The cache, and any keyless segment of that process, which is removed."""
+    state = {}
     with open("/proc/sysvipc/shm") as table:
         rows = [line.split() for line in table][1:]
-    return {int(row[1]): int(row[0]) for row in rows if int(row[4]) == creator}
+    for row in rows:
+        key, number, mode, size = int(row[0]), int(row[1]), int(row[2], 8), int(row[3])
+        if key == CACHE_KEY:
+            address = libc.shmat(number, None, SHM_RDONLY)
+            state[CACHE if mode == COMPLETE else ".dfile-unfinished segment"] = (mode, ctypes.string_at(address, size))
+            libc.shmdt(ctypes.c_void_p(address))
+        elif key == IPC_PRIVATE and int(row[4]) == creator and int(row[13]) >= since:
+            state[".dfile-keyless segment"] = (mode, b"")
+            libc.shmctl(number, IPC_RMID, None)
+    return state
 
 
 def take(fd: int) -> bytes:
@@ -43,8 +61,8 @@ def take(fd: int) -> bytes:
     return contents
 
 
-def look() -> State:
-    state = {}
+def look(creator: int, since: int) -> State:
+    state = take_segments(creator, since)
     for path in paths():
         fd = os.open(path, os.O_RDONLY)
         state[TIME.sub("TIME", path)] = (os.fstat(fd).st_mode, take(fd))
@@ -63,7 +81,8 @@ def await_end(pid: int) -> int:
 class Trial:
     def __init__(self, command: list[str]):
         self.command = command
-        self.old = look()
+        self.since = int(time.time()) - 1
+        self.old = look(os.getpid(), self.since)
         self.state = self.old
         self.environment = {name: value for name, value in os.environ.items()
                             if name in ("PATH", "TMPDIR") or name.startswith("DFILE_")}
@@ -75,7 +94,13 @@ class Trial:
             return
         for path in paths():
             os.unlink(path)
+        if self.state.get(CACHE) != self.old.get(CACHE) or ".dfile-unfinished segment" in self.state:
+            libc.shmctl(libc.shmget(CACHE_KEY, 0, 0), IPC_RMID, None)
+            if CACHE in self.old:
+                subprocess.run(["dfile_cache_create", "-a", hex(CACHE_KEY), "-i", "old.csv"], check=True)
         for path, (mode, contents) in self.old.items():
+            if path == CACHE:
+                continue
             with open(path, "wb") as file:
                 os.fchmod(file.fileno(), mode)
                 file.write(contents)
@@ -88,8 +113,12 @@ class Trial:
                              file_actions=[(os.POSIX_SPAWN_DUP2, file, fd) for fd, file in streams.items()])
         code = await_end(pid)
         report, stdout, stderr = (take(file) for file in streams.values())
-        self.state = look()
+        self.state = look(pid, self.since)
         return Outcome(bool(report), code, stdout, stderr.decode(errors="replace"), self.state)
+
+    def may_lose(self, path: str) -> bool:
+        """A segment cannot be renamed, so there is a moment with no cache when one is replaced."""
+        return path == CACHE and "-r" in self.command
 
     def right_answer(self) -> Outcome:
         right = self.run()

@@ -1,9 +1,9 @@
 /* Every record format. Three bytes choose the format, its options and a block size. The rest is
  * read as a file, with the same outcome at any block size. It is also taken as values between form
  * feeds, which must read back as they were written unless the writer has said otherwise. */
-#include "dfile/reader.h"
 #include "dfile/writer.h"
 #include "harness.h"
+#include "notes.h"
 #include "tbox/text.h"
 
 static const char *const FORMATS[] = {
@@ -26,49 +26,6 @@ static dfile_entry_t *new_entry(unsigned format, unsigned options)
         &(dfile_catalog_line_t){tbox_slice_of("t"), tbox_slice_of(text), "dfile.cfg", 1});
     free(text);
     return entry;
-}
-
-static void note_batch(tbox_buffer_t *notes, const dfile_batch_t *batch)
-{
-    for (size_t position = 0; position < batch->count; position++) {
-        for (size_t field = 0; field < batch->field_count; field++) {
-            tbox_slice_t value = dfile_batch_value(batch, position, field);
-            tbox_slice_t size = {(const char *)&value.size, sizeof value.size};
-            require(tbox_buffer_add(notes, size) == 0 && tbox_buffer_add(notes, value) == 0);
-        }
-    }
-}
-
-/* Notes each value; or, if the file is refused, nothing but that. */
-static tbox_buffer_t read_file(dfile_entry_t *entry, char *path, unsigned block_size, bool lenient)
-{
-    char setting[16];
-    snprintf(setting, sizeof setting, "%u", block_size);
-    require(setenv("DFILE_BLOCK_SIZE", setting, true) == 0);
-    dfile_reader_options_t options = {.threads = 1};
-    if (lenient)
-        require((options.rejects = dfile_rejects_open("/dev/null", UINT64_MAX)) != NULL);
-
-    tbox_buffer_t notes = {0};
-    dfile_reader_t *reader = dfile_reader_open(entry, &path, 1, &options);
-    int status = reader != NULL ? 1 : -1;
-    for (dfile_batch_t *batch; status > 0 && (status = dfile_reader_next(reader, &batch)) > 0;)
-        note_batch(&notes, batch);
-    if (status < 0) {
-        fuzz_check_reason();
-        notes.size = 0;
-        require(tbox_buffer_format(&notes, "refused") == 0);
-    }
-    dfile_reader_close(reader);
-    dfile_rejects_close(options.rejects);
-    return notes;
-}
-
-static void require_same(tbox_buffer_t a, tbox_buffer_t b)
-{
-    require(tbox_slice_equal(tbox_buffer_slice(&a), tbox_buffer_slice(&b)));
-    tbox_buffer_free(&a);
-    tbox_buffer_free(&b);
 }
 
 /* Whether it was written without complaint. */

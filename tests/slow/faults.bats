@@ -11,6 +11,22 @@ COMMANDS=(
     'dfile_sort --memory 1K -k k -i in.csv -m sorted.csv -o out/a.csv'
     'dfile_sort --append --rejects out/b.csv -k k -i in.csv -o out/a.csv'
     'dfile_sort -c sort.ctl'
+    'dfile_partition -f k -h 3 -l out/list -i in.csv -o out/%p.csv'
+    'dfile_partition -f k -M map -i in.csv -o out/%p/part.csv.gz'
+    'dfile_join -k k -i sorted.csv -j rates.csv -f price -o out/a.csv'
+    'dfile_join -c join.ctl'
+    'dfile_cache_create -a KEY -k k -i rates.csv'
+    'dfile_cache_create -r -a KEY -i rates.csv'
+    'dfile_join -a KEY -k k -m O -i in.csv -j old.csv -o out/a.csv'
+    'dfile_agfunc -k k -s v,sum,%.2f -M v,most -i sorted.csv -o out/a.csv'
+    'dfile_agfunc --memory 1K -H -k k -a v,mean -m v,least -i in.csv -o out/a.csv'
+    'dfile_unique -k k -i sorted.csv -o out/a.csv -d out/b.csv'
+    'dfile_diff -k k -i sorted.csv -j changes.csv -a out/a.csv -b out/b.csv -c out/0.csv -l out/1.csv'
+    'dfile_apply -k k -i in.csv -n changes.csv -d old.csv -o out/a.csv'
+    'dfile_apply -s -k k -i sorted.csv -n changes.csv -o out/a.csv'
+    'dfile_transform -c rules -i awkward.csv -o out/a.csv'
+    'fixed2dfile -c columns -i fixed -o out/a.csv'
+    'dfile2fixed -c columns -i in.csv -o out/a.csv'
     'nsplit -n 3 -i in.csv -o out/%d.csv'
     'dfile_exec -c job.ctl -l out/job.log'
     'dfile_each --retry out/items touch'
@@ -30,14 +46,30 @@ prepare_inputs() {
     echo '( ( order-by ( k ) ) ( sort ( algorithm merge-sort ) ( dfile packed ) )
             ( output ( dfile out/new.csv ( open-mode append ) ) ) )' >sort.ctl
     echo '( job j ( step s ( partition 2 ) ( exec echo %s ) ( pipe cat ) ( stdout out/unit%s ) ) )' >job.ctl
+    seq -f %02.0f:low 0 9 >map
+    seq -f %02.0f:high 10 19 >>map
+    lines k,price 01,5 07,6 >rates.csv
+    lines k,v 01,new 50,added >changes.csv
+    echo '( ( input ( dfile in.csv ) ) ( output ( dfile out/a.csv ) )
+            ( join ( dfile rates.csv ( key-fields k ) ( copy-fields price ) ( hash-join ) ) ) )' >join.ctl
+    lines 'k:E:(c|cx)1:<\1>:' 'v:S:2:two:' >rules
+    lines k:0:2: v:2:6:R >columns
+    dfile2fixed -c columns -i in.csv -o fixed
     lines out/one out/two >out/items
     cp "$ROOT/tests/frozen/job.log" .
+}
+
+@test "the table has every tool" {
+    for program in "$ROOT"/utils/*; do
+        [[ $program == */common || " ${COMMANDS[*]}" == *" ${program##*/} "* ]]
+    done
 }
 
 @test "every call of every tool fails in turn" {
     prepare_inputs
     for command in "${COMMANDS[@]}"; do
-        read -ra words <<<"$command"
+        read -ra words <<<"${command/KEY/$CACHE_KEY}"
+        [[ $command != *'-r -a KEY'* ]] || dfile_cache_create -a "$CACHE_KEY" -i old.csv
         [[ $command != *--memory* ]] || fails 'set TMPDIR' env TMPDIR=missing "${words[@]}"
         sweep.py "${words[@]}" || failed=yes
     done

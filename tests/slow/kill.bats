@@ -11,6 +11,22 @@ load ../fault/scene
     kill.py 125 dfile_sort --append -k k -i in.csv -o out/a.csv.gz
 }
 
+@test "kill -9 during partitioning" {
+    kill.py 250 dfile_partition -f k -h 3 -l out/list -i in.csv -o out/%p.csv
+}
+
+@test "kill -9 while a cache is made, or replaced" {
+    kill.py 125 dfile_cache_create -a "$CACHE_KEY" -i sorted.csv
+    dfile_cache_create -a "$CACHE_KEY" -i old.csv
+    kill.py 125 dfile_cache_create -r -a "$CACHE_KEY" -i sorted.csv
+}
+
+@test "a cache whose maker was killed is not used, and is not in the next one's way" {
+    run -137 faulty 'rename 1 kill 0' dfile_cache_create -a "$CACHE_KEY" -i sorted.csv
+    fails 'only the start of one' dfile_join -a "$CACHE_KEY" -k k -i in.csv -j sorted.csv -o out/a.csv
+    quietly dfile_cache_create -a "$CACHE_KEY" -i sorted.csv
+}
+
 @test "kill -9 between renames leaves the first files new, the rest old, and hidden temporary ones" {
     nsplit -n 3 -i in.csv -o new%d
     seq -f out/%.0f.csv 0 2 | while read -r file; do echo old >"$file"; done

@@ -157,6 +157,17 @@ static int match_literal(const tbox_regex_t *regex, tbox_slice_t text, regmatch_
     return 1;
 }
 
+/* A match that ran out of memory leaves wrong states in the compiled pattern. */
+static bool compile_afresh(tbox_matcher_t *matcher)
+{
+    regex_t fresh;
+    if (regcomp(&fresh, matcher->regex->pattern, matcher->regex->extended ? REG_EXTENDED : 0) != 0)
+        return false;
+    regfree(&matcher->compiled);
+    matcher->compiled = fresh;
+    return true;
+}
+
 static int match_by_libc(tbox_matcher_t *matcher, tbox_slice_t text, regmatch_t *bounds,
                          size_t count)
 {
@@ -174,6 +185,8 @@ static int match_by_libc(tbox_matcher_t *matcher, tbox_slice_t text, regmatch_t 
             regexec(&matcher->compiled, matcher->subject.data, count, bounds, REG_STARTEND);
         if (errno != ENOMEM && (result == 0 || result == REG_NOMATCH))
             return result == 0;
+        if (!compile_afresh(matcher))
+            break;
     }
     return tbox_fail("out of memory");
 }

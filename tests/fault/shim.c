@@ -18,6 +18,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ipc.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -115,7 +116,7 @@ CALL(fsync, "sync", EIO, -1, int, (int a), (a))
 CALL(flock, "sync", ENOLCK, -1, int, (int a, int b), (a, b))
 
 CALL(rename, "rename", EIO, -1, int, (path_t a, path_t b), (a, b))
-CALL(shmctl, "rename", EPERM, -1, int, (int a, int b, void *c), (a, b, c))
+CALL(shmctl, b == IPC_SET ? "rename" : "other", EPERM, -1, int, (int a, int b, void *c), (a, b, c))
 CALL(link, "link", ENOSPC, -1, int, (path_t a, path_t b), (a, b))
 CALL(linkat, "link", ENOSPC, -1, int, (int a, path_t b, int c, path_t d, int e), (a, b, c, d, e))
 

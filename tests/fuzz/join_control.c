@@ -7,7 +7,8 @@ static void read_control(const char *path)
     request_t request = {0};
     request_read_control(&request, path, NULL);
     require(request.input.name != NULL && request.output.name != NULL && request.join_count > 0);
-    for (const join_request_t *join = request.joins; join < request.joins + request.join_count; join++)
+    for (const join_request_t *join = request.joins; join < request.joins + request.join_count;
+         join++)
         require(join->keys.count > 0 && (join->method == BY_CACHE) == (join->ipc_key != 0));
     request_free(&request);
     job_finish();

@@ -1,5 +1,5 @@
-/* A file of bounds or a map for dfile_partition, a value and a date format, with form feeds between.
- * Whatever they hold, a partition's name is a plain file name. No file is made. */
+/* A file of bounds or a map for dfile_partition, a value and a date format, with form feeds
+ * between. Whatever they hold, a partition's name is a plain file name. No file is made. */
 #include "../../utils/dfile_partition/scheme.h"
 #include "harness.h"
 

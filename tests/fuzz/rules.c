@@ -1,4 +1,5 @@
-/* A control file of dfile_transform, and then values to apply each rule to, with form feeds between. */
+/* A control file of dfile_transform, and then values to apply each rule to, with form feeds
+ * between. */
 #include "../../utils/dfile_transform/script.h"
 #include "harness.h"
 #include "tbox/text.h"
@@ -17,7 +18,8 @@ static void try_rule(const rule_t *rule)
         if (rule->type == RULE_WHOLE)
             require(matched == tbox_slice_equal(before, rule->search));
         if (rule->type == RULE_EVERY)
-            require(matched == (memmem(before.data, before.size, rule->search.data, rule->search.size) != NULL));
+            require(matched == (memmem(before.data, before.size, rule->search.data,
+                                       rule->search.size) != NULL));
     }
     rule_release(rule, &scratch);
 }
@@ -50,7 +52,8 @@ void fuzz_one(tbox_slice_t input)
     }
     if (has_regex) /* after tool_die, what regcomp had allocated could not be freed */
         return;
-    require((layout = dfile_layout_new("t", '.')) != NULL && dfile_layout_add(layout, tbox_slice_of("a")) == 0);
+    require((layout = dfile_layout_new("t", '.')) != NULL &&
+            dfile_layout_add(layout, tbox_slice_of("a")) == 0);
     fuzz_survives(read_control, fuzz_file("control", text));
     dfile_layout_free(layout);
 }

@@ -27,6 +27,7 @@ static struct {
     tbox_outfile_t **files;
     size_t file_count, file_capacity;
     uint64_t records_seen;
+    bool published;
 } job = {.end = &job.opened};
 
 const sexpr_t *job_load_control(const char *path)
@@ -277,12 +278,20 @@ static void finish_opened(opened_t *opened)
     free(opened);
 }
 
-int job_finish(void)
+void job_publish(void)
 {
+    if (job.published)
+        return;
+    job.published = true;
     for (opened_t *opened = job.opened; opened != NULL; opened = opened->next)
         if (opened->input.reader != NULL)
             job_close_reader(&opened->input, opened->input.reader);
     publish();
+}
+
+int job_finish(void)
+{
+    job_publish();
     tool_clear_progress();
 
     while (job.opened != NULL) {

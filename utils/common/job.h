@@ -119,6 +119,10 @@ void job_stream(dfile_reader_t *reader, job_work_t *work, void *context,
 /* The index of a field that must be there. */
 size_t job_field(const dfile_layout_t *layout, tbox_slice_t name);
 
+/* Closes the inputs and publishes the outputs early, for a tool whose own last step cannot be
+ * undone. */
+void job_publish(void);
+
 /* Closes the inputs, publishes the outputs, prints warnings and counts, and frees it all. */
 int job_finish(void);
 

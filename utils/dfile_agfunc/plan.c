@@ -69,8 +69,11 @@ void plan_complete(plan_t *plan, const dfile_layout_t *input, const char *key,
          function++) {
         if (function->kind != COUNT)
             function->field = job_field(input, function->source);
-        if (dfile_layout_add(plan->results, function->result) < 0)
-            tool_usage_error("%s; each key and result needs a name of its own", tbox_error());
+        if (dfile_layout_find(plan->results, function->result) >= 0)
+            tool_usage_error("the field %s is named twice; each key and result needs a name of its "
+                             "own",
+                             tbox_show(function->result).text);
+        tool_check(dfile_layout_add(plan->results, function->result));
     }
 
     plan->writer = job_open_output(output, plan->results);

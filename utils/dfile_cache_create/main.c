@@ -91,6 +91,7 @@ int main(int argc, char *argv[])
     for (size_t field = 0; field < input->layout->count; field++)
         shelf_keep_field(&shelf, field);
     shelf_load(&shelf, input, tbox_memory_size() / 2, 0, "use a merge join, which needs no cache");
+    job_publish();
     tool_check(cache_publish(request.ipc_key, request.replace, input->layout, &shelf));
 
     shelf_free(&shelf);

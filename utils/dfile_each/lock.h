@@ -14,7 +14,8 @@ typedef struct {
     bool quasi;
 } lock_t;
 
-/* Makes the file if need be, and waits for the lock; it gives up only if we are told to stop while it is stuck. */
+/* Makes the file if need be, and waits for the lock; it gives up only if we are told to stop while
+ * it is stuck. */
 int lock_wait(lock_t *lock, const char *path, bool quasi);
 
 /* For a lock that stands for a command. The first returns 1 with the lock held, 0 if another has

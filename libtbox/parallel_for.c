@@ -1,5 +1,4 @@
-/* A loop on many threads: a pipeline with one item for each, which takes tasks until none is left.
- */
+/* A loop on many threads: a pipeline with an item for each, which takes the tasks in turn. */
 #include <stdatomic.h>
 
 #include "tbox/memory.h"

@@ -21,6 +21,7 @@ asan:
 tsan:
 	$(MAKE) OUT=build/tsan/ test-programs CFLAGS='-O1 -g -fsanitize=thread' ISAL=no PCRE2=no
 
-check: test-programs asan tsan
-	@tests/run $(SLOW_TESTS:%=plain:%) $(QUICK_TESTS:%=asan:%) $(THREAD_TESTS:%=tsan:%) \
-		$(QUICK_TESTS:%=plain:%)
+# ALL=yes adds check-slurm and check-fuzz to the same run and count. The longest start first.
+check: test-programs asan tsan $(if $(ALL),slurm-packages fuzzers)
+	@tests/run $(if $(ALL),$(SLURM_TESTS)) $(SLOW_TESTS:%=plain:%) $(QUICK_TESTS:%=asan:%) \
+		$(THREAD_TESTS:%=tsan:%) $(QUICK_TESTS:%=plain:%) $(if $(ALL),$(FUZZ_TESTS))

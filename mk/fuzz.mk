@@ -5,6 +5,7 @@ FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 300
 FUZZ_TARGETS ?= $(notdir $(wildcard tests/fuzz/seeds/*))
 FUZZERS := $(FUZZ_TARGETS:%=build/fuzz/%)
+FUZZ_TESTS := $(FUZZ_TARGETS:%=fuzz:tests/fuzz/%.c)
 
 # What a target links besides the libraries.
 parts = $(filter-out %/main.o,$(foreach tool,$(1),$(call objects,utils/$(tool))))
@@ -36,4 +37,4 @@ fuzz: fuzzers
 	@tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
 
 check-fuzz: fuzzers
-	@tests/fuzz/run quick $(FUZZERS)
+	@tests/run $(FUZZ_TESTS)

@@ -43,7 +43,7 @@ succeeds_alike() {
     dcat -o packed in.csv
     DFILE_BLOCK_SIZE=9000 succeeds_alike dcat -o out/x.csv packed
     cmp last/x.csv in.csv
-    echo 'n:E:([0-9]+)\.(.*):\2-\1:' >rules
+    lines 'n:E:([0-9]+)\.(.*):\2-\1:' >rules
     succeeds_alike dfile_transform -c rules -i in.csv -o out/x.csv
 }
 

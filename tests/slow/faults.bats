@@ -31,6 +31,7 @@ COMMANDS=(
     'dfile_exec -c job.ctl -l out/job.log'
     'dfile_each --retry out/items touch'
     'exec_log -H job.log'
+    'dfile_info packed'
 )
 
 prepare_inputs() {

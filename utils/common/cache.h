@@ -17,7 +17,7 @@ typedef struct {
 int cache_parse_key(const char *text, key_t *key);
 
 /* The bytes that start a segment. The shelf's follow, and then TBOX_PADDING more. */
-int cache_make_header(const dfile_layout_t *layout, const shelf_t *shelf, tbox_buffer_t *header);
+int cache_make_header(const dfile_layout_t *layout, const shelf_t *shelf, tbox_buffer_t *bytes);
 
 /* Checks every offset in bytes that are aligned to 8, and then describes them. `name` is for
  * messages. Close the cache even if this fails. */

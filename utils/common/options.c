@@ -133,12 +133,6 @@ size_t tool_letter_argument(const char *letters)
                      tbox_show(tbox_slice_of(optarg)).text, letters);
 }
 
-void tool_require(const void *value, const char *option)
-{
-    if (value == NULL)
-        tool_usage_error("%s is required", option);
-}
-
 static void add_tag(const char *tag)
 {
     if (tag[0] != '%' || !isalpha((unsigned char)tag[1]) || tag[2] != '=')

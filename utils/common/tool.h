@@ -80,7 +80,11 @@ const char *tool_name(void);
 noreturn void tool_usage_error(const char *format, ...) TBOX_PRINTF(1);
 
 /* A usage error unless the option, written as "-k FIELDS", was given. */
-void tool_require(const void *value, const char *option);
+static inline void tool_require(const void *value, const char *option)
+{
+    if (value == NULL)
+        tool_usage_error("%s is required", option);
+}
 
 /* Reports the current reason, discards unpublished outputs and exits 1. */
 noreturn void tool_die(void);

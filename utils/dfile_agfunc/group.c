@@ -175,8 +175,7 @@ void partials_free(partials_t *partials)
     tbox_buffer_free(&partials->states);
 }
 
-/* A value that outgrows its room gets twice as much, so that the text wasted stays in proportion.
- */
+/* A value that outgrows its room gets twice as much, so that the waste stays in proportion. */
 static int keep_value(value_t *kept, tbox_buffer_t *text, tbox_slice_t value)
 {
     if (value.size > kept->room) {

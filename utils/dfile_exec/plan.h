@@ -22,8 +22,7 @@ typedef struct {
 int plan_make(plan_t *plan, const step_t *step, history_t *history);
 void plan_free(plan_t *plan);
 
-/* The command of the `index`th pending unit. Returns its partition's value, "" for none, to free.
- */
+/* The `index`th pending unit's command. Returns its partition's value, "" for none, to free. */
 char *plan_command(const plan_t *plan, size_t index, command_t *command);
 
 /* Prints a line for each pending unit on stdout. */

@@ -58,7 +58,7 @@ void index_probe(const index_t *index, const dfile_key_t *key, const dfile_batch
 {
     enum { RING = 4 * LOOKAHEAD };
     const index_t self = *index;
-    uint64_t hashes[RING], *slots[RING];
+    uint64_t hashes[RING] = {0}, *slots[RING] = {0};
     for (size_t i = 0; i < batch->count + 2 * (size_t)LOOKAHEAD; i++) {
         if (i < batch->count) {
             hashes[i % RING] = tbox_hash(self.seed, dfile_keys_at(keys, i));

@@ -57,6 +57,8 @@ static offer_t offer_fields(const plan_t *plan, const request_t *request)
 {
     const dfile_layout_t *input = plan->input->layout;
     offer_t all = {.layout = tool_need(dfile_layout_new(request->output.name, input->point))};
+    all.capacity = input->count;
+    all.origins = tool_need(tbox_new(all.capacity, sizeof *all.origins));
     for (size_t field = 0; field < input->count; field++)
         offer(&all, input->names[field], (origin_t){.source = INPUT_SOURCE, .field = field});
 

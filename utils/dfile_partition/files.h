@@ -56,8 +56,7 @@ static inline int partition_add(partition_t *partition, tbox_slice_t record)
     return 0;
 }
 
-/* Writes what is pending, and the names to `list` unless that is NULL. Then frees the partitions.
- */
+/* Writes what is pending, and the names to `list` unless it is NULL; frees the partitions. */
 void files_finish(files_t *files, tbox_outfile_t *list, bool sort_list);
 
 #endif

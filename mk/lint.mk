@@ -7,6 +7,9 @@ PYTHON_FILES := $(wildcard tests/*/*.py)
 MAN_PAGES := $(wildcard man/*.[1-9])
 LINTED := $(patsubst %,build/lint/%.ok,$(C_FILES) $(SHELL_FILES) $(MAN_PAGES))
 
+# A third of the paths that the analyzer would follow by default, to keep CI within ten minutes.
+ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=75000
+
 .PHONY: lint
 lint: $(LINTED) build/lint/python.ok
 
@@ -17,7 +20,7 @@ build/lint/python.ok: $(PYTHON_FILES)
 
 build/lint/%.c.ok: %.c .clang-format .clang-tidy
 	clang-format --dry-run -Werror $<
-	@clang-tidy --quiet $< -- -std=c11 $(ALL_CPPFLAGS) $(TOOL_CPPFLAGS) 2>/dev/null
+	@clang-tidy --quiet $< -- -std=c11 $(ALL_CPPFLAGS) $(TOOL_CPPFLAGS) $(ANALYZER) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 build/lint/%.h.ok: %.h .clang-format

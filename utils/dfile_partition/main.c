@@ -103,7 +103,6 @@ static void read_options(request_t *request, scheme_t *scheme)
             break;
         }
     }
-    check_request(request, scheme);
 }
 
 int main(int argc, char *argv[])
@@ -112,6 +111,7 @@ int main(int argc, char *argv[])
     scheme_t scheme = {0};
     tool_start(&tool, argc, argv);
     read_options(&request, &scheme);
+    check_request(&request, &scheme);
 
     const job_dfile_t from = job_dfile(request.input, tool_settings.input_filter);
     job_dfile_t to = job_dfile(request.output, tool_settings.output_filter);

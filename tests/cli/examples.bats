@@ -116,3 +116,16 @@ SQL
         grep -v -e '^\$ ' -e '^    ' session | diff -u - got
     done
 }
+
+# shellcheck disable=SC2016 # the backquotes are Markdown's
+@test "each test that the guarantees cite exists" {
+    grep -oE '`[a-z]+/[a-z_]+\.bats`|\*[a-zA-Z][^*]*\*' "$ROOT/docs/guarantees.md" | tr -d '*' >cited
+    (($(wc -l <cited) > 50))
+    while read -r citation; do
+        if [[ $citation == '`'* ]]; then
+            grep '^@test' "$ROOT/tests/${citation//'`'/}" >names
+        else
+            grep -qF "$citation" names
+        fi
+    done <cited
+}

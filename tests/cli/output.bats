@@ -40,6 +40,21 @@ append() {
     done
 }
 
+@test "unfinished outputs and spilled records are private, whatever the umask" {
+    mkdir spill out
+    mkfifo pipe.csv
+    (umask 0 && TMPDIR=spill exec dfile_sort --memory 100K -k k -i pipe.csv -o out/sorted.csv) 3>&- &
+    exec 5>pipe.csv
+    { echo k; seq 2000000; } >&5
+    for directory in spill out; do
+        find "/proc/$!/fd" -lname "*/$directory/*" -exec stat -L -c %a {} + | sort -u >modes
+        holds modes 600
+    done
+    exec 5>&-
+    wait $!
+    [[ $(stat -c %a out/sorted.csv) == 666 ]]
+}
+
 @test "missing directories are made, and a new file has the umask's mode" {
     (umask 027 && dcat -o a/b/out.csv in.csv)
     cmp a/b/out.csv in.csv

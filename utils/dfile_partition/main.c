@@ -47,11 +47,8 @@ static period_t read_period(const char *word)
     tool_usage_error("-d takes year, month or day, not %s", tbox_show(tbox_slice_of(word)).text);
 }
 
-static void check_request(const request_t *request, const scheme_t *scheme)
+static void check_method(const request_t *request, const scheme_t *scheme)
 {
-    tool_require(request->field, "-f FIELD");
-    tool_require(request->input, "-i DFILE");
-    tool_require(request->output, "-o DFILE");
     bool fixed = request->hash_count > 0 || request->bounds != NULL;
     int methods = fixed + request->by_value + (scheme->period != NO_PERIOD);
     if (methods > 1 || (methods == 0 && request->map == NULL))
@@ -111,7 +108,10 @@ int main(int argc, char *argv[])
     scheme_t scheme = {0};
     tool_start(&tool, argc, argv);
     read_options(&request, &scheme);
-    check_request(&request, &scheme);
+    tool_require(request.field, "-f FIELD");
+    tool_require(request.input, "-i DFILE");
+    tool_require(request.output, "-o DFILE");
+    check_method(&request, &scheme);
 
     const job_dfile_t from = job_dfile(request.input, tool_settings.input_filter);
     job_dfile_t to = job_dfile(request.output, tool_settings.output_filter);

@@ -1,4 +1,5 @@
 /* Showing one dfile. */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "dfile/reader.h"
@@ -64,7 +65,14 @@ static void print_none(const char *label, const char *reason)
     printf("%-8s  (%s)\n", label, reason);
 }
 
-/* Missing files are no failure: the dfile may be an output. */
+/* Missing files are no failure, as the dfile may be an output. Want of memory is one. */
+static void print_obstacle(const char *label)
+{
+    if (errno == ENOMEM)
+        tool_die();
+    print_none(label, tbox_error());
+}
+
 static void describe(dfile_entry_t *entry, const dfile_tags_t *tags)
 {
     print_row("name", entry->name);
@@ -72,7 +80,7 @@ static void describe(dfile_entry_t *entry, const dfile_tags_t *tags)
     print_format(entry);
     print_row("layout", entry->layout_path != NULL ? entry->layout_path : "(the header)");
     if (dfile_entry_peek(entry, tags) < 0)
-        print_none("fields", tbox_error());
+        print_obstacle("fields");
     else if (entry->layout == NULL)
         print_none("fields", "known only once it is read");
     else
@@ -83,7 +91,7 @@ static void describe(dfile_entry_t *entry, const dfile_tags_t *tags)
     print_row("archive", entry->archive);
     tbox_strings_t paths = {0};
     if (dfile_entry_inputs(entry, tags, &paths) < 0)
-        print_none("files", tbox_error());
+        print_obstacle("files");
     else
         print_list("files", (const char *const *)paths.items, paths.count);
     tbox_strings_free(&paths);

@@ -90,7 +90,7 @@ bool dfile_numbers_equal(tbox_slice_t a, char a_point, tbox_slice_t b, char b_po
            (reading != TBOX_NUMBER || tbox_decimal_compare(left, right) == 0);
 }
 
-static char *put_escaped(char *to, tbox_slice_t value)
+__attribute__((cold)) static char *put_escaped(char *to, tbox_slice_t value)
 {
     for (size_t i = 0; i < value.size; i++) {
         bool low = (unsigned char)value.data[i] <= 1;
@@ -149,44 +149,67 @@ static char *put_unusual(char *to, tbox_slice_t value, const dfile_key_part_t *p
     return end;
 }
 
+static bool is_plain(const dfile_key_part_t *part)
+{
+    return part->method == DFILE_BY_BYTES && !part->descending;
+}
+
+/* Makes room after `to`, and returns where that now is. */
+static char *make_room(tbox_buffer_t *bytes, const char *to, size_t size)
+{
+    if ((bytes->size = (size_t)(to - bytes->data)) > LARGEST_KEYS) {
+        tbox_set_error("the keys are far larger than the records");
+        return NULL;
+    }
+    return tbox_buffer_grow(bytes, size) < 0 ? NULL : bytes->data + bytes->size;
+}
+
+/* Stores through char might change anything, so the loop works on copies. */
+static inline __attribute__((always_inline)) int encode(const dfile_key_t *key,
+                                                        const dfile_batch_t *batch,
+                                                        dfile_keys_t *keys, size_t part_count,
+                                                        bool all_plain)
+{
+    const dfile_batch_t records = *batch;
+    const dfile_key_part_t *const parts = key->parts;
+    uint32_t *const offsets = keys->offsets;
+    char *to = keys->bytes.data, *limit = to + keys->bytes.capacity;
+
+    offsets[0] = 0;
+    for (size_t position = 0; position < records.count; position++) {
+        dfile_record_t record = dfile_batch_record(&records, position);
+#pragma GCC unroll 2
+        for (size_t i = 0; i < part_count; i++) {
+            tbox_slice_t value = dfile_record_value(record, parts[i].field);
+            size_t most = 2 * value.size + TBOX_DECIMAL_KEY_SIZE;
+            if (__builtin_expect(most >= (size_t)(limit - to), 0)) {
+                if ((to = make_room(&keys->bytes, to, most)) == NULL)
+                    return -1;
+                limit = keys->bytes.data + keys->bytes.capacity;
+            }
+            if (all_plain || is_plain(&parts[i]))
+                to = put_text(to, value);
+            else if ((to = put_unusual(to, value, &parts[i], key->layout->point)) == NULL)
+                return dfile_fail_at(batch, position, key->layout->names[parts[i].field]);
+        }
+        offsets[position + 1] = (uint32_t)(to - keys->bytes.data);
+    }
+    keys->bytes.size = (size_t)(to - keys->bytes.data);
+    return 0;
+}
+
+/* The commonest keys, one or two plain fields, each get a loop of their own. */
 int dfile_key_encode(const dfile_key_t *key, const dfile_batch_t *batch, dfile_keys_t *keys)
 {
     keys->bytes.size = 0;
     if (TBOX_RESERVE(keys->offsets, keys->capacity, batch->count + 1) < 0 ||
         tbox_buffer_reserve(&keys->bytes, 0) < 0)
         return -1;
-
-    /* Stores through char might change anything, so the loop works on copies. */
-    const dfile_batch_t records = *batch;
-    const dfile_key_part_t *const parts = key->parts;
-    const size_t part_count = key->count;
-    uint32_t *const offsets = keys->offsets;
-    char *base = keys->bytes.data, *to = base, *limit = base + keys->bytes.capacity;
-
-    offsets[0] = 0;
-    for (size_t position = 0; position < records.count; position++) {
-        dfile_record_t record = dfile_batch_record(&records, position);
-        for (size_t i = 0; i < part_count; i++) {
-            tbox_slice_t value = dfile_record_value(record, parts[i].field);
-            size_t most = 2 * value.size + TBOX_DECIMAL_KEY_SIZE;
-            if (most >= (size_t)(limit - to)) {
-                if ((keys->bytes.size = (size_t)(to - base)) > LARGEST_KEYS)
-                    return tbox_fail("the keys are far larger than the records");
-                if (tbox_buffer_grow(&keys->bytes, most) < 0)
-                    return -1;
-                base = keys->bytes.data;
-                to = base + keys->bytes.size;
-                limit = base + keys->bytes.capacity;
-            }
-            if (parts[i].method == DFILE_BY_BYTES && !parts[i].descending)
-                to = put_text(to, value);
-            else if ((to = put_unusual(to, value, &parts[i], key->layout->point)) == NULL)
-                return dfile_fail_at(batch, position, key->layout->names[parts[i].field]);
-        }
-        offsets[position + 1] = (uint32_t)(to - base);
-    }
-    keys->bytes.size = (size_t)(to - base);
-    return 0;
+    if (key->count == 1 && is_plain(&key->parts[0]))
+        return encode(key, batch, keys, 1, true);
+    if (key->count == 2 && is_plain(&key->parts[0]) && is_plain(&key->parts[1]))
+        return encode(key, batch, keys, 2, true);
+    return encode(key, batch, keys, key->count, false);
 }
 
 void dfile_keys_free(dfile_keys_t *keys)

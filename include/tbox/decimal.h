@@ -82,10 +82,15 @@ static inline tbox_reading_t tbox_decimal_parse_padded(tbox_slice_t text, char p
                                                        tbox_decimal_t *number)
 {
     uint64_t units;
-    if (!tbox_decimal_parse_short(text, point, &units, &number->scale))
-        return tbox_decimal_parse(text, point, number);
-    number->units = units;
-    return TBOX_NUMBER;
+    int scale;
+    if (tbox_decimal_parse_short(text, point, &units, &scale)) {
+        *number = (tbox_decimal_t){units, scale};
+        return TBOX_NUMBER;
+    }
+    tbox_decimal_t read = {0}; /* so that the caller's number can stay in registers */
+    tbox_reading_t reading = tbox_decimal_parse(text, point, &read);
+    *number = read;
+    return reading;
 }
 
 #endif

@@ -39,17 +39,23 @@ static int refuse_overflow(void)
     return tbox_fail("the sum overflows the %d digits that a number may have", TBOX_DECIMAL_DIGITS);
 }
 
-static inline int add_to_sum(sum_t *sum, tbox_decimal_t term, uint64_t count)
+static int add_rescaling(sum_t *sum, __int128_t units, int scale, uint64_t count)
 {
     tbox_decimal_t total = {sum->units, sum->scale};
-    __int128_t units;
-    if (total.scale == term.scale && !__builtin_add_overflow(total.units, term.units, &units))
-        total.units = units;
-    else if (sum->count == 0)
-        total = term;
-    else if (!tbox_decimal_add(&total, term))
+    if (!tbox_decimal_add(&total, (tbox_decimal_t){units, scale}))
         return refuse_overflow();
     *sum = (sum_t){total.units, (uint64_t)total.scale, sum->count + count};
+    return 0;
+}
+
+/* A sum of nothing has any scale. That is no branch, as small groups would make it a poor guess. */
+static inline int add_to_sum(sum_t *sum, __int128_t units, int scale, uint64_t count)
+{
+    __int128_t total;
+    if (((sum->scale != scale) & (sum->count != 0)) |
+        __builtin_add_overflow(sum->units, units, &total))
+        return add_rescaling(sum, units, scale, count);
+    *sum = (sum_t){total, (uint64_t)scale, sum->count + count};
     return 0;
 }
 
@@ -97,7 +103,7 @@ static size_t tally_sums(column_t column)
         sum_t *sum = (sum_t *)(column.cells + column.group_of[position] * column.stride);
         tbox_decimal_t term;
         int found = read_number(value, column.point, &term);
-        if (found < 0 || (found > 0 && add_to_sum(sum, term, 1) < 0))
+        if (found < 0 || (found > 0 && add_to_sum(sum, term.units, term.scale, 1) < 0))
             return position;
     }
     return column.batch.count;
@@ -201,7 +207,7 @@ int group_merge(const plan_t *plan, char *state, tbox_buffer_t *text, group_t la
         const void *later_cell = later.state + function->cell;
         if (is_sum(function->kind)) {
             const sum_t *sum = later_cell;
-            if (add_to_sum(cell, (tbox_decimal_t){sum->units, sum->scale}, sum->count) < 0)
+            if (add_to_sum(cell, sum->units, sum->scale, sum->count) < 0)
                 return tbox_fail_within("%s: field %s", plan->input->owner,
                                         plan->input->names[function->field]);
         } else if (function->kind != COUNT) {

@@ -54,18 +54,18 @@ static inline uint64_t *find_slot(const index_t *index, uint64_t *from, uint64_t
 }
 
 void index_probe(const index_t *index, const dfile_key_t *key, const dfile_batch_t *batch,
-                 const dfile_keys_t *keys, match_t matches[])
+                 const dfile_keys_t *keys, size_t first, size_t end, match_t matches[])
 {
     enum { RING = 4 * LOOKAHEAD };
     const index_t self = *index;
     uint64_t hashes[RING] = {0}, *slots[RING] = {0};
-    for (size_t i = 0; i < batch->count + 2 * (size_t)LOOKAHEAD; i++) {
-        if (i < batch->count) {
+    for (size_t i = first; i < end + 2 * (size_t)LOOKAHEAD; i++) {
+        if (i < end) {
             hashes[i % RING] = tbox_hash(self.seed, dfile_keys_at(keys, i));
             __builtin_prefetch(slots[i % RING] = home_of(&self, hashes[i % RING]));
         }
-        size_t at = i - LOOKAHEAD; /* it wraps until there is that much behind */
-        if (at < batch->count) {
+        size_t at = i - LOOKAHEAD; /* it may wrap */
+        if (at >= first && at < end) {
             const uint64_t *slot = slots[at % RING] =
                 next_candidate(&self, slots[at % RING], hashes[at % RING]);
             const char *record = self.records + (*slot != 0 ? first_match(&self, *slot).place : 0);
@@ -73,7 +73,7 @@ void index_probe(const index_t *index, const dfile_key_t *key, const dfile_batch
             __builtin_prefetch(record + 56);
         }
         at -= LOOKAHEAD;
-        if (at < batch->count)
+        if (at >= first && at < end)
             matches[at] = first_match(&self, *find_slot(&self, slots[at % RING], hashes[at % RING],
                                                         key, dfile_batch_record(batch, at)));
     }

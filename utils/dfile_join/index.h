@@ -28,8 +28,9 @@ typedef struct {
 int index_build(index_t *index);
 void index_free(index_t *index);
 
-/* Finds the first match of each record, given its encoded key. Many threads may call it. */
+/* Finds the first match of the record at each position from `first` up to `end`, given its encoded
+ * key. Many threads may call it. */
 void index_probe(const index_t *index, const dfile_key_t *key, const dfile_batch_t *batch,
-                 const dfile_keys_t *keys, match_t matches[]);
+                 const dfile_keys_t *keys, size_t first, size_t end, match_t matches[]);
 
 #endif

@@ -8,6 +8,10 @@
 
 enum { PIECE_SIZE = 2 << 20, LATER_PIECE_SIZE = DFILE_BUILDER_FULL };
 
+/* An index is probed for this many records at a time, so that their matches are combined while the
+ * processor still knows the pages. */
+enum { STRIP_LENGTH = 384 };
+
 typedef struct {
     plan_t *plan;
     bool merge_is_held_up;
@@ -17,8 +21,8 @@ typedef struct {
 typedef struct {
     dfile_keys_t own_keys;
     const dfile_keys_t *keys;
-    match_t *matches; /* from an index, for each position */
-    size_t matches_capacity;
+    match_t *matches; /* from an index, for each position below `probed` */
+    size_t probed, matches_capacity;
     match_t first, current; /* of the record being combined */
 } probe_t;
 
@@ -54,6 +58,14 @@ static int equip(work_t *work, size_t join_count)
     return 0;
 }
 
+static void probe_further(const join_t *join, const dfile_batch_t *batch, probe_t *probe,
+                          size_t first, size_t most)
+{
+    probe->probed = tbox_min(first + most, batch->count);
+    index_probe(&join->index, &join->input_key, batch, probe->keys, first, probe->probed,
+                probe->matches);
+}
+
 static int probe_join(const plan_t *plan, const join_t *join, const dfile_batch_t *batch,
                       probe_t *probe)
 {
@@ -67,7 +79,8 @@ static int probe_join(const plan_t *plan, const join_t *join, const dfile_batch_
         return 0;
     if (TBOX_RESERVE(probe->matches, probe->matches_capacity, batch->count) < 0)
         return -1;
-    index_probe(&join->index, &join->input_key, batch, probe->keys, probe->matches);
+    /* Beside a merge, combining is serial, and nothing is left for it. */
+    probe_further(join, batch, probe, 0, plan->leader != NULL ? batch->count : 0);
     return 0;
 }
 
@@ -98,12 +111,14 @@ static inline void take_match(const plan_t *plan, work_t *work, size_t i, match_
 }
 
 /* Takes the record's first match in each join. Returns 1, or 0 if some join drops it, or -1. */
-static inline int first_combination(const plan_t *plan, work_t *work)
+static inline int first_combination(const plan_t *plan, const dfile_batch_t *batch, work_t *work)
 {
     for (size_t i = 0; i < plan->join_count; i++) {
         join_t *join = &plan->joins[i];
         probe_t *probe = &work->probes[i];
         match_t match;
+        if (probe->matches != NULL && work->position >= probe->probed)
+            probe_further(join, batch, probe, work->position, STRIP_LENGTH);
         if (probe->matches != NULL)
             match = probe->matches[work->position];
         else if (join_merge(join, dfile_keys_at(probe->keys, work->position), &match) < 0)
@@ -136,7 +151,7 @@ static int combine(const plan_t *plan, const dfile_batch_t *batch, size_t most_b
     dfile_builder_t *builder = &work->builder;
     while (work->position < batch->count &&
            builder->text.size + builder->batch.count < most_bytes) {
-        int found = work->under_way ? 1 : first_combination(plan, work);
+        int found = work->under_way ? 1 : first_combination(plan, batch, work);
         work->sources[INPUT_SOURCE] = dfile_batch_record(batch, work->position);
         if (found < 0 || (found > 0 && dfile_builder_add_mapped(builder, &plan->map, work->sources,
                                                                 work->position) < 0))

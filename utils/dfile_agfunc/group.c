@@ -1,12 +1,22 @@
 #include "group.h"
 
-/* Hash tables align their values only to 8 bytes. */
-typedef __int128_t units_t __attribute__((aligned(8)));
-
+/* The units are two words. Hash tables align their values to no more, and GCC would store the whole
+ * through the stack and a vector register, which stalls. */
 typedef struct {
-    units_t units;
+    uint64_t low_units;
     uint64_t scale : 8, count : 56;
+    uint64_t high_units;
 } sum_t;
+
+static inline sum_t make_sum(__int128_t units, int scale, uint64_t count)
+{
+    return (sum_t){(uint64_t)units, (uint64_t)scale, count, (uint64_t)((__uint128_t)units >> 64)};
+}
+
+static inline __int128_t units_of(const sum_t *sum)
+{
+    return (__int128_t)((__uint128_t)sum->high_units << 64 | sum->low_units);
+}
 
 /* A value that a group keeps. An empty one is none. */
 typedef struct {
@@ -41,10 +51,10 @@ static int refuse_overflow(void)
 
 static int add_rescaling(sum_t *sum, __int128_t units, int scale, uint64_t count)
 {
-    tbox_decimal_t total = {sum->units, sum->scale};
+    tbox_decimal_t total = {units_of(sum), sum->scale};
     if (!tbox_decimal_add(&total, (tbox_decimal_t){units, scale}))
         return refuse_overflow();
-    *sum = (sum_t){total.units, (uint64_t)total.scale, sum->count + count};
+    *sum = make_sum(total.units, total.scale, sum->count + count);
     return 0;
 }
 
@@ -53,9 +63,9 @@ static inline int add_to_sum(sum_t *sum, __int128_t units, int scale, uint64_t c
 {
     __int128_t total;
     if (((sum->scale != scale) & (sum->count != 0)) |
-        __builtin_add_overflow(sum->units, units, &total))
+        __builtin_add_overflow(units_of(sum), units, &total))
         return add_rescaling(sum, units, scale, count);
-    *sum = (sum_t){total, (uint64_t)scale, sum->count + count};
+    *sum = make_sum(total, scale, sum->count + count);
     return 0;
 }
 
@@ -207,7 +217,7 @@ int group_merge(const plan_t *plan, char *state, tbox_buffer_t *text, group_t la
         const void *later_cell = later.state + function->cell;
         if (is_sum(function->kind)) {
             const sum_t *sum = later_cell;
-            if (add_to_sum(cell, sum->units, sum->scale, sum->count) < 0)
+            if (add_to_sum(cell, units_of(sum), sum->scale, sum->count) < 0)
                 return tbox_fail_within("%s: field %s", plan->input->owner,
                                         plan->input->names[function->field]);
         } else if (function->kind != COUNT) {
@@ -232,7 +242,7 @@ static int print_number(tbox_decimal_t number, char point, tbox_buffer_t *text)
 static int print_sum(const plan_t *plan, const function_t *function, const sum_t *sum,
                      tbox_buffer_t *text)
 {
-    const tbox_decimal_t total = {sum->units, sum->scale};
+    const tbox_decimal_t total = {units_of(sum), sum->scale};
     if (sum->count == 0)
         return 0;
     if (!tbox_decimal_fits(total)) {

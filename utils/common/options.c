@@ -38,8 +38,8 @@ static int argument_count;
 static char **arguments;
 static size_t memory;
 
-static const tool_option_t *options[MOST_OPTIONS], *current;
-static bool given[MOST_OPTIONS];
+static const tool_option_t *options[MOST_OPTIONS];
+static const char *given[MOST_OPTIONS]; /* the argument, or "" if it takes none */
 static size_t option_count;
 static struct option long_options[MOST_OPTIONS + 1];
 static char short_options[2 * MOST_OPTIONS + 3];
@@ -100,37 +100,65 @@ static void print_help(void)
     printf("\nSee %s(1).\n", tool->name);
 }
 
-/* The current option as a user would write it. */
-static const char *spelling(void)
+/* The option's place in the table, or else option_count. */
+static size_t find_option(int code)
+{
+    size_t index = 0;
+    while (index < option_count && options[index]->code != code)
+        index++;
+    return index;
+}
+
+/* The option as a user would write it. */
+static const char *spelling(int code)
 {
     static char text[32];
-    if (current->code < TOOL_LONG_ONLY)
-        snprintf(text, sizeof text, "-%c", current->code);
+    if (code < TOOL_LONG_ONLY)
+        snprintf(text, sizeof text, "-%c", code);
     else
-        snprintf(text, sizeof text, "--%s", current->name);
+        snprintf(text, sizeof text, "--%s", options[find_option(code)]->name);
     return text;
 }
 
-static void check_argument(int status)
+static void check_argument(int code, int status)
 {
     if (status < 0)
-        tool_usage_error("%s: %s", spelling(), tbox_error());
+        tool_usage_error("%s: %s", spelling(code), tbox_error());
 }
 
-uint64_t tool_count_argument(uint64_t least, uint64_t most)
+const char *tool_argument(int code)
+{
+    return given[find_option(code)];
+}
+
+bool tool_given(int code)
+{
+    return tool_argument(code) != NULL;
+}
+
+const char *tool_required(int code)
+{
+    const char *argument = tool_argument(code);
+    if (argument == NULL)
+        tool_usage_error("%s %s is required", spelling(code), options[find_option(code)]->argument);
+    return argument;
+}
+
+uint64_t tool_count_argument(int code, uint64_t least, uint64_t most)
 {
     uint64_t count;
-    check_argument(tbox_parse_count(tbox_slice_of(optarg), least, most, &count));
+    check_argument(code, tbox_parse_count(tbox_slice_of(tool_required(code)), least, most, &count));
     return count;
 }
 
-size_t tool_letter_argument(const char *letters)
+size_t tool_letter_argument(int code, const char *letters)
 {
+    const char *argument = tool_required(code);
     for (size_t i = 0; letters[i] != '\0'; i++)
-        if (tbox_lower(optarg[0]) == tbox_lower(letters[i]) && optarg[1] == '\0')
+        if (tbox_lower(argument[0]) == tbox_lower(letters[i]) && argument[1] == '\0')
             return i;
-    tool_usage_error("%s: %s is not one of the letters %s", spelling(),
-                     tbox_show(tbox_slice_of(optarg)).text, letters);
+    tool_usage_error("%s: %s is not one of the letters %s", spelling(code),
+                     tbox_show(tbox_slice_of(argument)).text, letters);
 }
 
 static void add_tag(const char *tag)
@@ -156,13 +184,13 @@ static void take_common_option(int code)
         tool_settings.rejects = optarg;
         break;
     case MAX_REJECTS:
-        tool_settings.max_rejects = tool_count_argument(0, UINT64_MAX);
+        tool_settings.max_rejects = tool_count_argument(code, 0, UINT64_MAX);
         break;
     case THREADS:
-        tool_settings.threads = (unsigned)tool_count_argument(1, TBOX_MOST_THREADS);
+        tool_settings.threads = (unsigned)tool_count_argument(code, 1, TBOX_MOST_THREADS);
         break;
     case MEMORY:
-        check_argument(tbox_parse_size(tbox_slice_of(optarg), &memory));
+        check_argument(code, tbox_parse_size(tbox_slice_of(optarg), &memory));
         break;
     case STATS:
         tool_settings.stats = true;
@@ -212,21 +240,25 @@ int tool_next_option(void)
 {
     for (int code; (code = getopt_long(argument_count, arguments, short_options, long_options,
                                        NULL)) != -1;) {
-        size_t index = 0;
-        while (index < option_count && options[index]->code != code)
-            index++;
+        size_t index = find_option(code);
         if (index == option_count)
             refuse_option(code);
-        current = options[index];
-        if (given[index] && current->argument != NULL && !current->repeats)
-            tool_usage_error("%s may be given only once", spelling());
-        given[index] = true;
-        if (!is_common(current))
+        const tool_option_t *option = options[index];
+        if (given[index] != NULL && option->argument != NULL && !option->repeats)
+            tool_usage_error("%s may be given only once", spelling(code));
+        given[index] = option->argument != NULL ? optarg : "";
+        if (!is_common(option))
             return code;
         take_common_option(code);
     }
     finish_options();
     return -1;
+}
+
+void tool_read_options(void)
+{
+    while (tool_next_option() != -1)
+        continue;
 }
 
 size_t tool_memory(void)

@@ -1,8 +1,8 @@
 /* What every utility shares: the command line, messages, signals and the way out.
  *
  *     tool_start(&tool, argc, argv);
- *     for (int option; (option = tool_next_option()) != -1;)
- *         switch (option) { ... optarg ... }
+ *     tool_read_options();
+ *     ... tool_required('i'), tool_argument('k') ...
  *     ... argv + optind ...
  *     return tool_end();
  *
@@ -44,7 +44,7 @@ typedef struct {
     unsigned traits;
 } tool_t;
 
-/* The common options, complete once tool_next_option has returned -1. */
+/* The common options, complete once all options are read. */
 typedef struct {
     unsigned threads;
     bool stats, progress;
@@ -60,13 +60,20 @@ extern tool_settings_t tool_settings;
  * first remove its temporary files. */
 void tool_start(const tool_t *tool, int argc, char *argv[]);
 
-/* The next of the tool's own options, with its argument in optarg; -1 after the last. */
+/* Reads all the options. Where their order matters, call tool_next_option instead: it gives the
+ * next of the tool's own, with its argument in optarg, and -1 after the last. */
+void tool_read_options(void);
 int tool_next_option(void);
 
-/* The current option's argument as a whole number, or as the index of one of `letters` in either
- * case. Anything else is a usage error. */
-uint64_t tool_count_argument(uint64_t least, uint64_t most);
-size_t tool_letter_argument(const char *letters);
+/* Whether an option has been read; its latest argument, or NULL; the same, or a usage error. */
+bool tool_given(int code);
+const char *tool_argument(int code);
+const char *tool_required(int code) __attribute__((returns_nonnull));
+
+/* That argument as a whole number, or as the index of one of `letters` in either case. Anything
+ * else is a usage error. */
+uint64_t tool_count_argument(int code, uint64_t least, uint64_t most);
+size_t tool_letter_argument(int code, const char *letters);
 
 /* --memory, DFILE_MEMORY, or a quarter of what the process may use. */
 size_t tool_memory(void);
@@ -78,13 +85,6 @@ const char *tool_name(void);
 
 /* Exit 2. */
 noreturn void tool_usage_error(const char *format, ...) TBOX_PRINTF(1);
-
-/* A usage error unless the option, written as "-k FIELDS", was given. */
-static inline void tool_require(const void *value, const char *option)
-{
-    if (value == NULL)
-        tool_usage_error("%s is required", option);
-}
 
 /* Reports the current reason, discards unpublished outputs and exits 1. */
 noreturn void tool_die(void);

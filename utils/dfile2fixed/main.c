@@ -15,7 +15,7 @@ static const tool_t tool = {
                "dfile2fixed -c staff.ctl -i staff.csv -o staff.txt",
     .options =
         (const tool_option_t[]){
-            {'c', "control", "FILE", "the fields, one a line: FIELD:START:LENGTH:TRIM", false},
+            {'c', "control", "CONTROL", "the fields, one a line: FIELD:START:LENGTH:TRIM", false},
             {'i', "input", "DFILE", "the dfile to read", false},
             {'o', "output", "FILE", "the file to write", false},
             {'l', "length", "N", "the bytes in a record, with any newline", false},
@@ -25,40 +25,6 @@ static const tool_t tool = {
         },
     .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
 };
-
-typedef struct {
-    const char *control, *input, *output, *line_end;
-    size_t length;
-} options_t;
-
-static options_t read_options(void)
-{
-    options_t options = {0};
-    for (int option; (option = tool_next_option()) != -1;) {
-        switch (option) {
-        case 'c':
-            options.control = optarg;
-            break;
-        case 'i':
-            options.input = optarg;
-            break;
-        case 'o':
-            options.output = optarg;
-            break;
-        case 'l':
-            options.length = tool_count_argument(1, DFILE_LONGEST_RECORD);
-            break;
-        default:
-            if (options.line_end != NULL)
-                tool_usage_error("give only one of --crlf and --no-newline");
-            options.line_end = option == CRLF ? "\r\n" : "";
-        }
-    }
-    tool_require(options.control, "-c CONTROL");
-    tool_require(options.input, "-i DFILE");
-    tool_require(options.output, "-o FILE");
-    return options;
-}
 
 static int by_start(const void *a, const void *b)
 {
@@ -88,8 +54,8 @@ static void refuse_overlap(const fixed_file_t *file)
 /* Unless told otherwise, a record ends in a newline if its length leaves room for one. */
 static void settle_length(dfile_fixed_t *fixed)
 {
-    if (fixed->line_end == NULL)
-        fixed->line_end = fixed->length == fixed->extent ? "" : "\n";
+    const bool bare = tool_given(NO_NEWLINE) || fixed->length == fixed->extent;
+    fixed->line_end = tool_given(CRLF) ? "\r\n" : bare ? "" : "\n";
     size_t least = fixed->extent + strlen(fixed->line_end);
     if (fixed->length == 0)
         fixed->length = least;
@@ -100,14 +66,20 @@ static void settle_length(dfile_fixed_t *fixed)
 int main(int argc, char *argv[])
 {
     tool_start(&tool, argc, argv);
-    const options_t options = read_options();
-    fixed_file_t file = {.fixed = {.length = options.length, .line_end = options.line_end}};
-    fixed_file_load(&file, options.output, options.control);
+    tool_read_options();
+    const char *control = tool_required('c');
+    const job_dfile_t from = job_dfile(tool_required('i'), tool_settings.input_filter);
+    const job_dfile_t to = job_dfile(tool_required('o'), tool_settings.output_filter);
+    if (tool_given(CRLF) && tool_given(NO_NEWLINE))
+        tool_usage_error("give only one of --crlf and --no-newline");
+
+    fixed_file_t file = {0};
+    if (tool_given('l'))
+        file.fixed.length = tool_count_argument('l', 1, DFILE_LONGEST_RECORD);
+    fixed_file_load(&file, to.name, control);
     refuse_overlap(&file);
     settle_length(&file.fixed);
 
-    const job_dfile_t from = job_dfile(options.input, tool_settings.input_filter);
-    const job_dfile_t to = job_dfile(options.output, tool_settings.output_filter);
     const job_input_t *input = job_open_input(&from);
     dfile_reader_limit_batches(input->reader, LARGEST_CHUNK / file.fixed.length);
     dfile_writer_t *writer = job_open_entry(&to, &file.entry, NULL);

@@ -28,39 +28,21 @@ static const tool_t tool = {
 
 int main(int argc, char *argv[])
 {
-    const char *key = NULL, *input_name = NULL, *output_name = NULL;
-    bool hashed = false;
     plan_t plan = {0};
     tool_start(&tool, argc, argv);
-    for (int option; (option = tool_next_option()) != -1;) {
-        switch (option) {
-        case 'k':
-            key = optarg;
-            break;
-        case 'i':
-            input_name = optarg;
-            break;
-        case 'o':
-            output_name = optarg;
-            break;
-        case 'H':
-            hashed = true;
-            break;
-        default:
+    for (int option; (option = tool_next_option()) != -1;)
+        if (strchr("kioH", option) == NULL)
             plan_add_function(&plan, (kind_t)option, optarg);
-        }
-    }
-    tool_require(input_name, "-i DFILE");
-    tool_require(output_name, "-o DFILE");
-    if (key == NULL)
-        tool_require(plan.functions, "-k FIELDS or a function, such as -c RESULT,");
+    const char *key = tool_argument('k');
+    const job_dfile_t from = job_dfile(tool_required('i'), tool_settings.input_filter);
+    const job_dfile_t to = job_dfile(tool_required('o'), tool_settings.output_filter);
+    if (key == NULL && plan.function_count == 0)
+        tool_usage_error("-k FIELDS or a function, such as -c RESULT, is required");
 
-    size_t memory = tool_memory();
-    hashed = hashed && key != NULL;
+    const size_t memory = tool_memory();
+    const bool hashed = tool_given('H') && key != NULL;
     if (hashed)
         tool_settings.threads = job_threads_within(memory, 2, tool_settings.threads);
-    const job_dfile_t from = job_dfile(input_name, tool_settings.input_filter);
-    const job_dfile_t to = job_dfile(output_name, tool_settings.output_filter);
     job_input_t *input = job_open_input(&from);
     plan_complete(&plan, input->layout, key, &to);
 

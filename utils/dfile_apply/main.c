@@ -1,6 +1,4 @@
 /* dfile_apply: brings a full feed up to date from an incremental one. */
-#include <limits.h>
-
 #include "splice.h"
 
 static const tool_t tool = {
@@ -38,24 +36,18 @@ static job_input_t *open_keyed(const char *name, const char *filter, const char 
 
 int main(int argc, char *argv[])
 {
-    const char *given[CHAR_MAX] = {0}; /* each flag's argument */
-    bool sorted = false;
     tool_start(&tool, argc, argv);
-    for (int option; (option = tool_next_option()) != -1;) {
-        given[option] = optarg;
-        sorted |= option == 's';
-    }
-    tool_require(given['k'], "-k FIELDS");
-    tool_require(given['i'], "-i DFILE");
-    tool_require(given['o'], "-o DFILE");
+    tool_read_options();
+    const char *key = tool_required('k'), *input = tool_required('i'), *output = tool_required('o');
+    const bool sorted = tool_given('s');
 
     dfile_key_t keys[3] = {0};
-    job_input_t *master = open_keyed(given['i'], tool_settings.input_filter, given['k'], &keys[0]);
-    job_input_t *upserts = open_keyed(given['n'], NULL, given['k'], &keys[1]);
-    job_input_t *deletes = open_keyed(given['d'], NULL, given['k'], &keys[2]);
+    job_input_t *master = open_keyed(input, tool_settings.input_filter, key, &keys[0]);
+    job_input_t *upserts = open_keyed(tool_argument('n'), NULL, key, &keys[1]);
+    job_input_t *deletes = open_keyed(tool_argument('d'), NULL, key, &keys[2]);
     if (sorted)
         dfile_reader_require_order(master->reader, &keys[0], "leave out -s");
-    const job_dfile_t to = job_dfile(given['o'], tool_settings.output_filter);
+    const job_dfile_t to = job_dfile(output, tool_settings.output_filter);
     dfile_writer_t *writer = job_open_output(&to, master->layout);
 
     delta_t delta;

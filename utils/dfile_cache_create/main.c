@@ -23,66 +23,35 @@ static const tool_t tool = {
     .traits = TOOL_READS_RECORDS,
 };
 
-typedef struct {
-    key_t ipc_key;
-    const char *input, *key, *filter;
-    bool replace, remove;
-} request_t;
-
-static request_t read_options(void)
+static void check_options(void)
 {
-    request_t request = {0};
-    for (int option; (option = tool_next_option()) != -1;) {
-        switch (option) {
-        case 'a':
-            if (cache_parse_key(optarg, &request.ipc_key) < 0)
-                tool_usage_error("-a: %s", tbox_error());
-            break;
-        case 'i':
-            request.input = optarg;
-            break;
-        case 'k':
-            request.key = optarg;
-            break;
-        case 'y':
-            request.filter = optarg;
-            break;
-        case 'r':
-            request.replace = true;
-            break;
-        case 'd':
-            request.remove = true;
-            break;
-        }
-    }
-    if (request.ipc_key == IPC_PRIVATE)
-        tool_usage_error("-a KEY is required");
-    if (request.remove && (request.input != NULL || request.replace))
+    if (tool_given('d') && (tool_given('i') || tool_given('r')))
         tool_usage_error("-d only removes; to load a new cache in its place, give -r alone");
-    if (!request.remove)
-        tool_require(request.input, "-i DFILE");
-    if (request.filter != NULL && tool_settings.input_filter != NULL)
+    if (tool_given('x') && tool_given('y'))
         tool_usage_error("-x and -y are the same here; give one of them");
-    if (request.filter == NULL)
-        request.filter = tool_settings.input_filter;
-    return request;
 }
 
 int main(int argc, char *argv[])
 {
     tool_start(&tool, argc, argv);
-    const request_t request = read_options();
-    if (request.remove) {
-        tool_check(cache_remove(request.ipc_key));
+    tool_read_options();
+    key_t ipc_key;
+    if (cache_parse_key(tool_required('a'), &ipc_key) < 0)
+        tool_usage_error("-a: %s", tbox_error());
+    check_options();
+    if (tool_given('d')) {
+        tool_check(cache_remove(ipc_key));
         return tool_end();
     }
 
-    tool_check(cache_check_free(request.ipc_key, request.replace));
-    const job_dfile_t from = job_dfile(request.input, request.filter);
+    const bool replace = tool_given('r');
+    const job_dfile_t from =
+        job_dfile(tool_required('i'), tool_argument(tool_given('y') ? 'y' : 'x'));
+    tool_check(cache_check_free(ipc_key, replace));
     job_input_t *input = job_open_input(&from);
     dfile_key_t key = {.layout = input->layout};
-    if (request.key != NULL) {
-        tool_check(dfile_key_parse(&key, request.key));
+    if (tool_given('k')) {
+        tool_check(dfile_key_parse(&key, tool_argument('k')));
         dfile_reader_require_order(input->reader, &key, NULL);
     }
 
@@ -92,7 +61,7 @@ int main(int argc, char *argv[])
         shelf_keep_field(&shelf, field);
     shelf_load(&shelf, input, tbox_memory_size() / 2, 0, "use a merge join, which needs no cache");
     job_publish();
-    tool_check(cache_publish(request.ipc_key, request.replace, input->layout, &shelf));
+    tool_check(cache_publish(ipc_key, replace, input->layout, &shelf));
 
     shelf_free(&shelf);
     dfile_key_free(&key);

@@ -1,6 +1,4 @@
 /* dfile_diff: finds the records added, deleted and changed between two sorted dfiles. */
-#include <limits.h>
-
 #include "report.h"
 
 static const tool_t tool = {
@@ -149,25 +147,22 @@ static void free_diff(diff_t *diff)
 
 int main(int argc, char *argv[])
 {
-    const char *given[CHAR_MAX] = {0}; /* each flag's argument */
     tool_start(&tool, argc, argv);
-    for (int option; (option = tool_next_option()) != -1;)
-        given[option] = optarg;
-    tool_require(given['k'], "-k FIELDS");
-    tool_require(given['i'], "-i DFILE");
-    tool_require(given['j'], "-j DFILE");
-    if (tool_settings.output_filter != NULL && !given['a'] && !given['b'] && !given['n'])
+    tool_read_options();
+    const char *key = tool_required('k'), *old = tool_required('i'), *new = tool_required('j');
+    if (tool_settings.output_filter != NULL && !tool_given('a') && !tool_given('b') &&
+        !tool_given('n'))
         tool_usage_error("-z filters only the outputs of whole records: -a, -b and -n");
 
     diff_t diff = {0};
-    open_side(&diff.old, given['i'], given['k']);
-    open_side(&diff.new, given['j'], given['k']);
+    open_side(&diff.old, old, key);
+    open_side(&diff.new, new, key);
     pair_fields(&diff);
-    selection_open(&diff.added, given['a'], diff.new.key.layout);
-    selection_open(&diff.deleted, given['b'], diff.old.key.layout);
-    changes_open(&diff.changed, given['c'], &diff.new.key, false);
-    changes_open(&diff.changed_fields, given['l'], &diff.new.key, true);
-    selection_open(&diff.upserts, given['n'], diff.new.key.layout);
+    selection_open(&diff.added, tool_argument('a'), diff.new.key.layout);
+    selection_open(&diff.deleted, tool_argument('b'), diff.old.key.layout);
+    changes_open(&diff.changed, tool_argument('c'), &diff.new.key, false);
+    changes_open(&diff.changed_fields, tool_argument('l'), &diff.new.key, true);
+    selection_open(&diff.upserts, tool_argument('n'), diff.new.key.layout);
 
     compare(&diff);
     int status = job_finish();

@@ -48,11 +48,11 @@ static void read_options(queue_options_t *queue, runner_options_t *runner)
             runner->most_items = 1;
             break;
         case 'n':
-            runner->most_items = tool_count_argument(0, UINT64_MAX);
+            runner->most_items = tool_count_argument(option, 0, UINT64_MAX);
             break;
         case 'j':
-            runner->jobs =
-                strcmp(optarg, "auto") == 0 ? tbox_cpu_count() : tool_count_argument(1, MOST_JOBS);
+            runner->jobs = strcmp(optarg, "auto") == 0 ? tbox_cpu_count()
+                                                       : tool_count_argument(option, 1, MOST_JOBS);
             break;
         case 'e':
             runner->errexit = true;

@@ -7,7 +7,7 @@
 
 enum { ON_NODE = TOOL_LONG_ONLY };
 
-static const tool_option_t OPTIONS[] = {
+static const tool_option_t own_options[] = {
     {'c', "control", "FILE", "the job's control file", false},
     {'l', "log", "FILE", "keep checkpoints in FILE, and skip what it shows as done", false},
     {'r', "run", "RUN_ID", "count only this run's checkpoints", false},
@@ -17,50 +17,32 @@ static const tool_option_t OPTIONS[] = {
     {0},
 };
 
-static const tool_t TOOL = {
+static const tool_t tool = {
     .name = "dfile_exec",
     .usage = "-c FILE [-l FILE] [-r RUN_ID] [-f STEP] [-n]",
     .summary = "Run the steps of a job stream, with parallel partitions, checkpoints and restart.",
     .example = "echo '( job pack ( step gzip ( exec gzip %s ) ( partition files.txt )\n"
                "                  ( max-processes auto ) ) )' >pack.ctl\n"
                "dfile_exec -c pack.ctl -l pack.log -r \"$(date +%F)\"",
-    .options = OPTIONS,
+    .options = own_options,
     .traits = TOOL_TAKES_OPERANDS,
 };
 
 typedef struct {
-    const char *control, *log, *run, *from, *record;
+    const char *control, *log, *run, *from;
     bool dry_run;
 } options_t;
 
-static options_t read_options(char *argv[])
+static options_t take_options(const char *operand)
 {
-    options_t options = {0};
-    for (int option; (option = tool_next_option()) != -1;) {
-        switch (option) {
-        case 'c':
-            options.control = optarg;
-            break;
-        case 'l':
-            options.log = strcmp(optarg, "/dev/null") != 0 ? optarg : NULL;
-            break;
-        case 'r':
-            if (optarg[0] == '\0')
-                tool_usage_error("-r: the run id is empty");
-            options.run = optarg;
-            break;
-        case 'f':
-            options.from = optarg;
-            break;
-        case 'n':
-            options.dry_run = true;
-            break;
-        default:
-            options.record = optarg;
-        }
-    }
-    if (options.record == NULL && argv[optind] != NULL)
-        tool_usage_error("unexpected argument %s", tbox_show(tbox_slice_of(argv[optind])).text);
+    if (operand != NULL)
+        tool_usage_error("unexpected argument %s", tbox_show(tbox_slice_of(operand)).text);
+    options_t options = {tool_required('c'), tool_argument('l'), tool_argument('r'),
+                         tool_argument('f'), tool_given('n')};
+    if (options.log != NULL && strcmp(options.log, "/dev/null") == 0)
+        options.log = NULL;
+    if (options.run != NULL && options.run[0] == '\0')
+        tool_usage_error("-r: the run id is empty");
     return options;
 }
 
@@ -78,13 +60,13 @@ static const step_t *find_step(const job_t *job, const char *name)
 
 int main(int argc, char *argv[])
 {
-    tool_start(&TOOL, argc, argv);
-    options_t options = read_options(argv);
-    if (options.record != NULL) {
-        slurm_serve(options.record, argv + optind);
+    tool_start(&tool, argc, argv);
+    tool_read_options();
+    if (tool_given(ON_NODE)) {
+        slurm_serve(tool_argument(ON_NODE), argv + optind);
         return tool_end();
     }
-    tool_require(options.control, "-c FILE");
+    const options_t options = take_options(argv[optind]);
     if (options.run != NULL && setenv("DFILE_RUN_ID", options.run, true) < 0)
         tool_fail("out of memory");
 

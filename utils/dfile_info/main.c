@@ -29,15 +29,11 @@ int main(int argc, char *argv[])
 {
     tool_start(&tool, argc, argv);
     dfile_tags_t tags = {0};
-    bool check = false, fields_only = false, names_only = false;
-    for (int option; (option = tool_next_option()) != -1;) {
-        check |= option == 'c';
-        fields_only |= option == 'f';
-        names_only |= option == 'n';
+    for (int option; (option = tool_next_option()) != -1;)
         if (option == 't')
             set_tag(&tags, optarg);
-    }
-    bool named = optind < argc;
+    const bool check = tool_given('c'), fields_only = tool_given('f'), names_only = tool_given('n');
+    const bool named = optind < argc;
     if (check + names_only + named > 1)
         tool_usage_error("give only one of -c, -n and the names of dfiles");
     if (fields_only && !named)

@@ -37,34 +37,25 @@ static void set_method(join_request_t *join, method_t method)
         tool_usage_error("-a: %s", tbox_error());
 }
 
-static void read_join_option(request_t *request, int option)
+static void read_join_option(join_request_t *join, int option)
 {
-    join_request_t *join = request->joins;
     switch (option) {
     case 'k':
     case 'f':
         tool_check(tbox_strings_split(option == 'k' ? &join->keys : &join->copies,
                                       tbox_slice_of(optarg), ','));
         break;
-    case 'i':
-        request->input.name = optarg;
-        break;
-    case 'j':
-        join->dfile.name = optarg;
-        break;
-    case 'o':
-        request->output.name = optarg;
-        break;
     case 'm':
-        join->kind = (kind_t)tool_letter_argument("IOA");
+        join->kind = (kind_t)tool_letter_argument(option, "IOA");
         break;
     case 's':
         join->status_field = optarg;
         break;
     case 'u':
-        join->choice = (choice_t)(FIRST_MATCH + tool_letter_argument("FL"));
+        join->choice = (choice_t)(FIRST_MATCH + tool_letter_argument(option, "FL"));
         break;
-    default:
+    case 'H':
+    case 'a':
         set_method(join, option == 'H' ? BY_HASH : BY_CACHE);
     }
 }
@@ -73,16 +64,11 @@ static void read_options(request_t *request)
 {
     *request =
         (request_t){.joins = tool_need(tbox_new(1, sizeof *request->joins)), .join_count = 1};
-    const char *control = NULL, *join_filter = NULL;
     int last_join_option = 0;
-    for (int option; (option = tool_next_option()) != -1;) {
-        if (option == 'c')
-            control = optarg;
-        else if (option == 'y')
-            join_filter = optarg;
-        else
-            read_join_option(request, last_join_option = option);
-    }
+    for (int option; (option = tool_next_option()) != -1;)
+        if (option != 'c' && option != 'y')
+            read_join_option(request->joins, last_join_option = option);
+    const char *control = tool_argument('c'), *join_filter = tool_argument('y');
     if (control != NULL) {
         if (last_join_option != 0)
             tbox_warn("options that describe a join, such as -%c, are ignored beside -c",
@@ -93,14 +79,11 @@ static void read_options(request_t *request)
     }
 
     join_request_t *join = request->joins;
-    tool_require(join->keys.items, "-k FIELDS");
-    tool_require(request->input.name, "-i DFILE");
-    tool_require(request->output.name, "-o DFILE");
-    if (join->method != BY_CACHE)
-        tool_require(join->dfile.name, "-j DFILE");
-    request->input = job_dfile(request->input.name, tool_settings.input_filter);
-    join->dfile = job_dfile(join->dfile.name, join_filter);
-    request->output = job_dfile(request->output.name, tool_settings.output_filter);
+    tool_required('k');
+    request->input = job_dfile(tool_required('i'), tool_settings.input_filter);
+    request->output = job_dfile(tool_required('o'), tool_settings.output_filter);
+    join->dfile =
+        job_dfile(join->method == BY_CACHE ? tool_argument('j') : tool_required('j'), join_filter);
 }
 
 int main(int argc, char *argv[])

@@ -30,13 +30,6 @@ static const tool_t tool = {
     .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
 };
 
-typedef struct {
-    const char *field, *input, *output, *bounds, *map, *list;
-    size_t hash_count;
-    int width;
-    bool by_value;
-} request_t;
-
 static period_t read_period(const char *word)
 {
     static const char *const words[] = {"year", "month", "day"};
@@ -47,87 +40,49 @@ static period_t read_period(const char *word)
     tool_usage_error("-d takes year, month or day, not %s", tbox_show(tbox_slice_of(word)).text);
 }
 
-static void check_method(const request_t *request, const scheme_t *scheme)
+/* Returns the number of partitions if they go by hash, or else 0. */
+static size_t read_method(scheme_t *scheme)
 {
-    bool fixed = request->hash_count > 0 || request->bounds != NULL;
-    int methods = fixed + request->by_value + (scheme->period != NO_PERIOD);
-    if (methods > 1 || (methods == 0 && request->map == NULL))
+    const char *fixed = tool_argument('h');
+    const bool by_hash = fixed != NULL && fixed[strspn(fixed, "0123456789")] == '\0';
+    const int methods = tool_given('h') + tool_given('v') + tool_given('d');
+    if (methods > 1 || (methods == 0 && !tool_given('M')))
         tool_usage_error("give one of -h, -v and -d");
-    if (fixed && request->map != NULL)
+    if (tool_given('h') && tool_given('M'))
         tool_usage_error("-M goes with -v or -d, not with -h");
-    if (request->width > 0 && request->hash_count == 0)
+    if (tool_given('w') && !by_hash)
         tool_usage_error("-w goes only with -h N");
-    if (scheme->date_format != NULL && scheme->period == NO_PERIOD)
+    if (tool_given('D') && !tool_given('d'))
         tool_usage_error("-D goes only with -d");
-}
-
-static void read_options(request_t *request, scheme_t *scheme)
-{
-    for (int option; (option = tool_next_option()) != -1;) {
-        switch (option) {
-        case 'f':
-            request->field = optarg;
-            break;
-        case 'i':
-            request->input = optarg;
-            break;
-        case 'o':
-            request->output = optarg;
-            break;
-        case 'h':
-            if (optarg[strspn(optarg, "0123456789")] == '\0')
-                request->hash_count = tool_count_argument(1, MOST_PARTITIONS);
-            else
-                request->bounds = optarg;
-            break;
-        case 'w':
-            request->width = (int)tool_count_argument(1, MOST_WIDTH);
-            break;
-        case 'v':
-            request->by_value = true;
-            break;
-        case 'd':
-            scheme->period = read_period(optarg);
-            break;
-        case 'D':
-            scheme->date_format = optarg;
-            break;
-        case 'M':
-            request->map = optarg;
-            break;
-        case 'l':
-            request->list = optarg;
-            break;
-        }
-    }
+    scheme->period = tool_given('d') ? read_period(tool_required('d')) : NO_PERIOD;
+    scheme->date_format = tool_argument('D');
+    return by_hash ? tool_count_argument('h', 1, MOST_PARTITIONS) : 0;
 }
 
 int main(int argc, char *argv[])
 {
-    request_t request = {0};
-    scheme_t scheme = {0};
     tool_start(&tool, argc, argv);
-    read_options(&request, &scheme);
-    tool_require(request.field, "-f FIELD");
-    tool_require(request.input, "-i DFILE");
-    tool_require(request.output, "-o DFILE");
-    check_method(&request, &scheme);
-
-    const job_dfile_t from = job_dfile(request.input, tool_settings.input_filter);
-    job_dfile_t to = job_dfile(request.output, tool_settings.output_filter);
+    tool_read_options();
+    const char *field_name = tool_required('f');
+    const job_dfile_t from = job_dfile(tool_required('i'), tool_settings.input_filter);
+    job_dfile_t to = job_dfile(tool_required('o'), tool_settings.output_filter);
     to.partitioned = true;
+    scheme_t scheme = {0};
+    const size_t hash_count = read_method(&scheme);
+    const int width = tool_given('w') ? (int)tool_count_argument('w', 1, MOST_WIDTH) : 0;
+
     job_input_t *input = job_open_input(&from);
-    size_t field = job_field(input->layout, tbox_slice_of(request.field));
+    size_t field = job_field(input->layout, tbox_slice_of(field_name));
     files_t files;
     files_open(&files, &to, input->layout);
-    tbox_outfile_t *list = request.list != NULL ? job_open_file(request.list) : NULL;
+    tbox_outfile_t *list = tool_given('l') ? job_open_file(tool_argument('l')) : NULL;
 
-    if (request.hash_count > 0)
-        scheme_by_hash(&scheme, &files, request.hash_count, request.width);
-    else if (request.bounds != NULL)
-        scheme_by_range(&scheme, &files, request.bounds);
-    else if (request.map != NULL)
-        scheme_by_map(&scheme, &files, request.map);
+    if (hash_count > 0)
+        scheme_by_hash(&scheme, &files, hash_count, width);
+    else if (tool_given('h'))
+        scheme_by_range(&scheme, &files, tool_argument('h'));
+    else if (tool_given('M'))
+        scheme_by_map(&scheme, &files, tool_argument('M'));
     else
         scheme_by_value(&scheme, &files);
     spread(input, field, &scheme);

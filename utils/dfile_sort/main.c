@@ -36,52 +36,32 @@ static const tool_t tool = {
 /* Dfiles get their tags and filters only once all the options are known. */
 static void complete_request(request_t *request)
 {
-    tool_require(request->key, "-k FIELDS");
-    tool_require(request->inputs, "-i DFILE or -m DFILE");
-    tool_require(request->output.name, "-o DFILE");
+    request->key = tool_required('k');
+    if (request->input_count == 0)
+        tool_usage_error("-i DFILE or -m DFILE is required");
     for (size_t i = 0; i < request->input_count; i++) {
         job_dfile_t *dfile = &request->inputs[i].dfile;
         *dfile = job_dfile(dfile->name, tool_settings.input_filter);
     }
-    request->output = job_dfile(request->output.name, tool_settings.output_filter);
+    request->output = job_dfile(tool_required('o'), tool_settings.output_filter);
 }
 
 static void read_options(request_t *request)
 {
-    const char *control = NULL;
-    bool append = false;
-    for (int option; (option = tool_next_option()) != -1;) {
-        switch (option) {
-        case 'k':
-            request->key = optarg;
-            break;
-        case 'i':
-        case 'm':
+    for (int option; (option = tool_next_option()) != -1;)
+        if (option == 'i' || option == 'm')
             request_add_input(request, (job_dfile_t){.name = optarg}, option == 'm');
-            break;
-        case 'o':
-            request->output.name = optarg;
-            break;
-        case 'a':
-            request->algorithm = TBOX_INSERTION_SORT + tool_letter_argument("ISMQH");
-            break;
-        case 'c':
-            control = optarg;
-            break;
-        case OPTION_APPEND:
-            append = true;
-            break;
-        }
-    }
-    if (control == NULL) {
+    if (tool_given('a'))
+        request->algorithm = TBOX_INSERTION_SORT + tool_letter_argument('a', "ISMQH");
+    if (!tool_given('c')) {
         complete_request(request);
     } else {
-        if (request->key != NULL || request->input_count > 0 || request->output.name != NULL)
+        if (tool_given('k') || request->input_count > 0 || tool_given('o'))
             tbox_warn("-k, -i, -m and -o are ignored beside -c");
         request->input_count = 0;
-        request_read_control(request, control);
+        request_read_control(request, tool_argument('c'));
     }
-    request->output.append |= append;
+    request->output.append |= tool_given(OPTION_APPEND);
 }
 
 static tbox_sorter_t *new_sorter(const request_t *request, size_t memory)

@@ -13,17 +13,14 @@ static const tool_t tool = {
                "dfile_transform -c dates.ctl -i calls.csv -o dated.csv",
     .options =
         (const tool_option_t[]){
-            {'c', "control", "FILE", "the rules: FIELD:R|S|B|E:SEARCH:REPLACEMENT[:OUTPUT]", false},
+            {'c', "control", "CONTROL", "the rules: FIELD:R|S|B|E:SEARCH:REPLACEMENT[:OUTPUT]",
+             false},
             {'i', "input", "DFILE", "the dfile to read", false},
             {'o', "output", "DFILE", "the dfile to write", false},
             {0},
         },
     .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
 };
-
-typedef struct {
-    const char *control, *input, *output;
-} options_t;
 
 /* The work on one batch. */
 typedef struct {
@@ -32,27 +29,6 @@ typedef struct {
     rule_scratch_t *scratches; /* for each step */
     tbox_slice_t *changes;     /* for each field of the current record; no data until it is set */
 } work_t;
-
-static options_t read_options(void)
-{
-    options_t options = {0};
-    for (int option; (option = tool_next_option()) != -1;) {
-        switch (option) {
-        case 'c':
-            options.control = optarg;
-            break;
-        case 'i':
-            options.input = optarg;
-            break;
-        default:
-            options.output = optarg;
-        }
-    }
-    tool_require(options.control, "-c CONTROL");
-    tool_require(options.input, "-i DFILE");
-    tool_require(options.output, "-o DFILE");
-    return options;
-}
 
 /* A field that the input lacks is set by the step that adds it, before any other reads it. */
 static int apply_rules(const work_t *work, size_t position)
@@ -110,12 +86,13 @@ static dfile_batch_t *transform(void *context, dfile_batch_t *batch, dfile_build
 int main(int argc, char *argv[])
 {
     tool_start(&tool, argc, argv);
-    const options_t options = read_options();
-    const job_dfile_t from = job_dfile(options.input, tool_settings.input_filter);
-    const job_dfile_t to = job_dfile(options.output, tool_settings.output_filter);
+    tool_read_options();
+    const char *control = tool_required('c');
+    const job_dfile_t from = job_dfile(tool_required('i'), tool_settings.input_filter);
+    const job_dfile_t to = job_dfile(tool_required('o'), tool_settings.output_filter);
 
     const job_input_t *input = job_open_input(&from);
-    script_t script = script_load(options.control, input->layout);
+    script_t script = script_load(control, input->layout);
     dfile_writer_t *writer = job_open_output(&to, script.layout);
     script_check_output(&script, dfile_writer_layout(writer));
     const dfile_encoder_t *encoder = tool_need(dfile_writer_encoder(writer, script.layout));

@@ -28,11 +28,6 @@ static const tool_t tool = {
 enum { KEPT, DUPLICATE, FATE_COUNT };
 
 typedef struct {
-    const char *key, *input, *outputs[FATE_COUNT];
-    bool keeps_last;
-} request_t;
-
-typedef struct {
     bool keeps_last;
     dfile_writer_t *writers[FATE_COUNT];
     const dfile_encoder_t *encoders[FATE_COUNT]; /* NULL if those records are not wanted */
@@ -122,44 +117,23 @@ static void sift_all(sifting_t *sifting, dfile_reader_t *reader)
     write_held(sifting, KEPT);
 }
 
-static request_t read_options(void)
-{
-    request_t request = {.keeps_last = true};
-    for (int option; (option = tool_next_option()) != -1;) {
-        switch (option) {
-        case 'k':
-            request.key = optarg;
-            break;
-        case 'i':
-            request.input = optarg;
-            break;
-        case 'u':
-            request.keeps_last = tool_letter_argument("FL") == 1;
-            break;
-        default:
-            request.outputs[option == 'o' ? KEPT : DUPLICATE] = optarg;
-        }
-    }
-    tool_require(request.key, "-k FIELDS");
-    tool_require(request.input, "-i DFILE");
-    tool_require(request.outputs[KEPT], "-o DFILE");
-    return request;
-}
-
 int main(int argc, char *argv[])
 {
     tool_start(&tool, argc, argv);
-    const request_t request = read_options();
-    const job_dfile_t from = job_dfile(request.input, tool_settings.input_filter);
+    tool_read_options();
+    const char *fields = tool_required('k');
+    const job_dfile_t from = job_dfile(tool_required('i'), tool_settings.input_filter);
+    const char *const outputs[FATE_COUNT] = {tool_required('o'), tool_argument('d')};
+    sifting_t sifting = {.keeps_last = !tool_given('u') || tool_letter_argument('u', "FL") == 1};
+
     job_input_t *input = job_open_input(&from);
     dfile_key_t key = {.layout = input->layout};
-    tool_check(dfile_key_parse(&key, request.key));
+    tool_check(dfile_key_parse(&key, fields));
     dfile_reader_require_order(input->reader, &key, NULL);
 
-    sifting_t sifting = {.keeps_last = request.keeps_last};
-    for (size_t fate = 0; fate < FATE_COUNT && request.outputs[fate] != NULL; fate++) {
+    for (size_t fate = 0; fate < FATE_COUNT && outputs[fate] != NULL; fate++) {
         const job_dfile_t to =
-            job_dfile(request.outputs[fate], fate == KEPT ? tool_settings.output_filter : NULL);
+            job_dfile(outputs[fate], fate == KEPT ? tool_settings.output_filter : NULL);
         sifting.writers[fate] = job_open_output(&to, input->layout);
         sifting.encoders[fate] =
             tool_need(dfile_writer_encoder(sifting.writers[fate], input->layout));

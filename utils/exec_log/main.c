@@ -21,17 +21,10 @@ static const tool_t tool = {
 
 int main(int argc, char *argv[])
 {
-    bool table = false, page = false;
-    const char *run = NULL;
     tool_start(&tool, argc, argv);
-    for (int option; (option = tool_next_option()) != -1;) {
-        if (option == 's')
-            table = true;
-        else if (option == 'H')
-            page = true;
-        else
-            run = optarg;
-    }
+    tool_read_options();
+    const bool table = tool_given('s'), page = tool_given('H');
+    const char *run = tool_argument('r');
     if (table && page)
         tool_usage_error("-s and -H cannot be used together");
     if (argc - optind != 1)

@@ -12,7 +12,7 @@ static const tool_t tool = {
                "fixed2dfile -c staff.ctl -i staff.txt -o staff.csv",
     .options =
         (const tool_option_t[]){
-            {'c', "control", "FILE", "the fields, one a line: FIELD:START:LENGTH:TRIM", false},
+            {'c', "control", "CONTROL", "the fields, one a line: FIELD:START:LENGTH:TRIM", false},
             {'i', "input", "FILE", "the file to read", false},
             {'o', "output", "DFILE", "the dfile to write", false},
             {'l', "length", "N", "the bytes in a record, with any newline (default: a line)",
@@ -24,55 +24,23 @@ static const tool_t tool = {
     .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
 };
 
-typedef struct {
-    const char *control, *input, *output;
-    size_t length;
-    bool pad, raw;
-} options_t;
-
-static options_t read_options(void)
-{
-    options_t options = {0};
-    for (int option; (option = tool_next_option()) != -1;) {
-        switch (option) {
-        case 'c':
-            options.control = optarg;
-            break;
-        case 'i':
-            options.input = optarg;
-            break;
-        case 'o':
-            options.output = optarg;
-            break;
-        case 'l':
-            options.length = tool_count_argument(1, DFILE_LONGEST_RECORD);
-            break;
-        case PAD:
-            options.pad = true;
-            break;
-        default:
-            options.raw = true;
-        }
-    }
-    tool_require(options.control, "-c CONTROL");
-    tool_require(options.input, "-i FILE");
-    tool_require(options.output, "-o DFILE");
-    if (options.pad && options.length > 0)
-        tool_usage_error("--pad is for reading by lines, so it takes no -l");
-    return options;
-}
-
 int main(int argc, char *argv[])
 {
     tool_start(&tool, argc, argv);
-    const options_t options = read_options();
-    fixed_file_t file = {.fixed = {.length = options.length, .pads = options.pad}};
-    fixed_file_load(&file, options.input, options.control);
-    file.entry.raw = options.raw;
-    file.entry.format.tolerant = !options.raw;
+    tool_read_options();
+    const char *control = tool_required('c');
+    const job_dfile_t from = job_dfile(tool_required('i'), tool_settings.input_filter);
+    const job_dfile_t to = job_dfile(tool_required('o'), tool_settings.output_filter);
+    if (tool_given(PAD) && tool_given('l'))
+        tool_usage_error("--pad is for reading by lines, so it takes no -l");
 
-    const job_dfile_t from = job_dfile(options.input, tool_settings.input_filter);
-    const job_dfile_t to = job_dfile(options.output, tool_settings.output_filter);
+    fixed_file_t file = {.fixed.pads = tool_given(PAD)};
+    if (tool_given('l'))
+        file.fixed.length = tool_count_argument('l', 1, DFILE_LONGEST_RECORD);
+    fixed_file_load(&file, from.name, control);
+    file.entry.raw = tool_given(RAW);
+    file.entry.format.tolerant = !file.entry.raw;
+
     const job_input_t *input = job_open_input_entry(&from, &file.entry);
     dfile_writer_t *writer = job_open_output(&to, input->layout);
     const dfile_encoder_t *encoder = tool_need(dfile_writer_encoder(writer, input->layout));

@@ -196,19 +196,10 @@ static void check_pattern(const char *pattern)
 
 int main(int argc, char *argv[])
 {
-    const char *path = NULL, *pattern = NULL;
-    split_t split = {0};
     tool_start(&tool, argc, argv);
-    for (int option; (option = tool_next_option()) != -1;) {
-        if (option == 'i')
-            path = optarg;
-        else if (option == 'o')
-            pattern = optarg;
-        else
-            split.count = tool_count_argument(1, MOST_PIECES);
-    }
-    if (path == NULL || pattern == NULL || split.count == 0)
-        tool_usage_error("%s is required", !path ? "-i FILE" : !pattern ? "-o PATTERN" : "-n N");
+    tool_read_options();
+    const char *path = tool_required('i'), *pattern = tool_required('o');
+    split_t split = {.count = tool_count_argument('n', 1, MOST_PIECES)};
     check_pattern(pattern);
     refuse_compressed(path, "decompress it into nsplit -i -");
     refuse_compressed(pattern, "compress the pieces afterwards");

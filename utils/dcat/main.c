@@ -36,42 +36,32 @@ typedef struct {
     const dfile_encoder_t *encoder;
 } source_t;
 
+static char read_separator(const char *text)
+{
+    if (strcmp(text, "\\t") == 0)
+        return '\t';
+    if (strlen(text) != 1)
+        tool_usage_error("-F takes one character, or \\t");
+    return text[0];
+}
+
 static options_t read_options(void)
 {
+    tool_read_options();
+    if (tool_given('o') && (tool_given('h') || tool_given('F') || tool_given('p')))
+        tool_usage_error("-h, -F and -p are for printing; with -o, the dfile has its own format");
+    if (tool_given('p') && tool_given('F'))
+        tool_usage_error("-p prints no separator, so it takes no -F");
     options_t options = {
         .display = {.name = "-", .format = {DFILE_DISPLAY, '|', '\n', 0, false, NULL}, .path = "-"},
-        .limit = UINT64_MAX,
+        .fields = tool_argument('f'),
+        .output = tool_argument('o'),
+        .limit = tool_given('n') ? tool_count_argument('n', 0, UINT64_MAX) : UINT64_MAX,
+        .pretty = tool_given('p'),
     };
-    bool separated = false;
-    for (int option; (option = tool_next_option()) != -1;) {
-        switch (option) {
-        case 'h':
-            options.display.header = true;
-            break;
-        case 'F':
-            if (strlen(optarg) != 1 && strcmp(optarg, "\\t") != 0)
-                tool_usage_error("-F takes one character, or \\t");
-            options.display.format.field_separator = (char)(optarg[1] == 't' ? '\t' : optarg[0]);
-            separated = true;
-            break;
-        case 'p':
-            options.pretty = true;
-            break;
-        case 'f':
-            options.fields = optarg;
-            break;
-        case 'n':
-            options.limit = tool_count_argument(0, UINT64_MAX);
-            break;
-        default:
-            options.output = optarg;
-        }
-    }
-    if (options.output != NULL && (options.display.header || separated || options.pretty))
-        tool_usage_error("-h, -F and -p are for printing; with -o, the dfile has its own format");
-    if (options.pretty && separated)
-        tool_usage_error("-p prints no separator, so it takes no -F");
-    options.display.header = options.display.header && !options.pretty;
+    options.display.header = tool_given('h') && !options.pretty;
+    if (tool_given('F'))
+        options.display.format.field_separator = read_separator(tool_required('F'));
     return options;
 }
 

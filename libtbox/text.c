@@ -11,14 +11,18 @@ bool tbox_starts_utf16(tbox_slice_t text)
     return tbox_slice_starts(text, "\xff\xfe") || tbox_slice_starts(text, "\xfe\xff");
 }
 
+/* With no newline at all, a CR ends a line: else a first comment would swallow the file. */
 static void drop_bom_and_carriage_returns(tbox_buffer_t *text)
 {
+    const bool has_newline = memchr(text->data, '\n', text->size) != NULL;
     size_t from = tbox_slice_starts(tbox_buffer_slice(text), TBOX_UTF8_BOM) ? 3 : 0;
     size_t kept = 0;
     for (; from < text->size; from++) {
         bool ends_line = from + 1 == text->size || text->data[from + 1] == '\n';
-        if (text->data[from] != '\r' || !ends_line)
+        if (text->data[from] != '\r' || (has_newline && !ends_line))
             text->data[kept++] = text->data[from];
+        else if (!has_newline)
+            text->data[kept++] = '\n';
     }
     text->size = kept;
     text->data[kept] = '\0';

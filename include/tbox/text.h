@@ -11,7 +11,7 @@ enum { TBOX_TEXT_FILE_LIMIT = 64 << 20 };
 bool tbox_starts_utf16(tbox_slice_t text);
 
 /* Reads a whole configuration or control file into an empty buffer, as a string, less any BOM
- * and the CR of each CRLF. A file with a NUL in it, or past the limit, is refused. */
+ * and with plain newlines. A file with a NUL in it, or past the limit, is refused. */
 int tbox_text_load(const char *path, tbox_buffer_t *text);
 
 /* Walks loaded text: tbox_lines_t lines = {.rest = tbox_buffer_slice(&text)}. */

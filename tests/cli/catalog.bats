@@ -23,6 +23,10 @@ load common
     lines '1|2' '3|4' >t.dat
     dcat -h -x filter t >got
     holds got 'A|b' '1|2'
+    for file in dfile.cfg t.cfg filter; do
+        tr -d '\n' <"$file" >"$file.cr" && mv "$file.cr" "$file"
+    done
+    dcat -h -x filter t | cmp - got
 }
 
 @test "separators are characters, byte values or an escaped colon" {

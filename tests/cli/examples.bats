@@ -28,7 +28,7 @@ blocks() {
     read -r _ <started
     kill -KILL $!
     wait $! || true
-    echo 1<>proceed
+    echo >proceed
     [[ ! -e counts.csv ]]
 
     dfile_exec -c job.ctl -l job.log

@@ -16,7 +16,7 @@ HEADERS := $(wildcard include/*.h)
 PC_FILES := $(patsubst lib/%.in,%,$(wildcard lib/*.pc.in))
 PAGES := $(notdir $(wildcard man/*.[1-9]))
 EXAMPLES := $(patsubst cfg/%,%,$(shell find cfg -type f))
-DOCS := README.md $(wildcard docs/*.md)
+DOCS := README.md $(wildcard docs/*)
 
 page_path = share/man/man$(subst .,,$(suffix $(1)))/$(1)
 to = "$(DESTDIR)$(PREFIX)/$(1)"

@@ -97,11 +97,6 @@ tbox_outfile_t *dfile_rejects_finish(dfile_rejects_t *rejects)
     return status == 0 ? rejects->file : NULL;
 }
 
-uint64_t dfile_rejects_count(const dfile_rejects_t *rejects)
-{
-    return rejects->count;
-}
-
 void dfile_rejects_close(dfile_rejects_t *rejects)
 {
     if (rejects == NULL)

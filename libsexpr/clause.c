@@ -33,15 +33,6 @@ int sexpr_choose(const sexpr_t *node, const char *kind, const char *const keywor
     return sexpr_fail_within(node);
 }
 
-int sexpr_count(const sexpr_t *node, uint64_t least, uint64_t most, uint64_t *count)
-{
-    if (sexpr_atom(node, "a whole number") == NULL)
-        return -1;
-    if (tbox_parse_count(tbox_slice_of(node->text), least, most, count) < 0)
-        return sexpr_fail_within(node);
-    return 0;
-}
-
 static int fail_with_form(const sexpr_t *node, const char *problem, const sexpr_rule_t *rule)
 {
     const char *arguments = rule->arguments != NULL ? rule->arguments : "";

@@ -64,6 +64,9 @@ pid_t tbox_spawn(const tbox_command_t *command)
             error = spawn_with(&actions, command, &pid);
         posix_spawn_file_actions_destroy(&actions);
     }
+    /* POSIX lets the child lag, and a later one may be about to join its group. */
+    if (error == 0 && command->grouped)
+        setpgid(pid, command->group);
     errno = error;
     return error != 0 ? tbox_fail_errno("cannot run %s", command->argv[0]) : pid;
 }
@@ -76,7 +79,7 @@ static int reap(pid_t pid, int *status)
     return 0;
 }
 
-int tbox_wait(pid_t pid, int *status)
+static int wait_for(pid_t pid, int *status)
 {
     return reap(pid, status) < 0 ? tbox_fail_errno("cannot wait for process %ld", (long)pid) : 0;
 }
@@ -130,7 +133,7 @@ int tbox_child_finish(tbox_child_t *child)
 {
     if (child->pid == 0)
         return 0;
-    int status, result = tbox_wait(child->pid, &status);
+    int status, result = wait_for(child->pid, &status);
     if (result == 0 && status != 0)
         result = fail_with_complaint(child, status);
     close(child->complaints);

@@ -51,7 +51,7 @@ static bool fits(size_t count, size_t slot_count)
     return count <= slot_count / (slot_count < SPARSE_SLOT_COUNT ? 16 : 2);
 }
 
-int tbox_table_reserve(tbox_table_t *table, size_t count)
+static int reserve_slots(tbox_table_t *table, size_t count)
 {
     if (table->slots.data != NULL && fits(count, table->slot_mask + 1))
         return 0;
@@ -79,7 +79,7 @@ tbox_seed_t tbox_hash_seed(void)
 int tbox_table_init(tbox_table_t *table)
 {
     *table = (tbox_table_t){.seed = tbox_hash_seed()};
-    return tbox_table_reserve(table, 0);
+    return reserve_slots(table, 0);
 }
 
 void tbox_table_free(tbox_table_t *table)
@@ -98,7 +98,7 @@ static tbox_entry_t *draft_entry(tbox_table_t *table, tbox_slice_t key, size_t v
         tbox_set_error("too much for a hash table");
         return NULL;
     }
-    if (tbox_table_reserve(table, table->count + 1) < 0 ||
+    if (reserve_slots(table, table->count + 1) < 0 ||
         (end > table->entries.capacity && tbox_region_reserve(&table->entries, end + end / 2) < 0))
         return NULL;
 

@@ -4,6 +4,8 @@
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_TESTS := $(patsubst %.c,$(OBJ)/%,$(UNIT_SOURCES))
 QUICK_TESTS := $(wildcard tests/cli/*.bats) $(UNIT_SOURCES)
+# Less those that compile programs of their own, and so cannot link every variant of the libraries.
+SELF_CONTAINED_TESTS := $(filter-out %/api.bats,$(QUICK_TESTS))
 SLOW_TESTS := $(wildcard tests/slow/*.bats)
 THREAD_TESTS := $(wildcard tests/cli/threads.bats tests/cli/compression.bats tests/unit/pipeline.c)
 

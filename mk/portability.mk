@@ -7,13 +7,13 @@ check-clang:
 	$(MAKE) OUT=build/clang/ CC=clang WERROR=-Werror test-programs
 
 # The programs are built under CROSS. Scripts that run them through qemu stand where tests/run
-# looks, so the kernel needs no binfmt_misc entry. api.bats is left out: it runs the host's compiler.
+# looks, so the kernel needs no binfmt_misc entry.
 EMULATED := build/aarch64
 CROSS := $(EMULATED)/cross
 SYSROOT := $(EMULATED)/sysroot
 CROSS_LIBS := $(SYSROOT)/usr/lib/aarch64-linux-gnu
 LAUNCHERS = $(TOOLS:%=$(EMULATED)/bin/%) $(UNIT_SOURCES:%.c=$(EMULATED)/obj/%)
-AARCH64_TESTS ?= $(filter-out %/api.bats,$(QUICK_TESTS))
+AARCH64_TESTS ?= $(SELF_CONTAINED_TESTS)
 
 # The cross compiler's own C library has no iconv modules.
 $(SYSROOT)/unpacked:
@@ -35,4 +35,4 @@ check-aarch64:
 	$(MAKE) OUT=$(CROSS)/ CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar ISAL=no PCRE2=no \
 		WERROR=-Werror CPPFLAGS='-isystem $(SYSROOT)/usr/include' \
 		LDFLAGS=-L$(CROSS_LIBS) test-programs
-	@DFILE_SANITIZED=1 tests/run $(AARCH64_TESTS:%=aarch64:%)
+	@DFILE_SANITIZED=1 DFILE_EMULATED=1 tests/run $(AARCH64_TESTS:%=aarch64:%)

@@ -16,7 +16,6 @@ dfile_rejects_t *dfile_rejects_open(const char *path, uint64_t most);
 /* Once the readers are done: the file, written but not sealed, for dfile_publish. */
 tbox_outfile_t *dfile_rejects_finish(dfile_rejects_t *rejects);
 
-uint64_t dfile_rejects_count(const dfile_rejects_t *rejects);
 void dfile_rejects_close(dfile_rejects_t *rejects);
 
 #endif

@@ -38,8 +38,6 @@ const char *sexpr_atom(const sexpr_t *node, const char *what);
 /* The index of the keyword that the node is, in a list that ends with NULL. */
 int sexpr_choose(const sexpr_t *node, const char *kind, const char *const keywords[]);
 
-int sexpr_count(const sexpr_t *node, uint64_t least, uint64_t most, uint64_t *count);
-
 /* Puts the node's file, line and column before the current reason. */
 void sexpr_prefix_error(const sexpr_t *node);
 #define sexpr_fail_within(node) (sexpr_prefix_error(node), tbox_failed())

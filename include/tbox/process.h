@@ -20,9 +20,6 @@ pid_t tbox_spawn(const tbox_command_t *command);
 /* The exit codes that a shell gives a command that it could not start, or that a signal ended. */
 enum { TBOX_CANNOT_RUN = 126, TBOX_NOT_FOUND = 127, TBOX_BY_SIGNAL = 128 };
 
-/* Waits for it to end and gives its status as waitpid(2) does. */
-int tbox_wait(pid_t pid, int *status);
-
 /* A pipe whose ends no child inherits by accident. */
 int tbox_pipe(int ends[2]);
 

@@ -35,9 +35,6 @@ tbox_seed_t tbox_hash_seed(void);
 int tbox_table_init(tbox_table_t *table);
 void tbox_table_free(tbox_table_t *table);
 
-/* Makes slots for `count` entries at once, to save growing step by step. */
-int tbox_table_reserve(tbox_table_t *table, size_t count);
-
 /* Adds a key that is not there yet, with a zeroed value. Entries move when another is added. */
 tbox_entry_t *tbox_table_add(tbox_table_t *table, tbox_slice_t key, uint64_t hash,
                              size_t value_size);

@@ -63,3 +63,9 @@ no_temporary_files() {
 skip_if_sanitized() {
     [[ -z ${DFILE_SANITIZED:-} ]] || skip "not under a sanitizer"
 }
+
+# Under qemu-user, posix_spawn cannot say why a program did not start, and signals that were ignored
+# do not stay so.
+skip_if_emulated() {
+    [[ -z ${DFILE_EMULATED:-} ]] || skip "not under qemu"
+}

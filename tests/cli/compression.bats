@@ -64,6 +64,7 @@ setup() {
         fails "full.$file: $program failed" dcat -o "full.$file" t.csv
     done
     [[ ! -e out.csv ]]
+    skip_if_emulated
     fails 'cannot run xz' env PATH=/nowhere "$(command -v dcat)" t.csv.xz
 }
 

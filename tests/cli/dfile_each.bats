@@ -57,6 +57,7 @@ takes_over() {
 }
 
 @test "the command may come from the data, and one that is not found fails its item" {
+    skip_if_emulated
     lines $'echo\thello' no-such-program false >in
     run -1 --separate-stderr dfile_each in '{@}'
     [[ $output == hello && $stderr == *'in:2: cannot run no-such-program'* ]]
@@ -64,6 +65,7 @@ takes_over() {
 }
 
 @test "a mistyped command uses up no item" {
+    skip_if_emulated
     lines a b >in
     fails 'cannot run no-such-program' dfile_each in no-such-program
     quietly dfile_each in echo
@@ -240,6 +242,7 @@ takes_over() {
 }
 
 @test "signals that it was started to ignore are ignored, by its commands too" {
+    skip_if_emulated
     lines a b >in
     (trap '' HUP INT && dfile_each in sh -c 'kill -HUP $PPID $$; kill -INT $PPID $$')
     holds in.uniproc '  0' '  0'
@@ -271,6 +274,7 @@ takes_over() {
 }
 
 @test "a line that cannot be an argument fails alone" {
+    skip_if_emulated
     { printf 'a\0b\n' && head -c 3000000 /dev/zero | tr '\0' x && printf '\nc\n'; } >in
     run -1 --separate-stderr dfile_each in echo
     [[ $output == c && $stderr == *'in:1: a NUL'*'in:2: cannot run echo: Argument list'* ]]

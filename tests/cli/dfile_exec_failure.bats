@@ -34,6 +34,7 @@ load jobs
 }
 
 @test "a command that cannot start is a failure, whatever exits are allowed" {
+    skip_if_emulated
     step '( exec no-such-command ) ( successful-exit 0 126 127 )'
     fails 'step s failed: cannot run no-such-command: No such file' go
     echo old >out
@@ -147,7 +148,7 @@ SH
 
 @test "a log that cannot grow stops the job, and the restart goes on" {
     step '( exec true ) ( partition 40 ) ( max-processes 2 )'
-    fails 'job.log: cannot write' bash -c 'ulimit -f 1 && exec dfile_exec -c job.ctl -l job.log'
+    fails 'job.log: cannot write' bash -c 'ulimit -S -f 1 && exec dfile_exec -c job.ctl -l job.log'
     quietly go
     [[ $(ends | grep succeeded | sort -u | wc -l) == 40 ]]
 }

@@ -193,7 +193,7 @@ END
 @test "no room for temporary files is an error, and the output stays" {
     records 10 90000 >in.dat
     echo before >out.dat
-    fails 'temporary file*TMPDIR' bash -c 'ulimit -f 200 && dfile_sort --memory 1M -k word -i in -o out'
+    fails 'temporary file*TMPDIR' bash -c 'ulimit -S -f 200 && dfile_sort --memory 1M -k word -i in -o out'
     holds out.dat before
     no_temporary_files
 }

@@ -68,7 +68,7 @@ nothing_changed() {
 }
 
 with_small_disk() {
-    (ulimit -f 16 && "$@")
+    (ulimit -S -f 16 && "$@")
 }
 
 to_descriptor() {

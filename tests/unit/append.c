@@ -12,7 +12,8 @@ enum { FILES = 100, DESCRIPTORS = 40, APPENDERS = 3, ROUNDS = 4 };
 /* Adds the line to the files first, first + step, and so on. */
 static int append_line(const char *line, int first, int step, int count)
 {
-    dfile_entry_t entry = {.name = "t", .format = {DFILE_PLAIN, '|', '\n'}, .path = "%p"};
+    dfile_entry_t entry = {
+        .name = "t", .format = {DFILE_PLAIN, '|', .record_separator = '\n'}, .path = "%p"};
     require((entry.layout = dfile_layout_new("t", '.')) != NULL);
     require(dfile_layout_add(entry.layout, tbox_slice_of("a")) == 0);
     dfile_writer_t *writer = dfile_writer_open(

@@ -29,6 +29,7 @@ def shell(command: str) -> str:
 def best_of(runs: int, command: str) -> tuple[float, int]:
     """Returns the best wall time in seconds and the largest resident size in MiB."""
     Path("command.sh").write_text(command + "\n")
+    os.sync()  # else the writing back of what was made earlier is timed too
     seconds, rss_mib = [], 0
     for _ in range(runs):
         shutil.rmtree("out", ignore_errors=True)

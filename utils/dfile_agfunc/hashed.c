@@ -10,8 +10,8 @@
 #include "group.h"
 #include "lanes.h"
 #include "modes.h"
+#include "pieces.h"
 #include "tbox/pipeline.h"
-#include "tbox/sorter.h"
 #include "tbox/table.h"
 
 enum { LOOKAHEAD = 12, PAIRS_SIZE = 128 << 10 };
@@ -97,7 +97,7 @@ static int reduce(void *context, dfile_batch_t *batch, unsigned worker)
     return partials_tally(&work->partials, grouping->plan, batch);
 }
 
-/* Groups on their way to the sorter. A payload is a state and then its text. */
+/* Pieces on their way to the sorter. */
 typedef struct {
     tbox_buffer_t keys, payloads;
     uint32_t key_starts[PAIRS_SIZE / sizeof(uint64_t) + 1];
@@ -198,44 +198,13 @@ static int absorb(void *context, dfile_batch_t *batch, unsigned worker)
     return close_lane(lane, worker) < 0 ? -1 : open_lane(lane);
 }
 
-static void write_sorted_groups(const plan_t *plan, tbox_sorter_t *sorter)
-{
-    kept_group_t group = {0};
-    tbox_buffer_t aligned = {0}, scratch = {0};
-    dfile_builder_t builder = {0};
-    tool_check(tbox_sorter_finish(sorter, TBOX_BY_PAIR));
-    tool_check(dfile_builder_start(&builder, plan->function_count, NULL));
-
-    tbox_slice_t key, payload;
-    for (bool more = tool_check(tbox_sorter_next(sorter, &key, &payload)); more;) {
-        tool_check(kept_start(&group, plan, key));
-        do {
-            aligned.size = 0;
-            tool_check(tbox_buffer_add(&aligned, payload));
-            tool_check(
-                kept_merge(&group, plan, (group_t){aligned.data, aligned.data + plan->state_size}));
-            more = tool_check(tbox_sorter_next(sorter, &key, &payload));
-        } while (more && kept_has_key(&group, key));
-
-        tool_check(group_report(plan, kept_group(&group), &builder, &scratch));
-        if (!more || dfile_builder_is_full(&builder)) {
-            tool_check(dfile_write_batch(plan->encoder, dfile_builder_batch(&builder)));
-            tool_check(dfile_builder_start(&builder, plan->function_count, NULL));
-        }
-    }
-    dfile_builder_free(&builder);
-    tbox_buffer_free(&scratch);
-    tbox_buffer_free(&aligned);
-    kept_free(&group);
-}
-
 void group_by_hash(const plan_t *plan, job_input_t *input, size_t memory)
 {
     const unsigned threads = tool_settings.threads;
     memory -= tbox_min(job_reader_memory(threads), memory / 2);
     const tbox_sort_plan_t sort_plan = {.memory = memory / 2, .threads = threads};
     grouping_t grouping = {.plan = plan,
-                           .lane_count = tbox_min(2 * threads - 1, MOST_LANES),
+                           .lane_count = tbox_min(2 * threads, MOST_LANES),
                            .sorter = tool_need(tbox_sorter_new(&sort_plan)),
                            .sorter_lock = PTHREAD_MUTEX_INITIALIZER};
     grouping.lane_memory = memory / 5 * 2 / grouping.lane_count; /* the rest is for growing */
@@ -253,6 +222,6 @@ void group_by_hash(const plan_t *plan, job_input_t *input, size_t memory)
     job_close_reader(input, reader);
 
     tool_check(tbox_parallel_for(grouping.lane_count, threads, close_lane_task, &grouping));
-    write_sorted_groups(plan, grouping.sorter);
+    write_pieces(plan, grouping.sorter);
     tbox_sorter_free(grouping.sorter);
 }

@@ -171,26 +171,36 @@ static int close_lane_task(void *context, size_t index, unsigned worker)
     return close_lane(&((grouping_t *)context)->lanes[index], worker);
 }
 
+static inline int absorb_partial(lane_t *lane, tbox_slice_t key, uint64_t hash, group_t partial)
+{
+    const plan_t *plan = lane->grouping->plan;
+    const tbox_entry_t *entry = tbox_table_find(&lane->table, key, hash);
+    if (entry == NULL && !(entry = tbox_table_add(&lane->table, key, hash, plan->state_size)))
+        return -1;
+    return group_merge(plan, tbox_entry_value(entry), &lane->text, partial);
+}
+
 static int absorb(void *context, dfile_batch_t *batch, unsigned worker)
 {
     lane_t *lane = context;
     const plan_t *plan = lane->grouping->plan;
     const work_t *work = batch->state;
+    const partials_t *partials = &work->partials;
     const uint32_t *hand = deal_hand(&work->deal, lane->number);
     const size_t count = work->deal.counts[lane->number];
 
-    for (size_t i = 0; i < count; i++) {
-        if (i + 2 * LOOKAHEAD < count)
-            tbox_table_prefetch_slot(&lane->table, work->hashes[hand[i + 2 * LOOKAHEAD]]);
-        if (i + LOOKAHEAD < count)
-            tbox_table_prefetch_entry(&lane->table, work->hashes[hand[i + LOOKAHEAD]]);
-        tbox_slice_t key = dfile_keys_at(&batch->keys, work->partials.firsts[hand[i]]);
-        uint64_t hash = work->hashes[hand[i]];
-        const tbox_entry_t *entry = tbox_table_find(&lane->table, key, hash);
-        if ((entry == NULL &&
-             !(entry = tbox_table_add(&lane->table, key, hash, plan->state_size))) ||
-            group_merge(plan, tbox_entry_value(entry), &lane->text,
-                        partials_group(&work->partials, plan, batch, hand[i])) < 0)
+    for (size_t far = 0; far < count + 2 * (size_t)LOOKAHEAD; far++) {
+        const size_t near = far - LOOKAHEAD, now = near - LOOKAHEAD; /* they may wrap */
+        if (far < count)
+            tbox_table_prefetch_slot(&lane->table, work->hashes[hand[far]]);
+        if (near < count) {
+            tbox_table_prefetch_entry(&lane->table, work->hashes[hand[near]]);
+            __builtin_prefetch(partials_group(partials, plan, batch, hand[near]).state);
+        }
+        if (now < count &&
+            absorb_partial(lane, dfile_keys_at(&batch->keys, partials->firsts[hand[now]]),
+                           work->hashes[hand[now]],
+                           partials_group(partials, plan, batch, hand[now])) < 0)
             return -1;
     }
     if (tbox_table_memory(&lane->table) + lane->text.size <= lane->grouping->lane_memory)

@@ -3,6 +3,9 @@
 #include <stdalign.h>
 #include <stdarg.h>
 #include <sys/mman.h>
+#ifdef __linux__
+#include <linux/mman.h> /* for MADV_COLLAPSE */
+#endif
 
 enum { ARENA_BLOCK_SIZE = 32 << 10, SMALL_REGION_STEP = 64 << 10, HUGE_PAGE_SIZE = 2 << 20 };
 
@@ -191,6 +194,24 @@ void tbox_region_free(tbox_region_t *region)
     if (region->data != NULL)
         munmap(region->data, region->capacity + TBOX_PADDING);
     *region = (tbox_region_t){0};
+}
+
+void *tbox_huge_page_gap(size_t size)
+{
+    char *gap = mmap(NULL, size + HUGE_PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (gap == MAP_FAILED)
+        return NULL;
+    munmap(gap, size + HUGE_PAGE_SIZE);
+    return gap + -(uintptr_t)gap % HUGE_PAGE_SIZE;
+}
+
+void tbox_move_to_huge_pages(void *data, size_t size)
+{
+#ifdef MADV_COLLAPSE
+    madvise(data, size - size % HUGE_PAGE_SIZE, MADV_COLLAPSE); /* only advice */
+#else
+    (void)data, (void)size;
+#endif
 }
 
 int tbox_strings_add(tbox_strings_t *strings, tbox_slice_t text)

@@ -63,6 +63,11 @@ typedef struct {
 int tbox_region_reserve(tbox_region_t *region, size_t capacity);
 void tbox_region_free(tbox_region_t *region);
 
+/* Shared memory gets huge pages only if it is mapped on their boundary, and is moved to them once
+ * it is filled. The gap is such an address, free a moment ago; or NULL. */
+void *tbox_huge_page_gap(size_t size);
+void tbox_move_to_huge_pages(void *data, size_t size);
+
 /* A growing list of strings that it owns. */
 typedef struct {
     char **items;

@@ -7,6 +7,7 @@ Exits 1 if a figure is past its bound or an answer is wrong.
 import argparse
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -134,7 +135,7 @@ def start_up(_rows: int) -> bool:
             start = time.perf_counter()
             subprocess.run(words, stdout=subprocess.DEVNULL, check=True)
             times.append(time.perf_counter() - start)
-        median_ms = 1000 * sorted(times)[50]
+        median_ms = 1000 * statistics.median(times)
         holds &= report(words[0], f"{median_ms:.1f} ms", median_ms < 5)
     return holds
 
@@ -145,13 +146,15 @@ def cache(rows: int) -> bool:
     make_input(rows)
     key = f"0x7c{os.getpid():06x}"
     join = "dfile_join -k sub -i usage -j subscriber -f account,plan"
-    hashed = best_of(5, f"{join} -H -o out.joined")[0]
-    answer = shell("cksum <out/result")
     shell(f"dfile_cache_create -a {key} -k sub -i subscriber")
     try:
-        shared = best_of(5, f"{join} -a {key} -o out.joined")[0]
-        holds = report("cache join", f"{shared / hashed:.2f} of the time of -H",
-                       shared <= hashed and shell("cksum <out/result") == answer)
+        seconds: dict[str, list[float]] = {"-H": [], f"-a {key}": []}
+        answers = set()
+        for mode in 9 * list(seconds):  # by turns, as the two are closer than the machine is steady
+            seconds[mode].append(best_of(1, f"{join} {mode} -o out.joined")[0])
+            answers.add(shell("cksum <out/result"))
+        hashed, shared = map(statistics.median, seconds.values())
+        holds = report("cache join", f"{shared / hashed:.2f} of the time of -H", shared <= hashed and len(answers) == 1)
         # Each stops part-way, as nobody reads its output.
         joins = [subprocess.Popen(f"{join} -a {key} -o -".split(), stdout=subprocess.PIPE) for _ in range(8)]
         private_kib = 0

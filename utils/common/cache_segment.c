@@ -81,9 +81,11 @@ static int check_trust(const struct ipc_perm *access)
     return 0;
 }
 
-static void *attach(int id, int flags)
+static void *attach(int id, size_t size, int flags)
 {
-    void *address = shmat(id, NULL, flags);
+    void *address = shmat(id, tbox_huge_page_gap(size), flags);
+    if ((intptr_t)address == -1) /* another thread may have taken the gap */
+        address = shmat(id, NULL, flags);
     if ((intptr_t)address != -1)
         return address;
     tbox_set_error_errno("cannot attach");
@@ -99,7 +101,7 @@ static int open_segment(cache_t *cache, const char *name, key_t key)
         return tbox_fail("there is no cache%s; make it with dfile_cache_create",
                          segment.id < 0 ? "" : ", only the start of one");
     if (check_trust(&segment.status.shm_perm) < 0 ||
-        (cache->attached = attach(segment.id, SHM_RDONLY)) == NULL)
+        (cache->attached = attach(segment.id, segment.status.shm_segsz, SHM_RDONLY)) == NULL)
         return -1;
     return cache_validate(cache, name, cache->attached, segment.status.shm_segsz);
 }
@@ -150,13 +152,14 @@ static int create(key_t key, size_t size)
     return id;
 }
 
-static int fill(int id, tbox_slice_t header, const shelf_t *shelf)
+static int fill(int id, size_t size, tbox_slice_t header, const shelf_t *shelf)
 {
-    char *bytes = attach(id, 0);
+    char *bytes = attach(id, size, 0);
     if (bytes == NULL)
         return -1;
     memcpy(bytes, header.data, header.size);
     memcpy(bytes + header.size, shelf->region.data, shelf->size);
+    tbox_move_to_huge_pages(bytes, size);
     struct shmid_ds complete = {
         .shm_perm = {.uid = geteuid(), .gid = getegid(), .mode = COMPLETE_MODE}};
     int status = shmctl(id, IPC_SET, &complete) < 0 ? tbox_fail_errno("cannot set the mode") : 0;
@@ -173,7 +176,7 @@ static int replace_segment(key_t key, const segment_t *old, tbox_slice_t header,
     if (id < 0 || (old->id >= 0 && (discard(id) < 0 || discard(old->id) < 0)) ||
         (id = create(key, size)) < 0)
         return -1;
-    if (fill(id, header, shelf) == 0)
+    if (fill(id, size, header, shelf) == 0)
         return 0;
     shmctl(id, IPC_RMID, NULL);
     return -1;

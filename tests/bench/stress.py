@@ -103,11 +103,13 @@ def growth(rows: int) -> bool:
     bounds_mib = {"filter": 64, "transform": 64, "partition": 64, "join-merge": 64, "group-sorted": 64,
                   "group-few": 64, "sort-spill": 120, "group-many": 120}
     seconds: dict[str, float] = {}
+    copy_seconds = []
     holds = True
     for count in (rows, 10 * rows):
         enter_work_directory("race-growth")
         write_configuration()
         shell(f"./gen subscriber {count} >subscriber.dat & ./gen usage {count} >usage.dat && wait $! && sync")
+        copy_seconds.append(best_of(2, "dd if=usage.dat of=out/result bs=256K")[0])
         for name in sorted(bounds_mib, key=lambda name: "-i sorted" in JOBS[name].ours):
             command = JOBS[name].ours + (" --memory 100M" if name == "group-many" else "")
             if "-i sorted" in command and Path("usage.dat").exists():
@@ -120,6 +122,7 @@ def growth(rows: int) -> bool:
             holds &= report(name, f"{ratio:.2f} of the time a record, {rss_mib} MiB (bound {bounds_mib[name]})",
                             ratio <= 1.5 and rss_mib <= bounds_mib[name])
         shutil.rmtree(os.getcwd())
+    report("dd, for comparison", f"{copy_seconds[1] / 10 / copy_seconds[0]:.2f} of the time a record", True)
     return holds
 
 

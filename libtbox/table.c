@@ -82,6 +82,15 @@ int tbox_table_init(tbox_table_t *table)
     return reserve_slots(table, 0);
 }
 
+void tbox_table_clear(tbox_table_t *table)
+{
+    if (table->count == 0)
+        return;
+    memset(table->slots.data, 0, (table->slot_mask + 1) * sizeof(uint64_t));
+    memset(table->entries.data, 0, table->entries_size);
+    table->entries_size = table->count = 0;
+}
+
 void tbox_table_free(tbox_table_t *table)
 {
     tbox_region_free(&table->slots);

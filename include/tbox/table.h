@@ -33,6 +33,7 @@ enum { TBOX_SLOT_OFFSET_BITS = 40 };
 tbox_seed_t tbox_hash_seed(void);
 
 int tbox_table_init(tbox_table_t *table);
+void tbox_table_clear(tbox_table_t *table); /* it keeps its memory */
 void tbox_table_free(tbox_table_t *table);
 
 /* Adds a key that is not there yet, with a zeroed value. Entries move when another is added. */

@@ -129,7 +129,9 @@ total() {
     local functions=(-k k -c n -s 'v,s' -n 'v,lo' -N 'v,hi' -m 'w,a' -M 'w,z')
     dfile_sort -k k -i in.csv -o - | DFILE_BLOCK_SIZE=500 dfile_agfunc "${functions[@]}" -i - -o - | cmp - expected
     dfile_agfunc -H "${functions[@]}" -i in.csv -o - | cmp - expected
-    DFILE_BLOCK_SIZE=5000 dfile_agfunc -H --memory 300K "${functions[@]}" -i in.csv -o - | cmp - expected
+    for memory in 300K 1M 3M; do
+        DFILE_BLOCK_SIZE=5000 dfile_agfunc -H --threads 2 --memory "$memory" "${functions[@]}" -i in.csv -o - | cmp - expected
+    done
     no_temporary_files
     TMPDIR=missing fails 'TMPDIR' dfile_agfunc -H --memory 300K "${functions[@]}" -i in.csv -o out.csv
 }

@@ -143,8 +143,7 @@ static int open_lane(lane_t *lane)
     return tbox_table_init(&lane->table) < 0 ? -1 : tbox_buffer_reserve(&lane->text, 0);
 }
 
-/* Hands the lane's groups to the sorter, and frees them. */
-static int close_lane(lane_t *lane, unsigned worker)
+static int send_groups(const lane_t *lane, unsigned worker)
 {
     outgoing_t *out = tbox_new(1, sizeof *out);
     if (out == NULL)
@@ -161,8 +160,29 @@ static int close_lane(lane_t *lane, unsigned worker)
     tbox_buffer_free(&out->payloads);
     kept_free(&out->compact);
     free(out);
+    return status;
+}
+
+static int close_lane(lane_t *lane, unsigned worker)
+{
+    int status = send_groups(lane, worker);
     tbox_table_free(&lane->table);
     tbox_buffer_free(&lane->text);
+    return status;
+}
+
+/* A full lane keeps its memory for the groups to come, unless huge values have swollen it. */
+static int empty_lane_if_full(lane_t *lane, unsigned worker)
+{
+    const size_t used = tbox_table_memory(&lane->table) + lane->text.size;
+    const size_t allowed = lane->grouping->lane_memory;
+    if (used <= allowed)
+        return 0;
+    if (used > allowed + allowed / 4)
+        return close_lane(lane, worker) < 0 ? -1 : open_lane(lane);
+    int status = send_groups(lane, worker);
+    tbox_table_clear(&lane->table);
+    lane->text.size = 0;
     return status;
 }
 
@@ -203,9 +223,7 @@ static int absorb(void *context, dfile_batch_t *batch, unsigned worker)
                            partials_group(partials, plan, batch, hand[now])) < 0)
             return -1;
     }
-    if (tbox_table_memory(&lane->table) + lane->text.size <= lane->grouping->lane_memory)
-        return 0;
-    return close_lane(lane, worker) < 0 ? -1 : open_lane(lane);
+    return empty_lane_if_full(lane, worker);
 }
 
 void group_by_hash(const plan_t *plan, job_input_t *input, size_t memory)

@@ -212,6 +212,27 @@ int dfile_key_encode(const dfile_key_t *key, const dfile_batch_t *batch, dfile_k
     return encode(key, batch, keys, key->count, false);
 }
 
+size_t dfile_key_text_count(const dfile_key_t *key)
+{
+    size_t count = 0;
+    while (count < key->count && is_plain(&key->parts[count]))
+        count++;
+    return count;
+}
+
+int dfile_key_take_text(tbox_slice_t *encoded, tbox_buffer_t *value)
+{
+    const char *from = encoded->data, *const end = from + strlen(from);
+    if (tbox_buffer_reserve(value, (size_t)(end - from)) < 0)
+        return -1;
+    char *to = value->data + value->size;
+    for (; from < end; from++)
+        *to++ = (char)(*from == 1 ? *++from - 1 : *from);
+    value->size = (size_t)(to - value->data);
+    *encoded = tbox_slice_from(*encoded, (size_t)(end + 1 - encoded->data));
+    return 0;
+}
+
 void dfile_keys_free(dfile_keys_t *keys)
 {
     tbox_buffer_free(&keys->bytes);

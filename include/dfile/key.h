@@ -57,6 +57,11 @@ static inline bool dfile_key_equal(const dfile_key_t *a_key, dfile_record_t a,
 /* Encodes the key of each selected record. It may run on many threads at once. */
 int dfile_key_encode(const dfile_key_t *key, const dfile_batch_t *batch, dfile_keys_t *keys);
 
+/* How many of the first parts are ascending and by bytes. The values of those can be had back from
+ * an encoded key: each call takes one off its front, and appends it. */
+size_t dfile_key_text_count(const dfile_key_t *key);
+int dfile_key_take_text(tbox_slice_t *encoded, tbox_buffer_t *value);
+
 /* The first position whose key is below the one before, or else `count`. */
 size_t dfile_keys_first_disorder(const dfile_keys_t *keys, size_t count);
 

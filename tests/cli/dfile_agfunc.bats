@@ -135,3 +135,13 @@ total() {
     no_temporary_files
     TMPDIR=missing fails 'TMPDIR' dfile_agfunc -H --memory 300K "${functions[@]}" -i in.csv -o out.csv
 }
+
+@test "keys come out as they went in, whatever their bytes and suffixes" {
+    printf 'a,b,c\n,07,\001\n\000,07,\001\002\n\000,07,\001\002\n\001\001x\000,1.0,\n\002,3,z\n' >in.csv
+    printf 'a,b,c,n\n,07,\001,1\n\000,07,\001\002,2\n\001\001x\000,1.0,,1\n\002,3,z,1\n' >expected
+    for key in a,b,c a,b.a.n,c a,b.d,c.a.h; do
+        dfile_agfunc -k "$key" -c n -i in.csv -o - | cmp - expected
+        dfile_agfunc -H -k "$key" -c n -i in.csv -o - | cmp - expected
+        DFILE_BLOCK_SIZE=8 dfile_agfunc -H --memory 1K -k "$key" -c n -i in.csv -o - | cmp - expected
+    done
+}

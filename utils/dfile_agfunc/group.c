@@ -34,9 +34,14 @@ static bool is_numeric_extreme(kind_t kind)
     return kind == NUMERIC_MINIMUM || kind == NUMERIC_MAXIMUM;
 }
 
+static bool has_cell(kind_t kind)
+{
+    return kind != COUNT && kind != KEY_TEXT;
+}
+
 size_t group_cell_size(kind_t kind)
 {
-    return kind == COUNT ? 0 : is_sum(kind) ? sizeof(sum_t) : sizeof(value_t);
+    return !has_cell(kind) ? 0 : is_sum(kind) ? sizeof(sum_t) : sizeof(value_t);
 }
 
 static tbox_slice_t value_in(const char *text, const value_t *value)
@@ -176,7 +181,7 @@ int partials_tally(partials_t *partials, const plan_t *plan, const dfile_batch_t
             note_first_values(column, partials);
         else if (is_sum(function->kind))
             end = tally_sums(column);
-        else if (function->kind != COUNT)
+        else if (has_cell(function->kind))
             end = tally_extremes(column, function->kind);
         if (end < count)
             return dfile_fail_at(batch, end, plan->input->names[function->field]);
@@ -220,7 +225,7 @@ int group_merge(const plan_t *plan, char *state, tbox_buffer_t *text, group_t la
             if (add_to_sum(cell, units_of(sum), sum->scale, sum->count) < 0)
                 return tbox_fail_within("%s: field %s", plan->input->owner,
                                         plan->input->names[function->field]);
-        } else if (function->kind != COUNT) {
+        } else if (has_cell(function->kind)) {
             tbox_slice_t value = value_in(later.text, later_cell);
             if (value.size > 0 &&
                 beats(function->kind, value, value_in(text->data, cell), plan->input->point) &&
@@ -256,10 +261,12 @@ static int print_sum(const plan_t *plan, const function_t *function, const sum_t
                             plan->point, text);
 }
 
-static int print_result(const plan_t *plan, const function_t *function, group_t group,
-                        tbox_buffer_t *text)
+static int print_result(const plan_t *plan, const function_t *function, tbox_slice_t *key,
+                        group_t group, tbox_buffer_t *text)
 {
     const void *cell = group.state + function->cell;
+    if (function->kind == KEY_TEXT)
+        return dfile_key_take_text(key, text);
     if (function->kind == COUNT)
         return print_number((tbox_decimal_t){*(const uint64_t *)group.state, 0}, '.', text);
     if (is_sum(function->kind))
@@ -273,12 +280,12 @@ static int print_result(const plan_t *plan, const function_t *function, group_t 
     return 0;
 }
 
-int group_report(const plan_t *plan, group_t group, dfile_builder_t *builder,
+int group_report(const plan_t *plan, tbox_slice_t key, group_t group, dfile_builder_t *builder,
                  tbox_buffer_t *scratch)
 {
     for (size_t i = 0; i < plan->function_count; i++) {
         scratch->size = 0;
-        if (print_result(plan, &plan->functions[i], group, scratch) < 0 ||
+        if (print_result(plan, &plan->functions[i], &key, group, scratch) < 0 ||
             dfile_builder_add(builder, tbox_buffer_slice(scratch)) < 0)
             return -1;
     }

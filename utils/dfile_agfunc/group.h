@@ -34,11 +34,17 @@ static inline group_t partials_group(const partials_t *partials, const plan_t *p
     return (group_t){partials->states.data + number * plan->state_size, batch->text};
 }
 
+static inline tbox_slice_t partials_key(const partials_t *partials, const dfile_batch_t *batch,
+                                        size_t number)
+{
+    return dfile_keys_at(&batch->keys, partials->firsts[number]);
+}
+
 /* Adds a group of later records to a state, whose values lie in `text`. */
 int group_merge(const plan_t *plan, char *state, tbox_buffer_t *text, group_t later);
 
 /* Adds the group's record of results. `scratch` is any buffer. */
-int group_report(const plan_t *plan, group_t group, dfile_builder_t *builder,
+int group_report(const plan_t *plan, tbox_slice_t key, group_t group, dfile_builder_t *builder,
                  tbox_buffer_t *scratch);
 
 /* A group with memory of its own. A zeroed one is ready to start. */

@@ -218,8 +218,7 @@ static int absorb(void *context, dfile_batch_t *batch, unsigned worker)
             __builtin_prefetch(partials_group(partials, plan, batch, hand[near]).state);
         }
         if (now < count &&
-            absorb_partial(lane, dfile_keys_at(&batch->keys, partials->firsts[hand[now]]),
-                           work->hashes[hand[now]],
+            absorb_partial(lane, partials_key(partials, batch, hand[now]), work->hashes[hand[now]],
                            partials_group(partials, plan, batch, hand[now])) < 0)
             return -1;
     }

@@ -8,11 +8,21 @@
 
 enum { BUNDLE_SIZE = 128 << 10 };
 
-/* Its payload follows, and is padded to a word. */
+/* Its payload and its key follow, and are padded to a word. */
 typedef struct {
-    size_t size;
+    size_t payload_size, key_size;
     bool ends_group;
 } piece_t;
+
+static size_t piece_size(size_t payload_size, size_t key_size)
+{
+    return sizeof(piece_t) + tbox_align_word(payload_size + key_size);
+}
+
+static tbox_slice_t piece_key(const piece_t *piece)
+{
+    return (tbox_slice_t){(const char *)(piece + 1) + piece->payload_size, piece->key_size};
+}
 
 typedef struct {
     tbox_buffer_t pieces, scratch;
@@ -25,7 +35,6 @@ typedef struct {
     tbox_sorter_t *sorter;
     bool more;
     tbox_slice_t key, payload; /* the next pair, if there is more */
-    tbox_buffer_t last_key;
 } feed_t;
 
 static void advance(feed_t *feed)
@@ -38,18 +47,17 @@ static void fill(tbox_buffer_t *pieces, feed_t *feed)
     piece_t *piece;
     pieces->size = 0;
     do {
-        const size_t size = sizeof *piece + tbox_align_word(feed->payload.size);
+        const size_t size = piece_size(feed->payload.size, feed->key.size);
         tool_check(tbox_buffer_reserve(pieces, size));
         piece = (piece_t *)(pieces->data + pieces->size);
-        piece->size = size;
-        tbox_padded_copy((char *)(piece + 1), feed->payload.data, feed->payload.size);
+        *piece = (piece_t){feed->payload.size, feed->key.size, false};
+        char *payload = (char *)(piece + 1);
+        tbox_padded_copy(payload, feed->payload.data, feed->payload.size);
+        tbox_padded_copy(payload + feed->payload.size, feed->key.data, feed->key.size);
         pieces->size += size;
 
-        feed->last_key.size = 0;
-        tool_check(tbox_buffer_add(&feed->last_key, feed->key));
         advance(feed);
-        piece->ends_group =
-            !feed->more || !tbox_padded_equal(tbox_buffer_slice(&feed->last_key), feed->key);
+        piece->ends_group = !feed->more || !tbox_padded_equal(piece_key(piece), feed->key);
     } while (!piece->ends_group || (feed->more && pieces->size < BUNDLE_SIZE));
 }
 
@@ -64,7 +72,9 @@ static int take_piece(const plan_t *plan, bundle_t *bundle, const piece_t *piece
             return -1;
         group = kept_group(&bundle->group);
     }
-    return piece->ends_group ? group_report(plan, group, &bundle->builder, &bundle->scratch) : 0;
+    if (!piece->ends_group)
+        return 0;
+    return group_report(plan, piece_key(piece), group, &bundle->builder, &bundle->scratch);
 }
 
 static int report(void *context, void *item, unsigned worker)
@@ -80,7 +90,7 @@ static int report(void *context, void *item, unsigned worker)
         if (take_piece(plan, bundle, piece, starts_group) < 0)
             return -1;
         starts_group = piece->ends_group;
-        at += piece->size;
+        at += piece_size(piece->payload_size, piece->key_size);
     }
     return dfile_encode(plan->encoder, dfile_builder_batch(&bundle->builder), &bundle->chunk);
 }
@@ -120,5 +130,4 @@ void write_pieces(const plan_t *plan, tbox_sorter_t *sorter)
     for (size_t i = 0; i < depth; i++)
         free_bundle(&bundles[i]);
     free(bundles);
-    tbox_buffer_free(&feed.last_key);
 }

@@ -58,9 +58,11 @@ void plan_complete(plan_t *plan, const dfile_layout_t *input, const char *key,
     plan->key.layout = plan->input = input;
     if (key != NULL)
         tool_check(dfile_key_parse(&plan->key, key));
+    const size_t text_count = dfile_key_text_count(&plan->key);
     for (size_t i = 0; i < plan->key.count; i++) {
+        kind_t kind = i < text_count ? KEY_TEXT : KEY_VALUE;
         tbox_slice_t name = tbox_slice_of(input->names[plan->key.parts[i].field]);
-        insert_function(plan, i, (function_t){.kind = KEY_VALUE, .source = name, .result = name});
+        insert_function(plan, i, (function_t){.kind = kind, .source = name, .result = name});
     }
     lay_out_state(plan);
 

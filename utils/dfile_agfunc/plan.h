@@ -7,6 +7,7 @@
 
 /* Those that the user asks for are their flags. */
 typedef enum {
+    KEY_TEXT,  /* had back from the encoded key, so that a group need not keep it */
     KEY_VALUE, /* as the group's first record spells it */
     COUNT = 'c',
     SUM = 's',

@@ -72,6 +72,12 @@ static int stitch(void *context, dfile_batch_t *batch, unsigned worker)
                       partials_group(partials, plan, batch, partials->count - 1));
 }
 
+static int report_kept(const plan_t *plan, const kept_group_t *kept, work_t *work)
+{
+    return group_report(plan, tbox_buffer_slice(&kept->key), kept_group(kept), &work->builder,
+                        &work->scratch);
+}
+
 static int report(void *context, dfile_batch_t *batch, unsigned worker)
 {
     (void)worker;
@@ -79,9 +85,10 @@ static int report(void *context, dfile_batch_t *batch, unsigned worker)
     work_t *work = batch->state;
     int status = dfile_builder_start(&work->builder, plan->function_count, NULL);
     if (status == 0 && kept_is_started(&work->closed))
-        status = group_report(plan, kept_group(&work->closed), &work->builder, &work->scratch);
+        status = report_kept(plan, &work->closed, work);
     for (size_t i = work->first_whole; i + 1 < work->partials.count && status == 0; i++)
-        status = group_report(plan, partials_group(&work->partials, plan, batch, i), &work->builder,
+        status = group_report(plan, partials_key(&work->partials, batch, i),
+                              partials_group(&work->partials, plan, batch, i), &work->builder,
                               &work->scratch);
     if (status < 0)
         return -1;
@@ -92,7 +99,7 @@ static void write_last(const plan_t *plan, const kept_group_t *last)
 {
     work_t work = {0};
     tool_check(dfile_builder_start(&work.builder, plan->function_count, NULL));
-    tool_check(group_report(plan, kept_group(last), &work.builder, &work.scratch));
+    tool_check(report_kept(plan, last, &work));
     tool_check(dfile_write_batch(plan->encoder, dfile_builder_batch(&work.builder)));
     release_work(&work);
 }

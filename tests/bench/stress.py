@@ -156,7 +156,7 @@ def cache(rows: int) -> bool:
         for mode in 9 * list(seconds):  # by turns, as the two are closer than the machine is steady
             seconds[mode].append(best_of(1, f"{join} {mode} -o out.joined")[0])
             answers.add(shell("cksum <out/result"))
-        hashed, shared = map(statistics.median, seconds.values())
+        hashed, shared = (statistics.median(times) for times in seconds.values())
         holds = report("cache join", f"{shared / hashed:.2f} of the time of -H", shared <= hashed and len(answers) == 1)
         # Each stops part-way, as nobody reads its output.
         joins = [subprocess.Popen(f"{join} -a {key} -o -".split(), stdout=subprocess.PIPE) for _ in range(8)]

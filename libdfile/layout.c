@@ -20,6 +20,7 @@ void dfile_layout_free(dfile_layout_t *layout)
     if (layout == NULL)
         return;
     free(layout->names);
+    free(layout->types);
     free(layout->by_name);
     tbox_arena_free(&layout->arena);
     free(layout);
@@ -54,7 +55,7 @@ static bool search(const dfile_layout_t *layout, tbox_slice_t name, size_t *rank
     return false;
 }
 
-int dfile_layout_add(dfile_layout_t *layout, tbox_slice_t name)
+int dfile_layout_add_typed(dfile_layout_t *layout, tbox_slice_t name, dfile_type_t type)
 {
     size_t rank, count = layout->count;
     if (memchr(name.data, '\0', name.size) != NULL)
@@ -64,19 +65,26 @@ int dfile_layout_add(dfile_layout_t *layout, tbox_slice_t name)
     if (count == DFILE_MOST_FIELDS)
         return tbox_fail("there are more fields than the limit of %d", DFILE_MOST_FIELDS);
     if (TBOX_RESERVE(layout->names, layout->names_capacity, count + 1) < 0 ||
+        TBOX_RESERVE(layout->types, layout->types_capacity, count + 1) < 0 ||
         TBOX_RESERVE(layout->by_name, layout->by_name_capacity, count + 1) < 0 ||
         (layout->names[count] = tbox_arena_string(&layout->arena, name)) == NULL)
         return -1;
+    layout->types[count] = type;
     memmove(layout->by_name + rank + 1, layout->by_name + rank,
             (count - rank) * sizeof *layout->by_name);
     layout->by_name[rank] = (uint16_t)layout->count++;
     return 0;
 }
 
+int dfile_layout_add(dfile_layout_t *layout, tbox_slice_t name)
+{
+    return dfile_layout_add_typed(layout, name, (dfile_type_t){DFILE_UNTYPED, layout->point});
+}
+
 int dfile_layout_add_all(dfile_layout_t *layout, const dfile_layout_t *other)
 {
     for (size_t i = 0; i < other->count; i++)
-        if (dfile_layout_add(layout, tbox_slice_of(other->names[i])) < 0)
+        if (dfile_layout_add_typed(layout, tbox_slice_of(other->names[i]), other->types[i]) < 0)
             return -1;
     return 0;
 }

@@ -1,4 +1,5 @@
-/* A layout: the names of a record's fields, in order. Names are matched ignoring case. */
+/* A layout: the names and types of a record's fields, in order.
+ * Names are matched ignoring case. */
 #ifndef DFILE_LAYOUT_H
 #define DFILE_LAYOUT_H
 
@@ -8,22 +9,39 @@
 
 enum { DFILE_MOST_FIELDS = 65535 };
 
+typedef enum {
+    DFILE_UNTYPED, /* text that nobody has described, and that may well hold numbers */
+    DFILE_TEXT,
+    DFILE_NUMBER, /* this and the next two are in their standard spelling, or empty */
+    DFILE_DATE,
+    DFILE_TIME,
+} dfile_kind_t;
+
+/* What a field holds. It follows the field's values wherever they are copied. */
+typedef struct {
+    dfile_kind_t kind;
+    char point; /* the decimal mark in its values; '.' for DFILE_NUMBER */
+} dfile_type_t;
+
 typedef struct {
     const char *owner; /* the dfile's name, for messages */
-    char point;        /* the decimal mark in its numbers */
+    char point;        /* the decimal mark in its untyped fields */
     const char **names;
+    dfile_type_t *types;
     size_t count;
 
     uint16_t *by_name; /* the fields, sorted */
-    size_t names_capacity, by_name_capacity;
+    size_t names_capacity, types_capacity, by_name_capacity;
     tbox_arena_t arena;
 } dfile_layout_t;
 
 dfile_layout_t *dfile_layout_new(const char *owner, char point);
 void dfile_layout_free(dfile_layout_t *layout);
 
-/* Appends a field. A name that is there already is a failure. */
+/* These append an untyped field, one of this type, and all of another layout's. A name that is
+ * there already is a failure. */
 int dfile_layout_add(dfile_layout_t *layout, tbox_slice_t name);
+int dfile_layout_add_typed(dfile_layout_t *layout, tbox_slice_t name, dfile_type_t type);
 int dfile_layout_add_all(dfile_layout_t *layout, const dfile_layout_t *other);
 
 /* Appends the fields that a layout file names, one a line. */

@@ -59,6 +59,9 @@ int dfile_part_park(dfile_part_t *part)
 
 int dfile_part_finish(dfile_part_t *part)
 {
+    const char *closing = dfile_codec_of(&part->writer->entry->format)->closing;
+    if (closing != NULL && dfile_part_write(part, tbox_slice_of(closing), 0) < 0)
+        return -1;
     return !part->started && wake(part) < 0 ? -1 : end_stream(part);
 }
 
@@ -132,6 +135,9 @@ static int make_preamble(dfile_writer_t *writer)
     if (status == 0 && entry->header)
         status = encode_header(writer, &names);
     dfile_builder_free(&names);
+    const dfile_codec_t *codec = dfile_codec_of(&entry->format);
+    if (status == 0 && codec->open != NULL)
+        status = codec->open(writer->layout, &writer->preamble);
     return status;
 }
 

@@ -12,6 +12,7 @@ typedef enum {
     DFILE_UNLOAD,
     DFILE_DISPLAY, /* written only: plain, but values are left as they are */
     DFILE_FIXED,   /* see dfile/fixed.h */
+    DFILE_SYNTAX_COUNT,
 } dfile_syntax_t;
 
 typedef struct {
@@ -21,6 +22,8 @@ typedef struct {
     bool tolerant; /* of CRLF, a BOM and empty lines: records end in newline, and it is not raw */
     const struct dfile_fixed *fixed;
 } dfile_format_t;
+
+const char *dfile_format_name(const dfile_format_t *format);
 
 /* Everything but the layout lives in the arena. Strings that do not apply are NULL. */
 typedef struct {

@@ -1,9 +1,9 @@
-/* Parsing the fixed format. A record is a line, or a stated number of bytes.
+/* The fixed format. A record is a line, or a stated number of bytes.
  *
  * Counting bytes cannot go wrong visibly: with a wrong length, or after one short line, every field
  * is simply taken from the wrong place. So a file's first bytes are inspected to learn whether it
  * is made of lines after all; if it is, each record must end as the first does. */
-#include "format.h"
+#include "encode.h"
 
 static size_t line_end_size(tbox_slice_t record)
 {
@@ -156,3 +156,39 @@ static int parse(dfile_index_t *index)
 }
 
 const dfile_parser_t dfile_fixed_parser = {.cut = cut, .parse = parse};
+
+static int put_column(const dfile_fixed_t *fixed, char *record, size_t field, tbox_slice_t value)
+{
+    const dfile_column_t column = fixed->columns[field];
+    const uint64_t line_ends[4] = {tbox_repeat_byte('\n'), tbox_repeat_byte('\n'),
+                                   tbox_repeat_byte('\r'), tbox_repeat_byte('\r')};
+    if (value.size > column.width)
+        return tbox_fail("%s is too long: it has %zu bytes, and the field's length is %zu",
+                         tbox_show(value).text, value.size, column.width);
+    if (fixed->line_end[0] != '\0' && dfile_holds_any(value, line_ends))
+        return tbox_fail("%s holds a CR or a newline, which would break the line",
+                         tbox_show(value).text);
+    size_t indent = column.trim_left && !column.trim_right ? column.width - value.size : 0;
+    memcpy(record + column.start + indent, value.data, value.size);
+    return 0;
+}
+
+ssize_t dfile_fixed_encode(dfile_encoding_t *self)
+{
+    const dfile_fixed_t *fixed = self->format.fixed;
+    const tbox_slice_t line_end = tbox_slice_of(fixed->line_end);
+    const size_t size = self->batch.count * fixed->length;
+    if (dfile_check_text_size(size) < 0 || dfile_encoding_reserve(self, size) < 0)
+        return -1;
+    memset(self->base, ' ', size);
+    for (size_t position = 0; position < self->batch.count; position++) {
+        dfile_record_t record = dfile_batch_record(&self->batch, position);
+        char *to = self->base + position * fixed->length;
+        self->offsets[position] = (uint32_t)(to - self->base);
+        for (size_t field = 0; field < self->batch.field_count; field++)
+            if (put_column(fixed, to, field, dfile_record_value(record, field)) < 0)
+                return dfile_fail_at(&self->batch, position, self->layout->names[field]);
+        memcpy(to + fixed->length - line_end.size, line_end.data, line_end.size);
+    }
+    return (ssize_t)size;
+}

@@ -79,14 +79,45 @@ typedef struct {
     int (*parse_first)(dfile_index_t *index);
 } dfile_parser_t;
 
-extern const dfile_parser_t dfile_packed_parser, dfile_delimited_parser, dfile_fixed_parser;
+/* See encode.h. */
+typedef struct dfile_encoding dfile_encoding_t;
+typedef ssize_t dfile_encode_t(dfile_encoding_t *encoding);
+
+/* A row of the table in codecs.c: all that the rest of the library knows of a format. */
+typedef struct {
+    const char *name;
+    dfile_syntax_t syntax;
+    const dfile_parser_t *parser; /* NULL if the format is only written */
+    dfile_encode_t *encode;
+
+    bool is_option;               /* its name, as an option, chooses it */
+    const char *suffixes[2];      /* as do these, at the end of a path */
+    char field_separator, escape; /* unless the entry gives others; zero for none */
+
+    /* Optional: adds what opens a file, after any header; and what closes one. */
+    int (*open)(const dfile_layout_t *layout, tbox_buffer_t *opening);
+    const char *closing;
+} dfile_codec_t;
+
+/* Each syntax has the row of its own number. The last row has no name. */
+extern const dfile_codec_t dfile_codecs[];
+
+/* The row that an option or a path's suffix chooses, or NULL. */
+const dfile_codec_t *dfile_codec_for_option(tbox_slice_t name);
+const dfile_codec_t *dfile_codec_for_path(tbox_slice_t path);
+
+static inline const dfile_codec_t *dfile_codec_of(const dfile_format_t *format)
+{
+    return &dfile_codecs[format->syntax];
+}
 
 static inline const dfile_parser_t *dfile_parser_of(const dfile_format_t *format)
 {
-    if (format->syntax == DFILE_FIXED)
-        return &dfile_fixed_parser;
-    return format->syntax == DFILE_PACKED ? &dfile_packed_parser : &dfile_delimited_parser;
+    return dfile_codec_of(format)->parser;
 }
+
+extern const dfile_parser_t dfile_packed_parser, dfile_delimited_parser, dfile_fixed_parser;
+dfile_encode_t dfile_packed_encode, dfile_delimited_encode, dfile_fixed_encode;
 
 /* The length of every record, or 0 if the format has none. */
 static inline size_t dfile_record_length(const dfile_format_t *format)

@@ -1,4 +1,4 @@
-/* Parsing the packed format, where a byte of length comes before each value.
+/* The packed format, where a byte of length comes before each value.
  *
  * Each length leads to the next, so a plain walk waits on one load after another and cannot be
  * shared out. But a walk that starts at a wrong place soon lands on a true length by chance, and is
@@ -7,10 +7,12 @@
  * rest. If they never meet, the cut simply walks the whole way.
  *
  * A walk is kept as the offset just past each length: those are the starts that a batch needs. */
-#include "format.h"
+#include "encode.h"
 
 /* Lanes a power of two apart would contend for the same lines of the cache. */
 enum { LANE_STAGGER = 200, SHORTEST_LANE = 1024 };
+
+enum { LONGEST_PACKED_VALUE = 255 };
 
 static inline uint32_t next_start(const char *base, uint32_t start)
 {
@@ -127,3 +129,48 @@ static int parse_first(dfile_index_t *index)
 }
 
 const dfile_parser_t dfile_packed_parser = {survey, cut, parse, describe, parse_first};
+
+static int refuse_long_value(const dfile_encoding_t *self, size_t position)
+{
+    size_t field = 0;
+    while (dfile_batch_value(&self->batch, position, field).size <= LONGEST_PACKED_VALUE)
+        field++;
+    tbox_set_error("a value of %zu bytes is too long for the packed dfile %s, whose limit is %d; "
+                   "give that a delimited format",
+                   dfile_batch_value(&self->batch, position, field).size, self->layout->owner,
+                   LONGEST_PACKED_VALUE);
+    return dfile_fail_at(&self->batch, position, self->layout->names[field]);
+}
+
+static ssize_t copy_packed(dfile_encoding_t self)
+{
+    const size_t field_count = self.batch.field_count;
+    size_t size = 0;
+    for (size_t position = 0; position < self.batch.count; position++) {
+        dfile_record_t record = dfile_batch_record(&self.batch, position);
+        const size_t first = record.starts[0], record_size = record.starts[field_count] - first;
+        self.offsets[position] = (uint32_t)size;
+        tbox_padded_copy(self.base + size + 1, record.text + first, record_size);
+        size_t all_lengths = 0, start = first;
+        for (size_t field = 1; field <= field_count; field++) {
+            size_t next = record.starts[field], length = next - start - 1;
+            self.base[size + start - first] = (char)length;
+            all_lengths |= length;
+            start = next;
+        }
+        if (all_lengths > LONGEST_PACKED_VALUE) {
+            const dfile_encoding_t copy = self;
+            return refuse_long_value(&copy, position);
+        }
+        size += record_size;
+    }
+    return (ssize_t)size;
+}
+
+/* A record is one copy, moved up a byte, with the lengths stored into the gaps between values. */
+ssize_t dfile_packed_encode(dfile_encoding_t *self)
+{
+    if (dfile_encoding_reserve(self, dfile_batch_extent(&self->batch) + 1) < 0)
+        return -1;
+    return copy_packed(*self);
+}

@@ -85,7 +85,7 @@ load common
     refuses 't:|:10::t.cfg:x:haeder' "unknown option 'haeder'; did you mean header"
     refuses 't:|:10::t.cfg:x:skip' 'needs a value'
     refuses 't:|:10::t.cfg:x:csv=yes' 'takes no value'
-    refuses 't:|:10::t.cfg:x:csv,unload' 'csv has quotes'
+    refuses 't:|:10::t.cfg:x:csv,unload' 'csv and unload are different formats'
     refuses 't::::t.cfg:x:skip=1' 'packed format has no lines'
 }
 

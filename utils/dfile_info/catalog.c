@@ -57,7 +57,7 @@ static size_t list_entry(const dfile_catalog_line_t *line, int name_width)
         tbox_report();
         return 1;
     }
-    printf("%-*s  %-9s  %s\n", name_width, entry->name, syntax_name(entry->format.syntax),
+    printf("%-*s  %-9s  %s\n", name_width, entry->name, dfile_format_name(&entry->format),
            entry->path);
     dfile_entry_free(entry);
     return 0;

@@ -5,15 +5,6 @@
 #include "dfile/reader.h"
 #include "info.h"
 
-const char *syntax_name(dfile_syntax_t syntax)
-{
-    static const char *const names[] = {
-        [DFILE_PACKED] = "packed", [DFILE_PLAIN] = "delimited", [DFILE_ESCAPED] = "escaped",
-        [DFILE_CSV] = "csv",       [DFILE_UNLOAD] = "unload",
-    };
-    return names[syntax];
-}
-
 static void print_row(const char *label, const char *text)
 {
     if (text != NULL)
@@ -37,7 +28,7 @@ static void print_character(const char *role, char character)
 static void print_format(const dfile_entry_t *entry)
 {
     const dfile_format_t *format = &entry->format;
-    printf("%-8s  %s", "format", syntax_name(format->syntax));
+    printf("%-8s  %s", "format", dfile_format_name(format));
     if (format->syntax != DFILE_PACKED) {
         print_character("separator", format->field_separator);
         print_character("terminator", format->record_separator);

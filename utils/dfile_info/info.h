@@ -11,6 +11,4 @@ size_t check_catalog(void);
 
 void show_entry(const char *name, const dfile_tags_t *tags, bool fields_only);
 
-const char *syntax_name(dfile_syntax_t syntax);
-
 #endif

@@ -1,0 +1,49 @@
+/* The table of formats. A new one is a file in this folder, a dfile_syntax_t and a row here. */
+#include "dfile/compression.h"
+#include "format.h"
+#include "tbox/text.h"
+
+#define DELIMITED &dfile_delimited_parser, .encode = dfile_delimited_encode
+
+const dfile_codec_t dfile_codecs[] = {
+    [DFILE_PACKED] = {"packed", DFILE_PACKED, &dfile_packed_parser, .encode = dfile_packed_encode},
+    [DFILE_PLAIN] = {"delimited", DFILE_PLAIN, DELIMITED},
+    [DFILE_ESCAPED] = {"escaped", DFILE_ESCAPED, DELIMITED},
+    [DFILE_CSV] = {"csv", DFILE_CSV, DELIMITED, .is_option = true, .suffixes = {".csv"},
+                   .field_separator = ',', .escape = '"'},
+    [DFILE_UNLOAD] = {"unload", DFILE_UNLOAD, DELIMITED, .is_option = true, .field_separator = '|',
+                      .escape = '\\'},
+    [DFILE_DISPLAY] = {"display", DFILE_DISPLAY, .encode = dfile_delimited_encode},
+    [DFILE_FIXED] = {"fixed", DFILE_FIXED, &dfile_fixed_parser, .encode = dfile_fixed_encode},
+
+    /* These only name a separator, so they go together with csv or unload. */
+    [DFILE_SYNTAX_COUNT] = {"tsv", DFILE_PLAIN, .is_option = true, .suffixes = {".tsv"},
+                            .field_separator = '\t'},
+    {"psv", DFILE_PLAIN, .is_option = true, .suffixes = {".psv"}, .field_separator = '|'},
+    {NULL},
+};
+
+const char *dfile_format_name(const dfile_format_t *format)
+{
+    return dfile_codec_of(format)->name;
+}
+
+const dfile_codec_t *dfile_codec_for_option(tbox_slice_t name)
+{
+    for (const dfile_codec_t *codec = dfile_codecs; codec->name != NULL; codec++)
+        if (codec->is_option && tbox_is_keyword(name, codec->name))
+            return codec;
+    return NULL;
+}
+
+const dfile_codec_t *dfile_codec_for_path(tbox_slice_t path)
+{
+    const dfile_compression_t *compression = dfile_compression_of(path);
+    if (compression != NULL)
+        path.size -= strlen(compression->suffix);
+    for (const dfile_codec_t *codec = dfile_codecs; codec->name != NULL; codec++)
+        for (size_t i = 0; i < TBOX_COUNT(codec->suffixes) && codec->suffixes[i] != NULL; i++)
+            if (tbox_ends_ignoring_case(path, codec->suffixes[i]))
+                return codec;
+    return NULL;
+}

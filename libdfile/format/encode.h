@@ -1,0 +1,56 @@
+/* What a format's encoder is given, and what the encoders share.
+ *
+ * Sorting and partitioning reorder and split encoded records, so the bytes of each must stand
+ * alone: they may not depend on its neighbours, or on its place in the file. */
+#ifndef DFILE_ENCODE_H
+#define DFILE_ENCODE_H
+
+#include "format.h"
+
+/* One batch on its way to a chunk. It has at least one record. */
+struct dfile_encoding {
+    dfile_format_t format;
+    const dfile_layout_t *layout;
+    dfile_batch_t batch; /* a copy, which stores through char cannot be thought to change */
+    tbox_buffer_t *storage;
+    bool was_awkward; /* as the chunk has it */
+
+    /* The encoder sets these, and returns the size of the bytes. */
+    char *base;              /* the bytes: in the storage, or the batch's own */
+    uint32_t *offsets;       /* of each record from `base`; there is room for them */
+    size_t awkward, blanked; /* values that needed quotes or escapes, and that lost a character */
+};
+
+/* The size of the batch's text from its first selected record to the end of its last. */
+static inline size_t dfile_batch_extent(const dfile_batch_t *batch)
+{
+    return dfile_batch_record(batch, batch->count - 1).starts[batch->field_count] -
+           dfile_batch_record(batch, 0).starts[0];
+}
+
+/* Points `base` at storage for this many bytes. */
+static inline int dfile_encoding_reserve(dfile_encoding_t *self, size_t size)
+{
+    if (tbox_buffer_reserve(self->storage, size) < 0)
+        return -1;
+    self->base = self->storage->data;
+    return 0;
+}
+
+/* Whether a padded value holds one of four bytes, each given by tbox_repeat_byte. */
+static inline bool dfile_holds_any(tbox_slice_t value, const uint64_t repeated[4])
+{
+    for (size_t at = 0; at < value.size; at += 8) {
+        uint64_t word = tbox_load_word(value.data + at), found = 0;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++)
+            found |= ((word ^ repeated[i]) - tbox_repeat_byte(1)) & ~(word ^ repeated[i]);
+        if (value.size - at < 8)
+            found &= tbox_first_bytes(value.size - at);
+        if ((found & tbox_repeat_byte(0x80)) != 0)
+            return true;
+    }
+    return false;
+}
+
+#endif

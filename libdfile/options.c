@@ -1,0 +1,171 @@
+/* The table of options. A new one is a row here. A format's name is an option too: see codecs.c. */
+#include "options.h"
+
+#include <limits.h>
+#include <stddef.h>
+
+#include "tbox/text.h"
+
+typedef enum {
+    NO_VALUE,
+    VALUE,
+    ANY_VALUE, /* it may start with a comma, or be a space */
+} takes_t;
+
+typedef struct option option_t;
+
+struct option {
+    const char *name;
+    takes_t takes;
+    int (*apply)(dfile_draft_t *draft, const option_t *option, tbox_slice_t value);
+    size_t offset; /* of the entry's member that `apply` sets, if it serves several options */
+};
+
+static void *member_of(dfile_draft_t *draft, const option_t *option)
+{
+    return (char *)draft->entry + option->offset;
+}
+
+static int set_switch(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    (void)value;
+    *(bool *)member_of(draft, option) = true;
+    return 0;
+}
+
+static int set_text(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    return dfile_entry_keep(draft->entry, member_of(draft, option), value);
+}
+
+static int set_count(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    if (tbox_parse_count(value, 0, UINT16_MAX, member_of(draft, option)) < 0)
+        return tbox_fail_within("%s", option->name);
+    return 0;
+}
+
+static int set_decimal_comma(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    (void)option, (void)value;
+    draft->entry->point = ',';
+    return 0;
+}
+
+static int set_separator(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    (void)option;
+    return dfile_read_character(value, "separator", &draft->field_separator);
+}
+
+static int set_format(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    (void)value;
+    return dfile_choose_codec(draft, dfile_codec_for_option(tbox_slice_of(option->name)));
+}
+
+/* These set a bool, a string and a uint64_t of the entry. */
+#define SWITCH(member) NO_VALUE, set_switch, offsetof(dfile_entry_t, member)
+#define TEXT(member) VALUE, set_text, offsetof(dfile_entry_t, member)
+#define COUNT(member) VALUE, set_count, offsetof(dfile_entry_t, member)
+
+static const option_t options[] = {
+    {"archive", TEXT(archive)},
+    {"command", SWITCH(command)},
+    {"decimal-comma", NO_VALUE, .apply = set_decimal_comma},
+    {"encoding", TEXT(encoding)},
+    {"header", SWITCH(header)},
+    {"list", SWITCH(list)},
+    {"member", TEXT(member)},
+    {"raw", SWITCH(raw)},
+    {"sep", ANY_VALUE, .apply = set_separator},
+    {"skip", COUNT(skip)},
+};
+
+/* One with no name if there is none. */
+static option_t find_option(tbox_slice_t name)
+{
+    for (size_t i = 0; i < TBOX_COUNT(options); i++)
+        if (tbox_is_keyword(name, options[i].name))
+            return options[i];
+    const dfile_codec_t *codec = dfile_codec_for_option(name);
+    return (option_t){codec != NULL ? codec->name : NULL, NO_VALUE, .apply = set_format};
+}
+
+bool dfile_is_option(tbox_slice_t name)
+{
+    return find_option(tbox_slice_trim(name)).name != NULL;
+}
+
+static int refuse_unknown(tbox_slice_t name)
+{
+    tbox_strings_t known = {0};
+    int status = 0;
+    for (size_t i = 0; i < TBOX_COUNT(options) && status == 0; i++)
+        status = tbox_strings_add(&known, tbox_slice_of(options[i].name));
+    for (const dfile_codec_t *codec = dfile_codecs; codec->name != NULL && status == 0; codec++)
+        if (codec->is_option)
+            status = tbox_strings_add(&known, tbox_slice_of(codec->name));
+    if (status == 0)
+        tbox_fail_unknown("option", name, (const char *const *)known.items, known.count);
+    tbox_strings_free(&known);
+    return -1;
+}
+
+int dfile_choose_codec(dfile_draft_t *draft, const dfile_codec_t *codec)
+{
+    const dfile_codec_t **choice =
+        codec->syntax == DFILE_PLAIN ? &draft->separated_as : &draft->codec;
+    if (*choice != NULL && *choice != codec)
+        return tbox_fail("%s and %s are different formats; give one", (*choice)->name, codec->name);
+    *choice = codec;
+    return 0;
+}
+
+int dfile_read_character(tbox_slice_t text, const char *role, int *character)
+{
+    uint64_t value;
+    if (text.size == 0)
+        *character = DFILE_UNSET;
+    else if (tbox_parse_count(text, 0, UCHAR_MAX, &value) == 0)
+        *character = (int)value;
+    else if (text.size == 1)
+        *character = (unsigned char)text.data[0];
+    else if (tbox_slice_equal(text, tbox_slice_of("\\:")))
+        *character = ':';
+    else
+        return tbox_fail("the %s %s is neither one character nor a byte value; TAB is 9 and "
+                         "newline is 10",
+                         role, tbox_show(text).text);
+    return 0;
+}
+
+int dfile_read_options(dfile_draft_t *draft, tbox_slice_t text)
+{
+    for (size_t start = 0, end; start < text.size; start = end + 1) {
+        end = dfile_span_until(text, start, "=,");
+        tbox_slice_t name = tbox_slice_trim((tbox_slice_t){text.data + start, end - start});
+        bool valued = end < text.size && text.data[end] == '=';
+        if (name.size == 0 && !valued)
+            continue;
+        const option_t option = find_option(name);
+        if (option.name == NULL)
+            return refuse_unknown(name);
+
+        tbox_slice_t value = {"", 0};
+        if (valued && end + 1 < text.size) {
+            size_t first = end + 1;
+            end = dfile_span_until(text, first + (option.takes == ANY_VALUE), ",");
+            value = (tbox_slice_t){text.data + first, end - first};
+            if (value.size > 1)
+                value = tbox_slice_trim(value);
+        }
+        if (option.takes != NO_VALUE && value.size == 0)
+            return tbox_fail("the option %s needs a value after '='", option.name);
+        if (option.takes == NO_VALUE && valued)
+            return tbox_fail("the option %s takes no value", option.name);
+        if (option.apply(draft, &option, value) < 0)
+            return -1;
+    }
+    return 0;
+}

@@ -89,14 +89,14 @@ static void warn_of_blanks(const dfile_writer_t *writer)
 int dfile_publish(dfile_writer_t *const writers[], size_t writer_count,
                   tbox_outfile_t *const others[], size_t other_count)
 {
+    for (size_t i = 0; i < writer_count; i++)
+        warn_of_blanks(writers[i]);
     outputs_t all = {0};
     int status = seal_all(writers, writer_count, others, other_count);
     if (status == 0 &&
         (status = list_outputs(&all, writers, writer_count, others, other_count)) == 0)
         while ((status = try_to_publish(&all)) == 1)
             continue;
-    for (size_t i = 0; i < writer_count && status == 0; i++)
-        warn_of_blanks(writers[i]);
     free(all.files);
     free(all.appends);
     free(all.parts);

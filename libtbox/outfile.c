@@ -244,8 +244,8 @@ static void sync_directories(const tbox_outfile_t *file)
         if (fd < 0)
             return; /* a drop box: writable, but not readable */
         if (tbox_sync(fd) < 0)
-            tbox_warn("%s is in place, but may not survive a power cut: %s", file->name,
-                      tbox_error());
+            tbox_notify("%s is in place, but may not survive a power cut: %s", file->name,
+                        tbox_error());
         close(fd);
         if (size > 0)
             directory[--size] = '\0';
@@ -289,10 +289,10 @@ static void put_back(tbox_outfile_t *file)
     snprintf(reason, sizeof reason, "%s", tbox_error());
     if (file->old.name == NULL) {
         if (file->replaces || unlink(file->target) < 0)
-            tbox_warn("%s is the new file, and cannot be taken back", file->name);
+            tbox_notify("%s is the new file, and cannot be taken back", file->name);
     } else if (tbox_tempfile_move(&file->old, file->target, true) < 0) {
-        tbox_warn("%s is the new file, and cannot be taken back; the old one is %s", file->name,
-                  file->old.name);
+        tbox_notify("%s is the new file, and cannot be taken back; the old one is %s", file->name,
+                    file->old.name);
         tbox_tempfile_abandon(&file->old);
     }
     file->in_place = false;

@@ -8,6 +8,8 @@
  * cheap. Large ones are at most half full. */
 enum { FIRST_SLOT_COUNT = 256, SPARSE_SLOT_COUNT = 16384, REHASH_LOOKAHEAD = 16 };
 
+enum { SMALL_KEY_SIZE = 128 };
+
 static tbox_seed_t process_seed;
 
 static void choose_seed(void)
@@ -98,8 +100,8 @@ void tbox_table_free(tbox_table_t *table)
     *table = (tbox_table_t){0};
 }
 
-/* Copies the key to where the next entry goes, without counting it in. */
-static tbox_entry_t *draft_entry(tbox_table_t *table, tbox_slice_t key, size_t value_size)
+tbox_entry_t *tbox_table_add(tbox_table_t *table, tbox_slice_t key, uint64_t hash,
+                             size_t value_size)
 {
     size_t end = table->entries_size + sizeof(tbox_entry_t) + tbox_align_word(key.size) +
                  tbox_align_word(value_size);
@@ -115,44 +117,29 @@ static tbox_entry_t *draft_entry(tbox_table_t *table, tbox_slice_t key, size_t v
     entry->key_size = (uint32_t)key.size;
     entry->value_size = (uint32_t)value_size;
     memcpy(entry->key, key.data, key.size);
-    return entry;
-}
-
-static void admit_entry(tbox_table_t *table, tbox_entry_t *entry, uint64_t hash)
-{
-    table->entries_size +=
-        sizeof *entry + tbox_align_word(entry->key_size) + tbox_align_word(entry->value_size);
+    table->entries_size = end;
     table->count++;
     place(table, entry, hash);
-}
-
-tbox_entry_t *tbox_table_add(tbox_table_t *table, tbox_slice_t key, uint64_t hash,
-                             size_t value_size)
-{
-    tbox_entry_t *entry = draft_entry(table, key, value_size);
-    if (entry != NULL)
-        admit_entry(table, entry, hash);
     return entry;
 }
 
 int tbox_table_lookup(tbox_table_t *table, tbox_slice_t key, size_t value_size, bool *added,
                       void **value)
 {
-    /* The draft is a padded copy of the key. */
-    tbox_entry_t *draft = draft_entry(table, key, value_size);
-    if (draft == NULL)
+    /* The padded copy of the key is the caller's own, so that looking writes nothing shared. */
+    char small[SMALL_KEY_SIZE + TBOX_PADDING] = {0};
+    char *copy = key.size <= SMALL_KEY_SIZE ? small : tbox_new(key.size + TBOX_PADDING, 1);
+    if (copy == NULL)
         return -1;
-    uint64_t hash = tbox_hash(table->seed, tbox_entry_key(draft));
-    tbox_entry_t *entry = tbox_table_find(table, tbox_entry_key(draft), hash);
-    if (added != NULL)
-        *added = entry == NULL;
-    if (entry == NULL && added != NULL) {
-        admit_entry(table, draft, hash);
-        entry = draft;
-    } else {
-        memset(draft, 0, sizeof *draft + key.size);
-    }
-    if (entry != NULL)
-        *value = tbox_entry_value(entry);
-    return entry != NULL;
+    const tbox_slice_t padded = {memcpy(copy, key.data, key.size), key.size};
+    uint64_t hash = tbox_hash(table->seed, padded);
+    tbox_entry_t *entry = tbox_table_find(table, padded, hash);
+    if (added != NULL && (*added = entry == NULL))
+        entry = tbox_table_add(table, padded, hash, value_size);
+    if (copy != small)
+        free(copy);
+    if (entry == NULL)
+        return added != NULL ? -1 : 0;
+    *value = tbox_entry_value(entry);
+    return 1;
 }

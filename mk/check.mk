@@ -7,12 +7,13 @@ QUICK_TESTS := $(wildcard tests/cli/*.bats) $(UNIT_SOURCES)
 # Less those that compile programs of their own, and so cannot link every variant of the libraries.
 SELF_CONTAINED_TESTS := $(filter-out %/api.bats,$(QUICK_TESTS))
 SLOW_TESTS := $(wildcard tests/slow/*.bats)
+LONG_TESTS := $(wildcard tests/long/*.bats)
 THREAD_TESTS := $(wildcard tests/cli/threads.bats tests/cli/compression.bats tests/unit/pipeline.c)
 
 $(UNIT_TESTS): %: %.o $(COMMON) $(LIBRARIES)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS) -lcmocka -lz $(LDLIBS)
 
-.PHONY: check test-programs asan tsan
+.PHONY: check check-long test-programs asan tsan
 
 test-programs: all $(UNIT_TESTS)
 
@@ -27,3 +28,7 @@ tsan:
 check: test-programs asan tsan $(if $(ALL),slurm-packages fuzzers)
 	@tests/run $(if $(ALL),$(SLURM_TESTS)) $(SLOW_TESTS:%=plain:%) $(QUICK_TESTS:%=asan:%) \
 		$(THREAD_TESTS:%=tsan:%) $(QUICK_TESTS:%=plain:%) $(if $(ALL),$(FUZZ_TESTS))
+
+# Runs at scale, too long for CI.
+check-long: all
+	@tests/run $(LONG_TESTS:%=plain:%)

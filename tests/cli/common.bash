@@ -7,7 +7,7 @@ ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 
 common_setup() {
     export PATH=${DFILE_BIN:-$ROOT/bin}:$PATH LC_ALL=C CFGPATH=. DFILE_SYNC=0
-    unset DFILE_THREADS DFILE_MEMORY
+    unset DFILE_THREADS DFILE_MEMORY DFILE_STRICT
     mkdir "$BATS_TEST_TMPDIR/work" "$BATS_TEST_TMPDIR/tmp"
     export TMPDIR=$BATS_TEST_TMPDIR/tmp
     cd "$BATS_TEST_TMPDIR/work" || return

@@ -264,11 +264,8 @@ static void print_counts(const opened_t *opened)
 
 static void finish_opened(opened_t *opened)
 {
-    for (size_t i = 0; i < TBOX_COUNT(opened->filters); i++) {
-        if (opened->filters[i] != NULL)
-            where_warn(opened->filters[i]);
+    for (size_t i = 0; i < TBOX_COUNT(opened->filters); i++)
         where_free(opened->filters[i]);
-    }
     if (tool_settings.stats)
         print_counts(opened);
     dfile_writer_close(opened->writer);
@@ -283,9 +280,13 @@ void job_publish(void)
     if (job.published)
         return;
     job.published = true;
-    for (opened_t *opened = job.opened; opened != NULL; opened = opened->next)
+    for (opened_t *opened = job.opened; opened != NULL; opened = opened->next) {
         if (opened->input.reader != NULL)
             job_close_reader(&opened->input, opened->input.reader);
+        for (size_t i = 0; i < TBOX_COUNT(opened->filters); i++)
+            if (opened->filters[i] != NULL)
+                where_warn(opened->filters[i]);
+    }
     publish();
 }
 

@@ -342,7 +342,7 @@ int joblog_read(joblog_t *log, joblog_event_t *event)
             if (decode_event(line, event))
                 return 1;
         } else if (!torn && size > 0 && line[0] != '#') {
-            tbox_warn("%s:%zu: the line is damaged, and is ignored", log->path, log->line_number);
+            tbox_notify("%s:%zu: the line is damaged, and is ignored", log->path, log->line_number);
         }
     }
     return 0;

@@ -8,7 +8,7 @@
 
 enum { MOST_OPTIONS = 48, HELP_COLUMN = 28, DEFAULT_MEMORY_SHARE = 4 };
 
-enum { THREADS = 1024, MEMORY, STATS, PROGRESS, REJECTS, MAX_REJECTS, HELP, VERSION };
+enum { THREADS = 1024, MEMORY, STRICT, STATS, PROGRESS, REJECTS, MAX_REJECTS, HELP, VERSION };
 
 static const struct {
     unsigned traits; /* offered to tools with any of these; 0 for all */
@@ -25,6 +25,7 @@ static const struct {
     {TOOL_READS_RECORDS, {MAX_REJECTS, "max-rejects", "N", "fail after more than N", false}},
     {0, {THREADS, "threads", "N", "use N threads (default: DFILE_THREADS, or all CPUs)", true}},
     {0, {MEMORY, "memory", "SIZE", "bound sorting and hashing, as 100M or 4G", true}},
+    {0, {STRICT, "strict", NULL, "make each warning about data or a filter an error", false}},
     {0, {STATS, "stats", NULL, "print counts on stderr", false}},
     {0, {PROGRESS, "progress", NULL, "show progress even if stderr is no terminal", false}},
     {0, {HELP, "help", NULL, "print this help", false}},
@@ -192,6 +193,11 @@ static void take_common_option(int code)
     case MEMORY:
         check_argument(code, tbox_parse_size(tbox_slice_of(optarg), &memory));
         break;
+    case STRICT:
+        /* The programs that this one runs are strict too. */
+        if (setenv("DFILE_STRICT", "1", 1) < 0)
+            tool_fail("out of memory");
+        break;
     case STATS:
         tool_settings.stats = true;
         break;
@@ -207,8 +213,20 @@ static void take_common_option(int code)
     }
 }
 
+static bool is_strict(void)
+{
+    const char *setting = getenv("DFILE_STRICT");
+    if (setting == NULL || setting[0] == '\0' || strcmp(setting, "0") == 0)
+        return false;
+    if (strcmp(setting, "1") != 0)
+        tool_fail("DFILE_STRICT: %s is neither 0 nor 1", tbox_show(tbox_slice_of(setting)).text);
+    return true;
+}
+
 static void finish_options(void)
 {
+    if (is_strict())
+        tbox_set_strict(tool_die);
     if (optind < argument_count && !(tool->traits & (TOOL_TAKES_OPERANDS | TOOL_TAKES_COMMAND)))
         tool_usage_error("unexpected argument %s",
                          tbox_show(tbox_slice_of(arguments[optind])).text);

@@ -67,8 +67,10 @@ static noreturn void leave(int code)
     _exit(code);
 }
 
+/* Under --strict any thread may come here. The hold lets only the first report and leave. */
 noreturn void tool_die(void)
 {
+    tbox_tempfiles_hold();
     tbox_report();
     leave(EXIT_FAILURE);
 }

@@ -80,8 +80,8 @@ int lock_wait(lock_t *lock, const char *path, bool quasi)
         if (waited > STUCK_SECONDS && signals_count() > 0)
             return tbox_fail("%s: stopped while waiting for the lock", path);
         if (waited > WARNING_SECONDS && !warned) {
-            tbox_warn("%s: waiting for the lock%s", path,
-                      quasi ? "; remove the file if the process named in it is gone" : "");
+            tbox_notify("%s: waiting for the lock%s", path,
+                        quasi ? "; remove the file if the process named in it is gone" : "");
             warned = true;
         }
         nanosleep(&(struct timespec){.tv_nsec = pause}, NULL);
@@ -124,7 +124,7 @@ static void let_go(lock_t *lock, bool remove_file)
         return;
     close(lock->fd);
     if (remove_file && unlink(lock->path) < 0 && errno != ENOENT)
-        tbox_warn("%s: cannot remove: %s", lock->path, strerror(errno));
+        tbox_notify("%s: cannot remove: %s", lock->path, strerror(errno));
     free(lock->path);
     *lock = (lock_t){0};
 }

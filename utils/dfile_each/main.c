@@ -89,8 +89,8 @@ static int report(const queue_t *queue, outcome_t outcome, bool errexit)
     if (outcome.broken)
         return EXIT_FAILURE;
     if (input->tail == TAIL_CUT && queue->next == input->newlines)
-        tbox_warn("%s:%ju: the line was added without a newline, and is left for the next run",
-                  input->path, (uintmax_t)input->newlines + 1);
+        tbox_notify("%s:%ju: the line was added without a newline, and is left for the next run",
+                    input->path, (uintmax_t)input->newlines + 1);
     if (outcome.failed == 0)
         return tool_end();
     tbox_set_error("%s:%ju: the command failed with status %d (%ju of %ju item%s failed); "

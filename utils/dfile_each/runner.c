@@ -135,8 +135,8 @@ static void start(runner_t *runner, slot_t *slot)
         runner->running++;
         check(runner, lock_name_command(&item->lock, slot->pid));
     } else if (code != 0) {
-        tbox_warn("%s:%ju: %s", runner->queue->input.path, (uintmax_t)item->number + 1,
-                  tbox_error());
+        tbox_notify("%s:%ju: %s", runner->queue->input.path, (uintmax_t)item->number + 1,
+                    tbox_error());
         record(runner, item, status_of_exit(code), code);
     } else {
         /* A mistyped command must not use up the items. */

@@ -63,10 +63,10 @@ static bool lives(const history_t *history, const joblog_event_t *start)
 static void announce(const joblog_event_t *start)
 {
     if (start->step == NULL)
-        tbox_warn("waiting for a unit that an earlier dfile_exec left running");
+        tbox_notify("waiting for a unit that an earlier dfile_exec left running");
     else
-        tbox_warn("waiting for %s, which an earlier dfile_exec left running as process group %ld",
-                  unit_name(start->step, start->partition).text, start->pid);
+        tbox_notify("waiting for %s, which an earlier dfile_exec left running as process group %ld",
+                    unit_name(start->step, start->partition).text, start->pid);
 }
 
 static void await(const history_t *history, const joblog_event_t *start, const step_t *step)

@@ -82,7 +82,7 @@ static void rest(slot_t *slot)
     slot->reason = tool_need(tbox_string(tbox_slice_of(tbox_error())));
     slot->state = RESTING;
     slot->retry_at = tbox_now() + step->retry_delay;
-    tbox_warn("%s (retry %u of %u follows)", slot->reason, ++slot->retries, step->retries);
+    tbox_notify("%s (retry %u of %u follows)", slot->reason, ++slot->retries, step->retries);
 }
 
 static void tend(schedule_t *schedule, slot_t *slot)

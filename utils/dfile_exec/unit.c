@@ -121,7 +121,7 @@ static bool lingers_on_node(unit_t *unit)
 {
     int busy = slurm_dismiss(unit->record);
     if (busy < 0)
-        tbox_warn("%s", tbox_error());
+        tbox_notify("%s", tbox_error());
     unit->abandoned = busy > 0 && signals_count() > 0 && unit->last_signal == SIGKILL;
     return busy > 0 && !unit->abandoned;
 }

@@ -1,0 +1,31 @@
+#!/usr/bin/env bats
+# --strict: a warning about data or a filter is an error, and nothing is published.
+load common
+
+@test "each kind of warning stops a strict run before it publishes" {
+    lines k,v '1,a|b' x,c >in.csv
+    plain wide k v absent
+    plain narrow k v
+    for file in out.csv wide.dat narrow.dat; do echo old >"$file"; done
+
+    fails 'not a number*--strict' dcat --strict -x '( where ( > $k 0 ) )' -o out.csv in.csv
+    fails 'not a number' dfile_sort --strict -k v -z '( where ( > $k 0 ) )' -i in.csv -o out.csv
+    fails 'nothing fills' env DFILE_STRICT=1 dcat -o wide in.csv
+    fails 'written as a space' dfile_unique --strict -k k -i in.csv -o narrow
+    for file in out.csv wide.dat narrow.dat; do holds "$file" old; done
+    no_temporary_files
+
+    quietly dcat --strict -o out.csv in.csv
+    cmp in.csv out.csv
+    DFILE_STRICT=0 dcat -o wide in.csv
+    fails 'neither 0 nor 1' env DFILE_STRICT=yes dcat in.csv
+}
+
+@test "every tool takes --strict, and passes it on to the programs that it runs" {
+    for tool in "${DFILE_BIN:-$ROOT/bin}"/*; do
+        "$tool" --help | grep -q -e --strict
+    done
+    echo item >list
+    dfile_each --strict list sh -c 'echo "$DFILE_STRICT" >seen'
+    holds seen 1
+}

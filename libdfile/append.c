@@ -31,7 +31,7 @@ static int read_header(const dfile_part_t *part, dfile_layout_t **layout)
         return 0;
     const atomic_bool never = false;
     dfile_member_t *member = dfile_member_open(
-        entry, part->path, &(dfile_source_options_t){NULL, entry->encoding, &never});
+        entry, part->path, &(dfile_source_options_t){NULL, entry->encoding, .cancelled = &never});
     if (member == NULL)
         return -1;
     bool failed =

@@ -53,7 +53,7 @@ int dfile_key_parse_part(dfile_key_t *key, tbox_slice_t text)
 int dfile_key_parse(dfile_key_t *key, const char *text)
 {
     tbox_strings_t parts = {0};
-    int status = tbox_strings_split(&parts, tbox_slice_of(text), ',');
+    int status = dfile_split_fields(&parts, text);
     for (size_t i = 0; i < parts.count && status == 0; i++)
         status = dfile_key_parse_part(key, tbox_slice_of(parts.items[i]));
     tbox_strings_free(&parts);

@@ -78,7 +78,8 @@ int dfile_layout_add_typed(dfile_layout_t *layout, tbox_slice_t name, dfile_type
 
 int dfile_layout_add(dfile_layout_t *layout, tbox_slice_t name)
 {
-    return dfile_layout_add_typed(layout, name, (dfile_type_t){DFILE_UNTYPED, layout->point});
+    return dfile_layout_add_typed(layout, name,
+                                  (dfile_type_t){DFILE_UNTYPED, .point = layout->point});
 }
 
 int dfile_layout_add_all(dfile_layout_t *layout, const dfile_layout_t *other)
@@ -116,6 +117,30 @@ ssize_t dfile_layout_require(const dfile_layout_t *layout, tbox_slice_t name)
         return field;
     tbox_fail_unknown("field", name, layout->names, layout->count);
     return tbox_fail_within("%s", layout->owner);
+}
+
+int dfile_take_field(tbox_strings_t *items, const char **list)
+{
+    const char *start = *list, *end = start + strcspn(start, ",");
+    while (*end == ',' && end > start && end[-1] == '\\')
+        end += 1 + strcspn(end + 1, ",");
+    if (tbox_strings_add(items, (tbox_slice_t){start, (size_t)(end - start)}) < 0)
+        return -1;
+    char *to = items->items[items->count - 1];
+    for (const char *from = start; from < end; from++)
+        if (from[0] != '\\' || from[1] != ',')
+            *to++ = *from;
+    *to = '\0';
+    *list = *end == ',' ? end + 1 : NULL;
+    return 0;
+}
+
+int dfile_split_fields(tbox_strings_t *items, const char *list)
+{
+    while (list != NULL)
+        if (dfile_take_field(items, &list) < 0)
+            return -1;
+    return 0;
 }
 
 bool dfile_layout_equal(const dfile_layout_t *a, const dfile_layout_t *b)

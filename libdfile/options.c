@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stddef.h>
 
+#include "tbox/decimal.h"
 #include "tbox/text.h"
 
 typedef enum {
@@ -48,7 +49,14 @@ static int set_count(dfile_draft_t *draft, const option_t *option, tbox_slice_t 
 static int set_decimal_comma(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
 {
     (void)option, (void)value;
-    draft->entry->point = ',';
+    draft->entry->point = (char)(',' | (draft->entry->point & TBOX_ACCOUNTING));
+    return 0;
+}
+
+static int set_accounting(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    (void)option, (void)value;
+    draft->entry->point |= TBOX_ACCOUNTING;
     return 0;
 }
 
@@ -70,6 +78,7 @@ static int set_format(dfile_draft_t *draft, const option_t *option, tbox_slice_t
 #define COUNT(member) VALUE, set_count, offsetof(dfile_entry_t, member)
 
 static const option_t options[] = {
+    {"accounting", NO_VALUE, .apply = set_accounting},
     {"archive", TEXT(archive)},
     {"command", SWITCH(command)},
     {"decimal-comma", NO_VALUE, .apply = set_decimal_comma},

@@ -56,7 +56,7 @@ static int open_next_member(dfile_reader_t *reader)
 {
     dfile_entry_t *entry = reader->entry;
     const dfile_source_options_t options = {reader->member_name, entry->encoding,
-                                            &reader->cancelled};
+                                            .cancelled = &reader->cancelled};
     dfile_member_t *member = NULL;
     do {
         dfile_member_free(member);

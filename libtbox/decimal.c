@@ -1,6 +1,7 @@
 #include "tbox/decimal.h"
 
-#include "tbox/error.h"
+#include "accounting.h"
+#include "tbox/text.h"
 
 enum { WORD_DIGITS = 19, LARGEST_EXPONENT = 1 << 28 };
 
@@ -124,7 +125,7 @@ static tbox_reading_t parse_any(tbox_slice_t text, char point, tbox_decimal_t *n
     return TBOX_NUMBER;
 }
 
-tbox_reading_t tbox_decimal_parse(tbox_slice_t text, char point, tbox_decimal_t *number)
+static tbox_reading_t parse_signed(tbox_slice_t text, char point, tbox_decimal_t *number)
 {
     text = tbox_slice_trim(text);
     if (text.size == 0)
@@ -137,20 +138,64 @@ tbox_reading_t tbox_decimal_parse(tbox_slice_t text, char point, tbox_decimal_t 
     return reading;
 }
 
+tbox_reading_t tbox_decimal_parse(tbox_slice_t text, char point, tbox_decimal_t *number)
+{
+    const char mark = tbox_decimal_mark(point);
+    tbox_reading_t reading = parse_signed(text, mark, number);
+    if (reading != TBOX_NOT_A_NUMBER || mark == point)
+        return reading;
+    char plain[TBOX_ACCOUNTING_SIZE];
+    size_t size = tbox_accounting_plain(text, mark, plain);
+    return size > 0 ? parse_signed((tbox_slice_t){plain, size}, mark, number) : reading;
+}
+
+static bool is_number(tbox_slice_t text, int point)
+{
+    tbox_decimal_t unused;
+    return tbox_decimal_parse(text, (char)point, &unused) == TBOX_NUMBER;
+}
+
+static bool stands_for_null(tbox_slice_t text)
+{
+    static const char *const words[] = {"NA",  "N/A",  "#N/A", "n.a.", "NaN", "NULL", "(null)",
+                                        "nil", "None", "\\N",  "-",    "--",  "?",    "."};
+    for (size_t i = 0; i < TBOX_COUNT(words); i++)
+        if (tbox_equal_ignoring_case(text, tbox_slice_of(words[i])))
+            return true;
+    return false;
+}
+
+/* Names an option only if the value would be a number with it. */
+static const char *spelling_remedy(tbox_slice_t text, char point)
+{
+    const bool comma = tbox_decimal_mark(point) == ',';
+    if (is_number(text, point | TBOX_ACCOUNTING))
+        return comma || !is_number(text, ',')
+                   ? "give the dfile the option accounting"
+                   : "give the dfile the option accounting if the comma groups thousands, or "
+                     "decimal-comma if it is the decimal mark";
+    if (comma && is_number(text, '.' | TBOX_ACCOUNTING))
+        return "this dfile has the decimal-comma option, so correct the value or drop the option";
+    if (!comma && is_number(text, ',' | (point & TBOX_ACCOUNTING)))
+        return "give the dfile the decimal-comma option if the comma is its decimal mark";
+    if (!comma && is_number(text, ',' | TBOX_ACCOUNTING))
+        return "give the dfile the options decimal-comma,accounting if the comma is its decimal "
+               "mark";
+    if (point & TBOX_ACCOUNTING && memchr(text.data, comma ? '.' : ',', text.size) != NULL)
+        return "thousands go in groups of three, so correct the value or filter the record out";
+    return "correct the value or filter the record out";
+}
+
 int tbox_decimal_refuse(tbox_slice_t text, char point, tbox_reading_t reading)
 {
     if (reading == TBOX_NUMBER_TOO_LONG)
         return tbox_fail("%s overflows the %d digits that a number may have", tbox_show(text).text,
                          TBOX_DECIMAL_DIGITS);
-
-    const char *remedy = "correct the value or filter the record out";
-    if (point == '.' && memchr(text.data, ',', text.size) != NULL)
-        remedy = "remove thousands separators with dfile_transform, or give the dfile the "
-                 "decimal-comma option if the comma is its decimal mark";
-    else if (point == ',' && memchr(text.data, '.', text.size) != NULL)
-        remedy = "this dfile has the decimal-comma option, so remove thousands separators with "
-                 "dfile_transform, or drop the option";
-    return tbox_fail("%s is not a number; %s", tbox_show(text).text, remedy);
+    if (stands_for_null(text))
+        return tbox_fail("%s is not a number; if it means no value, give the dfile the option "
+                         "null=%.*s",
+                         tbox_show(text).text, (int)text.size, text.data);
+    return tbox_fail("%s is not a number; %s", tbox_show(text).text, spelling_remedy(text, point));
 }
 
 int tbox_decimal_compare(tbox_decimal_t a, tbox_decimal_t b)
@@ -258,7 +303,7 @@ size_t tbox_decimal_print(tbox_decimal_t number, char point, char text[TBOX_DECI
         text[size++] = '-';
     for (const char *digit = first; digit < end; digit++) {
         if (digit == fraction)
-            text[size++] = point;
+            text[size++] = tbox_decimal_mark(point);
         text[size++] = *digit;
     }
     return size;

@@ -149,7 +149,7 @@ static char *put_magnitude(char *to, const tbox_style_t *style, expansion_t *num
     int whole = scientific ? 1 : number->exponent;
     to = whole > 0 ? put_digits(to, number, 0, whole) : put_digits(to, number, -1, 0);
     if (decimals > 0 || style->alternate)
-        *to++ = point;
+        *to++ = tbox_decimal_mark(point);
     to = put_digits(to, number, whole, whole + decimals);
     if (scientific) {
         int power = abs(number->exponent - 1); /* two digits hold any */

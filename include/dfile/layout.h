@@ -20,7 +20,8 @@ typedef enum {
 /* What a field holds. It follows the field's values wherever they are copied. */
 typedef struct {
     dfile_kind_t kind;
-    char point; /* the decimal mark in its values; '.' for DFILE_NUMBER */
+    char point;       /* the decimal mark in its values; '.' for DFILE_NUMBER */
+    uint8_t invented; /* how many last bytes of its name the header lacked: 2 for a repeat's _2 */
 } dfile_type_t;
 
 typedef struct {
@@ -50,6 +51,11 @@ int dfile_layout_load(dfile_layout_t *layout, const char *path);
 /* A field's index, or -1. `require` also leaves a reason that offers near names. */
 ssize_t dfile_layout_find(const dfile_layout_t *layout, tbox_slice_t name);
 ssize_t dfile_layout_require(const dfile_layout_t *layout, tbox_slice_t name);
+
+/* In a list of fields, commas part the items, and "\," is a comma in one. The first adds every
+ * item, empty ones too. The second adds one, and moves *list past it, or to NULL after the last. */
+int dfile_split_fields(tbox_strings_t *items, const char *list);
+int dfile_take_field(tbox_strings_t *items, const char **list);
 
 /* Whether they have the same fields in the same order. */
 bool dfile_layout_equal(const dfile_layout_t *a, const dfile_layout_t *b);

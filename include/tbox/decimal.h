@@ -23,6 +23,15 @@ typedef enum {
     TBOX_NUMBER_TOO_LONG,
 } tbox_reading_t;
 
+/* A `point` says how numbers are spelled. It is the decimal mark, '.' or ',', and may have this bit
+ * added: then 1,234.50, $12, (12.50) and 12.50- are read too. Printing ignores the bit. */
+enum { TBOX_ACCOUNTING = 0x40 };
+
+static inline char tbox_decimal_mark(char point)
+{
+    return (char)(point & ~TBOX_ACCOUNTING);
+}
+
 /* Reads [spaces][sign]digits[POINT digits][e[sign]digits][spaces]; either side of the point may
  * lack digits. */
 tbox_reading_t tbox_decimal_parse(tbox_slice_t text, char point, tbox_decimal_t *number);
@@ -61,7 +70,7 @@ static inline bool tbox_decimal_parse_short(tbox_slice_t text, char point, uint6
 
     /* Digits become their values, and the last lands in the top byte. */
     uint64_t word = (tbox_load_word(text.data) ^ tbox_repeat_byte('0')) << (64 - 8 * text.size);
-    uint64_t from_point = word ^ tbox_repeat_byte((unsigned char)(point ^ '0'));
+    uint64_t from_point = word ^ tbox_repeat_byte((unsigned char)(tbox_decimal_mark(point) ^ '0'));
     uint64_t points = (from_point - tbox_repeat_byte(1)) & ~from_point & tbox_repeat_byte(0x80);
 
     /* The digits before the first point move up over it. */

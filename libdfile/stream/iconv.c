@@ -55,8 +55,27 @@ typedef struct {
     dfile_source_t source;
     dfile_source_t *below;
     tbox_slice_t ready;
+    bool nl_becomes_lf;
     converter_t converter;
 } iconv_source_t;
+
+/* Every EBCDIC page has these two at the same places, and no pair of bytes includes them. */
+enum { EBCDIC_NL = 0x15, EBCDIC_LF = 0x25 };
+
+static bool is_ebcdic(iconv_t state)
+{
+    char lf = EBCDIC_LF, converted[8], *from = &lf, *to = converted;
+    size_t left = 1, room = sizeof converted;
+    iconv(state, &from, &left, &to, &room);
+    iconv(state, NULL, NULL, NULL, NULL);
+    return to == converted + 1 && converted[0] == '\n';
+}
+
+static void turn_nl_into_lf(char *bytes, size_t size)
+{
+    for (char *at = bytes; (at = memchr(at, EBCDIC_NL, size - (size_t)(at - bytes))) != NULL;)
+        *at++ = EBCDIC_LF;
+}
 
 static ssize_t read_converted(dfile_source_t *source, char *bytes, size_t room)
 {
@@ -75,6 +94,8 @@ static ssize_t read_converted(dfile_source_t *source, char *bytes, size_t room)
             return tbox_fail("the file ends in the middle of a %s character", converter->from);
         if (size <= 0)
             return size;
+        if (self->nl_becomes_lf)
+            turn_nl_into_lf(converter->input + BUFFER_SIZE - space, (size_t)size);
         converter->unconverted.size += (size_t)size;
     }
     size_t size = tbox_min(room, self->ready.size);
@@ -91,8 +112,9 @@ static void close_source(dfile_source_t *source)
     free(self);
 }
 
-dfile_source_t *dfile_iconv_source(dfile_source_t *below, const char *encoding)
+dfile_source_t *dfile_iconv_source(dfile_source_t *below, const dfile_source_options_t *options)
 {
+    const char *encoding = options->encoding;
     if (below == NULL)
         return NULL;
     iconv_source_t *self = tbox_new(1, sizeof *self);
@@ -104,6 +126,7 @@ dfile_source_t *dfile_iconv_source(dfile_source_t *below, const char *encoding)
     self->source = (dfile_source_t){read_converted, close_source, .unchecked = below->unchecked};
     self->below = below;
     self->converter.from = encoding;
+    self->nl_becomes_lf = options->nl_ends_lines && is_ebcdic(self->converter.state);
     return &self->source;
 }
 

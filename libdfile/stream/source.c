@@ -1,6 +1,7 @@
 /* The bottom layer of a source: a descriptor, and the programs that feed it. */
 #include "source.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 
 #include "dfile/compression.h"
 #include "tbox/file.h"
+#include "tbox/machine.h"
 #include "tbox/process.h"
 #include "tbox/text.h"
 
@@ -16,17 +18,34 @@ enum { CANCEL_CHECK_MS = 50 };
 typedef struct {
     dfile_source_t source;
     const atomic_bool *cancelled;
+    dfile_patience_t *patience;
     bool may_wait;
     tbox_child_t tar, decompressor;
 } descriptor_t;
 
+static int await_bytes(const descriptor_t *self)
+{
+    struct pollfd watched = {.fd = self->source.fd, .events = POLLIN};
+    for (;;) {
+        bool bounded = self->patience != NULL && self->patience->deadline > 0;
+        double left = bounded ? 1000 * (self->patience->deadline - tbox_now()) : CANCEL_CHECK_MS;
+        int ready = poll(&watched, 1, left > 0 ? (int)left : 0);
+        if (ready > 0 || (ready < 0 && errno != EINTR))
+            return 0;
+        if (atomic_load(self->cancelled))
+            return tbox_fail("reading was cancelled");
+        if (ready == 0 && bounded) {
+            self->patience->paused = true;
+            return -1;
+        }
+    }
+}
+
 static ssize_t read_descriptor(dfile_source_t *source, char *bytes, size_t room)
 {
     descriptor_t *self = (descriptor_t *)source;
-    struct pollfd watched = {.fd = source->fd, .events = POLLIN};
-    while (self->may_wait && poll(&watched, 1, CANCEL_CHECK_MS) == 0)
-        if (atomic_load(self->cancelled))
-            return tbox_fail("reading was cancelled");
+    if (self->may_wait && await_bytes(self) < 0)
+        return -1;
 
     ssize_t size = tbox_read(source->fd, bytes, room);
     if (size == 0 &&
@@ -156,6 +175,7 @@ dfile_source_t *dfile_source_open(const char *path, const dfile_source_options_t
         return NULL;
     self->source = (dfile_source_t){.read = read_descriptor, .close = close_descriptor, .fd = -1};
     self->cancelled = options->cancelled;
+    self->patience = options->patience;
     dfile_source_t *source = &self->source;
 
     const dfile_compression_t *compression = dfile_compression_of(tbox_slice_of(path));
@@ -173,5 +193,5 @@ dfile_source_t *dfile_source_open(const char *path, const dfile_source_options_t
     }
     if (compression != NULL && compression->reader == NULL)
         source = dfile_gzip_source(source);
-    return options->encoding != NULL ? dfile_iconv_source(source, options->encoding) : source;
+    return options->encoding != NULL ? dfile_iconv_source(source, options) : source;
 }

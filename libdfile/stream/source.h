@@ -21,9 +21,18 @@ struct dfile_source {
     bool unchecked; /* see dfile_compression_t */
 };
 
+/* Bounds the wait for a slow pipe. A read that has waited until the deadline sets `paused` and
+ * returns -1 with no reason. So every layer must be ready to be read again after such a -1. */
+typedef struct {
+    double deadline; /* by tbox_now, or 0 for none */
+    bool paused;
+} dfile_patience_t;
+
 typedef struct {
     const char *member, *encoding; /* or NULL */
     const atomic_bool *cancelled;  /* ends the wait for a slow pipe */
+    dfile_patience_t *patience;    /* or NULL */
+    bool nl_ends_lines;            /* in EBCDIC, NL is read as LF */
 } dfile_source_options_t;
 
 /* "-" is standard input. */
@@ -31,7 +40,7 @@ dfile_source_t *dfile_source_open(const char *path, const dfile_source_options_t
 
 /* A layer owns the source below it, even if it fails; and fails if that is NULL. */
 dfile_source_t *dfile_gzip_source(dfile_source_t *below);
-dfile_source_t *dfile_iconv_source(dfile_source_t *below, const char *encoding);
+dfile_source_t *dfile_iconv_source(dfile_source_t *below, const dfile_source_options_t *options);
 
 /* Adds the lines that a program prints, less the empty ones. */
 int dfile_read_lines_of(const char *const argv[], tbox_strings_t *lines);

@@ -1,5 +1,6 @@
 /* What a cache's bytes are. They never leave the machine, so numbers are in its own byte order. */
 #include "cache.h"
+#include "tbox/decimal.h"
 
 static const char magic[8] = "DFCACHE1";
 
@@ -74,7 +75,7 @@ int cache_validate(cache_t *cache, const char *name, const char *bytes, size_t s
     size -= sizeof header + TBOX_PADDING;
     if (header.names_size % 8 != 0 || header.names_size > size ||
         header.records_size > size - header.names_size || header.field_count == 0 ||
-        (header.point != '.' && header.point != ','))
+        ((header.point & ~TBOX_ACCOUNTING) != '.' && (header.point & ~TBOX_ACCOUNTING) != ','))
         return damaged();
 
     const tbox_slice_t names = {bytes + sizeof header, header.names_size};

@@ -4,6 +4,7 @@
 
 #include "dfile/reader.h"
 #include "info.h"
+#include "tbox/decimal.h"
 
 static void print_row(const char *label, const char *text)
 {
@@ -38,7 +39,7 @@ static void print_format(const dfile_entry_t *entry)
     if (entry->skip > 0)
         printf(", skip=%" PRIu64, entry->skip);
     printf("%s%s%s\n", entry->header ? ", header" : "", entry->raw ? ", raw" : "",
-           entry->point == ',' ? ", decimal-comma" : "");
+           tbox_decimal_mark(entry->point) == ',' ? ", decimal-comma" : "");
     print_row("encoding", entry->encoding);
 }
 

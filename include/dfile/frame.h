@@ -1,0 +1,124 @@
+/* A frame: a batch seen as columns, so that it can gain, lose and reorder fields with no copying.
+ *
+ * Each field is a vector with a value for each row. Only the rows listed in `rows` are selected,
+ * and only theirs may be looked at. A field that was read stays offsets into the reader's block.
+ * A computed number stays an integer, and is printed only if somebody asks for its text. Once a
+ * vector has a form it keeps it, so a field is parsed once however many expressions use it.
+ *
+ * A bad record does not stop the work on a frame. It is refused and left out, and the origin keeps
+ * the earliest such fault for whoever made the frame to report. So the record that is blamed is
+ * always the first bad one, whichever field or step finds it. */
+#ifndef DFILE_FRAME_H
+#define DFILE_FRAME_H
+
+#include "dfile/builder.h"
+#include "tbox/decimal.h"
+#include "tbox/stack.h"
+
+/* Values in padded text. That of a row runs from starts[row * stride] up to the byte before the
+ * next offset, as in a batch. A stride of 0 gives every row the same value. */
+typedef struct {
+    const char *text; /* NULL if there is no such form yet */
+    const uint32_t *starts;
+    size_t stride;
+} dfile_texts_t;
+
+#define DFILE_EMPTY_UNITS INT64_MIN
+#define DFILE_EMPTY_SCALE (-1)
+
+/* Numbers, by row. If they all fit in 64 bits at one scale they are `units`, or else `wide`. Both
+ * are NULL if there is no such form yet. */
+typedef struct {
+    const int64_t *units;       /* DFILE_EMPTY_UNITS for an empty value */
+    const tbox_decimal_t *wide; /* DFILE_EMPTY_SCALE for an empty value */
+    int scale;                  /* of the units */
+    bool keeps_zeros;           /* each prints with all the places of its scale */
+} dfile_numbers_t;
+
+/* It has one form or both; or, if no step uses the field, perhaps neither. */
+typedef struct {
+    dfile_texts_t texts;
+    dfile_numbers_t numbers;
+} dfile_vector_t;
+
+typedef struct {
+    const char *file; /* NULL if the record has no place */
+    uint64_t record;  /* from 1 */
+} dfile_place_t;
+
+/* Where a frame's records came from. The frames made from one batch share it. */
+typedef struct {
+    const dfile_batch_t *records; /* or NULL */
+    const dfile_place_t *places;  /* by row, if they are not a reader's and have any; or NULL */
+    uint64_t number;              /* of the batch in its stream, from 0 */
+
+    bool failed;
+    uint32_t failed_row;
+    char reason[TBOX_ERROR_SIZE];
+} dfile_origin_t;
+
+typedef struct {
+    const dfile_layout_t *layout;
+    dfile_vector_t *vectors; /* one for each field */
+    uint32_t *rows;          /* the selected ones, rising */
+    size_t count;
+    size_t extent; /* above every row, and so the length of an array by row */
+
+    tbox_stack_t *stack; /* for new vectors, which last as long as the frame */
+    dfile_origin_t *origin;
+    const uint32_t *origin_rows; /* for each row, its row there; NULL if they are the same */
+    const char *step;            /* what is working on it, for messages; or NULL */
+} dfile_frame_t;
+
+static inline tbox_slice_t dfile_text_at(dfile_texts_t texts, size_t row)
+{
+    const uint32_t *starts = texts.starts + row * texts.stride;
+    return (tbox_slice_t){texts.text + starts[0], starts[1] - starts[0] - 1};
+}
+
+/* Returns false for an empty value. */
+static inline bool dfile_number_at(const dfile_numbers_t *numbers, size_t row,
+                                   tbox_decimal_t *number)
+{
+    if (numbers->wide != NULL) {
+        *number = numbers->wide[row];
+        return number->scale != DFILE_EMPTY_SCALE;
+    }
+    *number = (tbox_decimal_t){numbers->units[row], numbers->scale};
+    return numbers->units[row] != DFILE_EMPTY_UNITS;
+}
+
+static inline dfile_texts_t dfile_batch_texts(const dfile_batch_t *batch, size_t field)
+{
+    return (dfile_texts_t){batch->text, batch->starts + field, batch->field_count};
+}
+
+/* A vector in which every value is empty. */
+extern const dfile_vector_t dfile_empty_vector;
+
+/* Makes the frame a view of the batch, whose `rows` it shares, and starts its origin afresh. The
+ * frame's layout, stack, origin and step are set already. */
+int dfile_frame_view(dfile_frame_t *frame, const dfile_batch_t *batch);
+
+/* Gives a vector of this frame its text, if it has only numbers. */
+int dfile_vector_print(dfile_vector_t *vector, const dfile_frame_t *frame);
+
+/* The selected records as a batch of these fields, or of all if `fields` is NULL. If they lie that
+ * way already, it is `view` and nothing is copied; or else it is the builder's. Messages about it
+ * name the frame's records. */
+dfile_batch_t *dfile_frame_batch(dfile_frame_t *frame, const size_t fields[], size_t field_count,
+                                 dfile_builder_t *builder, dfile_batch_t *view);
+
+dfile_place_t dfile_frame_place(const dfile_frame_t *frame, uint32_t row);
+
+/* Both are given a record that is bad for the current reason, and a field's name or NULL. The
+ * first is for a value that is not the number or date that it should be: it sets the record aside
+ * if rejects are taken. The second always counts it as a fault. The caller then leaves the record
+ * out, and goes on. */
+void dfile_frame_refuse(const dfile_frame_t *frame, uint32_t row, const char *field);
+void dfile_frame_fault(const dfile_frame_t *frame, uint32_t row, const char *field);
+
+/* Fails with the earliest fault, if there has been one. */
+int dfile_origin_check(const dfile_origin_t *origin);
+
+#endif

@@ -1,0 +1,79 @@
+/* Expressions over frames. The language is in dfile_expression(5).
+ *
+ *     where_expression_new -> (evaluate | select, on any threads)... -> warn -> free
+ *
+ * A compiled expression is read-only while it runs. A record for which it fails is refused, as
+ * dfile/frame.h says, and taken out of the frame's selection; so the calls that run it return -1
+ * only for want of memory. */
+#ifndef WHERE_EXPRESSION_H
+#define WHERE_EXPRESSION_H
+
+#include "dfile/frame.h"
+#include "sexpr.h"
+
+typedef struct where_expression where_expression_t;
+
+/* A function of the program's own. It is called for one record at a time, on any thread, with its
+ * arguments' text, and appends its result's. */
+typedef struct {
+    const char *name;
+    size_t fewest, most; /* arguments */
+    dfile_kind_t kind;   /* of its result */
+    int (*call)(void *context, const tbox_slice_t arguments[], size_t count, tbox_buffer_t *result);
+    void *context;
+} where_extension_t;
+
+/* A call that a step works out itself, such as ( sum $charge ), has its value in a field. If
+ * `divisor` is not negative, the value is the exact quotient of the two fields. */
+typedef struct {
+    size_t field;
+    ssize_t divisor;
+} where_supplied_t;
+
+/* What the names in an expression mean. Only the layout and the extensions must outlive it. */
+typedef struct {
+    const dfile_layout_t *layout;
+    const where_extension_t *extensions;
+    size_t extension_count;
+
+    /* The step's own functions, ending with NULL; or NULL. `supply` is given each call of one, and
+     * the index of its name. It may add fields to the layout. */
+    const char *const *supplied_names;
+    int (*supply)(void *context, const sexpr_t *call, size_t name, where_supplied_t *supplied);
+    void *context;
+} where_scope_t;
+
+typedef enum {
+    WHERE_VALUE,     /* of whatever kind it has */
+    WHERE_NUMERIC,   /* text is read as a number */
+    WHERE_CONDITION, /* for where_select */
+} where_use_t;
+
+/* Mistakes are failures that start with their line and column. The node need not outlive it. */
+where_expression_t *where_expression_new(const sexpr_t *node, const where_scope_t *scope,
+                                         where_use_t use);
+
+/* A field's value, as the expression $NAME has it. */
+where_expression_t *where_expression_of_field(const dfile_layout_t *layout, size_t field,
+                                              where_use_t use);
+
+dfile_type_t where_expression_type(const where_expression_t *expression);
+
+/* Sets used[field] for each field that it reads. Returns whether it asks for records' places. */
+bool where_expression_uses(const where_expression_t *expression, bool used[]);
+
+/* The result is on the frame's stack, or is a field's own vector. For WHERE_NUMERIC it has numbers;
+ * otherwise it has one form or both. A quotient is rounded as it leaves. */
+int where_evaluate(const where_expression_t *expression, dfile_frame_t *frame,
+                   dfile_vector_t *result);
+
+/* Narrows the frame's rows, in place, to those that pass. If `others` is not NULL it has room for
+ * all the rows, and gets those that neither passed nor were refused. Returns how many those are. */
+ssize_t where_select(const where_expression_t *condition, dfile_frame_t *frame, uint32_t others[]);
+
+/* Gives the warnings that had to wait for the end, such as counts. Call it before publishing. */
+void where_expression_warn(const where_expression_t *expression);
+
+void where_expression_free(where_expression_t *expression);
+
+#endif

@@ -57,6 +57,36 @@ load jobs
     quietly go
 }
 
+@test "a stage sees the end of its input only after those before it have succeeded" {
+    script publish <<<'trap "" TERM; cat >part; mv part history'
+    script signalled <<<'trap "exit 0" TERM; echo 1; sleep 600 & wait'
+    echo old >history
+    while IFS='|' read -r clauses message; do
+        step "$clauses"
+        DFILE_GRACE=0.1 fails "$message" go
+        holds history old
+    done <<'CASES'
+( exec sh -c "echo 1; exit 3" ) ( pipe ./publish )|exit code 3 in sh
+( exec sh -c "echo 1; kill -9 $$" ) ( pipe cat ) ( pipe ./publish )|signal 9 (Killed) in sh
+( exec sh -c "echo 1; exec >&-; sleep 0.1; exit 3" ) ( pipe head -1 ) ( pipe ./publish )|code 3
+( exec sh -c "sleep 0.1; exit 3" ) ( pipe setsid ./publish )|exit code 3 in sh
+( exec ./signalled ) ( pipe ./publish ) ( timeout 0.2 )|timed out
+CASES
+    step '( exec sh -c "echo new; exit 3" ) ( pipe ./publish ) ( successful-exit 3 )'
+    quietly go
+    holds history new
+}
+
+@test "a pipeline whose runner is killed is stopped before it sees the end of its input" {
+    script publish <<<'trap "" TERM; echo $$ >pid; cat >part; mv part history'
+    step '( exec sh -c "until [ -s pid ]; do sleep 0.01; done; kill -9 $PPID; exit 1" )
+          ( pipe ./publish )'
+    DFILE_GRACE=0.1 go_behind
+    runner_exits 137
+    soon gone "$(<pid)"
+    [[ ! -e history ]]
+}
+
 @test "retry tries again, after its delay, with the output emptied" {
     step '( exec sh -c "echo try; echo >>tries; [ $(wc -l <tries) = 3 ]" ) ( stdout out )
           ( retry 2 0.1 )'

@@ -52,6 +52,14 @@ SH
     holds ran 4 139 signal
 }
 
+@test "on a node too, a stage sees the end of its input only after a success" {
+    script publish <<<'trap "" TERM; cat >"part.$1"; mv "part.$1" "whole.$1"'
+    on_slurm '( exec sh -c "echo 1; exit %s" ) ( pipe ./publish %s ) ( partition 3 )
+              ( successful-exit 0 1 ) ( max-processes 3 )'
+    DFILE_GRACE=0.1 fails "partition '2' failed with exit code 2 in sh" go
+    holds <(ls whole.*) whole.0 whole.1
+}
+
 @test "what cannot start is a failure" {
     on_slurm '( exec no-such-command )'
     fails 'cannot run no-such-command' go

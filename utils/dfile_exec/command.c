@@ -21,6 +21,7 @@ void command_build(command_t *command, const step_t *step, char *const inherited
     scope_t scope;
     step_scope(step, inherited, partition, &scope);
     *command = (command_t){0};
+    memcpy(command->successful_exits, step->successful_exits, sizeof step->successful_exits);
     scope_expand_all(&scope, step->command, 1, command_add_stage(command));
     for (const sexpr_t *pipe = NULL; (pipe = sexpr_next_clause(step->clauses, "pipe", pipe));)
         scope_expand_all(&scope, pipe, 1, command_add_stage(command));

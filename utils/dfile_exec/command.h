@@ -14,6 +14,7 @@ typedef struct {
     bool shared[STREAM_COUNT];  /* other units write there too, so it is added to, not emptied */
     tbox_strings_t environment; /* empty for the runner's own */
     tbox_strings_t srun_options;
+    bool successful_exits[EXIT_CODE_COUNT];
 } command_t;
 
 void command_build(command_t *command, const step_t *step, char *const inherited[],

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -133,62 +134,178 @@ static pid_t spawn_in(const tbox_strings_t *environment, const tbox_command_t *p
     return pid;
 }
 
-/* Starts the next stage, and leaves in fds[0] what the one after it is to read. */
-static int start_stage(launch_t *launch, const command_t *command, int fds[STREAM_COUNT],
-                       bool grouped)
+/* The descriptors of a launch, each -1 unless it is open. Pipe i leads from stage i to the next. */
+typedef struct {
+    int streams[STREAM_COUNT];
+    int *read_ends, *write_ends;
+    size_t pipe_count;
+} plumbing_t;
+
+static int make_pipes(plumbing_t *plumbing, size_t count)
 {
-    int pipe[2] = {-1, -1};
-    bool last = launch->running + 1 == command->stage_count;
-    if (!last && tbox_pipe(pipe) < 0)
+    plumbing->read_ends = tool_need(tbox_new(count + 1, sizeof(int)));
+    plumbing->write_ends = tool_need(tbox_new(count + 1, sizeof(int)));
+    for (int ends[2]; plumbing->pipe_count < count; plumbing->pipe_count++) {
+        if (tbox_pipe(ends) < 0)
+            return -1;
+        plumbing->read_ends[plumbing->pipe_count] = ends[0];
+        plumbing->write_ends[plumbing->pipe_count] = ends[1];
+    }
+    return 0;
+}
+
+static void close_plumbing(plumbing_t *plumbing)
+{
+    for (int fd = 0; fd < STREAM_COUNT; fd++)
+        close_if_open(&plumbing->streams[fd]);
+    for (size_t i = 0; i < plumbing->pipe_count; i++) {
+        close(plumbing->read_ends[i]);
+        close(plumbing->write_ends[i]);
+    }
+    free(plumbing->read_ends);
+    free(plumbing->write_ends);
+}
+
+/* With `keeps_stderr`, it puts a pipe to the monitor in the place of the stages' stderr. */
+static int start_monitor(launch_t *launch, plumbing_t *plumbing, bool keeps_stderr)
+{
+    monitor_duties_t duties = {plumbing->write_ends, plumbing->pipe_count, -1, -1, grace};
+    if (!keeps_stderr)
+        return duties.pipe_count > 0 ? monitor_start(&launch->monitor, &duties) : 0;
+
+    int ends[2], *file = &plumbing->streams[STDERR_FILENO];
+    if (tbox_pipe(ends) < 0)
         return -1;
-    tbox_command_t process = {.argv = (const char *const *)command->stages[launch->running].items,
-                              .fds = {fds[0], last ? fds[1] : pipe[1], fds[2]},
-                              .grouped = grouped,
-                              .group = launch->leader};
+    duties.stderr_from = ends[0];
+    duties.stderr_to = *file >= 0 ? *file : STDERR_FILENO;
+    int status = monitor_start(&launch->monitor, &duties);
+    close(ends[0]);
+    close_if_open(file);
+    *file = ends[1];
+    return status;
+}
+
+static int start_next_stage(launch_t *launch, const command_t *command, const plumbing_t *plumbing,
+                            bool grouped)
+{
+    const size_t index = launch->running;
+    const int *streams = plumbing->streams;
+    tbox_command_t process = {
+        .argv = (const char *const *)command->stages[index].items,
+        .fds = {index > 0 ? plumbing->read_ends[index - 1] : streams[STDIN_FILENO],
+                index < plumbing->pipe_count ? plumbing->write_ends[index] : streams[STDOUT_FILENO],
+                streams[STDERR_FILENO]},
+        .grouped = grouped,
+        .group = launch->leader};
     pid_t pid = spawn_in(&command->environment, &process);
-    if (pid < 0 && errno == ENOENT)
-        launch->stages[launch->running].status = W_EXITCODE(TBOX_NOT_FOUND, 0);
-    close_if_open(&pipe[1]);
-    close_if_open(&fds[0]);
-    fds[0] = pipe[0];
-    if (pid < 0)
+    if (pid < 0) {
+        if (errno == ENOENT)
+            launch->stages[index].status = W_EXITCODE(TBOX_NOT_FOUND, 0);
         return -1;
-    if (launch->leader == 0)
+    }
+    if (launch->leader == 0) {
         launch->leader = pid;
+        monitor_set_group(&launch->monitor, grouped ? pid : getpgrp());
+    }
     launch->stages[launch->running++].pid = pid;
     return 0;
 }
 
-void launch_start(launch_t *launch, const command_t *command, bool grouped)
+void launch_start(launch_t *launch, const command_t *command, unsigned flags)
 {
     *launch = (launch_t){.stages = tool_need(tbox_new(command->stage_count, sizeof(stage_t))),
-                         .stage_count = command->stage_count};
+                         .stage_count = command->stage_count,
+                         .successful_exits = command->successful_exits};
     for (size_t i = 0; i < launch->stage_count; i++)
         launch->stages[i].status = LAUNCH_NO_STATUS;
 
-    int fds[STREAM_COUNT] = {-1, -1, -1};
-    int status = open_files(command, fds);
-    while (status == 0 && launch->running < launch->stage_count)
-        status = start_stage(launch, command, fds, grouped);
-    for (int fd = 0; fd < STREAM_COUNT; fd++)
-        close_if_open(&fds[fd]);
-    if (status < 0) {
+    plumbing_t plumbing = {.streams = {-1, -1, -1}};
+    bool failed = open_files(command, plumbing.streams) < 0 ||
+                  make_pipes(&plumbing, launch->stage_count - 1) < 0 ||
+                  start_monitor(launch, &plumbing, flags & LAUNCH_KEEPS_STDERR) < 0;
+    while (!failed && launch->running < launch->stage_count)
+        failed = start_next_stage(launch, command, &plumbing, flags & LAUNCH_NEW_GROUP) < 0;
+    close_plumbing(&plumbing);
+    if (failed) {
         launch_note_trouble(launch);
         if (launch->stages[launch->running].status == LAUNCH_NO_STATUS)
             launch->stages[launch->running].status = W_EXITCODE(TBOX_CANNOT_RUN, 0);
     }
 }
 
+static bool has_succeeded(const launch_t *launch, const stage_t *stage)
+{
+    return stage->status != LAUNCH_NO_STATUS && WIFEXITED(stage->status) &&
+           (stage->status == 0 || launch->successful_exits[WEXITSTATUS(stage->status)]);
+}
+
+static bool died_of(int status, int signal)
+{
+    return status != LAUNCH_NO_STATUS && WIFSIGNALED(status) && WTERMSIG(status) == signal;
+}
+
+/* Whether a stage's end is only the result of being stopped for another's failure. A broken pipe
+ * is the exception: the stage that closed it may be collected later, and is the real cause. */
+static bool is_consequence(const launch_t *launch, int status)
+{
+    if (!launch->broken || !launch->stopping)
+        return false;
+    for (size_t i = 0; i < launch->stage_count; i++)
+        if (died_of(launch->stages[i].status, SIGPIPE))
+            return died_of(status, SIGTERM) || died_of(status, SIGKILL);
+    return true;
+}
+
+static void note_stage_end(launch_t *launch, size_t index, int status)
+{
+    launch->stages[index] =
+        (stage_t){.status = is_consequence(launch, status) ? LAUNCH_NO_STATUS : status};
+    launch->running--;
+    if (launch->stopping || signals_count() > 0)
+        return;
+
+    size_t succeeded = 0;
+    while (succeeded < launch->stage_count - 1 && has_succeeded(launch, &launch->stages[succeeded]))
+        succeeded++;
+    monitor_release(&launch->monitor, succeeded);
+    if (index + 1 < launch->stage_count && !has_succeeded(launch, &launch->stages[index]))
+        for (size_t later = index + 1; later < launch->stage_count; later++)
+            launch->broken |= launch->stages[later].pid > 0;
+}
+
 bool launch_note_end(launch_t *launch, pid_t pid, int status)
 {
+    if (pid == launch->monitor.pid) {
+        launch->monitor.pid = 0;
+        if (status != 0 && launch->running > 0) {
+            tbox_set_error("the process that watched its pipes ended early");
+            launch_note_trouble(launch);
+        }
+        return true;
+    }
     for (size_t i = 0; i < launch->stage_count; i++) {
         if (launch->stages[i].pid == pid) {
-            launch->stages[i] = (stage_t){.status = status};
-            launch->running--;
+            note_stage_end(launch, i, status);
             return true;
         }
     }
     return false;
+}
+
+/* A stage that has made a group of its own is signalled with that group. */
+void launch_signal_stages(const launch_t *launch, int signal, pid_t except)
+{
+    for (size_t i = 0; i < launch->stage_count; i++) {
+        pid_t pid = launch->stages[i].pid, group = pid > 0 ? getpgid(pid) : except;
+        if (group != except)
+            kill(group == pid ? -pid : pid, signal);
+    }
+}
+
+bool launch_settle(launch_t *launch)
+{
+    monitor_finish(&launch->monitor);
+    return launch->monitor.pid == 0;
 }
 
 void launch_note_trouble(launch_t *launch)
@@ -199,6 +316,7 @@ void launch_note_trouble(launch_t *launch)
 
 void launch_free(launch_t *launch)
 {
+    monitor_free(&launch->monitor);
     free(launch->stages);
     free(launch->trouble);
     *launch = (launch_t){0};

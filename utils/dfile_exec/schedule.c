@@ -90,7 +90,7 @@ static void tend(schedule_t *schedule, slot_t *slot)
     double pause = unit_advance(&slot->unit);
     bool last_try = slot->retries == slot->unit.step->retries;
     if (pause > 0) {
-        schedule->doomed |= last_try && (slot->unit.judged || slot->unit.timed_out);
+        schedule->doomed |= last_try && unit_is_failing(&slot->unit);
         wake_within(schedule, pause);
     } else if (unit_end(&slot->unit, schedule->history) == 0) {
         schedule->done++;

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -14,6 +15,7 @@
 
 #include "signals.h"
 #include "tbox/file.h"
+#include "tbox/machine.h"
 #include "tbox/process.h"
 #include "tool.h"
 
@@ -24,7 +26,7 @@ enum { RECORD_LIMIT = 1 << 20 };
 
 /* The command travels in words that each start with a tag, so that none means anything to srun.
  * A file's tag is found by its descriptor. */
-enum { PROGRAM_TAG = 'p', ARGUMENT_TAG = 'a' };
+enum { PROGRAM_TAG = 'p', ARGUMENT_TAG = 'a', SUCCESSFUL_EXIT_TAG = 'x' };
 static const char FILE_TAGS[] = "ioe", SHARED_FILE_TAGS[] = "IOE";
 
 char *slurm_record_path(const char *log_path, uint64_t attempt)
@@ -53,10 +55,19 @@ static void encode_command(const command_t *command, tbox_strings_t *words)
         if (command->files[fd] != NULL)
             add_word(words, (char[2]){(command->shared[fd] ? SHARED_FILE_TAGS : FILE_TAGS)[fd]},
                      command->files[fd]);
+    for (int code = 1; code < EXIT_CODE_COUNT; code++) {
+        char digits[12];
+        if (command->successful_exits[code] && snprintf(digits, sizeof digits, "%d", code) > 0)
+            add_word(words, (char[2]){SUCCESSFUL_EXIT_TAG}, digits);
+    }
 }
 
 static bool decode_word(command_t *command, const char *word)
 {
+    if (word[0] == SUCCESSFUL_EXIT_TAG) {
+        command->successful_exits[strtoul(word + 1, NULL, 10) % EXIT_CODE_COUNT] = true;
+        return true;
+    }
     if (word[0] == PROGRAM_TAG)
         command_add_stage(command);
     if (command->stage_count > 0 && (word[0] == PROGRAM_TAG || word[0] == ARGUMENT_TAG)) {
@@ -126,7 +137,8 @@ void slurm_start(launch_t *launch, const step_t *step, const command_t *command,
     if (add_srun_words(&words, step, command, record) < 0 || make_record(record) < 0)
         launch_note_trouble(launch);
     else
-        launch_start(launch, &srun, true);
+        launch_start(launch, &srun, LAUNCH_NEW_GROUP);
+    launch->successful_exits = command->successful_exits;
     tbox_strings_free(&words);
 }
 
@@ -164,7 +176,7 @@ void slurm_collect(launch_t *launch, size_t stage_count, const char *record)
     int status = launch->stages[0].status;
     int code = WIFSIGNALED(status) ? TBOX_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
     free(launch->stages);
-    *launch = (launch_t){.leader = launch->leader};
+    *launch = (launch_t){.leader = launch->leader, .monitor = launch->monitor};
 
     tbox_buffer_t text = {0};
     int fd = open(record, O_RDONLY | O_CLOEXEC);
@@ -235,14 +247,31 @@ static int hold_record(const char *record)
     return held;
 }
 
+/* This process is in the stages' group, so it ignores the signal for the moment. */
+static void stop_stages(launch_t *launch)
+{
+    struct sigaction usual;
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = SIG_IGN}, &usual);
+    kill(0, SIGTERM);
+    sigaction(SIGTERM, &usual, NULL);
+    launch_signal_stages(launch, SIGTERM, getpgrp());
+    launch->stopping = true;
+}
+
 static void supervise(launch_t *launch, const char *record)
 {
-    for (;;) {
+    for (double kill_at = INFINITY;;) {
         int status, seen = signals_count();
         for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
             launch_note_end(launch, pid, status);
-        if (launch->running == 0)
+        if (launch->running == 0 && launch_settle(launch))
             return;
+        if (!launch->stopping && (launch->broken || launch->trouble != NULL || seen > 0)) {
+            stop_stages(launch);
+            kill_at = tbox_now() + launch_grace();
+        }
+        if (tbox_now() >= kill_at)
+            launch_signal_stages(launch, SIGKILL, 0);
         if (is_dismissed(record))
             kill(0, SIGKILL);
         signals_wait(seen, WATCH_SECONDS);
@@ -280,9 +309,7 @@ void slurm_serve(const char *record, char *const words[])
     int held = hold_record(record);
 
     launch_t launch;
-    launch_start(&launch, &command, false);
-    if (launch.trouble != NULL)
-        kill(0, SIGTERM);
+    launch_start(&launch, &command, 0);
     supervise(&launch, record);
     if (signals_count() > 0) {
         tbox_set_error("it was cancelled on its node");

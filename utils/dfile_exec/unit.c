@@ -39,6 +39,8 @@ void unit_stop(unit_t *unit, int signal)
 {
     if (unit->launch.leader > 0 && (unit->record == NULL || !unit->judged))
         unit_signal(unit->step, unit->launch.leader, signal);
+    launch_signal_stages(&unit->launch, signal, unit->launch.leader);
+    unit->launch.stopping = true;
     unit->last_signal = signal;
     unit->deadline = signal == SIGKILL ? INFINITY : tbox_now() + launch_grace();
 }
@@ -54,7 +56,7 @@ static void start_processes(unit_t *unit, const history_t *history, uint64_t att
         unit->record = slurm_record_path(history->path, attempt);
         slurm_start(&unit->launch, unit->step, &unit->command, unit->record);
     } else {
-        launch_start(&unit->launch, &unit->command, true);
+        launch_start(&unit->launch, &unit->command, LAUNCH_NEW_GROUP);
     }
     if (claim >= 0)
         close(claim);
@@ -136,20 +138,26 @@ static bool lingers(unit_t *unit)
 
 double unit_advance(unit_t *unit)
 {
-    if (unit->launch.running == 0) {
+    launch_t *launch = &unit->launch;
+    if (launch->running == 0) {
         if (!unit->judged)
             judge(unit);
         if (!lingers(unit))
-            return 0;
-        if (unit->last_signal == 0)
-            unit_stop(unit, SIGTERM);
+            return launch_settle(launch) ? 0 : POLL_SECONDS;
     }
+    if (unit->last_signal == 0 && (unit->judged || launch->broken || launch->trouble != NULL))
+        unit_stop(unit, SIGTERM);
     double left = unit->deadline - tbox_now();
     if (left <= 0) {
         unit->timed_out |= unit->last_signal == 0;
         unit_stop(unit, unit->last_signal == 0 ? SIGTERM : SIGKILL);
     }
     return unit->judged || left <= 0 ? POLL_SECONDS : left;
+}
+
+bool unit_is_failing(const unit_t *unit)
+{
+    return unit->judged ? unit->event.outcome != JOBLOG_SUCCEEDED : unit->last_signal != 0;
 }
 
 static int fail_with_cause(const unit_t *unit)

@@ -30,6 +30,9 @@ void unit_start(unit_t *unit, history_t *history);
 /* Does what is due. Returns 0 if the attempt is over, or else the most seconds to wait. */
 double unit_advance(unit_t *unit);
 
+/* Whether the attempt is sure to fail, though it may not be over. */
+bool unit_is_failing(const unit_t *unit);
+
 /* Passes a signal on. The unit is killed if it outlasts the grace, and does not count as done. */
 void unit_stop(unit_t *unit, int signal);
 

@@ -1,11 +1,24 @@
-/* From a batch in any layout to a chunk of the output: fields by name, the filter, the format. */
+/* From a batch in any layout to a chunk of the output: fields by name, the filter, each field's
+ * own spelling, the format. */
 #include "format/format.h"
+#include "layout/converter.h"
 #include "output.h"
+#include "tbox/decimal.h"
+
+/* A filter sees values as the output's layout types them, which is not always as they are written.
+ */
+enum { BEFORE_FILTER, AFTER_FILTER, PASS_COUNT };
 
 struct dfile_encoder {
     dfile_writer_t *writer;
     dfile_map_t map;
     bool projects;
+    dfile_conversions_t conversions[PASS_COUNT];
+
+    /* The untyped fields whose decimal mark is not the output's, if other fields have that. */
+    size_t *foreign, foreign_count;
+    char foreign_point;
+
     dfile_encoder_t *next;
 };
 
@@ -34,6 +47,56 @@ static int warn_of_unfilled(dfile_writer_t *writer, const dfile_layout_t *from)
     return status;
 }
 
+static int plan_conversion(dfile_encoder_t *encoder, size_t field, dfile_type_t source)
+{
+    const dfile_writer_t *writer = encoder->writer;
+    const dfile_type_t inside = writer->layout->types[field];
+    dfile_conversion_t conversion = {
+        field, writer->layout->names[field], {source, NULL}, {inside, NULL}, .writing = true};
+    if (inside.kind == DFILE_UNTYPED && source.kind == DFILE_NUMBER)
+        conversion.to.type = source;
+    const dfile_type_t written = conversion.to.type;
+
+    if (writer->filter.narrow != NULL) {
+        conversion.to.type.point = tbox_decimal_mark(inside.point);
+        conversion.to.type.has_places = false;
+        conversion.to.type.places = 0;
+        if (dfile_conversions_add(&encoder->conversions[BEFORE_FILTER], conversion) < 0)
+            return -1;
+        conversion.from = conversion.to;
+    }
+    conversion.to.type = written;
+    conversion.to.type.point = tbox_decimal_mark(writer->entry->point);
+    return dfile_conversions_add(&encoder->conversions[AFTER_FILTER], conversion);
+}
+
+static int plan_conversions(dfile_encoder_t *encoder, const dfile_layout_t *from)
+{
+    const dfile_layout_t *layout = encoder->writer->layout;
+    const char point = tbox_decimal_mark(encoder->writer->entry->point);
+    bool any_native = false;
+    if ((encoder->foreign = tbox_new(layout->count, sizeof *encoder->foreign)) == NULL)
+        return -1;
+    for (size_t field = 0; field < layout->count; field++) {
+        ssize_t found = dfile_layout_find(from, tbox_slice_of(layout->names[field]));
+        dfile_type_t source =
+            found >= 0 ? from->types[found] : (dfile_type_t){DFILE_TEXT, .point = '.'};
+        if (plan_conversion(encoder, field, source) < 0)
+            return -1;
+        const dfile_kind_t kind =
+            layout->types[field].kind != DFILE_UNTYPED ? layout->types[field].kind : source.kind;
+        if (kind == DFILE_UNTYPED && tbox_decimal_mark(source.point) != point) {
+            encoder->foreign[encoder->foreign_count++] = field;
+            encoder->foreign_point = tbox_decimal_mark(source.point);
+        } else {
+            any_native |= kind == DFILE_UNTYPED || kind == DFILE_NUMBER;
+        }
+    }
+    if (!any_native)
+        encoder->foreign_count = 0;
+    return 0;
+}
+
 const dfile_encoder_t *dfile_writer_encoder(dfile_writer_t *writer, const dfile_layout_t *from)
 {
     dfile_encoder_t *encoder = tbox_new(1, sizeof *encoder);
@@ -45,7 +108,7 @@ const dfile_encoder_t *dfile_writer_encoder(dfile_writer_t *writer, const dfile_
     /* A filter narrows what it is given, so it gets a copy even when the layouts agree. */
     encoder->projects = writer->filter.narrow != NULL || !dfile_layout_equal(from, writer->layout);
     if (dfile_map_by_name(&encoder->map, from, writer->layout) < 0 ||
-        warn_of_unfilled(writer, from) < 0)
+        plan_conversions(encoder, from) < 0 || warn_of_unfilled(writer, from) < 0)
         return NULL;
     return encoder;
 }
@@ -56,29 +119,83 @@ void dfile_encoders_free(dfile_encoder_t *encoders)
         dfile_encoder_t *encoder = encoders;
         encoders = encoder->next;
         dfile_map_free(&encoder->map);
+        for (size_t pass = 0; pass < PASS_COUNT; pass++)
+            free(encoder->conversions[pass].items);
+        free(encoder->foreign);
         free(encoder);
     }
+}
+
+static bool has_decimal_mark(tbox_slice_t value, char point)
+{
+    tbox_decimal_t number;
+    return memchr(value.data, point, value.size) != NULL &&
+           tbox_decimal_parse_padded(value, point, &number) == TBOX_NUMBER;
+}
+
+static void warn_of_mixed_marks(const dfile_encoder_t *encoder, const dfile_batch_t *batch)
+{
+    dfile_writer_t *writer = encoder->writer;
+    for (size_t position = 0; position < batch->count && !writer->warned_of_marks; position++) {
+        for (size_t i = 0; i < encoder->foreign_count; i++) {
+            const size_t field = encoder->foreign[i];
+            if (has_decimal_mark(dfile_batch_value(batch, position, field),
+                                 encoder->foreign_point) &&
+                !atomic_exchange(&writer->warned_of_marks, true))
+                tbox_warn("%s: the field %s holds numbers with the decimal mark '%c', and other "
+                          "fields have '%c'; to have them converted, give it a type in its "
+                          "input's layout, such as ( field %s ( decimal 2 ) )",
+                          writer->layout->owner, writer->layout->names[field],
+                          encoder->foreign_point, tbox_decimal_mark(writer->entry->point),
+                          writer->layout->names[field]);
+        }
+    }
+}
+
+static int convert(const dfile_encoder_t *encoder, size_t pass, dfile_batch_t *batch,
+                   dfile_chunk_t *chunk)
+{
+    const dfile_conversions_t *conversions = &encoder->conversions[pass];
+    if (conversions->count == 0)
+        return 0;
+    if (chunk->converters == NULL &&
+        (chunk->converters = tbox_new(PASS_COUNT, sizeof *chunk->converters)) == NULL)
+        return -1;
+    const dfile_batch_t before = *batch;
+    int status = dfile_convert_batch(&chunk->converters[pass], conversions, batch);
+    if (status <= 0)
+        return status;
+    size_t position = 0;
+    while (!chunk->converters[pass].refused[position])
+        position++;
+    const char *name =
+        dfile_explain_refusal(conversions, dfile_batch_record(&before, position))->name;
+    tbox_prefix_error("cannot be written to %s", encoder->writer->layout->owner);
+    return dfile_fail_at(&before, position, name);
 }
 
 int dfile_encode(const dfile_encoder_t *encoder, const dfile_batch_t *batch, dfile_chunk_t *chunk)
 {
     dfile_writer_t *writer = encoder->writer;
     const dfile_filter_t filter = writer->filter;
+    if (encoder->projects && !(batch = dfile_project(&chunk->projected, &encoder->map, batch)))
+        return -1;
+    dfile_batch_t written = *batch;
     chunk->positions = NULL;
-    if (encoder->projects) {
-        dfile_batch_t *projected = dfile_project(&chunk->projected, &encoder->map, batch);
-        if (projected == NULL)
+    if (filter.narrow != NULL) {
+        if (convert(encoder, BEFORE_FILTER, &written, chunk) < 0 ||
+            filter.narrow(filter.context, &written) < 0)
             return -1;
-        if (filter.narrow != NULL) {
-            if (filter.narrow(filter.context, projected) < 0)
-                return -1;
-            writer->filtered += batch->count - projected->count;
-            chunk->positions = projected->rows;
-        }
-        batch = projected;
+        writer->filtered += batch->count - written.count;
+        chunk->positions = written.rows;
     }
+    if (convert(encoder, AFTER_FILTER, &written, chunk) < 0)
+        return -1;
+    if (encoder->foreign_count > 0)
+        warn_of_mixed_marks(encoder, &written);
+
     size_t blanked = 0;
-    if (dfile_encode_records(&writer->entry->format, writer->layout, batch, chunk, &blanked) < 0)
+    if (dfile_encode_records(&writer->entry->format, writer->layout, &written, chunk, &blanked) < 0)
         return -1;
     writer->blanked += blanked;
     return 0;
@@ -97,5 +214,8 @@ void dfile_chunk_free(dfile_chunk_t *chunk)
     free(chunk->offsets);
     tbox_buffer_free(&chunk->storage);
     dfile_builder_free(&chunk->projected);
+    for (size_t pass = 0; pass < PASS_COUNT && chunk->converters != NULL; pass++)
+        dfile_converter_free(&chunk->converters[pass]);
+    free(chunk->converters);
     *chunk = (dfile_chunk_t){0};
 }

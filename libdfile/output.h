@@ -17,7 +17,8 @@ struct dfile_writer {
 
     dfile_filter_t filter;
     dfile_encoder_t *encoders;
-    bool *warned;        /* for each field, that nothing fills it */
+    bool *warned; /* for each field, that nothing fills it */
+    atomic_bool warned_of_marks;
     dfile_chunk_t chunk; /* for dfile_write_batch */
     _Atomic uint64_t written, filtered, blanked;
 

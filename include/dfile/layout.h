@@ -22,6 +22,8 @@ typedef struct {
     dfile_kind_t kind;
     char point;       /* the decimal mark in its values; '.' for DFILE_NUMBER */
     uint8_t invented; /* how many last bytes of its name the header lacked: 2 for a repeat's _2 */
+    bool has_places;  /* it is a number, and each value has exactly this many decimal places: */
+    unsigned char places;
 } dfile_type_t;
 
 typedef struct {

@@ -47,6 +47,7 @@ typedef struct {
     size_t offsets_capacity;
     tbox_buffer_t storage;
     dfile_builder_t projected;
+    struct dfile_converter *converters; /* for before the filter and after it; or NULL */
     bool was_awkward; /* the last batch had values to quote or escape; so, likely, has this */
 } dfile_chunk_t;
 

@@ -1,57 +1,57 @@
-#include "sexpr/clause.h"
+#include "tbox/sexpr.h"
 
 #include "tbox/text.h"
 
 enum { MOST_RULES = 64 };
 
-void sexpr_prefix_error(const sexpr_t *node)
+void tbox_sexpr_prefix_error(const sexpr_t *node)
 {
     tbox_prefix_error("%s:%u:%u", node->source, node->line, node->column);
 }
 
-bool sexpr_is(const sexpr_t *node, const char *keyword)
+bool tbox_sexpr_is(const sexpr_t *node, const char *keyword)
 {
     return node->text != NULL && tbox_is_keyword(tbox_slice_of(node->text), keyword);
 }
 
-const char *sexpr_atom(const sexpr_t *node, const char *what)
+const char *tbox_sexpr_atom(const sexpr_t *node, const char *what)
 {
     if (node->text == NULL)
-        sexpr_fail(node, "expected %s, not a list", what);
+        tbox_sexpr_fail(node, "expected %s, not a list", what);
     return node->text;
 }
 
-int sexpr_choose(const sexpr_t *node, const char *kind, const char *const keywords[])
+int tbox_sexpr_choose(const sexpr_t *node, const char *kind, const char *const keywords[])
 {
     if (node->text == NULL)
-        return sexpr_fail(node, "expected the %s's name, not a list", kind);
+        return tbox_sexpr_fail(node, "expected the %s's name, not a list", kind);
     size_t count = 0;
     for (; keywords[count] != NULL; count++)
-        if (sexpr_is(node, keywords[count]))
+        if (tbox_sexpr_is(node, keywords[count]))
             return (int)count;
     tbox_fail_unknown(kind, tbox_slice_of(node->text), keywords, count);
-    return sexpr_fail_within(node);
+    return tbox_sexpr_fail_within(node);
 }
 
 static int fail_with_form(const sexpr_t *node, const char *problem, const sexpr_rule_t *rule)
 {
     const char *arguments = rule->arguments != NULL ? rule->arguments : "";
-    return sexpr_fail(node, "%s ( %s %s%s)", problem, rule->keyword, arguments,
-                      arguments[0] != '\0' ? " " : "");
+    return tbox_sexpr_fail(node, "%s ( %s %s%s)", problem, rule->keyword, arguments,
+                           arguments[0] != '\0' ? " " : "");
 }
 
-int sexpr_check_clause(const sexpr_t *clause, const sexpr_rule_t rules[])
+int tbox_sexpr_check_clause(const sexpr_t *clause, const sexpr_rule_t rules[])
 {
     if (clause->text != NULL)
-        return sexpr_fail(clause, "expected a clause in parentheses, not %s",
-                          tbox_show(tbox_slice_of(clause->text)).text);
+        return tbox_sexpr_fail(clause, "expected a clause in parentheses, not %s",
+                               tbox_show(tbox_slice_of(clause->text)).text);
     if (clause->count == 0)
-        return sexpr_fail(clause, "expected a clause, not an empty list");
+        return tbox_sexpr_fail(clause, "expected a clause, not an empty list");
 
     const char *keywords[MOST_RULES + 1] = {0};
     for (size_t i = 0; i < MOST_RULES && rules[i].keyword != NULL; i++)
         keywords[i] = rules[i].keyword;
-    int index = sexpr_choose(&clause->items[0], "clause", keywords);
+    int index = tbox_sexpr_choose(&clause->items[0], "clause", keywords);
     if (index < 0)
         return -1;
 
@@ -64,14 +64,14 @@ int sexpr_check_clause(const sexpr_t *clause, const sexpr_rule_t rules[])
     return index;
 }
 
-int sexpr_check_clauses(const sexpr_t *list, size_t first, const sexpr_rule_t rules[])
+int tbox_sexpr_check_clauses(const sexpr_t *list, size_t first, const sexpr_rule_t rules[])
 {
     if (list->text != NULL)
-        return sexpr_fail(list, "expected a list in parentheses, not %s",
-                          tbox_show(tbox_slice_of(list->text)).text);
+        return tbox_sexpr_fail(list, "expected a list in parentheses, not %s",
+                               tbox_show(tbox_slice_of(list->text)).text);
     bool seen[MOST_RULES] = {0};
     for (size_t i = first; i < list->count; i++) {
-        int index = sexpr_check_clause(&list->items[i], rules);
+        int index = tbox_sexpr_check_clause(&list->items[i], rules);
         if (index < 0)
             return -1;
         if (seen[index] && !(rules[index].flags & SEXPR_REPEATS))
@@ -84,18 +84,19 @@ int sexpr_check_clauses(const sexpr_t *list, size_t first, const sexpr_rule_t ru
     return 0;
 }
 
-const sexpr_t *sexpr_next_clause(const sexpr_t *list, const char *keyword, const sexpr_t *previous)
+const sexpr_t *tbox_sexpr_next_clause(const sexpr_t *list, const char *keyword,
+                                      const sexpr_t *previous)
 {
     for (size_t i = previous != NULL ? (size_t)(previous - list->items) + 1 : 0; i < list->count;
          i++) {
         const sexpr_t *item = &list->items[i];
-        if (item->count > 0 && sexpr_is(&item->items[0], keyword))
+        if (item->count > 0 && tbox_sexpr_is(&item->items[0], keyword))
             return item;
     }
     return NULL;
 }
 
-const sexpr_t *sexpr_clause(const sexpr_t *list, const char *keyword)
+const sexpr_t *tbox_sexpr_clause(const sexpr_t *list, const char *keyword)
 {
-    return sexpr_next_clause(list, keyword, NULL);
+    return tbox_sexpr_next_clause(list, keyword, NULL);
 }

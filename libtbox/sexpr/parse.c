@@ -1,6 +1,6 @@
 /* Recursive descent. The items of open lists wait on one stack; when a list closes, its items move
  * to the tree's arena as an array. */
-#include "sexpr/clause.h"
+#include "tbox/sexpr.h"
 #include "tbox/text.h"
 
 typedef struct {
@@ -64,7 +64,7 @@ static int read_quoted(parser_t *parser)
     take(parser);
     while (*parser->at != '"') {
         if (*parser->at == '\0')
-            return sexpr_fail(&opening, "this quote is never closed");
+            return tbox_sexpr_fail(&opening, "this quote is never closed");
         if (parser->at[0] == '\\' && parser->at[1] == '"')
             take(parser);
         if (keep_byte(parser) < 0)
@@ -102,12 +102,12 @@ static int read_node(parser_t *parser, sexpr_t *node, int depth);
 static int read_list(parser_t *parser, sexpr_t *list, int depth)
 {
     if (depth == SEXPR_DEEPEST)
-        return sexpr_fail(list, "lists are nested deeper than the limit of %d", SEXPR_DEEPEST);
+        return tbox_sexpr_fail(list, "lists are nested deeper than the limit of %d", SEXPR_DEEPEST);
     take(parser);
     size_t first = parser->stack_size;
     for (skip_space(parser); *parser->at != ')'; skip_space(parser)) {
         if (*parser->at == '\0')
-            return sexpr_fail(list, "unbalanced parentheses: this '(' is never closed");
+            return tbox_sexpr_fail(list, "unbalanced parentheses: this '(' is never closed");
         sexpr_t item;
         if (read_node(parser, &item, depth + 1) < 0 ||
             TBOX_RESERVE(parser->stack, parser->stack_capacity, parser->stack_size + 1) < 0)
@@ -131,7 +131,7 @@ static int read_node(parser_t *parser, sexpr_t *node, int depth)
 {
     *node = node_here(parser);
     if (*parser->at == ')')
-        return sexpr_fail(node, "unbalanced parentheses: this ')' closes nothing");
+        return tbox_sexpr_fail(node, "unbalanced parentheses: this ')' closes nothing");
     return *parser->at == '(' ? read_list(parser, node, depth) : read_atom(parser, node);
 }
 
@@ -142,7 +142,7 @@ static int read_whole(parser_t *parser, sexpr_t *root)
         return tbox_fail("%s: there is no expression in it", parser->source);
     if (*parser->at == '#') {
         *root = node_here(parser);
-        return sexpr_fail(root, "unexpected '#'; comments here start with ';'");
+        return tbox_sexpr_fail(root, "unexpected '#'; comments here start with ';'");
     }
     if (read_node(parser, root, 0) < 0)
         return -1;
@@ -152,10 +152,10 @@ static int read_whole(parser_t *parser, sexpr_t *root)
     sexpr_t extra;
     if (read_node(parser, &extra, 0) < 0)
         return -1;
-    return sexpr_fail(&extra, "text follows the end of the expression; check the parentheses");
+    return tbox_sexpr_fail(&extra, "text follows the end of the expression; check the parentheses");
 }
 
-sexpr_t *sexpr_parse(const char *text, const char *source)
+sexpr_t *tbox_sexpr_parse(const char *text, const char *source)
 {
     tree_t *tree = tbox_new(1, sizeof *tree);
     if (tree == NULL)
@@ -170,21 +170,21 @@ sexpr_t *sexpr_parse(const char *text, const char *source)
     tbox_buffer_free(&parser.atom);
     free(parser.stack);
     if (status < 0) {
-        sexpr_free(&tree->root);
+        tbox_sexpr_free(&tree->root);
         return NULL;
     }
     return &tree->root;
 }
 
-sexpr_t *sexpr_load(const char *path)
+sexpr_t *tbox_sexpr_load(const char *path)
 {
     tbox_buffer_t text = {0};
-    sexpr_t *root = tbox_text_load(path, &text) == 0 ? sexpr_parse(text.data, path) : NULL;
+    sexpr_t *root = tbox_text_load(path, &text) == 0 ? tbox_sexpr_parse(text.data, path) : NULL;
     tbox_buffer_free(&text);
     return root;
 }
 
-void sexpr_free(sexpr_t *root)
+void tbox_sexpr_free(sexpr_t *root)
 {
     tree_t *tree = (tree_t *)root;
     if (tree != NULL)

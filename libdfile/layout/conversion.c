@@ -1,0 +1,176 @@
+#include "conversion.h"
+
+#include "tbox/decimal.h"
+
+enum { MOST_VALUES_SHOWN = 8 };
+
+bool dfile_conversion_is_needed(const dfile_conversion_t *conversion)
+{
+    const dfile_type_t from = conversion->from.type, to = conversion->to.type;
+    const dfile_field_t *rules = conversion->rules;
+    if (rules != NULL && (rules->required || rules->value_count > 0))
+        return true;
+    if (to.kind == DFILE_UNTYPED || to.kind == DFILE_TEXT)
+        return false;
+    if (to.kind != DFILE_NUMBER)
+        return from.kind != to.kind || conversion->to.format != NULL;
+    return from.kind != DFILE_NUMBER || from.point != to.point ||
+           (to.has_places && (!from.has_places || from.places != to.places));
+}
+
+/* A number's digits on each side of its point, without leading zeros. */
+typedef struct {
+    bool negative;
+    tbox_slice_t whole, fraction;
+} digits_t;
+
+static tbox_slice_t take_digits(tbox_slice_t *text)
+{
+    size_t count = 0;
+    while (count < text->size && text->data[count] >= '0' && text->data[count] <= '9')
+        count++;
+    const tbox_slice_t digits = {text->data, count};
+    *text = tbox_slice_from(*text, count);
+    return digits;
+}
+
+/* False for any text but a sign, digits and a point. */
+static bool split_number(tbox_slice_t text, char point, digits_t *digits)
+{
+    digits->negative = text.data[0] == '-';
+    text = tbox_slice_from(text, digits->negative || text.data[0] == '+');
+    digits->whole = take_digits(&text);
+    text = tbox_slice_from(text, text.size > 0 && text.data[0] == point);
+    digits->fraction = take_digits(&text);
+    const bool has_digits = digits->whole.size + digits->fraction.size > 0;
+    while (digits->whole.size > 0 && digits->whole.data[0] == '0')
+        digits->whole = tbox_slice_from(digits->whole, 1);
+    return has_digits && text.size == 0;
+}
+
+static int refuse_places(tbox_slice_t value, dfile_type_t type, bool writing)
+{
+    const char *remedy = writing ? "; round it first, with the function round" : "";
+    if (type.places == 0)
+        return tbox_fail("%s is not an integer%s", tbox_show(value).text, remedy);
+    return tbox_fail("%s has more than %u decimal place%s%s", tbox_show(value).text, type.places,
+                     tbox_plural(type.places), remedy);
+}
+
+static char *put_number(char *to, digits_t digits, size_t places, char point)
+{
+    if (digits.negative && digits.whole.size + digits.fraction.size > 0)
+        *to++ = '-';
+    *to = '0';
+    tbox_padded_copy(to + (digits.whole.size == 0), digits.whole.data, digits.whole.size);
+    to += tbox_max(digits.whole.size, 1);
+    if (places == 0)
+        return to;
+    *to++ = point;
+    tbox_padded_copy(to, digits.fraction.data, digits.fraction.size);
+    for (size_t i = digits.fraction.size; i < places; i++)
+        to[i] = '0';
+    return to + places;
+}
+
+static int add_number(const dfile_conversion_t *conversion, tbox_slice_t value, char to_point,
+                      tbox_buffer_t *text)
+{
+    const dfile_type_t type = conversion->to.type;
+    const char point = conversion->from.type.point;
+    char plain[TBOX_DECIMAL_TEXT_SIZE + TBOX_PADDING];
+    digits_t digits;
+    if (!split_number(value, tbox_decimal_mark(point), &digits)) {
+        tbox_decimal_t number;
+        tbox_reading_t reading = tbox_decimal_parse(value, point, &number);
+        if (reading != TBOX_NUMBER)
+            return tbox_decimal_refuse(value, point, reading);
+        split_number((tbox_slice_t){plain, tbox_decimal_print(number, '.', plain)}, '.', &digits);
+    }
+
+    const size_t places = type.has_places ? type.places : digits.fraction.size;
+    while (digits.fraction.size > 0 && digits.fraction.data[digits.fraction.size - 1] == '0')
+        digits.fraction.size--;
+    if (digits.fraction.size > places)
+        return refuse_places(value, type, conversion->writing);
+    if (digits.whole.size + digits.fraction.size > TBOX_DECIMAL_DIGITS)
+        return tbox_decimal_refuse(value, point, TBOX_NUMBER_TOO_LONG);
+    if (tbox_buffer_reserve(text, TBOX_DECIMAL_TEXT_SIZE + places) < 0)
+        return -1;
+    text->size =
+        (size_t)(put_number(text->data + text->size, digits, places, to_point) - text->data);
+    return 0;
+}
+
+bool dfile_field_lists(const dfile_field_t *field, tbox_slice_t value)
+{
+    for (size_t low = 0, high = field->value_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        int order = tbox_padded_compare(value, field->values[middle]);
+        if (order == 0)
+            return true;
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return false;
+}
+
+static int refuse_unlisted(const dfile_field_t *rules, tbox_slice_t value)
+{
+    tbox_set_error("%s is not among the values that the layout %s:", tbox_show(value).text,
+                   rules->selects ? "selects" : "allows");
+    for (size_t i = 0; i < tbox_min(rules->value_count, MOST_VALUES_SHOWN); i++)
+        tbox_set_error("%s %s", tbox_error(), tbox_show(rules->values[i]).text);
+    return rules->value_count > MOST_VALUES_SHOWN ? tbox_fail("%s ...", tbox_error()) : -1;
+}
+
+static int add_empty(const dfile_field_t *rules, tbox_slice_t value)
+{
+    if (rules != NULL && rules->required)
+        return tbox_fail("the value is empty, and the layout requires one");
+    if (rules != NULL && rules->selects && !dfile_field_lists(rules, value))
+        return refuse_unlisted(rules, value);
+    return 0;
+}
+
+static int add_typed(const dfile_conversion_t *conversion, tbox_slice_t value,
+                     const dfile_spelling_t *to, tbox_buffer_t *text)
+{
+    if (to->type.kind == DFILE_NUMBER)
+        return add_number(conversion, value, to->type.point, text);
+    return tbox_buffer_add(text, value);
+}
+
+/* The standard spelling is made at the end of the text, and taken off again. */
+static int check_listed(const dfile_conversion_t *conversion, tbox_slice_t value,
+                        tbox_buffer_t *text)
+{
+    const size_t start = text->size;
+    if (add_typed(conversion, value, &(dfile_spelling_t){conversion->rules->type, NULL}, text) < 0)
+        return -1;
+    const tbox_slice_t standard = tbox_slice_from(tbox_buffer_slice(text), start);
+    text->size = start;
+    return dfile_field_lists(conversion->rules, standard)
+               ? 0
+               : refuse_unlisted(conversion->rules, value);
+}
+
+int dfile_convert(const dfile_conversion_t *conversion, tbox_slice_t value, tbox_buffer_t *text)
+{
+    const dfile_field_t *rules = conversion->rules;
+    const dfile_kind_t kind = conversion->to.type.kind;
+    if (kind != DFILE_UNTYPED && kind != DFILE_TEXT)
+        value = tbox_slice_trim(value);
+    if (value.size == 0 && conversion->writing && rules != NULL && rules->selects &&
+        rules->value_count == 1) {
+        const dfile_conversion_t fill = {.from.type = rules->type, .to = conversion->to};
+        return dfile_convert(&fill, rules->values[0], text);
+    }
+    if (value.size == 0)
+        return add_empty(rules, value);
+    if (rules != NULL && rules->value_count > 0 && check_listed(conversion, value, text) < 0)
+        return -1;
+    return add_typed(conversion, value, &conversion->to, text);
+}

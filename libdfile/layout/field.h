@@ -1,0 +1,36 @@
+/* What a typed layout or a copybook says of one field. */
+#ifndef DFILE_FIELD_H
+#define DFILE_FIELD_H
+
+#include "dfile/layout.h"
+
+/* How a field's values are written down. */
+typedef struct {
+    dfile_type_t type;
+    const char *format; /* of a date or a time, as for strptime; NULL for the standard one */
+} dfile_spelling_t;
+
+typedef enum {
+    DFILE_NO_TOTAL,
+    DFILE_COUNT_TOTAL,
+    DFILE_SUM_TOTAL,
+} dfile_total_t;
+
+typedef struct {
+    dfile_type_t type;
+    const char *format;
+    bool required;
+
+    /* If there are any, a value must be one of these, which are sorted and in standard spelling.
+     * With `selects`, a record that has another is passed over rather than wrong. */
+    tbox_slice_t *values;
+    size_t value_count;
+    bool selects;
+
+    /* In a header or a trailer. */
+    const char *value; /* with its variables; or NULL */
+    dfile_total_t total;
+    size_t sum; /* which of the schema's sums it holds */
+} dfile_field_t;
+
+#endif

@@ -29,7 +29,8 @@ TOOL_CPPFLAGS := -Iutils/common $(ENGINE_FLAGS)
 objects = $(patsubst %.c,$(OBJ)/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 
 LIBRARIES := $(patsubst %,$(OUT)lib/lib%.a,where sexpr dfile tbox)
-COMMON := $(OBJ)/utils/common.a
+# What only the utilities link, and is not installed.
+COMMON := $(OBJ)/utils/common.a $(OBJ)/libjoblog.a
 TOOLS := $(filter-out common,$(notdir $(wildcard utils/*)))
 PROGRAMS := $(TOOLS:%=$(OUT)bin/%)
 
@@ -45,7 +46,8 @@ $(PROGRAMS): $(OUT)bin/%: $$(call objects,utils/%) $(COMMON) $(LIBRARIES)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS) -lz $(LDLIBS)
 
 $(LIBRARIES): $(OUT)lib/%.a: $$(call objects,%)
-$(COMMON): $(call objects,utils/common)
+$(OBJ)/utils/common.a: $(call objects,utils/common)
+$(OBJ)/libjoblog.a: $(call objects,libjoblog)
 $(LIBRARIES) $(COMMON):
 	@mkdir -p $(@D)
 	@rm -f $@

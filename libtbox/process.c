@@ -89,7 +89,7 @@ int tbox_pipe(int ends[2])
     return pipe2(ends, O_CLOEXEC) < 0 ? tbox_fail_errno("cannot make a pipe") : 0;
 }
 
-int tbox_bequeath(int fd)
+int tbox_dup_inheritable(int fd)
 {
     enum { FIRST_BEYOND_SCRIPTS = 10 };
     return fcntl(fd, F_DUPFD, FIRST_BEYOND_SCRIPTS);

@@ -24,7 +24,7 @@ enum { TBOX_CANNOT_RUN = 126, TBOX_NOT_FOUND = 127, TBOX_BY_SIGNAL = 128 };
 int tbox_pipe(int ends[2]);
 
 /* A copy of `fd` that children inherit, above those that shell scripts reuse; or -1 and errno. */
-int tbox_bequeath(int fd);
+int tbox_dup_inheritable(int fd);
 
 /* A program that works for us, such as a decompressor. What it says on stderr becomes the reason
  * if it fails. A zeroed one is not running. */

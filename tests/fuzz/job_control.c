@@ -9,10 +9,11 @@
 static void read_control(const char *path)
 {
     job_t job;
-    job_load(&job, path);
+    control_load(&job, path);
     run_check(&job);
     for (const step_t *step = job.steps; step < job.steps + job.step_count; step++) {
-        require(job_step(&job, step->name) == step && step->max_processes > 0 && step->timeout > 0);
+        require(control_find_step(&job, step->name) == step && step->max_processes > 0 &&
+                step->timeout > 0);
         command_t command;
         command_form_t form = command_form(step, environ);
         command_build(&command, step, environ,
@@ -23,7 +24,7 @@ static void read_control(const char *path)
         command_print(&command);
         command_free(&command);
     }
-    job_free(&job);
+    control_free(&job);
 }
 
 void fuzz_one(tbox_slice_t input)

@@ -7,10 +7,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "proc.h"
-#include "signals.h"
 #include "tbox/file.h"
 #include "tbox/machine.h"
+#include "tbox/procfs.h"
+#include "tbox/signals.h"
 
 enum { FIRST_PAUSE = 50000, LONGEST_PAUSE = 10000000 }; /* nanoseconds */
 
@@ -77,7 +77,7 @@ int lock_wait(lock_t *lock, const char *path, bool quasi)
     int taken;
     for (long pause = FIRST_PAUSE; (taken = lock_try(lock, path, quasi)) == 0;) {
         double waited = tbox_now() - since;
-        if (waited > STUCK_SECONDS && signals_count() > 0)
+        if (waited > STUCK_SECONDS && tbox_signals_count() > 0)
             return tbox_fail("%s: stopped while waiting for the lock", path);
         if (waited > WARNING_SECONDS && !warned) {
             tbox_notify("%s: waiting for the lock%s", path,
@@ -96,8 +96,8 @@ static bool command_lives(const lock_t *lock)
     if (pread(lock->fd, named.text, sizeof named.text - 1, 0) <= 0)
         return false;
     pid_t pid = (pid_t)strtol(named.text, NULL, 10);
-    proc_t process;
-    return proc_find(pid, &process) &&
+    tbox_proc_t process;
+    return tbox_proc_find(pid, &process) &&
            tbox_slice_starts(tbox_slice_of(named.text), describe(pid, process.birth).text);
 }
 
@@ -112,8 +112,8 @@ int lock_try_for_command(lock_t *lock, const char *path, bool quasi)
 
 int lock_name_command(const lock_t *lock, pid_t command)
 {
-    proc_t process;
-    if (lock->quasi || !proc_find(command, &process))
+    tbox_proc_t process;
+    if (lock->quasi || !tbox_proc_find(command, &process))
         return 0;
     return write_holder(lock, describe(command, process.birth));
 }

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "arguments.h"
-#include "signals.h"
 #include "tbox/machine.h"
 #include "tbox/process.h"
+#include "tbox/signals.h"
 #include "tool.h"
 
 static const double POLL_SECONDS = 0.1, SYNC_SECONDS = 1;
@@ -69,7 +69,7 @@ static int export_numbers(uint64_t number, uint64_t total)
 /* The command inherits the item's lock, which so outlives us if we are killed. */
 static pid_t spawn_with_lock(const tbox_strings_t *argv, const lock_t *lock, int *cause)
 {
-    int share = tbox_bequeath(lock->fd);
+    int share = tbox_dup_inheritable(lock->fd);
     if (share < 0)
         return tbox_fail_errno("%s: cannot pass on the lock", lock->path);
     pid_t pid =
@@ -147,7 +147,7 @@ static void start(runner_t *runner, slot_t *slot)
 
 static bool is_stopping(const runner_t *runner)
 {
-    return runner->outcome.stop_signal != 0 || signals_count() > 0;
+    return runner->outcome.stop_signal != 0 || tbox_signals_count() > 0;
 }
 
 static bool may_start(const runner_t *runner)
@@ -206,11 +206,11 @@ static void fill_slots(runner_t *runner)
 
 static void wait_for_event(runner_t *runner, double seconds)
 {
-    signals_wait(runner->signals_seen, seconds);
-    if (signals_count() == runner->signals_seen)
+    tbox_signals_wait(runner->signals_seen, seconds);
+    if (tbox_signals_count() == runner->signals_seen)
         return;
-    runner->signals_seen = signals_count();
-    runner->outcome.stop_signal = signals_latest();
+    runner->signals_seen = tbox_signals_count();
+    runner->outcome.stop_signal = tbox_signals_latest();
     for (size_t i = 0; i < runner->running; i++)
         kill(runner->slots[i].pid, runner->outcome.stop_signal);
 }

@@ -2,7 +2,7 @@
 #ifndef COMMAND_H
 #define COMMAND_H
 
-#include "job.h"
+#include "control.h"
 
 enum { STREAM_COUNT = 3 }; /* stdin, stdout and stderr, indexed by descriptor */
 

@@ -3,8 +3,8 @@
 #ifndef HISTORY_H
 #define HISTORY_H
 
-#include "job.h"
-#include "joblog.h"
+#include "control.h"
+#include "joblog/log.h"
 #include "tbox/table.h"
 
 /* A zeroed one has no log, and may only be added to. */

@@ -48,7 +48,7 @@ static options_t take_options(const char *operand)
 
 static const step_t *find_step(const job_t *job, const char *name)
 {
-    const step_t *step = job_step(job, name);
+    const step_t *step = control_find_step(job, name);
     if (step != NULL)
         return step;
     const char **names = tool_need(tbox_new(job->step_count, sizeof *names));
@@ -71,7 +71,7 @@ int main(int argc, char *argv[])
         tool_fail("out of memory");
 
     job_t job;
-    job_load(&job, options.control);
+    control_load(&job, options.control);
     run_check(&job);
     const step_t *first = options.from != NULL ? find_step(&job, options.from) : job.steps;
 
@@ -91,6 +91,6 @@ int main(int argc, char *argv[])
     else if (succeeded)
         succeeded = run_job(&job, first, &history);
     history_close(&history);
-    job_free(&job);
+    control_free(&job);
     return succeeded ? tool_end() : EXIT_FAILURE;
 }

@@ -8,10 +8,10 @@
 #include <math.h>
 #include <signal.h>
 
-#include "proc.h"
-#include "signals.h"
 #include "slurm.h"
 #include "tbox/machine.h"
+#include "tbox/procfs.h"
+#include "tbox/signals.h"
 #include "tool.h"
 #include "unit.h"
 
@@ -29,10 +29,10 @@ static double age_of(const joblog_event_t *start)
  * not say. */
 static bool belongs_to(pid_t pid, const joblog_event_t *start)
 {
-    proc_t process;
-    if (!proc_find(pid, &process) || process.group != start->pid)
+    tbox_proc_t process;
+    if (!tbox_proc_find(pid, &process) || process.group != start->pid)
         return false;
-    double after_start = age_of(start) - proc_age(&process);
+    double after_start = age_of(start) - tbox_proc_age(&process);
     return after_start > -EARLIEST_BIRTH && after_start < LATEST_BIRTH;
 }
 
@@ -87,9 +87,9 @@ static void await(const history_t *history, const joblog_event_t *start, const s
             signal_at = asked ? INFINITY : tbox_now() + launch_grace();
             asked = true;
         }
-        signals_wait(signals_count(), POLL_SECONDS);
-        if (signals_count() > 0)
-            signals_succumb(signals_latest());
+        tbox_signals_wait(tbox_signals_count(), POLL_SECONDS);
+        if (tbox_signals_count() > 0)
+            tbox_signals_reraise(tbox_signals_latest());
     }
 }
 
@@ -100,7 +100,7 @@ void orphans_await(history_t *history, const job_t *job)
     for (size_t i = 0; i < history->unended_count; i++) {
         joblog_event_t event = history->unended[i];
         await(history, &event,
-              strcmp(event.job, job->name) == 0 ? job_step(job, event.step) : NULL);
+              strcmp(event.job, job->name) == 0 ? control_find_step(job, event.step) : NULL);
         event.action = JOBLOG_LOST;
         event.time = joblog_now();
         history_add(history, &event);

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "schedule.h"
-#include "signals.h"
 #include "tbox/machine.h"
+#include "tbox/signals.h"
 #include "tool.h"
 
 static const char *const FAILURE_VARIABLES[] = {"DFILE_FAILED_STEP", "DFILE_FAILED_PARTITION",
@@ -169,7 +169,7 @@ static void run_on_failure(const job_t *job, const failure_t *failure)
     for (size_t i = 0; i < TBOX_COUNT(FAILURE_VARIABLES); i++)
         if (setenv(FAILURE_VARIABLES[i], values[i], true) < 0)
             tool_fail("out of memory");
-    signals_forget();
+    tbox_signals_forget();
 
     plan_t plan;
     failure_t own = {0};
@@ -193,7 +193,7 @@ bool run_job(const job_t *job, const step_t *first, history_t *history)
     if (job->on_failure.command != NULL)
         run_on_failure(job, &failure);
     free_failure(&failure);
-    if (signals_latest() != 0)
-        signals_succumb(signals_latest());
+    if (tbox_signals_latest() != 0)
+        tbox_signals_reraise(tbox_signals_latest());
     return false;
 }

@@ -6,8 +6,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "signals.h"
 #include "tbox/machine.h"
+#include "tbox/signals.h"
 #include "tool.h"
 #include "unit.h"
 
@@ -46,7 +46,7 @@ static size_t busy_count(const schedule_t *schedule)
 
 static bool is_halted(const schedule_t *schedule)
 {
-    return signals_count() > 0 || schedule->history->broken ||
+    return tbox_signals_count() > 0 || schedule->history->broken ||
            (schedule->doomed && !schedule->plan->step->keep_going);
 }
 
@@ -67,7 +67,7 @@ static void vacate(slot_t *slot)
 /* Units that a signal has stopped all tell the same story, so only the first is heard. */
 static void give_up(schedule_t *schedule, slot_t *slot)
 {
-    if (signals_count() == 0 || schedule->failure->step == NULL)
+    if (tbox_signals_count() == 0 || schedule->failure->step == NULL)
         tbox_report();
     failure_keep(schedule->failure, slot->unit.step, slot->unit.partition);
     schedule->failed++;
@@ -152,10 +152,10 @@ static void collect_children(schedule_t *schedule)
 /* A second signal means at once. */
 static void pass_signal_on(schedule_t *schedule)
 {
-    if (signals_count() == schedule->signals_seen)
+    if (tbox_signals_count() == schedule->signals_seen)
         return;
-    int signal = schedule->signals_seen == 0 ? signals_latest() : SIGKILL;
-    schedule->signals_seen = signals_count();
+    int signal = schedule->signals_seen == 0 ? tbox_signals_latest() : SIGKILL;
+    schedule->signals_seen = tbox_signals_count();
     for (size_t i = 0; i < schedule->plan->concurrency; i++)
         if (schedule->slots[i].state == RUNNING)
             unit_stop(&schedule->slots[i].unit, signal);
@@ -197,7 +197,7 @@ void schedule_run(const plan_t *plan, history_t *history, failure_t *failure)
         take_turn(&schedule);
         if (busy_count(&schedule) > 0) {
             show_progress(&schedule);
-            signals_wait(schedule.signals_seen, schedule.pause);
+            tbox_signals_wait(schedule.signals_seen, schedule.pause);
         } else if (schedule.begun == plan->pending_count || is_halted(&schedule)) {
             break;
         }
@@ -209,8 +209,8 @@ void schedule_run(const plan_t *plan, history_t *history, failure_t *failure)
         tbox_set_error("%s: cannot write the job log", history->path);
         failure_keep(failure, plan->step, "");
     } else if (failure->step == NULL && schedule.done < plan->pending_count) {
-        tbox_set_error("step %s was stopped by signal %d (%s)", plan->step->name, signals_latest(),
-                       strsignal(signals_latest()));
+        tbox_set_error("step %s was stopped by signal %d (%s)", plan->step->name,
+                       tbox_signals_latest(), strsignal(tbox_signals_latest()));
         tbox_report();
         failure_keep(failure, plan->step, "");
     }

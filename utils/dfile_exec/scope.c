@@ -82,19 +82,19 @@ char *scope_expand(const scope_t *scope, const sexpr_t *word)
 {
     tbox_buffer_t result = {0};
     tool_check(tbox_buffer_add(&result, tbox_slice_of("")));
-    for (tbox_slice_t rest = tbox_slice_of(word->text), name, piece; rest.size > 0;) {
+    for (tbox_slice_t rest = tbox_slice_of(word->text), name, text; rest.size > 0;) {
         const char *token = token_value(&scope->partition, rest.data);
         size_t used = tbox_match_variable(rest, &name);
         if (used > 0) {
-            piece = tbox_slice_of(value_of(scope, name, word));
+            text = tbox_slice_of(value_of(scope, name, word));
         } else if (token != NULL) {
-            piece = tbox_slice_of(token);
+            text = tbox_slice_of(token);
             used = 2;
         } else {
             used = 1 + strcspn(rest.data + 1, "$%");
-            piece = (tbox_slice_t){rest.data, used};
+            text = (tbox_slice_t){rest.data, used};
         }
-        tool_check(tbox_buffer_add(&result, piece));
+        tool_check(tbox_buffer_add(&result, text));
         rest = tbox_slice_from(rest, used);
     }
     return result.data;

@@ -13,10 +13,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "signals.h"
 #include "tbox/file.h"
 #include "tbox/machine.h"
 #include "tbox/process.h"
+#include "tbox/signals.h"
 #include "tool.h"
 
 static const char ENDED[] = "ended", DISMISSED[] = "dismissed\n";
@@ -238,7 +238,7 @@ static bool is_dismissed(const char *record)
 static int hold_record(const char *record)
 {
     int fd = open(record, O_RDWR | O_APPEND | O_CLOEXEC), held = -1;
-    if (fd < 0 || flock(fd, LOCK_EX) < 0 || (held = tbox_bequeath(fd)) < 0)
+    if (fd < 0 || flock(fd, LOCK_EX) < 0 || (held = tbox_dup_inheritable(fd)) < 0)
         tool_fail("%s: cannot lock: %s; the directory must be shared with every node", record,
                   strerror(errno));
     close(fd);
@@ -261,7 +261,7 @@ static void stop_stages(launch_t *launch)
 static void supervise(launch_t *launch, const char *record)
 {
     for (double kill_at = INFINITY;;) {
-        int status, seen = signals_count();
+        int status, seen = tbox_signals_count();
         for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
             launch_note_end(launch, pid, status);
         if (launch->running == 0 && launch_settle(launch))
@@ -274,7 +274,7 @@ static void supervise(launch_t *launch, const char *record)
             launch_signal_stages(launch, SIGKILL, 0);
         if (is_dismissed(record))
             kill(0, SIGKILL);
-        signals_wait(seen, WATCH_SECONDS);
+        tbox_signals_wait(seen, WATCH_SECONDS);
     }
 }
 
@@ -311,7 +311,7 @@ void slurm_serve(const char *record, char *const words[])
     launch_t launch;
     launch_start(&launch, &command, 0);
     supervise(&launch, record);
-    if (signals_count() > 0) {
+    if (tbox_signals_count() > 0) {
         tbox_set_error("it was cancelled on its node");
         launch_note_trouble(&launch);
     }

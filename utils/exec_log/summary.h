@@ -2,7 +2,7 @@
 #ifndef SUMMARY_H
 #define SUMMARY_H
 
-#include "joblog.h"
+#include "joblog/log.h"
 
 /* LOST: the attempt started, and its runner died before it could log the end. */
 typedef enum { DONE, FAILED, RUNNING, LOST, STATE_COUNT } state_t;

@@ -1,4 +1,4 @@
-#include "proc.h"
+#include "tbox/procfs.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@ static const char *field_after(const char *name_end, int field)
     return at;
 }
 
-bool proc_find(pid_t pid, proc_t *process)
+bool tbox_proc_find(pid_t pid, tbox_proc_t *process)
 {
     char path[32], line[1024] = "";
     snprintf(path, sizeof path, "/proc/%ld/stat", (long)pid);
@@ -36,7 +36,7 @@ bool proc_find(pid_t pid, proc_t *process)
     return true;
 }
 
-double proc_age(const proc_t *process)
+double tbox_proc_age(const tbox_proc_t *process)
 {
     struct timespec uptime;
     clock_gettime(CLOCK_BOOTTIME, &uptime);

@@ -1,4 +1,4 @@
-#include "job.h"
+#include "control.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -179,7 +179,7 @@ static step_t plain_step(const job_t *job, const char *name, const sexpr_t *clau
 static void add_step(job_t *job, const sexpr_t *clauses)
 {
     const char *name = check_named(clauses, STEP_RULES);
-    if (job_step(job, name) != NULL)
+    if (control_find_step(job, name) != NULL)
         tool_check(
             sexpr_fail(&clauses->items[1], "there are two steps named %s; rename one", name));
     step_t *step = &job->steps[job->step_count++];
@@ -193,7 +193,7 @@ static void add_step(job_t *job, const sexpr_t *clauses)
     scope_free(&scope);
 }
 
-void job_load(job_t *job, const char *path)
+void control_load(job_t *job, const char *path)
 {
     *job = (job_t){.tree = tool_need(sexpr_load(path))};
     tool_check(sexpr_check_clause(job->tree, FILE_RULES));
@@ -206,7 +206,7 @@ void job_load(job_t *job, const char *path)
     job->on_failure = plain_step(job, "on-failure", handler, handler);
 }
 
-void job_free(job_t *job)
+void control_free(job_t *job)
 {
     for (size_t i = 0; i < job->step_count; i++)
         free(job->steps[i].partition_file);
@@ -214,7 +214,7 @@ void job_free(job_t *job)
     sexpr_free(job->tree);
 }
 
-const step_t *job_step(const job_t *job, const char *name)
+const step_t *control_find_step(const job_t *job, const char *name)
 {
     for (size_t i = 0; i < job->step_count; i++)
         if (strcmp(job->steps[i].name, name) == 0)

@@ -1,7 +1,7 @@
 /* A job as its control file describes it. The words of commands stay as they were written, since
  * they differ from unit to unit; the settings are read at once. */
-#ifndef JOB_H
-#define JOB_H
+#ifndef CONTROL_H
+#define CONTROL_H
 
 #include "scope.h"
 
@@ -32,11 +32,11 @@ struct job {
 };
 
 /* Ends the program if anything is wrong with the file. The job must not move afterwards. */
-void job_load(job_t *job, const char *path);
-void job_free(job_t *job);
+void control_load(job_t *job, const char *path);
+void control_free(job_t *job);
 
 /* NULL if there is none. */
-const step_t *job_step(const job_t *job, const char *name);
+const step_t *control_find_step(const job_t *job, const char *name);
 
 static inline bool step_is_partitioned(const step_t *step)
 {

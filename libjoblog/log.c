@@ -1,19 +1,16 @@
-/* After its heading, a log has one event a line: tab-separated fields, of which the last is the
- * CRC-32 of all before it. A line counts if and only if its checksum is right. A runner that finds
- * the last line unfinished closes it with a mark, which tells a tear from damage ever after.
+/* After its heading, a log has one event a line. A line counts if and only if its checksum is
+ * right. A runner that finds the last line unfinished ends it with TEAR_MARK, so that later readers
+ * can tell a line that a crash cut short from one that was damaged.
  *
  * Locks belong to open files, not to processes, so that children can inherit them. The runner's is
  * on byte 0, and the claim of attempt N on byte N. */
-#include "joblog.h"
+#include "joblog/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "tbox/file.h"
 #include "tbox/process.h"
@@ -23,18 +20,11 @@
 #define TEAR_MARK "~"
 
 static const char HEADING[] = FORMAT_NAME "1\n";
-static const char HEX_DIGITS[] = "0123456789abcdef";
-static const char *const ACTIONS[] = {"START", "END", "LOST", "RESET"};
-static const char *const OUTCOMES[] = {"", "succeeded", "failed", "timed-out"};
 
-enum { ACTION, TIME, STARTED, ATTEMPT, RUN, JOB, STEP, PARTITION, PID, EXIT, SIGNAL, OUTCOME };
-enum { FIELD_COUNT = OUTCOME + 1, CHECKSUM_SIZE = 8, RUNNER_BYTE = 0 };
+enum { RUNNER_BYTE = 0 };
 
 /* A runner that was killed a moment ago may not have let go yet. */
 enum { LOCK_TRIES = 20, LOCK_PAUSE_NANOSECONDS = 10000000 };
-
-/* The year 9999: sums and differences of times cannot overflow. */
-static const uint64_t LATEST_TIME = UINT64_C(253402214400) * JOBLOG_SECOND;
 
 struct joblog {
     char *path;
@@ -44,13 +34,6 @@ struct joblog {
     size_t line_capacity, line_number;
     tbox_buffer_t draft;
 };
-
-int64_t joblog_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * JOBLOG_SECOND + now.tv_nsec / 1000;
-}
 
 static struct flock lock_on(uint64_t byte, short type)
 {
@@ -74,7 +57,7 @@ int joblog_claim(const joblog_t *log, uint64_t attempt)
 {
     struct flock lock = lock_on(attempt, F_RDLCK);
     int fd = open(log->path, O_RDONLY | O_CLOEXEC), claim = -1;
-    if (fd < 0 || fcntl(fd, F_OFD_SETLK, &lock) < 0 || (claim = tbox_bequeath(fd)) < 0)
+    if (fd < 0 || fcntl(fd, F_OFD_SETLK, &lock) < 0 || (claim = tbox_dup_inheritable(fd)) < 0)
         tbox_set_error_errno("%s: cannot lock", log->path);
     if (fd >= 0)
         close(fd);
@@ -199,52 +182,10 @@ void joblog_close(joblog_t *log)
     free(log);
 }
 
-static void write_checksum(char text[CHECKSUM_SIZE + 1], const char *bytes, size_t size)
-{
-    snprintf(text, CHECKSUM_SIZE + 1, "%08" PRIx32,
-             (uint32_t)crc32_z(0, (const Bytef *)bytes, size));
-}
-
-static int add_text(tbox_buffer_t *line, const char *text)
-{
-    if (tbox_buffer_reserve(line, 3 * strlen(text) + 1) < 0)
-        return -1;
-    for (; *text != '\0'; text++) {
-        unsigned char byte = (unsigned char)*text;
-        if (byte >= ' ' && byte != '%' && byte != 0x7f) {
-            line->data[line->size++] = *text;
-        } else {
-            line->data[line->size++] = '%';
-            line->data[line->size++] = HEX_DIGITS[byte / 16];
-            line->data[line->size++] = HEX_DIGITS[byte % 16];
-        }
-    }
-    line->data[line->size++] = '\t';
-    return 0;
-}
-
-static int add_number(tbox_buffer_t *line, int64_t number)
-{
-    return number < 0 ? add_text(line, "") : tbox_buffer_format(line, "%" PRId64 "\t", number);
-}
-
 int joblog_append(joblog_t *log, const joblog_event_t *event)
 {
-    tbox_buffer_t *line = &log->draft;
-    line->size = 0;
-    if (add_text(line, ACTIONS[event->action]) < 0 || add_number(line, event->time) < 0 ||
-        add_number(line, event->started) < 0 || add_number(line, (int64_t)event->attempt) < 0 ||
-        add_text(line, event->run) < 0 || add_text(line, event->job) < 0 ||
-        add_text(line, event->step) < 0 || add_text(line, event->partition) < 0 ||
-        add_number(line, event->pid) < 0 || add_number(line, event->exit_code) < 0 ||
-        add_number(line, event->signal) < 0 || add_text(line, OUTCOMES[event->outcome]) < 0)
-        return tbox_fail_within("%s", log->path);
-
-    char checksum[CHECKSUM_SIZE + 1];
-    write_checksum(checksum, line->data, line->size);
-    checksum[CHECKSUM_SIZE] = '\n';
-    if (tbox_buffer_add(line, (tbox_slice_t){checksum, sizeof checksum}) < 0 ||
-        tbox_write(log->fd, line->data, line->size) < 0)
+    if (joblog_encode(event, &log->draft) < 0 ||
+        tbox_write(log->fd, log->draft.data, log->draft.size) < 0)
         return tbox_fail_within("%s", log->path);
     return 0;
 }
@@ -252,76 +193,6 @@ int joblog_append(joblog_t *log, const joblog_event_t *event)
 int joblog_sync(joblog_t *log)
 {
     return tbox_sync(log->fd) < 0 ? tbox_fail_within("%s", log->path) : 0;
-}
-
-static bool is_intact(const char *line, size_t size)
-{
-    if (size <= CHECKSUM_SIZE)
-        return false;
-    char checksum[CHECKSUM_SIZE + 1];
-    write_checksum(checksum, line, size - CHECKSUM_SIZE);
-    return memcmp(checksum, line + size - CHECKSUM_SIZE, CHECKSUM_SIZE) == 0;
-}
-
-static const char *decode_text(char *text)
-{
-    char *to = text;
-    for (const char *from = text; *from != '\0'; from++) {
-        if (*from == '%' && strspn(from + 1, HEX_DIGITS) >= 2) {
-            *to++ = (char)strtol((char[]){from[1], from[2], '\0'}, NULL, 16);
-            from += 2;
-        } else {
-            *to++ = *from;
-        }
-    }
-    *to = '\0';
-    return text;
-}
-
-static int64_t decode_number(const char *text, uint64_t most)
-{
-    uint64_t number;
-    if (text[0] == '\0' || tbox_parse_count(tbox_slice_of(text), 0, most, &number) < 0)
-        return JOBLOG_NONE;
-    return (int64_t)number;
-}
-
-static int decode_word(const char *text, const char *const words[], size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(text, words[i]) == 0)
-            return (int)i;
-    return JOBLOG_NONE;
-}
-
-/* Whether the intact line is an event that this release knows. More fields may follow its own. */
-static bool decode_event(char *line, joblog_event_t *event)
-{
-    char *fields[FIELD_COUNT];
-    for (size_t i = 0; i < FIELD_COUNT; i++) {
-        fields[i] = strsep(&line, "\t");
-        if (line == NULL)
-            return false;
-    }
-    int action = decode_word(fields[ACTION], ACTIONS, TBOX_COUNT(ACTIONS));
-    int outcome = decode_word(fields[OUTCOME], OUTCOMES, TBOX_COUNT(OUTCOMES));
-    int64_t attempt = decode_number(fields[ATTEMPT], INT64_MAX / 2);
-    *event = (joblog_event_t){
-        .action = (joblog_action_t)action,
-        .time = decode_number(fields[TIME], LATEST_TIME),
-        .started = decode_number(fields[STARTED], LATEST_TIME),
-        .attempt = (uint64_t)attempt,
-        .run = decode_text(fields[RUN]),
-        .job = decode_text(fields[JOB]),
-        .step = decode_text(fields[STEP]),
-        .partition = decode_text(fields[PARTITION]),
-        .pid = (long)decode_number(fields[PID], INT_MAX),
-        .exit_code = (int)decode_number(fields[EXIT], INT_MAX),
-        .signal = (int)decode_number(fields[SIGNAL], INT_MAX),
-        .outcome = outcome < 0 ? JOBLOG_FAILED : (joblog_outcome_t)outcome,
-    };
-    return action >= 0 && attempt >= 0 && event->time >= 0 && event->started >= 0 &&
-           event->pid >= 0;
 }
 
 int joblog_read(joblog_t *log, joblog_event_t *event)
@@ -338,8 +209,8 @@ int joblog_read(joblog_t *log, joblog_event_t *event)
         bool torn = line[size - 1] != '\n';
         for (; size > 0 && strchr("\r\n" TEAR_MARK, line[size - 1]) != NULL; size--)
             torn |= line[size - 1] == TEAR_MARK[0];
-        if (is_intact(line, size)) {
-            if (decode_event(line, event))
+        if (joblog_is_intact(line, size)) {
+            if (joblog_decode(line, event))
                 return 1;
         } else if (!torn && size > 0 && line[0] != '#') {
             tbox_notify("%s:%zu: the line is damaged, and is ignored", log->path, log->line_number);

@@ -1,6 +1,6 @@
 /* What /proc says of a process that need not be our child. */
-#ifndef PROC_H
-#define PROC_H
+#ifndef TBOX_PROCFS_H
+#define TBOX_PROCFS_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -8,14 +8,13 @@
 
 typedef struct {
     pid_t group;
-    intmax_t
-        birth; /* in clock ticks since boot: it tells the process from a later one of its pid */
-} proc_t;
+    intmax_t birth; /* in clock ticks since boot; a later process with this pid has another */
+} tbox_proc_t;
 
 /* False if the process has ended, or the system does not say. */
-bool proc_find(pid_t pid, proc_t *process);
+bool tbox_proc_find(pid_t pid, tbox_proc_t *process);
 
 /* The seconds since its birth. */
-double proc_age(const proc_t *process);
+double tbox_proc_age(const tbox_proc_t *process);
 
 #endif

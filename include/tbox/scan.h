@@ -31,6 +31,11 @@ typedef struct {
      * byte in `ends`. The two bitmaps share no bit. Returns the number of offsets. */
     size_t (*squeeze)(tbox_slice_t text, const uint64_t *drop, const uint64_t *ends, char *copy,
                       uint32_t *offsets);
+
+    /* Marks where JSON's values may end. `string_stops` has each quote, backslash, control
+     * character and byte beyond ASCII; `non_digits` has all but 0 to 9. These two are laid out
+     * for tbox_next_marked, and each needs 8 bytes for every 64 of text. */
+    void (*mark_json)(tbox_slice_t text, char *string_stops, char *non_digits);
 } tbox_scanner_t;
 
 /* Those built in, slowest first, and then NULL. */
@@ -42,6 +47,16 @@ const tbox_scanner_t *tbox_scanner(void);
 static inline size_t tbox_bitmap_words(size_t bits)
 {
     return (bits + 63) / 64;
+}
+
+/* The first marked place from `at` on; there must be one. These marks are padded, and bit i of
+ * byte b stands for place 8 * b + i, so one load gives at least the next 56 wherever `at` is. */
+static inline size_t tbox_next_marked(const char *marks, size_t at)
+{
+    uint64_t next;
+    while ((next = tbox_load_word(marks + at / 8) >> at % 8) == 0)
+        at += 56;
+    return at + (size_t)__builtin_ctzll(next);
 }
 
 #endif

@@ -28,6 +28,14 @@ KERNEL uint64_t match(vector_t bytes, char wanted)
     return low | high << 32;
 }
 
+KERNEL uint64_t below(vector_t bytes, char limit)
+{
+    __m256i repeated = _mm256_set1_epi8(limit);
+    uint64_t low = (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(repeated, bytes.low));
+    uint64_t high = (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(repeated, bytes.high));
+    return low | high << 32;
+}
+
 #include "kernels.h"
 
 const tbox_scanner_t tbox_scan_avx2 = SCANNER("avx2", usable);

@@ -24,6 +24,11 @@ KERNEL uint64_t match(vector_t bytes, char wanted)
     return _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(wanted));
 }
 
+KERNEL uint64_t below(vector_t bytes, char limit)
+{
+    return _mm512_cmplt_epi8_mask(bytes, _mm512_set1_epi8(limit));
+}
+
 /* The form that zeroes the rest waits, on AMD, for whatever last wrote its register. */
 KERNEL __m512i compress(uint64_t kept, __m512i bytes)
 {

@@ -4,6 +4,7 @@
  *     vector_t        64 bytes
  *     load(bytes)     a vector_t
  *     match(v, byte)  a bit for each place where the vector has that byte
+ *     below(v, limit) a bit for each place where it has less, with bytes taken as signed
  *
  * and, if it can do better than the general ones here, OWN_LIST_BITS with list_bits and
  * OWN_SQUEEZE_WORD with squeeze_word. SCANNER(name, usable) then fills in a tbox_scanner_t. */
@@ -105,7 +106,17 @@ KERNEL size_t squeeze(tbox_slice_t text, const uint64_t *drop, const uint64_t *e
     return listed;
 }
 
-#define SCANNER(name, usable)                         \
-    {                                                 \
-        (name), (usable), count, split, mark, squeeze \
+KERNEL void mark_json(tbox_slice_t text, char *string_stops, char *non_digits)
+{
+    for (size_t at = 0; at < text.size; at += 64) {
+        vector_t bytes = load(text.data + at);
+        tbox_store_word(string_stops + at / 8,
+                        match(bytes, '"') | match(bytes, '\\') | below(bytes, ' '));
+        tbox_store_word(non_digits + at / 8, below(bytes, '0') | ~below(bytes, '9' + 1));
+    }
+}
+
+#define SCANNER(name, usable)                                    \
+    {                                                            \
+        (name), (usable), count, split, mark, squeeze, mark_json \
     }

@@ -60,6 +60,22 @@ static void check_squeeze(const tbox_scanner_t *scanner, tbox_slice_t text)
     assert_int_equal(count, listed);
 }
 
+static void check_mark_json(const tbox_scanner_t *scanner, tbox_slice_t text)
+{
+    char stops[8 * WORDS + TBOX_PADDING] = {0}, non_digits[8 * WORDS + TBOX_PADDING] = {0};
+    scanner->mark_json(text, stops, non_digits);
+    size_t next_stop = SIZE_MAX, next_non_digit = SIZE_MAX;
+    for (size_t at = text.size; at-- > 0;) {
+        const unsigned char c = (unsigned char)text.data[at];
+        if (c == '"' || c == '\\' || c < 0x20 || c >= 0x80)
+            next_stop = at;
+        if (c < '0' || c > '9')
+            next_non_digit = at;
+        require(next_stop == SIZE_MAX || tbox_next_marked(stops, at) == next_stop);
+        require(next_non_digit == SIZE_MAX || tbox_next_marked(non_digits, at) == next_non_digit);
+    }
+}
+
 static void scanner_agrees_with_loops(void **state)
 {
     const tbox_scanner_t *scanner = *state;
@@ -74,6 +90,9 @@ static void scanner_agrees_with_loops(void **state)
         check_count_and_mark(scanner, text);
         check_split(scanner, text);
         check_squeeze(scanner, text);
+        check_mark_json(scanner, text);
+        memset(bytes + draw(LONGEST / 2), '7', draw(LONGEST / 2)); /* a long way with no mark */
+        check_mark_json(scanner, text);
     }
 }
 

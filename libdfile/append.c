@@ -143,11 +143,6 @@ static void unlock(void **held)
     *held = NULL;
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 /* The appender that held the lock before has replaced the file, so the name is checked again. */
 static int lock_old(dfile_part_t *part, bool wait)
 {
@@ -163,7 +158,7 @@ static int lock_old(dfile_part_t *part, bool wait)
     int exists = tbox_stat(part->path, &named);
     if (exists < 0)
         return tbox_fail_within("%s", part->path);
-    return exists && is_same_file(&named, &part->old) ? 0 : CHANGED;
+    return exists && tbox_same_file(&named, &part->old) ? 0 : CHANGED;
 }
 
 /* Only the first lock is waited for. If another is busy, all are let go and it becomes the first:
@@ -180,7 +175,7 @@ static int lock_all(dfile_part_t *parts[], size_t count)
             continue;
         }
         for (size_t i = 0; i < next; i++)
-            if (parts[i]->old_lock != NULL && is_same_file(&parts[i]->old, &part->old))
+            if (parts[i]->old_lock != NULL && tbox_same_file(&parts[i]->old, &part->old))
                 return tbox_fail("%s: two outputs are this same file", part->path);
         dfile_append_end(parts, next + 1);
         parts[next] = parts[0];

@@ -2,13 +2,21 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "dfile/mark.h"
 #include "entry.h"
+#include "stream/pipe.h"
+#include "tbox/file.h"
 #include "tbox/text.h"
+
+static bool is_search_path_set(void)
+{
+    const char *path = getenv("CFGPATH");
+    return path != NULL && path[0] != '\0';
+}
 
 const char *dfile_search_path(void)
 {
-    const char *path = getenv("CFGPATH");
-    return path != NULL && path[0] != '\0' ? path : ".";
+    return is_search_path_set() ? getenv("CFGPATH") : ".";
 }
 
 int dfile_search(const char *name, tbox_strings_t *found)
@@ -59,8 +67,34 @@ int dfile_catalog_walk(int (*visit)(void *context, const dfile_catalog_line_t *l
 typedef struct {
     tbox_slice_t name;
     dfile_entry_t *entry;
+    char *path;
     tbox_strings_t others;
 } search_t;
+
+static bool is_trusted_owner(uid_t owner)
+{
+    return owner == 0 || owner == geteuid();
+}
+
+/* A catalog that is in use only because it lies here may have come with the data, from anybody. */
+int dfile_check_command(const dfile_entry_t *entry)
+{
+    const char *const file = "dfile.cfg";
+    if (entry->origin == NULL || is_search_path_set())
+        return 0;
+    if (dfile_names_path(entry->name))
+        return tbox_fail("the name is that of a file, but %s would run a command for it; if you "
+                         "trust that catalog, set CFGPATH=.",
+                         entry->origin);
+    struct stat link, catalog;
+    if (lstat(file, &link) < 0 || stat(file, &catalog) < 0)
+        return tbox_fail_errno("%s: cannot examine", file);
+    if (!is_trusted_owner(link.st_uid) || !is_trusted_owner(catalog.st_uid))
+        return tbox_fail("%s would run a command, and another user owns that catalog; if you trust "
+                         "it, set CFGPATH=.",
+                         entry->origin);
+    return 0;
+}
 
 static int take_if_named(void *context, const dfile_catalog_line_t *line)
 {
@@ -93,4 +127,25 @@ dfile_entry_t *dfile_entry_find(const char *name)
     }
     tbox_strings_free(&search.others);
     return search.entry;
+}
+
+static int take_path_if_named(void *context, const dfile_catalog_line_t *line)
+{
+    search_t *search = context;
+    if (!tbox_slice_equal(line->name, search->name))
+        return 0;
+    search->path = dfile_path_of(line, NULL);
+    return 1;
+}
+
+void dfile_expect_output(const char *name, const dfile_tags_t *tags)
+{
+    search_t search = {.name = tbox_slice_of(name)};
+    if (dfile_catalog_walk(take_path_if_named, &search) != 1)
+        search.path = dfile_path_of(NULL, name);
+    char *path = search.path != NULL ? dfile_expand(search.path, tags) : NULL;
+    if (path != NULL)
+        dfile_pipe_expect(path);
+    free(path);
+    free(search.path);
 }

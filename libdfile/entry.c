@@ -234,6 +234,14 @@ dfile_entry_t *dfile_entry_for_path(const char *name)
     return NULL;
 }
 
+char *dfile_path_of(const dfile_catalog_line_t *line, const char *name)
+{
+    if (line == NULL)
+        return tbox_string(path_in(name));
+    tbox_slice_t rest = line->text, columns[COLUMN_COUNT];
+    return split_columns(&rest, columns) == 0 ? tbox_string(tbox_slice_trim(columns[PATH])) : NULL;
+}
+
 void dfile_entry_free(dfile_entry_t *entry)
 {
     if (entry == NULL)

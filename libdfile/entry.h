@@ -8,8 +8,14 @@
 bool dfile_names_path(const char *name);
 dfile_entry_t *dfile_entry_for_path(const char *name);
 
+/* The path alone, unexpanded, of a catalog line or else of a name, however wrong the rest is. */
+char *dfile_path_of(const dfile_catalog_line_t *line, const char *name);
+
 /* Gives the entry other separators, as if its columns had held them; zero is an empty column. */
 int dfile_entry_reformat(dfile_entry_t *entry, char field, char record, char escape);
+
+/* Fails unless the entry's catalog may be trusted to run its command. */
+int dfile_check_command(const dfile_entry_t *entry);
 
 /* Adds DIRECTORY/NAME for each directory of the search path where there is such a file. */
 int dfile_search(const char *name, tbox_strings_t *found);

@@ -32,6 +32,7 @@ struct dfile_part {
     char *archive;        /* a directory, or NULL */
     char *archived;       /* the old file's name there, once it has one */
     tbox_outfile_t *file; /* when appending, the new records alone: it is never published */
+    dfile_pipe_t *pipe;   /* if that is one */
     dfile_sink_t *sink;   /* NULL while parked */
     bool started, appending;
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "entry.h"
 #include "expand.h"
 #include "stream/source.h"
 #include "tbox/text.h"
@@ -74,7 +75,7 @@ static int add_printed(tbox_strings_t *paths, const char *command, const dfile_t
 static int add_inputs(const dfile_entry_t *entry, const dfile_tags_t *tags, tbox_strings_t *paths)
 {
     if (entry->command)
-        return add_printed(paths, entry->path, tags);
+        return dfile_check_command(entry) < 0 ? -1 : add_printed(paths, entry->path, tags);
     /* A file named on the command line is that file, whatever signs its name holds. */
     if (entry->origin == NULL && access(entry->path, F_OK) == 0)
         return add_file(paths, entry->path);

@@ -97,6 +97,8 @@ int dfile_publish(dfile_writer_t *const writers[], size_t writer_count,
         (status = list_outputs(&all, writers, writer_count, others, other_count)) == 0)
         while ((status = try_to_publish(&all)) == 1)
             continue;
+    for (size_t i = 0; i < all.part_count && status == 0; i++)
+        dfile_pipe_complete(all.parts[i]->pipe);
     free(all.files);
     free(all.appends);
     free(all.parts);

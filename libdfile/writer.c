@@ -6,7 +6,7 @@ dfile_sink_t *dfile_part_open_sink(const dfile_part_t *part, tbox_outfile_t *fil
 {
     const dfile_writer_t *writer = part->writer;
     const dfile_sink_options_t options = {part->path, writer->entry->encoding, resumed,
-                                          writer->threads};
+                                          writer->threads, part->pipe};
     int fd = tbox_outfile_fd(file);
     if (fd < 0)
         return NULL;
@@ -69,6 +69,7 @@ static void free_part(dfile_part_t *part)
 {
     if (part->sink != NULL)
         part->sink->close(part->sink);
+    dfile_pipe_close(part->pipe);
     tbox_outfile_close(part->file);
     free(part->archived);
     free(part->archive);
@@ -87,7 +88,10 @@ static int open_part(dfile_part_t *part, const dfile_tags_t *tags)
         return tbox_fail_within("%s", part->path);
     if ((part->file = tbox_outfile_open(part->path)) == NULL)
         return -1;
-    part->appending = part->writer->append && tbox_outfile_target(part->file) != NULL;
+    if (tbox_outfile_target(part->file) == NULL)
+        return within(part,
+                      dfile_pipe_open(&part->pipe, tbox_outfile_fd(part->file), entry->encoding));
+    part->appending = part->writer->append;
     return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum { READ_STEP = 16 << 10, COPY_STEP = 1 << 20 };
@@ -67,6 +68,18 @@ int tbox_write(int fd, const void *bytes, size_t size)
 int tbox_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 {
     return write_fully(fd, bytes, size, (off_t)offset);
+}
+
+int tbox_send(int socket, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t sent = send(socket, (const char *)bytes + done, size - done, MSG_NOSIGNAL);
+        if (sent >= 0)
+            done += (size_t)sent;
+        else if (errno != EINTR)
+            return tbox_fail_errno("cannot write");
+    }
+    return 0;
 }
 
 int tbox_copy_range(int from, uint64_t start, uint64_t size, int to)

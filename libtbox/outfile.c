@@ -25,8 +25,7 @@ struct tbox_outfile {
     bool replaces, in_place;
 };
 
-/* The descriptor that a path stands for, or -1. Going through it keeps the shell's >> intact. */
-static int named_descriptor(const char *path)
+int tbox_named_descriptor(const char *path)
 {
     static const char *const prefixes[] = {"/dev/fd/", "/proc/self/fd/"};
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
@@ -87,7 +86,7 @@ static int open_beside_target(tbox_outfile_t *file, const char *path)
 static int open_path(tbox_outfile_t *file, const char *path)
 {
     struct stat old;
-    int descriptor = named_descriptor(path);
+    int descriptor = tbox_named_descriptor(path);
     if (descriptor >= 0) {
         file->direct_fd = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
     } else if (path[0] == '\0' || path[strlen(path) - 1] == '/') {

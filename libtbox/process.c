@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tbox/error.h"
+#include "tbox/memory.h"
 
 /* These return an error number, as posix_spawn(3) does. */
 static int redirect(posix_spawn_file_actions_t *actions, const tbox_command_t *command)
@@ -95,6 +95,43 @@ int tbox_dup_inheritable(int fd)
     return fcntl(fd, F_DUPFD, FIRST_BEYOND_SCRIPTS);
 }
 
+static bool is_among(const char *variable, const char *const settings[])
+{
+    for (; *settings != NULL; settings++)
+        if (strncmp(variable, *settings, strcspn(*settings, "=") + 1) == 0)
+            return true;
+    return false;
+}
+
+/* Free the array, but not its strings. */
+static const char **environment_with(const char *const settings[])
+{
+    size_t ours = 0, count = 0;
+    while (environ != NULL && environ[ours] != NULL)
+        ours++;
+    while (settings[count] != NULL)
+        count++;
+    const char **environment = tbox_new(count + ours + 1, sizeof *environment);
+    if (environment == NULL)
+        return NULL;
+    memcpy(environment, settings, count * sizeof *settings);
+    for (size_t i = 0; i < ours; i++)
+        if (!is_among(environ[i], settings))
+            environment[count++] = environ[i];
+    return environment;
+}
+
+static pid_t spawn_with_settings(tbox_command_t command, const char *const settings[])
+{
+    const char **environment = NULL;
+    if (settings != NULL && (environment = environment_with(settings)) == NULL)
+        return -1;
+    command.environment = environment;
+    pid_t pid = tbox_spawn(&command);
+    free(environment);
+    return pid;
+}
+
 int tbox_child_start(tbox_child_t *child, const char *const argv[], int input, int output)
 {
     /* Nobody reads the complaints until the end, so writing them must never block. */
@@ -104,8 +141,8 @@ int tbox_child_start(tbox_child_t *child, const char *const argv[], int input, i
 
     int nothing = input < 0 ? open("/dev/null", O_RDONLY | O_CLOEXEC) : -1;
     tbox_command_t command = {argv, .fds = {input < 0 ? nothing : input, output, complaints[1]}};
-    pid_t pid =
-        command.fds[0] < 0 ? tbox_fail_errno("cannot open /dev/null") : tbox_spawn(&command);
+    pid_t pid = command.fds[0] < 0 ? tbox_fail_errno("cannot open /dev/null")
+                                   : spawn_with_settings(command, child->settings);
     if (nothing >= 0)
         close(nothing);
     close(complaints[1]);
@@ -113,20 +150,26 @@ int tbox_child_start(tbox_child_t *child, const char *const argv[], int input, i
         close(complaints[0]);
         return -1;
     }
-    *child = (tbox_child_t){.pid = pid, .complaints = complaints[0]};
+    child->pid = pid;
+    child->complaints = complaints[0];
     snprintf(child->name, sizeof child->name, "%s", argv[0]);
     return 0;
 }
 
-static int fail_with_complaint(const tbox_child_t *child, int status)
+static int judge_end(const tbox_child_t *child, int status)
 {
     if (WIFSIGNALED(status))
         return tbox_fail("%s was killed by signal %d", child->name, WTERMSIG(status));
-    char text[256] = "";
+    char text[512] = "";
     ssize_t size = read(child->complaints, text, sizeof text - 1);
     const char *line = text + strspn(text, "\n");
-    return tbox_fail("%s failed with exit code %d%s%.*s", child->name, WEXITSTATUS(status),
-                     size > 0 ? ": " : "", (int)strcspn(line, "\n"), line);
+    const int length = (int)strcspn(line, "\n");
+    if (status != 0)
+        return tbox_fail("%s failed with exit code %d%s%.*s", child->name, WEXITSTATUS(status),
+                         size > 0 ? ": " : "", length, line);
+    if (child->fatal_complaint != NULL && strstr(text, child->fatal_complaint) != NULL)
+        return tbox_fail("%s left data unread: %.*s", child->name, length, line);
+    return 0;
 }
 
 int tbox_child_finish(tbox_child_t *child)
@@ -134,8 +177,8 @@ int tbox_child_finish(tbox_child_t *child)
     if (child->pid == 0)
         return 0;
     int status, result = wait_for(child->pid, &status);
-    if (result == 0 && status != 0)
-        result = fail_with_complaint(child, status);
+    if (result == 0)
+        result = judge_end(child, status);
     close(child->complaints);
     child->pid = 0;
     return result;

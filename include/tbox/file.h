@@ -18,6 +18,9 @@ int tbox_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 int tbox_write(int fd, const void *bytes, size_t size);
 int tbox_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 
+/* Writes to a socket. If its reader has gone, that is a failure, and no SIGPIPE. */
+int tbox_send(int socket, const void *bytes, size_t size);
+
 /* Write all or part of the regular file `from`, whatever its position, at the position of `to`. */
 int tbox_copy_file(int from, int to);
 int tbox_copy_range(int from, uint64_t start, uint64_t size, int to);
@@ -27,6 +30,11 @@ int tbox_sync(int fd);
 
 /* Returns 1 with the file's status, 0 if there is surely no such file, or -1. */
 int tbox_stat(const char *path, struct stat *file);
+
+static inline bool tbox_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 /* Makes the directories that `path` lies in. */
 int tbox_make_parents(const char *path);

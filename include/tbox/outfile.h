@@ -17,6 +17,9 @@
 
 typedef struct tbox_outfile tbox_outfile_t;
 
+/* The descriptor that an output's path stands for, or -1. Going through it keeps a >> intact. */
+int tbox_named_descriptor(const char *path);
+
 tbox_outfile_t *tbox_outfile_open(const char *path);
 
 /* The descriptor to write to, or -1. It is good until the file is parked or sealed. */

@@ -29,6 +29,10 @@ int tbox_dup_inheritable(int fd);
 /* A program that works for us, such as a decompressor. What it says on stderr becomes the reason
  * if it fails. A zeroed one is not running. */
 typedef struct {
+    /* These may be set before it starts. */
+    const char *const *settings; /* NAME=VALUE, up to a NULL, over our own environment */
+    const char *fatal_complaint; /* if it says this on stderr, it has failed even with exit 0 */
+
     pid_t pid;
     int complaints;
     char name[32];

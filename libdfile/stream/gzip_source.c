@@ -8,10 +8,20 @@ typedef struct {
     dfile_source_t source;
     dfile_source_t *below;
     void *inflater;
-    bool between_members, exhausted;
+    bool between_members, in_padding, exhausted;
     tbox_slice_t unread;
     char input[INPUT_SIZE];
 } gzip_source_t;
+
+/* Tapes and block devices fill the last block with zeros. Zeros that data follows are a hole. */
+static int pass_padding(gzip_source_t *self)
+{
+    self->in_padding = true;
+    for (; self->unread.size > 0; self->unread = tbox_slice_from(self->unread, 1))
+        if (self->unread.data[0] != 0)
+            return tbox_fail("the gzip data is damaged (data follows a run of zero bytes)");
+    return 0;
+}
 
 static ssize_t read_gzip(dfile_source_t *source, char *bytes, size_t room)
 {
@@ -27,6 +37,11 @@ static ssize_t read_gzip(dfile_source_t *source, char *bytes, size_t room)
         }
         if (self->exhausted && self->between_members)
             return 0;
+        if (self->in_padding || (self->between_members && self->unread.data[0] == 0)) {
+            if (pass_padding(self) < 0)
+                return -1;
+            continue;
+        }
         /* Even with no input left, the engine may hold output that had no room before. */
         int ended = dfile_gzip_engine->inflate(self->inflater, &self->unread, bytes, room, &made);
         if (ended < 0)

@@ -51,6 +51,16 @@ static bool convert(converter_t *converter, tbox_slice_t *converted)
     return valid;
 }
 
+/* What the converter holds back: a letter that an accent might have followed, or the return to the
+ * first shift state. */
+static tbox_slice_t flush(converter_t *converter)
+{
+    char *to = converter->output;
+    size_t room = BUFFER_SIZE;
+    iconv(converter->state, NULL, NULL, &to, &room);
+    return (tbox_slice_t){converter->output, BUFFER_SIZE - room};
+}
+
 typedef struct {
     dfile_source_t source;
     dfile_source_t *below;
@@ -92,7 +102,7 @@ static ssize_t read_converted(dfile_source_t *source, char *bytes, size_t room)
             self->below->read(self->below, converter->input + BUFFER_SIZE - space, space);
         if (size == 0 && converter->unconverted.size > 0)
             return tbox_fail("the file ends in the middle of a %s character", converter->from);
-        if (size <= 0)
+        if (size < 0 || (size == 0 && (self->ready = flush(converter)).size == 0))
             return size;
         if (self->nl_becomes_lf)
             turn_nl_into_lf(converter->input + BUFFER_SIZE - space, (size_t)size);
@@ -165,11 +175,7 @@ static int finish_sink(dfile_sink_t *sink)
     iconv_sink_t *self = (iconv_sink_t *)sink;
     if (self->converter.unconverted.size > 0)
         return refuse_unconverted(self);
-    /* An encoding with shift states must end in its first. */
-    char *to = self->converter.output;
-    size_t room = BUFFER_SIZE;
-    iconv(self->converter.state, NULL, NULL, &to, &room);
-    tbox_slice_t ending = {self->converter.output, BUFFER_SIZE - room};
+    tbox_slice_t ending = flush(&self->converter);
     return self->below->write(self->below, ending) < 0 ? -1 : self->below->finish(self->below);
 }
 
@@ -188,6 +194,18 @@ static size_t convert_newline(iconv_t state)
     size_t left = 1, room = sizeof converted;
     iconv(state, &from, &left, &to, &room);
     return sizeof converted - room;
+}
+
+size_t dfile_convert_text(const char *encoding, tbox_slice_t text, char *converted, size_t room)
+{
+    iconv_t state;
+    if (open_converter(&state, encoding, "UTF-8", encoding) < 0)
+        return 0;
+    convert_newline(state);
+    char *from = (char *)text.data, *to = converted;
+    iconv(state, &from, &text.size, &to, &room);
+    iconv_close(state);
+    return text.size == 0 ? (size_t)(to - converted) : 0;
 }
 
 int dfile_encoding_has_mark(const char *encoding)

@@ -1,7 +1,6 @@
 /* The bottom layer of a sink: a descriptor, or a compressor that writes to it. */
 #include "sink.h"
 
-#include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -12,12 +11,15 @@
 typedef struct {
     dfile_sink_t sink;
     int fd; /* the caller's, or our own end of the compressor's input */
+    dfile_pipe_t *pipe;
     tbox_child_t compressor;
 } descriptor_t;
 
 static int write_descriptor(dfile_sink_t *sink, tbox_slice_t bytes)
 {
-    return tbox_write(((descriptor_t *)sink)->fd, bytes.data, bytes.size);
+    const descriptor_t *self = (descriptor_t *)sink;
+    return self->pipe != NULL ? dfile_pipe_write(self->pipe, bytes)
+                              : tbox_write(self->fd, bytes.data, bytes.size);
 }
 
 static int finish_descriptor(dfile_sink_t *sink)
@@ -35,29 +37,26 @@ static int finish_compressor(dfile_sink_t *sink)
 {
     descriptor_t *self = (descriptor_t *)sink;
     shutdown(self->fd, SHUT_WR);
-    return tbox_child_finish(&self->compressor);
+    int status = tbox_child_finish(&self->compressor);
+    dfile_pipe_set_compressor(self->pipe, 0);
+    return status;
 }
 
 /* Its input is a socket, not a pipe, so that its death is an error here and no SIGPIPE. */
 static int write_compressor(dfile_sink_t *sink, tbox_slice_t bytes)
 {
     const descriptor_t *self = (descriptor_t *)sink;
-    while (bytes.size > 0) {
-        ssize_t sent = send(self->fd, bytes.data, bytes.size, MSG_NOSIGNAL);
-        if (sent >= 0) {
-            bytes = tbox_slice_from(bytes, (size_t)sent);
-        } else if (errno != EINTR) {
-            tbox_set_error_errno("cannot write to %s", self->compressor.name);
-            finish_compressor(sink); /* its own reason is the better one */
-            return -1;
-        }
-    }
-    return 0;
+    if (tbox_send(self->fd, bytes.data, bytes.size) == 0)
+        return 0;
+    tbox_prefix_error("%s", self->compressor.name);
+    finish_compressor(sink); /* its own reason is the better one */
+    return -1;
 }
 
 static void close_compressor(dfile_sink_t *sink)
 {
     descriptor_t *self = (descriptor_t *)sink;
+    dfile_pipe_set_compressor(self->pipe, 0);
     tbox_child_abandon(&self->compressor);
     close(self->fd);
     free(self);
@@ -70,6 +69,7 @@ static int start_compressor(descriptor_t *self, const char *program)
         return tbox_fail_errno("cannot connect to %s", program);
     int status = tbox_child_start(&self->compressor, (const char *[]){program, "-c", NULL}, ends[0],
                                   self->fd);
+    dfile_pipe_set_compressor(self->pipe, self->compressor.pid);
     close(ends[0]);
     self->fd = ends[1];
     self->sink = (dfile_sink_t){write_compressor, finish_compressor, close_compressor};
@@ -96,6 +96,7 @@ dfile_sink_t *dfile_sink_open(int fd, const dfile_sink_options_t *options)
         return NULL;
     self->sink = (dfile_sink_t){write_descriptor, finish_descriptor, close_descriptor};
     self->fd = fd;
+    self->pipe = options->pipe;
     dfile_sink_t *sink = &self->sink;
 
     const dfile_compression_t *compression = dfile_compression_of(tbox_slice_of(options->path));

@@ -3,7 +3,7 @@
 #ifndef DFILE_SINK_H
 #define DFILE_SINK_H
 
-#include "tbox/memory.h"
+#include "pipe.h"
 
 typedef struct dfile_sink dfile_sink_t;
 
@@ -21,6 +21,7 @@ typedef struct {
     const char *encoding; /* or NULL */
     bool resumed;         /* bytes come before these, so no byte-order mark is due */
     unsigned threads;
+    dfile_pipe_t *pipe; /* if the descriptor is one */
 } dfile_sink_options_t;
 
 /* Fails if no such sink could be written, without writing anything. */
@@ -32,6 +33,9 @@ dfile_sink_t *dfile_sink_open(int fd, const dfile_sink_options_t *options);
 /* A layer owns the sink below it, even if it fails; and fails if that is NULL. */
 dfile_sink_t *dfile_gzip_sink(dfile_sink_t *below, unsigned threads);
 dfile_sink_t *dfile_iconv_sink(dfile_sink_t *below, const char *encoding, bool resumed);
+
+/* Converts a short text, with no byte-order mark. Returns its size, or 0 if that cannot be done. */
+size_t dfile_convert_text(const char *encoding, tbox_slice_t text, char *converted, size_t room);
 
 /* Returns 1 if text in this encoding starts with a byte-order mark, 0 if not, or -1. */
 int dfile_encoding_has_mark(const char *encoding);

@@ -8,6 +8,9 @@
 #include <unistd.h>
 
 #include "dfile/compression.h"
+#include "dfile/mark.h"
+#include "relay.h"
+#include "tar.h"
 #include "tbox/file.h"
 #include "tbox/machine.h"
 #include "tbox/process.h"
@@ -21,7 +24,25 @@ typedef struct {
     dfile_patience_t *patience;
     bool may_wait;
     tbox_child_t tar, decompressor;
+    dfile_relay_t relay;
 } descriptor_t;
+
+/* tar and the decompressors take options from the environment, and some of those drop data. tar's
+ * listing must not be translated. bzip2 exits 0 at junk, however many streams follow it. */
+static const tbox_child_t unpacker = {
+    .settings = (const char *const[]){"TAR_OPTIONS=", "GZIP=", "BZIP=", "BZIP2=", "XZ_OPT=",
+                                      "XZ_DEFAULTS=", "LANGUAGE=C", NULL},
+    .fatal_complaint = "trailing garbage",
+};
+
+static int finish_programs(descriptor_t *self)
+{
+    int status = tbox_child_finish(&self->decompressor);
+    const char *earlier = dfile_relay_stop(&self->relay);
+    if (earlier != NULL)
+        return tbox_fail("%s", earlier);
+    return status < 0 ? -1 : tbox_child_finish(&self->tar);
+}
 
 static int await_bytes(const descriptor_t *self)
 {
@@ -48,10 +69,7 @@ static ssize_t read_descriptor(dfile_source_t *source, char *bytes, size_t room)
         return -1;
 
     ssize_t size = tbox_read(source->fd, bytes, room);
-    if (size == 0 &&
-        (tbox_child_finish(&self->decompressor) < 0 || tbox_child_finish(&self->tar) < 0))
-        return -1;
-    return size;
+    return size == 0 ? finish_programs(self) : size;
 }
 
 static void close_descriptor(dfile_source_t *source)
@@ -61,6 +79,7 @@ static void close_descriptor(dfile_source_t *source)
         close(source->fd);
     tbox_child_abandon(&self->decompressor);
     tbox_child_abandon(&self->tar);
+    dfile_relay_stop(&self->relay);
     free(self);
 }
 
@@ -80,9 +99,8 @@ static int pipe_from(tbox_child_t *child, const char *const argv[], int input)
     return output;
 }
 
-int dfile_read_lines_of(const char *const argv[], tbox_strings_t *lines)
+static int read_lines(tbox_child_t child, const char *const argv[], tbox_strings_t *lines)
 {
-    tbox_child_t child = {0};
     int fd = pipe_from(&child, argv, -1);
     if (fd < 0)
         return -1;
@@ -102,51 +120,25 @@ int dfile_read_lines_of(const char *const argv[], tbox_strings_t *lines)
     return status;
 }
 
-static tbox_slice_t without_dot_slash(const char *name)
+int dfile_read_lines_of(const char *const argv[], tbox_strings_t *lines)
 {
-    return tbox_slice_of(strncmp(name, "./", 2) == 0 ? name + 2 : name);
-}
-
-/* NAME is also found as ./NAME, and with a compression suffix. */
-static const char *choose_member(const tbox_strings_t *names, const char *wanted)
-{
-    const char *chosen = NULL;
-    for (size_t i = 0; i < names->count; i++) {
-        tbox_slice_t name = without_dot_slash(names->items[i]), bare = name;
-        const dfile_compression_t *compression = dfile_compression_of(name);
-        if (compression != NULL)
-            bare.size -= strlen(compression->suffix);
-        if (name.size == 0 || name.data[name.size - 1] == '/' ||
-            !(tbox_slice_equal(name, without_dot_slash(wanted)) ||
-              tbox_slice_equal(bare, without_dot_slash(wanted))))
-            continue;
-        if (chosen != NULL) {
-            tbox_set_error("the archive holds both %s and %s", chosen, names->items[i]);
-            return NULL;
-        }
-        chosen = names->items[i];
-    }
-    if (chosen == NULL)
-        tbox_fail_unknown("archive member", tbox_slice_of(wanted),
-                          (const char *const *)names->items, names->count);
-    return chosen;
+    return read_lines((tbox_child_t){0}, argv, lines);
 }
 
 static int open_member(descriptor_t *self, const char *archive, const char *member,
                        const dfile_compression_t **compression)
 {
-    const char *const list[] = {"tar", "--force-local", "--quoting-style=literal",
-                                "-tf", archive,         NULL};
-    tbox_strings_t names = {0};
-    const char *name =
-        dfile_read_lines_of(list, &names) == 0 ? choose_member(&names, member) : NULL;
-    if (name != NULL) {
-        const char *const extract[] = {
-            "tar", "--force-local", "--no-unquote", "-xOf", archive, "--", name, NULL};
+    const char *const list[] = {DFILE_TAR_LIST, archive, NULL};
+    tbox_strings_t listing = {0}, argv = {0};
+    char *name = NULL;
+    if (read_lines(unpacker, list, &listing) == 0 &&
+        dfile_tar_command(archive, &listing, member, &argv, &name) == 0) {
         *compression = dfile_compression_of(tbox_slice_of(name));
-        self->source.fd = pipe_from(&self->tar, extract, -1);
+        self->source.fd = pipe_from(&self->tar, (const char *const *)argv.items, -1);
     }
-    tbox_strings_free(&names);
+    free(name);
+    tbox_strings_free(&argv);
+    tbox_strings_free(&listing);
     return self->source.fd < 0 ? -1 : 0;
 }
 
@@ -168,30 +160,59 @@ static int open_file(descriptor_t *self, const char *path)
     return 0;
 }
 
-dfile_source_t *dfile_source_open(const char *path, const dfile_source_options_t *options)
+static descriptor_t *new_descriptor(int fd, const atomic_bool *cancelled)
 {
     descriptor_t *self = tbox_new(1, sizeof *self);
     if (self == NULL)
         return NULL;
-    self->source = (dfile_source_t){.read = read_descriptor, .close = close_descriptor, .fd = -1};
-    self->cancelled = options->cancelled;
+    self->source = (dfile_source_t){.read = read_descriptor, .close = close_descriptor, .fd = fd};
+    self->cancelled = cancelled;
+    self->tar = self->decompressor = unpacker;
+    return self;
+}
+
+/* A pipe's bytes reach the decompressor by way of us, or we could not see a mark among them. */
+static int start_decompressor(descriptor_t *self, const dfile_compression_t *compression)
+{
+    dfile_source_t *source = &self->source;
+    if (self->may_wait) {
+        descriptor_t *pipe = new_descriptor(source->fd, &self->relay.stopped);
+        if (pipe == NULL)
+            return -1;
+        pipe->may_wait = true;
+        source->fd = dfile_relay_start(&self->relay, dfile_mark_source(&pipe->source, true));
+        if (source->fd < 0)
+            return -1;
+    }
+    source->file_size = 0;
+    source->unchecked = compression->unchecked;
+    const char *const argv[] = {compression->reader, "-dc", NULL};
+    return source->fd = pipe_from(&self->decompressor, argv, source->fd);
+}
+
+dfile_source_t *dfile_source_open(const char *path, const dfile_source_options_t *options)
+{
+    descriptor_t *self = new_descriptor(-1, options->cancelled);
+    if (self == NULL)
+        return NULL;
     self->patience = options->patience;
     dfile_source_t *source = &self->source;
 
     const dfile_compression_t *compression = dfile_compression_of(tbox_slice_of(path));
     int status = options->member != NULL ? open_member(self, path, options->member, &compression)
                                          : open_file(self, path);
-    if (status == 0 && compression != NULL && compression->reader != NULL) {
-        const char *const argv[] = {compression->reader, "-dc", NULL};
-        status = source->fd = pipe_from(&self->decompressor, argv, source->fd);
-        source->file_size = 0;
-        source->unchecked = compression->unchecked;
-    }
+    if (status == 0)
+        status = dfile_refuse_marked_file(source->fd, source->file_size);
+    if (status == 0 && compression != NULL && compression->reader != NULL)
+        status = start_decompressor(self, compression);
     if (status < 0) {
         close_descriptor(source);
         return NULL;
     }
+    const bool piped = self->may_wait;
+    if (source->file_size == 0)
+        source = dfile_mark_source(source, piped);
     if (compression != NULL && compression->reader == NULL)
-        source = dfile_gzip_source(source);
+        source = dfile_mark_source(dfile_gzip_source(source), piped);
     return options->encoding != NULL ? dfile_iconv_source(source, options) : source;
 }

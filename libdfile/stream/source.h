@@ -39,6 +39,7 @@ typedef struct {
 dfile_source_t *dfile_source_open(const char *path, const dfile_source_options_t *options);
 
 /* A layer owns the source below it, even if it fails; and fails if that is NULL. */
+dfile_source_t *dfile_mark_source(dfile_source_t *below, bool anywhere); /* or only at the end */
 dfile_source_t *dfile_gzip_source(dfile_source_t *below);
 dfile_source_t *dfile_iconv_source(dfile_source_t *below, const dfile_source_options_t *options);
 

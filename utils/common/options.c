@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "dfile/mark.h"
 #include "tbox/machine.h"
 #include "tbox/text.h"
 
@@ -59,6 +60,50 @@ static void offer(const tool_option_t *option)
     }
 }
 
+static bool is_tag_setting(const char *text)
+{
+    return text[0] == '%' && isalpha((unsigned char)text[1]) && text[2] == '=';
+}
+
+/* As dcat does, without -o. That is for people to read, so it has no mark until it has begun. */
+static bool prints_by_default(void)
+{
+    for (const tool_option_t *option = tool->options; option->code != 0; option++)
+        if (option->code == 'o')
+            return tool->traits & TOOL_TAKES_OPERANDS;
+    return false;
+}
+
+/* A first look at the command line, so that even a fault in it fails the program that reads our
+ * output. With no -o, the output may be standard output: by default, or by a control file. */
+static void expect_outputs(void)
+{
+    char **words = tbox_new((size_t)argument_count + 1, sizeof *words);
+    if (words == NULL) {
+        dfile_expect_output("-", NULL);
+        tool_die();
+    }
+    memcpy(words, arguments, (size_t)argument_count * sizeof *words);
+    const char *flags = tool->outputs != NULL ? tool->outputs : "o", *names[MOST_OPTIONS];
+    size_t count = 0;
+    bool defaulted = strchr(flags, 'o') != NULL && !prints_by_default();
+    dfile_tags_t tags = {0};
+    for (int code;
+         (code = getopt_long(argument_count, words, short_options, long_options, NULL)) != -1;) {
+        if (code == 't' && is_tag_setting(optarg))
+            tags.of[(int)optarg[1]] = optarg + strlen("%x=");
+        if (code < TOOL_LONG_ONLY && strchr(flags, code) != NULL && count < MOST_OPTIONS)
+            names[count++] = optarg;
+        defaulted &= code != 'o';
+    }
+    optind = 0; /* getopt_long starts afresh */
+    free(words);
+    for (size_t i = 0; i < count; i++)
+        dfile_expect_output(names[i], &tags);
+    if (defaulted)
+        dfile_expect_output("-", NULL);
+}
+
 void options_start(const tool_t *described, int argc, char *argv[])
 {
     tool = described;
@@ -71,6 +116,8 @@ void options_start(const tool_t *described, int argc, char *argv[])
     for (size_t i = 0; i < TBOX_COUNT(common_options); i++)
         if (common_options[i].traits == 0 || (common_options[i].traits & tool->traits))
             offer(&common_options[i].option);
+    if (tool->traits & TOOL_WRITES_RECORDS)
+        expect_outputs();
 }
 
 static void print_lines(const char *text, const char *first_lead, const char *lead, bool named)
@@ -164,7 +211,7 @@ size_t tool_letter_argument(int code, const char *letters)
 
 static void add_tag(const char *tag)
 {
-    if (tag[0] != '%' || !isalpha((unsigned char)tag[1]) || tag[2] != '=')
+    if (!is_tag_setting(tag))
         tool_usage_error("-t: %s is not of the form %%x=VALUE", tbox_show(tbox_slice_of(tag)).text);
     tool_check(tbox_strings_add(&tool_settings.tags, tbox_slice_of(tag)));
 }

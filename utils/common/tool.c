@@ -5,8 +5,10 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
+#include "dfile/mark.h"
 #include "options.h"
 #include "tbox/machine.h"
 #include "tbox/tempfile.h"
@@ -59,19 +61,23 @@ static void print_message(void *context, tbox_severity_t severity, const char *m
     fprintf(stderr, "%s: %s%s\n", name, severity == Tbox_warning ? "warning: " : "", message);
 }
 
-/* Worker threads may still be running, so nothing is torn down. */
+/* Worker threads may still be running, so nothing is torn down. Under --strict they may come here
+ * too, and all but the first wait for the end. */
 static noreturn void leave(int code)
 {
+    static atomic_flag leaving = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&leaving))
+        for (;;)
+            pause();
+    tbox_report();
     fflush(stdout);
     tbox_tempfiles_remove_all();
+    dfile_mark_pipes();
     _exit(code);
 }
 
-/* Under --strict any thread may come here. The hold lets only the first report and leave. */
 noreturn void tool_die(void)
 {
-    tbox_tempfiles_hold();
-    tbox_report();
     leave(EXIT_FAILURE);
 }
 
@@ -83,7 +89,6 @@ noreturn void tool_usage_error(const char *format, ...)
     vsnprintf(problem, sizeof problem, format, arguments);
     va_end(arguments);
     tbox_set_error("%s (see %s --help)", problem, name);
-    tbox_report();
     leave(EXIT_USAGE);
 }
 
@@ -102,6 +107,7 @@ int tool_end(void)
         tbox_set_error_errno("standard output: cannot write");
         tool_die();
     }
+    dfile_forget_expected_outputs();
     return EXIT_SUCCESS;
 }
 
@@ -109,7 +115,8 @@ static void end_by_signal(int number)
 {
     tbox_tempfiles_remove_all();
     signal(number, SIG_DFL);
-    raise(number);
+    raise(number); /* it stays pending, which bounds the wait for a full pipe */
+    dfile_mark_pipes();
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
@@ -118,16 +125,17 @@ static void end_by_signal(int number)
 
 static void handle_signals(void)
 {
-    static const int fatal[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGPIPE, SIGTERM,
-                                SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU};
+    static const int fatal[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGPIPE,   SIGTERM, SIGALRM,
+                                SIGUSR1, SIGUSR2, SIGXCPU, SIGVTALRM, SIGPROF, SIGABRT,
+                                SIGBUS,  SIGFPE,  SIGILL,  SIGSEGV};
     struct sigaction action = {.sa_handler = end_by_signal};
     sigfillset(&action.sa_mask);
     for (size_t i = 0; i < TBOX_COUNT(fatal); i++) {
-        /* What nohup or the shell has us ignore stays ignored; but a closed pipe always ends us
-         * quietly. */
+        /* What nohup or the shell has us ignore stays ignored, and a profiler's handler stays;
+         * but a closed pipe always ends us quietly. */
         struct sigaction inherited;
         if (sigaction(fatal[i], NULL, &inherited) == 0 &&
-            (inherited.sa_handler != SIG_IGN || fatal[i] == SIGPIPE))
+            (inherited.sa_handler == SIG_DFL || fatal[i] == SIGPIPE))
             sigaction(fatal[i], &action, NULL);
     }
     signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and is reported */

@@ -42,6 +42,7 @@ typedef struct {
     const char *example;
     const tool_option_t *options;
     unsigned traits;
+    const char *outputs; /* the flags that name dfiles to write, if they are not just "o" */
 } tool_t;
 
 /* The common options, complete once all options are read. */
@@ -57,7 +58,7 @@ typedef struct {
 extern tool_settings_t tool_settings;
 
 /* Also makes sure that descriptors 0 to 2 are taken, and that the signals which end a program
- * first remove its temporary files. */
+ * first remove its temporary files and mark its output pipes (dfile/mark.h). */
 void tool_start(const tool_t *tool, int argc, char *argv[]);
 
 /* Reads all the options. Where their order matters, call tool_next_option instead: it gives the

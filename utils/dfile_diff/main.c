@@ -20,6 +20,7 @@ static const tool_t tool = {
             {0},
         },
     .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
+    .outputs = "abcln",
 };
 
 typedef struct {

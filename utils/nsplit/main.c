@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "dfile/compression.h"
+#include "dfile/mark.h"
 #include "pattern.h"
 #include "tbox/file.h"
 #include "tbox/outfile.h"
@@ -207,6 +208,7 @@ int main(int argc, char *argv[])
     split.input = open_input(path);
     open_pieces(&split, pattern);
     measure(&split.input);
+    check_within(split.input.name, dfile_refuse_marked_file(split.input.fd, split.input.end));
     choose_cuts(&split);
     write_pieces(&split);
 

@@ -18,10 +18,19 @@
 
 enum { BUSY = 1, CHANGED = 2 };
 
+/* New records are written just as the entry says, so the old ones must be so too. */
+static dfile_entry_t literal_entry(const dfile_writer_t *writer)
+{
+    dfile_entry_t entry = *writer->entry;
+    entry.literal = true;
+    entry.format.warned = NULL;
+    return entry;
+}
+
 /* The layout that the file's header gives, or NULL if it has none. */
 static int read_header(const dfile_part_t *part, dfile_layout_t **layout)
 {
-    const dfile_entry_t *entry = part->writer->entry;
+    const dfile_entry_t literal = literal_entry(part->writer), *entry = &literal;
     *layout = NULL;
     struct stat old;
     int exists = entry->header ? tbox_stat(part->path, &old) : 0;
@@ -75,7 +84,7 @@ static int inspect_old(const dfile_part_t *part, tbox_slice_t *joint)
     if (!agrees)
         return refuse_header(part);
 
-    dfile_entry_t entry = *writer->entry;
+    dfile_entry_t entry = literal_entry(writer);
     entry.layout = writer->layout;
     dfile_reader_t *reader = dfile_reader_open(
         &entry, &part->path, 1, &(dfile_reader_options_t){.threads = writer->threads});
@@ -86,7 +95,7 @@ static int inspect_old(const dfile_part_t *part, tbox_slice_t *joint)
         *joint = (tbox_slice_t){&writer->entry->format.record_separator,
                                 dfile_reader_was_unterminated(reader)};
     else if (status == 0)
-        *joint = tbox_slice_from(tbox_buffer_slice(&writer->preamble), entry.skip);
+        *joint = tbox_slice_from(tbox_buffer_slice(&writer->preamble), writer->titles_size);
     dfile_reader_close(reader);
     return status < 0 ? tbox_fail_within("cannot append") : 0;
 }

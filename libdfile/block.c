@@ -2,10 +2,16 @@
 
 #include <inttypes.h>
 
+#include "emptiness.h"
+#include "format/delimited.h"
+#include "format/tokenizer.h"
 #include "tbox/file.h"
 
 /* The longest record, and a CRLF. */
 enum { LONGEST_LINE = DFILE_LONGEST_RECORD + 2 };
+
+/* More lines than this are not taken for a title or a footer, in advice. */
+enum { MOST_STRAY_LINES = 20 };
 
 int dfile_block_load(dfile_block_t *block)
 {
@@ -39,7 +45,7 @@ static int join_carry(dfile_block_t *block, dfile_carry_t *carry)
     }
     if (tbox_buffer_add(&carry->bytes, dfile_index_bytes(index)) < 0)
         return -1;
-    if (carry->bytes.size < carry->next_try && !block->last_of_member)
+    if (carry->bytes.size < carry->next_try && !block->last_of_member && !block->paused)
         return 1;
     swap_buffers(&carry->bytes, &block->raw);
     index->base = block->raw.data;
@@ -78,9 +84,22 @@ static void end_member(dfile_block_t *block, size_t whole)
         block->fault = DFILE_CUT_OFF;
         index->end = index->begin + whole;
     } else {
-        index->base[index->end++] = index->format->record_separator;
-        block->member->unterminated = true;
+        index->end -= !block->member->literal &&
+                      dfile_ends_in_ctrl_z(index->format, dfile_index_bytes(index));
+        block->member->unterminated = index->end > index->begin + whole;
+        if (block->member->unterminated)
+            index->base[index->end++] = index->format->record_separator;
     }
+}
+
+/* The size of the block's whole records, less those that the file's end would make its footer. */
+static size_t before_footer(const dfile_index_t *index, size_t whole)
+{
+    const dfile_format_t *format = index->format;
+    if (format->dialect.footer == 0)
+        return whole;
+    return dfile_delimited_cut_last(format, (tbox_slice_t){index->base + index->begin, whole},
+                                    format->dialect.footer, index->field_count);
 }
 
 int dfile_block_cut(dfile_block_t *block, dfile_carry_t *carry)
@@ -94,7 +113,11 @@ int dfile_block_cut(dfile_block_t *block, dfile_carry_t *carry)
     ssize_t whole = cut_within_limit(block);
     if (whole < 0)
         return -1;
+    if (!block->last_of_member)
+        whole = (ssize_t)before_footer(index, (size_t)whole);
     tbox_slice_t rest = tbox_slice_from(dfile_index_bytes(index), (size_t)whole);
+    if (rest.size > LONGEST_LINE && whole == 0)
+        block->fault = DFILE_TOO_LONG;
     carry->bytes.size = 0;
     carry->next_try = whole == 0 ? tbox_min(2 * rest.size, LONGEST_LINE + 1) : 0;
 
@@ -103,6 +126,7 @@ int dfile_block_cut(dfile_block_t *block, dfile_carry_t *carry)
     } else if (block->last_of_member) {
         if (rest.size > 0)
             end_member(block, (size_t)whole);
+        index->end = index->begin + before_footer(index, index->end - index->begin);
     } else {
         index->end = index->begin + (size_t)whole;
         if (index->end > 0)
@@ -117,6 +141,7 @@ int dfile_block_parse(dfile_block_t *block)
 {
     dfile_index_t *index = &block->index;
     dfile_batch_t *batch = &block->batch;
+    index->found = (struct dfile_findings){0};
     if (index->end == index->begin) {
         index->record_count = index->line_count = index->flawed.count = 0;
         return 0;
@@ -124,6 +149,8 @@ int dfile_block_parse(dfile_block_t *block)
     if (dfile_parser_of(index->format)->parse(index) < 0 ||
         TBOX_RESERVE(batch->rows, block->rows_capacity, index->record_count) < 0)
         return -1;
+    if (index->found.empty_string)
+        dfile_note_empty_strings();
     batch->text = index->text;
     batch->starts = index->starts;
     batch->field_count = index->field_count;
@@ -180,6 +207,82 @@ static bool spoils_others(const dfile_index_t *index, const dfile_span_t *span)
     return span->flaw == DFILE_LONE_CR || span->flaw == DFILE_OUT_OF_STEP;
 }
 
+/* For the block's first flawed record: adds the remedy, if it may be part of a title or a footer.
+ */
+static void advise_by_position(const dfile_block_t *block)
+{
+    const dfile_index_t *index = &block->index;
+    const dfile_member_t *member = block->member;
+    const dfile_span_t *span = &index->flawed.items[0];
+    const size_t count = index->flawed.count;
+    if (block->lines_before + span->line <= member->likely_skip)
+        dfile_member_advise_skip(member);
+    if (!dfile_is_delimited(index->format) || span->flaw == DFILE_UNCLOSED ||
+        member->likely_skip > 0)
+        return;
+    if (block->records_before + span->number == 0) {
+        if (!member->headed && index->sound.count > 0 &&
+            index->sound.items[0].line <= MOST_STRAY_LINES)
+            tbox_set_error("%s; if it is a title, give the option skip=%" PRIu64, tbox_error(),
+                           block->lines_before + index->sound.items[0].line);
+    } else if (block->last_of_member && span->number == index->record_count &&
+               span->field_count < index->field_count && count <= MOST_STRAY_LINES) {
+        tbox_set_error("%s; if it starts a footer, give the option footer=%" PRIu64, tbox_error(),
+                       index->format->dialect.footer + count);
+    }
+}
+
+static bool has_indented_quote(const dfile_format_t *format, tbox_slice_t raw)
+{
+    dfile_tokenizer_t tokenizer;
+    dfile_tokens_t tokens;
+    dfile_tokenizer_start(&tokenizer, format, (tbox_slice_t){raw.data, raw.size + 1}, true);
+    return dfile_next_record(&tokenizer, NULL, &tokens) && tokens.indented;
+}
+
+static int warn_of_first(dfile_block_t *block, dfile_warning_t kind,
+                         bool (*applies)(const dfile_format_t *format, tbox_slice_t raw),
+                         const char *text)
+{
+    dfile_index_t *index = &block->index;
+    if (dfile_has_warned(index->format, kind))
+        return 0;
+    if (!index->described && dfile_parser_of(index->format)->describe(index) < 0)
+        return -1;
+    for (size_t i = 0; i < index->sound.count; i++) {
+        if (!applies(index->format, index->sound.items[i].raw))
+            continue;
+        char *place = format_place(block, &index->sound.items[i]);
+        if (place == NULL)
+            return -1;
+        if (dfile_should_warn(index->format, kind))
+            tbox_warn("%s: %s", place, text);
+        free(place);
+        break;
+    }
+    return 0;
+}
+
+/* Only files that people are likely to have saved are doubted. */
+static int warn_of_likely_slips(dfile_block_t *block)
+{
+    const dfile_index_t *index = &block->index;
+    const dfile_format_t *format = index->format;
+    const bool saved = format->tolerant && format->syntax != DFILE_UNLOAD &&
+                       (format->syntax == DFILE_CSV || block->member->headed);
+    if (saved && index->found.empty_record && index->field_count > 1 &&
+        !format->dialect.keep_empty &&
+        warn_of_first(block, DFILE_WARN_EMPTY_RECORD, dfile_is_separators_alone,
+                      "it is separators alone; give the option skip-empty to pass over such "
+                      "records, or keep-empty") < 0)
+        return -1;
+    if (saved && index->found.indented_quote)
+        return warn_of_first(block, DFILE_WARN_INDENTED_QUOTE, has_indented_quote,
+                             "a space comes before a quote, so both are part of the value; if they "
+                             "are not, give the option trim");
+    return 0;
+}
+
 int dfile_block_number(dfile_block_t *block)
 {
     const dfile_index_t *index = &block->index;
@@ -193,11 +296,13 @@ int dfile_block_number(dfile_block_t *block)
     for (size_t i = 0; i < index->flawed.count; i++) {
         const dfile_span_t *span = &index->flawed.items[i];
         dfile_explain_flaw(index, span);
+        if (!block->takes_rejects)
+            advise_by_position(block);
         if (blame(block, span, !spoils_others(index, span)) < 0)
             return -1;
     }
     if (block->fault == DFILE_SOUND)
-        return 0;
+        return warn_of_likely_slips(block);
     const dfile_span_t rest = {.number = (uint32_t)record_count,
                                .line = (uint32_t)index->line_count,
                                .flaw = block->fault};

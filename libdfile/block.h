@@ -11,8 +11,9 @@
 enum { DFILE_HEADROOM = 32 << 10 };
 
 typedef struct dfile_block {
-    dfile_member_t *member; /* NULL past the end of the input; the member's last block owns it */
+    dfile_member_t *member; /* NULL in a pause or past the end; the member's last block owns it */
     bool last_of_member, last_of_all;
+    bool paused; /* the file kept us waiting, so these bytes are passed on at once */
     uint64_t offset;
     size_t size_to_load; /* from that offset, if the bytes are not here yet */
 

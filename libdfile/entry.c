@@ -24,7 +24,7 @@ static int settle_packed(const dfile_draft_t *draft)
         return tbox_fail("the packed format has no lines to skip and no encoding to convert");
     if (entry->layout_path == NULL)
         return tbox_fail("the packed format needs a layout file");
-    return 0;
+    return dfile_settle_dialect(draft->entry);
 }
 
 static int settle_format(const dfile_draft_t *draft)
@@ -34,12 +34,16 @@ static int settle_format(const dfile_draft_t *draft)
     int record = or_else(draft->record_separator, '\n');
     dfile_syntax_t syntax = escape != DFILE_UNSET ? DFILE_ESCAPED : DFILE_PLAIN;
     const dfile_codec_t *codec = draft->codec;
-    if (codec != NULL && codec->syntax == DFILE_CSV && escape != DFILE_UNSET)
-        return tbox_fail("csv has quotes, so it takes no escape character");
+    if (codec != NULL && codec->syntax == DFILE_CSV && escape != DFILE_UNSET) {
+        if (escape != '"')
+            entry->format.dialect.escape = (char)escape;
+        escape = DFILE_UNSET; /* the format's own is the quote */
+    }
     if (entry->list && entry->command)
         return tbox_fail("a path cannot be both a list and a command");
     if (draft->separated_as != NULL)
         field = or_else(field, draft->separated_as->field_separator);
+    entry->separator_is_open = codec == &dfile_codecs[DFILE_CSV] && field == DFILE_UNSET;
     if (codec != NULL) {
         syntax = codec->syntax;
         field = or_else(field, unless_zero(codec->field_separator));
@@ -51,15 +55,18 @@ static int settle_format(const dfile_draft_t *draft)
     if (field == record || field == escape || record == escape)
         return tbox_fail("the separators and the escape or quote character must all differ");
     bool tolerant = record == '\n' && !entry->raw && field != '\r' && escape != '\r';
-    entry->format = (dfile_format_t){syntax,   (char)field, (char)record, (char)or_else(escape, 0),
-                                     tolerant, NULL};
-    return 0;
+    entry->format = (dfile_format_t){syntax,       (char)field,
+                                     (char)record, (char)or_else(escape, 0),
+                                     tolerant,     .dialect = entry->format.dialect};
+    return dfile_settle_dialect(entry);
 }
 
 int dfile_entry_reformat(dfile_entry_t *entry, char field, char record, char escape)
 {
     const dfile_codec_t *codec = dfile_codec_of(&entry->format);
-    entry->format = (dfile_format_t){0};
+    if (field != entry->format.field_separator)
+        entry->format.dialect.separator = (dfile_marker_t){0};
+    entry->format = (dfile_format_t){.dialect = entry->format.dialect};
     return settle_format(&(dfile_draft_t){entry, unless_zero(field), unless_zero(record),
                                           unless_zero(escape),
                                           .codec = codec->is_option ? codec : NULL});
@@ -84,9 +91,10 @@ static int locate_layout(dfile_entry_t *entry, const char *name)
 static int load_layout(dfile_entry_t *entry)
 {
     if (entry->layout_path == NULL)
-        return entry->header ? 0
-                             : tbox_fail("the layout column is empty; name a layout file, or "
-                                         "give the header option");
+        return entry->header || entry->no_header
+                   ? 0
+                   : tbox_fail("the layout column is empty; name a layout file, or "
+                               "give the header option");
     char *name = dfile_expand(entry->layout_path, NULL);
     int status = name != NULL ? locate_layout(entry, name) : -1;
     free(name);
@@ -212,7 +220,7 @@ static int read_path(dfile_draft_t *draft, const char *name)
         dfile_read_options(draft, tbox_slice_of(options)) < 0)
         return -1;
     entry->name = entry->path;
-    entry->header = true;
+    entry->header |= !entry->no_header;
     const dfile_codec_t *implied =
         implied_codec(entry->member ? tbox_slice_of(entry->member) : path);
     if (implied == NULL)

@@ -1,12 +1,17 @@
-/* What comes before a file's records: a byte-order mark, title lines and a header. */
+/* What comes before a file's records: a byte-order mark, title lines and a header; and what they
+ * and the first record show of the file's dialect. */
 #include "member.h"
 
 #include <inttypes.h>
 
-#include "format/format.h"
+#include "guess.h"
+#include "tbox/machine.h"
 #include "tbox/text.h"
 
-enum { FIRST_LOOK = 4096 };
+enum { FIRST_LOOK = 4096, LARGEST_SAMPLE = 1 << 20 };
+
+/* Long enough for a busy producer to fill a block, and too short for a person to notice. */
+#define PATIENCE_SECONDS 0.04
 
 static tbox_slice_t unread(const dfile_member_t *member)
 {
@@ -19,7 +24,21 @@ static void take(dfile_member_t *member, size_t size)
     member->offset += size;
 }
 
-/* Doubles what has been read ahead, unless the file ends. */
+static ssize_t fill(dfile_member_t *member, char *bytes, size_t room)
+{
+    member->patience = (dfile_patience_t){.deadline = tbox_now() + PATIENCE_SECONDS};
+    size_t filled = 0;
+    while (filled < room && !member->exhausted) {
+        ssize_t size = member->source->read(member->source, bytes + filled, room - filled);
+        if (size < 0)
+            return member->patience.paused ? (ssize_t)filled : -1;
+        filled += (size_t)size;
+        member->exhausted = size == 0;
+    }
+    return (ssize_t)filled;
+}
+
+/* Doubles what has been read ahead, unless the file ends or pauses. */
 static int look_further(dfile_member_t *member)
 {
     tbox_buffer_t *ahead = &member->ahead;
@@ -36,30 +55,48 @@ static int look_further(dfile_member_t *member)
     size_t goal = tbox_min(tbox_max(2 * kept.size, FIRST_LOOK), DFILE_LONGEST_RECORD + 2);
     if (tbox_buffer_reserve(ahead, goal - ahead->size) < 0)
         return -1;
-    while (ahead->size < goal && !member->exhausted) {
-        ssize_t size =
-            member->source->read(member->source, ahead->data + ahead->size, goal - ahead->size);
-        if (size < 0)
-            return -1;
-        ahead->size += (size_t)size;
-        member->exhausted = size == 0;
-    }
+    ssize_t size = fill(member, ahead->data + ahead->size, goal - ahead->size);
+    if (size < 0)
+        return -1;
+    ahead->size += (size_t)size;
     return 0;
 }
 
-/* Supplies the last record separator of a file that ends in its title or header. */
-static int terminate(dfile_member_t *member, const dfile_format_t *format)
+static dfile_sample_t sample_of(const dfile_member_t *member)
 {
+    tbox_slice_t text = unread(member);
+    if (text.size >= LARGEST_SAMPLE)
+        return (dfile_sample_t){&member->format, {text.data, LARGEST_SAMPLE}, true};
+    text.size -= member->exhausted && dfile_ends_in_ctrl_z(&member->format, text);
+    return (dfile_sample_t){&member->format, text, member->exhausted};
+}
+
+/* Supplies the last record separator of a file that ends in its title or header. */
+static int terminate(dfile_member_t *member)
+{
+    const dfile_format_t *format = &member->format;
     if (member->unterminated || member->unchecked || format->syntax == DFILE_PACKED)
         return tbox_fail("the file ends in the middle of its header");
     member->unterminated = true;
-    return tbox_buffer_add(&member->ahead, (tbox_slice_t){&format->record_separator, 1});
+    member->ahead.size -= !member->literal && dfile_ends_in_ctrl_z(format, unread(member));
+    return unread(member).size == 0
+               ? 0
+               : tbox_buffer_add(&member->ahead, (tbox_slice_t){&format->record_separator, 1});
+}
+
+static bool may_start_mark(tbox_slice_t text)
+{
+    return text.size == 0 ||
+           (text.size < strlen(TBOX_UTF8_BOM) && (unsigned char)text.data[0] >= 0xef);
 }
 
 static int pass_mark(dfile_member_t *member, const dfile_entry_t *entry)
 {
     if (entry->format.syntax == DFILE_PACKED || entry->raw)
         return 0;
+    while (may_start_mark(unread(member)) && !member->exhausted)
+        if (look_further(member) < 0)
+            return -1;
     if (tbox_starts_utf16(unread(member)))
         return tbox_fail("the file starts with a UTF-16 byte-order mark; %s",
                          entry->format.syntax == DFILE_FIXED
@@ -70,11 +107,58 @@ static int pass_mark(dfile_member_t *member, const dfile_entry_t *entry)
     return 0;
 }
 
+static bool may_guess(const dfile_entry_t *entry)
+{
+    return dfile_is_delimited(&entry->format) && !entry->literal;
+}
+
+static bool names_its_own_fields(const dfile_entry_t *entry)
+{
+    return entry->header || (entry->no_header && entry->layout_path == NULL);
+}
+
+static int guess_line_ends(dfile_member_t *member, const dfile_entry_t *entry)
+{
+    if (!may_guess(entry) || !entry->format.tolerant)
+        return 0;
+    const bool counts_fields =
+        entry->skip == 0 && !names_its_own_fields(entry) && !entry->format.dialect.ragged;
+    int guess;
+    while ((guess = dfile_guess_cr_ends_lines(sample_of(member), entry->header && entry->skip == 0,
+                                              counts_fields ? entry->layout->count : 0)) < 0)
+        if (look_further(member) < 0)
+            return -1;
+    member->format.dialect.cr_ends_lines = guess;
+    return 0;
+}
+
+/* The line counts as a title line. A separator that the entry gives is not overruled. */
+static void pass_separator_line(dfile_member_t *member, const dfile_entry_t *entry)
+{
+    char separator = '\0';
+    size_t size = dfile_separator_line_size(unread(member), &separator);
+    if (size == 0 || entry->format.syntax != DFILE_CSV || !entry->format.tolerant ||
+        !names_its_own_fields(entry))
+        return;
+    take(member, size);
+    member->line_count++;
+    member->guessed_separator = entry->separator_is_open && may_guess(entry);
+    if (member->guessed_separator)
+        member->format.field_separator = separator;
+}
+
+static char line_end_of(const dfile_member_t *member)
+{
+    return (char)(member->format.dialect.cr_ends_lines ? '\r' : member->format.record_separator);
+}
+
 static int pass_titles(dfile_member_t *member, const dfile_entry_t *entry)
 {
     while (member->line_count < entry->skip) {
         tbox_slice_t rest = unread(member);
-        const char *end = memchr(rest.data, entry->format.record_separator, rest.size);
+        const char *end = memchr(rest.data, line_end_of(member), rest.size);
+        if (end == NULL)
+            end = memchr(rest.data, member->format.record_separator, rest.size);
         int status = 0;
         if (end != NULL) {
             take(member, (size_t)(end - rest.data) + 1);
@@ -82,7 +166,7 @@ static int pass_titles(dfile_member_t *member, const dfile_entry_t *entry)
         } else if (!member->exhausted) {
             status = look_further(member);
         } else if (rest.size > 0) {
-            status = terminate(member, &entry->format);
+            status = terminate(member);
         } else if (member->line_count > 0) {
             status = tbox_fail("the file has fewer lines than skip=%" PRIu64, entry->skip);
         } else {
@@ -91,6 +175,28 @@ static int pass_titles(dfile_member_t *member, const dfile_entry_t *entry)
         if (status < 0)
             return -1;
     }
+    return 0;
+}
+
+/* A catalog entry states its format, so only a path is guessed at. */
+static int guess_separator(dfile_member_t *member, const dfile_entry_t *entry)
+{
+    if (!entry->separator_is_open || entry->origin != NULL || member->guessed_separator ||
+        !may_guess(entry) || !names_its_own_fields(entry))
+        return 0;
+    char rival;
+    int guess;
+    while ((guess = dfile_guess_separator(sample_of(member), &rival)) == DFILE_UNDECIDED)
+        if (look_further(member) < 0)
+            return -1;
+    member->format.field_separator = (char)guess;
+    member->guessed_separator = true;
+    if (rival != '\0' && dfile_should_warn(&member->format, DFILE_WARN_SEPARATOR))
+        tbox_warn("%s: the separator is taken to be %s, though %s fits as well; give the option "
+                  "sep=%c or sep=%c",
+                  member->name, tbox_show(dfile_separator_of(&member->format)).text,
+                  tbox_show((tbox_slice_t){&rival, 1}).text, dfile_spell_separator((char)guess),
+                  dfile_spell_separator(rival));
     return 0;
 }
 
@@ -107,15 +213,15 @@ static int inspect_fixed(dfile_member_t *member, const dfile_format_t *format)
     return size < 0 ? -1 : 0;
 }
 
-static void take_lines(dfile_member_t *member, const dfile_format_t *format, size_t size)
+static void take_lines(dfile_member_t *member, size_t size)
 {
-    for (size_t i = 0; i < size && format->syntax != DFILE_PACKED; i++)
-        member->line_count += unread(member).data[i] == format->record_separator;
+    for (size_t i = 0; i < size && member->format.syntax != DFILE_PACKED; i++)
+        member->line_count += unread(member).data[i] == line_end_of(member);
     take(member, size);
 }
 
-/* Leaves the first record parsed in the index, and taken. Returns 0 if there is none. */
-static int parse_header(dfile_member_t *member, dfile_index_t *index)
+/* Leaves the first record parsed in the index, and untaken. Returns 0 if there is none. */
+static int parse_first(dfile_member_t *member, dfile_index_t *index)
 {
     const dfile_parser_t *parser = dfile_parser_of(index->format);
     for (;;) {
@@ -127,11 +233,11 @@ static int parse_header(dfile_member_t *member, dfile_index_t *index)
         if (whole > 0) {
             index->end = index->begin + (size_t)whole;
             status = parser->parse_first(index);
-            take_lines(member, index->format, index->end - member->taken);
+            take_lines(member, (status == 0 ? index->end : index->begin) - member->taken);
         } else if (whole == 0 && !member->exhausted) {
             status = look_further(member);
         } else if (whole == 0 && unread(member).size > 0) {
-            status = terminate(member, index->format);
+            status = terminate(member);
         } else {
             return status;
         }
@@ -140,7 +246,7 @@ static int parse_header(dfile_member_t *member, dfile_index_t *index)
     }
 }
 
-static int keep_names(dfile_member_t *member, const dfile_index_t *index)
+static int keep_headings(dfile_member_t *member, const dfile_index_t *index)
 {
     if (index->flawed.count > 0) {
         dfile_explain_flaw(index, &index->flawed.items[0]);
@@ -148,13 +254,12 @@ static int keep_names(dfile_member_t *member, const dfile_index_t *index)
     }
     for (size_t field = 0; field < index->field_count; field++) {
         tbox_slice_t name = dfile_record_value((dfile_record_t){index->text, index->starts}, field);
-        if (field == DFILE_MOST_FIELDS)
-            return tbox_fail("the header has more fields than the limit of %d", DFILE_MOST_FIELDS);
         if (memchr(name.data, '\0', name.size) != NULL)
             return tbox_fail("the header holds a NUL byte; if the file is UTF-16, give the option "
-                             "encoding=UTF-16LE, and if compressed, its suffix");
-        if (index->format->tolerant && memchr(name.data, '\r', name.size) != NULL &&
-            memchr(name.data, '\n', name.size) == NULL)
+                             "encoding=UTF-16%s, and if compressed, its suffix",
+                             dfile_index_bytes(index).data[0] == '\0' ? "BE" : "LE");
+        if (index->format->tolerant && !index->format->dialect.cr_ends_lines &&
+            memchr(name.data, '\r', name.size) != NULL && !memchr(name.data, '\n', name.size))
             return tbox_fail("the header holds a CR with no newline; if lines end in CR alone, "
                              "catalog the file with 13 as its record separator");
         if (tbox_strings_add(&member->header, tbox_slice_trim(name)) < 0)
@@ -163,15 +268,70 @@ static int keep_names(dfile_member_t *member, const dfile_index_t *index)
     return 0;
 }
 
+static int number_columns(dfile_member_t *member, size_t count)
+{
+    for (size_t column = 1; column <= count; column++) {
+        char name[32];
+        snprintf(name, sizeof name, "column_%zu", column);
+        if (tbox_strings_add(&member->header, tbox_slice_of(name)) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int read_header(dfile_member_t *member, const dfile_entry_t *entry)
 {
-    dfile_index_t index = {.format = &entry->format,
+    if (!entry->header && !(entry->no_header && entry->layout == NULL))
+        return 0;
+    dfile_index_t index = {.format = &member->format,
                            .field_count = entry->layout != NULL ? entry->layout->count : 0};
-    int status = parse_header(member, &index);
-    if (status > 0)
-        status = keep_names(member, &index);
+    int status = parse_first(member, &index);
+    if (status > 0 && entry->header) {
+        status = keep_headings(member, &index);
+        take_lines(member, index.end - member->taken);
+        member->awaits_record = may_guess(entry);
+    } else if (status > 0) {
+        status = number_columns(member, index.field_count);
+    }
     dfile_index_free(&index);
     return status;
+}
+
+/* Decides what the first record has to say, if it has come. */
+static void inspect_first_record(dfile_member_t *member)
+{
+    const dfile_sample_t sample = sample_of(member);
+    int closed = dfile_guess_closed(sample, member->header.count);
+    if (closed == DFILE_UNDECIDED)
+        return;
+    member->awaits_record = false;
+    member->format.dialect.closed = closed && member->format.syntax != DFILE_UNLOAD;
+    member->likely_skip = dfile_review_header(sample, &member->header, member->name,
+                                              member->line_count, member->guessed_separator);
+}
+
+/* The header of a pipe that pauses is passed on, and its first record is left for later. */
+static int await_record(dfile_member_t *member)
+{
+    inspect_first_record(member);
+    while (member->awaits_record && !member->patience.paused) {
+        if (look_further(member) < 0)
+            return -1;
+        inspect_first_record(member);
+    }
+    return 0;
+}
+
+static int read_preamble(dfile_member_t *member, const dfile_entry_t *entry)
+{
+    if (look_further(member) < 0 || pass_mark(member, entry) < 0 ||
+        guess_line_ends(member, entry) < 0)
+        return -1;
+    pass_separator_line(member, entry);
+    if (pass_titles(member, entry) < 0 || inspect_fixed(member, &entry->format) < 0 ||
+        guess_separator(member, entry) < 0 || read_header(member, entry) < 0)
+        return -1;
+    return member->awaits_record ? await_record(member) : 0;
 }
 
 dfile_member_t *dfile_member_open(const dfile_entry_t *entry, const char *path,
@@ -180,14 +340,19 @@ dfile_member_t *dfile_member_open(const dfile_entry_t *entry, const char *path,
     dfile_member_t *member = tbox_new(1, sizeof *member);
     if (member == NULL)
         return NULL;
+    member->format = entry->format;
+    member->headed = entry->header;
+    member->literal = entry->literal;
+    dfile_source_options_t own = *options;
+    own.patience = &member->patience;
+    own.nl_ends_lines = entry->format.tolerant && dfile_record_length(&entry->format) == 0;
+
     const char *file = strcmp(path, "-") == 0 ? "standard input" : path;
     member->name = options->member != NULL ? tbox_format("%s(%s)", file, options->member)
                                            : tbox_format("%s", file);
-    if (member->name != NULL && (member->source = dfile_source_open(path, options)) != NULL) {
+    if (member->name != NULL && (member->source = dfile_source_open(path, &own)) != NULL) {
         member->unchecked = member->source->unchecked;
-        if (look_further(member) == 0 && pass_mark(member, entry) == 0 &&
-            pass_titles(member, entry) == 0 && inspect_fixed(member, &entry->format) == 0 &&
-            (!entry->header || read_header(member, entry) == 0))
+        if (read_preamble(member, entry) == 0)
             return member;
     }
     tbox_prefix_error("%s", member->name != NULL ? member->name : file);
@@ -195,100 +360,21 @@ dfile_member_t *dfile_member_open(const dfile_entry_t *entry, const char *path,
     return NULL;
 }
 
-/* A header read with the wrong separator is one long name. */
-static int check_separator(const dfile_member_t *member, const dfile_entry_t *entry)
-{
-    const char *name = member->header.items[0], *found = strpbrk(name, ";\t,|");
-    if (member->header.count > 1 || found == NULL || *found == entry->format.field_separator)
-        return 0;
-    return tbox_fail("%s: the header is one column, %s; name its separator with the option sep=%c",
-                     member->name, tbox_show(tbox_slice_of(name)).text,
-                     *found == '\t' ? '9' : *found);
-}
-
-dfile_layout_t *dfile_member_layout(const dfile_member_t *member, const dfile_entry_t *entry)
-{
-    if (check_separator(member, entry) < 0)
-        return NULL;
-    dfile_layout_t *layout = dfile_layout_new(entry->name, entry->point);
-    for (size_t i = 0; layout != NULL && i < member->header.count; i++) {
-        tbox_slice_t name = tbox_slice_of(member->header.items[i]);
-        if (dfile_layout_add(layout, name) == 0)
-            continue;
-        if (name.size == 0 && dfile_layout_find(layout, name) >= 0)
-            tbox_set_error("several columns have no name; name them, or if this line is a title, "
-                           "give the option skip=N");
-        tbox_prefix_error("%s: the header", member->name);
-        dfile_layout_free(layout);
-        return NULL;
-    }
-    return layout;
-}
-
-/* Sets columns[field] to one more than the column that holds it. */
-static int find_columns(const dfile_member_t *member, const dfile_entry_t *entry, size_t columns[])
-{
-    const dfile_layout_t *layout = entry->layout;
-    const tbox_strings_t *header = &member->header;
-    const char *extra = NULL;
-    for (size_t column = 0; column < header->count; column++) {
-        ssize_t field = dfile_layout_find(layout, tbox_slice_of(header->items[column]));
-        if (field < 0)
-            extra = header->items[column];
-        else if (columns[field] != 0)
-            return tbox_fail("%s: the header names the field '%s' twice", member->name,
-                             header->items[column]);
-        else
-            columns[field] = column + 1;
-    }
-    for (size_t field = 0; field < layout->count; field++) {
-        if (columns[field] != 0)
-            continue;
-        if (check_separator(member, entry) < 0)
-            return -1;
-        tbox_fail_unknown("column", tbox_slice_of(layout->names[field]),
-                          (const char *const *)header->items, header->count);
-        return tbox_fail_within("%s: the header lacks a field of %s", member->name, entry->name);
-    }
-    /* A layout file chooses the fields it wants; a first member's header does not. */
-    if (extra != NULL && entry->layout_path == NULL)
-        return tbox_fail("%s: the header has a field '%s' that the first file lacks; give the "
-                         "dfile a layout file",
-                         member->name, extra);
-    return 0;
-}
-
-int dfile_member_match(dfile_member_t *member, const dfile_entry_t *entry)
-{
-    const size_t count = entry->layout->count;
-    member->field_count = member->header.count > 0 ? member->header.count : count;
-    if (member->header.count == 0)
-        return 0;
-
-    size_t *columns = tbox_new(count, sizeof *columns);
-    int status = columns != NULL ? find_columns(member, entry, columns) : -1;
-    for (size_t field = 0; field < count && status == 0; field++)
-        status = dfile_map_add(&member->to_layout, 0, columns[field] - 1);
-    free(columns);
-    if (member->to_layout.count == 1 && member->field_count == count)
-        dfile_map_free(&member->to_layout);
-    return status;
-}
-
 ssize_t dfile_member_read(dfile_member_t *member, char *bytes, size_t room)
 {
-    size_t filled = tbox_min(room, unread(member).size);
-    memcpy(bytes, unread(member).data, filled);
-    member->taken += filled;
-    while (filled < room && !member->exhausted) {
-        ssize_t size = member->source->read(member->source, bytes + filled, room - filled);
-        if (size < 0)
-            return tbox_fail_within("%s", member->name);
-        filled += (size_t)size;
-        member->exhausted = size == 0;
-    }
-    member->offset += filled;
-    return (ssize_t)filled;
+    member->patience.paused = false;
+    if (member->awaits_record && await_record(member) < 0)
+        return tbox_fail_within("%s", member->name);
+    if (member->awaits_record)
+        return 0;
+    const size_t ready = tbox_min(room, unread(member).size);
+    memcpy(bytes, unread(member).data, ready);
+    take(member, ready);
+    ssize_t size = fill(member, bytes + ready, room - ready);
+    if (size < 0)
+        return tbox_fail_within("%s", member->name);
+    member->offset += (size_t)size;
+    return (ssize_t)ready + size;
 }
 
 void dfile_member_close_source(dfile_member_t *member)

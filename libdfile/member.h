@@ -1,17 +1,30 @@
-/* One file of an input, opened and read as far as its first record. */
+/* One file of an input, opened and read as far as its first record.
+ *
+ *     open -> layout, if the entry has none -> match -> read... -> free
+ *
+ * Reasons start with the file's name. */
 #ifndef DFILE_MEMBER_H
 #define DFILE_MEMBER_H
 
 #include "dfile/builder.h"
+#include "format/format.h"
 #include "stream/source.h"
 
 typedef struct {
     char *name; /* for messages */
     dfile_source_t *source;
+    dfile_patience_t patience;
     bool unchecked;  /* as the source was */
     uint64_t offset; /* of the next byte to be read */
 
+    dfile_format_t format; /* the entry's, with what the file's first lines have shown */
+    bool guessed_separator;
+    bool awaits_record;   /* the format may yet change, so no bytes are given out */
+    uint64_t likely_skip; /* the lines above a better header, or 0 */
+    bool headed, literal; /* as the entry has it */
+
     tbox_strings_t header; /* empty if none is expected, or the file is empty */
+    const dfile_layout_t *layout;
     size_t field_count;
     dfile_map_t to_layout; /* empty if the file's fields are the layout's */
     size_t line_end_size;  /* of each record, if they have a stated length */
@@ -24,18 +37,27 @@ typedef struct {
     bool exhausted;
 } dfile_member_t;
 
-/* Reasons start with the file's name, as those of the next three do. */
 dfile_member_t *dfile_member_open(const dfile_entry_t *entry, const char *path,
                                   const dfile_source_options_t *options);
 
 /* A new layout with the header's fields. */
 dfile_layout_t *dfile_member_layout(const dfile_member_t *member, const dfile_entry_t *entry);
 
-/* Works out field_count and to_layout. The entry has a layout by now. */
-int dfile_member_match(dfile_member_t *member, const dfile_entry_t *entry);
+/* Works out field_count and to_layout. The entry has a layout by now. If the header `may_lack` some
+ * of its fields, they are empty. */
+int dfile_member_match(dfile_member_t *member, const dfile_entry_t *entry, bool may_lack);
 
-/* Fills the room, unless the file ends first. */
+/* Fills the room, unless the file ends first or keeps us waiting for some tens of milliseconds. So
+ * it may give nothing, though the file has not ended. */
 ssize_t dfile_member_read(dfile_member_t *member, char *bytes, size_t room);
+
+static inline bool dfile_member_has_ended(const dfile_member_t *member)
+{
+    return member->exhausted && member->taken == member->ahead.size;
+}
+
+/* If the header looks like a title, adds the remedy to the current reason. */
+void dfile_member_advise_skip(const dfile_member_t *member);
 
 /* Closes the file; the rest stays. */
 void dfile_member_close_source(dfile_member_t *member);

@@ -60,10 +60,52 @@ static int set_accounting(dfile_draft_t *draft, const option_t *option, tbox_sli
     return 0;
 }
 
+static int keep_marker(dfile_marker_t *marker, const option_t *option, tbox_slice_t value)
+{
+    if (value.size > DFILE_LONGEST_MARKER)
+        return tbox_fail("the value of %s= is longer than the limit of %d bytes", option->name,
+                         DFILE_LONGEST_MARKER);
+    *marker = (dfile_marker_t){.size = (uint8_t)value.size};
+    memcpy(marker->text, value.data, value.size);
+    return 0;
+}
+
 static int set_separator(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
 {
+    dfile_marker_t *several = &draft->entry->format.dialect.separator;
+    *several = (dfile_marker_t){0};
+    if (tbox_slice_equal(value, tbox_slice_of("\\t")))
+        value = tbox_slice_of("\t");
+    if (dfile_read_character(value, "separator", &draft->field_separator) == 0)
+        return 0;
+    /* Such a value is more likely a separator's name, or a slip, than the separator itself. */
+    for (size_t i = 0; i < value.size; i++) {
+        const char c = tbox_lower(value.data[i]);
+        if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || strchr(" \"\\\r\n", c) != NULL)
+            return tbox_fail_remedy("one of several bytes has no letter, digit, space, quote or "
+                                    "backslash");
+    }
+    draft->field_separator = (unsigned char)value.data[0];
+    return keep_marker(several, option, value);
+}
+
+static int set_escape(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
     (void)option;
-    return dfile_read_character(value, "separator", &draft->field_separator);
+    return dfile_read_character(value, "escape character", &draft->escape);
+}
+
+static int set_comment(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    return keep_marker(&draft->entry->format.dialect.comment, option, value);
+}
+
+static int add_null(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    dfile_dialect_t *dialect = &draft->entry->format.dialect;
+    if (dialect->null_count == DFILE_MOST_NULLS)
+        return tbox_fail("null= is given more than the limit of %d times", DFILE_MOST_NULLS);
+    return keep_marker(&dialect->nulls[dialect->null_count++], option, value);
 }
 
 static int set_format(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
@@ -81,14 +123,25 @@ static const option_t options[] = {
     {"accounting", NO_VALUE, .apply = set_accounting},
     {"archive", TEXT(archive)},
     {"command", SWITCH(command)},
+    {"comment", VALUE, .apply = set_comment},
+    {"crlf", SWITCH(format.dialect.crlf)},
     {"decimal-comma", NO_VALUE, .apply = set_decimal_comma},
     {"encoding", TEXT(encoding)},
+    {"escape", VALUE, .apply = set_escape},
+    {"excel", SWITCH(format.dialect.excel)},
+    {"footer", COUNT(format.dialect.footer)},
     {"header", SWITCH(header)},
+    {"keep-empty", SWITCH(format.dialect.keep_empty)},
     {"list", SWITCH(list)},
     {"member", TEXT(member)},
+    {"no-header", SWITCH(no_header)},
+    {"null", VALUE, .apply = add_null},
+    {"ragged", SWITCH(format.dialect.ragged)},
     {"raw", SWITCH(raw)},
     {"sep", ANY_VALUE, .apply = set_separator},
     {"skip", COUNT(skip)},
+    {"skip-empty", SWITCH(format.dialect.skip_empty)},
+    {"trim", SWITCH(format.dialect.trim)},
 };
 
 /* One with no name if there is none. */

@@ -20,6 +20,9 @@ bool dfile_is_option(tbox_slice_t name);
 /* Does as the format's option would. */
 int dfile_choose_codec(dfile_draft_t *draft, const dfile_codec_t *codec);
 
+/* Checks the dialect against the rest of the entry, whose format is otherwise settled. */
+int dfile_settle_dialect(dfile_entry_t *entry);
+
 /* One character or a byte's value; nothing gives DFILE_UNSET. `role` is for the reason. */
 int dfile_read_character(tbox_slice_t text, const char *role, int *character);
 

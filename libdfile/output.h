@@ -12,6 +12,7 @@ struct dfile_writer {
     const dfile_entry_t *entry;
     dfile_layout_t *layout;
     tbox_buffer_t preamble; /* what starts a file: title lines and the header */
+    size_t titles_size;     /* of all in that before the header */
     unsigned threads;
     bool append;
 

@@ -68,12 +68,13 @@ static int open_next_member(dfile_reader_t *reader)
              reader->next_path < reader->path_count);
 
     if (entry->layout == NULL && member->header.count == 0)
-        return tbox_fail("%s: the file is empty, so no header names its fields", member->name);
+        return tbox_fail("%s: the file is empty, so no %s its fields", member->name,
+                         entry->header ? "header names" : "record shows");
     if (entry->layout == NULL && (entry->layout = dfile_member_layout(member, entry)) == NULL)
         return -1;
     uint64_t size = member->source->file_size;
     reader->load_until = size > member->offset + LARGE_FILE_BLOCKS * reader->block_size ? size : 0;
-    return dfile_member_match(member, entry);
+    return dfile_member_match(member, entry, false);
 }
 
 static void recycle(dfile_block_t *block)
@@ -81,9 +82,10 @@ static void recycle(dfile_block_t *block)
     if (block->last_of_member)
         dfile_member_free(block->member);
     block->member = NULL;
-    block->last_of_member = block->last_of_all = block->index.surveyed = false;
+    block->last_of_member = block->last_of_all = block->paused = block->index.surveyed = false;
     block->size_to_load = block->raw.size = block->rejects.size = 0;
     block->batch.count = block->filtered = 0;
+    block->index.record_count = block->index.flawed.count = 0;
     block->fault = DFILE_SOUND;
     tbox_strings_free(&block->reject_reasons);
 }
@@ -113,10 +115,16 @@ static int fetch(void *context, void *item, unsigned worker)
         size = dfile_member_read(member, block->raw.data + begin, reader->block_size);
         if (size < 0)
             return -1;
-        block->last_of_member = (size_t)size < reader->block_size;
+        block->last_of_member = dfile_member_has_ended(member);
+        block->paused = member->patience.paused;
+        if (size == 0 && !block->last_of_member) {
+            block->member = NULL;
+            return 0;
+        }
         if (block->last_of_member)
             dfile_member_close_source(member);
     }
+    block->index.format = &member->format;
     block->index.field_count = member->field_count;
     block->index.line_end_size = member->line_end_size;
     block->index.base = block->raw.data;
@@ -235,14 +243,13 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
     if ((reader->rejects = options->rejects) != NULL)
         reader->rejects_turn = dfile_rejects_take_turn(reader->rejects);
     for (dfile_block_t *block = reader->blocks; block < reader->blocks + depth; block++) {
-        block->index.format = &entry->format;
         block->batch.block = block;
         block->takes_rejects = reader->rejects != NULL;
     }
 
     if (choose_block_size(&reader->block_size) < 0 ||
         (entry->member && !(reader->member_name = dfile_expand(entry->member, options->tags))) ||
-        (entry->header && open_next_member(reader) < 0)) {
+        ((entry->header || entry->layout == NULL) && open_next_member(reader) < 0)) {
         dfile_reader_close(reader);
         return NULL;
     }

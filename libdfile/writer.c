@@ -1,6 +1,8 @@
 /* A writer and its files. */
 #include "format/format.h"
+#include "headings.h"
 #include "output.h"
+#include "tbox/text.h"
 
 dfile_sink_t *dfile_part_open_sink(const dfile_part_t *part, tbox_outfile_t *file, bool resumed)
 {
@@ -113,13 +115,21 @@ dfile_part_t *dfile_writer_add_part(dfile_writer_t *writer, const dfile_tags_t *
 static int encode_header(dfile_writer_t *writer, dfile_builder_t *names)
 {
     const dfile_layout_t *layout = writer->layout;
-    int status = dfile_builder_start(names, layout->count, NULL);
+    tbox_strings_t headings = {0};
+    int status = dfile_layout_headings(layout, &headings) < 0
+                     ? -1
+                     : dfile_builder_start(names, layout->count, NULL);
     for (size_t field = 0; field < layout->count && status == 0; field++)
-        status = dfile_builder_add(names, tbox_slice_of(layout->names[field]));
+        status = dfile_builder_add(names, tbox_slice_of(headings.items[field]));
+    tbox_strings_free(&headings);
+
+    dfile_format_t format = writer->entry->format;
+    format.dialect.null_count = format.dialect.nulls[0].size = 0; /* a heading is never null */
+    format.warned = NULL;
     size_t blanked = 0;
     if (status < 0 || dfile_builder_end_record(names, 0) < 0 ||
-        dfile_encode_records(&writer->entry->format, layout, dfile_builder_batch(names),
-                             &writer->chunk, &blanked) < 0)
+        dfile_encode_records(&format, layout, dfile_builder_batch(names), &writer->chunk,
+                             &blanked) < 0)
         return -1;
     if (blanked > 0)
         return tbox_fail("%s: a field's name holds a separator, so the header cannot be written",
@@ -127,14 +137,28 @@ static int encode_header(dfile_writer_t *writer, dfile_builder_t *names)
     return tbox_buffer_add(&writer->preamble, writer->chunk.bytes);
 }
 
-/* Title lines are left empty: without them, reading the file back would skip records. */
+/* Title lines are left empty: without them, reading the file back would skip records. A spreadsheet
+ * knows UTF-8 by its mark; iconv writes that of an encoding which has its own. */
+static int make_titles(dfile_writer_t *writer)
+{
+    const dfile_entry_t *entry = writer->entry;
+    const dfile_format_t *format = &entry->format;
+    const tbox_slice_t encoding = tbox_slice_of(entry->encoding ? entry->encoding : "UTF-8");
+    const bool marked = format->dialect.excel &&
+                        (tbox_is_keyword(encoding, "utf-8") || tbox_is_keyword(encoding, "utf8"));
+    const tbox_slice_t line_end =
+        format->dialect.crlf ? tbox_slice_of("\r\n") : (tbox_slice_t){&format->record_separator, 1};
+    int status = marked ? tbox_buffer_add(&writer->preamble, tbox_slice_of(TBOX_UTF8_BOM)) : 0;
+    for (uint64_t line = 0; line < entry->skip && status == 0; line++)
+        status = tbox_buffer_add(&writer->preamble, line_end);
+    writer->titles_size = writer->preamble.size;
+    return status;
+}
+
 static int make_preamble(dfile_writer_t *writer)
 {
     const dfile_entry_t *entry = writer->entry;
-    int status = 0;
-    for (uint64_t line = 0; line < entry->skip && status == 0; line++)
-        status =
-            tbox_buffer_add(&writer->preamble, (tbox_slice_t){&entry->format.record_separator, 1});
+    int status = make_titles(writer);
     dfile_builder_t names = {0};
     if (status == 0 && entry->header)
         status = encode_header(writer, &names);
@@ -149,6 +173,10 @@ static int open_writer(dfile_writer_t *writer, const dfile_writer_options_t *opt
 {
     const dfile_entry_t *entry = writer->entry;
     const dfile_layout_t *fields = entry->layout != NULL ? entry->layout : options->natural;
+    if (entry->format.dialect.footer > 0)
+        return tbox_fail("%s: a dfile with footer= cannot be written, as its last records would "
+                         "not be read back; give it a layout with a trailer",
+                         entry->name);
     if (fields == NULL)
         return tbox_fail("dfile %s has no layout file to say which fields to write", entry->name);
     if ((writer->layout = dfile_layout_new(entry->name, entry->point)) == NULL ||

@@ -58,6 +58,7 @@ static inline int dfile_builder_add(dfile_builder_t *builder, tbox_slice_t value
 {
     if (dfile_builder_add_part(builder, value) < 0)
         return -1;
+    builder->text.data[builder->text.size] = '\0';
     builder->starts[++builder->value_count] = (uint32_t)++builder->text.size;
     return 0;
 }

@@ -2,6 +2,9 @@
 #ifndef DFILE_CATALOG_H
 #define DFILE_CATALOG_H
 
+#include <stdatomic.h>
+
+#include "dfile/dialect.h"
 #include "dfile/layout.h"
 
 typedef enum {
@@ -21,6 +24,8 @@ typedef struct {
     char escape;   /* for CSV, the quote */
     bool tolerant; /* of CRLF, a BOM and empty lines: records end in newline, and it is not raw */
     const struct dfile_fixed *fixed;
+    dfile_dialect_t dialect;
+    atomic_uint *warned; /* the entry's; NULL to give no warnings */
 } dfile_format_t;
 
 const char *dfile_format_name(const dfile_format_t *format);
@@ -35,6 +40,10 @@ typedef struct {
     const char *path;       /* with its tags and variables */
 
     bool header, raw, list, command;
+    bool no_header; /* without a layout_path, the first record says how many fields there are */
+    bool separator_is_open; /* it is CSV and none was given, so a file may show its own */
+    bool literal;           /* files are to be just as the format says: nothing is guessed */
+    atomic_uint warned;     /* a bit for each kind of warning that has been given */
     char point;
     uint64_t skip;
     const char *encoding, *member, *archive;

@@ -95,7 +95,7 @@ static int take_fields(dfile_entry_t *entry, const dfile_cfg_t *cfg)
 {
     size_t count = cfg->field != NULL && cfg->field_cnt > 0 ? cfg->field_cnt : cfg->bind_cnt;
     if (count == 0 || (cfg->field == NULL && cfg->bind == NULL))
-        return entry->header ? 0 : tbox_fail("the cfg names no field");
+        return entry->header || entry->no_header ? 0 : tbox_fail("the cfg names no field");
     if ((entry->layout = dfile_layout_new(entry->name, entry->point)) == NULL)
         return -1;
     for (size_t i = 0; i < count; i++) {
@@ -112,7 +112,7 @@ static int take_members(dfile_entry_t *entry, const dfile_cfg_t *cfg, bool keep_
 {
     entry->path = cfg->data_file_path;
     entry->name = cfg->dfile_name != NULL ? cfg->dfile_name : entry->path;
-    if (!entry->header && entry->layout_path == NULL)
+    if (!entry->header && !entry->no_header && entry->layout_path == NULL)
         entry->layout_path = "the cfg";
     if (own_strings(entry) < 0)
         return -1;
@@ -137,6 +137,7 @@ dfile_entry_t *dfile_cfg_entry(const dfile_cfg_t *cfg, bool keep_header_fields)
     const backing_t *backing = cfg->bind_hash_table;
     *entry = backing != NULL ? *backing->entry : (dfile_entry_t){.point = '.'};
     entry->layout = NULL;
+    entry->format.warned = &entry->warned;
     entry->arena = (tbox_arena_t){0};
     if (take_members(entry, cfg, keep_header_fields) == 0)
         return entry;

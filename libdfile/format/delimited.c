@@ -3,73 +3,35 @@
  * A block with no quote, escape or CR is split at its separators in one pass, and is its own text.
  * Any other is lexed, and copied without the bytes that are not data. Both ways then check that
  * every Nth value, and no other, ends a record. If not, the records are walked one by one, and the
- * empty lines and flawed records are left out of the copy too. */
+ * empty lines and flawed records are left out of the copy too.
+ *
+ * A file in a dialect goes to dialect.c instead. */
+#include "delimited.h"
+
 #include "lexer.h"
 
-/* The size up to the last record separator that no escape hides. */
-static size_t cut_escaped(const dfile_format_t *format, tbox_slice_t text)
-{
-    for (const char *end; (end = memrchr(text.data, format->record_separator, text.size));) {
-        text.size = (size_t)(end - text.data);
-        size_t at = text.size - (format->tolerant && text.size > 0 && end[-1] == '\r');
-        size_t escapes = 0;
-        while (escapes < at && text.data[at - escapes - 1] == format->escape)
-            escapes++;
-        if (format->syntax == DFILE_PLAIN || escapes == 0 ||
-            (format->syntax == DFILE_UNLOAD && escapes % 2 == 0))
-            return text.size + 1;
-    }
-    return 0;
-}
-
-/* Whether a place is inside quotes can be told by walking back from it. A run of an even number of
- * quotes changes nothing. An odd run after a separator opens quotes or closes them. An odd run
- * after anything else closes them or is data, so what follows it is surely outside: the walk
- * usually ends at the nearest closing quote. Until it ends, the last separator is remembered for
- * both possibilities. */
-static size_t cut_csv(const dfile_format_t *format, tbox_slice_t text)
-{
-    size_t last_end[2] = {0, 0};
-    bool toggled = false;
-    for (size_t end = text.size;;) {
-        const char *quote = memrchr(text.data, '"', end);
-        size_t unquoted = quote != NULL ? (size_t)(quote - text.data) + 1 : 0;
-        const char *found = memrchr(text.data + unquoted, format->record_separator, end - unquoted);
-        if (found != NULL && last_end[toggled] == 0)
-            last_end[toggled] = (size_t)(found - text.data) + 1;
-        if (quote == NULL)
-            return last_end[toggled];
-
-        for (end = unquoted; end > 0 && text.data[end - 1] == '"';)
-            end--;
-        if ((unquoted - end) % 2 == 0)
-            continue;
-        if (end == 0 || text.data[end - 1] == format->field_separator ||
-            text.data[end - 1] == format->record_separator)
-            toggled = !toggled;
-        else if (last_end[toggled] != 0)
-            return last_end[toggled];
-        else
-            last_end[!toggled] = 0;
-    }
-}
+enum { LARGE_BLOCK = 1 << 20 };
 
 static ssize_t cut(dfile_index_t *index)
 {
-    const dfile_format_t *format = index->format;
-    tbox_slice_t text = dfile_index_bytes(index);
-    return (ssize_t)(format->syntax == DFILE_CSV ? cut_csv(format, text)
-                                                 : cut_escaped(format, text));
+    return (ssize_t)dfile_delimited_cut(index->format, dfile_index_bytes(index));
 }
 
-static bool records_are_regular(const dfile_index_t *index, size_t value_count)
+/* Also notes whether one of them is empty. */
+static bool records_are_regular(dfile_index_t *index, size_t value_count)
 {
-    if (value_count != index->record_count * index->field_count)
+    const size_t field_count = index->field_count;
+    if (value_count != index->record_count * field_count)
         return false;
     char separator = index->format->record_separator;
-    bool regular = true;
-    for (size_t value = index->field_count; value <= value_count; value += index->field_count)
-        regular &= index->text[index->starts[value] - 1] == separator;
+    bool regular = true, empty = false;
+    for (size_t value = field_count, start = 0; value <= value_count; value += field_count) {
+        size_t end = index->starts[value];
+        regular &= index->text[end - 1] == separator;
+        empty |= end - start == field_count;
+        start = end;
+    }
+    index->found.empty_record = empty;
     return regular;
 }
 
@@ -105,6 +67,7 @@ static void leave_out(const dfile_lexed_t *lexed, size_t begin, size_t last)
     for (size_t word = begin / 64; word <= last / 64; word++) {
         lexed->drop[word] |= range_in(word, begin, last);
         lexed->ends[word] &= ~range_in(word, begin, last);
+        lexed->empty_strings[word] &= ~range_in(word, begin, last);
     }
 }
 
@@ -165,6 +128,20 @@ static size_t squeeze(dfile_index_t *index, const dfile_lexed_t *lexed)
                                    index->starts + 1);
 }
 
+/* A value's number is that of the ends before it. */
+static void mark_empty_strings(dfile_index_t *index, const dfile_lexed_t *lexed)
+{
+    size_t value = 0;
+    for (size_t word = 0; word < lexed->words; word++) {
+        for (uint64_t rest = lexed->empty_strings[word]; rest != 0; rest &= rest - 1) {
+            uint64_t earlier = lexed->ends[word] & ((rest & -rest) - 1);
+            index->text[index->starts[value + (size_t)__builtin_popcountll(earlier)]] =
+                DFILE_EMPTY_STRING;
+        }
+        value += (size_t)__builtin_popcountll(lexed->ends[word]);
+    }
+}
+
 static int parse_by_copying(dfile_index_t *index)
 {
     dfile_lexed_t lexed;
@@ -185,18 +162,38 @@ static int parse_by_copying(dfile_index_t *index)
              inner &= inner - 1)
             index->record_count--;
     }
-    if (wrong == 0 && records_are_regular(index, squeeze(index, &lexed)))
-        return 0;
-
-    if (walk_records(index, &lexed) < 0)
-        return -1;
-    squeeze(index, &lexed);
-    index->record_count = index->sound.count;
+    if (wrong != 0 || !records_are_regular(index, squeeze(index, &lexed))) {
+        if (walk_records(index, &lexed) < 0)
+            return -1;
+        index->record_count = index->sound.count;
+        records_are_regular(index, squeeze(index, &lexed));
+    }
+    index->found.indented_quote = lexed.has_indented_quote;
+    index->found.empty_string = lexed.has_empty_string;
+    if (lexed.has_empty_string)
+        mark_empty_strings(index, &lexed);
     return 0;
+}
+
+/* The vector code takes four bytes for each separator before it looks at any record. That is too
+ * much for a line of many millions, which can only be refused. */
+static bool has_far_too_many_separators(const dfile_index_t *index)
+{
+    tbox_slice_t bytes = dfile_index_bytes(index);
+    if (bytes.size < LARGE_BLOCK)
+        return false;
+    char field = index->format->field_separator, record = index->format->record_separator;
+    return tbox_scanner()->count(bytes, (tbox_wanted_t){{field, field, field, field}}) >
+           LARGE_BLOCK +
+               index->field_count *
+                   tbox_scanner()->count(bytes, (tbox_wanted_t){{record, record, record, record}});
 }
 
 static int parse(dfile_index_t *index)
 {
+    if (dfile_dialect_changes_reading(&index->format->dialect) ||
+        has_far_too_many_separators(index))
+        return dfile_dialect_parse(index);
     size_t most_starts = index->end - index->begin + 1 + TBOX_SCAN_SPARE_OFFSETS;
     if (TBOX_RESERVE(index->starts, index->starts_capacity, most_starts) < 0)
         return -1;
@@ -215,18 +212,5 @@ static int describe(dfile_index_t *index)
     return walk_records(index, &lexed);
 }
 
-static int parse_first(dfile_index_t *index)
-{
-    index->field_count = 0; /* so every record is listed as flawed, with its own count */
-    if (describe(index) < 0)
-        return -1;
-    if (index->flawed.count == 0)
-        return 0;
-    dfile_span_t first = index->flawed.items[0];
-    index->begin = (size_t)(first.raw.data - index->base);
-    index->end = index->begin + first.raw.size + 1;
-    index->field_count = first.field_count;
-    return parse(index) < 0 ? -1 : 1;
-}
-
-const dfile_parser_t dfile_delimited_parser = {NULL, cut, parse, describe, parse_first};
+const dfile_parser_t dfile_delimited_parser = {NULL, cut, parse, describe,
+                                               dfile_dialect_parse_first};

@@ -4,6 +4,8 @@
  * copy, with separators stored into the gaps. That is wrong if a value holds a special
  * byte. Rather than test each value, the finished chunk has its special bytes counted by vector
  * code; if there are more than were put there, it is made again value by value. */
+#include "../emptiness.h"
+#include "delimited.h"
 #include "encode.h"
 
 static size_t copy_verbatim(dfile_encoding_t self)
@@ -37,58 +39,6 @@ static size_t copy_delimited(dfile_encoding_t self)
     return size;
 }
 
-static char *put_quoted(char *to, tbox_slice_t value)
-{
-    *to++ = '"';
-    for (size_t i = 0; i < value.size; i++)
-        if ((*to++ = value.data[i]) == '"')
-            *to++ = '"';
-    *to++ = '"';
-    return to;
-}
-
-/* Returns NULL for a value that the format cannot hold at all. */
-static char *put_awkward(dfile_encoding_t *self, char *to, tbox_slice_t value)
-{
-    const dfile_format_t format = self->format;
-    self->awkward++;
-    if (format.syntax == DFILE_CSV)
-        return put_quoted(to, value);
-
-    bool blanked = false;
-    for (size_t i = 0; i < value.size; i++) {
-        char c = value.data[i];
-        if (format.syntax == DFILE_PLAIN
-                ? c == format.field_separator || c == format.record_separator
-                : format.syntax == DFILE_ESCAPED && c == format.escape && i + 1 == value.size) {
-            c = ' ';
-            blanked = true;
-        }
-        if (c == format.field_separator || c == format.record_separator ||
-            (format.syntax == DFILE_UNLOAD && c == format.escape)) {
-            if (format.syntax == DFILE_PLAIN)
-                return NULL;
-            *to++ = format.escape;
-        }
-        *to++ = c;
-    }
-    self->blanked += blanked;
-    return to;
-}
-
-static char *put_record_end(const dfile_encoding_t *self, const char *record, char *to)
-{
-    const dfile_format_t *format = &self->format;
-    if (format->syntax != DFILE_UNLOAD)
-        to--; /* no separator after the last field */
-    if (format->syntax == DFILE_CSV && to == record)
-        to = put_quoted(to, (tbox_slice_t){"", 0}); /* other programs skip an empty line */
-    if (format->tolerant && to > record && to[-1] == '\r')
-        *to++ = '\r'; /* the reader will drop one */
-    *to++ = format->record_separator;
-    return to;
-}
-
 static ssize_t encode_by_value(dfile_encoding_t *self)
 {
     const tbox_wanted_t special = dfile_special_bytes(&self->format);
@@ -106,15 +56,13 @@ static ssize_t encode_by_value(dfile_encoding_t *self)
             if (!dfile_holds_any(value, repeated)) {
                 tbox_padded_copy(to, value.data, value.size);
                 to += value.size;
-            } else if ((to = put_awkward(self, to, value)) == NULL) {
-                tbox_set_error("%s holds a separator of %s, which cannot become a space as a space "
-                               "is one too; give that dfile an escape character",
-                               tbox_show(value).text, self->layout->owner);
-                return dfile_fail_at(&self->batch, position, self->layout->names[field]);
+            } else if ((to = dfile_put_awkward(self, to, value)) == NULL) {
+                return dfile_refuse_awkward(self, position, field);
             }
             *to++ = special.bytes[0];
         }
-        to = put_record_end(self, record_start, to);
+        to = dfile_put_record_end(&self->format, record_start,
+                                  to - (self->format.syntax != DFILE_UNLOAD));
     }
     return to - self->base;
 }
@@ -139,6 +87,9 @@ ssize_t dfile_delimited_encode(dfile_encoding_t *self)
     const bool may_be_empty_line = format->syntax == DFILE_CSV && field_count == 1;
     const bool verbatim = is_verbatim(batch, format) && !may_be_empty_line;
 
+    if (dfile_dialect_changes_writing(&format->dialect) ||
+        (format->syntax == DFILE_UNLOAD && dfile_any_empty_strings()))
+        return dfile_dialect_encode(self);
     if (verbatim && batch->rows[count - 1] - batch->rows[0] == count - 1) {
         for (size_t position = 0; position < count; position++)
             self->offsets[position] =

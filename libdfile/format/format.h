@@ -9,6 +9,7 @@
 typedef enum {
     DFILE_SOUND,
     DFILE_WRONG_FIELD_COUNT,
+    DFILE_NOT_CLOSED, /* see dfile_dialect_t */
     DFILE_TEXT_AFTER_QUOTE,
     DFILE_UNCLOSED, /* the file ends in quotes, or with an escape */
     DFILE_CUT_OFF,
@@ -32,6 +33,9 @@ typedef struct {
 
 enum { DFILE_PACKED_LANES = 8 };
 
+/* The byte after an empty value that an unload file holds as an empty string, and not as NULL. */
+#define DFILE_EMPTY_STRING '\xff'
+
 /* The parsing of one block. A zeroed index is ready, and keeps its memory between blocks. */
 typedef struct {
     /* Given: the bytes from base + begin to base + end, which are padded. */
@@ -49,6 +53,10 @@ typedef struct {
     bool verbatim;
     dfile_spans_t flawed, sound; /* `sound` only once described */
     bool described;
+    struct dfile_findings {
+        bool empty_record, indented_quote; /* perhaps; the records must be looked at */
+        bool empty_string;                 /* so the byte after each empty value has a meaning */
+    } found;
 
     size_t starts_capacity;
     tbox_buffer_t squeezed, bitmaps;
@@ -118,6 +126,55 @@ static inline const dfile_parser_t *dfile_parser_of(const dfile_format_t *format
 
 extern const dfile_parser_t dfile_packed_parser, dfile_delimited_parser, dfile_fixed_parser;
 dfile_encode_t dfile_packed_encode, dfile_delimited_encode, dfile_fixed_encode;
+
+static inline bool dfile_is_delimited(const dfile_format_t *format)
+{
+    return dfile_parser_of(format) == &dfile_delimited_parser;
+}
+
+static inline tbox_slice_t dfile_separator_of(const dfile_format_t *format)
+{
+    return format->dialect.separator.size > 0 ? dfile_marker_slice(&format->dialect.separator)
+                                              : (tbox_slice_t){&format->field_separator, 1};
+}
+
+/* Old DOS programs end a text file so. */
+static inline bool dfile_ends_in_ctrl_z(const dfile_format_t *format, tbox_slice_t text)
+{
+    return format->tolerant && dfile_is_delimited(format) && text.size > 0 &&
+           text.data[text.size - 1] == '\x1a';
+}
+
+/* In order of preference. */
+#define DFILE_USUAL_SEPARATORS ",;\t|"
+
+/* One of those, as it is given to sep=. */
+static inline char dfile_spell_separator(char separator)
+{
+    return (char)(separator == '\t' ? '9' : separator);
+}
+
+typedef enum {
+    DFILE_WARN_SEPARATOR,
+    DFILE_WARN_TITLE,
+    DFILE_WARN_QUOTED_HEADER,
+    DFILE_WARN_LOST_COLUMN,
+    DFILE_WARN_EMPTY_RECORD,
+    DFILE_WARN_INDENTED_QUOTE,
+    DFILE_WARN_NULL_AS_VALUE,
+    DFILE_WARN_EMPTY_STRING,
+} dfile_warning_t;
+
+static inline bool dfile_has_warned(const dfile_format_t *format, dfile_warning_t kind)
+{
+    return format->warned == NULL || (atomic_load(format->warned) >> kind & 1);
+}
+
+/* True once for each entry and kind. */
+static inline bool dfile_should_warn(const dfile_format_t *format, dfile_warning_t kind)
+{
+    return format->warned != NULL && !(atomic_fetch_or(format->warned, 1U << kind) >> kind & 1);
+}
 
 /* The length of every record, or 0 if the format has none. */
 static inline size_t dfile_record_length(const dfile_format_t *format)

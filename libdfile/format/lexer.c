@@ -14,7 +14,7 @@ static inline uint64_t after(const uint64_t *bitmap, size_t word)
     return bitmap[word] << 1 | (bitmap + word)[-1] >> 63;
 }
 
-static void lex_plain(const dfile_lexed_t *lexed)
+static void lex_plain(dfile_lexed_t *lexed)
 {
     for (size_t word = 0; word < lexed->words; word++) {
         lexed->ends[word] = lexed->field_separators[word] | lexed->record_separators[word];
@@ -24,7 +24,7 @@ static void lex_plain(const dfile_lexed_t *lexed)
 
 /* Given only the escapes that are in force. One before CRLF reaches the newline, so that a file
  * reads the same after its line ends were converted. */
-static void apply_escapes(const dfile_lexed_t *lexed)
+static void apply_escapes(dfile_lexed_t *lexed)
 {
     lex_plain(lexed);
     uint64_t carry = 0;
@@ -37,7 +37,7 @@ static void apply_escapes(const dfile_lexed_t *lexed)
     }
 }
 
-static void lex_escaped(const dfile_lexed_t *lexed)
+static void lex_escaped(dfile_lexed_t *lexed)
 {
     for (size_t word = 0; word < lexed->words; word++)
         lexed->escapes[word] &= before(lexed->field_separators, word) |
@@ -47,13 +47,13 @@ static void lex_escaped(const dfile_lexed_t *lexed)
 }
 
 /* Whether the escape at `at` and a space make up a whole value. */
-static bool is_null_mark(const dfile_lexed_t *lexed, size_t at)
+static bool is_empty_string(const dfile_lexed_t *lexed, size_t at)
 {
     return lexed->text.data[at + 1] == ' ' && (at == 0 || dfile_bit(lexed->ends, at - 1)) &&
            (dfile_bit(lexed->ends, at + 2) || dfile_bit(lexed->line_returns, at + 2));
 }
 
-static void lex_unload(const dfile_lexed_t *lexed)
+static void lex_unload(dfile_lexed_t *lexed)
 {
     /* An escape takes any byte after it, and so cancels another. */
     for (size_t word = 0; word < lexed->words; word++) {
@@ -67,8 +67,11 @@ static void lex_unload(const dfile_lexed_t *lexed)
     for (size_t word = 0; word < lexed->words; word++) {
         for (uint64_t rest = lexed->escapes[word]; rest != 0; rest &= rest - 1) {
             size_t at = 64 * word + (size_t)__builtin_ctzll(rest);
-            if (is_null_mark(lexed, at))
-                dfile_set_bit(lexed->drop, at + 1);
+            if (!is_empty_string(lexed, at))
+                continue;
+            dfile_set_bit(lexed->drop, at + 1);
+            dfile_set_bit(lexed->empty_strings, at);
+            lexed->has_empty_string = true;
         }
         /* A separator at the end of the line closes the last field, and opens no other. */
         uint64_t last =
@@ -90,10 +93,22 @@ static inline uint64_t running_parity(uint64_t bits)
     return bits ^ bits << 32;
 }
 
+/* Notes whether one of these quotes, which are data, has only spaces before it in its field. */
+static void look_for_indented(dfile_lexed_t *lexed, size_t word, uint64_t quotes)
+{
+    for (; quotes != 0; quotes &= quotes - 1) {
+        size_t at = 64 * word + (size_t)__builtin_ctzll(quotes);
+        while (at > 0 && !dfile_bit(lexed->ends, at - 1) &&
+               (lexed->text.data[at - 1] == ' ' || lexed->text.data[at - 1] == '\t'))
+            at--;
+        lexed->has_indented_quote |= at == 0 || dfile_bit(lexed->ends, at - 1);
+    }
+}
+
 /* Quotes open and close in turn; a doubled one closes and opens again, and its second half is
  * kept. That holds but for a quote in the midst of an unquoted field, which is data: each of
  * those is struck out when it is found to be opening, and the word is worked out anew. */
-static void lex_csv(const dfile_lexed_t *lexed)
+static void lex_csv(dfile_lexed_t *lexed)
 {
     uint64_t was_inside = 0, was_separator = 1, was_closing = 0;
     for (size_t word = 0; word < lexed->words; word++) {
@@ -111,6 +126,8 @@ static void lex_csv(const dfile_lexed_t *lexed)
         lexed->ends[word] = separators & ~inside;
         lexed->drop[word] = (quotes & ~after_closing) | returns;
         lexed->wrong[word] = after_closing & ~(quotes | separators | returns);
+        if (quotes != lexed->escapes[word])
+            look_for_indented(lexed, word, quotes ^ lexed->escapes[word]);
         was_inside = -(inside >> 63);
         was_separator = separators >> 63;
         was_closing = (quotes & ~inside) >> 63;
@@ -127,6 +144,7 @@ static int lay_out_bitmaps(dfile_lexed_t *lexed, tbox_buffer_t *room)
         &lexed->ends,
         &lexed->drop,
         &lexed->wrong,
+        &lexed->empty_strings,
     };
     size_t stride = lexed->words + 2;
     if (tbox_buffer_reserve(room, TBOX_COUNT(bitmaps) * stride * sizeof(uint64_t)) < 0)
@@ -142,7 +160,7 @@ static int lay_out_bitmaps(dfile_lexed_t *lexed, tbox_buffer_t *room)
 int dfile_lex(const dfile_format_t *format, tbox_slice_t text, tbox_buffer_t *room,
               dfile_lexed_t *lexed)
 {
-    static void (*const rules[])(const dfile_lexed_t *) = {
+    static void (*const rules[])(dfile_lexed_t *) = {
         [DFILE_PLAIN] = lex_plain,
         [DFILE_ESCAPED] = lex_escaped,
         [DFILE_CSV] = lex_csv,
@@ -157,7 +175,7 @@ int dfile_lex(const dfile_format_t *format, tbox_slice_t text, tbox_buffer_t *ro
     uint64_t tolerated = format->tolerant ? UINT64_MAX : 0;
     for (size_t word = 0; word < lexed->words; word++) {
         lexed->line_returns[word] &= before(lexed->record_separators, word) & tolerated;
-        lexed->wrong[word] = 0;
+        lexed->wrong[word] = lexed->empty_strings[word] = 0;
     }
     rules[format->syntax](lexed);
 

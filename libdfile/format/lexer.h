@@ -12,10 +12,12 @@ typedef struct {
     uint64_t *field_separators, *record_separators, *escapes;
     uint64_t *line_returns; /* each CR that is tolerated before a newline */
 
-    uint64_t *ends;  /* separators that do end a value */
-    uint64_t *drop;  /* bytes that are neither data nor an end */
-    uint64_t *wrong; /* bytes that cannot stand where they do */
-    bool unclosed;   /* the last byte had to be made an end */
+    uint64_t *ends;          /* separators that do end a value */
+    uint64_t *drop;          /* bytes that are neither data nor an end */
+    uint64_t *wrong;         /* bytes that cannot stand where they do */
+    uint64_t *empty_strings; /* in unload, the escape of each value that is one and a space */
+    bool unclosed;           /* the last byte had to be made an end */
+    bool has_empty_string, has_indented_quote;
 } dfile_lexed_t;
 
 /* The text begins a record, and its last byte is a record separator. The bitmaps live in `room`. */

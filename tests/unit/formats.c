@@ -102,11 +102,16 @@ static dfile_entry_t new_entry(dfile_syntax_t syntax, size_t field_count)
     bool tolerant = syntax != DFILE_PACKED && draw(4) > 0;
     dfile_entry_t entry = {
         .name = "t",
-        .format = {syntax, '|', '\n', (char)(syntax == DFILE_CSV ? '"' : '\\'), tolerant, NULL},
+        .format = {syntax, '|', '\n', (char)(syntax == DFILE_CSV ? '"' : '\\'),
+                   .tolerant = tolerant},
         .layout = dfile_layout_new("t", '.'),
         .path = data_path,
         .raw = true, /* no random bytes are to be taken for a byte-order mark */
+        .literal = true,
     };
+    /* A comment that never occurs changes nothing, but has the dialects' code do the work. */
+    if (syntax != DFILE_PACKED && draw(3) == 0)
+        entry.format.dialect = (dfile_dialect_t){.comment = {"never occurs", 12}};
     require(entry.layout != NULL);
     for (size_t field = 0; field < field_count; field++)
         require(dfile_layout_add(entry.layout, (tbox_slice_t){&"abcdefgh"[field], 1}) == 0);

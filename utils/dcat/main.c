@@ -53,7 +53,9 @@ static options_t read_options(void)
     if (tool_given('p') && tool_given('F'))
         tool_usage_error("-p prints no separator, so it takes no -F");
     options_t options = {
-        .display = {.name = "-", .format = {DFILE_DISPLAY, '|', '\n', 0, false, NULL}, .path = "-"},
+        .display = {.name = "-",
+                    .format = {DFILE_DISPLAY, '|', .record_separator = '\n'},
+                    .path = "-"},
         .fields = tool_argument('f'),
         .output = tool_argument('o'),
         .limit = tool_given('n') ? tool_count_argument('n', 0, UINT64_MAX) : UINT64_MAX,

@@ -1,0 +1,40 @@
+/* The parts of the delimited parser and encoder that have files of their own. */
+#ifndef DFILE_DELIMITED_H
+#define DFILE_DELIMITED_H
+
+#include "format.h"
+
+/* The size of the whole records in text that begins with one. */
+size_t dfile_delimited_cut(const dfile_format_t *format, tbox_slice_t text);
+
+/* The size of whole records less the last `count`, which may be all of them. Records have this many
+ * fields. If the last is unclosed, nothing is taken off, so that parsing will refuse it. */
+size_t dfile_delimited_cut_last(const dfile_format_t *format, tbox_slice_t text, size_t count,
+                                size_t field_count);
+
+/* As a dfile_parser_t's parse and parse_first, for any dialect. They also describe the records. */
+int dfile_dialect_parse(dfile_index_t *index);
+int dfile_dialect_parse_first(dfile_index_t *index);
+
+ssize_t dfile_dialect_encode(dfile_encoding_t *encoding);
+
+/* Writes a value that holds a special byte, and returns its end; or NULL if the format cannot hold
+ * it at all, for which the second leaves the reason. */
+char *dfile_put_awkward(dfile_encoding_t *self, char *to, tbox_slice_t value);
+int dfile_refuse_awkward(const dfile_encoding_t *self, size_t position, size_t field);
+
+/* Ends the record that has been written from `record` up to `to`. */
+static inline char *dfile_put_record_end(const dfile_format_t *format, const char *record, char *to)
+{
+    if (format->syntax == DFILE_CSV && to == record) {
+        *to++ = '"'; /* other programs skip an empty line */
+        *to++ = '"';
+    }
+    /* A reader drops one CR, so a value that ends in one gets another. */
+    if (format->dialect.crlf || (format->tolerant && to > record && to[-1] == '\r'))
+        *to++ = '\r';
+    *to++ = format->record_separator;
+    return to;
+}
+
+#endif

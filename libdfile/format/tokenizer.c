@@ -1,0 +1,247 @@
+/* A value is an optional quoted part, and then bare text up to a separator or the line's end. Bytes
+ * that can mean nothing are copied in runs; each of the others is looked at alone. */
+#include "tokenizer.h"
+
+typedef enum { AT_SEPARATOR, AT_LINE_END, AT_TEXT_END } ending_t;
+
+typedef struct {
+    char *to; /* NULL if it is only measured */
+    size_t size;
+    size_t firm;     /* its size after the last quote or escape; trimming stops there */
+    const char *end; /* in the text */
+} value_t;
+
+void dfile_tokenizer_start(dfile_tokenizer_t *self, const dfile_format_t *format, tbox_slice_t text,
+                           bool complete)
+{
+    *self = (dfile_tokenizer_t){format,
+                                &format->dialect,
+                                dfile_separator_of(format),
+                                .escape = -1,
+                                .at = text.data,
+                                .end = text.data + text.size,
+                                .complete = complete};
+    if (format->syntax == DFILE_ESCAPED || format->syntax == DFILE_UNLOAD)
+        self->escape = (unsigned char)format->escape;
+    else if (self->dialect->escape != '\0')
+        self->escape = (unsigned char)self->dialect->escape;
+
+    const tbox_wanted_t special = dfile_special_bytes(format);
+    for (size_t i = 0; i < sizeof special.bytes; i++)
+        self->stops[(unsigned char)special.bytes[i]] = true;
+    if (self->escape >= 0)
+        self->stops[self->escape] = true;
+}
+
+static bool has_at(const dfile_tokenizer_t *self, const char *at, tbox_slice_t text)
+{
+    return (size_t)(self->end - at) >= text.size && *at == text.data[0] &&
+           (text.size == 1 || memcmp(at, text.data, text.size) == 0);
+}
+
+/* Where CR alone ends lines, so does CR CR LF, which is CRLF converted once too often. */
+static size_t lone_cr_size(const dfile_tokenizer_t *self, const char *at)
+{
+    size_t returns = at + 1 < self->end && at[1] == '\r' ? 2 : 1;
+    if (at + returns == self->end)
+        return self->complete;
+    return at[returns] == '\n' ? returns + 1 : 1;
+}
+
+/* The size of the line end that starts here, or 0. */
+static inline size_t line_end_size(const dfile_tokenizer_t *self, const char *at)
+{
+    if (at == self->end)
+        return 0;
+    if (*at == self->format->record_separator)
+        return 1;
+    if (*at != '\r' || !self->format->tolerant)
+        return 0;
+    if (self->dialect->cr_ends_lines)
+        return lone_cr_size(self, at);
+    return at + 1 < self->end && at[1] == '\n' ? 2 : 0;
+}
+
+static void keep_byte(value_t *value, char byte)
+{
+    if (value->to != NULL)
+        value->to[value->size] = byte;
+    value->size++;
+}
+
+/* False if the text ends first. */
+static inline bool take_run(dfile_tokenizer_t *self, value_t *value)
+{
+    const char *at = self->at, *const end = self->end;
+    if (value->to == NULL)
+        while (at < end && !self->stops[(unsigned char)*at])
+            at++;
+    else
+        for (char *to = value->to + value->size; at < end && !self->stops[(unsigned char)*at];)
+            *to++ = *at++;
+    value->size += (size_t)(at - self->at);
+    self->at = at;
+    return at < end;
+}
+
+static bool can_be_escaped(const dfile_tokenizer_t *self, const char *at)
+{
+    if (self->format->syntax == DFILE_UNLOAD)
+        return true;
+    if (self->format->syntax == DFILE_CSV)
+        return self->stops[(unsigned char)*at] || *at == '0';
+    return *at == self->format->field_separator || line_end_size(self, at) > 0;
+}
+
+/* Takes one byte as data: the next, or the one that it escapes. */
+static void take_byte(dfile_tokenizer_t *self, value_t *value)
+{
+    const bool csv = self->format->syntax == DFILE_CSV;
+    char byte = *self->at++;
+    if ((unsigned char)byte == self->escape && self->at < self->end &&
+        can_be_escaped(self, self->at)) {
+        /* An escape before CRLF reaches the newline, as in lexer.c. */
+        self->at += !csv && line_end_size(self, self->at) == 2;
+        byte = *self->at++;
+        if (csv && byte == '0')
+            byte = '\0';
+        value->firm = value->size + 1;
+    }
+    self->line += byte == self->format->record_separator;
+    keep_byte(value, byte);
+}
+
+/* From just after the opening quote. False if the text ends first. */
+static bool take_quoted(dfile_tokenizer_t *self, value_t *value)
+{
+    while (take_run(self, value)) {
+        if (*self->at != '"') {
+            take_byte(self, value);
+        } else if (++self->at < self->end && *self->at == '"') {
+            keep_byte(value, *self->at++);
+        } else {
+            value->firm = value->size;
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline ending_t take_bare(dfile_tokenizer_t *self, value_t *value)
+{
+    for (; take_run(self, value); take_byte(self, value)) {
+        value->end = self->at;
+        bool separated = has_at(self, self->at, self->separator);
+        if (separated)
+            self->at += self->separator.size;
+        if (separated && self->format->syntax != DFILE_UNLOAD)
+            return AT_SEPARATOR;
+        size_t size = line_end_size(self, self->at);
+        self->at += size;
+        if (size > 0 || separated)
+            return size > 0 ? AT_LINE_END : AT_SEPARATOR;
+    }
+    value->end = self->at;
+    return AT_TEXT_END;
+}
+
+static bool is_space(const dfile_tokenizer_t *self, char byte)
+{
+    return (byte == ' ' || byte == '\t') && !self->stops[(unsigned char)byte];
+}
+
+static const char *after_spaces(const dfile_tokenizer_t *self, const char *at)
+{
+    while (at < self->end && is_space(self, *at))
+        at++;
+    return at;
+}
+
+static bool is_escape_and(const dfile_tokenizer_t *self, tbox_slice_t raw, char byte)
+{
+    return raw.size == 2 && (unsigned char)raw.data[0] == self->escape && raw.data[1] == byte;
+}
+
+/* It goes by the value as it stands in the text, so quotes and escapes keep a value from this. */
+static bool is_null(const dfile_tokenizer_t *self, tbox_slice_t raw)
+{
+    return dfile_is_null(self->dialect, raw) ||
+           (self->format->syntax == DFILE_CSV && is_escape_and(self, raw, 'N'));
+}
+
+static ending_t take_value(dfile_tokenizer_t *self, value_t *value, dfile_tokens_t *tokens)
+{
+    const char *const visible = after_spaces(self, self->at);
+    const char *const start = self->at = self->dialect->trim ? visible : self->at;
+    const bool has_quote =
+        self->format->syntax == DFILE_CSV && visible < self->end && *visible == '"';
+    const bool quoted = has_quote && visible == start;
+    self->at += quoted;
+    if (quoted && !take_quoted(self, value))
+        return AT_TEXT_END;
+    const size_t quoted_size = value->size;
+    const ending_t ending = take_bare(self, value);
+    while (self->dialect->trim && value->size > value->firm && is_space(self, value->end[-1]))
+        value->size--, value->end--;
+
+    const tbox_slice_t raw = {start, (size_t)(value->end - start)};
+    const bool spaced = self->format->syntax == DFILE_UNLOAD && is_escape_and(self, raw, ' ');
+    const bool empty_string = spaced && !dfile_is_null(self->dialect, (tbox_slice_t){raw.data, 1});
+    if (quoted && value->size > quoted_size)
+        tokens->span.flaw = DFILE_TEXT_AFTER_QUOTE;
+    if (spaced || is_null(self, raw))
+        value->size = 0;
+    if (value->to != NULL)
+        value->to[value->size] = empty_string ? DFILE_EMPTY_STRING : '\0';
+    tokens->quoted |= quoted;
+    tokens->indented |= has_quote && !quoted;
+    tokens->has_empty_string |= empty_string;
+    tokens->filled += value->size > 0;
+    tokens->closed = raw.size == 0 && tokens->span.field_count > 0;
+    return ending;
+}
+
+static ending_t take_values(dfile_tokenizer_t *self, const dfile_values_t *values,
+                            dfile_tokens_t *tokens)
+{
+    const size_t most = values != NULL ? values->most : 0;
+    ending_t ending;
+    do {
+        const size_t field = tokens->span.field_count;
+        value_t value = {.to = field < most ? values->text + values->starts[field] : NULL};
+        ending = take_value(self, &value, tokens);
+        if (field < most)
+            values->starts[field + 1] = values->starts[field] + (uint32_t)value.size + 1;
+        tokens->span.field_count++;
+    } while (ending == AT_SEPARATOR);
+    return ending;
+}
+
+static ending_t take_comment(dfile_tokenizer_t *self)
+{
+    size_t size = 0;
+    while (self->at < self->end && (size = line_end_size(self, self->at)) == 0)
+        self->at++;
+    self->at += size;
+    return size > 0 ? AT_LINE_END : AT_TEXT_END;
+}
+
+bool dfile_next_record(dfile_tokenizer_t *self, const dfile_values_t *values,
+                       dfile_tokens_t *tokens)
+{
+    const dfile_dialect_t *dialect = self->dialect;
+    const char *const start = self->at;
+    if (start == self->end)
+        return false;
+    *tokens = (dfile_tokens_t){.span.line = self->line};
+    tokens->blank = line_end_size(self, after_spaces(self, start)) > 0;
+    bool comment =
+        dialect->comment.size > 0 && has_at(self, start, dfile_marker_slice(&dialect->comment));
+    if ((comment ? take_comment(self) : take_values(self, values, tokens)) == AT_TEXT_END)
+        tokens->span.flaw = DFILE_UNCLOSED;
+    tokens->unwanted = (comment || (dialect->skip_empty && tokens->filled == 0)) &&
+                       tokens->span.flaw == DFILE_SOUND;
+    tokens->span.raw = (tbox_slice_t){start, (size_t)(self->at - start) - 1};
+    self->line += tokens->span.flaw != DFILE_UNCLOSED;
+    return true;
+}

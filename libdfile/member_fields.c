@@ -1,0 +1,86 @@
+/* From the columns of a member's header to the fields of its entry. */
+#include <inttypes.h>
+
+#include "headings.h"
+#include "member.h"
+#include "tbox/text.h"
+
+/* A header read with the wrong separator is one long name. One that was guessed is not wrong. */
+static int check_separator(const dfile_member_t *member, const dfile_entry_t *entry)
+{
+    const char *name = member->header.items[0], *found = strpbrk(name, DFILE_USUAL_SEPARATORS);
+    if (member->header.count > 1 || found == NULL || *found == entry->format.field_separator ||
+        member->guessed_separator || !dfile_is_delimited(&member->format))
+        return 0;
+    return tbox_fail("%s: the header is one column, %s; name its separator with the option sep=%c",
+                     member->name, tbox_show(tbox_slice_of(name)).text,
+                     dfile_spell_separator(*found));
+}
+
+dfile_layout_t *dfile_member_layout(const dfile_member_t *member, const dfile_entry_t *entry)
+{
+    if (check_separator(member, entry) < 0)
+        return NULL;
+    dfile_layout_t *layout = dfile_layout_from_headings(&member->header, entry->name, entry->point);
+    if (layout == NULL)
+        tbox_prefix_error("%s: the header", member->name);
+    return layout;
+}
+
+void dfile_member_advise_skip(const dfile_member_t *member)
+{
+    if (member->likely_skip == 0)
+        return;
+    tbox_set_error("%s; if the header is on line %" PRIu64 ", give the option skip=%" PRIu64 "%s",
+                   tbox_error(), member->likely_skip + 1, member->likely_skip,
+                   member->header.items[0][0] == '#' ? " or comment=#" : "");
+}
+
+static int refuse_missing(const dfile_member_t *member, const dfile_entry_t *entry,
+                          const dfile_layout_t *columns, const char *field)
+{
+    if (check_separator(member, entry) < 0)
+        return -1;
+    tbox_fail_unknown("column", tbox_slice_of(field), columns->names, columns->count);
+    dfile_member_advise_skip(member);
+    return tbox_fail_within("%s: the header lacks a field of %s", member->name, entry->name);
+}
+
+static void warn_of_extra(const dfile_member_t *member, const dfile_entry_t *entry,
+                          const dfile_layout_t *columns)
+{
+    for (size_t column = 0; column < columns->count; column++)
+        if (dfile_layout_find(entry->layout, tbox_slice_of(columns->names[column])) < 0 &&
+            dfile_should_warn(&member->format, DFILE_WARN_LOST_COLUMN))
+            tbox_warn("%s: the header has a field '%s' that the first file lacks, so it is left "
+                      "out; keep it with dcat --all-fields, or choose the fields in a layout file",
+                      member->name, columns->names[column]);
+}
+
+static int map_columns(dfile_member_t *member, const dfile_entry_t *entry,
+                       const dfile_layout_t *columns, bool may_lack)
+{
+    const dfile_layout_t *layout = entry->layout;
+    for (size_t field = 0; field < layout->count && !may_lack; field++)
+        if (dfile_layout_find(columns, tbox_slice_of(layout->names[field])) < 0)
+            return refuse_missing(member, entry, columns, layout->names[field]);
+    /* A layout file chooses the fields it wants; a first member's header does not. */
+    if (entry->layout_path == NULL)
+        warn_of_extra(member, entry, columns);
+    return dfile_layout_equal(columns, layout)
+               ? 0
+               : dfile_map_by_name(&member->to_layout, columns, layout);
+}
+
+int dfile_member_match(dfile_member_t *member, const dfile_entry_t *entry, bool may_lack)
+{
+    member->layout = entry->layout;
+    member->field_count = member->header.count > 0 ? member->header.count : entry->layout->count;
+    if (member->header.count == 0)
+        return 0;
+    dfile_layout_t *columns =
+        dfile_layout_from_headings(&member->header, entry->name, entry->point);
+    int status = columns != NULL ? map_columns(member, entry, columns, may_lack) : -1;
+    dfile_layout_free(columns);
+    return status;
+}

@@ -131,11 +131,35 @@ static int copy_old(const dfile_part_t *part)
     return status;
 }
 
+/* Over SMB a lock on a whole file keeps every other descriptor, ours too, from reading it. */
+static bool bars_reading(const char *path)
+{
+    char byte;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool barred = fd >= 0 && read(fd, &byte, 1) < 0 && errno == EACCES;
+    if (fd >= 0)
+        close(fd);
+    return barred;
+}
+
+/* There, a lock on one byte far past the end keeps appenders out as well, and no reader. */
+static int narrow_lock(int fd, bool wait)
+{
+#ifdef F_OFD_SETLK
+    struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)1 << 62, .l_len = 1};
+    return flock(fd, LOCK_UN) < 0 ? -1 : fcntl(fd, wait ? F_OFD_SETLKW : F_OFD_SETLK, &byte);
+#else
+    (void)fd, (void)wait;
+    return 0;
+#endif
+}
+
 /* A lock lasts until its file is closed, and a mapping keeps the file open. So there may be more
  * locks than a process has descriptors. */
-static int lock(const char *path, int fd, bool wait, void **held)
+static int lock(const char *path, int fd, bool is_old, bool wait, void **held)
 {
-    while (flock(fd, wait ? LOCK_EX : LOCK_EX | LOCK_NB) < 0)
+    while (flock(fd, wait ? LOCK_EX : LOCK_EX | LOCK_NB) < 0 ||
+           (is_old && bars_reading(path) && narrow_lock(fd, wait) < 0))
         if (errno != EINTR)
             return errno == EWOULDBLOCK ? BUSY : tbox_fail_errno("%s: cannot lock", path);
     void *mapping = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
@@ -159,7 +183,7 @@ static int lock_old(dfile_part_t *part, bool wait)
     if (fd < 0)
         return errno == ENOENT ? 0 : tbox_fail_errno("%s: cannot open", part->path);
     int status = fstat(fd, &part->old) < 0 ? tbox_fail_errno("%s: cannot open", part->path)
-                                           : lock(part->path, fd, wait, &part->old_lock);
+                                           : lock(part->path, fd, true, wait, &part->old_lock);
     close(fd);
     struct stat named;
     if (status != 0)
@@ -197,7 +221,7 @@ static int lock_all(dfile_part_t *parts[], size_t count)
 static int join(dfile_part_t *part)
 {
     if ((part->joined = tbox_outfile_open(part->path)) == NULL ||
-        lock(part->path, tbox_outfile_fd(part->joined), true, &part->new_lock) != 0)
+        lock(part->path, tbox_outfile_fd(part->joined), false, true, &part->new_lock) != 0)
         return -1;
     tbox_slice_t joint = tbox_buffer_slice(&part->writer->preamble);
     if (part->old_lock == NULL)

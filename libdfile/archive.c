@@ -32,23 +32,17 @@ static char *archive_name(const dfile_part_t *part, unsigned attempt)
 static int keep_copy(const char *old_path, const char *name)
 {
     int old = open(old_path, O_RDONLY | O_CLOEXEC);
-    struct stat original;
-    tbox_outfile_t *copy = NULL;
+    if (old < 0)
+        return tbox_fail_errno("cannot open");
+    tbox_outfile_t *copy = tbox_outfile_open(name);
     int status = -1;
-    if (old < 0 || fstat(old, &original) < 0)
-        tbox_set_error_errno("cannot open");
-    else if ((copy = tbox_outfile_open(name)) != NULL &&
-             tbox_copy_file(old, tbox_outfile_fd(copy)) == 0 && tbox_outfile_seal(copy) == 0) {
+    if (copy != NULL && tbox_copy_file(old, tbox_outfile_fd(copy)) == 0) {
+        tbox_outfile_set_model(copy, old_path);
         tbox_outfile_require_new(copy);
-        status = tbox_outfile_publish(&copy, 1);
-    }
-    if (status == 0 && chmod(name, original.st_mode & 0777) < 0) {
-        status = tbox_fail_errno("%s: cannot set the mode", name);
-        unlink(name);
+        status = tbox_outfile_seal(copy) < 0 ? -1 : tbox_outfile_publish(&copy, 1);
     }
     tbox_outfile_close(copy);
-    if (old >= 0)
-        close(old);
+    close(old);
     return status;
 }
 
@@ -56,7 +50,7 @@ static int keep(const char *old_path, const char *name)
 {
     if (tbox_make_parents(name) < 0)
         return -1;
-    if (link(old_path, name) == 0)
+    if (linkat(AT_FDCWD, old_path, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0)
         return 0;
     return errno == EEXIST ? 1 : keep_copy(old_path, name);
 }

@@ -7,6 +7,7 @@
 
 #include "dfile/writer.h"
 #include "stream/sink.h"
+#include "tbox/table.h"
 
 struct dfile_writer {
     const dfile_entry_t *entry;
@@ -25,6 +26,11 @@ struct dfile_writer {
 
     dfile_part_t **parts;
     size_t part_count, part_capacity;
+
+    /* For finding stale partitions. The strings are NULL where they do not apply. */
+    char *pattern, *stale_archive;
+    tbox_table_t spared;
+    bool replace_all;
 };
 
 struct dfile_part {
@@ -57,6 +63,11 @@ int dfile_adopt_header(dfile_writer_t *writer, const dfile_part_t *part);
  * `joined`, sealed. Whether or not that succeeds, dfile_append_end lets go of both. */
 int dfile_append_begin(dfile_part_t *parts[], size_t count);
 void dfile_append_end(dfile_part_t *const parts[], size_t count);
+
+/* For a partitioned writer as it opens; and for any, once its parts are sealed and all the run's
+ * outputs spared: warns of stale partitions, or adds a part for the removal of each. */
+int dfile_stale_prepare(dfile_writer_t *writer, const dfile_writer_options_t *options);
+int dfile_stale_settle(dfile_writer_t *writer);
 
 /* Keeps the file that the part is about to replace, if there is one and the entry asks for that;
  * and undoes that, when it has not been replaced after all. */

@@ -1,12 +1,11 @@
 /* From an entry to its files: one path, a pattern, a list, or what a command prints. */
-#include <errno.h>
-#include <glob.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "dfile/compression.h"
 #include "entry.h"
 #include "expand.h"
 #include "stream/source.h"
+#include "tbox/glob.h"
 #include "tbox/text.h"
 
 static int add_file(tbox_strings_t *paths, const char *path)
@@ -16,37 +15,19 @@ static int add_file(tbox_strings_t *paths, const char *path)
     return tbox_strings_add(paths, tbox_slice_of(path));
 }
 
-/* An unreadable directory would hide members without a word. */
-static int stop_unless_absent(const char *directory, int error)
-{
-    if (error == ENOENT || error == ENOTDIR)
-        return 0;
-    tbox_set_error("%s: cannot list: %s", directory, strerror(error));
-    return 1;
-}
-
-static int by_bytes(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static int add_matches(tbox_strings_t *paths, const char *pattern)
 {
     if (strpbrk(pattern, "*?[") == NULL || access(pattern, F_OK) == 0)
         return add_file(paths, pattern);
 
-    glob_t found;
-    int status = glob(pattern, GLOB_NOSORT | GLOB_NOESCAPE, stop_unless_absent, &found);
-    if (status == GLOB_NOMATCH)
-        return tbox_fail("no file matches %s", pattern);
-    if (status == GLOB_NOSPACE)
-        tbox_set_error("out of memory");
-    if (status == 0)
-        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, by_bytes);
-    for (size_t i = 0; status == 0 && i < found.gl_pathc; i++)
-        status = add_file(paths, found.gl_pathv[i]);
-    globfree(&found);
-    return status == 0 ? 0 : -1;
+    tbox_strings_t found = {0};
+    int status = tbox_glob(pattern, &found);
+    if (status == 0 && found.count == 0)
+        status = tbox_fail("no file matches %s", pattern);
+    for (size_t i = 0; i < found.count && status == 0; i++)
+        status = add_file(paths, found.items[i]);
+    tbox_strings_free(&found);
+    return status;
 }
 
 static int add_listed(tbox_strings_t *paths, char *list)
@@ -102,13 +83,44 @@ int dfile_entry_inputs(const dfile_entry_t *entry, const dfile_tags_t *tags, tbo
     return status < 0 ? fail_within_entry(entry) : 0;
 }
 
+/* Text under such a name would be of no use to the program that the name promises it to. */
+static const char *foreign_suffix(const char *path)
+{
+    static const char *const suffixes[] = {
+        ".xlsx", ".xlsm",  ".xlsb",    ".xls",    ".ods", ".xml",    ".html",
+        ".htm",  ".pdf",   ".docx",    ".zip",    ".7z",  ".rar",    ".tar",
+        ".tgz",  ".lz4",   ".lzma",    ".lz",     ".lzo", ".snappy", ".avro",
+        ".orc",  ".arrow", ".feather", ".sqlite", ".dbf", ".gpg",    ".pgp",
+    };
+    tbox_slice_t name = tbox_slice_of(path);
+    const dfile_compression_t *compression = dfile_compression_of(name);
+    if (compression != NULL)
+        name.size -= strlen(compression->suffix);
+    for (size_t i = 0; i < TBOX_COUNT(suffixes); i++)
+        if (tbox_ends_ignoring_case(name, suffixes[i]))
+            return suffixes[i];
+    return NULL;
+}
+
+/* A suffix that comes from a partition's value, such as the site x.zip, promises nothing. */
+static int check_output_path(const char *path, const char *unexpanded)
+{
+    if (strpbrk(path, "*?") != NULL)
+        return tbox_fail("%s: an output is one file, so its path cannot hold * or ?", path);
+    const char *suffix = foreign_suffix(path);
+    if (suffix != NULL && (!dfile_uses_tag(unexpanded, 'p') || foreign_suffix(unexpanded) != NULL))
+        return tbox_fail("%s: %s files cannot be written; write .csv, or .csv.gz to compress it",
+                         path, suffix);
+    return 0;
+}
+
 char *dfile_entry_output(const dfile_entry_t *entry, const dfile_tags_t *tags)
 {
     char *path = NULL;
     if (entry->list || entry->command || entry->member != NULL) {
         tbox_set_error("a dfile with the list, command or member option cannot be written");
-    } else if ((path = dfile_expand(entry->path, tags)) != NULL && strpbrk(path, "*?") != NULL) {
-        tbox_set_error("%s: an output is one file, so its path cannot hold * or ?", path);
+    } else if ((path = dfile_expand(entry->path, tags)) != NULL &&
+               check_output_path(path, entry->path) < 0) {
         free(path);
         path = NULL;
     }

@@ -30,6 +30,28 @@ static int seal_all(dfile_writer_t *const writers[], size_t writer_count,
     return 0;
 }
 
+static int spare_output(dfile_writer_t *writer, const tbox_outfile_t *file)
+{
+    const char *target = tbox_outfile_target(file);
+    return target != NULL ? dfile_writer_spare(writer, target) : 0;
+}
+
+static int settle_stale(dfile_writer_t *const writers[], size_t writer_count,
+                        tbox_outfile_t *const others[], size_t other_count)
+{
+    int status = 0;
+    for (size_t i = 0; i < writer_count && status == 0; i++) {
+        for (size_t j = 0; j < writer_count; j++)
+            for (size_t part = 0; part < writers[j]->part_count && status == 0; part++)
+                status = spare_output(writers[i], writers[j]->parts[part]->file);
+        for (size_t j = 0; j < other_count && status == 0; j++)
+            status = spare_output(writers[i], others[j]);
+        if (status == 0)
+            status = dfile_stale_settle(writers[i]);
+    }
+    return status;
+}
+
 typedef struct {
     dfile_part_t **parts, **appends;
     tbox_outfile_t **files; /* the parts', and then the others */
@@ -93,6 +115,8 @@ int dfile_publish(dfile_writer_t *const writers[], size_t writer_count,
         warn_of_blanks(writers[i]);
     outputs_t all = {0};
     int status = seal_all(writers, writer_count, others, other_count);
+    if (status == 0)
+        status = settle_stale(writers, writer_count, others, other_count);
     if (status == 0 &&
         (status = list_outputs(&all, writers, writer_count, others, other_count)) == 0)
         while ((status = try_to_publish(&all)) == 1)

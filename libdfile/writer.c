@@ -183,6 +183,8 @@ static int open_writer(dfile_writer_t *writer, const dfile_writer_options_t *opt
         dfile_layout_add_all(writer->layout, fields) < 0 ||
         (writer->warned = tbox_new(fields->count, sizeof *writer->warned)) == NULL)
         return -1;
+    if (options->partitioned && dfile_stale_prepare(writer, options) < 0)
+        return -1;
     if (!options->partitioned) {
         const dfile_part_t *part = dfile_writer_add_part(writer, options->tags);
         if (part == NULL || (part->appending && dfile_adopt_header(writer, part) < 0))
@@ -228,6 +230,9 @@ void dfile_writer_close(dfile_writer_t *writer)
     for (size_t i = 0; i < writer->part_count; i++)
         free_part(writer->parts[i]);
     free(writer->parts);
+    free(writer->pattern);
+    free(writer->stale_archive);
+    tbox_table_free(&writer->spared);
     dfile_encoders_free(writer->encoders);
     dfile_chunk_free(&writer->chunk);
     tbox_buffer_free(&writer->preamble);

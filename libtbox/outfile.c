@@ -6,19 +6,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "access.h"
 #include "tbox/file.h"
 #include "tbox/table.h"
 #include "tbox/tempfile.h"
 #include "tbox/text.h"
 
-enum { MOST_LINKS = 40, PERMISSIONS = 07777 };
+enum { MOST_LINKS = 40, ORDINARY_MODE = 0666 };
 
 struct tbox_outfile {
     char *name;
     char *target; /* NULL when written directly */
     int direct_fd;
     tbox_tempfile_t temporary;
-    bool must_be_new;
+    const char *model;
+    bool must_be_new, is_removal;
 
     /* While several are being published. */
     tbox_tempfile_t old; /* it has a name if the old file can be put back */
@@ -73,12 +75,28 @@ static char *nearest_directory(const char *path)
     return directory;
 }
 
-static int open_beside_target(tbox_outfile_t *file, const char *path)
+/* In a sticky directory such as /tmp, even a file that we may write may not be ours to replace. */
+static int check_replaceable(const char *directory, const struct stat *old)
+{
+    struct stat parent;
+    const uid_t user = geteuid();
+    if (user == 0 || old->st_uid == user || stat(directory, &parent) < 0 ||
+        !(parent.st_mode & S_ISVTX) || parent.st_uid == user)
+        return 0;
+    return tbox_fail("cannot replace another user's file in a sticky directory");
+}
+
+/* `old` is NULL if there is no file there yet. */
+static int open_beside_target(tbox_outfile_t *file, const char *path, const struct stat *old)
 {
     if ((file->target = follow_links(path)) == NULL)
         return -1;
     char *directory = nearest_directory(file->target);
-    int status = directory != NULL ? tbox_tempfile_open(&file->temporary, directory) : -1;
+    const mode_t mode =
+        old != NULL ? S_IRUSR | S_IWUSR | (old->st_mode & ORDINARY_MODE) : ORDINARY_MODE;
+    int status = directory == NULL || (old != NULL && check_replaceable(directory, old) < 0)
+                     ? -1
+                     : tbox_tempfile_open(&file->temporary, directory, mode);
     free(directory);
     return status;
 }
@@ -93,28 +111,50 @@ static int open_path(tbox_outfile_t *file, const char *path)
         return tbox_fail("the path lacks a file name");
     } else if (stat(path, &old) < 0) {
         if (errno == ENOENT)
-            return open_beside_target(file, path);
+            return open_beside_target(file, path, NULL);
     } else if (!S_ISREG(old.st_mode)) {
         file->direct_fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     } else if (access(path, W_OK) == 0) {
-        return open_beside_target(file, path);
+        return open_beside_target(file, path, &old);
     }
     return file->direct_fd < 0 ? tbox_fail_errno("cannot open for writing") : 0;
 }
 
-tbox_outfile_t *tbox_outfile_open(const char *path)
+static int prepare_removal(tbox_outfile_t *file, const char *path)
+{
+    struct stat old;
+    file->is_removal = true;
+    if ((file->target = tbox_string(tbox_slice_of(path))) == NULL ||
+        (file->temporary.directory = tbox_parent(path)) == NULL)
+        return -1;
+    if (lstat(path, &old) < 0 || access(path, W_OK) < 0)
+        return tbox_fail_errno("cannot remove");
+    return check_replaceable(file->temporary.directory, &old);
+}
+
+static tbox_outfile_t *new_outfile(const char *path, int (*prepare)(tbox_outfile_t *, const char *))
 {
     tbox_outfile_t *file = tbox_new(1, sizeof *file);
     if (file == NULL)
         return NULL;
     file->direct_fd = file->temporary.fd = file->old.fd = -1;
     const char *name = strcmp(path, "-") == 0 ? "standard output" : path;
-    if ((file->name = tbox_string(tbox_slice_of(name))) == NULL || open_path(file, path) < 0) {
+    if ((file->name = tbox_string(tbox_slice_of(name))) == NULL || prepare(file, path) < 0) {
         tbox_prefix_error("%s", name);
         tbox_outfile_close(file);
         return NULL;
     }
     return file;
+}
+
+tbox_outfile_t *tbox_outfile_open(const char *path)
+{
+    return new_outfile(path, open_path);
+}
+
+tbox_outfile_t *tbox_outfile_removal(const char *path)
+{
+    return new_outfile(path, prepare_removal);
 }
 
 static int within(const tbox_outfile_t *file, int status)
@@ -152,22 +192,18 @@ const char *tbox_outfile_name(const tbox_outfile_t *file)
 
 static int inherit_access(const tbox_outfile_t *file)
 {
-    int fd = file->temporary.fd;
-    mode_t mode = file->temporary.mode;
+    const char *model = file->model != NULL ? file->model : file->target;
     struct stat old;
-    int exists = tbox_stat(file->target, &old);
+    int exists = tbox_stat(model, &old);
     if (exists < 0)
         return -1;
-    if (exists) {
-        mode = old.st_mode & PERMISSIONS;
-        /* Only root may give a file away, and only a member may choose its group. */
-        if (fchown(fd, old.st_uid, old.st_gid) < 0) {
-            mode &= ~(mode_t)S_ISUID;
-            if (fchown(fd, (uid_t)-1, old.st_gid) < 0)
-                mode &= ~(mode_t)S_ISGID;
-        }
-    }
-    return fchmod(fd, mode) < 0 ? tbox_fail_errno("cannot set the mode") : 0;
+    return exists ? tbox_copy_access(model, &old, file->temporary.fd)
+                  : tbox_set_mode(file->temporary.fd, file->temporary.mode);
+}
+
+void tbox_outfile_set_model(tbox_outfile_t *file, const char *path)
+{
+    file->model = path;
 }
 
 int tbox_outfile_seal(tbox_outfile_t *file)
@@ -263,9 +299,16 @@ static int keep_old(tbox_outfile_t *file)
         return 0;
     int status = tbox_tempfile_link(&file->old, file->target);
     file->replaces = status == 0 || errno != ENOENT;
-    if (status < 0 && (errno == ENOENT || errno == EPERM || errno == ENOTSUP || errno == ENOSYS))
+    if (status < 0 && (errno == ENOENT || tbox_is_unsupported(errno)))
         return 0;
     return within(file, status);
+}
+
+static int take_effect(tbox_outfile_t *file)
+{
+    if (!file->is_removal)
+        return tbox_tempfile_move(&file->temporary, file->target, !file->must_be_new);
+    return unlink(file->target) < 0 && errno != ENOENT ? tbox_fail_errno("cannot remove") : 0;
 }
 
 static int put_in_place(tbox_outfile_t *const files[], size_t count, bool must_be_new)
@@ -275,7 +318,7 @@ static int put_in_place(tbox_outfile_t *const files[], size_t count, bool must_b
         tbox_outfile_t *file = files[i];
         if (file->target == NULL || file->must_be_new != must_be_new)
             continue;
-        status = within(file, tbox_tempfile_move(&file->temporary, file->target, !must_be_new));
+        status = within(file, take_effect(file));
         file->in_place = status == 0;
     }
     return status;
@@ -286,11 +329,12 @@ static void put_back(tbox_outfile_t *file)
 {
     char reason[TBOX_ERROR_SIZE];
     snprintf(reason, sizeof reason, "%s", tbox_error());
+    const char *state = file->is_removal ? "gone" : "the new file";
     if (file->old.name == NULL) {
         if (file->replaces || unlink(file->target) < 0)
-            tbox_notify("%s is the new file, and cannot be taken back", file->name);
+            tbox_notify("%s is %s, and cannot be taken back", file->name, state);
     } else if (tbox_tempfile_move(&file->old, file->target, true) < 0) {
-        tbox_notify("%s is the new file, and cannot be taken back; the old one is %s", file->name,
+        tbox_notify("%s is %s, and cannot be taken back; the old one is %s", file->name, state,
                     file->old.name);
         tbox_tempfile_abandon(&file->old);
     }

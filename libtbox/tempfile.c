@@ -7,9 +7,11 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "access.h"
 #include "tbox/file.h"
 
 enum { PRIVATE_MODE = 0600, ORDINARY_MODE = 0666, NAME_TRIES = 100 };
@@ -69,6 +71,17 @@ static void forget_name(tbox_tempfile_t *file)
     file->name = NULL;
 }
 
+typedef struct {
+    char text[32];
+} descriptor_path_t;
+
+static descriptor_path_t path_of(int fd)
+{
+    descriptor_path_t path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
+}
+
 /* Gives the name to `original`, or else to the open file, or else to a new one. */
 static int make_at(tbox_tempfile_t *file, const char *name, const char *original, mode_t mode)
 {
@@ -76,9 +89,7 @@ static int make_at(tbox_tempfile_t *file, const char *name, const char *original
         return link(original, name);
     if (file->fd < 0)
         return file->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    char self[32];
-    snprintf(self, sizeof self, "/proc/self/fd/%d", file->fd);
-    return linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
+    return linkat(AT_FDCWD, path_of(file->fd).text, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
 }
 
 static int take_name(tbox_tempfile_t *file, const char *original, mode_t mode)
@@ -118,13 +129,13 @@ static int open_with_mode(tbox_tempfile_t *file, const char *directory, mode_t m
     return file->fd >= 0 ? 0 : take_name(file, NULL, mode);
 }
 
-int tbox_tempfile_open(tbox_tempfile_t *file, const char *directory)
+int tbox_tempfile_open(tbox_tempfile_t *file, const char *directory, mode_t mode)
 {
     /* Creating it as an ordinary file is the one safe way to learn what the umask makes of that. */
-    if (open_with_mode(file, directory, ORDINARY_MODE) < 0)
+    if (open_with_mode(file, directory, mode) < 0)
         return -1;
     struct stat created;
-    if (fstat(file->fd, &created) < 0 || fchmod(file->fd, PRIVATE_MODE) < 0)
+    if (fstat(file->fd, &created) < 0 || tbox_set_mode(file->fd, PRIVATE_MODE) < 0)
         return tbox_fail_errno("cannot make a private file in %s", directory);
     file->mode = created.st_mode & ORDINARY_MODE;
     return 0;
@@ -136,11 +147,28 @@ int tbox_tempfile_link(tbox_tempfile_t *file, const char *path)
     return file->directory != NULL ? take_name(file, path, 0) : -1;
 }
 
+/* Without hard links a file cannot be given its first name, so a named copy takes its place. */
+static int become_named_copy(tbox_tempfile_t *file)
+{
+    const int unnamed = file->fd;
+    struct stat model;
+    if (fstat(unnamed, &model) < 0)
+        return tbox_fail_errno("cannot examine");
+    file->fd = -1;
+    bool failed = take_name(file, NULL, model.st_mode & ORDINARY_MODE) < 0 ||
+                  tbox_copy_file(unnamed, file->fd) < 0 ||
+                  tbox_copy_access(path_of(unnamed).text, &model, file->fd) < 0 ||
+                  tbox_sync(file->fd) < 0;
+    close(unnamed);
+    return failed ? -1 : 0;
+}
+
 int tbox_tempfile_close(tbox_tempfile_t *file)
 {
     if (file->fd < 0)
         return 0;
-    if (file->name == NULL && take_name(file, NULL, 0) < 0)
+    if (file->name == NULL && take_name(file, NULL, 0) < 0 &&
+        (!tbox_is_unsupported(errno) || become_named_copy(file) < 0))
         return -1;
     int status = close(file->fd);
     file->fd = -1;
@@ -157,15 +185,33 @@ int tbox_tempfile_reopen(tbox_tempfile_t *file)
     return 0;
 }
 
+/* A rename that fails with EEXIST if the name is taken. Only the last resort has a race. */
+static int rename_to_new(const char *from, const char *to)
+{
+    if (link(from, to) == 0) {
+        unlink(from);
+        return 0;
+    }
+    if (!tbox_is_unsupported(errno))
+        return -1;
+#ifdef SYS_renameat2
+    enum { NO_REPLACE = 1 };
+    if (syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, NO_REPLACE) == 0)
+        return 0;
+#endif
+    struct stat taken;
+    if (lstat(to, &taken) < 0)
+        return errno == ENOENT ? rename(from, to) : -1;
+    errno = EEXIST;
+    return -1;
+}
+
 int tbox_tempfile_move(tbox_tempfile_t *file, const char *path, bool replace)
 {
     tbox_tempfiles_hold();
-    int status = replace ? rename(file->name, path) : link(file->name, path);
-    if (status == 0) {
-        if (!replace)
-            unlink(file->name);
+    int status = replace ? rename(file->name, path) : rename_to_new(file->name, path);
+    if (status == 0)
         forget_name(file);
-    }
     tbox_tempfiles_release();
     if (status < 0 && !replace && errno == EEXIST)
         return 1;

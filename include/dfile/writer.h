@@ -21,6 +21,7 @@ typedef struct {
     unsigned threads;              /* for compression */
     bool append;
     bool partitioned; /* it has no file but those from dfile_writer_add_part */
+    bool replace_all; /* of those: publishing removes stale partitions, and does not warn of them */
 } dfile_writer_options_t;
 
 /* The entry must outlive the writer. */
@@ -78,6 +79,11 @@ dfile_part_t *dfile_writer_add_part(dfile_writer_t *writer, const dfile_tags_t *
 int dfile_part_write(dfile_part_t *part, tbox_slice_t bytes, size_t count);
 int dfile_part_park(dfile_part_t *part);
 
+/* Files that fit a partitioned writer's path, but that the run does not write, are stale, unless it
+ * appends or they are -READONLY. This says that a file is not: give it all that the run reads. It
+ * does nothing for other writers. */
+int dfile_writer_spare(dfile_writer_t *writer, const char *path);
+
 typedef struct {
     uint64_t written, filtered;
 } dfile_write_counts_t;
@@ -85,7 +91,8 @@ typedef struct {
 dfile_write_counts_t dfile_writer_counts(const dfile_writer_t *writer);
 
 /* Completes every file of these writers, and seals the other files; only then puts them all in
- * place, the other files last. Warns of values in which a character became a space. */
+ * place, the other files last. Before that it warns of stale partitions, and of values in which a
+ * character became a space. */
 int dfile_publish(dfile_writer_t *const writers[], size_t writer_count,
                   tbox_outfile_t *const others[], size_t other_count);
 

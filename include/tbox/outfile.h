@@ -6,9 +6,9 @@
  * publishing is one rename. So a program with several outputs seals them all and then publishes
  * them all. Closing an output that was not published leaves the old file as it was.
  *
- * A symbolic link is followed and stays; the old file's mode, and its owner where allowed, carry
- * over; missing directories are made on sealing. "-" (standard output), /dev/stdout, /dev/fd/N,
- * pipes and devices are written directly. Reasons start with the path. */
+ * A symbolic link is followed and stays; the old file's mode, ACL and extended attributes, and its
+ * owner where allowed, carry over; missing directories are made on sealing. "-" (standard output),
+ * /dev/stdout, /dev/fd/N, pipes and devices are written directly. Reasons start with the path. */
 #ifndef TBOX_OUTFILE_H
 #define TBOX_OUTFILE_H
 
@@ -22,6 +22,9 @@ int tbox_named_descriptor(const char *path);
 
 tbox_outfile_t *tbox_outfile_open(const char *path);
 
+/* An output whose publishing removes the file or link at `path`. It is not written or sealed. */
+tbox_outfile_t *tbox_outfile_removal(const char *path);
+
 /* The descriptor to write to, or -1. It is good until the file is parked or sealed. */
 int tbox_outfile_fd(tbox_outfile_t *file);
 int tbox_outfile_write(tbox_outfile_t *file, const void *bytes, size_t size);
@@ -34,6 +37,9 @@ const char *tbox_outfile_target(const tbox_outfile_t *file);
 
 /* The name for messages. */
 const char *tbox_outfile_name(const tbox_outfile_t *file);
+
+/* Has sealing copy the access of the file at this borrowed path, and not of the one replaced. */
+void tbox_outfile_set_model(tbox_outfile_t *file, const char *path);
 
 int tbox_outfile_seal(tbox_outfile_t *file);
 

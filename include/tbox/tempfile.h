@@ -13,13 +13,14 @@
 /* Must not move in memory between open and discard. */
 typedef struct tbox_tempfile {
     int fd;      /* read and write; -1 while closed */
-    mode_t mode; /* what an ordinary new file in that directory would get */
+    mode_t mode; /* what the umask or the directory made of the mode that it was opened with */
     char *directory, *name;
     struct tbox_tempfile *next, **link;
 } tbox_tempfile_t;
 
-/* On failure too, the file may be discarded. */
-int tbox_tempfile_open(tbox_tempfile_t *file, const char *directory);
+/* The file is private or, where the file system cannot change modes, has at most `mode`. On failure
+ * too, it may be discarded. */
+int tbox_tempfile_open(tbox_tempfile_t *file, const char *directory, mode_t mode);
 
 /* In place of opening: gives the file at `path` a second, temporary name, and leaves it closed. On
  * failure errno says why. */

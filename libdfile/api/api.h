@@ -55,6 +55,7 @@ typedef struct {
     const dfile_bind_t **bind_of; /* for each field; NULL if it has none */
     dfile_builder_t builder;
     dfile_chunk_t chunk;
+    bool has_values;       /* a variable is the program's own, or has been set */
     unsigned long encoded; /* records, before those in the builder */
 
     dfile_entry_t *entry;

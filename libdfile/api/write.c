@@ -17,6 +17,12 @@ static int name_fields(dfile_entry_t *entry, const dfile_bind_t binds[], size_t 
     return 0;
 }
 
+static bool is_of_library(const dfile_variables_t *variables, const dfile_bind_t *bind)
+{
+    return variables != NULL && (uintptr_t)bind->field_buffer - (uintptr_t)variables->of <
+                                    variables->count * sizeof variables->of[0];
+}
+
 static int arrange_binds(dfile_handle_t *self)
 {
     const dfile_t *dfile = &self->shown;
@@ -27,6 +33,7 @@ static int arrange_binds(dfile_handle_t *self)
             return tbox_fail("%s: the field %s is bound twice", self->entry->name,
                              bind->field_name);
         self->bind_of[bind->field_offset] = bind;
+        self->has_values |= !is_of_library(self->variables, bind);
     }
     return 0;
 }
@@ -91,9 +98,14 @@ static int flush(dfile_handle_t *self)
     return dfile_builder_start(&self->builder, layout->count, NULL);
 }
 
+static bool is_set(const dfile_bind_t *bind)
+{
+    return bind != NULL && *bind->field_buffer != NULL;
+}
+
 static tbox_slice_t value_of(const dfile_bind_t *bind)
 {
-    if (bind == NULL || *bind->field_buffer == NULL)
+    if (!is_set(bind))
         return (tbox_slice_t){"", 0};
     if (bind->field_length == NULL || *bind->field_length == DFILE_TERMINATED)
         return tbox_slice_of(*bind->field_buffer);
@@ -106,6 +118,7 @@ static int add_record(dfile_handle_t *self)
     size_t longest = 0;
     for (size_t field = 0; field < entry->layout->count; field++) {
         tbox_slice_t value = value_of(self->bind_of[field]);
+        self->has_values |= is_set(self->bind_of[field]);
         longest = tbox_max(longest, value.size);
         if (dfile_builder_add(&self->builder, value) < 0)
             return tbox_fail_within("%s: record %lu", entry->name, self->shown.file_rec_cnt + 1);
@@ -133,12 +146,25 @@ int dfile_write(dfile_t *dfile)
     return 0;
 }
 
+/* The usual cause is a program that fills the variables of its input's cfg, and not its output's.
+ */
+static int refuse_blanks(const dfile_handle_t *self)
+{
+    if (self->has_values || self->shown.file_rec_cnt == 0)
+        return 0;
+    return tbox_fail(
+        "%s: no field of any record was given a value; pass dfile_write_open the binds "
+        "that the program fills",
+        self->entry->name);
+}
+
 int dfile_write_close(dfile_t *dfile)
 {
     dfile_handle_t *self = dfile_handle_of(dfile);
     if (self == NULL)
         return -1;
-    if (!can_write(self) || flush(self) < 0 || dfile_publish(&self->writer, 1, NULL, 0) < 0)
+    if (!can_write(self) || refuse_blanks(self) < 0 || flush(self) < 0 ||
+        dfile_publish(&self->writer, 1, NULL, 0) < 0)
         dfile_handle_fail(dfile);
     return dfile_handle_close(self);
 }

@@ -87,9 +87,14 @@ trial() {
          FROM j GROUP BY $fields ORDER BY ${sorting//\"/\'}" | diff - got
 }
 
+# Shown only for a test that fails. To test a trial's status would turn off set -e within it.
+teardown() {
+    cat log dfile.cfg || true
+}
+
 @test "random jobs agree with SQLite" {
     RANDOM=11
     for ((n = 0; n < ${TRIALS:-25}; n++)); do
-        trial >log 2>&1 || { cat log dfile.cfg; false; }
+        trial >log 2>&1
     done
 }

@@ -15,10 +15,10 @@ setup() {
     export DFILE_BLOCK_SIZE=2000
 }
 
-# same_bytes COMMAND...: all that it leaves in out/ and says is the same at 1, 2 and 7 threads.
+# same_bytes COMMAND...: all that it leaves in out/ and says is the same at 1, 2, 7 and 64 threads.
 same_bytes() {
     local threads
-    for threads in 1 2 7; do
+    for threads in 1 2 7 64; do
         mkdir out
         "$@" --threads "$threads" >out/said 2>&1 || echo "exit $?" >>out/said
         mv out "with$threads"
@@ -26,7 +26,8 @@ same_bytes() {
     cat with1/said
     diff -r with1 with2
     diff -r with1 with7
-    rm -rf with2 with7 last
+    diff -r with1 with64
+    rm -rf with2 with7 with64 last
     mv with1 last
 }
 

@@ -70,6 +70,36 @@ static void a_failed_read_sticks(void **state)
     assert_reported_once(Tbox_failure, "too few fields");
 }
 
+static void a_writer_that_is_given_no_values_publishes_nothing(void **state)
+{
+    (void)state;
+    put("plain", "1|2|3\n");
+    dfile_t *in = reading("plain", NULL, 0), *out = writing("plain", NULL, 0, Dfile_trunc);
+    require(dfile_read(in) == 0 && dfile_write(out) == 0 && dfile_read_close(in) == 0);
+    assert_int_equal(dfile_write_close(out), -1);
+    assert_reported_once(Tbox_failure, "no field of any record was given a value");
+    assert_holds("plain", "1|2|3\n");
+}
+
+static void an_aborted_write_fails_the_reader_of_its_pipe(void **state)
+{
+    (void)state;
+    int ends[2];
+    char path[32];
+    dfile_cfg_t cfg;
+    require(pipe(ends) == 0 && dfile_cfg(&cfg, "plain") == 0);
+    cfg.data_file_path = path;
+    snprintf(path, sizeof path, "/dev/fd/%d", ends[1]);
+    dfile_t *out = dfile_write_open(&cfg, NULL, 0, NULL, 0, 1, 1, Dfile_trunc);
+    require(out != NULL);
+    dfile_write_abort(out);
+    snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
+    assert_refused(dfile_read_open(&cfg, NULL, 0, NULL, 0, 1, 1), "writing this input failed");
+    dfile_cfg_free(&cfg);
+    close(ends[0]);
+    close(ends[1]);
+}
+
 static void a_failed_write_sticks_and_publishes_nothing(void **state)
 {
     (void)state;
@@ -190,6 +220,8 @@ int main(void)
         API_TEST(a_bad_open_says_why),
         API_TEST(fields_that_a_cfg_cannot_show_are_not_bound_unseen),
         API_TEST(a_failed_read_sticks),
+        API_TEST(a_writer_that_is_given_no_values_publishes_nothing),
+        API_TEST(an_aborted_write_fails_the_reader_of_its_pipe),
         API_TEST(a_failed_write_sticks_and_publishes_nothing),
         API_TEST(closing_reports_what_was_still_buffered),
         API_TEST(a_handle_goes_only_one_way),

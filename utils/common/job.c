@@ -196,7 +196,7 @@ static dfile_writer_t *open_writer(opened_t *opened, const job_dfile_t *dfile,
     /* The parts of a partitioned output are compressed side by side instead. */
     const dfile_writer_options_t options = {&opened->tags, natural,
                                             dfile->partitioned ? 1 : tool_settings.threads,
-                                            dfile->append, dfile->partitioned};
+                                            dfile->append, dfile->partitioned, false};
     if (dfile->partitioned && !dfile_uses_tag(entry->path, 'p'))
         tool_fail("%s: the path %s has no %%p, to tell the partitions apart", entry->name,
                   tbox_show(tbox_slice_of(entry->path)).text);

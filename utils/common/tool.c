@@ -6,7 +6,11 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "dfile/mark.h"
 #include "options.h"
@@ -152,10 +156,22 @@ static void fill_standard_descriptors(void)
             _exit(EXIT_FAILURE);
 }
 
+/* glibc reserves 64 MiB of address space for each thread's arena, which ulimit -v counts. */
+static void limit_arenas(void)
+{
+#ifdef M_ARENA_MAX
+    enum { SPACE_PER_ARENA = 1 << 30 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur / SPACE_PER_ARENA < TBOX_MOST_THREADS)
+        mallopt(M_ARENA_MAX, 1 + (int)(limit.rlim_cur / SPACE_PER_ARENA));
+#endif
+}
+
 void tool_start(const tool_t *tool, int argc, char *argv[])
 {
     name = tool->name;
     started = tbox_now();
+    limit_arenas();
     fill_standard_descriptors();
     stderr_is_terminal = isatty(STDERR_FILENO);
     tbox_set_handler(print_message, NULL);

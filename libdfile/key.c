@@ -12,6 +12,9 @@ int dfile_key_add(dfile_key_t *key, dfile_key_part_t part)
 {
     if (TBOX_RESERVE(key->parts, key->capacity, key->count + 1) < 0)
         return -1;
+    if (!part.stated && part.method == DFILE_BY_BYTES &&
+        key->layout->types[part.field].kind == DFILE_NUMBER)
+        part.method = DFILE_BY_NUMBER;
     key->parts[key->count++] = part;
     return 0;
 }
@@ -45,6 +48,7 @@ int dfile_key_parse_part(dfile_key_t *key, tbox_slice_t text)
         return -1;
     }
     dfile_key_part_t part = {.field = (size_t)field, .descending = direction == 'd'};
+    part.stated = method != '\0' && (method != 'a' || direction != '\0'); /* .a alone: ascending */
     if (method == 'n' || method == 'h')
         part.method = method == 'n' ? DFILE_BY_NUMBER : DFILE_BY_HIGH_EMPTY;
     return dfile_key_add(key, part);
@@ -166,50 +170,91 @@ static char *make_room(tbox_buffer_t *bytes, const char *to, size_t size)
 
 /* Stores through char might change anything, so the loop works on copies. */
 static inline __attribute__((always_inline)) int encode(const dfile_key_t *key,
-                                                        const dfile_batch_t *batch,
-                                                        dfile_keys_t *keys, size_t part_count,
-                                                        bool all_plain)
+                                                        const dfile_texts_t texts[],
+                                                        dfile_frame_t *frame, dfile_keys_t *keys,
+                                                        size_t part_count, bool all_plain)
 {
-    const dfile_batch_t records = *batch;
     const dfile_key_part_t *const parts = key->parts;
-    uint32_t *const offsets = keys->offsets;
-    char *to = keys->bytes.data, *limit = to + keys->bytes.capacity;
+    uint32_t *const rows = frame->rows, *const offsets = keys->offsets;
+    char *base = keys->bytes.data, *to = base, *limit = base + keys->bytes.capacity;
+    size_t kept = 0;
 
     offsets[0] = 0;
-    for (size_t position = 0; position < records.count; position++) {
-        dfile_record_t record = dfile_batch_record(&records, position);
+    for (size_t position = 0, count = frame->count; position < count; position++) {
+        const uint32_t row = rows[position];
+        size_t i = 0;
 #pragma GCC unroll 2
-        for (size_t i = 0; i < part_count; i++) {
-            tbox_slice_t value = dfile_record_value(record, parts[i].field);
+        for (; i < part_count; i++) {
+            tbox_slice_t value = dfile_text_at(texts[i], row);
             size_t most = 2 * value.size + TBOX_DECIMAL_KEY_SIZE;
             if (__builtin_expect(most >= (size_t)(limit - to), 0)) {
                 if ((to = make_room(&keys->bytes, to, most)) == NULL)
                     return -1;
-                limit = keys->bytes.data + keys->bytes.capacity;
+                base = keys->bytes.data;
+                limit = base + keys->bytes.capacity;
             }
             if (all_plain || is_plain(&parts[i]))
                 to = put_text(to, value);
-            else if ((to = put_unusual(to, value, &parts[i], key->layout->point)) == NULL)
-                return dfile_fail_at(batch, position, key->layout->names[parts[i].field]);
+            else if ((to = put_unusual(to, value, &parts[i], dfile_key_point(key, i))) == NULL)
+                break;
         }
-        offsets[position + 1] = (uint32_t)(to - keys->bytes.data);
+        if (i < part_count) {
+            dfile_frame_refuse(frame, row, key->layout->names[parts[i].field]);
+            to = base + offsets[kept];
+            continue;
+        }
+        if (!all_plain)
+            rows[kept] = row;
+        offsets[++kept] = (uint32_t)(to - base);
     }
-    keys->bytes.size = (size_t)(to - keys->bytes.data);
+    frame->count = kept;
+    keys->bytes.size = (size_t)(to - base);
     return 0;
 }
 
-/* The commonest keys, one or two plain fields, each get a loop of their own. */
-int dfile_key_encode(const dfile_key_t *key, const dfile_batch_t *batch, dfile_keys_t *keys)
+/* `texts` has a vector for each part. The commonest keys, one or two plain fields, each get a loop
+ * of their own. */
+static int encode_texts(const dfile_key_t *key, const dfile_texts_t texts[], dfile_frame_t *frame,
+                        dfile_keys_t *keys)
 {
     keys->bytes.size = 0;
-    if (TBOX_RESERVE(keys->offsets, keys->capacity, batch->count + 1) < 0 ||
+    if (TBOX_RESERVE(keys->offsets, keys->capacity, frame->count + 1) < 0 ||
         tbox_buffer_reserve(&keys->bytes, 0) < 0)
         return -1;
     if (key->count == 1 && is_plain(&key->parts[0]))
-        return encode(key, batch, keys, 1, true);
+        return encode(key, (dfile_texts_t[]){texts[0]}, frame, keys, 1, true);
     if (key->count == 2 && is_plain(&key->parts[0]) && is_plain(&key->parts[1]))
-        return encode(key, batch, keys, 2, true);
-    return encode(key, batch, keys, key->count, false);
+        return encode(key, (dfile_texts_t[]){texts[0], texts[1]}, frame, keys, 2, true);
+    return encode(key, texts, frame, keys, key->count, false);
+}
+
+int dfile_key_encode_frame(const dfile_key_t *key, dfile_frame_t *frame, dfile_keys_t *keys)
+{
+    dfile_texts_t *texts = tbox_stack_push(frame->stack, key->count, sizeof *texts);
+    if (texts == NULL)
+        return -1;
+    for (size_t i = 0; i < key->count; i++) {
+        dfile_vector_t *vector = &frame->vectors[key->parts[i].field];
+        if (dfile_vector_print(vector, frame) < 0)
+            return -1;
+        texts[i] = vector->texts;
+    }
+    return encode_texts(key, texts, frame, keys);
+}
+
+int dfile_key_encode(const dfile_key_t *key, dfile_batch_t *batch, dfile_keys_t *keys)
+{
+    dfile_texts_t *texts = tbox_new(key->count, sizeof *texts);
+    if (texts == NULL)
+        return -1;
+    for (size_t i = 0; i < key->count; i++)
+        texts[i] = dfile_batch_texts(batch, key->parts[i].field);
+    dfile_origin_t origin = {.records = batch};
+    dfile_frame_t frame = {.rows = batch->rows, .count = batch->count, .origin = &origin};
+    int status = encode_texts(key, texts, &frame, keys);
+    batch->count = frame.count;
+    free(texts);
+    return status < 0 ? -1 : dfile_origin_check(&origin);
 }
 
 size_t dfile_key_text_count(const dfile_key_t *key)

@@ -9,7 +9,6 @@
 #include <assert.h>
 
 #include "order.h"
-#include "tbox/pipeline.h"
 #include "tbox/text.h"
 
 enum {
@@ -17,7 +16,6 @@ enum {
     LARGEST_BLOCK_SIZE = 16 << 20,
     LARGE_FILE_BLOCKS = 8, /* smaller files are closed as they are fetched, to save descriptors */
     CACHE_LINE = 64,
-    OWN_STAGES = 7,
 };
 
 struct dfile_reader {
@@ -202,14 +200,22 @@ static int run_callers_stage(void *context, void *item, unsigned worker)
     return block->batch.count > 0 ? stage->run(stage->context, &block->batch, worker) : 0;
 }
 
-static int start_pipeline(dfile_reader_t *reader)
+size_t dfile_reader_stages(dfile_reader_t *reader, tbox_stage_t stages[DFILE_READER_STAGES])
 {
-    tbox_stage_t stages[OWN_STAGES + DFILE_MOST_STAGES] = {
+    const tbox_stage_t all[] = {
         {fetch, reader, true},       {load, reader, false},  {cut, reader, true},
         {parse, reader, false},      {number, reader, true}, {select_records, reader, false},
         {check_order, reader, true},
     };
-    size_t count = reader->ordered ? OWN_STAGES : OWN_STAGES - 1;
+    static_assert(TBOX_COUNT(all) <= DFILE_READER_STAGES, "there is room for every stage");
+    memcpy(stages, all, sizeof all);
+    return TBOX_COUNT(all) - !reader->ordered;
+}
+
+static int start_pipeline(dfile_reader_t *reader)
+{
+    tbox_stage_t stages[DFILE_READER_STAGES + DFILE_MOST_STAGES];
+    size_t count = dfile_reader_stages(reader, stages);
     for (size_t i = 0; i < reader->stage_count; i++)
         stages[count++] =
             (tbox_stage_t){run_callers_stage, &reader->stages[i], reader->stages[i].in_order};
@@ -296,16 +302,26 @@ int dfile_reader_keep_state(dfile_reader_t *reader, size_t size, void (*release)
     return 0;
 }
 
-/* The first block goes alone: if it is the whole input, no thread need be started. */
-static void keep_ring_full(dfile_reader_t *reader)
+dfile_batch_t *dfile_reader_begin_batch(dfile_reader_t *reader)
 {
-    size_t wanted = reader->submitted == 0 ? 1 : reader->depth;
-    while (tbox_pipeline_pending(reader->pipeline) < wanted) {
-        dfile_block_t *block = &reader->blocks[reader->submitted % reader->depth];
-        recycle(block);
-        block->batch.number = reader->submitted++;
-        tbox_pipeline_submit(reader->pipeline, block);
-    }
+    dfile_block_t *block = &reader->blocks[reader->submitted % reader->depth];
+    recycle(block);
+    block->batch.number = reader->submitted++;
+    return &block->batch;
+}
+
+int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch)
+{
+    const dfile_block_t *block = batch->block;
+    if (block->reject_reasons.count > 0 &&
+        dfile_rejects_add(reader->rejects, reader->rejects_turn, block) < 0)
+        return -1;
+    reader->counts.read += block->index.record_count + block->index.flawed.count;
+    reader->counts.filtered += block->filtered;
+    reader->counts.rejected += block->reject_reasons.count;
+    reader->finished = block->last_of_all;
+    reader->unterminated = block->last_of_member && block->member->unterminated;
+    return !reader->finished;
 }
 
 int dfile_reader_next(dfile_reader_t *reader, dfile_batch_t **batch)
@@ -314,16 +330,11 @@ int dfile_reader_next(dfile_reader_t *reader, dfile_batch_t **batch)
     if (reader->pipeline == NULL && start_pipeline(reader) < 0)
         return -1;
     while (!reader->finished) {
-        keep_ring_full(reader);
+        while (tbox_pipeline_has_room(reader->pipeline))
+            tbox_pipeline_submit(reader->pipeline, dfile_reader_begin_batch(reader)->block);
         dfile_block_t *block = tbox_pipeline_collect(reader->pipeline);
-        if (block == NULL || (block->reject_reasons.count > 0 &&
-                              dfile_rejects_add(reader->rejects, reader->rejects_turn, block) < 0))
+        if (block == NULL || dfile_reader_end_batch(reader, &block->batch) < 0)
             return -1;
-        reader->counts.read += block->index.record_count + block->index.flawed.count;
-        reader->counts.filtered += block->filtered;
-        reader->counts.rejected += block->reject_reasons.count;
-        reader->finished = block->last_of_all;
-        reader->unterminated = block->last_of_member && block->member->unterminated;
         if (block->batch.count > 0) {
             *batch = &block->batch;
             return 1;

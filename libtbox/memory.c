@@ -7,7 +7,9 @@
 #include <linux/mman.h> /* for MADV_COLLAPSE */
 #endif
 
-enum { ARENA_BLOCK_SIZE = 32 << 10, SMALL_REGION_STEP = 64 << 10, HUGE_PAGE_SIZE = 2 << 20 };
+/* An arena starts small, as a program may have one for each of thousands of files. */
+enum { FIRST_ARENA_BLOCK = 512, LARGEST_ARENA_BLOCK = 32 << 10 };
+enum { SMALL_REGION_STEP = 64 << 10, HUGE_PAGE_SIZE = 2 << 20 };
 
 /* Sizes above this are refused, so that sums and doublings of sizes cannot wrap. */
 #define LARGEST_SIZE (SIZE_MAX / 4)
@@ -127,7 +129,8 @@ void *tbox_arena_new(tbox_arena_t *arena, size_t count, size_t size)
     }
     size = round_up(count * size, alignof(max_align_t));
     if (arena->blocks == NULL || size > arena->blocks->capacity - arena->used) {
-        size_t capacity = tbox_max(size, ARENA_BLOCK_SIZE);
+        size_t capacity = arena->blocks != NULL ? 2 * arena->blocks->capacity : FIRST_ARENA_BLOCK;
+        capacity = tbox_max(size, tbox_min(capacity, LARGEST_ARENA_BLOCK));
         struct tbox_arena_block *block = tbox_new(1, sizeof *block + capacity + TBOX_PADDING);
         if (block == NULL)
             return NULL;

@@ -1,62 +1,65 @@
-/* Pending items sit in a ring, each with the stage it has reached. Under one lock, a free worker
- * picks a stage to run: an in-order one if any is ready, since those bound the speed of the whole;
- * then an item it touched last, which is still in its cache; then the oldest. No worker waits for
- * its turn while there is other work, so a slow or descheduled thread delays the rest little. */
-#include "tbox/pipeline.h"
+/* Pending items sit in a ring, each with the stage it has reached. Under the pool's lock, a free
+ * thread picks an item: one that is due at an in-order stage, since those bound the speed of the
+ * whole; or else one that it touched last, which is still in its cache; or else the oldest. It then
+ * takes the item through all the parallel stages that follow without asking again. No thread waits
+ * for its turn while there is other work, so a slow or descheduled one delays the rest little.
+ *
+ * Each in-order stage has a turn: the number of the item that it will see next. Say that stage B of
+ * A, B, C returns TBOX_AGAIN once for item 7. The item runs A, B, C, B, C; and C's turn moves on to
+ * 8 only after its second visit, when no stage up to C is waiting to see item 7 again. */
+#include <assert.h>
 
-#include <pthread.h>
-#include <signal.h>
-
+#include "pool.h"
 #include "tbox/memory.h"
 
 #define NONE UINT64_MAX
 
-/* Filters and regexec(3) recurse; the usual 8 MiB each would exhaust a small address space. */
-enum { WORKER_STACK_SIZE = 2 << 20 };
-
 typedef struct {
     void *item;
     size_t stage;
-    unsigned last_worker;
+    size_t *repeats; /* the stages to come back to, rising */
+    size_t repeat_count;
+    const void *last_thread;
     bool running;
 } slot_t;
 
-typedef struct {
-    tbox_pipeline_t *pipeline;
-    unsigned number;
-    pthread_t thread;
-} worker_t;
-
 struct tbox_pipeline {
+    tbox_queue_t queue; /* first, so that it leads back here */
+    tbox_pool_t *pool;
+
     tbox_stage_t *stages;
-    uint64_t *turns; /* for each stage, how many items have passed it */
+    uint64_t *turns;
     size_t stage_count;
 
     slot_t *slots;
+    size_t *repeats; /* those of all the slots */
     size_t depth;
     uint64_t oldest, submitted; /* items are numbered from 0 */
 
     uint64_t failed; /* the earliest item to have failed */
     char reason[TBOX_ERROR_SIZE];
 
-    worker_t *workers;
-    unsigned started, threads;
+    unsigned *idle_workers; /* the numbers that other threads than the caller may take */
+    unsigned idle_count, threads;
     bool stopping;
-    pthread_mutex_t lock;
-    pthread_cond_t work_ready, caller_needed;
 };
+
+/* How many stages this thread is inside. Its address also tells the threads apart. */
+static _Thread_local unsigned nesting;
 
 static slot_t *slot_of(const tbox_pipeline_t *pipeline, uint64_t number)
 {
     return &pipeline->slots[number % pipeline->depth];
 }
 
-static uint64_t choose_item(const tbox_pipeline_t *pipeline, unsigned worker)
+static uint64_t choose_item(const tbox_pipeline_t *pipeline)
 {
+    const uint64_t end = pipeline->failed != NONE ? pipeline->failed : pipeline->submitted;
+    const slot_t *slot = slot_of(pipeline, pipeline->oldest);
     uint64_t oldest = NONE, warm = NONE;
-    for (uint64_t number = pipeline->oldest;
-         number < pipeline->submitted && number < pipeline->failed; number++) {
-        const slot_t *slot = slot_of(pipeline, number);
+    for (uint64_t number = pipeline->oldest; number < end; number++, slot++) {
+        if (slot == pipeline->slots + pipeline->depth)
+            slot = pipeline->slots;
         if (slot->running || slot->stage == pipeline->stage_count)
             continue;
         if (pipeline->stages[slot->stage].in_order) {
@@ -66,7 +69,7 @@ static uint64_t choose_item(const tbox_pipeline_t *pipeline, unsigned worker)
         }
         if (oldest == NONE)
             oldest = number;
-        if (warm == NONE && slot->last_worker == worker)
+        if (warm == NONE && slot->last_thread == &nesting)
             warm = number;
     }
     return warm != NONE ? warm : oldest;
@@ -74,83 +77,86 @@ static uint64_t choose_item(const tbox_pipeline_t *pipeline, unsigned worker)
 
 static bool oldest_is_settled(const tbox_pipeline_t *pipeline)
 {
+    const slot_t *slot = slot_of(pipeline, pipeline->oldest);
     return pipeline->failed == pipeline->oldest ||
-           slot_of(pipeline, pipeline->oldest)->stage == pipeline->stage_count;
+           (!slot->running && slot->stage == pipeline->stage_count);
 }
 
-static void offer_spare_work(tbox_pipeline_t *pipeline)
+static void offer_spare_work(const tbox_pipeline_t *pipeline)
 {
-    if (choose_item(pipeline, 0) != NONE) {
-        pthread_cond_signal(&pipeline->work_ready);
-        pthread_cond_signal(&pipeline->caller_needed);
+    if (choose_item(pipeline) != NONE) {
+        pthread_cond_signal(&pipeline->pool->work_ready);
+        pthread_cond_broadcast(&pipeline->pool->caller_needed);
     }
 }
 
-/* Called, and returns, with the lock held. False if there was nothing to run. */
-static bool run_a_stage(tbox_pipeline_t *pipeline, unsigned worker)
+/* Runs one in-order stage, or a row of parallel ones, without the lock. */
+static int run_stages(const tbox_pipeline_t *pipeline, slot_t *slot, unsigned worker)
 {
-    uint64_t number = choose_item(pipeline, worker);
-    if (number == NONE)
-        return false;
+    const tbox_stage_t *stage, *const end = pipeline->stages + pipeline->stage_count;
+    do {
+        stage = &pipeline->stages[slot->stage];
+        nesting++;
+        const int status = stage->run(stage->context, slot->item, worker);
+        nesting--;
+        if (status < 0)
+            return -1;
+        if (status == TBOX_AGAIN)
+            slot->repeats[slot->repeat_count++] = slot->stage;
+        slot->stage++;
+    } while (!stage->in_order && stage + 1 < end && !stage[1].in_order);
+    return 0;
+}
+
+/* Called, and returns, with the lock held. */
+static void advance(tbox_pipeline_t *pipeline, uint64_t number, unsigned worker)
+{
     slot_t *slot = slot_of(pipeline, number);
-    const tbox_stage_t *stage = &pipeline->stages[slot->stage];
+    const size_t first = slot->stage;
     slot->running = true;
-    slot->last_worker = worker;
+    slot->last_thread = &nesting;
     offer_spare_work(pipeline);
 
-    pthread_mutex_unlock(&pipeline->lock);
-    int status = stage->run(stage->context, slot->item, worker);
-    pthread_mutex_lock(&pipeline->lock);
+    pthread_mutex_unlock(&pipeline->pool->lock);
+    const int status = run_stages(pipeline, slot, worker);
+    pthread_mutex_lock(&pipeline->pool->lock);
 
     slot->running = false;
-    if (status >= 0) {
-        pipeline->turns[slot->stage++]++;
-    } else if (number < pipeline->failed) {
+    if (status < 0 && number < pipeline->failed) {
         pipeline->failed = number;
         snprintf(pipeline->reason, sizeof pipeline->reason, "%s", tbox_error());
     }
-    if (oldest_is_settled(pipeline))
-        pthread_cond_signal(&pipeline->caller_needed);
+    if (status == 0 && slot->repeat_count == 0)
+        pipeline->turns[first]++;
+    if (slot->stage == pipeline->stage_count && slot->repeat_count > 0)
+        slot->stage = slot->repeats[--slot->repeat_count];
+    if (pipeline->stopping || oldest_is_settled(pipeline))
+        pthread_cond_broadcast(&pipeline->pool->caller_needed);
+}
+
+static bool serve(tbox_queue_t *queue)
+{
+    tbox_pipeline_t *pipeline = (tbox_pipeline_t *)queue;
+    const uint64_t number =
+        pipeline->idle_count > 0 && !pipeline->stopping ? choose_item(pipeline) : NONE;
+    if (number == NONE)
+        return false;
+    const unsigned worker = pipeline->idle_workers[--pipeline->idle_count];
+    advance(pipeline, number, worker);
+    pipeline->idle_workers[pipeline->idle_count++] = worker;
+    if (queue != pipeline->pool->newest)
+        offer_spare_work(pipeline); /* this thread may turn to a newer queue */
     return true;
 }
 
-static void *work(void *argument)
+static void free_pipeline(tbox_pipeline_t *pipeline)
 {
-    const worker_t *worker = argument;
-    tbox_pipeline_t *pipeline = worker->pipeline;
-    pthread_mutex_lock(&pipeline->lock);
-    while (!pipeline->stopping)
-        if (!run_a_stage(pipeline, worker->number))
-            pthread_cond_wait(&pipeline->work_ready, &pipeline->lock);
-    pthread_mutex_unlock(&pipeline->lock);
-    return NULL;
-}
-
-/* Workers leave the program's signals to its own threads. If one cannot be started, the work is
- * done by those that there are. */
-static void start_worker(tbox_pipeline_t *pipeline)
-{
-    static const int raised_by_own_work[] = {SIGPIPE, SIGXFSZ, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < TBOX_COUNT(raised_by_own_work); i++)
-        sigdelset(&blocked, raised_by_own_work[i]);
-
-    worker_t *worker = &pipeline->workers[pipeline->started];
-    *worker = (worker_t){.pipeline = pipeline, .number = pipeline->started};
-    pthread_attr_t attributes;
-    int error = pthread_attr_init(&attributes);
-    if (error == 0) {
-        pthread_attr_setstacksize(&attributes, WORKER_STACK_SIZE);
-        pthread_sigmask(SIG_BLOCK, &blocked, &before);
-        error = pthread_create(&worker->thread, &attributes, work, worker);
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
-        pthread_attr_destroy(&attributes);
-    }
-    if (error == 0)
-        pipeline->started++;
-    else
-        pipeline->threads = pipeline->started;
+    free(pipeline->idle_workers);
+    free(pipeline->repeats);
+    free(pipeline->slots);
+    free(pipeline->turns);
+    free(pipeline->stages);
+    free(pipeline);
 }
 
 tbox_pipeline_t *tbox_pipeline_new(const tbox_stage_t stages[], size_t stage_count, size_t depth,
@@ -160,25 +166,27 @@ tbox_pipeline_t *tbox_pipeline_new(const tbox_stage_t stages[], size_t stage_cou
     if (pipeline == NULL)
         return NULL;
     *pipeline = (tbox_pipeline_t){
+        .queue = {serve, NULL},
         .stages = tbox_new(stage_count, sizeof *stages),
         .turns = tbox_new(stage_count, sizeof *pipeline->turns),
         .stage_count = stage_count,
         .slots = tbox_new(depth, sizeof *pipeline->slots),
+        .repeats = tbox_new(depth * stage_count, sizeof *pipeline->repeats),
         .depth = depth,
         .failed = NONE,
-        .workers = tbox_new(threads, sizeof *pipeline->workers),
-        .started = 1,
+        .idle_workers = tbox_new(threads, sizeof *pipeline->idle_workers),
         .threads = threads,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .work_ready = PTHREAD_COND_INITIALIZER,
-        .caller_needed = PTHREAD_COND_INITIALIZER,
     };
-    if (!pipeline->stages || !pipeline->turns || !pipeline->slots || !pipeline->workers) {
-        tbox_pipeline_free(pipeline);
-        return NULL;
+    if (pipeline->stages && pipeline->turns && pipeline->slots && pipeline->repeats &&
+        pipeline->idle_workers) {
+        memcpy(pipeline->stages, stages, stage_count * sizeof *stages);
+        for (unsigned worker = threads - 1; worker > 0; worker--)
+            pipeline->idle_workers[pipeline->idle_count++] = worker;
+        if ((pipeline->pool = tbox_pool_join(&pipeline->queue, threads)) != NULL)
+            return pipeline;
     }
-    memcpy(pipeline->stages, stages, stage_count * sizeof *stages);
-    return pipeline;
+    free_pipeline(pipeline);
+    return NULL;
 }
 
 size_t tbox_pipeline_pending(const tbox_pipeline_t *pipeline)
@@ -186,22 +194,39 @@ size_t tbox_pipeline_pending(const tbox_pipeline_t *pipeline)
     return (size_t)(pipeline->submitted - pipeline->oldest);
 }
 
-void tbox_pipeline_submit(tbox_pipeline_t *pipeline, void *item)
+bool tbox_pipeline_has_room(const tbox_pipeline_t *pipeline)
 {
-    pthread_mutex_lock(&pipeline->lock);
-    *slot_of(pipeline, pipeline->submitted++) = (slot_t){.item = item};
-    pthread_mutex_unlock(&pipeline->lock);
-    pthread_cond_signal(&pipeline->work_ready);
-    if (pipeline->started < tbox_min(pipeline->threads, tbox_pipeline_pending(pipeline)))
-        start_worker(pipeline);
+    return tbox_pipeline_pending(pipeline) < (pipeline->oldest == 0 ? 1 : pipeline->depth);
 }
 
+void tbox_pipeline_submit(tbox_pipeline_t *pipeline, void *item)
+{
+    tbox_pool_t *pool = pipeline->pool;
+    assert(tbox_pipeline_pending(pipeline) < pipeline->depth);
+    pthread_mutex_lock(&pool->lock);
+    const size_t index = pipeline->submitted++ % pipeline->depth;
+    pipeline->slots[index] =
+        (slot_t){.item = item, .repeats = pipeline->repeats + index * pipeline->stage_count};
+    tbox_pool_grow(pool, tbox_min(pipeline->threads, tbox_pipeline_pending(pipeline)));
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_signal(&pool->work_ready);
+    if (nesting > 0)
+        pthread_cond_broadcast(&pool->caller_needed);
+}
+
+/* A caller that is inside a stage may hold that stage's locks and worker number, so it helps only
+ * with its own pipeline. */
 void *tbox_pipeline_collect(tbox_pipeline_t *pipeline)
 {
-    pthread_mutex_lock(&pipeline->lock);
-    while (!oldest_is_settled(pipeline))
-        if (!run_a_stage(pipeline, 0))
-            pthread_cond_wait(&pipeline->caller_needed, &pipeline->lock);
+    tbox_pool_t *pool = pipeline->pool;
+    pthread_mutex_lock(&pool->lock);
+    while (!oldest_is_settled(pipeline)) {
+        const uint64_t number = choose_item(pipeline);
+        if (number != NONE)
+            advance(pipeline, number, 0);
+        else if (nesting > 0 || !tbox_pool_serve(pool))
+            pthread_cond_wait(&pool->caller_needed, &pool->lock);
+    }
 
     void *item = NULL;
     if (pipeline->failed == pipeline->oldest)
@@ -209,7 +234,7 @@ void *tbox_pipeline_collect(tbox_pipeline_t *pipeline)
     else
         item = slot_of(pipeline, pipeline->oldest++)->item;
     offer_spare_work(pipeline);
-    pthread_mutex_unlock(&pipeline->lock);
+    pthread_mutex_unlock(&pool->lock);
     return item;
 }
 
@@ -217,19 +242,12 @@ void tbox_pipeline_free(tbox_pipeline_t *pipeline)
 {
     if (pipeline == NULL)
         return;
-    pthread_mutex_lock(&pipeline->lock);
+    tbox_pool_t *pool = pipeline->pool;
+    pthread_mutex_lock(&pool->lock);
     pipeline->stopping = true;
-    pthread_cond_broadcast(&pipeline->work_ready);
-    pthread_mutex_unlock(&pipeline->lock);
-    for (unsigned i = 1; i < pipeline->started; i++)
-        pthread_join(pipeline->workers[i].thread, NULL);
-
-    pthread_cond_destroy(&pipeline->caller_needed);
-    pthread_cond_destroy(&pipeline->work_ready);
-    pthread_mutex_destroy(&pipeline->lock);
-    free(pipeline->workers);
-    free(pipeline->slots);
-    free(pipeline->turns);
-    free(pipeline->stages);
-    free(pipeline);
+    while (pipeline->idle_count < pipeline->threads - 1)
+        pthread_cond_wait(&pool->caller_needed, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+    tbox_pool_leave(pool, &pipeline->queue);
+    free_pipeline(pipeline);
 }

@@ -5,7 +5,7 @@
 #ifndef DFILE_KEY_H
 #define DFILE_KEY_H
 
-#include "dfile/batch.h"
+#include "dfile/frame.h"
 
 typedef enum {
     DFILE_BY_BYTES,
@@ -17,6 +17,7 @@ typedef struct {
     size_t field;
     bool descending;
     dfile_method_t method;
+    bool stated; /* the user chose the method */
 } dfile_key_part_t;
 
 /* Start with {.layout = layout}. A key with no parts makes all records equal. */
@@ -26,6 +27,7 @@ typedef struct {
     size_t count, capacity;
 } dfile_key_t;
 
+/* A part on a field of numbers goes by number, unless its method is stated. */
 int dfile_key_add(dfile_key_t *key, dfile_key_part_t part);
 
 /* Adds the parts written as for -k: "a,b.d,c.a.n"; or just one, commas and all. */
@@ -37,6 +39,11 @@ int dfile_key_spell(const dfile_key_t *key, tbox_buffer_t *text);
 
 void dfile_key_free(dfile_key_t *key);
 
+static inline char dfile_key_point(const dfile_key_t *key, size_t part)
+{
+    return key->layout->types[key->parts[part].field].point;
+}
+
 bool dfile_numbers_equal(tbox_slice_t a, char a_point, tbox_slice_t b, char b_point);
 
 /* Whether two records' keys, both known to encode, would be the same bytes. */
@@ -47,15 +54,18 @@ static inline bool dfile_key_equal(const dfile_key_t *a_key, dfile_record_t a,
         tbox_slice_t left = dfile_record_value(a, a_key->parts[i].field);
         tbox_slice_t right = dfile_record_value(b, b_key->parts[i].field);
         if (a_key->parts[i].method == DFILE_BY_NUMBER
-                ? !dfile_numbers_equal(left, a_key->layout->point, right, b_key->layout->point)
+                ? !dfile_numbers_equal(left, dfile_key_point(a_key, i), right,
+                                       dfile_key_point(b_key, i))
                 : !tbox_padded_equal(left, right))
             return false;
     }
     return true;
 }
 
-/* Encodes the key of each selected record. It may run on many threads at once. */
-int dfile_key_encode(const dfile_key_t *key, const dfile_batch_t *batch, dfile_keys_t *keys);
+/* Both encode the key of each selected record, and may run on many threads at once. A record whose
+ * key is not the number that it should be is refused, and leaves the selection. */
+int dfile_key_encode(const dfile_key_t *key, dfile_batch_t *batch, dfile_keys_t *keys);
+int dfile_key_encode_frame(const dfile_key_t *key, dfile_frame_t *frame, dfile_keys_t *keys);
 
 /* How many of the first parts are ascending and by bytes. The values of those can be had back from
  * an encoded key: each call takes one off its front, and appends it. */

@@ -9,6 +9,7 @@
 
 #include "dfile/key.h"
 #include "dfile/rejects.h"
+#include "tbox/pipeline.h"
 
 typedef struct dfile_reader dfile_reader_t;
 
@@ -55,6 +56,15 @@ int dfile_reader_keep_state(dfile_reader_t *reader, size_t size, void (*release)
 
 /* Returns 1 with the next batch, which is good until the next call; 0 at the end; or -1. */
 int dfile_reader_next(dfile_reader_t *reader, dfile_batch_t **batch);
+
+/* In place of dfile_reader_next, a caller may put the reader's stages at the head of a pipeline of
+ * its own, with the depth for the reader's threads. It begins a batch, takes that batch's `block`
+ * through the stages, and ends it; batches begin and end in order. One may come out with nothing
+ * selected. Ending returns 1 if more will follow, 0 after the last, or -1. */
+enum { DFILE_READER_STAGES = 10 };
+size_t dfile_reader_stages(dfile_reader_t *reader, tbox_stage_t stages[DFILE_READER_STAGES]);
+dfile_batch_t *dfile_reader_begin_batch(dfile_reader_t *reader);
+int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch);
 
 /* Up to and including the batch last returned. read = passed + filtered + rejected. */
 typedef struct {

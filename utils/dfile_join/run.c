@@ -66,8 +66,7 @@ static void probe_further(const join_t *join, const dfile_batch_t *batch, probe_
                 probe->matches);
 }
 
-static int probe_join(const plan_t *plan, const join_t *join, const dfile_batch_t *batch,
-                      probe_t *probe)
+static int probe_join(const plan_t *plan, const join_t *join, dfile_batch_t *batch, probe_t *probe)
 {
     bool merged = join->request->method == BY_MERGE;
     probe->keys =

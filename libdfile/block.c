@@ -178,7 +178,7 @@ static char *format_place(const dfile_block_t *block, const dfile_span_t *span)
 {
     uint64_t record = block->records_before + span->number + 1;
     uint64_t line = block->lines_before + span->line + 1;
-    if (line == record || block->index.format->record_separator != '\n')
+    if (line == record || !dfile_has_lines(block->index.format))
         return tbox_format("%s: record %" PRIu64, block->member->name, record);
     return tbox_format("%s: record %" PRIu64 " (line %" PRIu64 ")", block->member->name, record,
                        line);

@@ -72,7 +72,9 @@ static int plan_conversion(dfile_encoder_t *encoder, size_t field, dfile_type_t 
 
 static int plan_conversions(dfile_encoder_t *encoder, const dfile_layout_t *from)
 {
-    const dfile_layout_t *layout = encoder->writer->layout;
+    dfile_layout_t *layout = encoder->writer->layout;
+    const bool takes_types =
+        dfile_codec_of(&encoder->writer->entry->format)->keeps_types && encoder->next == NULL;
     const char point = tbox_decimal_mark(encoder->writer->entry->point);
     bool any_native = false;
     if ((encoder->foreign = tbox_new(layout->count, sizeof *encoder->foreign)) == NULL)
@@ -81,6 +83,8 @@ static int plan_conversions(dfile_encoder_t *encoder, const dfile_layout_t *from
         ssize_t found = dfile_layout_find(from, tbox_slice_of(layout->names[field]));
         dfile_type_t source =
             found >= 0 ? from->types[found] : (dfile_type_t){DFILE_TEXT, .point = '.'};
+        if (takes_types && layout->types[field].kind == DFILE_UNTYPED && found >= 0)
+            layout->types[field] = source;
         if (plan_conversion(encoder, field, source) < 0)
             return -1;
         const dfile_kind_t kind =
@@ -194,6 +198,10 @@ int dfile_encode(const dfile_encoder_t *encoder, const dfile_batch_t *batch, dfi
     if (encoder->foreign_count > 0)
         warn_of_mixed_marks(encoder, &written);
 
+    if (writer->digits != NULL &&
+        dfile_codec_of(&writer->entry->format)->measure(writer->layout, &written, writer->digits) <
+            0)
+        return -1;
     size_t blanked = 0;
     if (dfile_encode_records(&writer->entry->format, writer->layout, &written, chunk, &blanked) < 0)
         return -1;

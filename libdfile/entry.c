@@ -2,6 +2,7 @@
 #include "entry.h"
 
 #include "options.h"
+#include "tbox/decimal.h"
 #include "tbox/text.h"
 
 static int unless_zero(char character)
@@ -27,6 +28,47 @@ static int settle_packed(const dfile_draft_t *draft)
     return dfile_settle_dialect(draft->entry);
 }
 
+/* For a format that is not ours to vary: a catalog line may give its newline, and no more. */
+static int settle_standard(const dfile_draft_t *draft)
+{
+    dfile_entry_t *entry = draft->entry;
+    const dfile_codec_t *codec = draft->codec;
+    const bool is_text = codec->convert == NULL;
+    if (draft->field_separator != DFILE_UNSET || draft->separated_as != NULL ||
+        or_else(draft->record_separator, '\n') != '\n' || draft->escape != DFILE_UNSET)
+        return tbox_fail("the format %s takes no separator, terminator or escape", codec->name);
+    if (entry->skip > 0 && codec->syntax != DFILE_JSON_LINES)
+        return tbox_fail("the format %s has no title lines to skip", codec->name);
+    if (tbox_decimal_mark(entry->point) != '.' && codec->keeps_types)
+        return tbox_fail("the format %s has no decimal-comma", codec->name);
+    if (entry->encoding != NULL && !is_text)
+        return tbox_fail("the format %s has no encoding to convert", codec->name);
+    entry->raw |= !is_text;
+    entry->format = (dfile_format_t){codec->syntax, .record_separator = codec->record_separator,
+                                     .tolerant = !entry->raw, .dialect = entry->format.dialect};
+    return dfile_settle_dialect(entry);
+}
+
+/* COPY would take these, after a backslash, for something else. */
+static int check_pgcopy(int field, int record, int escape)
+{
+    if (record != '\n' || escape != '\\' || field == '.' || field == 'N' || field == '\r' ||
+        (field >= '0' && field <= '9') || (field >= 'a' && field <= 'z'))
+        return tbox_fail("pgcopy has newlines and backslashes, and its separator may not be a "
+                         "letter, a digit or a point");
+    return 0;
+}
+
+static void settle_header(dfile_entry_t *entry, const dfile_codec_t *codec, bool is_path)
+{
+    if (codec == NULL || codec->header == DFILE_HEADER_USUAL) {
+        entry->header |= is_path && !entry->no_header;
+    } else {
+        entry->header &= codec->header != DFILE_HEADER_INNATE;
+        entry->no_header |= !entry->header;
+    }
+}
+
 static int settle_format(const dfile_draft_t *draft)
 {
     dfile_entry_t *entry = draft->entry;
@@ -41,6 +83,8 @@ static int settle_format(const dfile_draft_t *draft)
     }
     if (entry->list && entry->command)
         return tbox_fail("a path cannot be both a list and a command");
+    if (codec != NULL && codec->record_separator != '\0')
+        return settle_standard(draft);
     if (draft->separated_as != NULL)
         field = or_else(field, draft->separated_as->field_separator);
     entry->separator_is_open = codec == &dfile_codecs[DFILE_CSV] && field == DFILE_UNSET;
@@ -54,6 +98,8 @@ static int settle_format(const dfile_draft_t *draft)
 
     if (field == record || field == escape || record == escape)
         return tbox_fail("the separators and the escape or quote character must all differ");
+    if (syntax == DFILE_PGCOPY && check_pgcopy(field, record, escape) < 0)
+        return -1;
     bool tolerant = record == '\n' && !entry->raw && field != '\r' && escape != '\r';
     entry->format = (dfile_format_t){syntax,       (char)field,
                                      (char)record, (char)or_else(escape, 0),
@@ -163,6 +209,7 @@ static int read_line(dfile_draft_t *draft, const dfile_catalog_line_t *line)
         return -1;
     if (entry->path == NULL)
         return tbox_fail("the path column is empty");
+    settle_header(entry, draft->codec, false);
     return settle_format(draft) < 0 ? -1 : load_layout(entry);
 }
 
@@ -220,15 +267,16 @@ static int read_path(dfile_draft_t *draft, const char *name)
         dfile_read_options(draft, tbox_slice_of(options)) < 0)
         return -1;
     entry->name = entry->path;
-    entry->header |= !entry->no_header;
     const dfile_codec_t *implied =
         implied_codec(entry->member ? tbox_slice_of(entry->member) : path);
     if (implied == NULL)
         implied = &dfile_codecs[DFILE_CSV];
-    if (draft->separated_as == NULL && implied->syntax == DFILE_PLAIN)
+    const bool is_separated = draft->codec == NULL || draft->codec->record_separator == '\0';
+    if (draft->separated_as == NULL && implied->syntax == DFILE_PLAIN && is_separated)
         draft->separated_as = implied;
     else if (draft->separated_as == NULL && draft->codec == NULL)
         draft->codec = implied;
+    settle_header(entry, draft->codec, true);
     return settle_format(draft);
 }
 

@@ -110,6 +110,14 @@ ssize_t dfile_layout_find(const dfile_layout_t *layout, tbox_slice_t name)
     return search(layout, name, &rank) ? layout->by_name[rank] : -1;
 }
 
+bool dfile_layout_has_prefix(const dfile_layout_t *layout, tbox_slice_t prefix)
+{
+    size_t rank;
+    search(layout, prefix, &rank);
+    const char *name = rank < layout->count ? layout->names[layout->by_name[rank]] : "";
+    return tbox_equal_ignoring_case((tbox_slice_t){name, strnlen(name, prefix.size)}, prefix);
+}
+
 ssize_t dfile_layout_require(const dfile_layout_t *layout, tbox_slice_t name)
 {
     ssize_t field = dfile_layout_find(layout, name);

@@ -279,8 +279,24 @@ static int number_columns(dfile_member_t *member, size_t count)
     return 0;
 }
 
+static int take_fields(dfile_member_t *member, const dfile_entry_t *entry)
+{
+    const dfile_parser_t *parser = dfile_parser_of(&member->format);
+    int status = 0;
+    while (entry->layout == NULL && parser->find_fields != NULL &&
+           (status = parser->find_fields(&member->format, unread(member), member->exhausted,
+                                         member->fields)) > 0)
+        if (look_further(member) < 0)
+            return -1;
+    for (size_t field = 0; field < member->fields->count && status == 0; field++)
+        status = tbox_strings_add(&member->header, tbox_slice_of(member->fields->names[field]));
+    return status;
+}
+
 static int read_header(dfile_member_t *member, const dfile_entry_t *entry)
 {
+    if (member->fields != NULL)
+        return take_fields(member, entry);
     if (!entry->header && !(entry->no_header && entry->layout == NULL))
         return 0;
     dfile_index_t index = {.format = &member->format,
@@ -334,6 +350,21 @@ static int read_preamble(dfile_member_t *member, const dfile_entry_t *entry)
     return member->awaits_record ? await_record(member) : 0;
 }
 
+static int open_source(dfile_member_t *member, const char *path,
+                       const dfile_source_options_t *options)
+{
+    const dfile_codec_t *codec = dfile_codec_of(&member->format);
+    if (codec->parser == NULL)
+        return tbox_fail("the format %s can be written, but not read", codec->name);
+    if (codec->header == DFILE_HEADER_INNATE &&
+        (member->fields = dfile_layout_new(member->name, '.')) == NULL)
+        return -1;
+    member->source = dfile_source_open(path, options);
+    if (member->source != NULL && codec->open_source != NULL)
+        member->source = codec->open_source(member->source, member->fields);
+    return member->source != NULL ? 0 : -1;
+}
+
 dfile_member_t *dfile_member_open(const dfile_entry_t *entry, const char *path,
                                   const dfile_source_options_t *options)
 {
@@ -350,7 +381,7 @@ dfile_member_t *dfile_member_open(const dfile_entry_t *entry, const char *path,
     const char *file = strcmp(path, "-") == 0 ? "standard input" : path;
     member->name = options->member != NULL ? tbox_format("%s(%s)", file, options->member)
                                            : tbox_format("%s", file);
-    if (member->name != NULL && (member->source = dfile_source_open(path, &own)) != NULL) {
+    if (member->name != NULL && open_source(member, path, &own) == 0) {
         member->unchecked = member->source->unchecked;
         if (read_preamble(member, entry) == 0)
             return member;
@@ -390,6 +421,7 @@ void dfile_member_free(dfile_member_t *member)
         return;
     dfile_member_close_source(member);
     tbox_strings_free(&member->header);
+    dfile_layout_free(member->fields);
     dfile_map_free(&member->to_layout);
     tbox_buffer_free(&member->ahead);
     free(member->name);

@@ -23,7 +23,8 @@ typedef struct {
     uint64_t likely_skip; /* the lines above a better header, or 0 */
     bool headed, literal; /* as the entry has it */
 
-    tbox_strings_t header; /* empty if none is expected, or the file is empty */
+    tbox_strings_t header;  /* empty if none is expected, or the file is empty */
+    dfile_layout_t *fields; /* if the format has its own way to name them; `header` has them too */
     const dfile_layout_t *layout;
     size_t field_count;
     dfile_map_t to_layout; /* empty if the file's fields are the layout's */

@@ -17,11 +17,26 @@ static int check_separator(const dfile_member_t *member, const dfile_entry_t *en
                      dfile_spell_separator(*found));
 }
 
+static dfile_layout_t *columns_of(const dfile_member_t *member, const dfile_entry_t *entry)
+{
+    if (member->fields == NULL)
+        return dfile_layout_from_headings(&member->header, entry->name, entry->point);
+    dfile_layout_t *layout = dfile_layout_new(entry->name, entry->point);
+    if (layout == NULL || dfile_layout_add_all(layout, member->fields) < 0) {
+        dfile_layout_free(layout);
+        return NULL;
+    }
+    for (size_t field = 0; field < layout->count; field++)
+        if (layout->types[field].kind == DFILE_UNTYPED)
+            layout->types[field].point = entry->point;
+    return layout;
+}
+
 dfile_layout_t *dfile_member_layout(const dfile_member_t *member, const dfile_entry_t *entry)
 {
     if (check_separator(member, entry) < 0)
         return NULL;
-    dfile_layout_t *layout = dfile_layout_from_headings(&member->header, entry->name, entry->point);
+    dfile_layout_t *layout = columns_of(member, entry);
     if (layout == NULL)
         tbox_prefix_error("%s: the header", member->name);
     return layout;
@@ -57,6 +72,24 @@ static void warn_of_extra(const dfile_member_t *member, const dfile_entry_t *ent
                       member->name, columns->names[column]);
 }
 
+/* The first file's types stand for all, so a later file's values must be of them. */
+static int check_types(const dfile_member_t *member, const dfile_layout_t *layout,
+                       const dfile_layout_t *columns)
+{
+    for (size_t field = 0; field < layout->count; field++) {
+        const ssize_t column = dfile_layout_find(columns, tbox_slice_of(layout->names[field]));
+        const dfile_type_t first = layout->types[field];
+        const dfile_type_t here = column >= 0 ? columns->types[column] : first;
+        if (first.kind >= DFILE_NUMBER &&
+            (here.kind != first.kind ||
+             (first.has_places && (!here.has_places || here.places != first.places))))
+            return tbox_fail("%s: the field %s has another type, or other decimal places, than in "
+                             "the first file; give the types in a layout file, with layout=FILE",
+                             member->name, layout->names[field]);
+    }
+    return 0;
+}
+
 static int map_columns(dfile_member_t *member, const dfile_entry_t *entry,
                        const dfile_layout_t *columns, bool may_lack)
 {
@@ -64,6 +97,8 @@ static int map_columns(dfile_member_t *member, const dfile_entry_t *entry,
     for (size_t field = 0; field < layout->count && !may_lack; field++)
         if (dfile_layout_find(columns, tbox_slice_of(layout->names[field])) < 0)
             return refuse_missing(member, entry, columns, layout->names[field]);
+    if (entry->layout_path == NULL && check_types(member, layout, columns) < 0)
+        return -1;
     /* A layout file chooses the fields it wants; a first member's header does not. */
     if (entry->layout_path == NULL)
         warn_of_extra(member, entry, columns);
@@ -78,8 +113,7 @@ int dfile_member_match(dfile_member_t *member, const dfile_entry_t *entry, bool 
     member->field_count = member->header.count > 0 ? member->header.count : entry->layout->count;
     if (member->header.count == 0)
         return 0;
-    dfile_layout_t *columns =
-        dfile_layout_from_headings(&member->header, entry->name, entry->point);
+    dfile_layout_t *columns = columns_of(member, entry);
     int status = columns != NULL ? map_columns(member, entry, columns, may_lack) : -1;
     dfile_layout_free(columns);
     return status;

@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 
 #include "dfile/writer.h"
+#include "format/format.h"
 #include "stream/sink.h"
 #include "tbox/table.h"
+#include "tbox/tempfile.h"
 
 struct dfile_writer {
     const dfile_entry_t *entry;
@@ -21,7 +23,8 @@ struct dfile_writer {
     dfile_encoder_t *encoders;
     bool *warned; /* for each field, that nothing fills it */
     atomic_bool warned_of_marks;
-    dfile_chunk_t chunk; /* for dfile_write_batch */
+    dfile_digits_t *digits; /* for each field, if the format measures them */
+    dfile_chunk_t chunk;    /* for dfile_write_batch */
     _Atomic uint64_t written, filtered, blanked;
 
     dfile_part_t **parts;
@@ -36,12 +39,13 @@ struct dfile_writer {
 struct dfile_part {
     dfile_writer_t *writer;
     char *path;
-    char *archive;        /* a directory, or NULL */
-    char *archived;       /* the old file's name there, once it has one */
-    tbox_outfile_t *file; /* when appending, the new records alone: it is never published */
-    dfile_pipe_t *pipe;   /* if that is one */
-    dfile_sink_t *sink;   /* NULL while parked */
-    bool started, appending;
+    char *archive;          /* a directory, or NULL */
+    char *archived;         /* the old file's name there, once it has one */
+    tbox_outfile_t *file;   /* when appending, the new records alone: it is never published */
+    dfile_pipe_t *pipe;     /* if that is one */
+    dfile_sink_t *sink;     /* NULL while parked */
+    tbox_tempfile_t *spool; /* the records, if the format converts them */
+    bool started, appending, has_records;
 
     /* While an append is being published. */
     tbox_outfile_t *joined;
@@ -53,6 +57,13 @@ struct dfile_part {
 int dfile_part_finish(dfile_part_t *part);
 
 dfile_sink_t *dfile_part_open_sink(const dfile_part_t *part, tbox_outfile_t *file, bool resumed);
+
+/* Converting needs the part's sink to be open, and closes the spool. */
+int dfile_spool_open(dfile_part_t *part);
+int dfile_spool_write(dfile_part_t *part, tbox_slice_t bytes);
+int dfile_spool_park(dfile_part_t *part);
+int dfile_spool_convert(dfile_part_t *part);
+void dfile_spool_close(dfile_part_t *part);
 
 void dfile_encoders_free(dfile_encoder_t *encoders);
 

@@ -29,6 +29,7 @@ struct dfile_reader {
     uint64_t load_until; /* the size of that file if the workers load it, or else 0 */
     dfile_carry_t carry;
 
+    const bool *used;
     dfile_filter_t filter;
     const dfile_key_t *key;
     bool ordered;
@@ -125,6 +126,8 @@ static int fetch(void *context, void *item, unsigned worker)
     block->index.format = &member->format;
     block->index.field_count = member->field_count;
     block->index.line_end_size = member->line_end_size;
+    block->index.wanted = (dfile_wanted_t){
+        member->layout, reader->used, reader->used == NULL && reader->entry->layout_path == NULL};
     block->index.base = block->raw.data;
     block->index.begin = begin;
     block->index.end = begin + (size_t)size;
@@ -260,6 +263,11 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
         return NULL;
     }
     return reader;
+}
+
+void dfile_reader_use_fields(dfile_reader_t *reader, const bool used[])
+{
+    reader->used = used;
 }
 
 void dfile_reader_set_filter(dfile_reader_t *reader, dfile_filter_t filter)

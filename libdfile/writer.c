@@ -48,7 +48,13 @@ static int end_stream(dfile_part_t *part)
 
 int dfile_part_write(dfile_part_t *part, tbox_slice_t bytes, size_t count)
 {
-    if (wake(part) < 0 || within(part, part->sink->write(part->sink, bytes)) < 0)
+    if (!part->has_records && count > 0) {
+        bytes = tbox_slice_from(bytes, dfile_codec_of(&part->writer->entry->format)->joint_size);
+        part->has_records = true;
+    }
+    if (part->spool != NULL
+            ? dfile_spool_write(part, bytes) < 0
+            : wake(part) < 0 || within(part, part->sink->write(part->sink, bytes)) < 0)
         return -1;
     part->writer->written += count;
     return 0;
@@ -56,12 +62,16 @@ int dfile_part_write(dfile_part_t *part, tbox_slice_t bytes, size_t count)
 
 int dfile_part_park(dfile_part_t *part)
 {
+    if (part->spool != NULL && dfile_spool_park(part) < 0)
+        return -1;
     return end_stream(part) < 0 ? -1 : tbox_outfile_park(part->file);
 }
 
 int dfile_part_finish(dfile_part_t *part)
 {
     const char *closing = dfile_codec_of(&part->writer->entry->format)->closing;
+    if (part->spool != NULL && (wake(part) < 0 || dfile_spool_convert(part) < 0))
+        return -1;
     if (closing != NULL && dfile_part_write(part, tbox_slice_of(closing), 0) < 0)
         return -1;
     return !part->started && wake(part) < 0 ? -1 : end_stream(part);
@@ -71,6 +81,7 @@ static void free_part(dfile_part_t *part)
 {
     if (part->sink != NULL)
         part->sink->close(part->sink);
+    dfile_spool_close(part);
     dfile_pipe_close(part->pipe);
     tbox_outfile_close(part->file);
     free(part->archived);
@@ -89,6 +100,8 @@ static int open_part(dfile_part_t *part, const dfile_tags_t *tags)
         dfile_sink_check(&options, part->writer->append) < 0)
         return tbox_fail_within("%s", part->path);
     if ((part->file = tbox_outfile_open(part->path)) == NULL)
+        return -1;
+    if (dfile_codec_of(&entry->format)->convert != NULL && dfile_spool_open(part) < 0)
         return -1;
     if (tbox_outfile_target(part->file) == NULL)
         return within(part,
@@ -164,8 +177,8 @@ static int make_preamble(dfile_writer_t *writer)
         status = encode_header(writer, &names);
     dfile_builder_free(&names);
     const dfile_codec_t *codec = dfile_codec_of(&entry->format);
-    if (status == 0 && codec->open != NULL)
-        status = codec->open(writer->layout, &writer->preamble);
+    if (status == 0 && codec->open != NULL && codec->open(writer->layout, &writer->preamble) < 0)
+        return tbox_fail_within("%s", entry->name);
     return status;
 }
 
@@ -177,11 +190,18 @@ static int open_writer(dfile_writer_t *writer, const dfile_writer_options_t *opt
         return tbox_fail("%s: a dfile with footer= cannot be written, as its last records would "
                          "not be read back; give it a layout with a trailer",
                          entry->name);
+    const dfile_codec_t *codec = dfile_codec_of(&entry->format);
+    if (options->append && codec->append_remedy != NULL)
+        return tbox_fail("%s: cannot append in the format %s; %s", entry->name, codec->name,
+                         codec->append_remedy);
     if (fields == NULL)
         return tbox_fail("dfile %s has no layout file to say which fields to write", entry->name);
     if ((writer->layout = dfile_layout_new(entry->name, entry->point)) == NULL ||
         dfile_layout_add_all(writer->layout, fields) < 0 ||
         (writer->warned = tbox_new(fields->count, sizeof *writer->warned)) == NULL)
+        return -1;
+    if (codec->measure != NULL &&
+        (writer->digits = tbox_new(fields->count, sizeof *writer->digits)) == NULL)
         return -1;
     if (options->partitioned && dfile_stale_prepare(writer, options) < 0)
         return -1;
@@ -237,6 +257,7 @@ void dfile_writer_close(dfile_writer_t *writer)
     dfile_chunk_free(&writer->chunk);
     tbox_buffer_free(&writer->preamble);
     dfile_layout_free(writer->layout);
+    free(writer->digits);
     free(writer->warned);
     free(writer);
 }

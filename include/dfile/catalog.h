@@ -15,6 +15,11 @@ typedef enum {
     DFILE_UNLOAD,
     DFILE_DISPLAY, /* written only: plain, but values are left as they are */
     DFILE_FIXED,   /* see dfile/fixed.h */
+    DFILE_JSON_LINES,
+    DFILE_JSON, /* an array of objects */
+    DFILE_PGCOPY,
+    DFILE_PARQUET,
+    DFILE_MARKDOWN, /* written only */
     DFILE_SYNTAX_COUNT,
 } dfile_syntax_t;
 

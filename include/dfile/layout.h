@@ -24,6 +24,7 @@ typedef struct {
     uint8_t invented; /* how many last bytes of its name the header lacked: 2 for a repeat's _2 */
     bool has_places;  /* it is a number, and each value has exactly this many decimal places: */
     unsigned char places;
+    bool was_json_number; /* it is untyped, but came from JSON's numbers, and goes back as such */
 } dfile_type_t;
 
 typedef struct {
@@ -53,6 +54,9 @@ int dfile_layout_load(dfile_layout_t *layout, const char *path);
 /* A field's index, or -1. `require` also leaves a reason that offers near names. */
 ssize_t dfile_layout_find(const dfile_layout_t *layout, tbox_slice_t name);
 ssize_t dfile_layout_require(const dfile_layout_t *layout, tbox_slice_t name);
+
+/* Whether some field's name starts so. */
+bool dfile_layout_has_prefix(const dfile_layout_t *layout, tbox_slice_t prefix);
 
 /* In a list of fields, commas part the items, and "\," is a comma in one. The first adds every
  * item, empty ones too. The second adds one, and moves *list past it, or to NULL after the last. */

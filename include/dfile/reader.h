@@ -28,6 +28,11 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
  * ones, and no command lists them. Otherwise it succeeds, and there is still no layout. */
 int dfile_entry_peek(dfile_entry_t *entry, const dfile_tags_t *tags);
 
+/* Says that only these fields of the layout will be looked at, by the filter and the key too; the
+ * rest may then read as empty. The array must outlive the reader. Without this call, or with NULL,
+ * all fields are being passed on, and so a JSON key that the layout lacks is an error. */
+void dfile_reader_use_fields(dfile_reader_t *reader, const bool used[]);
+
 void dfile_reader_set_filter(dfile_reader_t *reader, dfile_filter_t filter);
 
 /* Keeps batches to about this many records, for work that makes each much larger. */

@@ -32,6 +32,13 @@ static inline char tbox_lower(char c)
     return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
+/* A hexadecimal digit's value, or -1. */
+static inline int tbox_hex_digit(char c)
+{
+    c = tbox_lower(c);
+    return c >= '0' && c <= '9' ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
+
 bool tbox_equal_ignoring_case(tbox_slice_t a, tbox_slice_t b);
 bool tbox_ends_ignoring_case(tbox_slice_t text, const char *suffix);
 

@@ -1,6 +1,7 @@
 /* The table of formats. A new one is a file in this folder, a dfile_syntax_t and a row here. */
+#include "codecs.h"
+
 #include "dfile/compression.h"
-#include "format.h"
 #include "tbox/text.h"
 
 #define DELIMITED &dfile_delimited_parser, .encode = dfile_delimited_encode
@@ -15,6 +16,31 @@ const dfile_codec_t dfile_codecs[] = {
                       .escape = '\\'},
     [DFILE_DISPLAY] = {"display", DFILE_DISPLAY, .encode = dfile_delimited_encode},
     [DFILE_FIXED] = {"fixed", DFILE_FIXED, &dfile_fixed_parser, .encode = dfile_fixed_encode},
+    [DFILE_JSON_LINES] = {"jsonl", DFILE_JSON_LINES, &dfile_json_parser, dfile_json_encode,
+                          .is_option = true, .suffixes = {".jsonl", ".ndjson"},
+                          .header = DFILE_HEADER_INNATE, .record_separator = '\n',
+                          .keeps_types = true},
+    [DFILE_JSON] = {"json", DFILE_JSON, &dfile_json_parser, dfile_json_encode, .is_option = true,
+                    .suffixes = {".json"}, .open = dfile_json_open_array, .closing = "\n]\n",
+                    .joint_size = 1, .header = DFILE_HEADER_INNATE,
+                    .record_separator = DFILE_JSON_ITEM_END, .keeps_types = true,
+                    .append_remedy = "use jsonl, which has an object on each line",
+                    .open_source = dfile_json_array_source},
+    [DFILE_PGCOPY] = {"pgcopy", DFILE_PGCOPY, &dfile_pgcopy_parser, dfile_pgcopy_encode,
+                      .is_option = true, .suffixes = {".pgcopy"}, .field_separator = '\t',
+                      .escape = '\\', .header = DFILE_HEADER_RARE, .keeps_types = true},
+    [DFILE_PARQUET] = {"parquet", DFILE_PARQUET, &dfile_parquet_parser, dfile_parquet_encode,
+                       .is_option = true, .suffixes = {".parquet"}, .open = dfile_parquet_open,
+                       .header = DFILE_HEADER_INNATE, .record_separator = '\n', .keeps_types = true,
+                       .append_remedy =
+                           "write a file for each run, and read them all with a pattern",
+                       .open_source = dfile_parquet_source, .measure = dfile_parquet_measure,
+                       .convert = dfile_parquet_convert},
+    [DFILE_MARKDOWN] = {"markdown", DFILE_MARKDOWN, .encode = dfile_markdown_encode,
+                        .is_option = true, .suffixes = {".md", ".markdown"},
+                        .open = dfile_markdown_open, .header = DFILE_HEADER_INNATE,
+                        .record_separator = '\n',
+                        .append_remedy = "append to a CSV file, and make the table from that"},
 
     /* These only name a separator, so they go together with csv or unload. */
     [DFILE_SYNTAX_COUNT] = {"tsv", DFILE_PLAIN, .is_option = true, .suffixes = {".tsv"},
@@ -33,7 +59,7 @@ const dfile_codec_t *dfile_codec_for_option(tbox_slice_t name)
     for (const dfile_codec_t *codec = dfile_codecs; codec->name != NULL; codec++)
         if (codec->is_option && tbox_is_keyword(name, codec->name))
             return codec;
-    return NULL;
+    return tbox_is_keyword(name, "ndjson") ? &dfile_codecs[DFILE_JSON_LINES] : NULL;
 }
 
 const dfile_codec_t *dfile_codec_for_path(tbox_slice_t path)

@@ -213,4 +213,4 @@ static int describe(dfile_index_t *index)
 }
 
 const dfile_parser_t dfile_delimited_parser = {NULL, cut, parse, describe,
-                                               dfile_dialect_parse_first};
+                                               .parse_first = dfile_dialect_parse_first};

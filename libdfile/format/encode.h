@@ -18,6 +18,7 @@ struct dfile_encoding {
     /* The encoder sets these, and returns the size of the bytes. */
     char *base;              /* the bytes: in the storage, or the batch's own */
     uint32_t *offsets;       /* of each record from `base`; there is room for them */
+    size_t size;             /* so far, for an encoder that goes record by record */
     size_t awkward, blanked; /* values that needed quotes or escapes, and that lost a character */
 };
 
@@ -36,6 +37,28 @@ static inline int dfile_encoding_reserve(dfile_encoding_t *self, size_t size)
     self->base = self->storage->data;
     return 0;
 }
+
+/* For an encoder that goes record by record. The first returns where to write the next, of `most`
+ * bytes at most; or NULL. The second is given its end. */
+static inline char *dfile_encoding_begin_record(dfile_encoding_t *self, size_t position,
+                                                size_t most)
+{
+    const size_t size = self->size + most;
+    if (size >= self->storage->capacity &&
+        (dfile_check_text_size(size) < 0 || tbox_buffer_reserve(self->storage, 2 * size) < 0))
+        return NULL;
+    self->base = self->storage->data;
+    self->offsets[position] = (uint32_t)self->size;
+    return self->base + self->size;
+}
+
+static inline void dfile_encoding_end_record(dfile_encoding_t *self, const char *end)
+{
+    self->size = (size_t)(end - self->base);
+}
+
+/* Fails, for the format of this name, unless the value is UTF-8. */
+int dfile_require_utf8(tbox_slice_t value, const char *format_name);
 
 /* Whether a padded value holds one of four bytes, each given by tbox_repeat_byte. */
 static inline bool dfile_holds_any(tbox_slice_t value, const uint64_t repeated[4])

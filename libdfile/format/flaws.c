@@ -118,6 +118,9 @@ void dfile_explain_flaw(const dfile_index_t *index, const dfile_span_t *span)
                        tbox_show(span->raw).text);
         advise_on_quotes(index, span);
         break;
+    case DFILE_MALFORMED:
+        dfile_parser_of(index->format)->explain(index, span);
+        break;
     case DFILE_CUT_OFF:
         tbox_set_error("the last record is cut off: the file is truncated%s",
                        other_cause_of_cut(index->format));

@@ -14,6 +14,7 @@ typedef enum {
     DFILE_UNCLOSED, /* the file ends in quotes, or with an escape */
     DFILE_CUT_OFF,
     DFILE_TOO_LONG,
+    DFILE_MALFORMED,  /* as the parser will explain */
     DFILE_SHORT_LINE, /* this and the rest are of the fixed format */
     DFILE_LONE_CR,
     DFILE_OUT_OF_STEP,
@@ -36,6 +37,16 @@ enum { DFILE_PACKED_LANES = 8 };
 /* The byte after an empty value that an unload file holds as an empty string, and not as NULL. */
 #define DFILE_EMPTY_STRING '\xff'
 
+/* What a parser needs to know if records name their own values. */
+typedef struct {
+    const dfile_layout_t *layout;
+    const bool *used; /* by field, or NULL for all; the rest are checked, but may be left empty */
+    bool refuses_others; /* a value that no field takes would be lost */
+} dfile_wanted_t;
+
+/* Ends each item of a JSON array, as its parser sees it. */
+#define DFILE_JSON_ITEM_END '\x1e'
+
 /* The parsing of one block. A zeroed index is ready, and keeps its memory between blocks. */
 typedef struct {
     /* Given: the bytes from base + begin to base + end, which are padded. */
@@ -45,6 +56,7 @@ typedef struct {
     size_t begin, end;
     bool surveyed;        /* and `base` has not moved since */
     size_t line_end_size; /* from dfile_fixed_inspect */
+    dfile_wanted_t wanted;
 
     /* Found. */
     char *text;
@@ -59,7 +71,7 @@ typedef struct {
     } found;
 
     size_t starts_capacity;
-    tbox_buffer_t squeezed, bitmaps;
+    tbox_buffer_t squeezed, bitmaps, shape;
     uint32_t *guesses;
     size_t guesses_capacity;
     struct {
@@ -85,11 +97,27 @@ typedef struct {
      * parses it, with as many fields as it has. Returns 1, or 0 if there is none.
      * Only for formats that can have a header. */
     int (*parse_first)(dfile_index_t *index);
+
+    /* Leaves the reason why a record is DFILE_MALFORMED. */
+    void (*explain)(const dfile_index_t *index, const dfile_span_t *span);
+
+    /* For records that name their own values, when there is no layout: adds the fields that a
+     * file's first bytes show. Returns 1, and adds none, if it needs more of them. */
+    int (*find_fields)(const dfile_format_t *format, tbox_slice_t head, bool is_whole,
+                       dfile_layout_t *fields);
 } dfile_parser_t;
 
 /* See encode.h. */
 typedef struct dfile_encoding dfile_encoding_t;
 typedef ssize_t dfile_encode_t(dfile_encoding_t *encoding);
+
+/* The most digits that a field's values have had, before the point and after it. */
+typedef struct {
+    atomic_int whole, places;
+} dfile_digits_t;
+
+struct dfile_source;
+struct dfile_sink;
 
 /* A row of the table in codecs.c: all that the rest of the library knows of a format. */
 typedef struct {
@@ -105,6 +133,27 @@ typedef struct {
     /* Optional: adds what opens a file, after any header; and what closes one. */
     int (*open)(const dfile_layout_t *layout, tbox_buffer_t *opening);
     const char *closing;
+    size_t joint_size; /* each record starts with so many bytes that a file's first must lack */
+
+    enum {
+        DFILE_HEADER_USUAL,  /* a path has one unless it says no-header */
+        DFILE_HEADER_RARE,   /* only with the option header */
+        DFILE_HEADER_INNATE, /* the format names its fields in a way of its own */
+    } header;
+    char record_separator;     /* if not zero, an entry may give no separators */
+    bool keeps_types;          /* an untyped field is written as the type of what fills it */
+    const char *append_remedy; /* if its files cannot be appended to */
+
+    /* Optional: a layer over a file's bytes, as in stream/source.h. It may add the file's fields.
+     */
+    struct dfile_source *(*open_source)(struct dfile_source *below, dfile_layout_t *fields);
+
+    /* Optional, together: the encoded records are not yet the file. Each batch is measured, on any
+     * thread; at the end the records, in the regular file `spool`, are converted. */
+    int (*measure)(const dfile_layout_t *layout, const dfile_batch_t *batch,
+                   dfile_digits_t digits[]);
+    int (*convert)(const dfile_layout_t *layout, const dfile_digits_t digits[], int spool,
+                   struct dfile_sink *sink);
 } dfile_codec_t;
 
 /* Each syntax has the row of its own number. The last row has no name. */
@@ -126,6 +175,13 @@ static inline const dfile_parser_t *dfile_parser_of(const dfile_format_t *format
 
 extern const dfile_parser_t dfile_packed_parser, dfile_delimited_parser, dfile_fixed_parser;
 dfile_encode_t dfile_packed_encode, dfile_delimited_encode, dfile_fixed_encode;
+
+/* Whether a file's lines mean anything to its user. */
+static inline bool dfile_has_lines(const dfile_format_t *format)
+{
+    return format->syntax == DFILE_JSON ||
+           (format->record_separator == '\n' && format->syntax != DFILE_PARQUET);
+}
 
 static inline bool dfile_is_delimited(const dfile_format_t *format)
 {
@@ -193,7 +249,28 @@ static inline tbox_slice_t dfile_index_bytes(const dfile_index_t *index)
     return (tbox_slice_t){index->base + index->begin, index->end - index->begin};
 }
 
+/* Has the index stand for one of its records alone, with as many fields as that has. */
+static inline void dfile_index_narrow(dfile_index_t *index, dfile_span_t span)
+{
+    index->begin = (size_t)(span.raw.data - index->base);
+    index->end = index->begin + span.raw.size + 1;
+    index->field_count = span.field_count;
+}
+
 int dfile_spans_add(dfile_spans_t *spans, dfile_span_t span);
+
+/* For a parser that copies values into `squeezed` record by record, and lists every span as it
+ * goes. The second makes room for one more record, whose values come to `size` bytes at most. */
+int dfile_index_start_copy(dfile_index_t *index);
+int dfile_index_grow(dfile_index_t *index, size_t size);
+
+static inline int dfile_index_reserve_record(dfile_index_t *index, size_t size)
+{
+    const bool fits = size + index->field_count < index->squeezed.capacity - index->squeezed.size &&
+                      (index->record_count + 1) * index->field_count + DFILE_SPARE_STARTS <
+                          index->starts_capacity;
+    return fits ? 0 : dfile_index_grow(index, size);
+}
 
 /* Leaves the reason why the record is flawed. */
 void dfile_explain_flaw(const dfile_index_t *index, const dfile_span_t *span);

@@ -128,7 +128,8 @@ static int parse_first(dfile_index_t *index)
     return parse(index) < 0 ? -1 : 1;
 }
 
-const dfile_parser_t dfile_packed_parser = {survey, cut, parse, describe, parse_first};
+const dfile_parser_t dfile_packed_parser = {survey, cut, parse, describe,
+                                            .parse_first = parse_first};
 
 static int refuse_long_value(const dfile_encoding_t *self, size_t position)
 {

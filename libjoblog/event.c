@@ -10,8 +10,8 @@
 #include "tbox/text.h"
 
 const char *const JOBLOG_DETAIL_NAMES[JOBLOG_DETAIL_COUNT] = {
-    "stderr", "fingerprint", "units",    "after",    "tool",
-    "dfile",  "read",        "filtered", "rejected", "written"};
+    "reason", "stderr", "fingerprint", "units",    "after",  "tool",
+    "dfile",  "read",   "filtered",    "rejected", "written"};
 
 static const char *const ACTIONS[] = {"START", "COUNT", "END",   "LOST",  "STALE",
                                       "RESET", "STEP",  "BEGIN", "FINISH"};

@@ -27,6 +27,7 @@ typedef enum {
 
 /* The optional fields, each written as NAME=VALUE. */
 typedef enum {
+    JOBLOG_REASON,      /* END, FINISH: a cause of failure that no exit code or signal tells */
     JOBLOG_STDERR,      /* END: the last lines of a failed attempt's stderr */
     JOBLOG_FINGERPRINT, /* END: of the unit's command and files */
     JOBLOG_UNITS,       /* STEP: how many it has */
@@ -41,6 +42,9 @@ typedef enum {
 } joblog_detail_t;
 
 extern const char *const JOBLOG_DETAIL_NAMES[JOBLOG_DETAIL_COUNT];
+
+/* Names the file to which the tools of a unit append their counts, as a line of details each. */
+#define JOBLOG_COUNTS_VARIABLE "DFILE_COUNTS"
 
 enum { JOBLOG_NONE = -1, JOBLOG_SECOND = 1000000 };
 

@@ -50,7 +50,7 @@ CTL
     step '( exec echo partition unit %s ) ( partition 3 )'
     quietly go
     holds <(said) 'partition unit 0' 'partition unit 1' 'partition unit 2' s
-    holds <(tail -n +2 job.log | cut -f1) START END START END START END
+    holds <(attempts) START END START END START END
     step '( exec echo %s %n ) ( partition 2 ) ( partition_width 3 )'
     quietly dfile_exec -c job.ctl
     holds <(said) '000 000' '001 001' s

@@ -100,10 +100,10 @@ restart_waits() {
 @test "a log cut at any byte is only added to, and only whole successes count" {
     step '( exec echo %s ) ( partition 2 ) ( stdout ran.%s )'
     go
-    mv job.log whole
+    sed '$d' job.log >whole # up to the last unit's end
     local size first_end
     size=$(wc -c <whole)
-    first_end=$(head -n 3 whole | wc -c)
+    first_end=$(sed '/^END/q' whole | wc -c)
     for cut in 0 5 17 18 $((first_end - 2)) $((first_end - 1)) $((size - 30)) $((size - 2)); do
         rm -f ran.*
         head -c "$cut" whole >job.log
@@ -117,8 +117,8 @@ restart_waits() {
 @test "a damaged line is not believed, and is reported" {
     step '( exec echo %s ) ( partition 2 ) ( stdout ran )'
     go
-    sed -i '3s/\t0\t/\t1\t/' job.log
-    exits 0 'warning: job.log:3: the line is damaged' go
+    sed -i '5s/\t0\t/\t1\t/' job.log
+    exits 0 'warning: job.log:5: the line is damaged' go
     holds ran 0 1 0
 }
 
@@ -159,7 +159,7 @@ restart_waits() {
     soon test -s ran
     kill_runner
     restart_waits
-    holds <(tail -n +2 job.log | cut -f1) START LOST START END
+    holds <(attempts) START LOST START END
 }
 
 @test "a restart waits for an orphan that was started and not yet logged" {

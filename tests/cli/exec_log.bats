@@ -133,10 +133,72 @@ END
     [[ $(exec_log -s '<x>.log') == *'  "><x>\x1b[2J&' ]]
 }
 
+# json EXPRESSION LOG: its value, where d is the document and s the last job's steps by name.
+json() {
+    exec_log --json "$2" | python3 -c 'import json, sys
+d = json.loads(sys.stdin.buffer.read().decode())
+s = {step["step"]: step for job in d["jobs"][-1:] for step in job["steps"]}
+print(ascii(eval(sys.argv[1])))' "$1"
+}
+
+@test "a failed unit's last lines are kept, wherever its stderr goes, and stay text" {
+    printf '#!/bin/sh\nseq "$1" 30 >&2; printf "</pre><x>\\t\\033[2J\\377\\0\\"%%s\\n" "$1" >&2; exit 1' >unit
+    chmod +x unit
+    for clauses in '' '( stderr %s.err )' '( stderr all )' '( stderr all ) ( stdout all )'; do
+        rm -f job.log
+        echo "( job j ( step s ( exec ./unit 2%s ) ( partition 2 ) ( keep-going ) $clauses ) )" >job.ctl
+        run -1 dfile_exec -c job.ctl -l job.log
+        [[ $(cat - ./*.err all 2>/dev/null <<<"$output") == *29* ]]
+        rm -f ./*.err all
+        [[ $(json '[u["stderr"].split("\n")[::10] for u in s["s"]["units"]][1]' job.log) == \
+            "['21', '</pre><x>\\t\\x1b[2J\\ufffd?\"21']" ]]
+    done
+    exec_log -s job.log | grep -qxF $'    </pre><x>\t\\x1b[2J\\xff?"20'
+    exec_log -H job.log | grep -qF '&lt;/pre&gt;&lt;x&gt;'
+
+    echo '( job k ( step s ( exec sh -c "seq 100000 >&2; exit 1" ) ) )' >job.ctl
+    dfile_exec -c job.ctl -l job.log 2>err || true
+    seq 100000 | cmp - <(sed '$d' err)
+    [[ $(json 's["s"]["units"][0]["stderr"].split()[::19]' job.log) == "['99981', '100000']" ]]
+}
+
+@test "a daemon's stderr outlasts its unit and the runner" {
+    echo '( job j ( step s ( exec sh -c "(until [ -e go ]; do sleep 0.02; done; echo late >&2) &" ) ) )' \
+        >job.ctl
+    timeout 20 dfile_exec -c job.ctl -l job.log >/dev/null 2>err 3>&-
+    touch go
+    timeout 20 sh -c 'until grep -q late err; do sleep 0.02; done'
+}
+
+@test "--check passes only when the latest run has reached its end" {
+    echo '( job j ( step a ( exec true ) ) ( step b ( exec test -e ready ) ) )' >job.ctl
+    run -1 dfile_exec -c job.ctl -l job.log -r mon
+    fails "job.log: job 'j' of run 'mon' has failed: step b failed with exit code 1" \
+        exec_log --check job.log
+    touch ready
+    dfile_exec -c job.ctl -l job.log -r tue
+    quietly exec_log --check job.log
+    [[ -z $output ]]
+    run -1 exec_log --check -s -r mon job.log
+    [[ $output == *FAILED* && $(json '[j["state"] for j in d["jobs"]]' job.log) == "['failed', 'complete']" ]]
+
+    # A runner that is killed between two steps leaves only successes.
+    awk '{ print } /^END.*\ttue\t/ { exit }' job.log >cut.log
+    fails 'is incomplete' exec_log --check cut.log
+    [[ $(json 'd["complete"], d["latest_run"]' cut.log) == "(False, 'tue')" ]]
+    fails "'tue' has failed" exec_log --check frozen.log
+    quietly exec_log --check -r mon frozen.log
+    echo "( job j ( step s ( exec exec_log --check self.log ) ( stderr err ) ) )" >job.ctl
+    run -1 dfile_exec -c job.ctl -l self.log
+    grep -q 'is still running' err
+}
+
 @test "a log without events" {
     head -n 1 frozen.log >new.log
     [[ $(exec_log new.log) == "$HEADING" && -z $(counts new.log) ]]
     exec_log -H new.log | grep -q 'No unit has started'
+    fails 'no job has begun' exec_log --check new.log
+    [[ $(json 'd["jobs"]' new.log) == '[]' ]]
 }
 
 @test "wrong command lines and files" {

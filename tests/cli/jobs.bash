@@ -45,6 +45,11 @@ ends() {
     awk -F'\t' -v OFS=, '$1 == "END" { print $7, $8, $10, $11, $12 }' job.log
 }
 
+# attempts: the actions of the log's events that start or end an attempt.
+attempts() {
+    grep -oE '^(START|END|LOST)' job.log
+}
+
 # soon COMMAND...: waits until it succeeds, and fails if that takes half a minute.
 soon() {
     local deadline=$((SECONDS + 30))

@@ -1,6 +1,4 @@
 /* A control file of dfile_exec, as far as printing each step's command. Nothing is run. */
-#include <unistd.h>
-
 #include "../../utils/dfile_exec/command.h"
 #include "../../utils/dfile_exec/run.h"
 #include "harness.h"
@@ -15,14 +13,16 @@ static void read_control(const char *path)
         require(control_find_step(&job, step->name) == step && step->max_processes > 0 &&
                 step->timeout > 0);
         command_t command;
-        command_form_t form = command_form(step, environ);
-        command_build(&command, step, environ,
+        command_form_t form = command_form(step, &(scope_t){0});
+        scope_t outer = share_scope(SHARE_NOMINAL, false);
+        command_build(&command, step, &outer,
                       (partition_t){step_is_partitioned(step) ? "../%s${V}" : NULL, "0"});
         require(command.stage_count > 0 && command.stages[0].count > 0);
         if (command_check_outputs(&command, &form) < 0)
             fuzz_check_reason();
         command_print(&command);
         command_free(&command);
+        scope_free(&outer);
     }
     control_free(&job);
 }

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "../../utils/exec_log/report.h"
+#include "../../utils/exec_log/totals.h"
 #include "harness.h"
 #include "tbox/text.h"
 
@@ -12,6 +13,8 @@ static void report(const char *path)
 {
     summary_t summary = {0};
     summary_read(&summary, log_file, NULL);
+    totals_add_up(&summary);
+    print_json(&summary);
     print_table(&summary);
     print_page(&summary, path);
     summary_free(&summary);

@@ -4,7 +4,7 @@ load ../cli/common
 load ../cli/jobs
 
 succeeded() {
-    awk -F'\t' '$1 == "END" && $12 == "succeeded" && length($13) == 8 { print $7 "." $8 }' job.log
+    awk -F'\t' '$1 == "END" && $12 == "succeeded" && length($NF) == 8 { print $7 "." $8 }' job.log
 }
 
 @test "after kill -9 at 200 moments, a restart is exact" {
@@ -16,7 +16,8 @@ sleep 0.005
 SH
     job '( step a ( exec ./unit a. ) )
          ( step b ( exec ./unit b.%s ) ( pipe cat ) ( partition 4 ) ( max-processes 3 ) )
-         ( step c ( exec ./unit c. ) )'
+         ( step c ( after ) ( exec ./unit c. ) ( reads unit ) ( writes c..lock ) )
+         ( step d ( after b c ) ( exec ./unit d. ) )'
     local cut_short=0
     RANDOM=5
     for _ in {1..200}; do
@@ -28,8 +29,9 @@ SH
         succeeded >done.before
         : >ran
         go >/dev/null
-        holds <(succeeded | sort) a. b.0 b.1 b.2 b.3 c.
+        holds <(succeeded | sort) a. b.0 b.1 b.2 b.3 c. d.
         holds <(grep -Fxf done.before ran)
+        exec_log --check job.log
     done
     echo "$cut_short were cut short"
     ((cut_short >= 100))

@@ -272,7 +272,8 @@ static bool is_strict(void)
 
 static void finish_options(void)
 {
-    if (is_strict())
+    tool_settings.strict = is_strict();
+    if (tool_settings.strict)
         tbox_set_strict(tool_die);
     if (optind < argument_count && !(tool->traits & (TOOL_TAKES_OPERANDS | TOOL_TAKES_COMMAND)))
         tool_usage_error("unexpected argument %s",

@@ -48,7 +48,7 @@ typedef struct {
 /* The common options, complete once all options are read. */
 typedef struct {
     unsigned threads;
-    bool stats, progress;
+    bool stats, progress, strict;
     tbox_strings_t tags; /* each "%x=value" */
     const char *input_filter, *output_filter;
     const char *rejects;

@@ -15,11 +15,11 @@ tbox_strings_t *command_add_stage(command_t *command)
     return stage;
 }
 
-void command_build(command_t *command, const step_t *step, char *const inherited[],
+void command_build(command_t *command, const step_t *step, const scope_t *outer,
                    partition_t partition)
 {
     scope_t scope;
-    step_scope(step, inherited, partition, &scope);
+    step_scope(step, outer, partition, &scope);
     *command = (command_t){0};
     memcpy(command->successful_exits, step->successful_exits, sizeof step->successful_exits);
     scope_expand_all(&scope, step->command, 1, command_add_stage(command));
@@ -32,7 +32,7 @@ void command_build(command_t *command, const step_t *step, char *const inherited
     }
     if (step->launcher != NULL)
         scope_expand_all(&scope, step->launcher, 2, &command->srun_options);
-    command->environment = scope.variables;
+    command->scope.variables = scope.variables;
 }
 
 void command_free(command_t *command)
@@ -42,7 +42,7 @@ void command_free(command_t *command)
     free(command->stages);
     for (int fd = 0; fd < STREAM_COUNT; fd++)
         free(command->files[fd]);
-    tbox_strings_free(&command->environment);
+    scope_free(&command->scope);
     tbox_strings_free(&command->srun_options);
     *command = (command_t){0};
 }
@@ -58,11 +58,15 @@ static size_t count_escapes(const char *path)
 
 /* A partition can reach a path through any number of variables, so the form is found by trying
  * two harmless ones. */
-command_form_t command_form(const step_t *step, char *const inherited[])
+command_form_t command_form(const step_t *step, const scope_t *extra)
 {
+    scope_t outer = share_scope(SHARE_NOMINAL, step->launcher != NULL);
+    for (size_t i = 0; i < extra->variables.count; i++)
+        tool_check(tbox_strings_add(&outer.variables, tbox_slice_of(extra->variables.items[i])));
     command_t one, other;
-    command_build(&one, step, inherited, (partition_t){"0", "0"});
-    command_build(&other, step, inherited, (partition_t){"1", "1"});
+    command_build(&one, step, &outer, (partition_t){"0", "0"});
+    command_build(&other, step, &outer, (partition_t){"1", "1"});
+    scope_free(&outer);
     command_form_t form = {0};
     for (int fd = STDOUT_FILENO; fd < STREAM_COUNT; fd++) {
         if (one.files[fd] != NULL && other.files[fd] != NULL) {

@@ -3,6 +3,7 @@
 #define COMMAND_H
 
 #include "control.h"
+#include "share.h"
 
 enum { STREAM_COUNT = 3 }; /* stdin, stdout and stderr, indexed by descriptor */
 
@@ -10,14 +11,14 @@ enum { STREAM_COUNT = 3 }; /* stdin, stdout and stderr, indexed by descriptor */
 typedef struct {
     tbox_strings_t *stages; /* the words of each command of the pipeline */
     size_t stage_count, stage_capacity;
-    char *files[STREAM_COUNT];  /* NULL for the runner's own */
-    bool shared[STREAM_COUNT];  /* other units write there too, so it is added to, not emptied */
-    tbox_strings_t environment; /* empty for the runner's own */
+    char *files[STREAM_COUNT]; /* NULL for the runner's own */
+    bool shared[STREAM_COUNT]; /* other units write there too, so it is added to, not emptied */
+    scope_t scope;             /* its variables */
     tbox_strings_t srun_options;
     bool successful_exits[EXIT_CODE_COUNT];
 } command_t;
 
-void command_build(command_t *command, const step_t *step, char *const inherited[],
+void command_build(command_t *command, const step_t *step, const scope_t *outer,
                    partition_t partition);
 void command_free(command_t *command);
 
@@ -30,8 +31,8 @@ typedef struct {
     size_t escapes[STREAM_COUNT];
 } command_form_t;
 
-/* Ends the program if the step uses a variable that is not set. */
-command_form_t command_form(const step_t *step, char *const inherited[]);
+/* Ends the program if the step uses a variable that neither `extra` nor anything else sets. */
+command_form_t command_form(const step_t *step, const scope_t *extra);
 
 /* Fails if the partition's value has led an output out of the directory that the step names. */
 int command_check_outputs(const command_t *command, const command_form_t *form);

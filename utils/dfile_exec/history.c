@@ -1,5 +1,5 @@
-/* Each step has an era, which a RESET advances. A unit counts as done if its last event is a
- * success in its step's present era, so a step is forgotten without visiting its units. */
+/* Each step has a generation, which a RESET advances. A unit's last event counts only if it is of
+ * its step's present generation, so a step is forgotten without visiting its units. */
 #include "history.h"
 
 #include <errno.h>
@@ -8,13 +8,14 @@
 #include "tool.h"
 
 typedef struct {
-    uint64_t era;
-    bool begun;
+    uint64_t generation;
+    bool begun;   /* a unit of it has started */
+    bool reached; /* it has a STEP event */
 } step_state_t;
 
 typedef struct {
-    uint64_t era;
-    bool succeeded;
+    uint64_t generation;
+    past_t past;
 } unit_state_t;
 
 static step_state_t *step_state(history_t *history, const char *step)
@@ -40,15 +41,38 @@ static unit_state_t *unit_state(history_t *history, const char *step, const char
     return state;
 }
 
+static past_t past_after(const joblog_event_t *event)
+{
+    past_t past = {.state = event->action == JOBLOG_STALE ? PAST_STALE : PAST_UNENDED,
+                   .started = event->started};
+    if (event->action == JOBLOG_END)
+        past.state = event->outcome == JOBLOG_SUCCEEDED ? PAST_SUCCEEDED : PAST_FAILED;
+    const char *fingerprint = event->details[JOBLOG_FINGERPRINT];
+    past.has_fingerprint = fingerprint != NULL && fingerprint_parse(fingerprint, &past.fingerprint);
+    return past;
+}
+
 static void learn(history_t *history, const joblog_event_t *event)
 {
     step_state_t *step = step_state(history, event->step);
-    step->begun = event->action != JOBLOG_RESET;
-    if (event->action == JOBLOG_RESET)
-        step->era++;
-    else
+    switch (event->action) {
+    case JOBLOG_START:
+    case JOBLOG_END:
+    case JOBLOG_LOST:
+    case JOBLOG_STALE:
+        step->begun = true;
         *unit_state(history, event->step, event->partition, true) =
-            (unit_state_t){step->era, event->outcome == JOBLOG_SUCCEEDED};
+            (unit_state_t){step->generation, past_after(event)};
+        break;
+    case JOBLOG_RESET:
+        *step = (step_state_t){.generation = step->generation + 1};
+        break;
+    case JOBLOG_STEP:
+        step->reached = true;
+        break;
+    default:
+        break;
+    }
 }
 
 /* The strings of a kept event lie in one block, which starts with its run. */
@@ -64,6 +88,7 @@ static joblog_event_t keep(joblog_event_t event)
         *texts[i] = memcpy(next, *texts[i], size);
         next += size;
     }
+    memset(event.details, 0, sizeof event.details);
     return event;
 }
 
@@ -75,8 +100,9 @@ static void track_attempt(history_t *history, const joblog_event_t *event)
         tool_check(
             TBOX_RESERVE(history->unended, history->unended_capacity, history->unended_count + 1));
         history->unended[history->unended_count++] = keep(*event);
-        return;
     }
+    if (event->action != JOBLOG_END && event->action != JOBLOG_LOST)
+        return;
     for (size_t i = history->unended_count; i-- > 0;) {
         if (history->unended[i].attempt == event->attempt) {
             free((char *)history->unended[i].run);
@@ -84,6 +110,18 @@ static void track_attempt(history_t *history, const joblog_event_t *event)
             return;
         }
     }
+}
+
+/* It is absolute, since a unit may change its directory. */
+static char *make_counts_prefix(const char *log_path)
+{
+    char *log = realpath(log_path, NULL);
+    if (log == NULL)
+        tool_check(tbox_fail_errno("%s: cannot find its directory", log_path));
+    const char *name = strrchr(tool_need(log), '/') + 1;
+    char *prefix = tool_need(tbox_format("%.*s.%s.counts-", (int)(name - log), log, name));
+    free(log);
+    return prefix;
 }
 
 void history_open(history_t *history, const char *path, const char *run, const char *job,
@@ -95,6 +133,8 @@ void history_open(history_t *history, const char *path, const char *run, const c
     if (path == NULL || (!writes && access(path, F_OK) < 0 && errno == ENOENT))
         return;
     history->log = tool_need(writes ? joblog_open_as_runner(path) : joblog_open(path));
+    if (writes)
+        history->counts_prefix = make_counts_prefix(path);
     for (joblog_event_t event; tool_check(joblog_read(history->log, &event)) > 0;) {
         track_attempt(history, &event);
         if (strcmp(event.run, run) == 0 && strcmp(event.job, job) == 0)
@@ -107,6 +147,7 @@ void history_close(history_t *history)
     for (size_t i = 0; i < history->unended_count; i++)
         free((char *)history->unended[i].run);
     free(history->unended);
+    free(history->counts_prefix);
     tbox_buffer_free(&history->key);
     tbox_table_free(&history->units);
     tbox_table_free(&history->steps);
@@ -118,21 +159,38 @@ bool history_has_begun(history_t *history, const step_t *step)
     return step_state(history, step->name)->begun;
 }
 
-bool history_has_succeeded(history_t *history, const step_t *step, const char *partition)
+past_t history_of_unit(history_t *history, const step_t *step, const char *partition)
 {
-    const unit_state_t *unit = unit_state(history, step->name, partition, false);
-    return unit != NULL && unit->succeeded && unit->era == step_state(history, step->name)->era;
+    const unit_state_t *unit =
+        history->units.count > 0 ? unit_state(history, step->name, partition, false) : NULL;
+    if (unit == NULL)
+        return (past_t){.state = PAST_NONE};
+    bool current = unit->generation == step_state(history, step->name)->generation;
+    return current ? unit->past : (past_t){.state = PAST_RESET};
 }
 
-/* From the last step back: if this is cut short, no step stays done after one that is not. */
-void history_reset_from(history_t *history, const step_t *first)
+void history_reset(history_t *history, const step_t *step)
 {
-    for (const step_t *step = first->job->steps + first->job->step_count; step > first;) {
-        joblog_event_t event = history_event(history, JOBLOG_RESET, --step);
-        history_add(history, &event);
-        learn(history, &event);
-    }
-    history_sync(history);
+    joblog_event_t event = history_event(history, JOBLOG_RESET, step);
+    history_add(history, &event);
+    learn(history, &event);
+}
+
+void history_reach(history_t *history, const step_t *step, size_t unit_count, bool has_work)
+{
+    if (!has_work && step_state(history, step->name)->reached)
+        return;
+    char units[24];
+    snprintf(units, sizeof units, "%zu", unit_count);
+    tbox_buffer_t after = {0};
+    for (size_t i = 0; i < step->after.count; i++)
+        tool_check(tbox_buffer_format(&after, "%s%s", i > 0 ? "\n" : "",
+                                      step->job->steps[step->after.numbers[i]].name));
+    joblog_event_t event = history_event(history, JOBLOG_STEP, step);
+    event.details[JOBLOG_UNITS] = units;
+    event.details[JOBLOG_AFTER] = tbox_buffer_slice(&after).data;
+    history_add(history, &event);
+    tbox_buffer_free(&after);
 }
 
 joblog_event_t history_event(const history_t *history, joblog_action_t action, const step_t *step)
@@ -143,7 +201,7 @@ joblog_event_t history_event(const history_t *history, joblog_action_t action, c
                             .started = now,
                             .run = history->run,
                             .job = history->job,
-                            .step = step->name,
+                            .step = step != NULL ? step->name : "",
                             .partition = "",
                             .exit_code = JOBLOG_NONE,
                             .signal = JOBLOG_NONE};
@@ -162,7 +220,8 @@ void history_add(history_t *history, const joblog_event_t *event)
     if (!history->writes || history->broken)
         return;
     check_write(history, joblog_append(history->log, event));
-    history->unsynced |= event->action != JOBLOG_START;
+    history->unsynced |= event->action != JOBLOG_START && event->action != JOBLOG_STEP &&
+                         event->action != JOBLOG_BEGIN;
 }
 
 void history_sync(history_t *history)

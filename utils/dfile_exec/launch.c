@@ -124,13 +124,15 @@ static void close_if_open(int *fd)
 }
 
 /* The program is looked for in the PATH that it will get, which setenv may have changed. */
-static pid_t spawn_in(const tbox_strings_t *environment, const tbox_command_t *process)
+static pid_t spawn_in(const scope_t *scope, const tbox_command_t *process)
 {
     char **own = environ;
-    if (environment->items != NULL)
-        environ = environment->items;
+    environ = scope_environment(scope);
     pid_t pid = tbox_spawn(process);
+    int cause = errno;
+    free(environ);
     environ = own;
+    errno = cause;
     return pid;
 }
 
@@ -197,7 +199,7 @@ static int start_next_stage(launch_t *launch, const command_t *command, const pl
                 streams[STDERR_FILENO]},
         .grouped = grouped,
         .group = launch->leader};
-    pid_t pid = spawn_in(&command->environment, &process);
+    pid_t pid = spawn_in(&command->scope, &process);
     if (pid < 0) {
         if (errno == ENOENT)
             launch->stages[index].status = W_EXITCODE(TBOX_NOT_FOUND, 0);

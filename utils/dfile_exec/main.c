@@ -1,11 +1,10 @@
 /* dfile_exec: runs the steps of a job, and after a failure takes up where it left off. */
-#include "orphans.h"
+#include "dry_run.h"
 #include "run.h"
 #include "slurm.h"
-#include "tbox/text.h"
 #include "tool.h"
 
-enum { ON_NODE = TOOL_LONG_ONLY };
+enum { WHY = TOOL_LONG_ONLY, ON_NODE };
 
 static const tool_option_t own_options[] = {
     {'c', "control", "FILE", "the job's control file", false},
@@ -13,13 +12,14 @@ static const tool_option_t own_options[] = {
     {'r', "run", "RUN_ID", "count only this run's checkpoints", false},
     {'f', "from", "STEP", "run again from this step", false},
     {'n', "dry-run", NULL, "print what would run, and run nothing", false},
+    {WHY, "why", NULL, "with -n, say why each unit would run or be skipped", false},
     {ON_NODE, SLURM_NODE_OPTION, "RECORD", "(how the Slurm launcher starts a unit)", false},
     {0},
 };
 
 static const tool_t tool = {
     .name = "dfile_exec",
-    .usage = "-c FILE [-l FILE] [-r RUN_ID] [-f STEP] [-n]",
+    .usage = "-c FILE [-l FILE] [-r RUN_ID] [-f STEP] [-n [--why]]",
     .summary = "Run the steps of a job stream, with parallel partitions, checkpoints and restart.",
     .example = "echo '( job pack ( step gzip ( exec gzip %s ) ( partition files.txt )\n"
                "                  ( max-processes auto ) ) )' >pack.ctl\n"
@@ -43,19 +43,9 @@ static options_t take_options(const char *operand)
         options.log = NULL;
     if (options.run != NULL && options.run[0] == '\0')
         tool_usage_error("-r: the run id is empty");
+    if (tool_given(WHY) && !options.dry_run)
+        tool_usage_error("--why goes with -n");
     return options;
-}
-
-static const step_t *find_step(const job_t *job, const char *name)
-{
-    const step_t *step = control_find_step(job, name);
-    if (step != NULL)
-        return step;
-    const char **names = tool_need(tbox_new(job->step_count, sizeof *names));
-    for (size_t i = 0; i < job->step_count; i++)
-        names[i] = job->steps[i].name;
-    tbox_fail_unknown("step", tbox_slice_of(name), names, job->step_count);
-    tool_usage_error("-f: %s", tbox_error());
 }
 
 int main(int argc, char *argv[])
@@ -73,23 +63,18 @@ int main(int argc, char *argv[])
     job_t job;
     control_load(&job, options.control);
     run_check(&job);
-    const step_t *first = options.from != NULL ? find_step(&job, options.from) : job.steps;
+    const step_t *from = NULL;
+    if (options.from != NULL && (from = control_find_step(&job, options.from)) == NULL)
+        tool_usage_error("-f: %s", tbox_error());
 
     history_t history;
     history_open(&history, options.log, options.run != NULL ? options.run : "", job.name,
                  !options.dry_run);
-    if (!options.dry_run) {
-        launch_prepare();
-        orphans_await(&history, &job);
-    }
-    if (options.from != NULL)
-        history_reset_from(&history, first);
-
-    bool succeeded = !history.broken;
+    bool succeeded = true;
     if (options.dry_run)
-        run_print_plan(&job, first, &history);
-    else if (succeeded)
-        succeeded = run_job(&job, first, &history);
+        dry_run(&job, from, &history, tool_given(WHY));
+    else
+        succeeded = run_job(&job, from, &history);
     history_close(&history);
     control_free(&job);
     return succeeded ? tool_end() : EXIT_FAILURE;

@@ -14,6 +14,7 @@
 #include "tbox/signals.h"
 #include "tool.h"
 #include "unit.h"
+#include "unit_counts.h"
 
 static const double POLL_SECONDS = 0.02, QUIET_SECONDS = 0.2;
 
@@ -101,6 +102,7 @@ void orphans_await(history_t *history, const job_t *job)
         joblog_event_t event = history->unended[i];
         await(history, &event,
               strcmp(event.job, job->name) == 0 ? control_find_step(job, event.step) : NULL);
+        unit_counts_collect(history, &event);
         event.action = JOBLOG_LOST;
         event.time = joblog_now();
         history_add(history, &event);

@@ -2,30 +2,25 @@
 
 #include <unistd.h>
 
+#include "files.h"
+#include "slurm.h"
 #include "tbox/text.h"
 #include "tool.h"
-#include "unit.h"
 
-enum { LEAST_MEMORY_SHARE = 64 << 20 };
-
-typedef struct {
-    char text[24];
-} numeral_t;
-
-static numeral_t numeral(size_t number, unsigned width)
+int plan_warn(void)
 {
-    numeral_t numeral;
-    snprintf(numeral.text, sizeof numeral.text, "%0*zu", (int)width, number);
-    return numeral;
+    if (tool_settings.strict)
+        return tbox_fail("%s (an error under --strict)", tbox_error());
+    tbox_notify("%s", tbox_error());
+    return 0;
 }
 
-/* The value lies in the plan or in `number`. */
-static const char *value_of(const plan_t *plan, size_t unit, numeral_t *number)
+partition_t plan_partition(const plan_t *plan, size_t unit, digits_t *digits)
 {
-    *number = numeral(unit, plan->step->partition_width);
+    snprintf(digits->text, sizeof digits->text, "%0*zu", (int)plan->step->partition_width, unit);
     if (plan->step->partition_file != NULL)
-        return plan->values.items[unit];
-    return plan->step->partition_count > 0 ? number->text : "";
+        return (partition_t){plan->values.items[unit], digits->text};
+    return (partition_t){plan->step->partition_count > 0 ? digits->text : NULL, digits->text};
 }
 
 /* The lines are data, so there are no comments among them. */
@@ -44,25 +39,17 @@ static int read_values(plan_t *plan, const char *path)
         bool added;
         void *nothing;
         tool_check(tbox_table_lookup(&seen, line, 0, &added, &nothing));
-        if (added)
+        if (added) {
             tool_check(tbox_strings_add(&plan->values, line));
-        else if (repeats++ == 0)
-            tbox_warn("%s:%zu: the partition %s is listed again; each runs only once", path,
-                      lines.number, tbox_show(line).text);
+        } else if (repeats++ == 0) {
+            tbox_set_error("%s:%zu: the partition %s is listed again; each runs only once", path,
+                           lines.number, tbox_show(line).text);
+        }
     }
     tbox_table_free(&seen);
     tbox_buffer_free(&text);
     plan->unit_count = plan->values.count;
-    return 0;
-}
-
-static void share_machine(plan_t *plan)
-{
-    size_t units = tbox_max(plan->concurrency, 1), memory = tool_memory();
-    size_t threads = tbox_max(tool_settings.threads / units, 1);
-    memory = tbox_max(memory / units, tbox_min(memory, LEAST_MEMORY_SHARE));
-    scope_set(&plan->inherited, "DFILE_THREADS", numeral(threads, 0).text);
-    scope_set(&plan->inherited, "DFILE_MEMORY", numeral(memory, 0).text);
+    return repeats > 0 ? plan_warn() : 0;
 }
 
 /* Only the values of a partition file can be unfit for a path. */
@@ -70,85 +57,160 @@ static int check_values(const plan_t *plan)
 {
     int status = 0;
     for (size_t i = 0; i < plan->pending_count && plan->values.count > 0 && status == 0; i++) {
-        if (strpbrk(plan->values.items[plan->pending[i]], "./") == NULL)
+        const char *value = plan->values.items[plan->pending[i]];
+        if (strpbrk(value, "./") == NULL)
             continue;
         command_t command;
-        char *value = plan_command(plan, i, &command);
+        plan_command(plan, plan->pending[i], SHARE_NOMINAL, &command);
         if (command_check_outputs(&command, &plan->form) < 0)
             status = tbox_fail_within("%s", unit_name(plan->step->name, value).text);
         command_free(&command);
-        free(value);
     }
     return status;
 }
 
-int plan_make(plan_t *plan, const step_t *step, history_t *history)
+static past_t past_of(const plan_t *plan, size_t unit, history_t *history)
+{
+    digits_t digits;
+    return history_of_unit(history, plan->step,
+                           partition_name(plan_partition(plan, unit, &digits)));
+}
+
+static void declare(const plan_t *plan, size_t unit, declaration_t *declaration)
+{
+    digits_t digits;
+    declaration_build(declaration, plan->step, plan_partition(plan, unit, &digits));
+}
+
+/* Why the unit must run, or NULL if it need not. The text may be the current reason. */
+static const char *reason_to_run(const plan_t *plan, size_t unit, plan_context_t *context)
+{
+    static const char *const reasons[] = {
+        [PAST_NONE] = "it has not run yet",
+        [PAST_RESET] = "-f has reset its step",
+        [PAST_STALE] = "an earlier restart found it out of date",
+        [PAST_UNENDED] = "its last attempt has no end in the log",
+        [PAST_FAILED] = "its last attempt failed",
+    };
+    if (plan->step->always)
+        return "its step is marked always";
+    const past_t past = past_of(plan, unit, context->history);
+    if (past.state != PAST_SUCCEEDED)
+        return reasons[past.state];
+    if (!step_declares_files(plan->step))
+        return NULL;
+
+    declaration_t declaration;
+    declare(plan, unit, &declaration);
+    bool current = fingerprint_compare(past.has_fingerprint ? &past.fingerprint : NULL,
+                                       past.started, &declaration, &context->rewritten);
+    declaration_free(&declaration);
+    return current ? NULL : tbox_error();
+}
+
+/* Whether all units add to one stdout file that the step also says it `writes`. One unit's part of
+ * such a file cannot be replaced, so it is made again from the start. */
+static bool writes_one_output(const plan_t *plan)
+{
+    if (!plan->step->declares_writes || !plan->form.shared[STDOUT_FILENO] || plan->unit_count < 2)
+        return false;
+    command_t command;
+    declaration_t declaration;
+    plan_command(plan, 0, SHARE_NOMINAL, &command);
+    declare(plan, 0, &declaration);
+    bool declared = files_include(&declaration.writes, command.files[STDOUT_FILENO]);
+    declaration_free(&declaration);
+    command_free(&command);
+    return declared;
+}
+
+static void choose_units(plan_t *plan, plan_context_t *context, const char *reason_for_the_rest)
+{
+    const char *done = step_declares_files(plan->step) ? "it is done and up to date" : "it is done";
+    plan->pending_count = 0;
+    tbox_strings_free(&plan->reasons);
+    for (size_t unit = 0; unit < plan->unit_count; unit++) {
+        const char *reason = reason_to_run(plan, unit, context);
+        if (reason == NULL)
+            reason = reason_for_the_rest;
+        if (reason != NULL)
+            plan->pending[plan->pending_count++] = unit;
+        if (context->explains)
+            tool_check(
+                tbox_strings_add(&plan->reasons, tbox_slice_of(reason != NULL ? reason : done)));
+    }
+}
+
+int plan_make(plan_t *plan, const step_t *step, plan_context_t *context)
 {
     *plan = (plan_t){.step = step, .unit_count = tbox_max(step->partition_count, 1)};
     if (step->partition_file != NULL && read_values(plan, step->partition_file) < 0)
         return tbox_fail_within("step %s", step->name);
 
+    plan->form = command_form(step, &(scope_t){0});
     plan->pending = tool_need(tbox_new(plan->unit_count, sizeof *plan->pending));
-    for (size_t unit = 0; unit < plan->unit_count; unit++) {
-        numeral_t number;
-        if (step->always || history == NULL ||
-            !history_has_succeeded(history, step, value_of(plan, unit, &number)))
-            plan->pending[plan->pending_count++] = unit;
-    }
+    choose_units(plan, context, NULL);
+    if (plan->pending_count > 0 && plan->pending_count < plan->unit_count &&
+        writes_one_output(plan))
+        choose_units(plan, context, "it shares its stdout file with a unit that runs");
     plan->concurrency = tbox_min(step->max_processes, plan->pending_count);
-    scope_init(&plan->inherited, environ);
-    if (step->launcher == NULL)
-        share_machine(plan);
-    plan->form = command_form(step, plan->inherited.variables.items);
     return check_values(plan);
 }
 
 void plan_free(plan_t *plan)
 {
-    scope_free(&plan->inherited);
     tbox_strings_free(&plan->values);
+    tbox_strings_free(&plan->reasons);
     free(plan->pending);
 }
 
-char *plan_command(const plan_t *plan, size_t index, command_t *command)
+/* A unit that is out of date is logged as such before anything runs. Otherwise a crash could leave
+ * half of a missing file, and the old success would count again. */
+static void commit_unit(const plan_t *plan, size_t unit, plan_context_t *context)
 {
-    numeral_t number;
-    const char *value = value_of(plan, plan->pending[index], &number);
-    partition_t partition = {step_is_partitioned(plan->step) ? value : NULL, number.text};
-    command_build(command, plan->step, plan->inherited.variables.items, partition);
-    for (int fd = 0; fd < STREAM_COUNT; fd++)
-        command->shared[fd] = plan->form.shared[fd] && plan->unit_count > 1;
-    return tool_need(tbox_string(tbox_slice_of(value)));
-}
-
-/* Takes the command over. */
-static void print_rest_of_line(const step_t *step, command_t *command)
-{
-    fputs(step->launcher != NULL ? " (slurm): " : ": ", stdout);
-    command_print(command);
-    putchar('\n');
-    command_free(command);
-}
-
-void plan_print(const plan_t *plan)
-{
-    for (size_t i = 0; i < plan->pending_count; i++) {
-        command_t command;
-        char *value = plan_command(plan, i, &command);
-        fputs(plan->step->name, stdout);
-        if (value[0] != '\0') {
-            putchar(' ');
-            print_quoted(value);
-        }
-        print_rest_of_line(plan->step, &command);
-        free(value);
+    history_t *history = context->history;
+    if (past_of(plan, unit, history).state == PAST_SUCCEEDED) {
+        digits_t digits;
+        joblog_event_t event = history_event(history, JOBLOG_STALE, plan->step);
+        event.partition = partition_name(plan_partition(plan, unit, &digits));
+        history_add(history, &event);
+    }
+    if (plan->step->declares_writes) {
+        declaration_t declaration;
+        declare(plan, unit, &declaration);
+        rewritten_add(&context->rewritten, &declaration, context->dry_run);
+        declaration_free(&declaration);
     }
 }
 
-void plan_print_outline(const step_t *step)
+void plan_commit(const plan_t *plan, plan_context_t *context)
 {
-    command_t command;
-    command_build(&command, step, environ, (partition_t){"%s", "%n"});
-    printf("%s (each line of %s)", step->name, step->partition_file);
-    print_rest_of_line(step, &command);
+    history_t *history = context->history;
+    history_reach(history, plan->step, plan->unit_count, plan->pending_count > 0);
+    if (!step_declares_files(plan->step) || history->units.count == 0)
+        return;
+    for (size_t i = 0; i < plan->pending_count; i++)
+        commit_unit(plan, plan->pending[i], context);
+    history_sync(history);
+}
+
+static void build(const plan_t *plan, size_t unit, share_t share, command_t *command)
+{
+    digits_t digits;
+    scope_t outer = share_scope(share, plan->step->launcher != NULL);
+    command_build(command, plan->step, &outer, plan_partition(plan, unit, &digits));
+    scope_free(&outer);
+}
+
+/* On a cluster the share is the CPUs that srun is asked for, which only the command can tell. */
+void plan_command(const plan_t *plan, size_t unit, share_t share, command_t *command)
+{
+    if (plan->step->launcher != NULL) {
+        build(plan, unit, SHARE_NOMINAL, command);
+        share.threads = slurm_cpu_count(command);
+        command_free(command);
+    }
+    build(plan, unit, share, command);
+    for (int fd = 0; fd < STREAM_COUNT; fd++)
+        command->shared[fd] = plan->form.shared[fd] && plan->unit_count > 1;
 }

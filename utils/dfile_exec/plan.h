@@ -1,34 +1,46 @@
-/* The units of one step that have yet to run. It is made as the step begins, since an earlier
- * step may write its partition file. */
+/* The units of one step that have yet to run. A plan is made only when the step is reached, since
+ * an earlier step may write its partition file and the files that it reads. */
 #ifndef PLAN_H
 #define PLAN_H
 
-#include "command.h"
 #include "history.h"
+
+/* What all the plans of a job are made from. */
+typedef struct {
+    history_t *history;
+    rewritten_t rewritten;
+    bool dry_run, explains;
+} plan_context_t;
 
 typedef struct {
     const step_t *step;
     tbox_strings_t values; /* those of the partition file */
     size_t unit_count;
-    size_t *pending; /* the numbers of those to run */
+    size_t *pending; /* the numbers of those to run, in order */
     size_t pending_count;
-    size_t concurrency; /* how many run at once */
-    scope_t inherited;  /* the runner's variables, with a unit's share of the machine */
+    size_t concurrency; /* how many of them may run at once */
     command_form_t form;
+    tbox_strings_t reasons; /* if the context `explains`: for each unit, why it runs or not */
 } plan_t;
 
-/* Fails if the partition file cannot be used. Either way the plan is to be freed. A NULL history
- * is an empty one. */
-int plan_make(plan_t *plan, const step_t *step, history_t *history);
+/* Fails if the partition file cannot be used. Either way the plan is to be freed. */
+int plan_make(plan_t *plan, const step_t *step, plan_context_t *context);
 void plan_free(plan_t *plan);
 
-/* The `index`th pending unit's command. Returns its partition's value, "" for none, to free. */
-char *plan_command(const plan_t *plan, size_t index, command_t *command);
+/* Gives the current reason as a warning. Under --strict it fails instead, and does not end the
+ * program as tbox_warn would, since other steps' units may be running. */
+int plan_warn(void);
 
-/* Prints a line for each pending unit on stdout. */
-void plan_print(const plan_t *plan);
+/* Records that the plan will be carried out: in the log, and for the plans of later steps. */
+void plan_commit(const plan_t *plan, plan_context_t *context);
 
-/* Prints one line that stands for all units of a step whose partition file is yet to be made. */
-void plan_print_outline(const step_t *step);
+/* A unit's partition, whose strings lie in the plan or in `digits`. */
+typedef struct {
+    char text[24];
+} digits_t;
+
+partition_t plan_partition(const plan_t *plan, size_t unit, digits_t *digits);
+
+void plan_command(const plan_t *plan, size_t unit, share_t share, command_t *command);
 
 #endif

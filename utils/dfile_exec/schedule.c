@@ -1,53 +1,81 @@
-/* One thread and one loop: collect the children that have ended, tend each slot, fill the free
- * ones, and sleep until a child ends, a signal comes or something falls due. A unit keeps its slot
- * while it waits to be tried again. */
+/* The scheduler is one thread and one loop. In each turn it
+ *
+ *   1. collects the children that have ended, and tends each unit that is running;
+ *   2. closes the steps whose units have all ended, which may make others ready;
+ *   3. opens ready steps, until the open ones can fill all of the job's places;
+ *   4. starts units in the free places, those of the earliest open step first;
+ *
+ * and then sleeps until a child ends, a signal comes or something falls due. A unit occupies a slot
+ * from its first attempt to its last, pauses included. A turn visits only the slots and the open
+ * steps, so its cost does not grow with the size of the job. */
 #include "schedule.h"
 
+#include <assert.h>
 #include <signal.h>
 #include <sys/wait.h>
 
 #include "tbox/machine.h"
 #include "tbox/signals.h"
+#include "timing.h"
 #include "tool.h"
 #include "unit.h"
 
 static const double PROGRESS_SECONDS = 0.5;
 
-typedef struct {
-    enum { FREE, RUNNING, RESTING } state;
+typedef struct open_step {
+    struct open_step *next;
+    plan_t plan;
+    size_t begun, done, failed; /* of its pending units */
+    timing_t timing;
+} open_step_t;
+
+typedef struct slot {
+    struct slot *next;
+    enum { RUNNING, RESTING, VACATED } state;
+    open_step_t *owner;
     unit_t unit;
+    share_t share;
     unsigned retries;
     double retry_at;
     char *reason; /* for resting */
 } slot_t;
 
 typedef struct {
-    const plan_t *plan;
+    const job_t *job;
+    planner_t *planner; /* NULL for a step alone */
     history_t *history;
-    failure_t *failure;
+    failure_t failure;
+    open_step_t *steps;
     slot_t *slots;
-    size_t begun, done, failed;
-    bool doomed; /* a unit has failed for good, though it may not be over yet */
+    size_t slot_count;
+    size_t local_count; /* of the slots whose units run on this machine */
+    share_t held;       /* by those */
+    bool halted;        /* by a failure, though the unit that failed may not be over yet */
     int signals_seen;
     double pause; /* until something falls due */
 } schedule_t;
 
-void failure_keep(failure_t *failure, const step_t *step, const char *partition)
+/* Keeps the current reason, unless an earlier one is kept. */
+static void keep_failure(schedule_t *schedule, const step_t *step, const char *partition)
 {
-    if (failure->step == NULL)
-        *failure = (failure_t){step, tool_need(tbox_string(tbox_slice_of(partition))),
-                               tool_need(tbox_string(tbox_slice_of(tbox_error())))};
+    if (schedule->failure.step == NULL)
+        schedule->failure = (failure_t){step, tool_need(tbox_string(tbox_slice_of(partition))),
+                                        tool_need(tbox_string(tbox_slice_of(tbox_error())))};
 }
 
-static size_t busy_count(const schedule_t *schedule)
+static size_t busy_count(const open_step_t *step)
 {
-    return schedule->begun - schedule->done - schedule->failed;
+    return step->begun - step->done - step->failed;
 }
 
-static bool is_halted(const schedule_t *schedule)
+static bool is_local(const open_step_t *step)
 {
-    return tbox_signals_count() > 0 || schedule->history->broken ||
-           (schedule->doomed && !schedule->plan->step->keep_going);
+    return step->plan.step->launcher == NULL;
+}
+
+static bool may_start(const schedule_t *schedule)
+{
+    return !schedule->halted && !schedule->history->broken && tbox_signals_count() == 0;
 }
 
 static void wake_within(schedule_t *schedule, double seconds)
@@ -56,23 +84,26 @@ static void wake_within(schedule_t *schedule, double seconds)
         schedule->pause = seconds;
 }
 
-static void vacate(slot_t *slot)
+static void vacate(schedule_t *schedule, slot_t *slot)
 {
-    command_free(&slot->unit.command);
-    free(slot->unit.partition);
+    slot->state = VACATED;
+    schedule->slot_count--;
+    schedule->local_count -= is_local(slot->owner);
+    schedule->held.threads -= slot->share.threads;
+    schedule->held.memory -= slot->share.memory;
+    unit_free(&slot->unit);
     free(slot->reason);
-    *slot = (slot_t){0};
 }
 
-/* Units that a signal has stopped all tell the same story, so only the first is heard. */
+/* All units that a signal has stopped have the same reason, so only the first is reported. */
 static void give_up(schedule_t *schedule, slot_t *slot)
 {
-    if (tbox_signals_count() == 0 || schedule->failure->step == NULL)
+    if (tbox_signals_count() == 0 || schedule->failure.step == NULL)
         tbox_report();
-    failure_keep(schedule->failure, slot->unit.step, slot->unit.partition);
-    schedule->failed++;
-    schedule->doomed = true;
-    vacate(slot);
+    keep_failure(schedule, slot->unit.step, slot->unit.partition);
+    schedule->halted |= !slot->unit.step->keep_going;
+    slot->owner->failed++;
+    vacate(schedule, slot);
 }
 
 static void rest(slot_t *slot)
@@ -87,15 +118,16 @@ static void rest(slot_t *slot)
 
 static void tend(schedule_t *schedule, slot_t *slot)
 {
+    const step_t *step = slot->unit.step;
     double pause = unit_advance(&slot->unit);
-    bool last_try = slot->retries == slot->unit.step->retries;
+    bool last_try = slot->retries == step->retries;
     if (pause > 0) {
-        schedule->doomed |= last_try && unit_is_failing(&slot->unit);
+        schedule->halted |= last_try && !step->keep_going && unit_is_failing(&slot->unit);
         wake_within(schedule, pause);
     } else if (unit_end(&slot->unit, schedule->history) == 0) {
-        schedule->done++;
-        vacate(slot);
-    } else if (!last_try && !is_halted(schedule)) {
+        slot->owner->done++;
+        vacate(schedule, slot);
+    } else if (!last_try && may_start(schedule)) {
         rest(slot);
     } else {
         give_up(schedule, slot);
@@ -116,7 +148,7 @@ static void start(schedule_t *schedule, slot_t *slot)
 
 static void wake(schedule_t *schedule, slot_t *slot)
 {
-    if (is_halted(schedule)) {
+    if (!may_start(schedule)) {
         tbox_set_error("%s", slot->reason);
         give_up(schedule, slot);
     } else if (tbox_now() >= slot->retry_at) {
@@ -126,12 +158,121 @@ static void wake(schedule_t *schedule, slot_t *slot)
     }
 }
 
-static void begin_unit(schedule_t *schedule, slot_t *slot)
+static void collect_children(schedule_t *schedule)
 {
-    const plan_t *plan = schedule->plan;
-    slot->unit.step = plan->step;
-    slot->unit.partition = plan_command(plan, schedule->begun, &slot->unit.command);
-    bool afresh = schedule->begun++ == 0 && plan->pending_count == plan->unit_count;
+    int status;
+    struct rusage used;
+    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &used)) > 0;) {
+        for (slot_t *slot = schedule->slots; slot != NULL; slot = slot->next) {
+            if (slot->state == RUNNING && launch_note_end(&slot->unit.launch, pid, status)) {
+                timing_add(&slot->owner->timing, &used);
+                break;
+            }
+        }
+    }
+}
+
+static void tend_slots(schedule_t *schedule)
+{
+    for (slot_t *slot = schedule->slots; slot != NULL; slot = slot->next)
+        if (slot->state == RUNNING)
+            tend(schedule, slot);
+    for (slot_t **link = &schedule->slots, *slot; (slot = *link) != NULL;) {
+        if (slot->state == RESTING)
+            wake(schedule, slot);
+        if (slot->state == VACATED) {
+            *link = slot->next;
+            free(slot);
+        } else {
+            link = &slot->next;
+        }
+    }
+}
+
+static void open_step(open_step_t **end, plan_t plan)
+{
+    *end = tool_need(tbox_new(1, sizeof **end));
+    **end = (open_step_t){.plan = plan, .timing = timing_start()};
+}
+
+static void remove_step(open_step_t **link)
+{
+    open_step_t *step = *link;
+    *link = step->next;
+    plan_free(&step->plan);
+    free(step);
+}
+
+/* A step's successes must be on disk before another builds on them. */
+static void close_steps(schedule_t *schedule)
+{
+    for (open_step_t **link = &schedule->steps, *step; (step = *link) != NULL;) {
+        const bool over = step->done + step->failed == step->plan.pending_count;
+        if (over)
+            history_sync(schedule->history);
+        if (!over || schedule->history->broken) {
+            link = &step->next;
+            continue;
+        }
+        if (step->failed == 0 && schedule->planner != NULL) {
+            timing_print(&step->timing, step->plan.step->name);
+            planner_complete(schedule->planner, step->plan.step);
+        }
+        remove_step(link);
+    }
+}
+
+/* Steps are opened even after a signal, so that there is one to name as stopped. */
+static void open_steps(schedule_t *schedule)
+{
+    size_t filled = 0;
+    open_step_t **end = &schedule->steps;
+    for (; *end != NULL; end = &(*end)->next)
+        filled += tbox_min((*end)->plan.concurrency,
+                           (*end)->plan.pending_count - (*end)->done - (*end)->failed);
+
+    while (filled < schedule->job->max_processes && !schedule->halted) {
+        plan_t plan;
+        const verdict_t verdict = planner_next(schedule->planner, &plan);
+        if (verdict == NONE_READY)
+            return;
+        if (verdict == PLANNED && plan.pending_count > 0) {
+            open_step(end, plan);
+            end = &(*end)->next;
+            filled += plan.concurrency;
+            continue;
+        }
+        if (verdict == UNPLANNABLE) {
+            tbox_report();
+            keep_failure(schedule, plan.step, "");
+            schedule->halted = true;
+        } else {
+            planner_complete(schedule->planner, plan.step);
+        }
+        plan_free(&plan);
+    }
+}
+
+static slot_t *occupy(schedule_t *schedule, open_step_t *step, size_t local_places)
+{
+    slot_t *slot = tool_need(tbox_new(1, sizeof *slot));
+    *slot = (slot_t){.next = schedule->slots, .owner = step};
+    schedule->slots = slot;
+    schedule->slot_count++;
+    if (is_local(step)) {
+        slot->share = share_next(local_places, schedule->local_count++, schedule->held);
+        schedule->held.threads += slot->share.threads;
+        schedule->held.memory += slot->share.memory;
+    }
+    return slot;
+}
+
+static void begin_unit(schedule_t *schedule, open_step_t *step, size_t local_places)
+{
+    const plan_t *plan = &step->plan;
+    slot_t *slot = occupy(schedule, step, local_places);
+    unit_init(&slot->unit, plan, plan->pending[step->begun], slot->share);
+    bool afresh = step->begun++ == 0 && plan->pending_count == plan->unit_count;
     if (afresh && launch_empty_shared(&slot->unit.command) < 0) {
         tbox_prefix_error("step %s", plan->step->name);
         give_up(schedule, slot);
@@ -140,78 +281,98 @@ static void begin_unit(schedule_t *schedule, slot_t *slot)
     }
 }
 
-static void collect_children(schedule_t *schedule)
+static void begin_units(schedule_t *schedule)
 {
-    int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-        for (size_t i = 0; i < schedule->plan->concurrency; i++)
-            if (launch_note_end(&schedule->slots[i].unit.launch, pid, status))
-                break;
+    const size_t places = schedule->job->max_processes;
+    size_t local_places = 0;
+    for (const open_step_t *step = schedule->steps; step != NULL; step = step->next)
+        local_places += is_local(step) ? step->plan.concurrency : 0;
+    for (open_step_t *step = schedule->steps; step != NULL; step = step->next)
+        while (step->begun < step->plan.pending_count &&
+               busy_count(step) < step->plan.concurrency && schedule->slot_count < places &&
+               may_start(schedule))
+            begin_unit(schedule, step, tbox_min(local_places, places));
+    assert(schedule->slot_count <= places);
 }
 
-/* A second signal means at once. */
+/* A second signal kills the units at once. */
 static void pass_signal_on(schedule_t *schedule)
 {
     if (tbox_signals_count() == schedule->signals_seen)
         return;
     int signal = schedule->signals_seen == 0 ? tbox_signals_latest() : SIGKILL;
     schedule->signals_seen = tbox_signals_count();
-    for (size_t i = 0; i < schedule->plan->concurrency; i++)
-        if (schedule->slots[i].state == RUNNING)
-            unit_stop(&schedule->slots[i].unit, signal);
-}
-
-static void take_turn(schedule_t *schedule)
-{
-    const plan_t *plan = schedule->plan;
-    slot_t *const end = schedule->slots + plan->concurrency;
-    collect_children(schedule);
-    for (slot_t *slot = schedule->slots; slot < end; slot++)
+    for (slot_t *slot = schedule->slots; slot != NULL; slot = slot->next)
         if (slot->state == RUNNING)
-            tend(schedule, slot);
-    for (slot_t *slot = schedule->slots; slot < end; slot++) {
-        if (slot->state == RESTING)
-            wake(schedule, slot);
-        else if (slot->state == FREE && schedule->begun < plan->pending_count &&
-                 !is_halted(schedule))
-            begin_unit(schedule, slot);
+            unit_stop(&slot->unit, signal);
+}
+
+static void show_progress(const open_step_t *first)
+{
+    size_t others = 0;
+    for (const open_step_t *step = first->next; step != NULL; step = step->next)
+        others++;
+    char more[48] = "";
+    if (others > 0)
+        snprintf(more, sizeof more, "; %zu more step%s", others, tbox_plural(others));
+    const plan_t *plan = &first->plan;
+    tool_progress("step %s: %zu of %zu done, %zu running, %zu failed%s", plan->step->name,
+                  plan->unit_count - plan->pending_count + first->done, plan->unit_count,
+                  busy_count(first), first->failed, more);
+}
+
+/* If no unit has failed, what left a step open is a broken log or a signal. */
+static void blame_open_step(schedule_t *schedule)
+{
+    const step_t *step = schedule->steps->plan.step;
+    if (schedule->history->broken) {
+        tbox_set_error("%s: cannot write the job log", schedule->history->path);
+    } else {
+        tbox_set_error("step %s was stopped by signal %d (%s)", step->name, tbox_signals_latest(),
+                       strsignal(tbox_signals_latest()));
+        tbox_report();
     }
-    pass_signal_on(schedule);
-    history_sync(schedule->history);
+    keep_failure(schedule, step, "");
 }
 
-static void show_progress(const schedule_t *schedule)
+static failure_t run_turns(schedule_t *schedule)
 {
-    const plan_t *plan = schedule->plan;
-    size_t done = plan->unit_count - plan->pending_count + schedule->done;
-    tool_progress("step %s: %zu of %zu done, %zu running, %zu failed", plan->step->name, done,
-                  plan->unit_count, busy_count(schedule), schedule->failed);
-}
-
-void schedule_run(const plan_t *plan, history_t *history, failure_t *failure)
-{
-    schedule_t schedule = {.plan = plan, .history = history, .failure = failure};
-    schedule.slots = tool_need(tbox_new(plan->concurrency, sizeof *schedule.slots));
-    for (;;) {
-        schedule.pause = PROGRESS_SECONDS;
-        take_turn(&schedule);
-        if (busy_count(&schedule) > 0) {
-            show_progress(&schedule);
-            tbox_signals_wait(schedule.signals_seen, schedule.pause);
-        } else if (schedule.begun == plan->pending_count || is_halted(&schedule)) {
-            break;
+    do {
+        schedule->pause = PROGRESS_SECONDS;
+        collect_children(schedule);
+        tend_slots(schedule);
+        close_steps(schedule);
+        if (schedule->planner != NULL)
+            open_steps(schedule);
+        begin_units(schedule);
+        pass_signal_on(schedule);
+        history_sync(schedule->history);
+        if (schedule->slot_count > 0) {
+            show_progress(schedule->steps);
+            tbox_signals_wait(schedule->signals_seen, schedule->pause);
         }
-    }
-    free(schedule.slots);
+    } while (schedule->slots != NULL || (schedule->steps != NULL && may_start(schedule)));
     tool_clear_progress();
 
-    if (failure->step == NULL && history->broken) {
-        tbox_set_error("%s: cannot write the job log", history->path);
-        failure_keep(failure, plan->step, "");
-    } else if (failure->step == NULL && schedule.done < plan->pending_count) {
-        tbox_set_error("step %s was stopped by signal %d (%s)", plan->step->name,
-                       tbox_signals_latest(), strsignal(tbox_signals_latest()));
-        tbox_report();
-        failure_keep(failure, plan->step, "");
-    }
+    if (schedule->steps != NULL && schedule->failure.step == NULL)
+        blame_open_step(schedule);
+    while (schedule->steps != NULL)
+        remove_step(&schedule->steps);
+    return schedule->failure;
+}
+
+failure_t schedule_job(planner_t *planner)
+{
+    return run_turns(&(schedule_t){
+        .job = planner->walk.job, .planner = planner, .history = planner->context.history});
+}
+
+failure_t schedule_alone(const step_t *step)
+{
+    history_t no_log = {0};
+    schedule_t schedule = {.job = step->job, .history = &no_log};
+    plan_t plan;
+    tool_check(plan_make(&plan, step, &(plan_context_t){.history = &no_log}));
+    open_step(&schedule.steps, plan);
+    return run_turns(&schedule);
 }

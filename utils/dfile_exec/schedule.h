@@ -1,8 +1,8 @@
-/* Runs the units of a plan, some at a time. */
+/* Runs the units of all steps that are ready, as many at a time as the job allows. */
 #ifndef SCHEDULE_H
 #define SCHEDULE_H
 
-#include "plan.h"
+#include "planner.h"
 
 /* A job's first failure, for its on-failure command. The strings are to be freed. */
 typedef struct {
@@ -10,10 +10,9 @@ typedef struct {
     char *partition, *reason;
 } failure_t;
 
-/* Keeps the current reason, unless an earlier one is kept. */
-void failure_keep(failure_t *failure, const step_t *step, const char *partition);
-
-/* Returns when nothing is running any more. It reports each failure as it comes. */
-void schedule_run(const plan_t *plan, history_t *history, failure_t *failure);
+/* Both return when nothing is running any more, and report each failure as it comes. The second
+ * runs a step that is not among its job's, and keeps it out of the log. */
+failure_t schedule_job(planner_t *planner);
+failure_t schedule_alone(const step_t *step);
 
 #endif

@@ -1,6 +1,7 @@
-/* The runner makes the record, empty. Each side then appends at most one line, and the first line
- * decides: the node's gives the wait status of each stage and any trouble; the runner's dismisses
- * the node, which then does not start the unit, or kills it. */
+/* The runner makes the record file, empty. The node and the runner then append at most one line
+ * each, and the first line decides. The node's line gives the wait status of each stage, and any
+ * trouble. The runner's line dismisses the node, which then does not start the unit, or kills it.
+ */
 #include "slurm.h"
 
 #include <errno.h>
@@ -85,15 +86,60 @@ static bool decode_word(command_t *command, const char *word)
     return false;
 }
 
-/* A later option overrides an earlier one, but srun complains of a second count of CPUs. */
-static bool names_cpus(const tbox_strings_t *options)
+/* The value of the last option that has the short or the long name, or NULL. */
+static const char *find_option(const tbox_strings_t *options, const char *flag, const char *name)
 {
+    const char *value = NULL;
     for (size_t i = 0; i < options->count; i++) {
-        tbox_slice_t option = tbox_slice_of(options->items[i]);
-        if (tbox_slice_starts(option, "-c") || tbox_slice_starts(option, "--cpus-per-task"))
-            return true;
+        const char *word = options->items[i];
+        const tbox_slice_t option = {word, strcspn(word, "=")};
+        if (flag != NULL && tbox_slice_starts(option, flag) && word[strlen(flag)] != '\0')
+            value = word + strlen(flag);
+        else if (tbox_slice_equal(option, tbox_slice_of(name)) || (flag && !strcmp(word, flag)))
+            value = word[option.size] == '=' ? word + option.size + 1 : options->items[i + 1];
     }
-    return false;
+    return value;
+}
+
+static const char *cpus_option(const command_t *command)
+{
+    return find_option(&command->srun_options, "-c", "--cpus-per-task");
+}
+
+size_t slurm_cpu_count(const command_t *command)
+{
+    const char *count = cpus_option(command);
+    return tbox_max(count != NULL ? strtoul(count, NULL, 10) : 0, 1);
+}
+
+/* The most CPUs that the allocation has on a node, from a list such as "72(x2),36"; or 0. */
+static size_t allocated_cpus(void)
+{
+    size_t most = 0;
+    for (const char *at = getenv("SLURM_JOB_CPUS_PER_NODE"); at != NULL; at = strchr(at, ',')) {
+        at += *at == ',';
+        most = tbox_max(most, strtoul(at, NULL, 10));
+    }
+    return most;
+}
+
+/* Inside an allocation made with --mem, a step takes all of a node's memory unless it asks for
+ * less, and the other units would wait for it. So each asks for as much as its CPUs' part. */
+static void add_memory_option(tbox_strings_t *words, const command_t *command)
+{
+    static const char *const names[] = {"--mem", "--mem-per-cpu", "--mem-per-gpu"};
+    for (size_t i = 0; i < TBOX_COUNT(names); i++)
+        if (find_option(&command->srun_options, NULL, names[i]) != NULL)
+            return;
+    const char *setting = getenv("SLURM_MEM_PER_NODE");
+    const size_t megabytes = setting != NULL ? strtoul(setting, NULL, 10) : 0;
+    const size_t cpus = allocated_cpus();
+    if (megabytes == 0 || cpus == 0)
+        return;
+    char part[24];
+    snprintf(part, sizeof part, "%zuM",
+             tbox_max(megabytes * tbox_min(slurm_cpu_count(command), cpus) / cpus, 1));
+    add_word(words, "--mem=", part);
 }
 
 static int add_srun_words(tbox_strings_t *words, const step_t *step, const command_t *command,
@@ -101,8 +147,9 @@ static int add_srun_words(tbox_strings_t *words, const step_t *step, const comma
 {
     tool_check(
         tbox_strings_split(words, tbox_slice_of("srun -N1 -n1 --exact --quiet --export=ALL"), ' '));
-    if (!names_cpus(&command->srun_options))
+    if (cpus_option(command) == NULL) /* srun complains of a second count */
         add_word(words, "-c", "1");
+    add_memory_option(words, command);
     add_word(words, "--job-name=", step->name);
     for (size_t i = 0; i < command->srun_options.count; i++)
         add_word(words, "", command->srun_options.items[i]);
@@ -127,17 +174,16 @@ static int make_record(const char *record)
 }
 
 /* srun would drain the runner's stdin, whether the unit wants it or not. */
-void slurm_start(launch_t *launch, const step_t *step, const command_t *command, const char *record)
+void slurm_start(launch_t *launch, const step_t *step, const command_t *command, const char *record,
+                 unsigned flags)
 {
     tbox_strings_t words = {0};
-    command_t srun = {.stages = &words,
-                      .stage_count = 1,
-                      .files = {"/dev/null"},
-                      .environment = command->environment};
+    command_t srun = {
+        .stages = &words, .stage_count = 1, .files = {"/dev/null"}, .scope = command->scope};
     if (add_srun_words(&words, step, command, record) < 0 || make_record(record) < 0)
         launch_note_trouble(launch);
     else
-        launch_start(launch, &srun, LAUNCH_NEW_GROUP);
+        launch_start(launch, &srun, flags);
     launch->successful_exits = command->successful_exits;
     tbox_strings_free(&words);
 }
@@ -300,9 +346,6 @@ void slurm_serve(const char *record, char *const words[])
         words++;
     if (*words != NULL || command.stage_count == 0)
         tool_usage_error("--" SLURM_NODE_OPTION " is only for the Slurm launcher");
-    const char *cpus = getenv("SLURM_CPUS_PER_TASK");
-    if (cpus != NULL && setenv("DFILE_THREADS", cpus, false) < 0)
-        tool_fail("out of memory");
     if (getpgrp() != getpid() && setpgid(0, 0) < 0)
         tool_fail("cannot make a process group: %s", strerror(errno));
     launch_prepare();

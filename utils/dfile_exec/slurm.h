@@ -14,8 +14,11 @@
 char *slurm_record_path(const char *log_path, uint64_t attempt);
 
 /* As launch_start, but the one process is srun. */
-void slurm_start(launch_t *launch, const step_t *step, const command_t *command,
-                 const char *record);
+void slurm_start(launch_t *launch, const step_t *step, const command_t *command, const char *record,
+                 unsigned flags);
+
+/* The CPUs that the command's options ask srun for: 1 unless they say. */
+size_t slurm_cpu_count(const command_t *command);
 
 /* Once srun has ended, puts the statuses of the unit's own stages in the place of srun's. */
 void slurm_collect(launch_t *launch, size_t stage_count, const char *record);

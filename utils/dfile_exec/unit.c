@@ -6,22 +6,30 @@
 #include <unistd.h>
 
 #include "slurm.h"
+#include "tail.h"
 #include "tbox/machine.h"
 #include "tbox/signals.h"
 #include "tool.h"
+#include "unit_counts.h"
 
-/* Processes that are not our children send no word when they end. */
+/* Processes that are not our children must be polled for their end. */
 static const double POLL_SECONDS = 0.02;
 
-unit_name_t unit_name(const char *step, const char *partition)
+void unit_init(unit_t *unit, const plan_t *plan, size_t number, share_t share)
 {
-    unit_name_t name;
-    if (partition[0] == '\0')
-        snprintf(name.text, sizeof name.text, "step %.100s", step);
-    else
-        snprintf(name.text, sizeof name.text, "step %.100s, partition %s", step,
-                 tbox_show(tbox_slice_of(partition)).text);
-    return name;
+    digits_t digits;
+    const partition_t partition = plan_partition(plan, number, &digits);
+    *unit = (unit_t){.step = plan->step,
+                     .partition = tool_need(tbox_string(tbox_slice_of(partition_name(partition))))};
+    plan_command(plan, number, share, &unit->command);
+    declaration_build(&unit->declaration, plan->step, partition);
+}
+
+void unit_free(unit_t *unit)
+{
+    declaration_free(&unit->declaration);
+    command_free(&unit->command);
+    free(unit->partition);
 }
 
 /* srun cancels its job on TERM. Should it be killed, a helper in its group does so. */
@@ -52,11 +60,20 @@ static void start_processes(unit_t *unit, const history_t *history, uint64_t att
         launch_note_trouble(&unit->launch);
         return;
     }
-    if (unit->step->launcher != NULL) {
+    const bool on_cluster = unit->step->launcher != NULL;
+    unsigned flags = LAUNCH_NEW_GROUP;
+    if (history->log != NULL) {
+        unit->tail_location = tail_locate(&unit->command, on_cluster);
+        if (unit->tail_location == TAIL_IN_MONITOR || on_cluster)
+            flags |= LAUNCH_KEEPS_STDERR;
+        unit_counts_offer(history, attempt, &unit->command);
+        unit->fingerprint = fingerprint_begin(&unit->declaration);
+    }
+    if (on_cluster) {
         unit->record = slurm_record_path(history->path, attempt);
-        slurm_start(&unit->launch, unit->step, &unit->command, unit->record);
+        slurm_start(&unit->launch, unit->step, &unit->command, unit->record, flags);
     } else {
-        launch_start(&unit->launch, &unit->command, LAUNCH_NEW_GROUP);
+        launch_start(&unit->launch, &unit->command, flags);
     }
     if (claim >= 0)
         close(claim);
@@ -64,7 +81,10 @@ static void start_processes(unit_t *unit, const history_t *history, uint64_t att
 
 void unit_start(unit_t *unit, history_t *history)
 {
-    *unit = (unit_t){.step = unit->step, .partition = unit->partition, .command = unit->command};
+    *unit = (unit_t){.step = unit->step,
+                     .partition = unit->partition,
+                     .command = unit->command,
+                     .declaration = unit->declaration};
     start_processes(unit, history, ++history->last_attempt);
     unit->deadline = tbox_now() + unit->step->timeout;
 
@@ -77,8 +97,8 @@ void unit_start(unit_t *unit, history_t *history)
         unit_stop(unit, SIGTERM);
 }
 
-/* How well a stage's status explains the pipeline's. A broken pipe is mostly the work of another
- * stage. */
+/* Ranks a stage's status as an explanation of the pipeline's; the highest is reported. SIGPIPE
+ * ranks below other failures, since a later stage usually caused it. */
 static int blame(const step_t *step, int status)
 {
     if (status == LAUNCH_NO_STATUS)
@@ -117,8 +137,8 @@ static void judge(unit_t *unit)
     unit->judged = true;
 }
 
-/* A node that is out of touch is waited for until the runner itself has to go. The attempt then
- * stays open in the log, and so the next runner takes the wait up. */
+/* The runner waits for a node that does not answer, unless a signal has told it to exit. The
+ * attempt then gets no END in the log, and so the next runner waits for it. */
 static bool lingers_on_node(unit_t *unit)
 {
     int busy = slurm_dismiss(unit->record);
@@ -181,29 +201,53 @@ static int fail_with_cause(const unit_t *unit)
     return -1;
 }
 
-static int fail_with_story(const unit_t *unit)
+static int fail_with_message(const unit_t *unit)
 {
-    const char *complaints = unit->command.files[STDERR_FILENO];
-    bool pointed = complaints != NULL && unit->launch.leader > 0;
+    const char *stderr_file = unit->command.files[STDERR_FILENO];
+    bool pointed = stderr_file != NULL && unit->launch.leader > 0;
     fail_with_cause(unit);
     return tbox_fail("%s %s%s%s", unit_name(unit->step->name, unit->partition).text, tbox_error(),
-                     pointed ? "; see " : "", pointed ? complaints : "");
+                     pointed ? "; see " : "", pointed ? stderr_file : "");
+}
+
+/* A success counts only if the unit's files are there and, with a log, on disk. */
+static int confirm_success(unit_t *unit, bool logged)
+{
+    if (logged && unit->record == NULL && launch_sync_output(&unit->command) < 0)
+        return -1;
+    return fingerprint_end(&unit->fingerprint, &unit->declaration, logged);
+}
+
+static void log_end(const unit_t *unit, history_t *history)
+{
+    unit_counts_collect(history, &unit->event);
+    joblog_event_t event = unit->event;
+    event.action = JOBLOG_END;
+    event.time = joblog_now();
+    const fingerprint_text_t fingerprint = fingerprint_print(&unit->fingerprint);
+    char *tail = NULL;
+    if (event.outcome != JOBLOG_SUCCEEDED) {
+        event.details[JOBLOG_REASON] = unit->launch.trouble;
+        event.details[JOBLOG_STDERR] = tail =
+            tail_read(unit->tail_location, &unit->command, &unit->launch);
+    } else if (step_declares_files(unit->step)) {
+        event.details[JOBLOG_FINGERPRINT] = fingerprint.text;
+    }
+    history_add(history, &event);
+    free(tail);
 }
 
 int unit_end(unit_t *unit, history_t *history)
 {
     joblog_event_t *event = &unit->event;
-    if (event->outcome == JOBLOG_SUCCEEDED && history->log != NULL && unit->record == NULL &&
-        launch_sync_output(&unit->command) < 0) {
+    if (event->outcome == JOBLOG_SUCCEEDED && confirm_success(unit, history->log != NULL) < 0) {
         launch_note_trouble(&unit->launch);
         event->outcome = JOBLOG_FAILED;
     }
-    event->action = JOBLOG_END;
-    event->time = joblog_now();
-    if (!unit->abandoned)
-        history_add(history, event);
+    if (history->log != NULL && !unit->abandoned)
+        log_end(unit, history);
 
-    int status = event->outcome == JOBLOG_SUCCEEDED ? 0 : fail_with_story(unit);
+    int status = event->outcome == JOBLOG_SUCCEEDED ? 0 : fail_with_message(unit);
     launch_free(&unit->launch);
     free(unit->record);
     return status;

@@ -1,14 +1,13 @@
-/* The page's style sheet. The class of each state sets --state, and the rest take their colour
- * from that. */
-#include "report.h"
+/* The class of each state sets --state, and the rest take their colour from that. */
+#include "style.h"
 
 const char PAGE_STYLE[] =
     ":root { color-scheme: light dark; --page: #f3f5f8; --card: #fff; --ink: #1b2430;\n"
     "  --faint: #657184; --rule: #e2e6ec; --done: #2f6fc1; --failed: #cf2f35;\n"
-    "  --running: #a86500; --lost: #7d4fc0 }\n"
+    "  --running: #a86500; --lost: #7d4fc0; --critical: #0c8a6a }\n"
     "@media (prefers-color-scheme: dark) { :root { --page: #11151b; --card: #1b212a;\n"
     "  --ink: #e4e8ee; --faint: #94a0b2; --rule: #2e3744; --done: #6aa5ee; --failed: #ff7b7f;\n"
-    "  --running: #e8b04a; --lost: #b899ee } }\n"
+    "  --running: #e8b04a; --lost: #b899ee; --critical: #3ecfa4 } }\n"
     ".done { --state: var(--done) } .failed { --state: var(--failed) }\n"
     ".running { --state: var(--running) } .lost { --state: var(--lost) }\n"
     "* { box-sizing: border-box; print-color-adjust: exact }\n"
@@ -31,7 +30,7 @@ const char PAGE_STYLE[] =
     "th, td { padding: 5px 14px 5px 0; border-top: 1px solid var(--rule); text-align: left;\n"
     "  font-weight: 400 }\n"
     "thead th { border: 0; color: var(--faint); font-size: 12px; text-transform: uppercase }\n"
-    "th:first-child { width: 180px } .steps .number { width: 10% }\n"
+    "th:first-child { width: 180px } .steps .number { width: 8% }\n"
     ".number { text-align: right; white-space: nowrap }\n"
     "td.failed, td.running, td.lost { color: var(--state); font-weight: 600 }\n"
     ".none { color: var(--faint); opacity: .6 }\n"
@@ -39,11 +38,19 @@ const char PAGE_STYLE[] =
     ".step, .track { border-top: 1px solid var(--rule) } .step { padding: 5px 14px 5px 0 }\n"
     ".track { padding: 5px 0 3px;\n"
     "  background: linear-gradient(90deg, var(--rule) 1px, transparent 0) 0 0 / var(--tick) }\n"
-    ".axis, .lanes { position: relative } .axis { height: 20px }\n"
+    "li.critical { --state: var(--critical) } p b { color: var(--critical); font-weight: 600 }\n"
+    ".step { padding-left: 9px; border-left: 3px solid transparent }\n"
+    ".step.critical { border-left-color: var(--critical); font-weight: 600 }\n"
+    ".track.critical { background-color: color-mix(in srgb, var(--critical) 9%, transparent) }\n"
+    ".step small { display: block; font-size: 11px } .after { color: var(--faint) }\n"
+    "p.failed { color: var(--state) } .stderr td { padding-top: 0; border: 0 }\n"
+    "pre { margin: 0; padding: 8px 12px; border-radius: 4px; background: var(--page);\n"
+    "  font: 12px/1.4 ui-monospace, monospace; white-space: pre-wrap }\n"
+    ".axis, .slots { position: relative } .axis { height: 20px }\n"
     ".axis span { position: absolute; color: var(--faint); font-size: 12px; white-space: nowrap }\n"
-    ".lanes div { position: absolute; height: var(--bar); min-width: 1px; overflow: hidden;\n"
+    ".slots div { position: absolute; height: var(--bar); min-width: 1px; overflow: hidden;\n"
     "  background: var(--state); color: var(--card); font-size: 11px; line-height: var(--bar);\n"
     "  text-indent: 5px; white-space: nowrap }\n"
-    ".lanes .wide { border-radius: 3px; border-right: 1px solid var(--card) }\n"
-    ".lanes .pale { opacity: .7 } .lanes div:hover { outline: 2px solid var(--ink); z-index: 2 }\n"
-    ".lanes div:not(.done) { min-width: 4px; min-height: 4px; z-index: 1 }\n";
+    ".slots .wide { border-radius: 3px; border-right: 1px solid var(--card) }\n"
+    ".slots .pale { opacity: .7 } .slots div:hover { outline: 2px solid var(--ink); z-index: 2 }\n"
+    ".slots div:not(.done) { min-width: 4px; min-height: 4px; z-index: 1 }\n";

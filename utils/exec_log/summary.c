@@ -4,8 +4,12 @@
 #include "tool.h"
 
 const char *const STATE_NAMES[STATE_COUNT] = {"done", "failed", "running", "lost"};
+const char *const JOB_STATE_NAMES[STATE_COUNT] = {"complete", "failed", "running", "incomplete"};
 
-/* One table finds everything: a key's first letter tells what its value is the index of. */
+/* One hash table holds the indexes of runs, jobs, steps, attempts and units' last attempts. A key
+ * starts with its kind. */
+enum { RUN_KEY = 'r', JOB_KEY = 'j', STEP_KEY = 's', ATTEMPT_KEY = 'a', UNIT_KEY = 'u' };
+
 typedef struct {
     summary_t *summary;
     tbox_table_t indexes;
@@ -25,9 +29,9 @@ bool read_event(joblog_t *log, const char *run, joblog_event_t *event)
     return false;
 }
 
-static const char *keep(summary_t *summary, const char *name)
+static const char *keep(summary_t *summary, const char *text)
 {
-    return tool_need(tbox_arena_string(&summary->names, tbox_slice_of(name)));
+    return text != NULL ? tool_need(tbox_arena_string(&summary->arena, tbox_slice_of(text))) : NULL;
 }
 
 /* The index filed under a kind, a number and a name. If `added` is NULL, none is added. */
@@ -45,27 +49,39 @@ static size_t find_job(reader_t *reader, const joblog_event_t *event)
 {
     summary_t *summary = reader->summary;
     bool added = false;
-    size_t *run = look_up(reader, 'r', 0, event->run, &added);
+    size_t *run = look_up(reader, RUN_KEY, 0, event->run, &added);
     if (added)
         *run = summary->job_count;
 
     added = false;
-    size_t *job = look_up(reader, 'j', *run, event->job, &added);
+    size_t *job = look_up(reader, JOB_KEY, *run, event->job, &added);
     if (added) {
         *job = summary->job_count++;
         tool_check(TBOX_RESERVE(summary->jobs, summary->job_capacity, summary->job_count));
         summary->jobs[*job] = (job_t){.run = keep(summary, event->run),
                                       .name = keep(summary, event->job),
-                                      .first_step = NO_STEP};
+                                      .first_step = NO_STEP,
+                                      .last_step = NO_STEP,
+                                      .start = event->started};
     }
-    return *job;
+    return summary->latest_job = *job;
+}
+
+/* A step follows the one before it, unless a STEP event says otherwise. */
+static void append_step(summary_t *summary, size_t previous, size_t step)
+{
+    size_t *after = tool_need(tbox_arena_new(&summary->arena, 1, sizeof *after));
+    *after = previous;
+    summary->steps[previous].next = step;
+    summary->steps[step].after = after;
+    summary->steps[step].after_count = 1;
 }
 
 static size_t find_step(reader_t *reader, size_t job_index, const char *name)
 {
     summary_t *summary = reader->summary;
     bool added = false;
-    size_t *step = look_up(reader, 's', job_index, name, &added);
+    size_t *step = look_up(reader, STEP_KEY, job_index, name, &added);
     if (added) {
         *step = summary->step_count++;
         tool_check(TBOX_RESERVE(summary->steps, summary->step_capacity, summary->step_count));
@@ -75,7 +91,7 @@ static size_t find_step(reader_t *reader, size_t job_index, const char *name)
         if (job->first_step == NO_STEP)
             job->first_step = *step;
         else
-            summary->steps[job->last_step].next = *step;
+            append_step(summary, job->last_step, *step);
         job->last_step = *step;
     }
     return *step;
@@ -86,7 +102,7 @@ static attempt_t *find_attempt(reader_t *reader, const joblog_event_t *event)
 {
     summary_t *summary = reader->summary;
     bool added = false;
-    size_t *known = look_up(reader, 'a', event->attempt, "", &added);
+    size_t *known = look_up(reader, ATTEMPT_KEY, event->attempt, "", &added);
     if (!added && event->action != JOBLOG_START)
         return &summary->attempts[*known];
 
@@ -99,13 +115,16 @@ static attempt_t *find_attempt(reader_t *reader, const joblog_event_t *event)
                                            .partition = keep(summary, event->partition),
                                            .start = event->started,
                                            .state = RUNNING,
-                                           .counts = true};
+                                           .is_current = true};
+    summary->steps[step].has_started = true;
+    if (summary->jobs[job].runner == RUNNER_FINISHED) /* an older release logs no BEGIN */
+        summary->jobs[job].runner = RUNNER_UNLOGGED;
     reader->last_number = tbox_max(reader->last_number, event->attempt);
 
     added = false;
-    size_t *last_of_unit = look_up(reader, 'u', step, event->partition, &added);
+    size_t *last_of_unit = look_up(reader, UNIT_KEY, step, event->partition, &added);
     if (!added)
-        summary->attempts[*last_of_unit].counts = false;
+        summary->attempts[*last_of_unit].is_current = false;
     *last_of_unit = index;
     return &summary->attempts[index];
 }
@@ -117,33 +136,104 @@ static void end_attempt(attempt_t *attempt, state_t state, int64_t time)
     attempt->end = time > attempt->start ? time : attempt->start;
 }
 
-/* A step that never ran has nothing to reset, and stays unknown. */
-static void reset_step(reader_t *reader, const joblog_event_t *event)
+/* A step that never ran has nothing to forget, and stays unknown. */
+static void forget(reader_t *reader, const joblog_event_t *event)
 {
-    const size_t *run = look_up(reader, 'r', 0, event->run, NULL);
-    const size_t *job = run != NULL ? look_up(reader, 'j', *run, event->job, NULL) : NULL;
-    const size_t *step = job != NULL ? look_up(reader, 's', *job, event->step, NULL) : NULL;
-    if (step != NULL)
-        reader->summary->steps[*step].reset_at = reader->last_number;
+    summary_t *summary = reader->summary;
+    const size_t *run = look_up(reader, RUN_KEY, 0, event->run, NULL);
+    const size_t *job = run != NULL ? look_up(reader, JOB_KEY, *run, event->job, NULL) : NULL;
+    const size_t *step = job != NULL ? look_up(reader, STEP_KEY, *job, event->step, NULL) : NULL;
+    if (step == NULL)
+        return;
+    const size_t *attempt = look_up(reader, UNIT_KEY, *step, event->partition, NULL);
+    if (event->action == JOBLOG_RESET)
+        summary->steps[*step].reset_at = reader->last_number;
+    else if (attempt != NULL)
+        summary->attempts[*attempt].is_current = false;
 }
 
-static void take_event(reader_t *reader, const joblog_event_t *event)
+/* Steps that -f passed over, and that never ran, are left out of the dependencies. */
+static void take_step(reader_t *reader, const joblog_event_t *event)
 {
-    if (event->action == JOBLOG_RESET) {
-        reset_step(reader, event);
-        return;
+    summary_t *summary = reader->summary;
+    const size_t job = find_job(reader, event), index = find_step(reader, job, event->step);
+    const int64_t units = joblog_detail_number(event, JOBLOG_UNITS);
+    tbox_strings_t names = {0};
+    if (event->details[JOBLOG_AFTER] != NULL)
+        tool_check(tbox_strings_split(&names, tbox_slice_of(event->details[JOBLOG_AFTER]), '\n'));
+    size_t *after = tool_need(tbox_arena_new(&summary->arena, names.count + 1, sizeof *after));
+    step_t *step = &summary->steps[index];
+    step->planned_units = units > 0 ? (size_t)units : 0;
+    step->after = after;
+    step->after_count = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        const size_t *earlier = look_up(reader, STEP_KEY, job, names.items[i], NULL);
+        if (earlier != NULL)
+            after[step->after_count++] = *earlier;
     }
+    tbox_strings_free(&names);
+}
+
+static void take_runner(reader_t *reader, const joblog_event_t *event)
+{
+    const size_t index = find_job(reader, event);
+    job_t *job = &reader->summary->jobs[index];
+    job->runner = event->action == JOBLOG_BEGIN ? RUNNER_BEGAN : RUNNER_FINISHED;
+    job->state = event->outcome == JOBLOG_SUCCEEDED ? DONE
+                 : event->outcome == JOBLOG_UNKNOWN ? LOST
+                                                    : FAILED;
+    job->reason = keep(reader->summary, event->details[JOBLOG_REASON]);
+}
+
+static void take_count(summary_t *summary, attempt_t *attempt, const joblog_event_t *event)
+{
+    if (event->details[JOBLOG_TOOL] == NULL || event->details[JOBLOG_DFILE] == NULL)
+        return;
+    count_t *count = tool_need(tbox_arena_new(&summary->arena, 1, sizeof *count));
+    count->tool = keep(summary, event->details[JOBLOG_TOOL]);
+    count->dfile = keep(summary, event->details[JOBLOG_DFILE]);
+    for (int i = 0; i < FIGURE_COUNT; i++)
+        count->figures[i] = joblog_detail_number(event, (joblog_detail_t)(JOBLOG_READ + i));
+    *(attempt->counts != NULL ? &attempt->last_count->next : &attempt->counts) = count;
+    attempt->last_count = count;
+}
+
+static void take_attempt(reader_t *reader, const joblog_event_t *event)
+{
     attempt_t *attempt = find_attempt(reader, event);
-    if (event->action == JOBLOG_LOST) {
+    if (event->action == JOBLOG_COUNT)
+        take_count(reader->summary, attempt, event);
+    else if (event->action == JOBLOG_LOST)
         end_attempt(attempt, LOST, reader->last_time);
-        return;
-    }
-    reader->last_time = event->time;
+    else
+        reader->last_time = event->time;
+
     if (event->action == JOBLOG_END) {
         end_attempt(attempt, event->outcome == JOBLOG_SUCCEEDED ? DONE : FAILED, event->time);
         attempt->exit_code = event->exit_code;
         attempt->signal = event->signal;
         attempt->timed_out = event->outcome == JOBLOG_TIMED_OUT;
+        attempt->reason = keep(reader->summary, event->details[JOBLOG_REASON]);
+        attempt->stderr_tail = keep(reader->summary, event->details[JOBLOG_STDERR]);
+    }
+}
+
+static void take_event(reader_t *reader, const joblog_event_t *event)
+{
+    switch (event->action) {
+    case JOBLOG_STALE:
+    case JOBLOG_RESET:
+        forget(reader, event);
+        break;
+    case JOBLOG_STEP:
+        take_step(reader, event);
+        break;
+    case JOBLOG_BEGIN:
+    case JOBLOG_FINISH:
+        take_runner(reader, event);
+        break;
+    default:
+        take_attempt(reader, event);
     }
 }
 
@@ -161,54 +251,6 @@ static void judge_unended(const reader_t *reader, const joblog_t *log, bool has_
     }
 }
 
-static int by_job_and_start(const void *left, const void *right)
-{
-    const attempt_t *a = left, *b = right;
-    if (a->job != b->job)
-        return a->job < b->job ? -1 : 1;
-    if (a->start != b->start)
-        return a->start < b->start ? -1 : 1;
-    return (a->number > b->number) - (a->number < b->number);
-}
-
-/* Attempts must come in order of their start. */
-static void add_time(busy_time_t *busy, const attempt_t *attempt)
-{
-    if (attempt->end > busy->until) {
-        busy->total += attempt->end - (attempt->start > busy->until ? attempt->start : busy->until);
-        busy->until = attempt->end;
-    }
-}
-
-static void add_unit(totals_t *totals, const attempt_t *attempt)
-{
-    totals->units[attempt->state]++;
-    if (totals->slowest == NULL || attempt_duration(attempt) > attempt_duration(totals->slowest))
-        totals->slowest = attempt;
-}
-
-static void add_up(summary_t *summary)
-{
-    if (summary->attempt_count > 0)
-        qsort(summary->attempts, summary->attempt_count, sizeof(attempt_t), by_job_and_start);
-    for (size_t i = 0; i < summary->attempt_count; i++) {
-        attempt_t *attempt = &summary->attempts[i];
-        job_t *job = &summary->jobs[attempt->job];
-        step_t *step = &summary->steps[attempt->step];
-        if (job->attempt_count++ == 0)
-            job->attempts = attempt;
-        add_time(&job->totals.elapsed, attempt);
-        if (attempt->number > step->reset_at)
-            add_time(&step->totals.elapsed, attempt);
-        else
-            attempt->counts = false;
-        if (attempt->counts) {
-            add_unit(&job->totals, attempt);
-            add_unit(&step->totals, attempt);
-        }
-    }
-}
-
 void summary_read(summary_t *summary, joblog_t *log, const char *run)
 {
     reader_t reader = {.summary = summary};
@@ -218,8 +260,8 @@ void summary_read(summary_t *summary, joblog_t *log, const char *run)
     bool had_runner = tool_check(joblog_has_runner(log));
     for (joblog_event_t event; read_event(log, run, &event);)
         take_event(&reader, &event);
-    judge_unended(&reader, log, had_runner || tool_check(joblog_has_runner(log)));
-    add_up(summary);
+    summary->has_runner = had_runner || tool_check(joblog_has_runner(log));
+    judge_unended(&reader, log, summary->has_runner);
 
     tbox_table_free(&reader.indexes);
     tbox_buffer_free(&reader.key);
@@ -230,5 +272,5 @@ void summary_free(summary_t *summary)
     free(summary->jobs);
     free(summary->steps);
     free(summary->attempts);
-    tbox_arena_free(&summary->names);
+    tbox_arena_free(&summary->arena);
 }

@@ -9,7 +9,22 @@ typedef enum { DONE, FAILED, RUNNING, LOST, STATE_COUNT } state_t;
 
 extern const char *const STATE_NAMES[STATE_COUNT];
 
-typedef struct {
+/* The names of a job's states. It is LOST if it has stopped short of its end without a failure. */
+extern const char *const JOB_STATE_NAMES[STATE_COUNT];
+
+/* The figures of a count, in the order of the log's details. */
+enum { READ, FILTERED, REJECTED, WRITTEN, FIGURE_COUNT };
+
+/* What one tool did with one dfile or, in a step's list, the sum of many such counts. */
+typedef struct count {
+    struct count *next;
+    const char *tool, *dfile;
+    int64_t figures[FIGURE_COUNT]; /* JOBLOG_NONE for those that do not apply */
+    unsigned position;             /* in a sum: which of the tool's inputs or outputs it is */
+    size_t more_dfiles;            /* in a sum: how many counts name another dfile than the first */
+} count_t;
+
+typedef struct attempt {
     uint64_t number;
     size_t job, step;
     const char *partition;
@@ -17,7 +32,10 @@ typedef struct {
     state_t state;
     int exit_code, signal;
     bool timed_out;
-    bool counts; /* it is its unit's last, and the step has not been reset since */
+    bool is_current; /* it is its unit's last, and has not been reset or found stale since */
+    const char *reason, *stderr_tail; /* or NULL */
+    count_t *counts, *last_count;
+    const struct attempt *next_unit; /* the step's next current attempt */
 } attempt_t;
 
 /* The time in which at least one attempt was running. */
@@ -29,25 +47,42 @@ typedef struct {
 typedef struct {
     size_t units[STATE_COUNT];
     busy_time_t elapsed;
-    const attempt_t *slowest; /* of those that count; NULL if none does */
+    const attempt_t *slowest; /* of the current attempts; NULL if there is none */
 } totals_t;
-
-typedef struct {
-    const char *name;
-    size_t next;       /* the job's next step, or NO_STEP */
-    uint64_t reset_at; /* attempts up to this number came before its last reset */
-    totals_t totals;
-} step_t;
 
 #define NO_STEP SIZE_MAX
 
-/* One job in one run. It has a step and an attempt at least. */
+/* Steps are known by their index in the summary. */
+typedef struct {
+    const char *name;
+    size_t next; /* the job's next step, or NO_STEP */
+    const size_t *after;
+    size_t after_count;
+    size_t planned_units; /* 0 if the log does not say */
+    uint64_t reset_at;    /* attempts up to this number came before its last reset */
+    bool has_started;
+
+    totals_t totals;
+    const attempt_t *first_unit;
+    count_t *counts;
+    int64_t path_time;    /* of the longest chain of steps that ends with this one */
+    size_t path_previous; /* in that chain, or NO_STEP */
+    bool is_critical;
+} step_t;
+
+/* One job in one run. */
 typedef struct {
     const char *run, *name;
-    size_t first_step, last_step;
-    const attempt_t *attempts; /* in order of their start */
+    size_t first_step, last_step; /* NO_STEP if it has none */
+    const attempt_t *attempts;    /* in order of their start */
     size_t attempt_count;
+    int64_t start;
+    enum { RUNNER_UNLOGGED, RUNNER_BEGAN, RUNNER_FINISHED } runner; /* its latest */
+    state_t state;
+    const char *reason; /* for its failure, or NULL */
+
     totals_t totals;
+    int64_t critical_time;
 } job_t;
 
 /* Jobs and steps are in the order in which they first appear. */
@@ -57,12 +92,15 @@ typedef struct {
     attempt_t *attempts;
     size_t job_count, step_count, attempt_count;
     size_t job_capacity, step_capacity, attempt_capacity;
-    tbox_arena_t names;
+    size_t latest_job; /* the one with the last event */
+    bool has_runner;
+    tbox_arena_t arena;
 } summary_t;
 
 /* The next event of `run`, or of any run if that is NULL. Fails at the end if `run` had none. */
 bool read_event(joblog_t *log, const char *run, joblog_event_t *event);
 
+/* Fills in a zeroed summary, but for what totals_add_up then works out. */
 void summary_read(summary_t *summary, joblog_t *log, const char *run);
 void summary_free(summary_t *summary);
 

@@ -1,16 +1,23 @@
 /* A job's timeline: a row for each step and a bar for each attempt.
  *
- * A bar takes the first lane that is free when it starts, so a row is as high as its step was
- * parallel, however many units it had. A job that was restarted hours later would be all gap;
- * so a long pause ends a timeline, and the work after it gets another, on its own scale. */
-#include "report.h"
+ * A row is divided into slots, and a bar takes the first that is free when it starts. So a row is
+ * as high as its step was parallel, however many units it had. A job that was restarted hours later
+ * would be all gap, so a long pause ends a timeline, and the work after it gets another. */
+#include "timeline.h"
+
 #include "tool.h"
+#include "wording.h"
 
 /* In pixels; the track's width is the usual one, and only decides which bars get a label. */
-static const double LANE_HEIGHT = 22, MOST_ROW_HEIGHT = 264, TRACK_WIDTH = 900;
-static const double LETTER_WIDTH = 7, WIDE_BAR = 5, LABELLED_LANE = 14, SPACED_LANE = 6;
+static const double SLOT_HEIGHT = 22, MOST_ROW_HEIGHT = 264, TRACK_WIDTH = 900;
+static const double LETTER_WIDTH = 7, WIDE_BAR = 5, LABELLED_SLOT = 14, SPACED_SLOT = 6;
 
-enum { MOST_TICKS = 8, LEAST_PAUSE = 2 * JOBLOG_SECOND, PAUSE_SHARE = 4 };
+enum {
+    MOST_TICKS = 8,
+    MOST_DEPENDENCIES_NAMED = 3,
+    LEAST_PAUSE = 2 * JOBLOG_SECOND,
+    PAUSE_SHARE = 4
+};
 
 typedef struct {
     int64_t start, span;
@@ -18,14 +25,14 @@ typedef struct {
 
 typedef struct {
     const attempt_t *attempt;
-    size_t lane;
-    bool pale; /* every other one in a lane, to tell narrow neighbours apart */
+    size_t slot;
+    bool pale; /* every other one in a slot, to tell narrow neighbours apart */
 } bar_t;
 
 typedef struct {
     int64_t free_from;
     bool pale;
-} lane_t;
+} slot_t;
 
 static double percent(scale_t scale, int64_t span)
 {
@@ -55,51 +62,64 @@ static void print_axis(scale_t scale)
     puts("</div>");
 }
 
-/* Returns the number of lanes. */
-static size_t choose_lanes(bar_t bars[], size_t count)
+/* Returns the number of slots. */
+static size_t choose_slots(bar_t bars[], size_t count)
 {
-    lane_t *lanes = tool_need(tbox_new(count, sizeof *lanes));
+    slot_t *slots = tool_need(tbox_new(count, sizeof *slots));
     size_t used = 0;
     for (bar_t *bar = bars; bar < bars + count; bar++) {
-        while (bar->lane < used && lanes[bar->lane].free_from > bar->attempt->start)
-            bar->lane++;
-        bar->pale = lanes[bar->lane].pale;
-        lanes[bar->lane] = (lane_t){bar->attempt->end, !bar->pale};
-        used = tbox_max(used, bar->lane + 1);
+        while (bar->slot < used && slots[bar->slot].free_from > bar->attempt->start)
+            bar->slot++;
+        bar->pale = slots[bar->slot].pale;
+        slots[bar->slot] = (slot_t){bar->attempt->end, !bar->pale};
+        used = tbox_max(used, bar->slot + 1);
     }
-    free(lanes);
+    free(slots);
     return used;
 }
 
-static void print_bar(const bar_t *bar, scale_t scale, double lane_height)
+static void print_bar(const bar_t *bar, scale_t scale, double slot_height)
 {
     const attempt_t *attempt = bar->attempt;
     double share = percent(scale, attempt_duration(attempt)), width = share / 100 * TRACK_WIDTH;
-    bool wide = width >= WIDE_BAR && lane_height >= SPACED_LANE;
+    bool wide = width >= WIDE_BAR && slot_height >= SPACED_SLOT;
     bool pale = !wide && bar->pale && attempt->state == DONE;
     printf("<div class=\"%s%s%s\" style=\"left:%.3f%%;width:%.3f%%;top:%.1fpx\" title=\"",
            STATE_NAMES[attempt->state], wide ? " wide" : "", pale ? " pale" : "",
-           percent(scale, attempt->start - scale.start), share, (double)bar->lane * lane_height);
+           percent(scale, attempt->start - scale.start), share, (double)bar->slot * slot_height);
     print_html(attempt->partition);
     printf("%s%s, %s from %s\">", attempt->partition[0] != '\0' ? ": " : "",
            phrase_result(attempt).text, phrase_duration(attempt_duration(attempt)).text,
            phrase_date(attempt->start).text);
-    if (lane_height >= LABELLED_LANE &&
+    if (slot_height >= LABELLED_SLOT &&
         width >= LETTER_WIDTH * (double)(name_width(attempt->partition) + 1))
         print_html(attempt->partition);
     puts("</div>");
 }
 
-static void print_row(const step_t *step, bar_t bars[], size_t count, scale_t scale)
+static void print_label(const summary_t *summary, const step_t *step)
 {
-    double lanes = (double)choose_lanes(bars, count);
-    double height = lanes * LANE_HEIGHT < MOST_ROW_HEIGHT ? LANE_HEIGHT : MOST_ROW_HEIGHT / lanes;
-    double bar_height = height >= SPACED_LANE ? height - 2 : height > 1 ? height : 1;
-    fputs("<div class=\"step\">", stdout);
+    printf("<div class=\"step%s\">", step->is_critical ? " critical" : "");
     print_html(step->name);
-    printf("</div><div class=\"track\">"
-           "<div class=\"lanes\" style=\"height:%.0fpx;--bar:%.1fpx\">\n",
-           lanes * height, bar_height);
+    for (size_t i = 0; i < tbox_min(step->after_count, MOST_DEPENDENCIES_NAMED); i++) {
+        fputs(i > 0 ? ", " : "<small>after ", stdout);
+        print_html(summary->steps[step->after[i]].name);
+    }
+    if (step->after_count > MOST_DEPENDENCIES_NAMED)
+        printf(" and %zu more", step->after_count - MOST_DEPENDENCIES_NAMED);
+    fputs(step->after_count > 0 ? "</small></div>" : "</div>", stdout);
+}
+
+static void print_row(const summary_t *summary, const step_t *step, bar_t bars[], size_t count,
+                      scale_t scale)
+{
+    double slots = (double)choose_slots(bars, count);
+    double height = slots * SLOT_HEIGHT < MOST_ROW_HEIGHT ? SLOT_HEIGHT : MOST_ROW_HEIGHT / slots;
+    double bar_height = height >= SPACED_SLOT ? height - 2 : height > 1 ? height : 1;
+    print_label(summary, step);
+    printf("<div class=\"track%s\">"
+           "<div class=\"slots\" style=\"height:%.0fpx;--bar:%.1fpx\">\n",
+           step->is_critical ? " critical" : "", slots * height, bar_height);
     for (size_t i = 0; i < count; i++)
         print_bar(&bars[i], scale, height);
     puts("</div></div>");
@@ -128,7 +148,7 @@ static void print_timeline(const summary_t *summary, const attempt_t attempts[],
         size_t step = bars[first].attempt->step;
         while (next < count && bars[next].attempt->step == step)
             next++;
-        print_row(&summary->steps[step], bars + first, next - first, scale);
+        print_row(summary, &summary->steps[step], bars + first, next - first, scale);
     }
     puts("</div>");
     free(bars);

@@ -222,3 +222,14 @@ months() {
     echo >in
     reruns a
 }
+
+@test "the manual's job sorts again only the file that was corrected" {
+    sed -n '/^( job match/,/^\.Ed/{/^\.Ed/!p}' "$ROOT/man/dfile_job.5" >job.ctl
+    lines 'b 2' 'a 1' >calls
+    lines 'a gold' 'b tin' >plans
+    quietly go
+    lines 'a gold' 'b iron' >plans
+    quietly go
+    [[ $output == *plans*join && $output != *calls* ]]
+    holds joined 'a 1 gold' 'b 2 iron'
+}

@@ -77,7 +77,16 @@ static ssize_t cut_within_limit(dfile_block_t *block)
 static void end_member(dfile_block_t *block, size_t whole)
 {
     dfile_index_t *index = &block->index;
-    if (dfile_record_length(index->format) > 0) {
+    if (block->member->ends_at_edge) {
+        /* Only a record that ends in CR alone has been waiting for another byte. */
+        index->base[index->end++] = index->format->record_separator;
+        if (!index->format->dialect.cr_ends_lines ||
+            dfile_delimited_cut(index->format, dfile_index_bytes(index)) <
+                index->end - index->begin) {
+            block->fault = DFILE_ACROSS_EDGE;
+            index->end = index->begin + whole;
+        }
+    } else if (dfile_record_length(index->format) > 0) {
         if (!dfile_fixed_complete(index, whole))
             block->fault = DFILE_CUT_OFF;
     } else if (index->format->syntax == DFILE_PACKED || block->member->unchecked) {
@@ -178,6 +187,9 @@ static char *format_place(const dfile_block_t *block, const dfile_span_t *span)
 {
     uint64_t record = block->records_before + span->number + 1;
     uint64_t line = block->lines_before + span->line + 1;
+    if (block->member->share_start > 0)
+        return tbox_format("%s: the share from byte %" PRIu64 ": record %" PRIu64,
+                           block->member->name, block->member->share_start + 1, record);
     if (line == record || !dfile_has_lines(block->index.format))
         return tbox_format("%s: record %" PRIu64, block->member->name, record);
     return tbox_format("%s: record %" PRIu64 " (line %" PRIu64 ")", block->member->name, record,
@@ -215,6 +227,8 @@ static void advise_by_position(const dfile_block_t *block)
     const dfile_member_t *member = block->member;
     const dfile_span_t *span = &index->flawed.items[0];
     const size_t count = index->flawed.count;
+    if (member->share_start > 0 || member->ends_at_edge)
+        return;
     if (block->lines_before + span->line <= member->likely_skip)
         dfile_member_advise_skip(member);
     if (!dfile_is_delimited(index->format) || span->flaw == DFILE_UNCLOSED ||

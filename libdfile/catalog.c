@@ -101,7 +101,8 @@ static int take_if_named(void *context, const dfile_catalog_line_t *line)
     search_t *search = context;
     if (!tbox_slice_equal(line->name, search->name))
         return tbox_strings_add(&search->others, line->name);
-    search->entry = dfile_entry_parse(line);
+    const char *after = search->name.data + search->name.size;
+    search->entry = dfile_entry_parse_with(line, after + (*after == ':'));
     return search->entry != NULL ? 1 : -1;
 }
 
@@ -118,7 +119,7 @@ static void explain_absence(const search_t *search)
 
 dfile_entry_t *dfile_entry_find(const char *name)
 {
-    search_t search = {.name = tbox_slice_of(name)};
+    search_t search = {.name = dfile_catalog_name(name)};
     if (dfile_catalog_walk(take_if_named, &search) == 0) {
         if (dfile_names_path(name))
             search.entry = dfile_entry_for_path(name);
@@ -140,7 +141,7 @@ static int take_path_if_named(void *context, const dfile_catalog_line_t *line)
 
 void dfile_expect_output(const char *name, const dfile_tags_t *tags)
 {
-    search_t search = {.name = tbox_slice_of(name)};
+    search_t search = {.name = dfile_catalog_name(name)};
     if (dfile_catalog_walk(take_path_if_named, &search) != 1)
         search.path = dfile_path_of(NULL, name);
     char *path = search.path != NULL ? dfile_expand(search.path, tags) : NULL;

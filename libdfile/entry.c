@@ -188,7 +188,7 @@ static int keep_file_name(dfile_entry_t *entry, const char **place, tbox_slice_t
     return 0;
 }
 
-static int read_line(dfile_draft_t *draft, const dfile_catalog_line_t *line)
+static int read_line(dfile_draft_t *draft, const dfile_catalog_line_t *line, const char *options)
 {
     dfile_entry_t *entry = draft->entry;
     tbox_slice_t rest = line->text, columns[COLUMN_COUNT];
@@ -205,7 +205,8 @@ static int read_line(dfile_draft_t *draft, const dfile_catalog_line_t *line)
         dfile_read_character(columns[ESCAPE], "escape character", &draft->escape) < 0 ||
         keep_file_name(entry, &entry->layout_path, columns[LAYOUT]) < 0 ||
         keep_file_name(entry, &entry->path, columns[PATH]) < 0 ||
-        dfile_read_options(draft, rest) < 0)
+        dfile_read_options(draft, rest) < 0 ||
+        dfile_read_options(draft, tbox_slice_of(options)) < 0)
         return -1;
     if (entry->path == NULL)
         return tbox_fail("the path column is empty");
@@ -223,8 +224,13 @@ static dfile_draft_t new_draft(void)
 
 dfile_entry_t *dfile_entry_parse(const dfile_catalog_line_t *line)
 {
+    return dfile_entry_parse_with(line, "");
+}
+
+dfile_entry_t *dfile_entry_parse_with(const dfile_catalog_line_t *line, const char *options)
+{
     dfile_draft_t draft = new_draft();
-    if (draft.entry != NULL && read_line(&draft, line) == 0)
+    if (draft.entry != NULL && read_line(&draft, line, options) == 0)
         return draft.entry;
     tbox_prefix_error("%s:%zu: %.*s", line->file, line->number, (int)line->name.size,
                       line->name.data);
@@ -256,6 +262,12 @@ bool dfile_names_path(const char *name)
 {
     tbox_slice_t path = path_in(name);
     return implied_codec(path) != NULL || memchr(path.data, '/', path.size) != NULL;
+}
+
+tbox_slice_t dfile_catalog_name(const char *name)
+{
+    tbox_slice_t bare = path_in(name);
+    return dfile_names_path(name) ? tbox_slice_of(name) : bare;
 }
 
 static int read_path(dfile_draft_t *draft, const char *name)

@@ -17,6 +17,12 @@ typedef struct {
     bool unchecked;  /* as the source was */
     uint64_t offset; /* of the next byte to be read */
 
+    /* A large file, or a share of one, is not read: each block loads its own bytes. */
+    bool is_loaded;
+    uint64_t load_until;
+    uint64_t share_start; /* if not 0, records and lines are counted from this offset */
+    bool ends_at_edge;    /* of its share, so a record must end there */
+
     dfile_format_t format; /* the entry's, with what the file's first lines have shown */
     bool guessed_separator;
     bool awaits_record;   /* the format may yet change, so no bytes are given out */

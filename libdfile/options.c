@@ -136,6 +136,7 @@ static const option_t options[] = {
     {"member", TEXT(member)},
     {"no-header", SWITCH(no_header)},
     {"null", VALUE, .apply = add_null},
+    {"part", TEXT(part)},
     {"ragged", SWITCH(format.dialect.ragged)},
     {"raw", SWITCH(raw)},
     {"sep", ANY_VALUE, .apply = set_separator},

@@ -117,8 +117,8 @@ static int check_output_path(const char *path, const char *unexpanded)
 char *dfile_entry_output(const dfile_entry_t *entry, const dfile_tags_t *tags)
 {
     char *path = NULL;
-    if (entry->list || entry->command || entry->member != NULL) {
-        tbox_set_error("a dfile with the list, command or member option cannot be written");
+    if (entry->list || entry->command || entry->member != NULL || entry->part != NULL) {
+        tbox_set_error("a dfile with the list, command, member or part option cannot be written");
     } else if ((path = dfile_expand(entry->path, tags)) != NULL &&
                check_output_path(path, entry->path) < 0) {
         free(path);

@@ -8,6 +8,7 @@
 
 #include <assert.h>
 
+#include "multifile.h"
 #include "order.h"
 #include "tbox/text.h"
 
@@ -16,17 +17,14 @@ enum {
     LARGEST_BLOCK_SIZE = 16 << 20,
     LARGE_FILE_BLOCKS = 8, /* smaller files are closed as they are fetched, to save descriptors */
     CACHE_LINE = 64,
+    MOST_VALUES = 16 << 20, /* in a block */
 };
 
 struct dfile_reader {
     dfile_entry_t *entry;
-    char *const *paths;
-    size_t path_count, next_path, block_size;
-    char *member_name;
-    atomic_bool cancelled;
-
+    dfile_multifile_t members;
     dfile_member_t *fetching;
-    uint64_t load_until; /* the size of that file if the workers load it, or else 0 */
+    size_t block_size;
     dfile_carry_t carry;
 
     const bool *used;
@@ -50,30 +48,20 @@ struct dfile_reader {
     dfile_block_t blocks[];
 };
 
-/* Only a member that has a header can supply a missing layout; one without is empty. */
 static int open_next_member(dfile_reader_t *reader)
 {
-    dfile_entry_t *entry = reader->entry;
-    const dfile_source_options_t options = {reader->member_name, entry->encoding,
-                                            .cancelled = &reader->cancelled};
-    dfile_member_t *member = NULL;
-    do {
-        dfile_member_free(member);
-        member = reader->fetching =
-            dfile_member_open(entry, reader->paths[reader->next_path++], &options);
-        if (member == NULL)
-            return -1;
-    } while (entry->layout == NULL && member->header.count == 0 &&
-             reader->next_path < reader->path_count);
-
-    if (entry->layout == NULL && member->header.count == 0)
-        return tbox_fail("%s: the file is empty, so no %s its fields", member->name,
-                         entry->header ? "header names" : "record shows");
-    if (entry->layout == NULL && (entry->layout = dfile_member_layout(member, entry)) == NULL)
+    dfile_member_t *member = reader->fetching = dfile_multifile_next(&reader->members);
+    if (member == NULL)
         return -1;
-    uint64_t size = member->source->file_size;
-    reader->load_until = size > member->offset + LARGE_FILE_BLOCKS * reader->block_size ? size : 0;
-    return dfile_member_match(member, entry, false);
+    const uint64_t size = member->source->file_size;
+    if (!member->is_loaded && size > member->offset + LARGE_FILE_BLOCKS * reader->block_size) {
+        member->is_loaded = true;
+        member->load_until = size;
+    }
+    /* A ragged record of two bytes has all the fields of a long one. */
+    if (member->format.dialect.ragged)
+        reader->block_size = tbox_min(reader->block_size, MOST_VALUES / member->field_count);
+    return 0;
 }
 
 static void recycle(dfile_block_t *block)
@@ -94,7 +82,8 @@ static int fetch(void *context, void *item, unsigned worker)
     (void)worker;
     dfile_reader_t *reader = context;
     dfile_block_t *block = item;
-    if (reader->fetching == NULL && reader->next_path == reader->path_count)
+    block->last_of_all = reader->fetching == NULL && !dfile_multifile_has_more(&reader->members);
+    if (block->last_of_all)
         return 0;
     if ((reader->fetching == NULL && open_next_member(reader) < 0) ||
         tbox_buffer_reserve(&block->raw, DFILE_HEADROOM + CACHE_LINE + reader->block_size) < 0)
@@ -104,12 +93,12 @@ static int fetch(void *context, void *item, unsigned worker)
     /* The kernel copies a quarter faster to a place that is aligned as the file's bytes are. */
     size_t begin = DFILE_HEADROOM + (member->offset - (uintptr_t)block->raw.data) % CACHE_LINE;
     ssize_t size;
-    if (reader->load_until > 0) {
+    if (member->is_loaded) {
         block->offset = member->offset;
-        block->size_to_load = tbox_min(reader->block_size, reader->load_until - member->offset);
+        block->size_to_load = tbox_min(reader->block_size, member->load_until - member->offset);
         member->offset += block->size_to_load;
         size = (ssize_t)block->size_to_load;
-        block->last_of_member = member->offset == reader->load_until;
+        block->last_of_member = member->offset == member->load_until;
     } else {
         size = dfile_member_read(member, block->raw.data + begin, reader->block_size);
         if (size < 0)
@@ -133,7 +122,7 @@ static int fetch(void *context, void *item, unsigned worker)
     block->index.end = begin + (size_t)size;
     if (block->last_of_member)
         reader->fetching = NULL;
-    block->last_of_all = block->last_of_member && reader->next_path == reader->path_count;
+    block->last_of_all = block->last_of_member && !dfile_multifile_has_more(&reader->members);
     return 0;
 }
 
@@ -245,8 +234,6 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
     if (reader == NULL)
         return NULL;
     reader->entry = entry;
-    reader->paths = paths;
-    reader->path_count = path_count;
     reader->threads = options->threads;
     reader->depth = depth;
     if ((reader->rejects = options->rejects) != NULL)
@@ -257,8 +244,7 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
     }
 
     if (choose_block_size(&reader->block_size) < 0 ||
-        (entry->member && !(reader->member_name = dfile_expand(entry->member, options->tags))) ||
-        ((entry->header || entry->layout == NULL) && open_next_member(reader) < 0)) {
+        dfile_multifile_open(&reader->members, entry, paths, path_count, options) < 0) {
         dfile_reader_close(reader);
         return NULL;
     }
@@ -365,7 +351,7 @@ void dfile_reader_close(dfile_reader_t *reader)
 {
     if (reader == NULL)
         return;
-    atomic_store(&reader->cancelled, true);
+    atomic_store(&reader->members.cancelled, true);
     tbox_pipeline_free(reader->pipeline);
     for (dfile_block_t *block = reader->blocks; block < reader->blocks + reader->depth; block++) {
         if (block->batch.state != NULL && reader->release_state != NULL)
@@ -376,6 +362,6 @@ void dfile_reader_close(dfile_reader_t *reader)
     dfile_member_free(reader->fetching);
     tbox_buffer_free(&reader->carry.bytes);
     tbox_buffer_free(&reader->order.last_key);
-    free(reader->member_name);
+    dfile_multifile_close(&reader->members);
     free(reader);
 }

@@ -51,7 +51,7 @@ typedef struct {
     atomic_uint warned;     /* a bit for each kind of warning that has been given */
     char point;
     uint64_t skip;
-    const char *encoding, *member, *archive;
+    const char *encoding, *member, *archive, *part;
 
     tbox_arena_t arena;
 } dfile_entry_t;

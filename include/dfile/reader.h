@@ -14,9 +14,10 @@
 typedef struct dfile_reader dfile_reader_t;
 
 typedef struct {
-    const dfile_tags_t *tags; /* for the entry's member= option */
+    const dfile_tags_t *tags; /* for the entry's member= and part= options */
     unsigned threads;
     dfile_rejects_t *rejects; /* or NULL: a bad record is a failure */
+    bool all_fields; /* a layout that comes from headers has the columns of all the members */
 } dfile_reader_options_t;
 
 /* Reads the files, from dfile_entry_inputs, one after another. Only a header is read now; it

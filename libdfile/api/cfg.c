@@ -81,9 +81,9 @@ dfile_variables_t *dfile_cfg_share_variables(const dfile_cfg_t *cfg)
 /* Gives the entry its own copy of each string that it has borrowed. */
 static int own_strings(dfile_entry_t *entry)
 {
-    const char **const strings[] = {&entry->name,    &entry->origin, &entry->layout_path,
-                                    &entry->path,    &entry->member, &entry->archive,
-                                    &entry->encoding};
+    const char **const strings[] = {&entry->name,     &entry->origin, &entry->layout_path,
+                                    &entry->path,     &entry->member, &entry->archive,
+                                    &entry->encoding, &entry->part};
     for (size_t i = 0; i < TBOX_COUNT(strings); i++)
         if (*strings[i] != NULL &&
             (*strings[i] = tbox_arena_string(&entry->arena, tbox_slice_of(*strings[i]))) == NULL)

@@ -16,7 +16,7 @@ static int bind_as_cfg(dfile_handle_t *self, const dfile_cfg_t *cfg)
 static int open_reader(dfile_handle_t *self, const dfile_request_t *request)
 {
     dfile_entry_t *entry = self->entry;
-    const dfile_reader_options_t options = {&request->tags, request->threads, NULL};
+    const dfile_reader_options_t options = {&request->tags, .threads = request->threads};
     bool fields_were_known = entry->layout != NULL;
     if (dfile_entry_inputs(entry, &request->tags, &self->paths) < 0 ||
         !(self->reader = dfile_reader_open(entry, self->paths.items, self->paths.count, &options)))

@@ -4,7 +4,7 @@
 #include "dfile/compression.h"
 #include "tbox/text.h"
 
-#define DELIMITED &dfile_delimited_parser, .encode = dfile_delimited_encode
+#define DELIMITED &dfile_delimited_parser, .encode = dfile_delimited_encode, .can_be_cut = true
 
 const dfile_codec_t dfile_codecs[] = {
     [DFILE_PACKED] = {"packed", DFILE_PACKED, &dfile_packed_parser, .encode = dfile_packed_encode},
@@ -15,9 +15,10 @@ const dfile_codec_t dfile_codecs[] = {
     [DFILE_UNLOAD] = {"unload", DFILE_UNLOAD, DELIMITED, .is_option = true, .field_separator = '|',
                       .escape = '\\'},
     [DFILE_DISPLAY] = {"display", DFILE_DISPLAY, .encode = dfile_delimited_encode},
-    [DFILE_FIXED] = {"fixed", DFILE_FIXED, &dfile_fixed_parser, .encode = dfile_fixed_encode},
+    [DFILE_FIXED] = {"fixed", DFILE_FIXED, &dfile_fixed_parser, .encode = dfile_fixed_encode,
+                     .can_be_cut = true},
     [DFILE_JSON_LINES] = {"jsonl", DFILE_JSON_LINES, &dfile_json_parser, dfile_json_encode,
-                          .is_option = true, .suffixes = {".jsonl", ".ndjson"},
+                          .is_option = true, .suffixes = {".jsonl", ".ndjson"}, .can_be_cut = true,
                           .header = DFILE_HEADER_INNATE, .record_separator = '\n',
                           .keeps_types = true},
     [DFILE_JSON] = {"json", DFILE_JSON, &dfile_json_parser, dfile_json_encode, .is_option = true,
@@ -27,8 +28,9 @@ const dfile_codec_t dfile_codecs[] = {
                     .append_remedy = "use jsonl, which has an object on each line",
                     .open_source = dfile_json_array_source},
     [DFILE_PGCOPY] = {"pgcopy", DFILE_PGCOPY, &dfile_pgcopy_parser, dfile_pgcopy_encode,
-                      .is_option = true, .suffixes = {".pgcopy"}, .field_separator = '\t',
-                      .escape = '\\', .header = DFILE_HEADER_RARE, .keeps_types = true},
+                      .is_option = true, .suffixes = {".pgcopy"}, .can_be_cut = true,
+                      .field_separator = '\t', .escape = '\\', .header = DFILE_HEADER_RARE,
+                      .keeps_types = true},
     [DFILE_PARQUET] = {"parquet", DFILE_PARQUET, &dfile_parquet_parser, dfile_parquet_encode,
                        .is_option = true, .suffixes = {".parquet"}, .open = dfile_parquet_open,
                        .header = DFILE_HEADER_INNATE, .record_separator = '\n', .keeps_types = true,

@@ -121,6 +121,11 @@ void dfile_explain_flaw(const dfile_index_t *index, const dfile_span_t *span)
     case DFILE_MALFORMED:
         dfile_parser_of(index->format)->explain(index, span);
         break;
+    case DFILE_ACROSS_EDGE:
+        tbox_set_error("part= cannot tell where a record starts, as a quoted value is unclosed or "
+                       "has very many lines, so no share is to be trusted; convert the file to the "
+                       "escaped format, or make it several compressed files");
+        break;
     case DFILE_CUT_OFF:
         tbox_set_error("the last record is cut off: the file is truncated%s",
                        other_cause_of_cut(index->format));

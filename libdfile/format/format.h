@@ -14,8 +14,9 @@ typedef enum {
     DFILE_UNCLOSED, /* the file ends in quotes, or with an escape */
     DFILE_CUT_OFF,
     DFILE_TOO_LONG,
-    DFILE_MALFORMED,  /* as the parser will explain */
-    DFILE_SHORT_LINE, /* this and the rest are of the fixed format */
+    DFILE_ACROSS_EDGE, /* of a share */
+    DFILE_MALFORMED,   /* as the parser will explain */
+    DFILE_SHORT_LINE,  /* this and the rest are of the fixed format */
     DFILE_LONE_CR,
     DFILE_OUT_OF_STEP,
 } dfile_flaw_t;
@@ -129,6 +130,8 @@ typedef struct {
     bool is_option;               /* its name, as an option, chooses it */
     const char *suffixes[2];      /* as do these, at the end of a path */
     char field_separator, escape; /* unless the entry gives others; zero for none */
+
+    bool can_be_cut; /* for part=: a record's start can be found from the bytes near it */
 
     /* Optional: adds what opens a file, after any header; and what closes one. */
     int (*open)(const dfile_layout_t *layout, tbox_buffer_t *opening);

@@ -37,6 +37,11 @@ holds() {
     fi
 }
 
+# prints LINE...: standard input is exactly these lines.
+prints() {
+    diff -u <(lines "$@") -
+}
+
 # exits CODE PATTERN COMMAND...: it exits so, with one line on stderr in which the glob is found.
 exits() {
     run --separate-stderr "${@:3}"

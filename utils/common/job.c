@@ -84,7 +84,7 @@ static dfile_filter_t filter_of(opened_t *opened)
 
 static dfile_reader_t *open_reader(opened_t *opened, size_t first, size_t count, unsigned threads)
 {
-    const dfile_reader_options_t options = {&opened->tags, threads, job.rejects};
+    const dfile_reader_options_t options = {&opened->tags, threads, .rejects = job.rejects};
     return tool_need(
         dfile_reader_open(opened->entry, opened->input.paths.items + first, count, &options));
 }

@@ -1,5 +1,6 @@
 #include "tbox/procfs.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +8,9 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { NAME = 2, STATE = 3, GROUP = 5, START_TIME = 22 }; /* fields, as in proc(5) */
+#include "tbox/memory.h"
+
+enum { NAME = 2, STATE = 3, PARENT = 4, GROUP = 5, START_TIME = 22 }; /* fields, as in proc(5) */
 
 /* The name may hold anything, so fields are counted from its end. */
 static const char *field_after(const char *name_end, int field)
@@ -31,9 +34,47 @@ bool tbox_proc_find(pid_t pid, tbox_proc_t *process)
     close(fd);
     if (name_end == NULL || *field_after(name_end, STATE) == 'Z')
         return false;
+    process->pid = pid;
+    process->parent = (pid_t)strtol(field_after(name_end, PARENT), NULL, 10);
     process->group = (pid_t)strtol(field_after(name_end, GROUP), NULL, 10);
     process->birth = strtoll(field_after(name_end, START_TIME), NULL, 10);
     return true;
+}
+
+tbox_proc_t *tbox_proc_list(size_t *count)
+{
+    tbox_proc_t *processes = NULL;
+    size_t capacity = 0;
+    *count = 0;
+    DIR *directory = opendir("/proc");
+    if (directory == NULL)
+        return NULL;
+    for (const struct dirent *entry; (entry = readdir(directory)) != NULL;) {
+        const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (TBOX_RESERVE(processes, capacity, *count + 1) < 0) {
+            *count = 0;
+            break;
+        }
+        *count += pid > 0 && tbox_proc_find(pid, &processes[*count]);
+    }
+    closedir(directory);
+    return processes;
+}
+
+char *tbox_proc_getenv(pid_t pid, const char *name)
+{
+    char path[32], *variable = NULL, *value = NULL;
+    snprintf(path, sizeof path, "/proc/%ld/environ", (long)pid);
+    FILE *file = fopen(path, "re");
+    if (file == NULL)
+        return NULL;
+    const size_t size = strlen(name);
+    for (size_t capacity = 0; value == NULL && getdelim(&variable, &capacity, '\0', file) > 0;)
+        if (strncmp(variable, name, size) == 0 && variable[size] == '=')
+            value = tbox_string(tbox_slice_of(variable + size + 1));
+    free(variable);
+    fclose(file);
+    return value;
 }
 
 double tbox_proc_age(const tbox_proc_t *process)

@@ -241,6 +241,53 @@ takes_over() {
     eventually takes_over in
 }
 
+@test "a signal reaches all that a command has started, but not a finished item's daemon" {
+    ended() { ! grep -qs '^State:.[^Z]' "/proc/$(<"$1")/status"; }
+    lines daemon held >in
+    for signal in TERM INT; do
+        rm -f in.uniproc ./*.pid
+        # A background job is started with INT ignored.
+        env --default-signal=INT dfile_each in sh -c '(sleep 600 & echo $! >"$1.pid")
+            [ "$1" = daemon ] || { sh -c "sleep 600 & echo \$! >deep.pid; wait" & wait; }' - 3>&- &
+        instance=$!
+        eventually test -s deep.pid
+        kill "-$signal" "$instance"
+        wait "$instance" || true
+        eventually ended deep.pid
+        eventually ended held.pid
+        run ! ended daemon.pid
+        kill "$(<daemon.pid)"
+    done
+}
+
+@test "a list whose finished lines have changed is refused" {
+    lines 0 1 00 >in
+    run -1 dfile_each -n 2 in "${EXIT[@]}"
+    cmp .in.uniproc.crc "$ROOT/tests/frozen/each-checksums"
+    lines 2 0 1 00 >in
+    fails 'in:1: this is not the line that was run*remove in.uniproc' dfile_each in "${EXIT[@]}"
+    printf '\xef\xbb\xbf0\r\n000\r\n0000\r\n' >in
+    fails 'in:2: *--retry' dfile_each in "${EXIT[@]}"
+    quietly dfile_each --retry in "${EXIT[@]}"
+    holds ran 0 1 000 0000
+
+    rm .in.uniproc.crc
+    quietly dfile_each in false
+    lines 0 000 5 >in
+    fails 'in:3: this is not' dfile_each in true
+    rm in.uniproc
+    quietly dfile_each -1 in true
+    quietly dfile_each in true
+}
+
+@test "uniproc's spellings are options only before the file" {
+    lines a b >in
+    dfile_each -j 1 -sp -sd -ss --show-summary --oneshot in echo -ss >out 2>err
+    holds out '-ss a'
+    holds err 'dfile_each: item 1 of 2: a' \
+        'total: 2, completed: 1, in-progress: 0, failed: 0, pending: 1'
+}
+
 @test "signals that it was started to ignore are ignored, by its commands too" {
     skip_if_emulated
     lines a b >in

@@ -112,6 +112,15 @@ int input_locate(input_t *input, uint64_t number)
     return 0;
 }
 
+tbox_slice_t input_item_of(tbox_slice_t line, uint64_t number)
+{
+    if (number == 0 && tbox_slice_starts(line, TBOX_UTF8_BOM))
+        line = tbox_slice_from(line, strlen(TBOX_UTF8_BOM));
+    line.size -= line.size > 0 && line.data[line.size - 1] == '\n';
+    line.size -= line.size > 0 && line.data[line.size - 1] == '\r';
+    return line;
+}
+
 int input_read(const input_t *input, place_t place, tbox_buffer_t *data)
 {
     data->size = 0;
@@ -122,8 +131,6 @@ int input_read(const input_t *input, place_t place, tbox_buffer_t *data)
             return -1;
         newline = memchr(bytes, '\n', (size_t)size);
         tbox_slice_t part = {bytes, (size_t)(newline != NULL ? newline - bytes : size)};
-        if (place.offset == 0 && tbox_slice_starts(part, TBOX_UTF8_BOM))
-            part = tbox_slice_from(part, strlen(TBOX_UTF8_BOM));
         if (tbox_buffer_add(data, part) < 0)
             return -1;
         if (data->size > LONGEST_LINE)
@@ -131,7 +138,8 @@ int input_read(const input_t *input, place_t place, tbox_buffer_t *data)
                              (uintmax_t)place.number + 1, LONGEST_LINE >> 20);
         place.offset += (uint64_t)size;
     }
-    if (data->size > 0 && data->data[data->size - 1] == '\r')
-        data->size--;
+    const tbox_slice_t item = input_item_of(tbox_buffer_slice(data), place.number);
+    if ((data->size = item.size) > 0)
+        memmove(data->data, item.data, item.size);
     return 0;
 }

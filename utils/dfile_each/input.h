@@ -48,7 +48,10 @@ static inline uint64_t input_item_count(const input_t *input)
 /* Moves the cursor forward to a line that has been measured. */
 int input_locate(input_t *input, uint64_t number);
 
-/* Replaces `data` with the line, less its line end and any BOM. */
+/* The line less its line end and any BOM. */
+tbox_slice_t input_item_of(tbox_slice_t line, uint64_t number);
+
+/* Replaces `data` with the item at that place. */
 int input_read(const input_t *input, place_t place, tbox_buffer_t *data);
 
 #endif

@@ -33,6 +33,34 @@ static const tool_t tool = {
     .traits = TOOL_TAKES_COMMAND,
 };
 
+static bool takes_next_word(const char *option)
+{
+    static const char *const names[] = {"--items", "--jobs", "--threads", "--memory"};
+    if (option[0] == '-' && option[1] != '-')
+        return strpbrk(option, "nj") == option + strlen(option) - 1;
+    for (size_t i = 0; i < TBOX_COUNT(names); i++)
+        if (strcmp(option, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* Replaces uniproc's spellings with ours, as far as INPUTFILE. getopt_long cannot read -sp. */
+static void respell_options(char *argv[])
+{
+    static char *const spellings[][2] = {{"-sp", "--show-progress"},
+                                         {"-sd", "--show-data"},
+                                         {"-ss", "--summary"},
+                                         {"--show-summary", "--summary"},
+                                         {"--oneshot", "--one-item"}};
+    for (char **word = argv + 1; *word != NULL && strcmp(*word, "--") != 0; word++) {
+        if ((*word)[0] != '-' && (word == argv + 1 || !takes_next_word(word[-1])))
+            return;
+        for (size_t i = 0; i < TBOX_COUNT(spellings); i++)
+            if (strcmp(*word, spellings[i][0]) == 0)
+                *word = spellings[i][1];
+    }
+}
+
 static void read_options(queue_options_t *queue, runner_options_t *runner)
 {
     for (int option; (option = tool_next_option()) != -1;) {
@@ -106,6 +134,7 @@ int main(int argc, char *argv[])
 {
     queue_options_t queue_options = {.pending = true};
     runner_options_t runner_options = {.jobs = 1, .most_items = UINT64_MAX};
+    respell_options(argv);
     tool_start(&tool, argc, argv);
     read_options(&queue_options, &runner_options);
     if (argc - optind < 2)

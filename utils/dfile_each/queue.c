@@ -10,6 +10,7 @@
 
 #include <limits.h>
 
+#include "checksums.h"
 #include "tool.h"
 
 enum { LEAST_WATCHED_LIMIT = 32 };
@@ -65,9 +66,14 @@ int queue_open(queue_t *queue, const char *path, queue_options_t options)
     uint64_t counts[PHASE_COUNT];
     *queue = (queue_t){.options = options, .watched_limit = LEAST_WATCHED_LIMIT};
     if (input_open(&queue->input, path) < 0 || state_init(&queue->state, path, options.quasi) < 0 ||
+        (queue->checksums_path = checksums_path(&queue->state)) == NULL ||
         state_lock(&queue->state) < 0)
         return -1;
-    return state_unlock(&queue->state, survey(queue, counts, options.failed));
+    int status = survey(queue, counts, options.failed);
+    if (status == 0)
+        status =
+            checksums_verify(queue->checksums_path, &queue->state, &queue->input, options.failed);
+    return state_unlock(&queue->state, status);
 }
 
 int queue_tally(queue_t *queue, uint64_t counts[PHASE_COUNT])
@@ -82,6 +88,7 @@ void queue_close(queue_t *queue)
     input_close(&queue->input);
     state_free(&queue->state);
     tbox_buffer_free(&queue->retryable);
+    free(queue->checksums_path);
     free(queue->watched);
 }
 
@@ -96,6 +103,7 @@ static int try_item(queue_t *queue, place_t place, item_t *item)
 
     item->number = place.number;
     if (input_read(&queue->input, place, &item->data) < 0 ||
+        checksums_set(queue->checksums_path, place.number, tbox_buffer_slice(&item->data)) < 0 ||
         state_set(&queue->state, place.number, STATUS_RUNNING) < 0) {
         lock_remove(&item->lock);
         return -1;

@@ -21,13 +21,14 @@ typedef struct {
     queue_options_t options;
     input_t input;
     state_t state;
+    char *checksums_path;
     uint64_t next;           /* the first item not yet looked at */
     tbox_buffer_t retryable; /* a bit for each item that had failed when we began */
     place_t *watched;        /* items that others had when we passed them */
     size_t watched_count, watched_capacity, watched_limit;
 } queue_t;
 
-/* Checks the whole state file. */
+/* Checks the whole state file, and that the lines which have been run are unchanged. */
 int queue_open(queue_t *queue, const char *path, queue_options_t options);
 void queue_close(queue_t *queue);
 

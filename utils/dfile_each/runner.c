@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "arguments.h"
+#include "stop.h"
 #include "tbox/machine.h"
 #include "tbox/process.h"
 #include "tbox/signals.h"
@@ -25,6 +26,8 @@ typedef struct {
     slot_t *slots; /* those in use come first */
     size_t running;
     int signals_seen;
+    stopped_item_t *stopped; /* the items that were running when the first signal came */
+    size_t stopped_count;
     bool unsynced;
     double sync_due;
     outcome_t outcome;
@@ -60,13 +63,13 @@ static int export_number(const char *name, uint64_t number)
 
 static int export_numbers(uint64_t number, uint64_t total)
 {
-    if (export_number("UNIPROC_DATANUM", number) < 0 ||
+    if (export_number(ITEM_VARIABLE, number) < 0 ||
         export_number("UNIPROC_DATANUM_1INDEX", number + 1) < 0)
         return -1;
     return export_number("UNIPROC_TOTALNUM", total);
 }
 
-/* The command inherits the item's lock, which so outlives us if we are killed. */
+/* The command inherits the item's lock, so the lock outlives us if we are killed. */
 static pid_t spawn_with_lock(const tbox_strings_t *argv, const lock_t *lock, int *cause)
 {
     int share = tbox_dup_inheritable(lock->fd);
@@ -182,6 +185,9 @@ static void collect_ended(runner_t *runner)
 {
     int status;
     for (pid_t pid; runner->running > 0 && (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        for (size_t i = 0; i < runner->stopped_count; i++)
+            if (runner->stopped[i].pid == pid)
+                runner->stopped[i].pid = 0;
         for (size_t i = 0; i < runner->running; i++) {
             if (runner->slots[i].pid != pid)
                 continue;
@@ -211,8 +217,18 @@ static void wait_for_event(runner_t *runner, double seconds)
         return;
     runner->signals_seen = tbox_signals_count();
     runner->outcome.stop_signal = tbox_signals_latest();
-    for (size_t i = 0; i < runner->running; i++)
-        kill(runner->slots[i].pid, runner->outcome.stop_signal);
+    if (runner->stopped_count == 0)
+        for (const slot_t *slot = runner->slots; slot < runner->slots + runner->running; slot++)
+            runner->stopped[runner->stopped_count++] =
+                (stopped_item_t){slot->pid, slot->item.number};
+    stop_items(runner->stopped, runner->stopped_count, runner->outcome.stop_signal);
+}
+
+/* A shell starts its background commands with INT and QUIT ignored, so those are still running. */
+static void stop_background_commands(const runner_t *runner)
+{
+    if (runner->outcome.stop_signal == SIGINT || runner->outcome.stop_signal == SIGQUIT)
+        stop_items(runner->stopped, runner->stopped_count, SIGTERM);
 }
 
 static void sync_state(runner_t *runner)
@@ -234,7 +250,9 @@ static bool awaits_tail(const runner_t *runner)
 
 outcome_t run_items(queue_t *queue, runner_options_t options)
 {
-    runner_t runner = {queue, options, .slots = tool_need(tbox_new(options.jobs, sizeof(slot_t)))};
+    runner_t runner = {queue, options, .slots = tool_need(tbox_new(options.jobs, sizeof(slot_t))),
+                       .stopped = tool_need(tbox_new(options.jobs, sizeof(stopped_item_t)))};
+    stop_prepare();
     for (fill_slots(&runner); runner.running > 0 || awaits_tail(&runner); fill_slots(&runner)) {
         if (tbox_now() >= runner.sync_due)
             sync_state(&runner);
@@ -247,10 +265,12 @@ outcome_t run_items(queue_t *queue, runner_options_t options)
     }
     sync_state(&runner);
     wait_for_event(&runner, 0);
+    stop_background_commands(&runner);
     tool_clear_progress();
 
     for (size_t i = 0; i < options.jobs; i++)
         tbox_buffer_free(&runner.slots[i].item.data);
+    free(runner.stopped);
     free(runner.slots);
     return runner.outcome;
 }

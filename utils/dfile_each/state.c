@@ -1,4 +1,4 @@
-/* The file is opened anew for each spell under the lock: a network file system shows one host's
+/* The file is opened anew each time it is locked: a network file system shows one host's
  * writes to another only from a close to the next open. */
 #include "state.h"
 

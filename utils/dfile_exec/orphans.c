@@ -4,7 +4,6 @@
 #include "orphans.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <math.h>
 #include <signal.h>
 
@@ -26,28 +25,24 @@ static double age_of(const joblog_event_t *start)
     return (double)(joblog_now() - start->started) / JOBLOG_SECOND;
 }
 
-/* Whether the process is a living one of this attempt. Numbers are reused, so its group alone does
- * not say. */
-static bool belongs_to(pid_t pid, const joblog_event_t *start)
+/* Numbers are reused, so the group alone does not show that a process is of this attempt. */
+static bool belongs_to(const tbox_proc_t *process, const joblog_event_t *start)
 {
-    tbox_proc_t process;
-    if (!tbox_proc_find(pid, &process) || process.group != start->pid)
-        return false;
-    double after_start = age_of(start) - tbox_proc_age(&process);
-    return after_start > -EARLIEST_BIRTH && after_start < LATEST_BIRTH;
+    double after_start = age_of(start) - tbox_proc_age(process);
+    return process->group == start->pid && after_start > -EARLIEST_BIRTH &&
+           after_start < LATEST_BIRTH;
 }
 
 static bool group_lives(const joblog_event_t *start)
 {
     if (start->pid <= 1 || (kill((pid_t)-start->pid, 0) < 0 && errno == ESRCH))
         return false;
-    glob_t found = {0};
+    size_t count;
+    tbox_proc_t *processes = tbox_proc_list(&count);
     bool lives = false;
-    if (glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc && !lives; i++)
-            lives =
-                belongs_to((pid_t)strtol(found.gl_pathv[i] + strlen("/proc/"), NULL, 10), start);
-    globfree(&found);
+    for (size_t i = 0; i < count && !lives; i++)
+        lives = belongs_to(&processes[i], start);
+    free(processes);
     return lives;
 }
 

@@ -32,10 +32,10 @@ typedef struct {
     size_t (*squeeze)(tbox_slice_t text, const uint64_t *drop, const uint64_t *ends, char *copy,
                       uint32_t *offsets);
 
-    /* Marks where JSON's values may end. `string_stops` has each quote, backslash, control
-     * character and byte beyond ASCII; `non_digits` has all but 0 to 9. These two are laid out
-     * for tbox_next_marked, and each needs 8 bytes for every 64 of text. */
-    void (*mark_json)(tbox_slice_t text, char *string_stops, char *non_digits);
+    /* Finds where JSON's values may end. Lists the offset of each byte for which
+     * tbox_is_json_stop holds, and returns their number. Marks all but 0 to 9 in `non_digits`,
+     * which is laid out for tbox_next_marked and needs 8 bytes for every 64 of text. */
+    size_t (*mark_json)(tbox_slice_t text, uint32_t *stops, char *non_digits);
 } tbox_scanner_t;
 
 /* Those built in, slowest first, and then NULL. */
@@ -49,6 +49,12 @@ static inline size_t tbox_bitmap_words(size_t bits)
     return (bits + 63) / 64;
 }
 
+/* A quote, a backslash, a control character, or a byte beyond ASCII. */
+static inline bool tbox_is_json_stop(char c)
+{
+    return c == '"' || c == '\\' || (signed char)c < ' ';
+}
+
 /* The first marked place from `at` on; there must be one. These marks are padded, and bit i of
  * byte b stands for place 8 * b + i, so one load gives at least the next 56 wherever `at` is. */
 static inline size_t tbox_next_marked(const char *marks, size_t at)
@@ -56,7 +62,7 @@ static inline size_t tbox_next_marked(const char *marks, size_t at)
     uint64_t next;
     while ((next = tbox_load_word(marks + at / 8) >> at % 8) == 0)
         at += 56;
-    return at + (size_t)__builtin_ctzll(next);
+    return at + (unsigned)__builtin_ctzll(next);
 }
 
 #endif

@@ -7,31 +7,38 @@
  *     {"id":7,"to":{"city":"Oslo"}}      {"id":  (id)  ,"to":{"city":  (to.city)  }}\n
  *
  * The next is then matched against that shape, a word or two for each key, and the ends of its
- * values are read from bitmaps that vector code has made. As the shape is known to be sound, a
- * record that matches is sound. One that does not is walked in full, and gives the next shape. */
+ * values come from a list of quotes and a bitmap of digits, which vector code has made. As the
+ * shape is known to be sound, a record that matches is sound. One that does not is walked in full,
+ * and gives the next shape. */
 #include <assert.h>
 
 #include "codecs.h"
 #include "json.h"
 #include "tbox/text.h"
 
-/* The text before a value. Its first two words are kept ready, with masks for a shorter one. */
+enum { STEP_SIZE = 16 };
+
+/* Up to two words of a shape's text, and what comes after them. */
 typedef struct {
     uint64_t words[2], masks[2];
-    tbox_slice_t text;
-    tbox_slice_t *value; /* where the value goes; NULL for the text that ends the record */
-    unsigned depth;      /* of the object that holds it */
+    size_t size, stop_count;
+    enum { VALUE, MORE_TEXT, NEXT_RECORD } then;
+    tbox_slice_t *value; /* where the value goes */
+    uint16_t depth;      /* of the object that holds it */
     bool takes_object;   /* as its JSON text; any other object there needs walking */
 } step_t;
 
 typedef struct {
     const dfile_wanted_t *wanted;
-    const char *text, *string_stops, *non_digits;
+    const char *text, *non_digits;
+    const uint32_t *stop; /* in the list of tbox_is_json_stop: not beyond the present record */
     size_t size;
     char separator;
 
     tbox_slice_t *values; /* of the record, by field, and then one for those that are not wanted */
     char *unescaped;      /* room for its strings that have escapes */
+
+    uint32_t *used; /* the fields that are wanted, and then the count of all */
 
     tbox_buffer_t *shape; /* steps; none if the last record was flawed */
 
@@ -44,19 +51,29 @@ typedef struct {
     char *room;
 } parser_t;
 
-static void learn_step(parser_t *self, const char *until, tbox_slice_t *value)
+/* Adds the text up to here to the shape. With no `value`, it ends the record. */
+static void learn(parser_t *self, const char *until, tbox_slice_t *value)
 {
-    step_t step = {.text = {self->unlearned, (size_t)(until - self->unlearned)}, .value = value};
-    for (size_t i = 0; i < 2 && 8 * i < step.text.size; i++) {
-        const size_t size = step.text.size - 8 * i;
-        step.masks[i] = size < 8 ? tbox_first_bytes(size) : UINT64_MAX;
-        step.words[i] = tbox_load_word(step.text.data + 8 * i) & step.masks[i];
+    assert(self->unlearned < until);
+    for (const char *text = self->unlearned; text < until; text += STEP_SIZE) {
+        step_t *step = (void *)(self->shape->data + self->shape->size);
+        self->shape->size += sizeof *step;
+        assert(self->shape->size <= self->shape->capacity);
+        *step = (step_t){.size = tbox_min((size_t)(until - text), STEP_SIZE),
+                         .then = until - text > STEP_SIZE ? MORE_TEXT
+                                 : value != NULL          ? VALUE
+                                                          : NEXT_RECORD,
+                         .value = value,
+                         .depth = (uint16_t)self->cursor.depth,
+                         .takes_object = value != NULL && *until == '{'};
+        for (size_t i = 0; i < step->size; i++)
+            step->stop_count += tbox_is_json_stop(text[i]);
+        for (size_t i = 0; 8 * i < step->size; i++) {
+            const size_t size = step->size - 8 * i;
+            step->masks[i] = size < 8 ? tbox_first_bytes(size) : UINT64_MAX;
+            step->words[i] = tbox_load_word(text + 8 * i) & step->masks[i];
+        }
     }
-    step.depth = self->cursor.depth;
-    step.takes_object = value != NULL && *until == '{';
-    assert(self->shape->size + sizeof step <= self->shape->capacity);
-    memcpy(self->shape->data + self->shape->size, &step, sizeof step);
-    self->shape->size += sizeof step;
 }
 
 /* Keys tend to come in the layout's order, even where some are missing. */
@@ -85,12 +102,10 @@ static int take_value(parser_t *self, tbox_slice_t name)
                          "in a layout file, with layout=FILE");
 
     const bool is_used = field >= 0 && (wanted->used == NULL || wanted->used[field]);
-    learn_step(self, self->cursor.at, is_used ? value : unwanted);
+    learn(self, self->cursor.at, is_used ? value : unwanted);
     if (dfile_json_value(&self->cursor, value, &self->room) < 0)
         return -1;
     self->unlearned = self->cursor.at;
-    if (!is_used)
-        value->size = 0;
     return 0;
 }
 
@@ -144,26 +159,22 @@ static int walk_record(parser_t *self, tbox_slice_t record)
         self->shape->size = 0;
         return 0;
     }
-    learn_step(self, self->cursor.end + 1, NULL);
+    learn(self, self->cursor.end + 1, NULL);
     for (size_t field = 0; field < field_count; field++)
         if (self->values[field].data == NULL)
             self->values[field].data = self->text; /* padded, as a value must be */
     return 1;
 }
 
-static inline bool text_matches(const parser_t *self, const step_t *step, size_t at)
+static inline bool text_matches(const step_t *step, const char *text)
 {
-    const char *here = self->text + at;
-    if ((((tbox_load_word(here) & step->masks[0]) ^ step->words[0]) |
-         ((tbox_load_word(here + 8) & step->masks[1]) ^ step->words[1])) != 0)
-        return false;
-    return step->text.size <= 16 ||
-           (step->text.size <= self->size - at &&
-            tbox_padded_equal(step->text, (tbox_slice_t){here, step->text.size}));
+    return (tbox_load_word(text) & step->masks[0]) == step->words[0] &&
+           (tbox_load_word(text + 8) & step->masks[1]) == step->words[1];
 }
 
 /* Any value that the bitmaps do not settle. Returns the place after it, or 0. */
-static size_t match_other_value(parser_t *self, const step_t *step, size_t at)
+__attribute__((noinline)) static size_t match_other_value(parser_t *self, const step_t *step,
+                                                          size_t at)
 {
     const char *here = self->text + at;
     if (self->cursor.end < here) { /* this is the record's first such value */
@@ -182,8 +193,9 @@ static size_t match_other_value(parser_t *self, const step_t *step, size_t at)
 static inline size_t match_number(const char *text, const char *non_digits, size_t at)
 {
     const size_t first = at + (text[at] == '-');
-    size_t end = tbox_next_marked(non_digits, first);
-    bool is_wrong = (end == first) | ((text[first] == '0') & (end > first + 1));
+    size_t end = tbox_next_marked(non_digits, at + 1);
+    bool is_wrong =
+        ((unsigned char)(text[first] - '0') > 9) | ((text[first] == '0') & (end > first + 1));
     if (text[end] == '.') {
         const size_t fraction = end + 1;
         end = tbox_next_marked(non_digits, fraction);
@@ -196,70 +208,106 @@ static inline size_t match_number(const char *text, const char *non_digits, size
 static inline size_t match_record(parser_t *self, size_t at)
 {
     const char *const text = self->text;
+    const uint32_t *stop = self->stop;
     for (const step_t *step = (const void *)self->shape->data;; step++) {
-        if (!text_matches(self, step, at))
+        if (!text_matches(step, text + at))
             return 0;
-        at += step->text.size;
-        if (step->value == NULL)
+        at += step->size;
+        stop += step->stop_count;
+        if (step->then == NEXT_RECORD) {
+            self->stop = stop;
             return at;
+        }
+        if (step->then == MORE_TEXT)
+            continue;
 
         size_t end;
         if (text[at] == '"') {
-            end = tbox_next_marked(self->string_stops, at + 1);
-            *step->value = (tbox_slice_t){text + at + 1, end - at - 1};
-            end = text[end] == '"' ? end + 1 : 0;
+            end = stop[1];
+            if (__builtin_expect(text[end] == '"', true)) {
+                *step->value = (tbox_slice_t){text + at + 1, end - at - 1};
+                at = end + 1;
+                stop += 2;
+                continue;
+            }
         } else if (memcmp(text + at, "null", 4) == 0) {
             step->value->size = 0;
-            end = at + 4;
-        } else {
-            end = match_number(text, self->non_digits, at);
+            at += 4;
+            continue;
+        } else if ((end = match_number(text, self->non_digits, at)) != 0) {
             *step->value = (tbox_slice_t){text + at, end - at};
+            at = end;
+            continue;
         }
-        if (__builtin_expect(end == 0, false) && (end = match_other_value(self, step, at)) == 0)
+        if ((at = match_other_value(self, step, at)) == 0)
             return 0;
-        at = end;
+        while (*stop < at)
+            stop++;
     }
 }
 
-static inline int add_values(dfile_index_t *index, const tbox_slice_t *values, size_t record_size)
+/* Sets the starts of `count` empty values, and of the one after them; and spoils a few more. */
+static inline void start_values(uint32_t *starts, size_t count, size_t first)
+{
+    typedef uint32_t four_t __attribute__((vector_size(16), aligned(4), may_alias));
+    four_t four = (four_t){0, 1, 2, 3} + (uint32_t)first;
+    for (size_t done = 0; done <= count; done += 4, four += 4)
+        *(four_t *)(starts + done) = four;
+}
+
+/* Copies the values that are wanted into the index, and leaves the others empty there. */
+static inline int add_values(const parser_t *self, dfile_index_t *index, size_t record_size)
 {
     const size_t field_count = index->field_count;
     if (dfile_index_reserve_record(index, record_size) < 0)
         return -1;
+    const tbox_slice_t *const values = self->values;
     uint32_t *const starts = index->starts + index->record_count++ * field_count;
     char *const text = index->squeezed.data;
-    size_t size = index->squeezed.size;
-    for (size_t field = 0; field < field_count; field++) {
-        const tbox_slice_t value = values[field];
+    size_t size = index->squeezed.size, field = 0;
+    for (const uint32_t *used = self->used;; used++) {
+        const size_t unused = *used - field;
+        start_values(starts + field, unused, size);
+        size += unused;
+        field += unused;
+        if (field == field_count)
+            break;
+        const tbox_slice_t value = values[field++];
         tbox_padded_copy(text + size, value.data, value.size);
         size += value.size + 1;
-        starts[field + 1] = (uint32_t)size;
     }
     index->squeezed.size = size;
     return 0;
 }
 
 /* Shares out the index's spare memory, for parsing this text. */
-static int start_parser(parser_t *self, dfile_index_t *index, tbox_slice_t text,
-                        tbox_buffer_t *room)
+static int start_parser(parser_t *self, dfile_index_t *index, tbox_slice_t text)
 {
-    const size_t values_size = (index->field_count + 1) * sizeof *self->values;
-    const size_t marks_size = 8 * tbox_bitmap_words(text.size);
-    if (tbox_buffer_reserve(room, values_size + 2 * marks_size + 2 * text.size) < 0)
+    const size_t slots = index->field_count + 1, marks_size = 8 * tbox_bitmap_words(text.size);
+    const size_t stop_count = text.size + TBOX_SCAN_SPARE_OFFSETS;
+    const size_t size = slots * sizeof *self->values + (slots + stop_count) * sizeof(uint32_t) +
+                        marks_size + 2 * text.size;
+    if (tbox_buffer_reserve(&index->bitmaps, size) < 0)
         return -1;
-    char *string_stops = room->data + values_size, *non_digits = string_stops + marks_size;
-    tbox_scanner()->mark_json(text, string_stops, non_digits);
+    tbox_slice_t *values = (void *)index->bitmaps.data;
+    uint32_t *used = (void *)(values + slots), *stops = used + slots;
+    char *non_digits = (void *)(stops + stop_count);
     *self = (parser_t){&index->wanted,
                        text.data,
-                       string_stops,
                        non_digits,
+                       stops,
                        text.size,
                        index->format->record_separator,
-                       .values = (void *)room->data,
+                       .values = values,
+                       .used = used,
                        .unescaped = non_digits + marks_size,
                        .name = non_digits + marks_size + text.size,
                        .shape = &index->shape};
     self->shape->size = 0;
+    tbox_scanner()->mark_json(text, stops, non_digits);
+    for (uint32_t field = 0; field < slots; field++)
+        if (field == index->field_count || index->wanted.used == NULL || index->wanted.used[field])
+            *used++ = field;
     return 0;
 }
 
@@ -269,54 +317,79 @@ static uint32_t count_newlines(const char *from, const char *to)
     return (uint32_t)tbox_scanner()->count(text, (tbox_wanted_t){{'\n', '\n', '\n', '\n'}});
 }
 
-/* Numbers the lines of a record, and takes the white space before an array's item off it. */
-static inline void place_span(dfile_index_t *index, dfile_span_t *span)
+/* Counts the lines of an array's item, and takes the white space before it off its span. */
+static void place_item(dfile_index_t *index, dfile_span_t *span)
 {
-    span->number = (uint32_t)(index->sound.count + index->flawed.count);
-    if (index->format->record_separator == '\n') {
-        span->line = (uint32_t)index->line_count++;
-        return;
-    }
     const tbox_slice_t raw = span->raw;
     dfile_json_cursor_t cursor = {raw.data, .end = raw.data + raw.size};
     dfile_json_peek(&cursor);
-    span->line = (uint32_t)index->line_count + count_newlines(raw.data, cursor.at);
+    span->line += count_newlines(raw.data, cursor.at);
     span->raw = tbox_slice_from(raw, (size_t)(cursor.at - raw.data));
     index->line_count += count_newlines(raw.data, cursor.end);
 }
 
-static bool is_blank(tbox_slice_t record)
+static inline int add_span(dfile_index_t *index, tbox_slice_t raw, dfile_flaw_t flaw)
 {
-    dfile_json_cursor_t cursor = {record.data, .end = record.data + record.size};
+    dfile_spans_t *spans = flaw == DFILE_SOUND ? &index->sound : &index->flawed;
+    if (TBOX_RESERVE(spans->items, spans->capacity, spans->count + 1) < 0)
+        return -1;
+    dfile_span_t *span = &spans->items[spans->count];
+    *span = (dfile_span_t){raw, (uint32_t)(index->sound.count + index->flawed.count),
+                           (uint32_t)index->line_count, .flaw = flaw};
+    spans->count++;
+    if (index->format->syntax == DFILE_JSON)
+        place_item(index, span);
+    else
+        index->line_count++;
+    return 0;
+}
+
+/* Adds the records that have the present shape. Returns the place after them, or -1. */
+__attribute__((noinline)) static ssize_t add_matching(parser_t *self, dfile_index_t *index,
+                                                      size_t at)
+{
+    while (at < self->size && *self->stop < at)
+        self->stop++;
+    for (size_t next; at < self->size && (next = match_record(self, at)) > 0; at = next) {
+        const tbox_slice_t raw = {self->text + at, next - at - 1};
+        if (add_span(index, raw, DFILE_SOUND) < 0 || add_values(self, index, raw.size) < 0)
+            return -1;
+    }
+    return (ssize_t)at;
+}
+
+/* Adds one record of any shape, or passes a blank line. Returns the place after it, or -1. */
+static ssize_t add_walked(parser_t *self, dfile_index_t *index, size_t at)
+{
+    const char *first = self->text + at, *end = memchr(first, self->separator, self->size - at);
+    const tbox_slice_t raw = {first, (size_t)(end - first)};
+    dfile_json_cursor_t cursor = {first, .end = end};
     dfile_json_peek(&cursor);
-    return cursor.at == cursor.end;
+    if (cursor.at == end) {
+        index->line_count += count_newlines(first, end + 1);
+        return end + 1 - self->text;
+    }
+    const int sound = walk_record(self, raw);
+    if (sound < 0 || add_span(index, raw, sound ? DFILE_SOUND : DFILE_MALFORMED) < 0 ||
+        (sound && add_values(self, index, raw.size) < 0))
+        return -1;
+    return end + 1 - self->text;
 }
 
 static int parse(dfile_index_t *index)
 {
-    const tbox_slice_t text = dfile_index_bytes(index);
     parser_t self;
-    if (dfile_index_start_copy(index) < 0 || start_parser(&self, index, text, &index->bitmaps) < 0)
+    if (dfile_index_start_copy(index) < 0 ||
+        start_parser(&self, index, dfile_index_bytes(index)) < 0)
         return -1;
-    for (size_t at = 0, next; at < text.size; at = next) {
-        const char *record = text.data + at;
-        const bool matches = self.shape->size > 0 && (next = match_record(&self, at)) > 0;
-        if (!matches)
-            next =
-                at + 1 + (size_t)((char *)memchr(record, self.separator, text.size - at) - record);
-        dfile_span_t span = {.raw = {record, next - at - 1}};
-        const bool is_skipped = !matches && is_blank(span.raw);
-        const int sound = matches || is_skipped ? 1 : walk_record(&self, span.raw);
-        place_span(index, &span);
-        if (is_skipped)
-            continue;
-        span.flaw = sound ? DFILE_SOUND : DFILE_MALFORMED;
-        if (sound < 0 || dfile_spans_add(sound ? &index->sound : &index->flawed, span) < 0 ||
-            (sound && add_values(index, self.values, span.raw.size) < 0))
-            return -1;
+    ssize_t at = 0;
+    while (at >= 0 && (size_t)at < self.size) {
+        at = add_walked(&self, index, (size_t)at);
+        if (at >= 0 && self.shape->size > 0)
+            at = add_matching(&self, index, (size_t)at);
     }
     index->text = index->squeezed.data;
-    return 0;
+    return at < 0 ? -1 : 0;
 }
 
 /* Reasons are not kept, as most flawed records are never explained: it is walked again. */
@@ -324,8 +397,7 @@ static void explain(const dfile_index_t *index, const dfile_span_t *span)
 {
     dfile_index_t scratch = {index->format, index->field_count, .wanted = index->wanted};
     parser_t self;
-    if (start_parser(&self, &scratch, span->raw, &scratch.bitmaps) == 0 &&
-        walk_record(&self, span->raw) == 0) {
+    if (start_parser(&self, &scratch, span->raw) == 0 && walk_record(&self, span->raw) == 0) {
         dfile_json_place_flaw(index->format, span->raw, &self.cursor);
         if (self.name_size > 0)
             tbox_prefix_error("field %s",

@@ -22,8 +22,8 @@ typedef struct {
 
 static const column_type_t column_types[] = {
     {"DECIMAL", DFILE_NUMBER, "", ""},
-    {"DOUBLE", DFILE_NUMBER, "", ""},
-    {"FLOAT", DFILE_NUMBER, "", ""},
+    {"DOUBLE", DFILE_NUMBER, "nullif(", ", 'NaN')"}, /* many programs write that for no value */
+    {"FLOAT", DFILE_NUMBER, "nullif(", ", 'NaN')"},
     {"DATE", DFILE_DATE, "", ""},
     {"TIMESTAMP WITH TIME ZONE", DFILE_TIME, "make_timestamp(epoch_us(", "))"}, /* in UTC */
     {"TIMESTAMP", DFILE_TIME, "", ""},

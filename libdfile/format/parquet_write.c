@@ -6,6 +6,7 @@
 #include "codecs.h"
 #include "duckdb.h"
 #include "encode.h"
+#include "json.h"
 #include "tbox/decimal.h"
 #include "tbox/file.h"
 
@@ -35,13 +36,16 @@ static int measure_number(tbox_slice_t value, dfile_digits_t *digits)
 }
 
 /* duckdb would refuse a bad value too, but could not say which record of the input had it. */
-static int measure_value(tbox_slice_t value, dfile_kind_t kind, dfile_digits_t *digits)
+static int measure_value(tbox_slice_t value, dfile_type_t type, dfile_digits_t *digits)
 {
     if (value.size == 0)
         return 0;
-    if (kind == DFILE_NUMBER)
+    if (type.kind == DFILE_NUMBER)
         return measure_number(value, digits);
-    const char *point = kind == DFILE_TIME ? memchr(value.data, '.', value.size) : NULL;
+    if (type.was_json_number &&
+        !(dfile_json_is_number(value) && measure_number(value, digits) == 0))
+        raise_to(&digits->whole, TBOX_DECIMAL_DIGITS + 1); /* so it stays text */
+    const char *point = type.kind == DFILE_TIME ? memchr(value.data, '.', value.size) : NULL;
     if (point != NULL)
         raise_to(&digits->places, (int)(value.data + value.size - point - 1));
     return dfile_require_utf8(value, "Parquet");
@@ -53,7 +57,7 @@ int dfile_parquet_measure(const dfile_layout_t *layout, const dfile_batch_t *bat
     for (size_t position = 0; position < batch->count; position++) {
         const dfile_record_t record = dfile_batch_record(batch, position);
         for (size_t field = 0; field < layout->count; field++)
-            if (measure_value(dfile_record_value(record, field), layout->types[field].kind,
+            if (measure_value(dfile_record_value(record, field), layout->types[field],
                               &digits[field]) < 0)
                 return dfile_fail_at(batch, position, layout->names[field]);
     }
@@ -76,6 +80,14 @@ int dfile_parquet_open(const dfile_layout_t *layout, tbox_buffer_t *opening)
     dfile_sql_t sql = {0};
     dfile_sql_add(&sql, "SET preserve_insertion_order = true");
     return dfile_duckdb_ask(&sql, -1, opening);
+}
+
+/* A field of JSON's numbers is one of numbers here too, if a decimal can hold them all. */
+static dfile_type_t stored_type(dfile_type_t type, const dfile_digits_t *digits)
+{
+    if (type.was_json_number && digits->whole + digits->places <= TBOX_DECIMAL_DIGITS)
+        type.kind = DFILE_NUMBER;
+    return type;
 }
 
 static int add_type(dfile_sql_t *sql, dfile_type_t type, const dfile_digits_t *digits)
@@ -106,9 +118,8 @@ static int write_statement(dfile_sql_t *sql, const dfile_layout_t *layout,
 {
     dfile_sql_add(sql, "COPY (SELECT ");
     for (size_t field = 0; field < layout->count; field++) {
-        dfile_sql_add(sql,
-                      layout->types[field].kind >= DFILE_NUMBER ? "%sc%zu " : "%sifnull(c%zu,'') ",
-                      field > 0 ? "," : "", field);
+        const bool is_text = stored_type(layout->types[field], &digits[field]).kind < DFILE_NUMBER;
+        dfile_sql_add(sql, is_text ? "%sifnull(c%zu,'') " : "%sc%zu ", field > 0 ? "," : "", field);
         dfile_sql_add_quoted(sql, layout->names[field], '"');
     }
     dfile_sql_add(sql,
@@ -118,7 +129,7 @@ static int write_statement(dfile_sql_t *sql, const dfile_layout_t *layout,
                   DFILE_LONGEST_RECORD + 2, DFILE_LONGEST_RECORD + 2);
     for (size_t field = 0; field < layout->count; field++) {
         dfile_sql_add(sql, "%sc%zu:", field > 0 ? "," : "", field);
-        if (add_type(sql, layout->types[field], &digits[field]) < 0)
+        if (add_type(sql, stored_type(layout->types[field], &digits[field]), &digits[field]) < 0)
             return tbox_fail_within("field %s", layout->names[field]);
     }
     dfile_sql_add(sql, "})) TO '/dev/stdout' (FORMAT parquet, USE_TMP_FILE false)");

@@ -106,14 +106,18 @@ KERNEL size_t squeeze(tbox_slice_t text, const uint64_t *drop, const uint64_t *e
     return listed;
 }
 
-KERNEL void mark_json(tbox_slice_t text, char *string_stops, char *non_digits)
+KERNEL size_t mark_json(tbox_slice_t text, uint32_t *stops, char *non_digits)
 {
+    size_t listed = 0;
     for (size_t at = 0; at < text.size; at += 64) {
         vector_t bytes = load(text.data + at);
-        tbox_store_word(string_stops + at / 8,
-                        match(bytes, '"') | match(bytes, '\\') | below(bytes, ' '));
+        uint64_t found =
+            (match(bytes, '"') | match(bytes, '\\') | below(bytes, ' ')) & within(text, at);
+        list_bits(found, (uint32_t)at, stops + listed);
+        listed += count_bits(found);
         tbox_store_word(non_digits + at / 8, below(bytes, '0') | ~below(bytes, '9' + 1));
     }
+    return listed;
 }
 
 #define SCANNER(name, usable)                                    \

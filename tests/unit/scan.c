@@ -62,18 +62,18 @@ static void check_squeeze(const tbox_scanner_t *scanner, tbox_slice_t text)
 
 static void check_mark_json(const tbox_scanner_t *scanner, tbox_slice_t text)
 {
-    char stops[8 * WORDS + TBOX_PADDING] = {0}, non_digits[8 * WORDS + TBOX_PADDING] = {0};
-    scanner->mark_json(text, stops, non_digits);
-    size_t next_stop = SIZE_MAX, next_non_digit = SIZE_MAX;
+    uint32_t stops[LONGEST + TBOX_SCAN_SPARE_OFFSETS];
+    char non_digits[8 * WORDS + TBOX_PADDING] = {0};
+    size_t count = scanner->mark_json(text, stops, non_digits), next_non_digit = SIZE_MAX;
     for (size_t at = text.size; at-- > 0;) {
-        const unsigned char c = (unsigned char)text.data[at];
-        if (c == '"' || c == '\\' || c < 0x20 || c >= 0x80)
-            next_stop = at;
+        const char c = text.data[at];
+        if (tbox_is_json_stop(c))
+            require(count > 0 && stops[--count] == at);
         if (c < '0' || c > '9')
             next_non_digit = at;
-        require(next_stop == SIZE_MAX || tbox_next_marked(stops, at) == next_stop);
         require(next_non_digit == SIZE_MAX || tbox_next_marked(non_digits, at) == next_non_digit);
     }
+    assert_int_equal(count, 0);
 }
 
 static void scanner_agrees_with_loops(void **state)

@@ -94,7 +94,10 @@ static void an_aborted_write_fails_the_reader_of_its_pipe(void **state)
     require(out != NULL);
     dfile_write_abort(out);
     snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
-    assert_refused(dfile_read_open(&cfg, NULL, 0, NULL, 0, 1, 1), "writing this input failed");
+    dfile_t *in = dfile_read_open(&cfg, NULL, 0, NULL, 0, 1, 1);
+    assert_int_equal(dfile_read(in), -1);
+    assert_int_equal(dfile_read_close(in), -1);
+    assert_reported_once(Tbox_failure, "writing this input failed");
     dfile_cfg_free(&cfg);
     close(ends[0]);
     close(ends[1]);

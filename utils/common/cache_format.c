@@ -38,7 +38,7 @@ static int read_names(dfile_layout_t *layout, tbox_slice_t names, size_t count)
 {
     while (layout->count < count) {
         size_t size = strnlen(names.data, names.size);
-        if (size == names.size)
+        if (size == 0 || size == names.size)
             return damaged();
         if (dfile_layout_add(layout, (tbox_slice_t){names.data, size}) < 0)
             return -1;

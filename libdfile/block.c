@@ -181,34 +181,32 @@ int dfile_block_parse(dfile_block_t *block)
     return 0;
 }
 
-/* Records are counted from the first after any header, and empty lines are not counted; so where
- * the line's number differs, it is given too. */
-static char *format_place(const dfile_block_t *block, const dfile_span_t *span)
+/* The record, blamed for the current reason. Records are counted from the first after any header,
+ * and empty lines are not counted; so the line's number is given too. In a share, records are
+ * counted from its start, which is put in `room`. */
+static dfile_reject_t describe(const dfile_block_t *block, const dfile_span_t *span,
+                               const char *field, char room[TBOX_ERROR_SIZE])
 {
-    uint64_t record = block->records_before + span->number + 1;
-    uint64_t line = block->lines_before + span->line + 1;
-    if (block->member->share_start > 0)
-        return tbox_format("%s: the share from byte %" PRIu64 ": record %" PRIu64,
-                           block->member->name, block->member->share_start + 1, record);
-    if (line == record || !dfile_has_lines(block->index.format))
-        return tbox_format("%s: record %" PRIu64, block->member->name, record);
-    return tbox_format("%s: record %" PRIu64 " (line %" PRIu64 ")", block->member->name, record,
-                       line);
+    const dfile_member_t *member = block->member;
+    dfile_reject_t reject = {
+        member->name, block->records_before + span->number + 1, 0, field, tbox_error(), span->raw};
+    if (member->share_start > 0) {
+        snprintf(room, TBOX_ERROR_SIZE, "%s: the share from byte %" PRIu64, member->name,
+                 member->share_start + 1);
+        reject.file = room;
+    } else if (dfile_has_lines(block->index.format)) {
+        reject.line = block->lines_before + span->line + 1;
+    }
+    return reject;
 }
 
 /* Sets the record aside for the current reason, or fails with its place. */
-static int blame(dfile_block_t *block, const dfile_span_t *span, bool may_reject)
+static int blame(dfile_block_t *block, const dfile_span_t *span, const char *field, bool may_reject)
 {
-    char *place = format_place(block, span);
-    if (place == NULL)
-        return -1;
-    bool rejected = may_reject && block->takes_rejects &&
-                    tbox_buffer_format(&block->rejects, "%s\t%s\t", place, tbox_error()) == 0 &&
-                    tbox_buffer_add(&block->rejects, span->raw) == 0 &&
-                    tbox_buffer_add(&block->rejects, tbox_slice_of("\n")) == 0;
-    tbox_prefix_error("%s", place);
-    free(place);
-    return rejected ? tbox_strings_add(&block->reject_reasons, tbox_slice_of(tbox_error())) : -1;
+    char room[TBOX_ERROR_SIZE];
+    const dfile_reject_t reject = describe(block, span, field, room);
+    return may_reject && block->takes_rejects ? dfile_reject_list_add(&block->rejects, &reject)
+                                              : dfile_reject_fail(&reject);
 }
 
 /* Such a flaw may have swallowed or shifted any number of good records. */
@@ -266,12 +264,12 @@ static int warn_of_first(dfile_block_t *block, dfile_warning_t kind,
     for (size_t i = 0; i < index->sound.count; i++) {
         if (!applies(index->format, index->sound.items[i].raw))
             continue;
-        char *place = format_place(block, &index->sound.items[i]);
-        if (place == NULL)
-            return -1;
+        char room[TBOX_ERROR_SIZE];
+        dfile_reject_t doubted = describe(block, &index->sound.items[i], NULL, room);
+        doubted.reason = text;
+        dfile_reject_fail(&doubted);
         if (dfile_should_warn(index->format, kind))
-            tbox_warn("%s: %s", place, text);
-        free(place);
+            tbox_warn("%s", tbox_error());
         break;
     }
     return 0;
@@ -312,7 +310,7 @@ int dfile_block_number(dfile_block_t *block)
         dfile_explain_flaw(index, span);
         if (!block->takes_rejects)
             advise_by_position(block);
-        if (blame(block, span, !spoils_others(index, span)) < 0)
+        if (blame(block, span, NULL, !spoils_others(index, span)) < 0)
             return -1;
     }
     if (block->fault == DFILE_SOUND)
@@ -321,22 +319,20 @@ int dfile_block_number(dfile_block_t *block)
                                .line = (uint32_t)index->line_count,
                                .flaw = block->fault};
     dfile_explain_flaw(index, &rest);
-    return blame(block, &rest, false);
+    return blame(block, &rest, NULL, false);
 }
 
 static int blame_position(const dfile_batch_t *batch, size_t position, const char *field,
                           bool may_reject)
 {
-    if (field != NULL)
-        tbox_prefix_error("field %s", field);
     for (; batch->origin != NULL; batch = batch->origin)
         position = batch->origins[batch->rows[position]];
     if (batch->block == NULL)
-        return -1;
+        return field != NULL ? tbox_fail_within("field %s", field) : -1;
     dfile_index_t *index = &batch->block->index;
     if (!index->described && dfile_parser_of(index->format)->describe(index) < 0)
         return -1;
-    return blame(batch->block, &index->sound.items[batch->rows[position]], may_reject);
+    return blame(batch->block, &index->sound.items[batch->rows[position]], field, may_reject);
 }
 
 void dfile_prefix_place(const dfile_batch_t *batch, size_t position, const char *field)
@@ -358,6 +354,5 @@ void dfile_block_free(dfile_block_t *block)
     free(block->batch.rows);
     dfile_keys_free(&block->batch.keys);
     dfile_builder_free(&block->reordered);
-    tbox_buffer_free(&block->rejects);
-    tbox_strings_free(&block->reject_reasons);
+    dfile_reject_list_free(&block->rejects);
 }

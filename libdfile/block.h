@@ -28,8 +28,7 @@ typedef struct dfile_block {
     size_t filtered, first_disorder;
 
     bool takes_rejects;
-    tbox_buffer_t rejects;         /* as they will be written */
-    tbox_strings_t reject_reasons; /* each with its place */
+    dfile_reject_list_t rejects;
 } dfile_block_t;
 
 /* The part of a record that each block leaves for the next. */
@@ -45,9 +44,5 @@ int dfile_block_parse(dfile_block_t *block);
 int dfile_block_number(dfile_block_t *block);
 
 void dfile_block_free(dfile_block_t *block);
-
-/* A reader takes a turn when it opens, and hands in each block's rejects under it. */
-size_t dfile_rejects_take_turn(dfile_rejects_t *rejects);
-int dfile_rejects_add(dfile_rejects_t *rejects, size_t turn, const dfile_block_t *block);
 
 #endif

@@ -1,7 +1,9 @@
 /* Putting a run's outputs in place. Whatever can run out of space comes before the first rename. */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "output.h"
+#include "tbox/file.h"
 #include "tbox/pipeline.h"
 
 /* Sealing mostly waits for the disk, and each seal at once takes descriptors. */
@@ -28,6 +30,53 @@ static int seal_all(dfile_writer_t *const writers[], size_t writer_count,
         if (tbox_outfile_seal(others[i]) < 0)
             return -1;
     return 0;
+}
+
+/* An output's claim on a file that exists. `owner` tells the writers and the other files apart. */
+typedef struct {
+    size_t owner;
+    bool direct, for_people;
+} claim_t;
+
+/* Two outputs may be a terminal or /dev/null. What is printed for people may share a stream with
+ * anything, and partitions may be hard links to each other, for each is replaced alone. */
+static int stake_claim(tbox_table_t *claims, const tbox_outfile_t *file, claim_t claim)
+{
+    const struct stat *present = tbox_outfile_present(file);
+    if (present == NULL || S_ISCHR(present->st_mode))
+        return 0;
+    claim.direct = tbox_outfile_target(file) == NULL;
+    claim.for_people |= tbox_named_descriptor(tbox_outfile_name(file)) == STDERR_FILENO;
+    bool added;
+    void *value;
+    if (tbox_table_lookup(claims, tbox_file_key(&(tbox_file_key_t){0}, present), sizeof claim,
+                          &added, &value) < 0)
+        return -1;
+    claim_t *earlier = value;
+    const bool shared =
+        claim.direct && earlier->direct && (claim.for_people || earlier->for_people);
+    if (!added && !shared && earlier->owner != claim.owner)
+        return tbox_fail("%s: two outputs are this same file", tbox_outfile_name(file));
+    if (added || earlier->for_people)
+        *earlier = claim;
+    return 0;
+}
+
+/* Outputs that are one file not yet there are found when they are put in place. */
+static int check_distinct(dfile_writer_t *const writers[], size_t writer_count,
+                          tbox_outfile_t *const others[], size_t other_count)
+{
+    tbox_table_t claims;
+    int status = tbox_table_init(&claims);
+    for (size_t i = 0; i < writer_count; i++) {
+        const claim_t claim = {i, .for_people = writers[i]->entry->format.syntax == DFILE_DISPLAY};
+        for (size_t part = 0; part < writers[i]->part_count && status == 0; part++)
+            status = stake_claim(&claims, writers[i]->parts[part]->file, claim);
+    }
+    for (size_t i = 0; i < other_count && status == 0; i++)
+        status = stake_claim(&claims, others[i], (claim_t){.owner = writer_count + i});
+    tbox_table_free(&claims);
+    return status;
 }
 
 static int spare_output(dfile_writer_t *writer, const tbox_outfile_t *file)
@@ -114,7 +163,9 @@ int dfile_publish(dfile_writer_t *const writers[], size_t writer_count,
     for (size_t i = 0; i < writer_count; i++)
         warn_of_blanks(writers[i]);
     outputs_t all = {0};
-    int status = seal_all(writers, writer_count, others, other_count);
+    int status = check_distinct(writers, writer_count, others, other_count);
+    if (status == 0)
+        status = seal_all(writers, writer_count, others, other_count);
     if (status == 0)
         status = settle_stale(writers, writer_count, others, other_count);
     if (status == 0 &&

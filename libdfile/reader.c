@@ -70,11 +70,10 @@ static void recycle(dfile_block_t *block)
         dfile_member_free(block->member);
     block->member = NULL;
     block->last_of_member = block->last_of_all = block->paused = block->index.surveyed = false;
-    block->size_to_load = block->raw.size = block->rejects.size = 0;
+    block->size_to_load = block->raw.size = 0;
     block->batch.count = block->filtered = 0;
     block->index.record_count = block->index.flawed.count = 0;
     block->fault = DFILE_SOUND;
-    tbox_strings_free(&block->reject_reasons);
 }
 
 static int fetch(void *context, void *item, unsigned worker)
@@ -226,6 +225,16 @@ static int choose_block_size(size_t *size)
     return 0;
 }
 
+static int join_rejects(dfile_reader_t *reader, char *const paths[], size_t path_count)
+{
+    for (size_t i = 0; i < path_count; i++)
+        if (dfile_rejects_check_input(reader->rejects, paths[i]) < 0)
+            return -1;
+    ssize_t turn = dfile_rejects_take_turn(reader->rejects, reader->entry->layout);
+    reader->rejects_turn = (size_t)turn;
+    return turn < 0 ? -1 : 0;
+}
+
 dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], size_t path_count,
                                   const dfile_reader_options_t *options)
 {
@@ -236,15 +245,15 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
     reader->entry = entry;
     reader->threads = options->threads;
     reader->depth = depth;
-    if ((reader->rejects = options->rejects) != NULL)
-        reader->rejects_turn = dfile_rejects_take_turn(reader->rejects);
+    reader->rejects = options->rejects;
     for (dfile_block_t *block = reader->blocks; block < reader->blocks + depth; block++) {
         block->batch.block = block;
         block->takes_rejects = reader->rejects != NULL;
     }
 
     if (choose_block_size(&reader->block_size) < 0 ||
-        dfile_multifile_open(&reader->members, entry, paths, path_count, options) < 0) {
+        dfile_multifile_open(&reader->members, entry, paths, path_count, options) < 0 ||
+        (reader->rejects != NULL && join_rejects(reader, paths, path_count) < 0)) {
         dfile_reader_close(reader);
         return NULL;
     }
@@ -306,13 +315,17 @@ dfile_batch_t *dfile_reader_begin_batch(dfile_reader_t *reader)
 
 int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch)
 {
-    const dfile_block_t *block = batch->block;
-    if (block->reject_reasons.count > 0 &&
-        dfile_rejects_add(reader->rejects, reader->rejects_turn, block) < 0)
+    dfile_block_t *block = batch->block;
+    const size_t read = block->index.record_count + block->index.flawed.count;
+    ssize_t rejected =
+        reader->rejects == NULL
+            ? 0
+            : dfile_rejects_hand_in(reader->rejects, reader->rejects_turn, &block->rejects, read);
+    if (rejected < 0)
         return -1;
-    reader->counts.read += block->index.record_count + block->index.flawed.count;
+    reader->counts.read += read;
     reader->counts.filtered += block->filtered;
-    reader->counts.rejected += block->reject_reasons.count;
+    reader->counts.rejected += (size_t)rejected;
     reader->finished = block->last_of_all;
     reader->unterminated = block->last_of_member && block->member->unterminated;
     return !reader->finished;

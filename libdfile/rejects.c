@@ -3,7 +3,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "block.h"
+#include "output.h"
+#include "reject_list.h"
 #include "tbox/file.h"
 #include "tbox/tempfile.h"
 
@@ -12,25 +13,57 @@ typedef struct {
     uint64_t offset;
 } extent_t;
 
+/* The counts of all the inputs that have these fields. A layout of NULL stands for the steps. */
+typedef struct {
+    dfile_layout_t *layout;
+    uint64_t read, rejected;
+} tally_t;
+
 struct dfile_rejects {
     tbox_outfile_t *file;
+    dfile_entry_t *entry;
+    dfile_layout_t *fields;
+    dfile_writer_t *table;
     uint64_t count, most;
-    atomic_size_t turns;
 
     pthread_mutex_t lock;
     int spool;
     uint64_t spool_size;
     extent_t *extents;
     size_t extent_count, extent_capacity;
+    tally_t *tallies;
+    size_t tally_count, tally_capacity;
+    size_t *tally_of; /* for each turn */
+    size_t turn_count, turn_capacity;
 };
 
-dfile_rejects_t *dfile_rejects_open(const char *path, uint64_t most)
+static int open_table(dfile_rejects_t *rejects, const dfile_rejects_options_t *options)
+{
+    static const struct {
+        const char *name;
+        dfile_kind_t kind;
+    } fields[] = {{"file", DFILE_TEXT},  {"record", DFILE_NUMBER}, {"line", DFILE_NUMBER},
+                  {"field", DFILE_TEXT}, {"reason", DFILE_TEXT},   {"text", DFILE_TEXT}};
+    if ((rejects->entry = dfile_entry_find(options->table)) == NULL ||
+        (rejects->fields = dfile_layout_new(rejects->entry->name, '.')) == NULL)
+        return -1;
+    for (size_t i = 0; i < TBOX_COUNT(fields); i++)
+        if (dfile_layout_add_typed(rejects->fields, tbox_slice_of(fields[i].name),
+                                   (dfile_type_t){.kind = fields[i].kind, .point = '.'}) < 0)
+            return -1;
+    const dfile_writer_options_t writing = {options->tags, rejects->fields, .threads = 1};
+    return (rejects->table = dfile_writer_open(rejects->entry, &writing)) != NULL ? 0 : -1;
+}
+
+dfile_rejects_t *dfile_rejects_open(const dfile_rejects_options_t *options)
 {
     dfile_rejects_t *rejects = tbox_new(1, sizeof *rejects);
     if (rejects == NULL)
         return NULL;
-    *rejects = (dfile_rejects_t){.most = most, .lock = PTHREAD_MUTEX_INITIALIZER, .spool = -1};
-    if ((rejects->file = tbox_outfile_open(path)) == NULL ||
+    *rejects =
+        (dfile_rejects_t){.most = options->most, .lock = PTHREAD_MUTEX_INITIALIZER, .spool = -1};
+    if ((options->path != NULL && (rejects->file = tbox_outfile_open(options->path)) == NULL) ||
+        (options->table != NULL && open_table(rejects, options) < 0) ||
         (rejects->spool = tbox_scratch_file()) < 0) {
         dfile_rejects_close(rejects);
         return NULL;
@@ -38,34 +71,100 @@ dfile_rejects_t *dfile_rejects_open(const char *path, uint64_t most)
     return rejects;
 }
 
-size_t dfile_rejects_take_turn(dfile_rejects_t *rejects)
+int dfile_rejects_check_input(const dfile_rejects_t *rejects, const char *path)
 {
-    return atomic_fetch_add(&rejects->turns, 1);
-}
-
-static int spool(dfile_rejects_t *rejects, size_t turn, const dfile_block_t *block)
-{
-    uint64_t allowed = rejects->most - rejects->count;
-    if (block->reject_reasons.count > allowed)
-        return tbox_fail("too many rejects, past the limit of %" PRIu64 " (--max-rejects): %s",
-                         rejects->most, block->reject_reasons.items[allowed]);
-    if (TBOX_RESERVE(rejects->extents, rejects->extent_capacity, rejects->extent_count + 1) < 0)
-        return -1;
-    if (tbox_write(rejects->spool, block->rejects.data, block->rejects.size) < 0)
-        return tbox_fail_within("a temporary file in %s", tbox_scratch_directory());
-    rejects->extents[rejects->extent_count++] =
-        (extent_t){turn, block->rejects.size, rejects->spool_size};
-    rejects->spool_size += block->rejects.size;
-    rejects->count += block->reject_reasons.count;
+    const tbox_outfile_t *const files[] = {rejects->file,
+                                           rejects->table ? rejects->table->parts[0]->file : NULL};
+    struct stat input;
+    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input)) < 0)
+        return tbox_fail_errno("%s: cannot open", path);
+    for (size_t i = 0; i < TBOX_COUNT(files) && S_ISREG(input.st_mode); i++) {
+        const struct stat *old = files[i] != NULL ? tbox_outfile_present(files[i]) : NULL;
+        if (old != NULL && tbox_same_file(old, &input))
+            return tbox_fail("%s: the rejects cannot go to an input; give them a file of their own",
+                             tbox_outfile_name(files[i]));
+    }
     return 0;
 }
 
-int dfile_rejects_add(dfile_rejects_t *rejects, size_t turn, const dfile_block_t *block)
+static ssize_t find_tally(dfile_rejects_t *rejects, const dfile_layout_t *layout)
+{
+    for (size_t i = 0; i < rejects->tally_count; i++) {
+        const dfile_layout_t *other = rejects->tallies[i].layout;
+        if (other != NULL && layout != NULL ? dfile_layout_equal(other, layout) : other == layout)
+            return (ssize_t)i;
+    }
+    if (TBOX_RESERVE(rejects->tallies, rejects->tally_capacity, rejects->tally_count + 1) < 0)
+        return -1;
+    tally_t *tally = &rejects->tallies[rejects->tally_count++];
+    *tally = (tally_t){0};
+    if (layout != NULL && ((tally->layout = dfile_layout_new(layout->owner, '.')) == NULL ||
+                           dfile_layout_add_all(tally->layout, layout) < 0))
+        return -1;
+    return tally - rejects->tallies;
+}
+
+ssize_t dfile_rejects_take_turn(dfile_rejects_t *rejects, const dfile_layout_t *layout)
 {
     pthread_mutex_lock(&rejects->lock);
-    int status = spool(rejects, turn, block);
+    ssize_t tally = find_tally(rejects, layout), turn = -1;
+    if (tally >= 0 &&
+        TBOX_RESERVE(rejects->tally_of, rejects->turn_capacity, rejects->turn_count + 1) == 0) {
+        turn = (ssize_t)rejects->turn_count++;
+        rejects->tally_of[turn] = (size_t)tally;
+    }
     pthread_mutex_unlock(&rejects->lock);
+    return turn;
+}
+
+static tbox_slice_t bytes_of(const dfile_reject_list_t *list, size_t item)
+{
+    return (tbox_slice_t){list->bytes.data + list->items[item].offset, list->items[item].size};
+}
+
+static int refuse_excess(const dfile_rejects_t *rejects, tbox_slice_t bytes)
+{
+    const dfile_reject_t reject = dfile_reject_unpack(&bytes);
+    dfile_reject_fail(&reject);
+    return tbox_fail_within("too many rejects, past the limit of %" PRIu64 " (--max-rejects)",
+                            rejects->most);
+}
+
+static int spool(dfile_rejects_t *rejects, size_t turn, const dfile_reject_list_t *list)
+{
+    uint64_t allowed = rejects->most - rejects->count;
+    if (list->count > allowed)
+        return refuse_excess(rejects, bytes_of(list, allowed));
+    tbox_buffer_t ordered = {0};
+    int status =
+        TBOX_RESERVE(rejects->extents, rejects->extent_capacity, rejects->extent_count + 1);
+    for (size_t i = 0; i < list->count && status == 0; i++)
+        status = tbox_buffer_add(&ordered, bytes_of(list, i));
+    if (status == 0 && tbox_write(rejects->spool, ordered.data, ordered.size) < 0)
+        status = tbox_fail_within("a temporary file in %s", tbox_scratch_directory());
+    if (status == 0) {
+        rejects->extents[rejects->extent_count++] =
+            (extent_t){turn, ordered.size, rejects->spool_size};
+        rejects->spool_size += ordered.size;
+        rejects->count += list->count;
+    }
+    tbox_buffer_free(&ordered);
     return status;
+}
+
+ssize_t dfile_rejects_hand_in(dfile_rejects_t *rejects, size_t turn, dfile_reject_list_t *list,
+                              uint64_t read)
+{
+    dfile_reject_list_settle(list);
+    const size_t count = list->count;
+    pthread_mutex_lock(&rejects->lock);
+    int status = count > 0 ? spool(rejects, turn, list) : 0;
+    tally_t *tally = &rejects->tallies[rejects->tally_of[turn]];
+    tally->read += read;
+    tally->rejected += count;
+    pthread_mutex_unlock(&rejects->lock);
+    list->count = list->bytes.size = 0;
+    return status < 0 ? -1 : (ssize_t)count;
 }
 
 static int by_turn(const void *left, const void *right)
@@ -76,25 +175,140 @@ static int by_turn(const void *left, const void *right)
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-static int copy_extent(const dfile_rejects_t *rejects, extent_t extent, tbox_buffer_t *room)
+static int load_extent(const dfile_rejects_t *rejects, extent_t extent, tbox_buffer_t *room)
 {
+    room->size = 0;
     if (tbox_buffer_reserve(room, extent.size) < 0)
         return -1;
     if (tbox_read_at(rejects->spool, room->data, extent.size, extent.offset) < 0)
         return tbox_fail_within("a temporary file in %s", tbox_scratch_directory());
-    return tbox_outfile_write(rejects->file, room->data, extent.size);
+    room->size = extent.size;
+    return 0;
 }
 
-tbox_outfile_t *dfile_rejects_finish(dfile_rejects_t *rejects)
+/* The rejects will not be published, so the message gives the first. */
+static int refuse_all(const dfile_rejects_t *rejects, size_t tally)
 {
-    if (rejects->extent_count > 0)
-        qsort(rejects->extents, rejects->extent_count, sizeof *rejects->extents, by_turn);
+    const extent_t *extent = rejects->extents, *const end = extent + rejects->extent_count;
+    while (extent + 1 < end && rejects->tally_of[extent->turn] != tally)
+        extent++;
+    tbox_buffer_t room = {0};
+    if (load_extent(rejects, *extent, &room) == 0) {
+        const dfile_reject_t first = dfile_reject_unpack(&(tbox_slice_t){room.data, room.size});
+        dfile_reject_fail(&first);
+        tbox_prefix_error("every record was rejected, starting with this");
+    }
+    tbox_buffer_free(&room);
+    return -1;
+}
+
+/* A step's rejects cannot be traced to an input. They count against each, if nothing was written.
+ */
+static int check_survivors(const dfile_rejects_t *rejects, bool wrote_nothing)
+{
+    uint64_t by_steps = 0;
+    for (size_t i = 0; i < rejects->tally_count && wrote_nothing; i++)
+        by_steps += rejects->tallies[i].layout == NULL ? rejects->tallies[i].rejected : 0;
+    for (size_t i = 0; i < rejects->tally_count; i++) {
+        const tally_t *tally = &rejects->tallies[i];
+        if (tally->read > 0 &&
+            (tally->rejected == tally->read || tally->rejected + by_steps == tally->read))
+            return refuse_all(rejects, i);
+    }
+    return 0;
+}
+
+static int write_text(tbox_outfile_t *file, tbox_slice_t packed)
+{
+    tbox_buffer_t text = {0};
+    int status = 0;
+    while (packed.size > 0 && status == 0) {
+        const dfile_reject_t reject = dfile_reject_unpack(&packed);
+        if (dfile_reject_add_place(&reject, &text) < 0 || tbox_buffer_format(&text, "\t") < 0 ||
+            (reject.field != NULL && tbox_buffer_format(&text, "field %s: ", reject.field) < 0) ||
+            tbox_buffer_format(&text, "%s\t", reject.reason) < 0 ||
+            tbox_buffer_add(&text, reject.text) < 0 || tbox_buffer_format(&text, "\n") < 0)
+            status = -1;
+    }
+    if (status == 0)
+        status = tbox_outfile_write(file, text.data, text.size);
+    tbox_buffer_free(&text);
+    return status;
+}
+
+static int add_number(dfile_builder_t *builder, uint64_t number)
+{
+    char digits[TBOX_PADDING + sizeof "18446744073709551615"] = "";
+    if (number > 0)
+        snprintf(digits, sizeof digits, "%" PRIu64, number);
+    return dfile_builder_add(builder, tbox_slice_of(digits));
+}
+
+static int write_table(dfile_rejects_t *rejects, const dfile_encoder_t *encoder,
+                       tbox_slice_t packed)
+{
+    dfile_builder_t builder = {0};
+    int status = dfile_builder_start(&builder, rejects->fields->count, NULL);
+    while (packed.size > 0 && status == 0) {
+        const dfile_reject_t reject = dfile_reject_unpack(&packed);
+        if (dfile_builder_add(&builder, tbox_slice_of(reject.file)) < 0 ||
+            add_number(&builder, reject.record) < 0 || add_number(&builder, reject.line) < 0 ||
+            dfile_builder_add(&builder, tbox_slice_of(reject.field ? reject.field : "")) < 0 ||
+            dfile_builder_add(&builder, tbox_slice_of(reject.reason)) < 0 ||
+            dfile_builder_add(&builder, reject.text) < 0 ||
+            dfile_builder_end_record(&builder, 0) < 0)
+            status = -1;
+    }
+    if (status == 0 && dfile_write_batch(encoder, dfile_builder_batch(&builder)) < 0)
+        status = tbox_fail_within("the rejects table");
+    dfile_builder_free(&builder);
+    return status;
+}
+
+static int write_all(dfile_rejects_t *rejects)
+{
+    const dfile_encoder_t *encoder = NULL;
+    if (rejects->table != NULL &&
+        !(encoder = dfile_writer_encoder(rejects->table, rejects->fields)))
+        return -1;
     tbox_buffer_t room = {0};
     int status = 0;
-    for (size_t i = 0; i < rejects->extent_count && status == 0; i++)
-        status = copy_extent(rejects, rejects->extents[i], &room);
+    for (size_t i = 0; i < rejects->extent_count && status == 0; i++) {
+        status = load_extent(rejects, rejects->extents[i], &room);
+        if (status == 0 && rejects->file != NULL)
+            status = write_text(rejects->file, tbox_buffer_slice(&room));
+        if (status == 0 && encoder != NULL)
+            status = write_table(rejects, encoder, tbox_buffer_slice(&room));
+    }
     tbox_buffer_free(&room);
-    return status == 0 ? rejects->file : NULL;
+    return status;
+}
+
+int dfile_rejects_publish(dfile_rejects_t *rejects, dfile_writer_t *const writers[],
+                          size_t writer_count, tbox_outfile_t *const others[], size_t other_count)
+{
+    if (rejects == NULL)
+        return dfile_publish(writers, writer_count, others, other_count);
+    if (rejects->extent_count > 0)
+        qsort(rejects->extents, rejects->extent_count, sizeof *rejects->extents, by_turn);
+    dfile_writer_t **all_writers = tbox_new(writer_count + 1, sizeof *all_writers);
+    tbox_outfile_t **all_others = tbox_new(other_count + 1, sizeof *all_others);
+    int status = -1;
+    if (all_writers != NULL && all_others != NULL) {
+        uint64_t written = 0;
+        for (size_t i = 0; i < writer_count; i++)
+            written += (all_writers[i] = writers[i])->written;
+        for (size_t i = 0; i < other_count; i++)
+            all_others[i] = others[i];
+        all_writers[writer_count] = rejects->table;
+        all_others[other_count] = rejects->file;
+        if (check_survivors(rejects, written == 0) == 0 && write_all(rejects) == 0)
+            status = dfile_publish(all_writers, writer_count + (rejects->table != NULL), all_others,
+                                   other_count + (rejects->file != NULL));
+    }
+    free(all_others);
+    free(all_writers);
+    return status;
 }
 
 void dfile_rejects_close(dfile_rejects_t *rejects)
@@ -104,7 +318,14 @@ void dfile_rejects_close(dfile_rejects_t *rejects)
     if (rejects->spool >= 0)
         close(rejects->spool);
     tbox_outfile_close(rejects->file);
+    dfile_writer_close(rejects->table);
+    dfile_layout_free(rejects->fields);
+    dfile_entry_free(rejects->entry);
     pthread_mutex_destroy(&rejects->lock);
+    for (size_t i = 0; i < rejects->tally_count; i++)
+        dfile_layout_free(rejects->tallies[i].layout);
+    free(rejects->tallies);
+    free(rejects->tally_of);
     free(rejects->extents);
     free(rejects);
 }

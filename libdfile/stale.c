@@ -9,10 +9,6 @@
 /* It stands for %p in a writer's `pattern`; no partition's name holds it. */
 #define PARTITION "\x01"
 
-typedef struct {
-    uint64_t device, inode;
-} identity_t;
-
 int dfile_stale_prepare(dfile_writer_t *writer, const dfile_writer_options_t *options)
 {
     const dfile_entry_t *entry = writer->entry;
@@ -34,11 +30,9 @@ int dfile_stale_prepare(dfile_writer_t *writer, const dfile_writer_options_t *op
 /* Returns 1 if the file is among those spared, to which it is first added if `add` is set. */
 static int find_spared(dfile_writer_t *writer, const struct stat *file, bool add)
 {
-    const identity_t identity = {file->st_dev, file->st_ino};
     bool added;
     void *unused;
-    return tbox_table_lookup(&writer->spared,
-                             (tbox_slice_t){(const char *)&identity, sizeof identity}, 0,
+    return tbox_table_lookup(&writer->spared, tbox_file_key(&(tbox_file_key_t){0}, file), 0,
                              add ? &added : NULL, &unused);
 }
 

@@ -19,6 +19,7 @@ struct tbox_outfile {
     char *target; /* NULL when written directly */
     int direct_fd;
     tbox_tempfile_t temporary;
+    struct stat present; /* its mode is 0 if there is none */
     const char *model;
     bool must_be_new, is_removal;
 
@@ -103,19 +104,20 @@ static int open_beside_target(tbox_outfile_t *file, const char *path, const stru
 
 static int open_path(tbox_outfile_t *file, const char *path)
 {
-    struct stat old;
+    struct stat *old = &file->present;
     int descriptor = tbox_named_descriptor(path);
     if (descriptor >= 0) {
-        file->direct_fd = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+        if (fstat(descriptor, old) == 0)
+            file->direct_fd = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
     } else if (path[0] == '\0' || path[strlen(path) - 1] == '/') {
         return tbox_fail("the path lacks a file name");
-    } else if (stat(path, &old) < 0) {
+    } else if (stat(path, old) < 0) {
         if (errno == ENOENT)
             return open_beside_target(file, path, NULL);
-    } else if (!S_ISREG(old.st_mode)) {
+    } else if (!S_ISREG(old->st_mode)) {
         file->direct_fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     } else if (access(path, W_OK) == 0) {
-        return open_beside_target(file, path, &old);
+        return open_beside_target(file, path, old);
     }
     return file->direct_fd < 0 ? tbox_fail_errno("cannot open for writing") : 0;
 }
@@ -183,6 +185,11 @@ int tbox_outfile_park(tbox_outfile_t *file)
 const char *tbox_outfile_target(const tbox_outfile_t *file)
 {
     return file->target;
+}
+
+const struct stat *tbox_outfile_present(const tbox_outfile_t *file)
+{
+    return file->present.st_mode != 0 ? &file->present : NULL;
 }
 
 const char *tbox_outfile_name(const tbox_outfile_t *file)

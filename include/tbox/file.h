@@ -36,6 +36,17 @@ static inline bool tbox_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+/* What tells a file from all others, as a key for a table. It lies in `room`. */
+typedef struct {
+    uint64_t device, inode;
+} tbox_file_key_t;
+
+static inline tbox_slice_t tbox_file_key(tbox_file_key_t *room, const struct stat *file)
+{
+    *room = (tbox_file_key_t){file->st_dev, file->st_ino};
+    return (tbox_slice_t){(const char *)room, sizeof *room};
+}
+
 /* Makes the directories that `path` lies in. */
 int tbox_make_parents(const char *path);
 

@@ -14,6 +14,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
 
 typedef struct tbox_outfile tbox_outfile_t;
 
@@ -34,6 +35,9 @@ int tbox_outfile_park(tbox_outfile_t *file);
 
 /* The path with links followed, or NULL if it is written directly. */
 const char *tbox_outfile_target(const tbox_outfile_t *file);
+
+/* The file that is written directly or will be replaced, as it was on opening; NULL if none. */
+const struct stat *tbox_outfile_present(const tbox_outfile_t *file);
 
 /* The name for messages. */
 const char *tbox_outfile_name(const tbox_outfile_t *file);

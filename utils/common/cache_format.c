@@ -4,6 +4,9 @@
 
 static const char magic[8] = "DFCACHE1";
 
+/* In the header, this bit stands for TBOX_ACCOUNTING, so that the low byte is the mark alone. */
+enum { ACCOUNTING = 0x100 };
+
 /* The names follow, each ending in NUL, and then NULs up to a multiple of 8. */
 typedef struct {
     char magic[8];
@@ -16,7 +19,8 @@ int cache_make_header(const dfile_layout_t *layout, const shelf_t *shelf, tbox_b
     header_t header = {.records_size = shelf->size,
                        .record_count = shelf->count,
                        .field_count = (uint32_t)layout->count,
-                       .point = (uint32_t)layout->point};
+                       .point = (uint32_t)tbox_decimal_mark(layout->point) |
+                                (layout->point & TBOX_ACCOUNTING ? ACCOUNTING : 0)};
     memcpy(header.magic, magic, sizeof magic);
     int status = tbox_buffer_add(bytes, (tbox_slice_t){(const char *)&header, sizeof header});
     for (size_t i = 0; i < layout->count && status == 0; i++)
@@ -75,14 +79,15 @@ int cache_validate(cache_t *cache, const char *name, const char *bytes, size_t s
     size -= sizeof header + TBOX_PADDING;
     if (header.names_size % 8 != 0 || header.names_size > size ||
         header.records_size > size - header.names_size || header.field_count == 0 ||
-        ((header.point & ~TBOX_ACCOUNTING) != '.' && (header.point & ~TBOX_ACCOUNTING) != ','))
+        ((header.point & ~ACCOUNTING) != '.' && (header.point & ~ACCOUNTING) != ','))
         return damaged();
 
     const tbox_slice_t names = {bytes + sizeof header, header.names_size};
     cache->records = names.data + names.size;
     cache->size = header.records_size;
     cache->count = header.record_count;
-    if ((cache->layout = dfile_layout_new(name, (char)header.point)) == NULL ||
+    const char point = (char)(header.point | (header.point & ACCOUNTING ? TBOX_ACCOUNTING : 0));
+    if ((cache->layout = dfile_layout_new(name, point)) == NULL ||
         read_names(cache->layout, names, header.field_count) < 0)
         return -1;
     return records_are_sound(cache) ? 0 : damaged();

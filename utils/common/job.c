@@ -103,9 +103,11 @@ static void claim_standard_input(const tbox_strings_t *paths)
 
 static job_input_t *open_input(opened_t *opened, const job_dfile_t *dfile)
 {
-    if (job.rejects == NULL && tool_settings.rejects != NULL)
-        job.rejects =
-            tool_need(dfile_rejects_open(tool_settings.rejects, tool_settings.max_rejects));
+    if (job.rejects == NULL && (tool_settings.rejects || tool_settings.rejects_table)) {
+        const dfile_tags_t tags = job_dfile(NULL, NULL).tags;
+        job.rejects = tool_need(dfile_rejects_open(&(dfile_rejects_options_t){
+            tool_settings.rejects, tool_settings.rejects_table, &tags, tool_settings.max_rejects}));
+    }
     job_input_t *input = &opened->input;
     opened->name = opened->entry->name;
     tool_check(dfile_entry_inputs(opened->entry, &opened->tags, &input->paths));
@@ -194,9 +196,9 @@ static dfile_writer_t *open_writer(opened_t *opened, const job_dfile_t *dfile,
                                    const dfile_entry_t *entry, const dfile_layout_t *natural)
 {
     /* The parts of a partitioned output are compressed side by side instead. */
-    const dfile_writer_options_t options = {&opened->tags, natural,
-                                            dfile->partitioned ? 1 : tool_settings.threads,
-                                            dfile->append, dfile->partitioned, false};
+    const dfile_writer_options_t options = {
+        &opened->tags,      natural, dfile->partitioned ? 1 : tool_settings.threads, dfile->append,
+        dfile->partitioned, false};
     if (dfile->partitioned && !dfile_uses_tag(entry->path, 'p'))
         tool_fail("%s: the path %s has no %%p, to tell the partitions apart", entry->name,
                   tbox_show(tbox_slice_of(entry->path)).text);
@@ -234,18 +236,14 @@ size_t job_field(const dfile_layout_t *layout, tbox_slice_t name)
 static void publish(void)
 {
     dfile_writer_t **writers = NULL;
-    size_t count = 0, capacity = 0, file_count = job.file_count;
+    size_t count = 0, capacity = 0;
     for (const opened_t *opened = job.opened; opened != NULL; opened = opened->next) {
         if (opened->writer != NULL) {
             tool_check(TBOX_RESERVE(writers, capacity, count + 1));
             writers[count++] = opened->writer;
         }
     }
-    if (job.rejects != NULL) {
-        tool_check(TBOX_RESERVE(job.files, job.file_capacity, file_count + 1));
-        job.files[file_count++] = tool_need(dfile_rejects_finish(job.rejects));
-    }
-    tool_check(dfile_publish(writers, count, job.files, file_count));
+    tool_check(dfile_rejects_publish(job.rejects, writers, count, job.files, job.file_count));
     free(writers);
 }
 

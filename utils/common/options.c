@@ -9,7 +9,18 @@
 
 enum { MOST_OPTIONS = 48, HELP_COLUMN = 28, DEFAULT_MEMORY_SHARE = 4 };
 
-enum { THREADS = 1024, MEMORY, STRICT, STATS, PROGRESS, REJECTS, MAX_REJECTS, HELP, VERSION };
+enum {
+    THREADS = 1024,
+    MEMORY,
+    STRICT,
+    STATS,
+    PROGRESS,
+    REJECTS,
+    REJECTS_TABLE,
+    MAX_REJECTS,
+    HELP,
+    VERSION
+};
 
 static const struct {
     unsigned traits; /* offered to tools with any of these; 0 for all */
@@ -23,6 +34,9 @@ static const struct {
     {TOOL_WRITES_RECORDS, {'z', "output-filter", "FILTER", "write only records that pass", false}},
     {TOOL_READS_RECORDS,
      {REJECTS, "rejects", "FILE", "set bad records aside in FILE and go on", false}},
+    {TOOL_READS_RECORDS,
+     {REJECTS_TABLE, "rejects-table", "DFILE", "the same, as a dfile that can be read back",
+      false}},
     {TOOL_READS_RECORDS, {MAX_REJECTS, "max-rejects", "N", "fail after more than N", false}},
     {0, {THREADS, "threads", "N", "use N threads (default: DFILE_THREADS, or all CPUs)", true}},
     {0, {MEMORY, "memory", "SIZE", "bound sorting and hashing, as 100M or 4G", true}},
@@ -92,7 +106,9 @@ static void expect_outputs(void)
          (code = getopt_long(argument_count, words, short_options, long_options, NULL)) != -1;) {
         if (code == 't' && is_tag_setting(optarg))
             tags.of[(int)optarg[1]] = optarg + strlen("%x=");
-        if (code < TOOL_LONG_ONLY && strchr(flags, code) != NULL && count < MOST_OPTIONS)
+        bool names_output =
+            code < TOOL_LONG_ONLY ? strchr(flags, code) != NULL : code == REJECTS_TABLE;
+        if (names_output && count < MOST_OPTIONS)
             names[count++] = optarg;
         defaulted &= code != 'o';
     }
@@ -231,6 +247,9 @@ static void take_common_option(int code)
     case REJECTS:
         tool_settings.rejects = optarg;
         break;
+    case REJECTS_TABLE:
+        tool_settings.rejects_table = optarg;
+        break;
     case MAX_REJECTS:
         tool_settings.max_rejects = tool_count_argument(code, 0, UINT64_MAX);
         break;
@@ -278,7 +297,8 @@ static void finish_options(void)
     if (optind < argument_count && !(tool->traits & (TOOL_TAKES_OPERANDS | TOOL_TAKES_COMMAND)))
         tool_usage_error("unexpected argument %s",
                          tbox_show(tbox_slice_of(arguments[optind])).text);
-    if (tool_settings.max_rejects != UINT64_MAX && tool_settings.rejects == NULL)
+    if (tool_settings.max_rejects != UINT64_MAX && !tool_given(REJECTS) &&
+        !tool_given(REJECTS_TABLE))
         tool_usage_error("--max-rejects needs --rejects FILE");
     if (tool_settings.threads == 0)
         tool_settings.threads = (unsigned)tool_check(tbox_default_threads());

@@ -29,7 +29,7 @@ typedef struct {
 } tool_option_t;
 
 enum {
-    TOOL_READS_RECORDS = 1,  /* takes -t, -x, --rejects and --max-rejects */
+    TOOL_READS_RECORDS = 1,  /* takes -t, -x and the options for rejects */
     TOOL_WRITES_RECORDS = 2, /* takes -t and -z */
     TOOL_TAKES_OPERANDS = 4,
     TOOL_TAKES_COMMAND = 8, /* operands, and options stop at the first of them */
@@ -51,7 +51,7 @@ typedef struct {
     bool stats, progress, strict;
     tbox_strings_t tags; /* each "%x=value" */
     const char *input_filter, *output_filter;
-    const char *rejects;
+    const char *rejects, *rejects_table;
     uint64_t max_rejects;
 } tool_settings_t;
 

@@ -64,6 +64,13 @@ int dfile_key_parse(dfile_key_t *key, const char *text)
     return status;
 }
 
+void dfile_key_agree(dfile_key_t *a, dfile_key_t *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++)
+        if (a->parts[i].method == DFILE_BY_NUMBER || b->parts[i].method == DFILE_BY_NUMBER)
+            a->parts[i].method = b->parts[i].method = DFILE_BY_NUMBER;
+}
+
 int dfile_key_spell(const dfile_key_t *key, tbox_buffer_t *text)
 {
     static const char *const suffixes[][2] = {

@@ -202,6 +202,13 @@ static int refuse_all(const dfile_rejects_t *rejects, size_t tally)
     return -1;
 }
 
+int dfile_refuse_all_rejected(const char *name, uint64_t read, uint64_t rejected)
+{
+    if (read == 0 || rejected < read)
+        return 0;
+    return tbox_fail("%s: every record was rejected; run it without --rejects to see why", name);
+}
+
 /* A step's rejects cannot be traced to an input. They count against each, if nothing was written.
  */
 static int check_survivors(const dfile_rejects_t *rejects, bool wrote_nothing)

@@ -37,6 +37,9 @@ int dfile_key_parse_part(dfile_key_t *key, tbox_slice_t text);
 /* Appends the key as it would be written for -k. */
 int dfile_key_spell(const dfile_key_t *key, tbox_buffer_t *text);
 
+/* For the same key in two dfiles: a part that goes by number in one does so in both. */
+void dfile_key_agree(dfile_key_t *a, dfile_key_t *b);
+
 void dfile_key_free(dfile_key_t *key);
 
 static inline char dfile_key_point(const dfile_key_t *key, size_t part)

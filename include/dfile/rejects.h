@@ -57,6 +57,10 @@ ssize_t dfile_rejects_take_turn(dfile_rejects_t *rejects, const dfile_layout_t *
 ssize_t dfile_rejects_hand_in(dfile_rejects_t *rejects, size_t turn, dfile_reject_list_t *list,
                               uint64_t read);
 
+/* Fails if every record of this input was rejected. It is for inputs that play different parts,
+ * though they have the same fields. */
+int dfile_refuse_all_rejected(const char *name, uint64_t read, uint64_t rejected);
+
 /* dfile_publish, with the rejects among the outputs unless they are NULL. It fails if every record
  * was rejected: of all the inputs that have the same fields, so of either side of a join. */
 int dfile_rejects_publish(dfile_rejects_t *rejects, dfile_writer_t *const writers[],

@@ -23,6 +23,7 @@ typedef struct {
     const atomic_bool *cancelled;
     dfile_patience_t *patience;
     bool may_wait;
+    off_t end; /* if not 0, where to stop in a regular file that we may be adding to ourselves */
     tbox_child_t tar, decompressor;
     dfile_relay_t relay;
 } descriptor_t;
@@ -68,6 +69,10 @@ static ssize_t read_descriptor(dfile_source_t *source, char *bytes, size_t room)
     if (self->may_wait && await_bytes(self) < 0)
         return -1;
 
+    if (self->end > 0) {
+        off_t position = lseek(source->fd, 0, SEEK_CUR);
+        room = position < self->end ? tbox_min(room, (size_t)(self->end - position)) : 0;
+    }
     ssize_t size = tbox_read(source->fd, bytes, room);
     return size == 0 ? finish_programs(self) : size;
 }
@@ -157,6 +162,11 @@ static int open_file(descriptor_t *self, const char *path)
         !S_ISREG(file.st_mode) && (fcntl(self->source.fd, F_GETFL) & O_ACCMODE) != O_WRONLY;
     if (S_ISREG(file.st_mode) && !standard)
         self->source.file_size = (uint64_t)file.st_size;
+    /* With >> onto an input, reading on would copy our own output again and again. */
+    struct stat output;
+    if (S_ISREG(file.st_mode) && fstat(STDOUT_FILENO, &output) == 0 &&
+        tbox_same_file(&file, &output))
+        self->end = file.st_size;
     return 0;
 }
 
@@ -185,6 +195,7 @@ static int start_decompressor(descriptor_t *self, const dfile_compression_t *com
             return -1;
     }
     source->file_size = 0;
+    self->end = 0;
     source->unchecked = compression->unchecked;
     const char *const argv[] = {compression->reader, "-dc", NULL};
     return source->fd = pipe_from(&self->decompressor, argv, source->fd);

@@ -88,3 +88,28 @@ invent() {
     invent 1 >big.csv
     fails 'big.csv does not fit in 20 KiB' dfile_apply --memory 20K -k id -i big.csv -n big.csv -o out.csv
 }
+
+@test "--numeric compares numbers, in each side's own spelling" {
+    lines 'k;v;w' '1;1,50;1.0' '2;;0' '3;2;0' '4; 7;0' >old.csv
+    lines k,v,w 1,1.5,1 2,0,0 3,2.01,0 04,7e0,0 >new.csv
+    quietly dfile_diff -k k --numeric v,k -i old.csv:decimal-comma -j new.csv -l l.csv -a a.csv
+    dcat -f field_name,subsequent_value l.csv | diff - <(lines 'w|1' 'v|0' 'v|2.01')
+    holds a.csv k,v,w
+    fails 'old.csv: record 1*field v' dfile_diff -k k --numeric v -i old.csv -j new.csv
+    fails "unknown field 'x'" dfile_diff -k k --numeric x -i old.csv -j new.csv
+}
+
+@test "a rejected record that would look deleted draws a warning" {
+    lines k,v 1,a 2,b >old.csv
+    lines k,v 1,a 2,b,c >new.csv
+    fails 'written as deleted' dfile_diff --strict --rejects r -k k -i old.csv -j new.csv -b b.csv
+    quietly dfile_diff --strict --rejects r -k k -i old.csv -j new.csv -a a.csv
+}
+
+@test "dfile_apply warns of a field that only the upserts have" {
+    lines k,v 1,a >master.csv
+    lines k,v,extra 2,b,x >new.csv
+    fails 'extra is lost' dfile_apply --strict -k k -i master.csv -n new.csv -o master.csv
+    plain chosen k v
+    quietly dfile_apply -k k -i master.csv -n new.csv -o chosen
+}

@@ -135,3 +135,10 @@ random_lines() {
     nsplit --stats -i in -n 2 -o p%d 2>err
     holds err 'p0 bytes=4' 'p1 bytes=2'
 }
+
+@test "a piece left by a run that made more draws a warning" {
+    seq 9 >numbers
+    quietly nsplit -i numbers -n 3 -o 'left%d'
+    quietly nsplit -i numbers -n 3 -o 'left%d'
+    fails 'left2 looks like one more piece' nsplit --strict -i numbers -n 2 -o 'left%d'
+}

@@ -179,3 +179,10 @@ for file in "out.csv", "bare.csv":
     dfile_cache_create -d -a "$key"
     [[ $output == $'k,v\n1,x' ]]
 }
+
+@test "a shell's >> onto an input adds its records once" {
+    seq 100000 >in.csv
+    # shellcheck disable=SC2094 # that is the point
+    (ulimit -f 10000 && dcat -o - in.csv >>in.csv)
+    cmp in.csv <(seq 100000 && seq 100000)
+}

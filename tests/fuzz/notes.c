@@ -21,7 +21,8 @@ tbox_buffer_t read_file(dfile_entry_t *entry, char *path, unsigned block_size, b
     require(setenv("DFILE_BLOCK_SIZE", setting, true) == 0);
     dfile_reader_options_t options = {.threads = 1};
     if (lenient)
-        require((options.rejects = dfile_rejects_open(&(dfile_rejects_options_t){"/dev/null", .most = UINT64_MAX})) != NULL);
+        require((options.rejects = dfile_rejects_open(
+                     &(dfile_rejects_options_t){"/dev/null", .most = UINT64_MAX})) != NULL);
 
     tbox_buffer_t notes = {0};
     dfile_reader_t *reader = dfile_reader_open(entry, &path, 1, &options);

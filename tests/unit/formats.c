@@ -134,7 +134,8 @@ static void expect_to_read(dfile_entry_t *entry, const tbox_buffer_t *expected, 
     require(setenv("DFILE_BLOCK_SIZE", block_sizes[draw(TBOX_COUNT(block_sizes))], 1) == 0);
     dfile_reader_options_t options = {.threads = draw(16) == 0 ? 3 : 1};
     if (bad > 0)
-        require((options.rejects = dfile_rejects_open(&(dfile_rejects_options_t){rejects_path, .most = bad})) != NULL);
+        require((options.rejects = dfile_rejects_open(
+                     &(dfile_rejects_options_t){rejects_path, .most = bad})) != NULL);
     char *const paths[] = {data_path};
     dfile_reader_t *reader = dfile_reader_open(entry, paths, 1, &options);
     require(reader != NULL);

@@ -7,12 +7,32 @@ static const char magic[8] = "DFCACHE1";
 /* In the header, this bit stands for TBOX_ACCOUNTING, so that the low byte is the mark alone. */
 enum { ACCOUNTING = 0x100 };
 
-/* The names follow, each ending in NUL, and then NULs up to a multiple of 8. */
+/* The names follow, each ending in NUL, and then NULs up to a multiple of 8. If any field has a
+ * type, a stored_type_t for each field comes last within names_size. */
 typedef struct {
     char magic[8];
     uint64_t names_size, records_size, record_count;
     uint32_t field_count, point;
 } header_t;
+
+typedef struct {
+    uint8_t kind, point, has_places, places, unused[4];
+} stored_type_t;
+
+static int add_types(const dfile_layout_t *layout, tbox_buffer_t *bytes)
+{
+    bool any = false;
+    for (size_t i = 0; i < layout->count; i++)
+        any |= layout->types[i].kind != DFILE_UNTYPED;
+    for (size_t i = 0; i < layout->count && any; i++) {
+        const dfile_type_t type = layout->types[i];
+        const stored_type_t stored = {
+            (uint8_t)type.kind, (uint8_t)type.point, type.has_places, type.places, {0}};
+        if (tbox_buffer_add(bytes, (tbox_slice_t){(const char *)&stored, sizeof stored}) < 0)
+            return -1;
+    }
+    return 0;
+}
 
 int cache_make_header(const dfile_layout_t *layout, const shelf_t *shelf, tbox_buffer_t *bytes)
 {
@@ -28,7 +48,7 @@ int cache_make_header(const dfile_layout_t *layout, const shelf_t *shelf, tbox_b
             tbox_buffer_add(bytes, (tbox_slice_t){layout->names[i], strlen(layout->names[i]) + 1});
     while (bytes->size % 8 != 0 && status == 0)
         status = tbox_buffer_add(bytes, (tbox_slice_t){"", 1});
-    if (status == 0)
+    if (status == 0 && (status = add_types(layout, bytes)) == 0)
         ((header_t *)bytes->data)->names_size = bytes->size - sizeof header;
     return status;
 }
@@ -36,6 +56,25 @@ int cache_make_header(const dfile_layout_t *layout, const shelf_t *shelf, tbox_b
 static int damaged(void)
 {
     return tbox_fail("the cache is damaged; make it again with dfile_cache_create -r");
+}
+
+static int read_types(dfile_layout_t *layout, tbox_slice_t rest)
+{
+    if (rest.size < sizeof(stored_type_t))
+        return 0;
+    if (rest.size / sizeof(stored_type_t) != layout->count)
+        return damaged();
+    const stored_type_t *stored = (const stored_type_t *)(rest.data + rest.size % sizeof *stored);
+    for (size_t i = 0; i < layout->count; i++, stored++) {
+        const char mark = tbox_decimal_mark((char)stored->point);
+        if (stored->kind > DFILE_TIME || stored->places > TBOX_DECIMAL_DIGITS ||
+            (mark != '.' && mark != ','))
+            return damaged();
+        layout->types[i] =
+            (dfile_type_t){stored->kind, (char)stored->point, .has_places = stored->has_places,
+                           .places = stored->places};
+    }
+    return 0;
 }
 
 static int read_names(dfile_layout_t *layout, tbox_slice_t names, size_t count)
@@ -48,7 +87,7 @@ static int read_names(dfile_layout_t *layout, tbox_slice_t names, size_t count)
             return -1;
         names = tbox_slice_from(names, size + 1);
     }
-    return 0;
+    return read_types(layout, names);
 }
 
 static bool records_are_sound(const cache_t *cache)

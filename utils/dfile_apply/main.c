@@ -34,6 +34,29 @@ static job_input_t *open_keyed(const char *name, const char *filter, const char 
     return input;
 }
 
+/* An output with a layout file has chosen its fields. One with the master's has not. */
+static void warn_of_lost_field(const dfile_layout_t *upserts, const dfile_layout_t *master,
+                               const dfile_writer_t *writer)
+{
+    for (size_t field = 0; field < upserts->count && !dfile_writer_has_own_layout(writer);
+         field++) {
+        if (dfile_layout_find(master, tbox_slice_of(upserts->names[field])) < 0) {
+            tbox_warn(
+                "%s: the field %s is lost, as %s lacks it; give the output a layout that names "
+                "the fields to keep",
+                upserts->owner, upserts->names[field], master->owner);
+            return;
+        }
+    }
+}
+
+static void refuse_all_rejected(const job_input_t *input)
+{
+    if (input != NULL)
+        tool_check(dfile_refuse_all_rejected(input->layout->owner, input->counts.read,
+                                             input->counts.rejected));
+}
+
 int main(int argc, char *argv[])
 {
     tool_start(&tool, argc, argv);
@@ -45,10 +68,15 @@ int main(int argc, char *argv[])
     job_input_t *master = open_keyed(input, tool_settings.input_filter, key, &keys[0]);
     job_input_t *upserts = open_keyed(tool_argument('n'), NULL, key, &keys[1]);
     job_input_t *deletes = open_keyed(tool_argument('d'), NULL, key, &keys[2]);
+    dfile_key_agree(&keys[0], &keys[1]);
+    dfile_key_agree(&keys[0], &keys[2]);
+    dfile_key_agree(&keys[1], &keys[2]);
     if (sorted)
         dfile_reader_require_order(master->reader, &keys[0], "leave out -s");
     const job_dfile_t to = job_dfile(output, tool_settings.output_filter);
     dfile_writer_t *writer = job_open_output(&to, master->layout);
+    if (upserts != NULL)
+        warn_of_lost_field(upserts->layout, master->layout, writer);
 
     delta_t delta;
     delta_init(&delta, tool_memory());
@@ -58,6 +86,9 @@ int main(int argc, char *argv[])
     if (deletes != NULL)
         delta_load_deletes(&delta, deletes);
     splice_master(master, &delta, sorted, writer);
+    refuse_all_rejected(master);
+    refuse_all_rejected(upserts);
+    refuse_all_rejected(deletes);
 
     delta_free(&delta);
     for (size_t i = 0; i < TBOX_COUNT(keys); i++)

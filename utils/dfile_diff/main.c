@@ -1,5 +1,10 @@
 /* dfile_diff: finds the records added, deleted and changed between two sorted dfiles. */
+#include <inttypes.h>
+
 #include "report.h"
+#include "tbox/decimal.h"
+
+enum { NUMERIC = TOOL_LONG_ONLY };
 
 static const tool_t tool = {
     .name = "dfile_diff",
@@ -17,6 +22,7 @@ static const tool_t tool = {
             {'c', "changed", "DFILE", "write the key and a number for each changed record", false},
             {'l', "fields", "DFILE", "write a record for each changed field", false},
             {'n', "upserts", "DFILE", "write the added and the changed records, whole", false},
+            {NUMERIC, "numeric", "FIELDS", "compare these as numbers, so that 1.50 is 1.5", false},
             {0},
         },
     .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
@@ -31,6 +37,7 @@ typedef struct {
 /* A field that both have, and that is not in the key. */
 typedef struct {
     size_t old_field, new_field;
+    bool numeric;
 } pair_t;
 
 typedef struct {
@@ -60,9 +67,51 @@ static void pair_fields(diff_t *diff)
         for (size_t i = 0; i < diff->old.key.count; i++)
             if (diff->old.key.parts[i].field == field)
                 other = -1;
-        if (other >= 0)
-            diff->pairs[diff->pair_count++] = (pair_t){field, (size_t)other};
+        if (other < 0)
+            continue;
+        bool numeric = old->types[field].kind == DFILE_NUMBER ||
+                       diff->new.key.layout->types[other].kind == DFILE_NUMBER;
+        diff->pairs[diff->pair_count++] = (pair_t){field, (size_t)other, numeric};
     }
+}
+
+/* A field of the key is paired by number too. */
+static void make_numeric(diff_t *diff, const char *list)
+{
+    tbox_strings_t names = {0};
+    tool_check(dfile_split_fields(&names, list));
+    for (size_t i = 0; i < names.count; i++) {
+        job_field(diff->new.key.layout, tbox_slice_of(names.items[i]));
+        const size_t field = job_field(diff->old.key.layout, tbox_slice_of(names.items[i]));
+        for (size_t pair = 0; pair < diff->pair_count; pair++)
+            diff->pairs[pair].numeric |= diff->pairs[pair].old_field == field;
+        for (size_t part = 0; part < diff->old.key.count; part++)
+            if (diff->old.key.parts[part].field == field)
+                diff->old.key.parts[part].method = DFILE_BY_NUMBER;
+    }
+    tbox_strings_free(&names);
+}
+
+/* False for an empty value. Any other that is no number ends the run. */
+static bool read_number(const side_t *side, size_t field, tbox_decimal_t *number)
+{
+    const dfile_layout_t *layout = side->key.layout;
+    const tbox_slice_t value = dfile_record_value(dfile_cursor_record(&side->cursor), field);
+    const tbox_reading_t reading =
+        tbox_decimal_parse_padded(value, layout->types[field].point, number);
+    if (reading != TBOX_NUMBER && reading != TBOX_NO_NUMBER) {
+        tbox_decimal_refuse(value, layout->types[field].point, reading);
+        tool_check(dfile_fail_at(side->cursor.batch, side->cursor.position, layout->names[field]));
+    }
+    return reading == TBOX_NUMBER;
+}
+
+static bool are_equal_numbers(const diff_t *diff, const pair_t *pair)
+{
+    tbox_decimal_t old, new;
+    const bool has_old = read_number(&diff->old, pair->old_field, &old);
+    const bool has_new = read_number(&diff->new, pair->new_field, &new);
+    return has_old && has_new ? tbox_decimal_compare(old, new) == 0 : has_old == has_new;
 }
 
 static bool is_at_batch_end(const dfile_cursor_t *cursor)
@@ -97,7 +146,8 @@ static void compare_fields(diff_t *diff)
     for (const pair_t *pair = diff->pairs; pair < diff->pairs + diff->pair_count; pair++) {
         field_change_t change = {.original = dfile_record_value(old, pair->old_field),
                                  .subsequent = dfile_record_value(new, pair->new_field)};
-        if (tbox_padded_equal(change.original, change.subsequent))
+        if (pair->numeric ? are_equal_numbers(diff, pair)
+                          : tbox_padded_equal(change.original, change.subsequent))
             continue;
         changed = true;
         change.name = tbox_slice_of(diff->old.key.layout->names[pair->old_field]);
@@ -134,6 +184,18 @@ static void compare(diff_t *diff)
     }
 }
 
+/* To the other side, a rejected record looks like one that is not there. */
+static void check_rejects(const side_t *side, bool matters, const char *looks)
+{
+    const dfile_read_counts_t counts = dfile_reader_counts(side->cursor.reader);
+    const char *name = side->key.layout->owner;
+    tool_check(dfile_refuse_all_rejected(name, counts.read, counts.rejected));
+    if (counts.rejected > 0 && matters)
+        tbox_warn("%s: %" PRIu64 " rejected record%s may be among those written as %s; mend the "
+                  "rejects, and compare again",
+                  name, counts.rejected, tbox_plural(counts.rejected), looks);
+}
+
 static void free_diff(diff_t *diff)
 {
     subset_free(&diff->added.picked);
@@ -159,6 +221,9 @@ int main(int argc, char *argv[])
     open_side(&diff.old, old, key);
     open_side(&diff.new, new, key);
     pair_fields(&diff);
+    if (tool_given(NUMERIC))
+        make_numeric(&diff, tool_argument(NUMERIC));
+    dfile_key_agree(&diff.old.key, &diff.new.key);
     selection_open(&diff.added, tool_argument('a'), diff.new.key.layout);
     selection_open(&diff.deleted, tool_argument('b'), diff.old.key.layout);
     changes_open(&diff.changed, tool_argument('c'), &diff.new.key, false);
@@ -166,6 +231,8 @@ int main(int argc, char *argv[])
     selection_open(&diff.upserts, tool_argument('n'), diff.new.key.layout);
 
     compare(&diff);
+    check_rejects(&diff.new, diff.deleted.count > 0, "deleted");
+    check_rejects(&diff.old, diff.added.count > 0, "added");
     int status = job_finish();
     free_diff(&diff);
     return status;

@@ -17,6 +17,7 @@ void selection_add(selection_t *selection, const dfile_cursor_t *cursor)
     if (selection->picked.batch.count == 0)
         tool_check(subset_start(&selection->picked, cursor->batch));
     subset_add(&selection->picked, cursor->batch, cursor->position);
+    selection->count++;
 }
 
 void selection_flush(selection_t *selection)

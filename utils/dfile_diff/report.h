@@ -11,6 +11,7 @@
 typedef struct {
     const dfile_encoder_t *encoder;
     subset_t picked;
+    uint64_t count;
 } selection_t;
 
 void selection_open(selection_t *selection, const char *name, const dfile_layout_t *layout);

@@ -14,6 +14,9 @@ static int add_step(script_t *script, tbox_slice_t line, size_t number)
     ssize_t target = dfile_layout_find(layout, rule.target);
     if (source < 0 || (target < 0 && dfile_layout_add(layout, rule.target) < 0))
         return -1;
+    /* A rule can make anything of a number or a date. */
+    if (target >= 0 && layout->types[target].kind > DFILE_TEXT)
+        layout->types[target] = (dfile_type_t){DFILE_UNTYPED, .point = layout->types[target].point};
     script->steps[script->count++] =
         (step_t){rule, number, (size_t)source, target < 0 ? layout->count - 1 : (size_t)target};
     return 0;

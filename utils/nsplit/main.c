@@ -160,6 +160,20 @@ static int write_piece(void *context, size_t index, unsigned worker)
     return tbox_outfile_seal(piece);
 }
 
+/* An earlier run may have made more pieces, and a pattern would find those with ours. */
+static void warn_of_stale_piece(const char *pattern, const split_t *split)
+{
+    tbox_buffer_t name = {0};
+    struct stat next, input;
+    tool_check(pattern_fill(pattern, split->count, &name));
+    if (stat(name.data, &next) == 0 && S_ISREG(next.st_mode) &&
+        fstat(split->input.fd, &input) == 0 && !tbox_same_file(&next, &input))
+        tbox_warn("%s looks like one more piece, but this run does not write it; remove the pieces "
+                  "of earlier runs",
+                  name.data);
+    tbox_buffer_free(&name);
+}
+
 static void write_pieces(split_t *split)
 {
     unsigned writers = (unsigned)tbox_min(tool_settings.threads, MOST_WRITERS);
@@ -207,6 +221,7 @@ int main(int argc, char *argv[])
 
     split.input = open_input(path);
     open_pieces(&split, pattern);
+    warn_of_stale_piece(pattern, &split);
     measure(&split.input);
     check_within(split.input.name, dfile_refuse_marked_file(split.input.fd, split.input.end));
     choose_cuts(&split);

@@ -12,7 +12,7 @@ int dfile_key_add(dfile_key_t *key, dfile_key_part_t part)
 {
     if (TBOX_RESERVE(key->parts, key->capacity, key->count + 1) < 0)
         return -1;
-    if (!part.stated && part.method == DFILE_BY_BYTES &&
+    if (!part.stated && part.method == DFILE_BY_BYTES && key->layout != NULL &&
         key->layout->types[part.field].kind == DFILE_NUMBER)
         part.method = DFILE_BY_NUMBER;
     key->parts[key->count++] = part;

@@ -58,14 +58,14 @@ setup() {
     sed -i 2i0,first in.csv
     for size in 3 4096; do
         DFILE_BLOCK_SIZE=$size quietly dfile_partition --rejects r --rejects-table r.csv.gz \
-            -f k -m map -i in.csv -o 'p/%p.csv'
+            -f k -M map -i in.csv -o 'p/%p.csv'
         dcat -f file,record,line,field,text r.csv.gz >got
         holds got 'in.csv|1|2|k|0,first' 'in.csv|3|4||2' 'in.csv|4|6||3,"x' 'y",z' 'in.csv|6|9|k|5,c'
         dcat -f reason r.csv.gz | grep -c '^too ' | diff - <(echo 2)
         [[ $(head -1 r) == $'in.csv: record 1 (line 2)\tfield k: '*$'\t0,first' ]]
     done
     fails 'limit of 1*record 3' dfile_partition --rejects-table r.csv --max-rejects 1 \
-        -f k -m map -i in.csv -o 'p/%p.csv'
+        -f k -M map -i in.csv -o 'p/%p.csv'
     quietly dcat --rejects-table none.csv -o out.csv p/one.csv
     holds none.csv file,record,line,field,reason,text
 }

@@ -109,7 +109,7 @@ enum { ARITHMETIC = '+' };
 
 static char innermost(const nesting_t *nesting)
 {
-    return nesting->depth > 0 ? nesting->open[nesting->depth - 1] : '(';
+    return (char)(nesting->depth > 0 ? nesting->open[nesting->depth - 1] : '(');
 }
 
 /* Follows the shell over the token that starts `rest`, and returns its size. */

@@ -17,10 +17,11 @@
 
 typedef struct dfile_pipe dfile_pipe_t;
 
-/* Sets *pipe to NULL if `fd` is no pipe or socket. Otherwise the pipe stays open, whatever becomes
- * of `fd`, until dfile_pipe_close. If the text is in some `encoding`, the mark is given in it too.
+/* Sets *opened to NULL if `fd` is no pipe or socket. Otherwise the pipe stays open, whatever
+ * becomes of `fd`, until dfile_pipe_close. If the text is in some `encoding`, the mark is given in
+ * it too.
  */
-int dfile_pipe_open(dfile_pipe_t **pipe, int fd, const char *encoding);
+int dfile_pipe_open(dfile_pipe_t **opened, int fd, const char *encoding);
 
 /* Has the pipe at this path marked if the process fails before it is opened. */
 void dfile_pipe_expect(const char *path);

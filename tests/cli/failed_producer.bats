@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # A tool that fails ends its output pipes with a mark, and whatever reads them fails too.
+# shellcheck disable=SC2016 # $fields are the filter's
 load common
 
 FAILED='the program writing this input failed'

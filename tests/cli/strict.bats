@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # --strict: a warning about data or a filter is an error, and nothing is published.
+# shellcheck disable=SC2016 # $fields are the filter's
 load common
 
 @test "each kind of warning stops a strict run before it publishes" {

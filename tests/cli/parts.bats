@@ -11,7 +11,7 @@ load common
     skip_if_emulated
     local file k bytes
     { echo k,v; seq -f '%.0f,plain' 1000000 2000000; } >plain.csv
-    sed 's/plain/"p\n,"/' plain.csv >quoted.csv
+    sed 's/plain/"p\nq,r"/' plain.csv >quoted.csv
     for file in plain.csv quoted.csv; do
         for k in {0..7}; do
             bytes=$(sh -c 'dcat -f k "$0" >share; sed -n "s/^rchar: //p" /proc/$$/io' "$file:part=$k/8")

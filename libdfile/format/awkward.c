@@ -1,25 +1,12 @@
-/* Writing the delimited values and line ends that cannot simply be copied. */
+/* Writing the values that hold a special byte, in the delimited formats that have no quotes. */
 #include "delimited.h"
 #include "encode.h"
-
-static char *put_quoted(char *to, tbox_slice_t value)
-{
-    *to++ = '"';
-    for (size_t i = 0; i < value.size; i++)
-        if ((*to++ = value.data[i]) == '"')
-            *to++ = '"';
-    *to++ = '"';
-    return to;
-}
 
 char *dfile_put_awkward(dfile_encoding_t *self, char *to, tbox_slice_t value)
 {
     const dfile_syntax_t syntax = self->format.syntax;
     const char separator = self->format.field_separator, terminator = self->format.record_separator;
     const char escape = self->format.escape;
-    self->awkward++;
-    if (syntax == DFILE_CSV)
-        return put_quoted(to, value);
 
     bool blanked = false;
     for (size_t i = 0; i < value.size; i++) {

@@ -18,8 +18,8 @@ int dfile_dialect_parse_first(dfile_index_t *index);
 
 ssize_t dfile_dialect_encode(dfile_encoding_t *encoding);
 
-/* Writes a value that holds a special byte, and returns its end; or NULL if the format cannot hold
- * it at all, for which the second leaves the reason. */
+/* Writes a value that holds a special byte, in any format but CSV, and returns its end; or NULL if
+ * the format cannot hold it at all, for which the second leaves the reason. */
 char *dfile_put_awkward(dfile_encoding_t *self, char *to, tbox_slice_t value);
 int dfile_refuse_awkward(const dfile_encoding_t *self, size_t position, size_t field);
 

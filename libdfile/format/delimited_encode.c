@@ -39,31 +39,54 @@ static size_t copy_delimited(dfile_encoding_t self)
     return size;
 }
 
+static char *put_quoted(char *to, tbox_slice_t value)
+{
+    const uint64_t quote = tbox_repeat_byte('"');
+    *to++ = '"';
+    if (!dfile_holds_any(value, (const uint64_t[]){quote, quote, quote, quote})) {
+        tbox_padded_copy(to, value.data, value.size);
+        to += value.size;
+    } else {
+        for (size_t i = 0; i < value.size; i++)
+            if ((*to++ = value.data[i]) == '"')
+                *to++ = '"';
+    }
+    *to++ = '"';
+    return to;
+}
+
 static ssize_t encode_by_value(dfile_encoding_t *self)
 {
+    const dfile_batch_t batch = self->batch;
+    const dfile_format_t format = self->format;
+    size_t awkward = 0;
     const tbox_wanted_t special = dfile_special_bytes(&self->format);
     uint64_t repeated[4];
     for (size_t i = 0; i < 4; i++)
         repeated[i] = tbox_repeat_byte((unsigned char)special.bytes[i]);
 
     char *to = self->base;
-    for (size_t position = 0; position < self->batch.count; position++) {
-        dfile_record_t record = dfile_batch_record(&self->batch, position);
+    for (size_t position = 0; position < batch.count; position++) {
+        dfile_record_t record = dfile_batch_record(&batch, position);
         const char *record_start = to;
         self->offsets[position] = (uint32_t)(to - self->base);
-        for (size_t field = 0; field < self->batch.field_count; field++) {
+        for (size_t field = 0; field < batch.field_count; field++) {
             tbox_slice_t value = dfile_record_value(record, field);
             if (!dfile_holds_any(value, repeated)) {
                 tbox_padded_copy(to, value.data, value.size);
                 to += value.size;
-            } else if ((to = dfile_put_awkward(self, to, value)) == NULL) {
-                return dfile_refuse_awkward(self, position, field);
+            } else {
+                awkward++;
+                to = format.syntax == DFILE_CSV ? put_quoted(to, value)
+                                                : dfile_put_awkward(self, to, value);
+                if (to == NULL)
+                    return dfile_refuse_awkward(self, position, field);
             }
             *to++ = special.bytes[0];
         }
-        to = dfile_put_record_end(&self->format, record_start,
-                                  to - (self->format.syntax != DFILE_UNLOAD));
+        to = dfile_put_record_end(&format, record_start, to - (format.syntax != DFILE_UNLOAD));
     }
+    self->awkward = awkward;
     return to - self->base;
 }
 

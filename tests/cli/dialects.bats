@@ -2,6 +2,7 @@
 # shellcheck disable=SC1003,SC2016,SC2059,SC2154 # backslashes, $fields and formats are data
 # Delimited files as people save them: what is read with no option, and the options.
 load common
+load pages
 
 # gives NAME CONTENT EXPECTED: with a file of that printf text, dcat writes that CSV, quietly and at
 # any block size.
@@ -223,6 +224,10 @@ writes() {
 
 @test "random tables agree with Python's csv module, both ways, in every dialect" {
     python3 "$BATS_TEST_DIRNAME/dialects.py" 1 120
+}
+
+@test "the page's examples print what it shows" {
+    check_example "$ROOT/man/dfile_csv.5"
 }
 
 @test "a line of 60 million commas is refused in the memory of the line" {

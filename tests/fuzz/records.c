@@ -1,5 +1,5 @@
 /* Every record format. Three bytes choose the format, its options and a block size. The rest is
- * read as a file, with the same outcome at any block size. It is also taken as values between form
+ * read as a file, with the same outcome at any block size and in shares. It is also taken as values between form
  * feeds, which must read back as they were written unless the writer has said otherwise. */
 #include "dfile/writer.h"
 #include "harness.h"
@@ -10,6 +10,12 @@ static const char *const FORMATS[] = {
     "t::::layout:data:",     "t:|:10::layout:data:",     "t:|:10:\\:layout:data:",
     "t::::layout:data:csv,", "t::::layout:data:unload,", "t:9:0::layout:data:",
     "t:;:~:\\:layout:data:", "t:;:13::layout:data:csv,", "t:,:;:^:layout:data:unload,",
+    "t::::layout:data:csv,sep=||,trim,comment=#,",
+    "t::::layout:data:csv,escape=\\,null=NA,ragged,crlf,",
+    "t::::layout:data:sep=§,null=-,",
+    "t:|:10:\\:layout:data:sep=|~,comment=//,",
+    "t::::layout:data:csv,footer=2,skip-empty,",
+    "t::::layout:data:unload,footer=1,ragged,trim,",
 };
 
 enum { FIELDS = 3, HEADER = 4, RAW = 8, SKIP = 16, REJECTS = 32, GZIP = 64, ENCODING = 128 };
@@ -50,6 +56,8 @@ static void round_trip(dfile_entry_t *entry, char *path, tbox_slice_t values, un
     /* At the very start of a file, these bytes are taken for a byte-order mark. */
     if (!entry->raw && (tbox_starts_utf16(values) || tbox_slice_starts(values, TBOX_UTF8_BOM)))
         return;
+    if (entry->format.dialect.footer > 0)
+        return;
     dfile_builder_t builder = {0};
     require(dfile_builder_start(&builder, entry->layout->count, NULL) == 0);
     while (values.size > 0) {
@@ -66,10 +74,45 @@ static void round_trip(dfile_entry_t *entry, char *path, tbox_slice_t values, un
     dfile_builder_free(&builder);
 }
 
+/* A file that can be read is the sum of its shares. */
+static void check_shares(dfile_entry_t *entry, char *path, unsigned count)
+{
+    tbox_buffer_t whole = read_file(entry, path, 4096, false), shares = {0};
+    if (tbox_slice_equal(tbox_buffer_slice(&whole), tbox_slice_of("refused"))) {
+        tbox_buffer_free(&whole);
+        return;
+    }
+    for (unsigned number = 0; number < count; number++) {
+        char part[32];
+        snprintf(part, sizeof part, "%u/%u", number, count);
+        entry->part = part;
+        tbox_buffer_t share = read_file(entry, path, 4096, false);
+        require(tbox_buffer_add(&shares, tbox_buffer_slice(&share)) == 0);
+        tbox_buffer_free(&share);
+    }
+    entry->part = NULL;
+    require_same(whole, shares);
+}
+
+/* The bytes as a path with no catalog, so that its separator and headings are guessed. */
+static void check_guesses(tbox_slice_t input, unsigned options, unsigned block_size)
+{
+    char *path = fuzz_file("saved.csv", input);
+    tbox_buffer_t notes[2];
+    for (size_t i = 0; i < 2; i++) {
+        dfile_entry_t *entry = dfile_entry_find(options & HEADER ? "-" : "-:no-header");
+        require(entry != NULL);
+        notes[i] = read_file(entry, path, i == 0 ? 4096 : block_size, options & REJECTS);
+        dfile_entry_free(entry);
+    }
+    require_same(notes[0], notes[1]);
+}
+
 void fuzz_one(tbox_slice_t input)
 {
     unsigned format = fuzz_take_byte(&input), options = fuzz_take_byte(&input);
     unsigned block_size = 1 + fuzz_take_byte(&input);
+    check_guesses(input, options, block_size);
     dfile_entry_t *entry = new_entry(format, options);
     if (entry == NULL)
         return;
@@ -77,6 +120,8 @@ void fuzz_one(tbox_slice_t input)
     char *path = fuzz_file(options & GZIP ? "data.gz" : "data", input);
     require_same(read_file(entry, path, 4096, options & REJECTS),
                  read_file(entry, path, block_size, options & REJECTS));
+    if (!(options & (GZIP | ENCODING)) && entry->format.syntax != DFILE_PACKED)
+        check_shares(entry, path, 2 + block_size % 5);
     round_trip(entry, path, input, block_size);
     dfile_entry_free(entry);
 }

@@ -1,314 +1,310 @@
-/* From the S-expression to the tree of conditions. */
-#include "condition.h"
+#include "compile.h"
+
+#include "evaluate.h"
+#include "functions.h"
 #include "sexpr/clause.h"
+#include "slips.h"
+#include "tbox/calendar.h"
+#include "tbox/text.h"
 
-typedef enum { AND, OR, NOT, IN, LIKE, FIRST_COMPARISON } operator_t;
-
-static const char *const operators[] = {"and", "or", "not", "in", "like", "=",
-                                        "!=",  "<",  "<=",  ">",  ">=",   NULL};
-
-static const unsigned comparisons[] = {
-    WHERE_EQUAL, WHERE_BELOW | WHERE_ABOVE, WHERE_BELOW, WHERE_BELOW | WHERE_EQUAL,
-    WHERE_ABOVE, WHERE_ABOVE | WHERE_EQUAL,
+static const where_function_t *const groups[] = {
+    where_logic,      where_comparisons, where_sets,    where_patterns,
+    where_arithmetic, where_rounding,    where_choices, where_places,
 };
 
 typedef struct {
-    bool is_field, is_numeric;
-    size_t field;
-    tbox_slice_t text;
-} operand_t;
+    where_expression_t *expression;
+    const where_scope_t *scope;
+} compiler_t;
 
-static bool starts_bare(const sexpr_t *node, char sign)
-{
-    return node->text != NULL && node->bare > 0 && node->text[0] == sign;
-}
+static int compile(const compiler_t *compiler, const sexpr_t *source, char wanted,
+                   where_node_t *node);
 
-static bool is_field(const sexpr_t *node)
+static bool starts_bare(const sexpr_t *source, char sign)
 {
-    return starts_bare(node, '$') && node->text[1] != '\0';
-}
-
-static int read_field(const where_t *where, const sexpr_t *node, size_t *field)
-{
-    if (!is_field(node))
-        return sexpr_fail(node, "expected a field here, written as $NAME");
-    ssize_t found = dfile_layout_require(where->layout, tbox_slice_of(node->text + 1));
-    if (found < 0)
-        return sexpr_fail_within(node);
-    *field = (size_t)found;
-    return 0;
-}
-
-/* Gives a padded copy, less any tick. */
-static int read_literal(where_t *where, const sexpr_t *node, tbox_slice_t *text)
-{
-    if (sexpr_atom(node, "a constant") == NULL)
-        return -1;
-    *text = tbox_slice_of(node->text + starts_bare(node, '\''));
-    return (text->data = tbox_arena_string(&where->arena, *text)) != NULL ? 0 : -1;
+    return source->text != NULL && source->bare > 0 && source->text[0] == sign;
 }
 
 /* -?(DIGITS|[DIGITS].DIGITS), with no quote or tick. */
-static bool is_number(const sexpr_t *node)
+static bool is_numeral(const sexpr_t *source)
 {
     static const char digits[] = "0123456789";
-    const char *rest = node->text + (node->text[0] == '-');
+    const char *rest = source->text + (source->text[0] == '-');
     size_t last_digits = strspn(rest, digits);
     if (rest[last_digits] == '.') {
         rest += last_digits + 1;
         last_digits = strspn(rest, digits);
     }
-    return !node->quoted && last_digits > 0 && rest[last_digits] == '\0';
+    return !source->quoted && last_digits > 0 && rest[last_digits] == '\0';
 }
 
-static int read_operand(where_t *where, const sexpr_t *node, operand_t *operand)
+static int compile_constant(where_expression_t *expression, const sexpr_t *source,
+                            where_node_t *node)
 {
-    static const sexpr_rule_t conversions[] = {{"number", "$FIELD", 1, 1, SEXPR_ATOMS}, {0}};
-    *operand = (operand_t){.is_field = node->text == NULL || is_field(node)};
-    if (node->text == NULL) {
-        operand->is_numeric = true;
-        return sexpr_check_clause(node, conversions) < 0
-                   ? -1
-                   : read_field(where, &node->items[1], &operand->field);
-    }
-    if (operand->is_field)
-        return read_field(where, node, &operand->field);
-    operand->is_numeric = is_number(node);
-    return read_literal(where, node, &operand->text);
-}
-
-static int compile_set(where_condition_t *condition, const tbox_slice_t values[], size_t count)
-{
-    bool few = count <= WHERE_FEW;
-    for (size_t i = 0; i < count; i++)
-        few = few && values[i].size < 8;
-    condition->kind = few ? WHERE_IN_FEW : WHERE_IN_MANY;
-    if (!few && tbox_table_init(&condition->set) < 0)
+    *node = (where_node_t){&where_constant, .field = -1, .source = source};
+    where_constant_t *constant = node->constant = where_allocate(expression, 1, sizeof *constant);
+    const bool ticked = starts_bare(source, '\'');
+    if (constant == NULL || sexpr_atom(source, "a constant") == NULL ||
+        where_spell(expression, node, tbox_slice_of(source->text + ticked)) < 0)
         return -1;
-    for (size_t i = 0; i < count; i++) {
-        bool added;
-        void *unused;
-        if (few)
-            condition->words[condition->count++] = where_word(values[i]);
-        else if (tbox_table_lookup(&condition->set, values[i], 0, &added, &unused) < 0)
-            return -1;
-    }
+    constant->is_bare = !source->quoted && !ticked;
+    constant->is_numeral = is_numeral(source);
+    const bool is_number = constant->is_numeral && constant->reading == TBOX_NUMBER;
+    node->type = (dfile_type_t){.kind = is_number ? DFILE_NUMBER : DFILE_TEXT, .point = '.'};
     return 0;
 }
 
-static int compile_in(where_t *where, const sexpr_t *list, where_condition_t *condition)
+void where_compile_field(const where_expression_t *expression, size_t field, where_node_t *node)
 {
-    if (list->count != 3 || list->items[2].text != NULL)
-        return sexpr_fail(list, "expected ( in $FIELD ( VALUE... ) )");
-    const sexpr_t *items = list->items[2].items;
-    size_t count = list->items[2].count;
-    tbox_slice_t *values = tbox_arena_new(&where->arena, count, sizeof *values);
-    if (values == NULL || read_field(where, &list->items[1], &condition->field) < 0)
-        return -1;
-    for (size_t i = 0; i < count; i++)
-        if (read_literal(where, &items[i], &values[i]) < 0)
-            return -1;
-    return compile_set(condition, values, count);
+    *node = (where_node_t){&where_field, .type = expression->layout->types[field],
+                           .field = (ssize_t)field, .blamed = expression->layout->names[field]};
+    node->type.invented = 0;
+    node->is_spelled = node->type.kind == DFILE_NUMBER;
 }
 
-/* Outside a bracket expression, and with no backslash. */
-static bool has_bare_question_mark(const char *pattern)
+static int compile_atom(where_expression_t *expression, const sexpr_t *source, where_node_t *node)
 {
-    for (const char *at = pattern; at != NULL && *at != '\0'; at = at != NULL ? at + 1 : NULL) {
-        if (*at == '?')
-            return true;
-        if (*at == '\\' && at[1] != '\0')
-            at++;
-        else if (*at == '[' && at[1] != '\0')
-            at = strchr(at + 2 + (at[1] == '^' && at[2] != '\0'), ']');
-    }
-    return false;
-}
-
-static void warn_at(const sexpr_t *node, const char *warning)
-{
-    tbox_warn("%s:%u:%u: %s", node->source, node->line, node->column, warning);
-}
-
-static int compile_like(where_t *where, const sexpr_t *list, where_condition_t *condition)
-{
-    if (list->count != 3)
-        return sexpr_fail(list, "expected ( like $FIELD PATTERN )");
-    tbox_slice_t pattern;
-    if (read_field(where, &list->items[1], &condition->field) < 0 ||
-        read_literal(where, &list->items[2], &pattern) < 0)
-        return -1;
-    condition->kind = WHERE_LIKE;
-    if ((condition->regex = tbox_regex_new(pattern.data, false)) == NULL)
-        return sexpr_fail_within(&list->items[2]);
-    if (has_bare_question_mark(pattern.data))
-        warn_at(&list->items[2], "in a basic regular expression '?' matches a question mark; "
-                                 "write \\{0,1\\} for an optional part, or [?] if that was meant");
+    if (!starts_bare(source, '$') || source->text[1] == '\0')
+        return compile_constant(expression, source, node);
+    const ssize_t field = dfile_layout_require(expression->layout, tbox_slice_of(source->text + 1));
+    if (field < 0)
+        return sexpr_fail_within(source);
+    where_compile_field(expression, (size_t)field, node);
     return 0;
 }
 
-static int read_number(const sexpr_t *list, tbox_slice_t text, tbox_decimal_t *number)
+static int compile_supplied(const compiler_t *compiler, const sexpr_t *call, size_t name,
+                            where_node_t *node)
 {
-    tbox_reading_t reading = tbox_decimal_parse(text, '.', number);
-    if (reading == TBOX_NUMBER)
+    where_expression_t *expression = compiler->expression;
+    where_supplied_t supplied = {.divisor = -1};
+    if (compiler->scope->supply(compiler->scope->context, call, name, &supplied) < 0)
+        return -1;
+    where_compile_field(expression, supplied.field, node);
+    if (supplied.divisor < 0)
         return 0;
-    if (reading == TBOX_NUMBER_TOO_LONG)
-        tbox_decimal_refuse(text, '.', reading);
-    else
-        tbox_set_error("%s is not a number, but is compared with one", tbox_show(text).text);
-    return sexpr_fail_within(list);
-}
-
-/* Short values are never negative and have at most 8 digits, so the rest can be clamped. */
-static int64_t threshold(tbox_decimal_t number, int scale)
-{
-    const int64_t beyond = 100000000;
-    if (number.units < 0)
+    where_node_t *pair = where_allocate(expression, 2, sizeof *pair);
+    if (pair == NULL)
         return -1;
-    if (tbox_decimal_compare(number, (tbox_decimal_t){beyond, 0}) >= 0)
-        return INT64_MAX;
-    if (scale >= number.scale)
-        return 2 * (int64_t)(number.units * tbox_power_of_ten(scale - number.scale));
-    __int128_t unit = tbox_power_of_ten(number.scale - scale);
-    return 2 * (int64_t)(number.units / unit) + (number.units % unit != 0);
-}
-
-static int compile_constants(const sexpr_t *list, operand_t left, operand_t right,
-                             where_condition_t *condition)
-{
-    warn_at(list, "this compares two constants; a field's name needs a $ before it");
-    unsigned outcome = where_outcome(tbox_slice_compare(left.text, right.text));
-    if (left.is_numeric || right.is_numeric) {
-        tbox_decimal_t a, b;
-        bool numbers = tbox_decimal_parse(left.text, '.', &a) == TBOX_NUMBER &&
-                       tbox_decimal_parse(right.text, '.', &b) == TBOX_NUMBER;
-        outcome = numbers ? where_outcome(tbox_decimal_compare(a, b)) : 0;
-    }
-    condition->kind = condition->outcomes & outcome ? WHERE_ALWAYS : WHERE_NEVER;
+    pair[0] = *node;
+    where_compile_field(expression, (size_t)supplied.divisor, &pair[1]);
+    *node = (where_node_t){
+        WHERE_DIVIDE,        pair,       2, .type = {.kind = DFILE_NUMBER, .point = '.'},
+        .is_quotient = true, .field = -1};
     return 0;
 }
 
-static unsigned mirrored(unsigned outcomes)
+static int fail_unknown(const compiler_t *compiler, const sexpr_t *name, char wanted)
 {
-    return (outcomes & WHERE_EQUAL) | (outcomes & WHERE_BELOW ? WHERE_ABOVE : 0) |
-           (outcomes & WHERE_ABOVE ? WHERE_BELOW : 0);
+    const where_scope_t *scope = compiler->scope;
+    tbox_strings_t names = {0};
+    int status = 0;
+    for (size_t i = 0; i < TBOX_COUNT(groups); i++)
+        for (const where_function_t *function = groups[i]; function->name != NULL; function++)
+            status |= tbox_strings_add(&names, tbox_slice_of(function->name));
+    for (size_t i = 0; i < scope->extension_count; i++)
+        status |= tbox_strings_add(&names, tbox_slice_of(scope->extensions[i].name));
+    for (size_t i = 0; scope->supplied_names != NULL && scope->supplied_names[i] != NULL; i++)
+        status |= tbox_strings_add(&names, tbox_slice_of(scope->supplied_names[i]));
+    if (status == 0 && starts_bare(name, '$'))
+        tbox_set_error("the operator comes first, as in ( > %s 500 )", name->text);
+    else if (status == 0)
+        tbox_fail_unknown(wanted == 'c' ? "operator" : "function", tbox_slice_of(name->text),
+                          (const char *const *)names.items, names.count);
+    tbox_strings_free(&names);
+    return sexpr_fail_within(name);
 }
 
-static int compile_comparison(where_t *where, const sexpr_t *list, where_condition_t *condition)
+static const where_function_t *find_built_in(const sexpr_t *name)
 {
-    if (list->count != 3)
-        return sexpr_fail(list, "expected ( %s A B )", list->items[0].text);
-    operand_t left, right;
-    if (read_operand(where, &list->items[1], &left) < 0 ||
-        read_operand(where, &list->items[2], &right) < 0)
-        return -1;
-    if (!left.is_field && !right.is_field)
-        return compile_constants(list, left, right, condition);
-    if (!left.is_field) {
-        operand_t constant = left;
-        left = right;
-        right = constant;
-        condition->outcomes = mirrored(condition->outcomes);
-    }
-
-    bool numeric = left.is_numeric || right.is_numeric;
-    condition->field = left.field;
-    condition->other_field = right.field;
-    condition->text = right.text;
-    if (right.is_field) {
-        condition->kind = numeric ? WHERE_NUMBERS : WHERE_TEXTS;
-        return 0;
-    }
-    if (!numeric) {
-        condition->kind = WHERE_TEXT;
-        bool short_equality = condition->outcomes == WHERE_EQUAL && right.text.size < 8;
-        return short_equality ? compile_set(condition, &right.text, 1) : 0;
-    }
-    condition->kind = WHERE_NUMBER;
-    if (read_number(list, right.text, &condition->number) < 0)
-        return -1;
-    for (int scale = 0; scale < WHERE_SHORT_SCALES; scale++)
-        condition->thresholds[scale] = threshold(condition->number, scale);
-    return 0;
+    for (size_t i = 0; i < TBOX_COUNT(groups); i++)
+        for (const where_function_t *function = groups[i]; function->name != NULL; function++)
+            if (sexpr_is(name, function->name))
+                return function;
+    return NULL;
 }
 
-static int compile(where_t *where, const sexpr_t *list, where_condition_t *condition);
-
-static int compile_logic(where_t *where, const sexpr_t *list, where_condition_t *condition)
+static bool takes_count(const char *takes, size_t count)
 {
-    if (list->count < 2 || (condition->kind == WHERE_NOT && list->count > 2))
-        return sexpr_fail(list, "expected ( %s CONDITION%s )", list->items[0].text,
-                          condition->kind == WHERE_NOT ? "" : "...");
-    condition->parts = tbox_arena_new(&where->arena, list->count - 1, sizeof *condition->parts);
-    if (condition->parts == NULL)
-        return -1;
-    condition->count = list->count - 1;
-    for (size_t i = 0; i < condition->count; i++)
-        if (compile(where, &list->items[i + 1], &condition->parts[i]) < 0)
+    const size_t fewest = strcspn(takes, "[*");
+    return count >= fewest &&
+           (strchr(takes, '*') != NULL || count <= strlen(takes) - (takes[fewest] == '['));
+}
+
+static int fail_form(const sexpr_t *source, const where_function_t *function)
+{
+    return sexpr_fail(source, "expected ( %s %s%s)", function->name, function->form,
+                      function->form[0] != '\0' ? " " : "");
+}
+
+/* A branch of `case` gives two arguments, and the last may be ( else B ), which gives one. */
+static int add_branch(const compiler_t *compiler, const sexpr_t *branch, where_node_t *node)
+{
+    if (branch->count != 2)
+        return fail_form(branch, node->function);
+    if (!sexpr_is(&branch->items[0], "else")) {
+        if (compile(compiler, &branch->items[0], 'c', &node->arguments[node->count++]) < 0)
+            return -1;
+    } else if (branch != &node->source->items[node->source->count - 1]) {
+        return sexpr_fail(branch, "( else B ) must be the last branch");
+    }
+    return compile(compiler, &branch->items[1], 'v', &node->arguments[node->count++]);
+}
+
+static int add_arguments(const compiler_t *compiler, const sexpr_t *item, char wanted,
+                         where_node_t *node)
+{
+    if (wanted == 'b')
+        return add_branch(compiler, item, node);
+    if (wanted != 'l')
+        return compile(compiler, item, wanted, &node->arguments[node->count++]);
+    if (item->text != NULL)
+        return fail_form(node->source, node->function);
+    for (size_t i = 0; i < item->count; i++)
+        if (compile_constant(compiler->expression, &item->items[i],
+                             &node->arguments[node->count++]) < 0)
             return -1;
     return 0;
 }
 
-static int compile(where_t *where, const sexpr_t *list, where_condition_t *condition)
+static const char *only_field(const where_node_t *node)
 {
-    if (list->count == 0)
-        return sexpr_fail(list, "expected a condition, such as ( = $FIELD VALUE )");
-    int found = sexpr_choose(&list->items[0], "operator", operators);
-    switch (found) {
-    case -1:
+    const char *name = NULL;
+    for (const where_node_t *each = node->arguments; each < node->arguments + node->count; each++) {
+        if (each->constant != NULL)
+            continue;
+        if (each->blamed == NULL || (name != NULL && name != each->blamed))
+            return NULL;
+        name = each->blamed;
+    }
+    return name;
+}
+
+static int compile_arguments(const compiler_t *compiler, where_node_t *node)
+{
+    const sexpr_t *call = node->source;
+    const char *takes = node->function->takes;
+    if (!takes_count(takes, call->count - 1))
+        return fail_form(call, node->function);
+    size_t room = 0;
+    for (size_t i = 1; i < call->count; i++) {
+        const char wanted = where_wanted(node->function, i - 1);
+        room += wanted == 'b' || wanted == 'l' ? call->items[i].count : 1;
+    }
+    if ((node->arguments = where_allocate(compiler->expression, room, sizeof *node)) == NULL)
         return -1;
-    case AND:
-    case OR:
-    case NOT:
-        condition->kind = found == AND ? WHERE_AND : found == OR ? WHERE_OR : WHERE_NOT;
-        return compile_logic(where, list, condition);
-    case IN:
-        return compile_in(where, list, condition);
-    case LIKE:
-        return compile_like(where, list, condition);
-    default:
-        condition->outcomes = comparisons[found - FIRST_COMPARISON];
-        return compile_comparison(where, list, condition);
-    }
+    for (size_t i = 1; i < call->count; i++)
+        if (add_arguments(compiler, &call->items[i], where_wanted(node->function, i - 1), node) < 0)
+            return -1;
+    node->blamed = only_field(node);
+
+    if (takes[0] == 't' && where_is_condition(node) &&
+        where_lacks_dollar(compiler->expression, node->arguments))
+        return sexpr_fail(node->arguments->source, "expected a field here, written as $NAME");
+    if ((takes[0] == 't' || takes[0] == 'e') && strchr(takes, '*') == NULL)
+        where_check_subject(compiler->expression, node->arguments);
+    return 0;
 }
 
-sexpr_t *where_load(const char *filter)
+/* A step's own functions come first, and then the program's, so that adding one here breaks none.
+ */
+static int compile_call(const compiler_t *compiler, const sexpr_t *call, char wanted,
+                        where_node_t *node)
 {
-    bool is_text = filter[strspn(filter, " \t\r\n")] == '(';
-    return is_text ? sexpr_parse(filter, "filter") : sexpr_load(filter);
+    const where_scope_t *scope = compiler->scope;
+    const sexpr_t *name = &call->items[0];
+    if (sexpr_atom(name, wanted == 'c' ? "the operator's name" : "the function's name") == NULL)
+        return -1;
+    for (size_t i = 0; scope->supplied_names != NULL && scope->supplied_names[i] != NULL; i++)
+        if (sexpr_is(name, scope->supplied_names[i]))
+            return compile_supplied(compiler, call, i, node);
+    const where_function_t *function = find_built_in(name);
+    for (size_t i = 0; i < scope->extension_count; i++)
+        if (sexpr_is(name, scope->extensions[i].name) &&
+            (function = where_adopt(compiler->expression, &scope->extensions[i])) == NULL)
+            return -1;
+    if (function == NULL)
+        return fail_unknown(compiler, name, wanted);
+
+    *node = (where_node_t){function, .type = {.kind = function->kind, .point = '.'}, .field = -1,
+                           .source = call};
+    if (compile_arguments(compiler, node) < 0)
+        return -1;
+    return function->prepare != NULL ? function->prepare(compiler->expression, node) : 0;
 }
 
-where_t *where_new(const sexpr_t *expression, const dfile_layout_t *layout)
+static int check_whole(where_node_t *node)
 {
-    if (expression->count != 2 || !sexpr_is(&expression->items[0], "where")) {
-        sexpr_fail(expression, "expected ( where CONDITION )");
-        return NULL;
-    }
-    where_t *where = tbox_new(1, sizeof *where);
-    if (where == NULL)
-        return NULL;
-    where->layout = layout;
-    where->non_numbers = tbox_arena_new(&where->arena, layout->count, sizeof *where->non_numbers);
-    if (where->non_numbers == NULL || compile(where, &expression->items[1], &where->root) < 0) {
-        where_free(where);
-        return NULL;
-    }
-    return where;
+    where_constant_t *constant = node->constant;
+    tbox_decimal_t whole;
+    if (constant == NULL || constant->reading != TBOX_NUMBER)
+        return 0;
+    if (!tbox_decimal_round(constant->number, 1, 0, TBOX_UNROUNDED, &whole) ||
+        whole.units != (int64_t)whole.units)
+        return sexpr_fail(node->source, "expected a whole number of at most 18 digits, not %s",
+                          tbox_show(constant->text).text);
+    constant->number = whole;
+    constant->units = (int64_t)whole.units;
+    return 0;
 }
 
-static void free_condition(where_condition_t *condition)
+static int check_time(const where_node_t *node)
 {
-    for (size_t i = 0; condition->parts != NULL && i < condition->count; i++)
-        free_condition(&condition->parts[i]);
-    tbox_table_free(&condition->set);
-    tbox_regex_free(condition->regex);
+    tbox_time_t time;
+    if (node->constant == NULL || node->constant->text.size == 0 ||
+        tbox_time_parse(node->constant->text, &time))
+        return 0;
+    tbox_time_refuse(node->constant->text);
+    return sexpr_fail_within(node->source);
 }
 
-void where_free(where_t *where)
+/* `wanted` is a letter of where_function_t's `takes`. */
+static int compile(const compiler_t *compiler, const sexpr_t *source, char wanted,
+                   where_node_t *node)
 {
-    if (where == NULL)
-        return;
-    free_condition(&where->root);
-    tbox_arena_free(&where->arena);
-    free(where);
+    static const char no_condition[] = "expected a condition, such as ( = $FIELD VALUE )";
+    if (wanted == 'k')
+        return compile_constant(compiler->expression, source, node);
+    if (source->count == 0 && wanted == 'c')
+        return sexpr_fail(source, "%s", no_condition);
+    if (source->count == 0 && source->text == NULL)
+        return sexpr_fail(source, "expected a value, not an empty list");
+    if ((source->text != NULL ? compile_atom(compiler->expression, source, node)
+                              : compile_call(compiler, source, wanted, node)) < 0)
+        return -1;
+    node->source = source;
+
+    if (wanted == 'c')
+        return where_is_condition(node) ? 0 : sexpr_fail(source, "%s", no_condition);
+    if (where_is_condition(node))
+        return sexpr_fail(source, "expected a value, not a condition; write ( if CONDITION 1 0 )");
+    if ((wanted == 'n' || wanted == 'w') && where_require_number(node, source) < 0)
+        return -1;
+    return wanted == 'w' ? check_whole(node) : wanted == 'd' ? check_time(node) : 0;
+}
+
+/* A constant that may become the expression's number is printed as any other number is. */
+static int standardize(where_expression_t *expression, where_node_t *node)
+{
+    char text[TBOX_DECIMAL_TEXT_SIZE];
+    if (node->constant != NULL && node->type.kind == DFILE_NUMBER)
+        return where_spell(
+            expression, node,
+            (tbox_slice_t){text, tbox_decimal_print(node->constant->number, '.', text)});
+    for (size_t i = 0; node->is_choice && i < node->count; i++)
+        if (standardize(expression, &node->arguments[i]) < 0)
+            return -1;
+    return 0;
+}
+
+int where_compile_root(where_expression_t *expression, const sexpr_t *source,
+                       const where_scope_t *scope)
+{
+    static const char wanted[] = {
+        [WHERE_VALUE] = 'v', [WHERE_NUMERIC] = 'n', [WHERE_CONDITION] = 'c'};
+    where_node_t *root = &expression->root;
+    if (compile(&(compiler_t){expression, scope}, source, wanted[expression->use], root) < 0)
+        return -1;
+    where_check_constant(expression, root);
+    return root->type.kind == DFILE_NUMBER ? standardize(expression, root) : 0;
 }

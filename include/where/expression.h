@@ -4,7 +4,8 @@
  *
  * A compiled expression is read-only while it runs. A record for which it fails is refused, as
  * dfile/frame.h says, and taken out of the frame's selection; so the calls that run it return -1
- * only for want of memory. */
+ * only for want of memory. They may leave a field's numbers or text in its vector, on the frame's
+ * stack, which must not be popped while the frame is in use. */
 #ifndef WHERE_EXPRESSION_H
 #define WHERE_EXPRESSION_H
 
@@ -24,7 +25,8 @@ typedef struct {
 } where_extension_t;
 
 /* A call that a step works out itself, such as ( sum $charge ), has its value in a field. If
- * `divisor` is not negative, the value is the exact quotient of the two fields. */
+ * `divisor` is not negative, the value is the exact quotient of the two fields; the first is
+ * to be empty where the second is 0. */
 typedef struct {
     size_t field;
     ssize_t divisor;
@@ -75,5 +77,9 @@ ssize_t where_select(const where_expression_t *condition, dfile_frame_t *frame, 
 void where_expression_warn(const where_expression_t *expression);
 
 void where_expression_free(where_expression_t *expression);
+
+/* The order that least, greatest, min and max give two padded values of no type, neither of them
+ * empty: numbers as numbers, and other text as bytes. One of each is a failure. */
+int where_compare_untyped(tbox_slice_t a, char a_point, tbox_slice_t b, char b_point, int *order);
 
 #endif

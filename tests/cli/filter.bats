@@ -30,7 +30,8 @@ passes() {
     passes '( = $a 1e1 )' 3
     passes "( > \$a '10 )" 1 3
     passes '( < 9.5 $a )' 2 3 4
-    passes '( < $a $b )' 2
+    exits 0 'field a: its numbers are ordered as text' dcat -f id -x '( where ( < $a $b ) )' t.csv
+    [[ $output == 2 ]]
     passes '( < ( number $a ) ( number $b ) )' 1
     passes '( = $a ( number $b ) )' 3
     passes '( != $b 9 )' 1 3

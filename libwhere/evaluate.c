@@ -1,0 +1,114 @@
+#include "evaluate.h"
+
+int where_numbers(where_run_t *run, const where_node_t *node, where_numbers_t *result)
+{
+    if (node->function->numbers != NULL)
+        return node->function->numbers(run, node, result);
+    dfile_texts_t texts;
+    if (node->function->texts(run, node, &texts) < 0)
+        return -1;
+    return where_read_numbers(run, node, texts, result);
+}
+
+int where_texts(where_run_t *run, const where_node_t *node, dfile_texts_t *result)
+{
+    if (node->function->texts != NULL)
+        return node->function->texts(run, node, result);
+    where_numbers_t numbers;
+    dfile_vector_t vector = {0};
+    const dfile_frame_t view = where_view(run);
+    if (node->function->numbers(run, node, &numbers) < 0 ||
+        where_settle(run, node, &numbers, &vector.numbers) < 0 ||
+        dfile_vector_print(&vector, &view) < 0)
+        return -1;
+    *result = vector.texts;
+    return 0;
+}
+
+/* Nothing that a test makes is needed after it, so a long condition runs in little memory. */
+ssize_t where_test_rows(where_run_t *run, const where_node_t *condition, const uint32_t rows[],
+                        size_t count, uint32_t passed[])
+{
+    if (count == 0)
+        return 0;
+    const where_run_t before = *run;
+    const tbox_mark_t mark = run->frame->stack->top;
+    run->rows = rows;
+    run->count = count;
+    const ssize_t passed_count = condition->function->test(run, condition, passed);
+    run->rows = before.rows;
+    run->count = before.count;
+    if (run->lasting == before.lasting)
+        tbox_stack_pop_to(run->frame->stack, mark);
+    return passed_count;
+}
+
+static int field_texts(where_run_t *run, const where_node_t *node, dfile_texts_t *result)
+{
+    dfile_vector_t *vector = &run->frame->vectors[node->field];
+    run->lasting += vector->texts.text == NULL;
+    if (dfile_vector_print(vector, run->frame) < 0)
+        return -1;
+    *result = vector->texts;
+    return 0;
+}
+
+static int widen(where_run_t *run, const dfile_numbers_t *numbers, where_numbers_t *result)
+{
+    tbox_decimal_t *wide = where_by_row(run, sizeof *wide);
+    if (wide == NULL)
+        return -1;
+    WHERE_EACH (row, run)
+        if (!dfile_number_at(numbers, row, &wide[row]))
+            wide[row].scale = DFILE_EMPTY_SCALE;
+    *result = (where_numbers_t){.wide = wide};
+    return 0;
+}
+
+/* The frame keeps a field's numbers only if they are read for all its rows. Within a branch they
+ * are not, for the other rows may hold anything. */
+static int field_numbers(where_run_t *run, const where_node_t *node, where_numbers_t *result)
+{
+    dfile_vector_t *vector = &run->frame->vectors[node->field];
+    const dfile_numbers_t *known = &vector->numbers;
+    if (known->wide != NULL) {
+        *result = (where_numbers_t){.wide = known->wide};
+        return 0;
+    }
+    if (known->units != NULL) {
+        *result = (where_numbers_t){{known->units, WHERE_EACH_ROW}, .scale = known->scale};
+        return known->scale <= WHERE_WORD_SCALE ? 0 : widen(run, known, result);
+    }
+    if (where_read_numbers(run, node, vector->texts, result) < 0)
+        return -1;
+    if (run->count == run->frame->count) {
+        vector->numbers = (dfile_numbers_t){result->units.at, result->wide, result->scale, false};
+        run->lasting++;
+    }
+    return 0;
+}
+
+static int constant_texts(where_run_t *run, const where_node_t *node, dfile_texts_t *result)
+{
+    (void)run;
+    *result = (dfile_texts_t){node->constant->text.data, node->constant->starts, 0};
+    return 0;
+}
+
+static int constant_numbers(where_run_t *run, const where_node_t *node, where_numbers_t *result)
+{
+    const where_constant_t *constant = node->constant;
+    if (constant->reading == TBOX_NO_NUMBER ||
+        (constant->units == constant->number.units && constant->units != DFILE_EMPTY_UNITS &&
+         constant->number.scale <= WHERE_WORD_SCALE)) {
+        *result = (where_numbers_t){{&constant->units, 0}, .scale = constant->number.scale};
+        return 0;
+    }
+    dfile_texts_t texts;
+    constant_texts(run, node, &texts);
+    return where_read_numbers(run, node, texts, result);
+}
+
+const where_function_t where_field = {"field", .numbers = field_numbers, .texts = field_texts};
+const where_function_t where_constant = {"constant", .numbers = constant_numbers,
+                                         .texts = constant_texts};

@@ -1,0 +1,143 @@
+/* The calls of where/expression.h. */
+#include <assert.h>
+
+#include "compile.h"
+#include "evaluate.h"
+
+static where_expression_t *start(const dfile_layout_t *layout, where_use_t use)
+{
+    where_expression_t *expression = tbox_new(1, sizeof *expression);
+    if (expression != NULL)
+        *expression = (where_expression_t){.layout = layout, .use = use};
+    return expression;
+}
+
+static where_expression_t *finish(where_expression_t *expression, int status)
+{
+    expression->field_count = expression->layout->count;
+    if (status == 0)
+        expression->doubts =
+            where_allocate(expression, expression->field_count, sizeof *expression->doubts);
+    if (expression->doubts != NULL)
+        return expression;
+    where_expression_free(expression);
+    return NULL;
+}
+
+where_expression_t *where_expression_new(const sexpr_t *node, const where_scope_t *scope,
+                                         where_use_t use)
+{
+    where_expression_t *expression = start(scope->layout, use);
+    if (expression == NULL)
+        return NULL;
+    return finish(expression, where_compile_root(expression, node, scope));
+}
+
+where_expression_t *where_expression_of_field(const dfile_layout_t *layout, size_t field,
+                                              where_use_t use)
+{
+    assert(use != WHERE_CONDITION);
+    where_expression_t *expression = start(layout, use);
+    if (expression == NULL)
+        return NULL;
+    where_compile_field(expression, field, &expression->root);
+    return finish(expression, 0);
+}
+
+dfile_type_t where_expression_type(const where_expression_t *expression)
+{
+    if (expression->use == WHERE_NUMERIC && expression->root.type.kind != DFILE_NUMBER)
+        return (dfile_type_t){.kind = DFILE_NUMBER, .point = '.'};
+    return expression->root.type;
+}
+
+static void mark_fields(const where_node_t *node, bool used[])
+{
+    if (node->field >= 0)
+        used[node->field] = true;
+    for (size_t i = 0; i < node->count; i++)
+        mark_fields(&node->arguments[i], used);
+}
+
+bool where_expression_uses(const where_expression_t *expression, bool used[])
+{
+    mark_fields(&expression->root, used);
+    return expression->needs_places;
+}
+
+static size_t drop_failed(const where_run_t *run, uint32_t rows[], size_t count)
+{
+    if (run->failed == NULL)
+        return count;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        rows[kept] = rows[i];
+        kept += !run->failed[rows[i]];
+    }
+    return kept;
+}
+
+static int evaluate_root(where_run_t *run, dfile_vector_t *result)
+{
+    const where_node_t *root = &run->expression->root;
+    const bool numeric = run->expression->use == WHERE_NUMERIC;
+    if (root->field >= 0 && !numeric) {
+        *result = run->frame->vectors[root->field];
+        return 0;
+    }
+    const bool has_own_text =
+        root->type.kind != DFILE_NUMBER || (root->is_choice && root->is_spelled);
+    if (has_own_text && !numeric)
+        return where_texts(run, root, &result->texts);
+    where_numbers_t numbers;
+    if (where_numbers(run, root, &numbers) < 0)
+        return -1;
+    return where_settle(run, root, &numbers, &result->numbers);
+}
+
+int where_evaluate(const where_expression_t *expression, dfile_frame_t *frame,
+                   dfile_vector_t *result)
+{
+    static const int64_t no_units[1];
+    assert(expression->use != WHERE_CONDITION);
+    where_run_t run = {expression, frame, frame->rows, .count = frame->count};
+    dfile_vector_t vector = {0};
+    int status = 0;
+    if (frame->count > 0)
+        status = evaluate_root(&run, &vector);
+    else
+        vector = (dfile_vector_t){dfile_empty_vector.texts, {.units = no_units}};
+    *result = vector;
+    frame->count = drop_failed(&run, frame->rows, frame->count);
+    tbox_buffer_free(&run.text);
+    return status;
+}
+
+ssize_t where_select(const where_expression_t *condition, dfile_frame_t *frame, uint32_t others[])
+{
+    assert(condition->use == WHERE_CONDITION);
+    if (frame->count == 0)
+        return 0;
+    where_run_t run = {condition, frame, frame->rows, .count = frame->count};
+    uint32_t *passed = where_row_list(&run);
+    const ssize_t count =
+        passed != NULL ? where_test_rows(&run, &condition->root, run.rows, run.count, passed) : -1;
+    tbox_buffer_free(&run.text);
+    if (count < 0)
+        return -1;
+    size_t other_count = 0;
+    if (others != NULL)
+        other_count = drop_failed(
+            &run, others, where_remove_rows(run.rows, run.count, passed, (size_t)count, others));
+    memcpy(frame->rows, passed, (size_t)count * sizeof *passed);
+    frame->count = drop_failed(&run, frame->rows, (size_t)count);
+    return (ssize_t)other_count;
+}
+
+void where_expression_free(where_expression_t *expression)
+{
+    if (expression == NULL)
+        return;
+    where_release_all(expression);
+    free(expression);
+}

@@ -1,0 +1,85 @@
+/* Conditions made of conditions. Each term sees only the rows that are still in doubt. */
+#include "evaluate.h"
+#include "functions.h"
+
+static ssize_t test_all(where_run_t *run, const where_node_t *node, uint32_t passed[])
+{
+    const uint32_t *rows = run->rows;
+    ssize_t count = (ssize_t)run->count;
+    for (size_t i = 0; i < node->count && count > 0; i++, rows = passed)
+        count = where_test_rows(run, &node->arguments[i], rows, (size_t)count, passed);
+    return count;
+}
+
+static ssize_t test_none(where_run_t *run, const where_node_t *node, uint32_t passed[])
+{
+    const uint32_t *rows = run->rows;
+    size_t count = run->count;
+    uint32_t *some = where_row_list(run);
+    if (some == NULL)
+        return -1;
+    for (size_t i = 0; i < node->count && count > 0; i++, rows = passed) {
+        const ssize_t some_count = where_test_rows(run, &node->arguments[i], rows, count, some);
+        if (some_count < 0)
+            return -1;
+        count = where_remove_rows(rows, count, some, (size_t)some_count, passed);
+    }
+    return (ssize_t)count;
+}
+
+static ssize_t test_any(where_run_t *run, const where_node_t *node, uint32_t passed[])
+{
+    if (node->count == 1)
+        return test_all(run, node, passed);
+    uint32_t *failing = where_row_list(run);
+    const ssize_t count = failing != NULL ? test_none(run, node, failing) : -1;
+    if (count < 0)
+        return -1;
+    return (ssize_t)where_remove_rows(run->rows, run->count, failing, (size_t)count, passed);
+}
+
+static int prepare(where_expression_t *expression, where_node_t *node)
+{
+    return where_gather_sets(expression, node, node->function->variant);
+}
+
+static ssize_t keep_empty_numbers(where_run_t *run, const where_node_t *value, uint32_t passed[])
+{
+    where_numbers_t numbers;
+    if (where_numbers(run, value, &numbers) < 0)
+        return -1;
+    WHERE_PASS_IF(row, run, passed, where_is_empty_at(&numbers, row));
+}
+
+static ssize_t test_empty(where_run_t *run, const where_node_t *node, uint32_t passed[])
+{
+    const where_node_t *value = node->arguments;
+    if (value->field >= 0 ? run->frame->vectors[value->field].texts.text == NULL
+                          : value->type.kind == DFILE_NUMBER)
+        return keep_empty_numbers(run, value, passed);
+    dfile_texts_t texts;
+    if (where_texts(run, value, &texts) < 0)
+        return -1;
+    WHERE_PASS_IF(row, run, passed, dfile_text_at(texts, row).size == 0);
+}
+
+static ssize_t test_is_number(where_run_t *run, const where_node_t *node, uint32_t passed[])
+{
+    const char point = node->arguments->type.point;
+    dfile_texts_t texts;
+    tbox_decimal_t unused;
+    if (where_texts(run, node->arguments, &texts) < 0)
+        return -1;
+    WHERE_PASS_IF(row, run, passed,
+                  tbox_decimal_parse_padded(dfile_text_at(texts, row), point, &unused) ==
+                      TBOX_NUMBER);
+}
+
+const where_function_t where_logic[] = {
+    {"and", "CONDITION...", "c*", .prepare = prepare, .test = test_all, .variant = WHERE_UNEQUAL},
+    {"or", "CONDITION...", "c*", .prepare = prepare, .test = test_any, .variant = WHERE_EQUAL},
+    {"not", "CONDITION", "c", .test = test_none},
+    {"empty", "X", "t", .test = test_empty},
+    {"is-number", "X", "t", .test = test_is_number},
+    {0},
+};

@@ -1,0 +1,146 @@
+/* A compiled expression: a tree of vector operations.
+ *
+ * Each node is visited once for a batch, and does its work for all the selected rows in one loop.
+ * Its parent asks for the form that it needs: numbers, texts, or the rows that pass. A function
+ * gives the forms that come naturally, and evaluate.c converts. In
+ *
+ *     ( if ( = $kind SMS ) 0 ( round ( * $qty $price ) 2 ) )
+ *
+ * `=` lists the rows that pass. `if` narrows the selection to the others, and asks `round` for
+ * numbers; so $qty and $price are parsed, and can be refused, only there. Then it merges the two.
+ *
+ * To add a function, write its loop, or its work for one record, and add a row to the table at the
+ * end of its group's file. */
+#ifndef WHERE_NODE_H
+#define WHERE_NODE_H
+
+#include <stdatomic.h>
+
+#include "tbox/regex.h"
+#include "where/expression.h"
+
+typedef struct where_node where_node_t;
+typedef struct where_run where_run_t;
+typedef struct where_numbers where_numbers_t;
+typedef struct where_call where_call_t;
+
+/* A table of functions ends with one that has no name. */
+typedef struct {
+    const char *name;
+    const char *form; /* of its arguments, for messages: "X [PLACES]" */
+
+    /* A letter for each argument. Those after '[' may be missing, and '*' repeats the last.
+     *     n  a number       t  text         c  a condition    l  a list of constants
+     *     w  a whole number d  a time       k  a constant     b  a branch of `case`
+     *     v  any value      e  text that may be empty, though the result is not */
+    const char *takes;
+    dfile_kind_t kind; /* of its result, unless `prepare` decides */
+
+    /* Optional. The arguments are compiled and checked; it may rewrite the node. */
+    int (*prepare)(where_expression_t *expression, where_node_t *node);
+
+    /* A value has either of the first two, or both. A condition has the third: it lists the
+     * selected rows that pass, perhaps over the selection itself, and returns how many. It may
+     * leave the run's selection changed. */
+    int (*numbers)(where_run_t *run, const where_node_t *node, where_numbers_t *result);
+    int (*texts)(where_run_t *run, const where_node_t *node, dfile_texts_t *result);
+    ssize_t (*test)(where_run_t *run, const where_node_t *node, uint32_t passed[]);
+
+    int (*apply)(where_call_t *call); /* the work for one record; see call.h */
+    int variant;                      /* tells apart the functions that share code */
+} where_function_t;
+
+typedef struct {
+    tbox_slice_t text; /* padded */
+    uint32_t starts[2 + DFILE_SPARE_STARTS];
+    bool is_bare;    /* it has no quote or tick */
+    bool is_numeral; /* it is a bare number, though perhaps too long to be read */
+    tbox_reading_t reading;
+    tbox_decimal_t number;
+    int64_t units; /* the number's, if they fit */
+} where_constant_t;
+
+struct where_node {
+    const where_function_t *function;
+    where_node_t *arguments;
+    size_t count;
+
+    dfile_type_t type;
+    bool is_quotient; /* it may be a fraction that no decimal holds */
+    bool is_spelled;  /* it is a number whose text shows more than its value, as 1.50 does */
+    bool is_choice;   /* its value is that of one of its arguments */
+
+    ssize_t field;              /* if it is a field; or -1 */
+    where_constant_t *constant; /* if it is a constant */
+    const char *blamed;         /* the field that its value comes from, if there is only one */
+    const sexpr_t *source;      /* only while it is compiled */
+
+    tbox_regex_t *regex;
+    void *state; /* what `prepare` made */
+};
+
+/* What the run has seen of a field, for the warnings at its end. */
+typedef struct {
+    _Atomic uint64_t non_numbers;
+    atomic_uint slips; /* a bit for each dfile_slip_t */
+    atomic_bool warned;
+} where_doubts_t;
+
+struct where_expression {
+    const dfile_layout_t *layout;
+    where_use_t use;
+    where_node_t root;
+    bool needs_places;
+    unsigned warnings_given; /* while it is compiled; see slips.c */
+
+    where_doubts_t *doubts; /* for each field that the layout had by the end of compiling */
+    size_t field_count;
+
+    tbox_arena_t arena;
+    struct where_resource *resources;
+};
+
+static inline bool where_is_condition(const where_node_t *node)
+{
+    return node->function->test != NULL;
+}
+
+static inline bool where_is_numeric(const where_node_t *node)
+{
+    return node->type.kind == DFILE_NUMBER ||
+           (node->constant != NULL && node->constant->is_numeral);
+}
+
+static inline bool where_is_time(const where_node_t *node)
+{
+    return node->type.kind == DFILE_DATE || node->type.kind == DFILE_TIME;
+}
+
+/* Zeroed memory that lasts as long as the expression. */
+static inline void *where_allocate(where_expression_t *expression, size_t count, size_t size)
+{
+    return tbox_arena_new(&expression->arena, count, size);
+}
+
+/* The letter of `takes` for an argument that the function has. */
+char where_wanted(const where_function_t *function, size_t argument);
+
+/* Has the object released with the expression; or at once, if that fails. */
+int where_own(where_expression_t *expression, void *object, void (*release)(void *object));
+void where_release_all(where_expression_t *expression);
+
+/* Gives a constant another text, and reads that as a number if it is one. */
+int where_spell(where_expression_t *expression, where_node_t *constant, tbox_slice_t text);
+
+/* Fails if the node can never be a number. The message has the place of `context`. */
+int where_require_number(const where_node_t *node, const sexpr_t *context);
+
+/* If any argument is a date or a time, gives the constants among them that are one too the standard
+ * spelling, so that bytes order them all. */
+int where_agree_on_times(where_expression_t *expression, where_node_t *node);
+
+/* Makes the node the only argument of a call, which takes its place. */
+int where_wrap(where_expression_t *expression, where_node_t *node,
+               const where_function_t *function);
+
+#endif

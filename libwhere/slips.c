@@ -1,0 +1,159 @@
+#include "slips.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "dfile/slips.h"
+#include "run.h"
+
+typedef enum { ODD_NUMBER, NO_DOLLAR, TWO_CONSTANTS, LATE_YEAR, FOREIGN_PATTERN } warning_t;
+
+static const char digits[] = "0123456789";
+
+TBOX_PRINTF(4)
+static void warn_once(where_expression_t *expression, warning_t warning, const where_node_t *node,
+                      const char *format, ...)
+{
+    if (expression->warnings_given & 1U << warning)
+        return;
+    expression->warnings_given |= 1U << warning;
+    char text[TBOX_ERROR_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    tbox_warn("%s:%u:%u: %s", node->source->source, node->source->line, node->source->column, text);
+}
+
+void where_check_constant(where_expression_t *expression, const where_node_t *node)
+{
+    if (node->constant == NULL || !node->constant->is_bare)
+        return;
+    const tbox_slice_t text = node->constant->text;
+    const char *rest = text.data + (text.data[0] == '+' || text.data[0] == '-');
+    if (rest[strspn(rest, "0123456789.,")] == '\0' && strpbrk(rest, digits) != NULL &&
+        (text.data[0] == '+' || strchr(rest, ',') != NULL))
+        warn_once(expression, ODD_NUMBER, node,
+                  "%s is text, not a number; write a number with no comma or plus sign, as in "
+                  "1000.5, or put it in quotes if text was meant",
+                  tbox_show(text).text);
+}
+
+bool where_lacks_dollar(const where_expression_t *expression, const where_node_t *node)
+{
+    return node->constant != NULL && node->constant->is_bare && !node->constant->is_numeral &&
+           dfile_layout_find(expression->layout, node->constant->text) >= 0;
+}
+
+void where_check_subject(where_expression_t *expression, const where_node_t *node)
+{
+    if (where_lacks_dollar(expression, node))
+        warn_once(expression, NO_DOLLAR, node,
+                  "%s is a constant; put a $ before it for the field, or put it in quotes",
+                  tbox_show(node->constant->text).text);
+}
+
+/* A word that came from a variable is neither bare nor quoted, and may well meet a constant. */
+static bool is_typed_constant(const where_node_t *node)
+{
+    return node->constant != NULL && (node->source->bare > 0 || node->source->quoted);
+}
+
+void where_check_comparison(where_expression_t *expression, const where_node_t *node, bool orders)
+{
+    const where_node_t *const sides = node->arguments, *const end = sides + node->count;
+    if (node->count == 2 && is_typed_constant(&sides[0]) && is_typed_constant(&sides[1]))
+        warn_once(expression, TWO_CONSTANTS, node,
+                  "this compares two constants; a field's name needs a $ before it");
+    for (const where_node_t *side = sides; side < end; side++) {
+        where_check_constant(expression, side);
+        if (orders && side->constant != NULL && sides->type.kind != DFILE_TEXT &&
+            dfile_is_date_with_late_year(side->constant->text))
+            warn_once(expression, LATE_YEAR, side,
+                      "%s does not start with the year, so as text it is out of order; compare "
+                      "( parse-time X FORMAT ) with a date such as 2026-03-09, or write ( text X ) "
+                      "if text was meant",
+                      tbox_show(side->constant->text).text);
+    }
+}
+
+/* What to say of a character, outside brackets and with no backslash, that other languages of
+ * patterns give a meaning; or NULL. `follows` is whether there is anything for it to repeat. */
+static const char *foreign_advice(const char *pattern, const char *at, bool follows)
+{
+    if (*at == '?')
+        return "a question mark; write \\{0,1\\} for an optional part, or [?]";
+    if (*at == '+' && follows)
+        return "a plus sign; write \\+ for one or more, or [+]";
+    if (*at == '|')
+        return "a bar; write \\| or use matches for alternatives, or [|]";
+    if (*at == '{' && follows && strspn(at + 1, digits) > 0 &&
+        at[1 + strspn(at + 1, "0123456789,")] == '}')
+        return "a brace; write \\{ and \\} around a count, or [{]";
+    if (*at == '%' && (at == pattern || at[1] == '\0'))
+        return "a per cent sign; write .* for any text, or [%]";
+    return NULL;
+}
+
+void where_check_basic_pattern(where_expression_t *expression, const where_node_t *pattern)
+{
+    const char *const text = pattern->constant->text.data;
+    for (const char *at = text; *at != '\0';) {
+        const bool follows = at > text + (text[0] == '^');
+        const char *advice = foreign_advice(text, at, follows);
+        if (advice != NULL)
+            warn_once(expression, FOREIGN_PATTERN, pattern,
+                      "in a basic regular expression '%c' matches %s if that was meant", *at,
+                      advice);
+        if (at[0] == '\\' && at[1] == 'd')
+            warn_once(expression, FOREIGN_PATTERN, pattern,
+                      "in a basic regular expression \\d matches the letter d; write [0-9]");
+        at += at[0] == '\\' && at[1] != '\0' ? 2 : tbox_max(tbox_bracket_size(at), 1);
+    }
+}
+
+static void look(const where_run_t *run, ssize_t field, ssize_t other)
+{
+    const dfile_frame_t view = where_view(run);
+    if (field < 0 || other < 0)
+        return;
+    const dfile_slip_t slip = dfile_slip_in_comparison(&view, (size_t)field, (size_t)other);
+    if (slip != DFILE_NO_SLIP)
+        run->expression->doubts[field].slips |= 1U << slip;
+}
+
+void where_look_at_order(const where_run_t *run, const where_node_t *a, const where_node_t *b)
+{
+    if (b->constant == NULL && !where_is_time(b))
+        look(run, where_is_time(a) ? b->field : a->field, b->field);
+    else if (b->constant == NULL || !(run->expression->warnings_given & 1U << LATE_YEAR))
+        where_look_for_dates(run, a);
+}
+
+void where_look_for_dates(const where_run_t *run, const where_node_t *node)
+{
+    look(run, node->field, node->field);
+}
+
+void where_expression_warn(const where_expression_t *expression)
+{
+    const dfile_layout_t *layout = expression->layout;
+    for (size_t field = 0; field < expression->field_count; field++) {
+        where_doubts_t *doubts = &expression->doubts[field];
+        const uint64_t count = atomic_exchange(&doubts->non_numbers, 0);
+        if (count > 0)
+            tbox_warn("%s: field %s: %" PRIu64 " numeric comparison%s false because the value "
+                      "is not a number; put a tick before the constant, as in '42, to compare text",
+                      layout->owner, layout->names[field], count, count == 1 ? " was" : "s were");
+        if (doubts->slips == 0)
+            continue;
+        const bool numbers = doubts->slips & 1U << DFILE_NUMBERS_SLIP;
+        char remedy[TBOX_ERROR_SIZE];
+        snprintf(remedy, sizeof remedy, "write ( %s $%s%s ), or ( text $%s ) if text was meant",
+                 numbers ? "number" : "parse-time", layout->names[field], numbers ? "" : " FORMAT",
+                 layout->names[field]);
+        dfile_warn_of_slip(&doubts->warned, numbers ? DFILE_NUMBERS_SLIP : DFILE_DATES_SLIP, layout,
+                           field, remedy);
+    }
+}

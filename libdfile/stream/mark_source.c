@@ -13,9 +13,11 @@ typedef struct {
     char last[MARK_SIZE]; /* the bytes read most recently */
 } mark_source_t;
 
+/* Text seldom holds the mark's last byte, and one byte is far quicker to look for. */
 static int refuse_mark_in(const char *bytes, size_t size)
 {
-    if (memmem(bytes, size, DFILE_MARK_TEXT, MARK_SIZE) != NULL)
+    if (memchr(bytes, DFILE_MARK_TEXT[MARK_SIZE - 1], size) != NULL &&
+        memmem(bytes, size, DFILE_MARK_TEXT, MARK_SIZE) != NULL)
         return tbox_fail("the program writing this input failed");
     return 0;
 }

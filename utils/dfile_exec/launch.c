@@ -171,19 +171,15 @@ static void close_plumbing(plumbing_t *plumbing)
 /* With `keeps_stderr`, it puts a pipe to the monitor in the place of the stages' stderr. */
 static int start_monitor(launch_t *launch, plumbing_t *plumbing, bool keeps_stderr)
 {
-    monitor_duties_t duties = {plumbing->write_ends, plumbing->pipe_count, -1, -1, grace};
+    int *file = &plumbing->streams[STDERR_FILENO], pipe = -1;
+    monitor_duties_t duties = {plumbing->write_ends, plumbing->pipe_count, -1, grace};
     if (!keeps_stderr)
-        return duties.pipe_count > 0 ? monitor_start(&launch->monitor, &duties) : 0;
+        return duties.pipe_count > 0 ? monitor_start(&launch->monitor, &duties, NULL) : 0;
 
-    int ends[2], *file = &plumbing->streams[STDERR_FILENO];
-    if (tbox_pipe(ends) < 0)
-        return -1;
-    duties.stderr_from = ends[0];
     duties.stderr_to = *file >= 0 ? *file : STDERR_FILENO;
-    int status = monitor_start(&launch->monitor, &duties);
-    close(ends[0]);
+    int status = monitor_start(&launch->monitor, &duties, &pipe);
     close_if_open(file);
-    *file = ends[1];
+    *file = pipe;
     return status;
 }
 
@@ -302,12 +298,6 @@ void launch_signal_stages(const launch_t *launch, int signal, pid_t except)
         if (group != except)
             kill(group == pid ? -pid : pid, signal);
     }
-}
-
-bool launch_settle(launch_t *launch)
-{
-    monitor_finish(&launch->monitor);
-    return launch->monitor.pid == 0;
 }
 
 void launch_note_trouble(launch_t *launch)

@@ -1,6 +1,6 @@
 /* A command's processes on this machine: its files, its pipes and how each stage ended.
  *
- *     launch_start -> launch_note_end, for each child that ends -> launch_settle -> launch_free
+ *     launch_start -> launch_note_end, for each child that ends -> monitor_finish -> launch_free
  *
  * A stage sees the end of its input only when all stages before it have succeeded. If one fails,
  * the launch is `broken`, and the caller must stop the others. */
@@ -51,9 +51,6 @@ bool launch_note_end(launch_t *launch, pid_t pid, int status);
 
 /* Signals the running stages that are not in process group `except`. */
 void launch_signal_stages(const launch_t *launch, int signal, pid_t except);
-
-/* Once no stage is running, asks the monitor to exit, and returns whether it has. */
-bool launch_settle(launch_t *launch);
 
 /* Takes the current reason as the trouble, unless there is some already. */
 void launch_note_trouble(launch_t *launch);

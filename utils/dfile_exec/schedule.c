@@ -163,6 +163,7 @@ static void collect_children(schedule_t *schedule)
     int status;
     struct rusage used;
     for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &used)) > 0;) {
+        monitor_forget_spare(pid);
         for (slot_t *slot = schedule->slots; slot != NULL; slot = slot->next) {
             if (slot->state == RUNNING && launch_note_end(&slot->unit.launch, pid, status)) {
                 timing_add(&slot->owner->timing, &used);
@@ -352,6 +353,7 @@ static failure_t run_turns(schedule_t *schedule)
             tbox_signals_wait(schedule->signals_seen, schedule->pause);
         }
     } while (schedule->slots != NULL || (schedule->steps != NULL && may_start(schedule)));
+    monitor_end_spares();
     tool_clear_progress();
 
     if (schedule->steps != NULL && schedule->failure.step == NULL)

@@ -310,7 +310,7 @@ static void supervise(launch_t *launch, const char *record)
         int status, seen = tbox_signals_count();
         for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
             launch_note_end(launch, pid, status);
-        if (launch->running == 0 && launch_settle(launch))
+        if (launch->running == 0 && monitor_finish(&launch->monitor))
             return;
         if (!launch->stopping && (launch->broken || launch->trouble != NULL || seen > 0)) {
             stop_stages(launch);

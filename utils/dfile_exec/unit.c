@@ -163,7 +163,7 @@ double unit_advance(unit_t *unit)
         if (!unit->judged)
             judge(unit);
         if (!lingers(unit))
-            return launch_settle(launch) ? 0 : POLL_SECONDS;
+            return monitor_finish(&launch->monitor) ? 0 : POLL_SECONDS;
     }
     if (unit->last_signal == 0 && (unit->judged || launch->broken || launch->trouble != NULL))
         unit_stop(unit, SIGTERM);

@@ -28,7 +28,7 @@ TOOL_CPPFLAGS := -Iutils/common $(ENGINE_FLAGS)
 
 objects = $(patsubst %.c,$(OBJ)/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 
-LIBRARIES := $(patsubst %,$(OUT)lib/lib%.a,where sexpr dfile tbox)
+LIBRARIES := $(patsubst %,$(OUT)lib/lib%.a,flow where sexpr dfile tbox)
 # What only the utilities link, and is not installed.
 COMMON := $(OBJ)/utils/common.a $(OBJ)/libjoblog.a
 TOOLS := $(filter-out common,$(notdir $(wildcard utils/*)))

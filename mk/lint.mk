@@ -1,5 +1,5 @@
 # Each file's lint is a target of its own, so that it runs in parallel and only after a change.
-SOURCE_DIRS := include libtbox libsexpr libdfile libwhere libjoblog utils tests cfg
+SOURCE_DIRS := include libtbox libsexpr libdfile libwhere libflow libjoblog utils tests cfg
 C_FILES := $(shell find $(wildcard $(SOURCE_DIRS)) -name '*.[ch]')
 SHELL_FILES := $(shell grep -rlE '^.!.*(sh|bats)$$' .ci scripts tests cfg docs) \
 	$(wildcard tests/*/*.bash completion/*.bash)

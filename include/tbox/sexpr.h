@@ -14,6 +14,9 @@ sexpr_t *tbox_sexpr_load(const char *path);
 void tbox_sexpr_free(sexpr_t *root);
 bool tbox_sexpr_is(const sexpr_t *node, const char *keyword);
 
+/* Reads any number of expressions, as the items of one list. */
+sexpr_t *tbox_sexpr_parse_all(const char *text, const char *source);
+
 #define SEXPR_MANY SIZE_MAX
 
 enum {

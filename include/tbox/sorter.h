@@ -83,6 +83,9 @@ int tbox_sorter_finish(tbox_sorter_t *sorter, tbox_delivery_t delivery);
 int tbox_sorter_next_block(tbox_sorter_t *sorter, tbox_sorted_block_t *block);
 int tbox_sorter_next(tbox_sorter_t *sorter, tbox_slice_t *key, tbox_slice_t *payload);
 
+/* How many bytes it has written to scratch files. */
+uint64_t tbox_sorter_spilled(const tbox_sorter_t *sorter);
+
 void tbox_sorter_free(tbox_sorter_t *sorter);
 
 #endif

@@ -99,22 +99,17 @@ static int read_atom(parser_t *parser, sexpr_t *node)
 
 static int read_node(parser_t *parser, sexpr_t *node, int depth);
 
-static int read_list(parser_t *parser, sexpr_t *list, int depth)
+/* Reads up to a ')' or the end of the text. */
+static int read_items(parser_t *parser, sexpr_t *list, int depth)
 {
-    if (depth == SEXPR_DEEPEST)
-        return tbox_sexpr_fail(list, "lists are nested deeper than the limit of %d", SEXPR_DEEPEST);
-    take(parser);
     size_t first = parser->stack_size;
-    for (skip_space(parser); *parser->at != ')'; skip_space(parser)) {
-        if (*parser->at == '\0')
-            return tbox_sexpr_fail(list, "unbalanced parentheses: this '(' is never closed");
+    for (skip_space(parser); *parser->at != ')' && *parser->at != '\0'; skip_space(parser)) {
         sexpr_t item;
-        if (read_node(parser, &item, depth + 1) < 0 ||
+        if (read_node(parser, &item, depth) < 0 ||
             TBOX_RESERVE(parser->stack, parser->stack_capacity, parser->stack_size + 1) < 0)
             return -1;
         parser->stack[parser->stack_size++] = item;
     }
-    take(parser);
 
     list->count = parser->stack_size - first;
     sexpr_t *items = tbox_arena_new(parser->arena, list->count, sizeof *items);
@@ -127,6 +122,19 @@ static int read_list(parser_t *parser, sexpr_t *list, int depth)
     return 0;
 }
 
+static int read_list(parser_t *parser, sexpr_t *list, int depth)
+{
+    if (depth == SEXPR_DEEPEST)
+        return tbox_sexpr_fail(list, "lists are nested deeper than the limit of %d", SEXPR_DEEPEST);
+    take(parser);
+    if (read_items(parser, list, depth + 1) < 0)
+        return -1;
+    if (*parser->at == '\0')
+        return tbox_sexpr_fail(list, "unbalanced parentheses: this '(' is never closed");
+    take(parser);
+    return 0;
+}
+
 static int read_node(parser_t *parser, sexpr_t *node, int depth)
 {
     *node = node_here(parser);
@@ -135,16 +143,15 @@ static int read_node(parser_t *parser, sexpr_t *node, int depth)
     return *parser->at == '(' ? read_list(parser, node, depth) : read_atom(parser, node);
 }
 
-static int read_whole(parser_t *parser, sexpr_t *root)
+static int read_whole(parser_t *parser, sexpr_t *root, bool many)
 {
     skip_space(parser);
     if (*parser->at == '\0')
         return tbox_fail("%s: there is no expression in it", parser->source);
-    if (*parser->at == '#') {
-        *root = node_here(parser);
+    *root = node_here(parser);
+    if (*parser->at == '#')
         return tbox_sexpr_fail(root, "unexpected '#'; comments here start with ';'");
-    }
-    if (read_node(parser, root, 0) < 0)
+    if ((many ? read_items : read_node)(parser, root, 0) < 0)
         return -1;
     skip_space(parser);
     if (*parser->at == '\0')
@@ -155,7 +162,7 @@ static int read_whole(parser_t *parser, sexpr_t *root)
     return tbox_sexpr_fail(&extra, "text follows the end of the expression; check the parentheses");
 }
 
-sexpr_t *tbox_sexpr_parse(const char *text, const char *source)
+static sexpr_t *parse(const char *text, const char *source, bool many)
 {
     tree_t *tree = tbox_new(1, sizeof *tree);
     if (tree == NULL)
@@ -166,7 +173,7 @@ sexpr_t *tbox_sexpr_parse(const char *text, const char *source)
                        .line = 1,
                        .line_is_blank = true,
                        .arena = &tree->arena};
-    int status = parser.source != NULL ? read_whole(&parser, &tree->root) : -1;
+    int status = parser.source != NULL ? read_whole(&parser, &tree->root, many) : -1;
     tbox_buffer_free(&parser.atom);
     free(parser.stack);
     if (status < 0) {
@@ -174,6 +181,16 @@ sexpr_t *tbox_sexpr_parse(const char *text, const char *source)
         return NULL;
     }
     return &tree->root;
+}
+
+sexpr_t *tbox_sexpr_parse(const char *text, const char *source)
+{
+    return parse(text, source, false);
+}
+
+sexpr_t *tbox_sexpr_parse_all(const char *text, const char *source)
+{
+    return parse(text, source, true);
 }
 
 sexpr_t *tbox_sexpr_load(const char *path)

@@ -15,6 +15,7 @@ struct tbox_sorter {
     run_t *runs;
     size_t run_count, run_capacity;
     scratch_t scratch, older_scratch;
+    uint64_t spilled;
 
     stream_t *held_stream; /* when the held pairs are a run */
     stream_t *output;
@@ -49,6 +50,17 @@ static int insert_run(tbox_sorter_t *sorter, size_t place, run_t run)
     return 0;
 }
 
+static void count_spilled(tbox_sorter_t *sorter, const run_t *run)
+{
+    for (size_t i = 0; i < SCRATCH_LANES; i++)
+        sorter->spilled += run->extents[i].end - run->extents[i].offset;
+}
+
+uint64_t tbox_sorter_spilled(const tbox_sorter_t *sorter)
+{
+    return sorter->spilled;
+}
+
 static int spill(tbox_sorter_t *sorter)
 {
     held_t *held = &sorter->held;
@@ -56,6 +68,7 @@ static int spill(tbox_sorter_t *sorter)
     run_t run;
     if (tbox_run_spill(&run, &sorter->scratch, held, &sorter->plan) < 0)
         return -1;
+    count_spilled(sorter, &run);
 
     for (size_t i = 0; i < held->batch_count; i++)
         tbox_store_release(sorter->store, held->batches[i]);
@@ -136,6 +149,7 @@ static int merge_neighbours(tbox_sorter_t *sorter, size_t first)
     stream_t *stream = tbox_merge_open(runs, width, &sorter->plan, TBOX_BY_PAIR);
     if (tbox_run_write(&merged, &sorter->scratch, stream) < 0)
         return -1;
+    count_spilled(sorter, &merged);
     for (size_t i = 0; i < width; i++)
         merged.largest_pair = tbox_max(merged.largest_pair, runs[i].largest_pair);
     runs[0] = merged;

@@ -4,19 +4,18 @@
 
 static void read_control(const char *path)
 {
-    request_t request = {0};
+    tool_settings.threads = 1;
+    request_t request = {.run = front_start()};
     request_read_control(&request, path);
     require(request.input_count > 0 && request.output.name != NULL);
 
     dfile_layout_t *layout = dfile_layout_new("t", '.');
     require(layout != NULL && dfile_layout_add(layout, tbox_slice_of("a")) == 0 &&
             dfile_layout_add(layout, tbox_slice_of("b")) == 0);
-    dfile_key_t key = request_key(&request, layout);
-    require(key.count == request.order_by->count - 1);
-    dfile_key_free(&key);
+    require(request_key(&request, layout)->count == request.order_by->count - 1);
     dfile_layout_free(layout);
     free(request.inputs);
-    job_finish();
+    front_abandon();
 }
 
 void fuzz_one(tbox_slice_t input)

@@ -79,15 +79,6 @@ static bool is_tag_setting(const char *text)
     return text[0] == '%' && isalpha((unsigned char)text[1]) && text[2] == '=';
 }
 
-/* As dcat does, without -o. That is for people to read, so it has no mark until it has begun. */
-static bool prints_by_default(void)
-{
-    for (const tool_option_t *option = tool->options; option->code != 0; option++)
-        if (option->code == 'o')
-            return tool->traits & TOOL_TAKES_OPERANDS;
-    return false;
-}
-
 /* A first look at the command line, so that even a fault in it fails the program that reads our
  * output. With no -o, the output may be standard output: by default, or by a control file. */
 static void expect_outputs(void)
@@ -100,7 +91,7 @@ static void expect_outputs(void)
     memcpy(words, arguments, (size_t)argument_count * sizeof *words);
     const char *flags = tool->outputs != NULL ? tool->outputs : "o", *names[MOST_OPTIONS];
     size_t count = 0;
-    bool defaulted = strchr(flags, 'o') != NULL && !prints_by_default();
+    bool defaulted = strchr(flags, 'o') != NULL && !(tool->traits & TOOL_PRINTS);
     dfile_tags_t tags = {0};
     for (int code;
          (code = getopt_long(argument_count, words, short_options, long_options, NULL)) != -1;) {

@@ -33,6 +33,7 @@ enum {
     TOOL_WRITES_RECORDS = 2, /* takes -t and -z */
     TOOL_TAKES_OPERANDS = 4,
     TOOL_TAKES_COMMAND = 8, /* operands, and options stop at the first of them */
+    TOOL_PRINTS = 16,       /* without -o, its output is for people to read */
 };
 
 typedef struct {

@@ -1,18 +1,14 @@
 /* dfile_sort: sorts and merges dfiles into one. */
-#include <inttypes.h>
-
-#include "feed.h"
 #include "request.h"
 
-enum { OPTION_APPEND = TOOL_LONG_ONLY };
-
-enum { MOST_OPEN_MEMBERS = 128 };
+enum { OPTION_APPEND = TOOL_LONG_ONLY, OPTION_LIMIT };
 
 static const tool_option_t options[] = {
     {'k', "key", "FIELDS", "the key: FIELD[.a|.d][.a|.n|.h],...", false},
-    {'i', "input", "DFILE", "an input to sort; may repeat", true},
+    {'i', "input", "DFILE", "an input to sort; may repeat (default: -)", true},
     {'m', "merge", "DFILE", "an input that is in order already; may repeat", true},
-    {'o', "output", "DFILE", "the output", false},
+    {'o', "output", "DFILE", "the output (default: -)", false},
+    {OPTION_LIMIT, "limit", "N", "write only the first N records", false},
     {OPTION_APPEND, "append", NULL, "add to the output in place of replacing it", false},
     {'a', "algorithm", "I|S|M|Q|H", "insertion, Shell, merge, quick or heap sort, not radix",
      false},
@@ -22,7 +18,7 @@ static const tool_option_t options[] = {
 
 static const tool_t tool = {
     .name = "dfile_sort",
-    .usage = "[OPTION...] -k FIELDS {-i DFILE | -m DFILE}... -o DFILE\n"
+    .usage = "[OPTION...] -k FIELDS [-i DFILE | -m DFILE]... [-o DFILE]\n"
              "[OPTION...] -c FILE",
     .summary =
         "Sort and merge dfiles. Ties keep the order of the inputs. A key field is ascending\n"
@@ -38,19 +34,20 @@ static void complete_request(request_t *request)
 {
     request->key = tool_required('k');
     if (request->input_count == 0)
-        tool_usage_error("-i DFILE or -m DFILE is required");
+        request_add_input(request, front_input(), false);
     for (size_t i = 0; i < request->input_count; i++) {
-        job_dfile_t *dfile = &request->inputs[i].dfile;
-        *dfile = job_dfile(dfile->name, tool_settings.input_filter);
+        flow_dfile_t *dfile = &request->inputs[i].dfile;
+        *dfile = front_dfile(dfile->name, tool_settings.input_filter);
     }
-    request->output = job_dfile(tool_required('o'), tool_settings.output_filter);
+    request->output = front_output();
 }
 
 static void read_options(request_t *request)
 {
     for (int option; (option = tool_next_option()) != -1;)
         if (option == 'i' || option == 'm')
-            request_add_input(request, (job_dfile_t){.name = optarg}, option == 'm');
+            request_add_input(request, (flow_dfile_t){.name = optarg}, option == 'm');
+    request->run = front_start();
     if (tool_given('a'))
         request->algorithm = TBOX_INSERTION_SORT + tool_letter_argument('a', "ISMQH");
     if (!tool_given('c')) {
@@ -64,76 +61,23 @@ static void read_options(request_t *request)
     request->output.append |= tool_given(OPTION_APPEND);
 }
 
-static tbox_sorter_t *new_sorter(const request_t *request, size_t memory)
-{
-    const tbox_sort_plan_t plan = {
-        .memory = memory - tbox_min(job_reader_memory(tool_settings.threads), memory / 2),
-        .threads = tool_settings.threads,
-        .algorithm = request->algorithm,
-        .most_open_sources = tbox_min(job_most_open_files(), MOST_OPEN_MEMBERS),
-    };
-    return tool_need(tbox_sorter_new(&plan));
-}
-
-static feed_t *open_inputs(const request_t *request)
-{
-    feed_t *feeds = tool_need(tbox_new(request->input_count, sizeof *feeds));
-    for (size_t i = 0; i < request->input_count; i++) {
-        feeds[i].input = job_open_input(&request->inputs[i].dfile);
-        feeds[i].key = request_key(request, feeds[i].input->layout);
-        if (request->inputs[i].in_order)
-            feed_set_aside(&feeds[i]);
-    }
-    return feeds;
-}
-
-/* The files of a merge are read side by side, so each needs fewer threads the more there are. */
-static unsigned threads_for_a_member(const request_t *request, const feed_t feeds[], size_t memory)
-{
-    size_t members = 0;
-    for (size_t i = 0; i < request->input_count; i++)
-        members += request->inputs[i].in_order ? feeds[i].input->paths.count : 0;
-    members = tbox_max(members, 2);
-    return job_threads_within(memory / members, 1,
-                              (unsigned)tbox_max(2 * tool_settings.threads / members, 1));
-}
-
-static void write_sorted(tbox_sorter_t *sorter, dfile_writer_t *writer)
-{
-    tool_check(tbox_sorter_finish(sorter, TBOX_BY_BLOCK));
-    for (tbox_sorted_block_t block; tool_check(tbox_sorter_next_block(sorter, &block)) > 0;) {
-        tool_check(dfile_writer_write(writer, block.bytes, block.count));
-        tool_progress("%" PRIu64 " records written", dfile_writer_counts(writer).written);
-    }
-}
-
 int main(int argc, char *argv[])
 {
     request_t request = {0};
     tool_start(&tool, argc, argv);
     read_options(&request);
-    size_t memory = tool_memory();
-    tool_settings.threads = job_threads_within(memory, 2, tool_settings.threads);
+    const uint64_t limit =
+        tool_given(OPTION_LIMIT) ? tool_count_argument(OPTION_LIMIT, 0, UINT64_MAX) : UINT64_MAX;
 
-    feed_t *feeds = open_inputs(&request);
-    dfile_writer_t *writer = job_open_output(&request.output, feeds[0].input->layout);
-    for (size_t i = 0; i < request.input_count; i++)
-        feeds[i].encoder = tool_need(dfile_writer_encoder(writer, feeds[i].input->layout));
-
-    tbox_sorter_t *sorter = new_sorter(&request, memory);
-    unsigned member_threads = threads_for_a_member(&request, feeds, memory);
-    for (size_t i = 0; i < request.input_count; i++) {
-        if (request.inputs[i].in_order)
-            feed_sorted(&feeds[i], sorter, member_threads);
-        else
-            feed_unsorted(&feeds[i], sorter);
+    const size_t count = request.input_count;
+    flow_sort_input_t *inputs = tool_need(flow_allocate(request.run, count, sizeof *inputs));
+    for (size_t i = 0; i < count; i++) {
+        flow_input_t *input = front_open_input(&request.inputs[i].dfile);
+        inputs[i] = (flow_sort_input_t){input, request_key(&request, input->layout),
+                                        request.inputs[i].in_order};
     }
-    write_sorted(sorter, writer);
-
-    tbox_sorter_free(sorter);
-    for (size_t i = 0; i < request.input_count; i++)
-        feed_free(&feeds[i]);
-    free(feeds);
+    dfile_writer_t *writer = front_open_output(&request.output, inputs[0].input->layout);
+    tool_check(flow_sort_dfiles(request.run, inputs, count, request.algorithm, writer, limit));
     free(request.inputs);
-    return job_finish();
+    return front_finish();
 }

@@ -1,6 +1,6 @@
 #include "request.h"
 
-void request_add_input(request_t *request, job_dfile_t dfile, bool in_order)
+void request_add_input(request_t *request, flow_dfile_t dfile, bool in_order)
 {
     tool_check(TBOX_RESERVE(request->inputs, request->input_capacity, request->input_count + 1));
     request->inputs[request->input_count++] = (request_input_t){dfile, in_order};
@@ -23,7 +23,7 @@ static void read_inputs(request_t *request, const sexpr_t *section, bool in_orde
         {0},
     };
     static const sexpr_rule_t *const merge_rules = sort_rules + 1;
-    static const sexpr_rule_t dfile_rules[] = {JOB_TAG_RULE, JOB_WHERE_RULE, {0}};
+    static const sexpr_rule_t dfile_rules[] = {FLOW_TAG_RULE, FLOW_WHERE_RULE, {0}};
 
     tool_check(sexpr_check_clauses(section, 1, in_order ? merge_rules : sort_rules));
     for (const sexpr_t *clause = section->items + 1; clause < section->items + section->count;
@@ -32,7 +32,7 @@ static void read_inputs(request_t *request, const sexpr_t *section, bool in_orde
             request->algorithm = read_algorithm(&clause->items[1]);
         else
             request_add_input(request,
-                              job_dfile_clause(clause, dfile_rules, tool_settings.input_filter),
+                              front_dfile_clause(clause, dfile_rules, tool_settings.input_filter),
                               in_order);
     }
 }
@@ -47,9 +47,9 @@ void request_read_control(request_t *request, const char *path)
         {0},
     };
     static const sexpr_rule_t output_rules[] = {
-        JOB_TAG_RULE, JOB_WHERE_RULE, JOB_OPEN_MODE_RULE, {0}};
+        FLOW_TAG_RULE, FLOW_WHERE_RULE, FLOW_OPEN_MODE_RULE, {0}};
 
-    const sexpr_t *control = job_load_control(path);
+    const sexpr_t *control = front_load_control(path);
     tool_check(sexpr_check_clauses(control, 0, rules));
     request->order_by = sexpr_clause(control, "order-by");
     for (const sexpr_t *section = control->items; section < control->items + control->count;
@@ -58,8 +58,8 @@ void request_read_control(request_t *request, const char *path)
             read_inputs(request, section, sexpr_is(section->items, "merge"));
     if (request->input_count == 0)
         tool_check(sexpr_fail(control, "there is no input; add ( sort ... ) or ( merge ... )"));
-    request->output = job_dfile_clause(&sexpr_clause(control, "output")->items[1], output_rules,
-                                       tool_settings.output_filter);
+    request->output = front_dfile_clause(&sexpr_clause(control, "output")->items[1], output_rules,
+                                         tool_settings.output_filter);
 }
 
 static int read_attributes(const sexpr_t *field, dfile_key_part_t *part)
@@ -79,7 +79,7 @@ static int read_attributes(const sexpr_t *field, dfile_key_part_t *part)
         if (is_method ? has_method : has_direction)
             return sexpr_fail(clause, "the field has a %s already",
                               is_method ? "method" : "direction");
-        has_method |= is_method;
+        part->stated = has_method |= is_method;
         has_direction |= !is_method;
         part->descending |= choice == DESCENDING;
         if (is_method)
@@ -99,13 +99,12 @@ static int read_key_part(const sexpr_t *field, dfile_key_t *key)
     return read_attributes(field, &part) < 0 ? -1 : dfile_key_add(key, part);
 }
 
-dfile_key_t request_key(const request_t *request, const dfile_layout_t *layout)
+const dfile_key_t *request_key(const request_t *request, const dfile_layout_t *layout)
 {
-    dfile_key_t key = {.layout = layout};
     if (request->order_by == NULL)
-        tool_check(dfile_key_parse(&key, request->key));
-    else
-        for (size_t i = 1; i < request->order_by->count; i++)
-            tool_check(read_key_part(&request->order_by->items[i], &key));
+        return front_key(layout, request->key);
+    dfile_key_t *key = tool_need(flow_new_key(request->run, layout));
+    for (size_t i = 1; i < request->order_by->count; i++)
+        tool_check(read_key_part(&request->order_by->items[i], key));
     return key;
 }

@@ -1,0 +1,44 @@
+/* Packing: how a step that holds records turns frames into bytes, and back. Only the fields that
+ * later steps use are kept. Packed records hold no offsets, so they may be sorted, written to
+ * scratch files, and joined end to end in any order. */
+#ifndef FLOW_PACK_H
+#define FLOW_PACK_H
+
+#include "flow/step.h"
+#include "tbox/sorter.h"
+
+typedef struct {
+    flow_run_t *run;
+    const dfile_layout_t *layout;
+    size_t *fields;
+    size_t count;
+    bool keeps_places;
+} flow_packing_t;
+
+/* For the fields that are marked in `used`. The packing lasts as long as the run. */
+int flow_packing_init(flow_packing_t *packing, flow_run_t *run, const dfile_layout_t *layout,
+                      const bool used[], bool keeps_places);
+
+/* Packed records, end to end and padded. A zeroed one is ready, and keeps its memory. */
+typedef struct {
+    tbox_buffer_t bytes;
+    size_t count;
+    uint32_t *offsets; /* from flow_pack: of each record, and of the end */
+    size_t capacity;
+    dfile_batch_t batch; /* from flow_unpack */
+} flow_packed_t;
+
+static inline tbox_values_t flow_packed_values(const flow_packed_t *packed)
+{
+    return (tbox_values_t){packed->bytes.data, packed->offsets};
+}
+
+/* Packs each selected record. */
+int flow_pack(const flow_packing_t *packing, dfile_frame_t *frame, flow_packed_t *packed);
+
+/* Makes the work's frame the `count` records in `bytes`, which it may change, and points into. */
+int flow_unpack(const flow_packing_t *packing, flow_packed_t *packed, flow_work_t *work);
+
+void flow_packed_free(flow_packed_t *packed);
+
+#endif

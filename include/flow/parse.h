@@ -1,0 +1,63 @@
+/* From the text of a flow to its plan. The language is in dfile_flow(5). */
+#ifndef FLOW_PARSE_H
+#define FLOW_PARSE_H
+
+#include "flow/steps.h"
+
+/* Where a flow's open ends lead. */
+typedef struct {
+    /* Makes the stream that bare steps read. */
+    flow_stream_t *(*read)(void *context, flow_run_t *run);
+
+    /* Takes the last stream. `written` says that it ends in a write step. */
+    int (*write)(void *context, flow_stream_t *stream, bool written);
+
+    /* Optional. They are offered each name that would be opened as a dfile, and return 1 if they
+     * have taken it, 0 if not, or -1. */
+    int (*read_named)(void *context, flow_run_t *run, const char *name, flow_stream_t **stream);
+    int (*write_named)(void *context, flow_stream_t *stream, const char *name);
+    void *context;
+
+    const char *input_filter; /* for the dfiles that ( read ) names; or NULL */
+    const where_extension_t *extensions;
+    size_t extension_count;
+} flow_ends_t;
+
+typedef struct flow_parser flow_parser_t;
+
+/* Adds the flow's steps to the run. The parser, like the text's tree, is the run's. */
+flow_parser_t *flow_parse(flow_run_t *run, const char *text, const char *source,
+                          const flow_ends_t *ends);
+
+/* Runs them. Where a step's fields depend on the data, what follows it is planned only now. */
+int flow_parse_execute(flow_parser_t *parser);
+
+/* The rest is for the steps' own parsers. Each is a row of the table in libflow/syntax.c, and is
+ * given a clause whose number of arguments has been checked. Its failures name their place, or else
+ * are given the clause's. */
+typedef flow_stream_t *flow_step_parser_t(flow_parser_t *parser, const sexpr_t *clause,
+                                          flow_stream_t *input);
+
+/* The earlier stream, or else the dfile, that a word names. */
+flow_stream_t *flow_parse_source(flow_parser_t *parser, const sexpr_t *word);
+
+/* Writes the stream to the dfile that a word names. */
+flow_stream_t *flow_parse_target(flow_parser_t *parser, const sexpr_t *word, flow_stream_t *stream);
+
+/* A field's index, given its name with or without a $. */
+ssize_t flow_parse_field(const dfile_layout_t *layout, const sexpr_t *word);
+
+/* The name for a new field. */
+const char *flow_parse_name(const sexpr_t *word);
+
+/* Reads ( NAME EXPRESSION ). */
+int flow_parse_assignment(const sexpr_t *pair, flow_assignment_t *assignment);
+
+int flow_parse_key_part(dfile_key_t *key, const sexpr_t *word);
+
+/* The key whose parts are the items of `list` from `first` on. A NULL list has none. */
+dfile_key_t *flow_parse_key(const flow_stream_t *stream, const sexpr_t *list, size_t first);
+
+int flow_parse_count(const sexpr_t *word, uint64_t least, uint64_t most, uint64_t *count);
+
+#endif

@@ -1,0 +1,143 @@
+/* A run: what all the steps of one job share. It has the threads and the memory, the dfiles with
+ * their filters and counts, and the rejects; and it publishes every output together.
+ *
+ *     flow_run_new -> open dfiles and add steps -> flow_execute -> flow_publish -> flow_run_free
+ *
+ * These calls are for one thread. After a failure only flow_run_free may follow, which leaves the
+ * old files as they were. */
+#ifndef FLOW_RUN_H
+#define FLOW_RUN_H
+
+#include "dfile/reader.h"
+#include "dfile/writer.h"
+#include "sexpr/clause.h"
+
+typedef struct flow_run flow_run_t;
+
+/* Its strings must outlive the run. */
+typedef struct {
+    unsigned threads; /* the most; there are fewer if they would take too much of the memory */
+    size_t memory;
+    dfile_tags_t tags;
+    const char *rejects; /* a path; or NULL, and a bad record is a failure */
+    uint64_t max_rejects;
+    bool is_dry; /* no output is opened, so the plan can only be explained */
+    bool timed;  /* each step's time is measured */
+    void (*progress)(uint64_t records, const char *done); /* such as "read"; or NULL */
+} flow_settings_t;
+
+flow_run_t *flow_run_new(const flow_settings_t *settings);
+void flow_run_free(flow_run_t *run);
+
+unsigned flow_threads(const flow_run_t *run);
+
+/* Zeroed memory, and a tree, that last as long as the run. A NULL tree passes its failure on. */
+void *flow_allocate(flow_run_t *run, size_t count, size_t size);
+const sexpr_t *flow_keep_tree(flow_run_t *run, sexpr_t *tree);
+
+/* Has the run release the object, and returns it. A NULL object passes its failure on. */
+void *flow_own(flow_run_t *run, void *object, void (*release)(void *object));
+
+/* Whether the failure was that standard input was asked for twice: a fault in the command. */
+bool flow_was_misused(const flow_run_t *run);
+
+/* A dfile as a command line or a control file asks for it. What it points to must outlive the
+ * run. */
+typedef struct {
+    const char *name;
+    dfile_entry_t *entry; /* in place of looking the name up; or NULL */
+    dfile_tags_t tags;
+    const char *filter;    /* as an argument: a file, or the text itself; or NULL */
+    const sexpr_t *clause; /* for its ( where ) and for messages; or NULL */
+    bool all_fields;       /* an input has every field that the header of any of its files has */
+    bool append, partitioned, replace_all;
+} flow_dfile_t;
+
+/* With the run's tags. */
+flow_dfile_t flow_dfile(const flow_run_t *run, const char *name, const char *filter);
+
+/* Rules for the clauses that flow_dfile_clause reads. */
+// clang-format off
+#define FLOW_TAG_RULE {"tag", "( %x VALUE )...", 1, SEXPR_MANY, 0}
+#define FLOW_WHERE_RULE {"where", "CONDITION", 1, 1, 0}
+#define FLOW_OPEN_MODE_RULE {"open-mode", "append|truncate", 1, 1, SEXPR_ATOMS}
+// clang-format on
+
+/* Adds what ( dfile NAME CLAUSE... ) says to *dfile. The clauses must follow the rules. If there is
+ * both a ( where ) and a `filter`, a record must pass both. */
+int flow_dfile_clause(flow_dfile_t *dfile, const sexpr_t *clause, const sexpr_rule_t rules[]);
+
+typedef struct {
+    const char *name;
+    const dfile_layout_t *layout;
+    tbox_strings_t paths;
+    dfile_filter_t filter;
+    dfile_read_counts_t counts; /* of the readers closed so far */
+
+    /* To be set before it is read. The first has every batch's keys encoded, and their order
+     * checked; the second is as for dfile_explain_disorder. */
+    const dfile_key_t *order;
+    const char *alternative;
+} flow_input_t;
+
+/* Reads no more than the header. */
+flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile);
+
+/* An input whose records the caller has already. It has no reader: the caller applies the filter,
+ * and keeps the counts. */
+flow_input_t *flow_adopt_input(flow_run_t *run, const flow_dfile_t *dfile,
+                               const dfile_layout_t *layout);
+
+/* The reader of all the input's files, one after another, with the run's threads. */
+dfile_reader_t *flow_input_reader(flow_input_t *input);
+
+/* Closes the input until its reader is next asked for, to spare descriptors. Returns false, having
+ * done nothing, if it could not be read again from its start. */
+bool flow_rest_input(flow_input_t *input);
+
+/* For merging an input's files: a reader of just one. */
+dfile_reader_t *flow_member_reader(flow_input_t *input, size_t index, unsigned threads);
+
+/* Keeps the reader's counts. The input's own reader is otherwise closed on publishing. */
+void flow_close_reader(flow_input_t *input, dfile_reader_t *reader);
+
+/* About what a reader with that many threads takes, with the work on its batches; and the most
+ * threads, down to `fewest`, that leave three quarters of `memory` for other things. */
+size_t flow_reader_memory(unsigned threads);
+unsigned flow_threads_within(size_t memory, unsigned fewest, unsigned threads);
+
+/* How many dfiles' files may be open at once, each perhaps with a compressor. */
+size_t flow_most_open_files(void);
+
+/* `natural` is the layout of an output that has no layout file. The writer is the run's. */
+dfile_writer_t *flow_open_output(flow_run_t *run, const flow_dfile_t *dfile,
+                                 const dfile_layout_t *natural);
+
+/* A plain file that is published with the dfiles, after them. */
+tbox_outfile_t *flow_open_file(flow_run_t *run, const char *path);
+
+/* Tells the user that so many more records have been read, if progress is wanted. */
+void flow_note_progress(flow_run_t *run, uint64_t records);
+
+/* Runs the steps added so far. More may be added afterwards, and run in turn. */
+int flow_execute(flow_run_t *run);
+
+/* Closes the inputs, gives the last warnings, and puts all the outputs in place. */
+int flow_publish(flow_run_t *run);
+
+/* A dfile's counts, once the run is published. */
+typedef struct {
+    const char *name;
+    bool is_output;
+    uint64_t records; /* read or written */
+    uint64_t filtered, rejected;
+} flow_dfile_counts_t;
+
+/* They are in the order opened. Returns false past the last. */
+bool flow_dfile_counts(const flow_run_t *run, size_t index, flow_dfile_counts_t *counts);
+
+/* These append a line for each step: what it will do, and what it did. */
+int flow_explain(flow_run_t *run, tbox_buffer_t *text);
+int flow_report_steps(const flow_run_t *run, tbox_buffer_t *text);
+
+#endif

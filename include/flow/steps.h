@@ -1,0 +1,68 @@
+/* The plainer steps, for building a plan. Each constructor returns the stream that the step gives,
+ * or NULL; and given a NULL stream it passes the failure on, so that calls can be chained. */
+#ifndef FLOW_STEPS_H
+#define FLOW_STEPS_H
+
+#include "flow/step.h"
+#include "tbox/sorter.h"
+
+flow_stream_t *flow_read(flow_run_t *run, flow_input_t *input);
+
+/* The records of each stream in turn. It has every field that any has, matched by name. */
+flow_stream_t *flow_stack(flow_stream_t *const streams[], size_t count);
+
+/* The same for files, which are expected to agree: a field that one of them lacks draws a warning.
+ */
+flow_stream_t *flow_stack_files(flow_stream_t *const streams[], size_t count);
+
+flow_stream_t *flow_where(flow_stream_t *input, const sexpr_t *condition);
+
+/* Sets fields, in order. A new one goes last. */
+typedef struct {
+    const char *name;
+    const sexpr_t *expression;
+} flow_assignment_t;
+
+flow_stream_t *flow_compute(flow_stream_t *input, const flow_assignment_t assignments[],
+                            size_t count);
+
+/* The fields of a new layout, each from a field of the input. */
+typedef struct {
+    const char *name; /* NULL for the one that it has */
+    size_t field;
+} flow_choice_t;
+
+flow_stream_t *flow_choose(flow_stream_t *input, const flow_choice_t choices[], size_t count);
+
+flow_stream_t *flow_limit(flow_stream_t *input, uint64_t count);
+
+/* Keeps the records until their reader is ready for them. The run adds this where it must. */
+flow_stream_t *flow_wait(flow_stream_t *input);
+
+/* Writes the stream, which goes on. Several steps may write to one writer, in turn. If `allowance`
+ * is not NULL, only so many records are written, and it is counted down. */
+flow_stream_t *flow_write(flow_stream_t *input, dfile_writer_t *writer, uint64_t *allowance);
+
+/* Opens the output, with the stream's fields unless it has its own, and writes to it. */
+flow_stream_t *flow_write_dfile(flow_stream_t *input, const flow_dfile_t *dfile);
+
+/* As flow_write, but as a table with aligned columns, for people to read. */
+flow_stream_t *flow_write_table(flow_stream_t *input, dfile_writer_t *writer, uint64_t *allowance);
+
+/* An entry for printing records on standard output, their values as they are. */
+dfile_entry_t *flow_display(flow_run_t *run, const dfile_layout_t *layout);
+
+/* Stable. The key is in the input's layout, and lasts as long as the run. */
+flow_stream_t *flow_sort(flow_stream_t *input, const dfile_key_t *key);
+
+/* Sorts and merges dfiles, each with fields of its own, into one. Ties keep the inputs' order. */
+typedef struct {
+    flow_input_t *input;
+    const dfile_key_t *key;
+    bool in_order; /* each of its files is, and is only merged */
+} flow_sort_input_t;
+
+int flow_sort_dfiles(flow_run_t *run, const flow_sort_input_t inputs[], size_t count,
+                     tbox_algorithm_t algorithm, dfile_writer_t *writer, uint64_t limit);
+
+#endif

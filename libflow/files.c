@@ -1,0 +1,264 @@
+/* A run's inputs and outputs: opening them, with their filters, and publishing. */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "state.h"
+#include "where/filter.h"
+
+/* Past so many inputs, one that can be opened again is closed until its turn comes. */
+enum { FEW_READERS = 8 };
+
+/* A batch of very short records has more in its vectors than in its text. */
+enum { MEMORY_FOR_A_ROW = 2048, FEWEST_ROWS = 4096 };
+
+static void release_opened(void *object)
+{
+    flow_opened_t *opened = object;
+    dfile_writer_close(opened->writer);
+    for (size_t i = 0; i < TBOX_COUNT(opened->filters); i++)
+        where_free(opened->filters[i]);
+    tbox_strings_free(&opened->input.paths);
+}
+
+static void release_entry(void *entry)
+{
+    dfile_entry_free(entry);
+}
+
+static void release_rejects(void *rejects)
+{
+    dfile_rejects_close(rejects);
+}
+
+static void release_file(void *file)
+{
+    tbox_outfile_close(file);
+}
+
+static dfile_entry_t *find_entry(flow_run_t *run, const flow_dfile_t *dfile)
+{
+    if (dfile->entry != NULL)
+        return dfile->entry;
+    dfile_entry_t *entry = flow_own(run, dfile_entry_find(dfile->name), release_entry);
+    if (entry == NULL && dfile->clause != NULL)
+        sexpr_prefix_error(dfile->clause);
+    return entry;
+}
+
+static flow_opened_t *add_opened(flow_run_t *run, const flow_dfile_t *dfile, dfile_entry_t *entry)
+{
+    flow_opened_t *opened = flow_allocate(run, 1, sizeof *opened);
+    if (opened == NULL ||
+        TBOX_RESERVE(run->opened, run->opened_capacity, run->opened_count + 1) < 0)
+        return NULL;
+    *opened = (flow_opened_t){.input.name = entry != NULL ? entry->name : dfile->name,
+                              .run = run,
+                              .tags = dfile->tags,
+                              .entry = entry};
+    run->opened[run->opened_count++] = opened;
+    return flow_own(run, opened, release_opened);
+}
+
+static int narrow(void *context, dfile_batch_t *batch)
+{
+    const flow_opened_t *opened = context;
+    for (size_t i = 0; i < TBOX_COUNT(opened->filters); i++)
+        if (opened->filters[i] != NULL && where_narrow(opened->filters[i], batch) < 0)
+            return -1;
+    return 0;
+}
+
+static int take_layout(flow_opened_t *opened, const flow_dfile_t *dfile,
+                       const dfile_layout_t *layout)
+{
+    opened->input.layout = layout;
+    const sexpr_t *clause = dfile->clause != NULL ? sexpr_clause(dfile->clause, "where") : NULL;
+    if (clause != NULL && (opened->filters[0] = where_new(clause, layout)) == NULL)
+        return -1;
+    if (dfile->filter != NULL) {
+        sexpr_t *expression = where_load(dfile->filter);
+        opened->filters[1] = expression != NULL ? where_new(expression, layout) : NULL;
+        tbox_sexpr_free(expression);
+        if (opened->filters[1] == NULL)
+            return -1;
+    }
+    if (clause != NULL || dfile->filter != NULL)
+        opened->input.filter = (dfile_filter_t){narrow, opened};
+    return 0;
+}
+
+static dfile_reader_t *open_reader(flow_opened_t *opened, size_t first, size_t count,
+                                   unsigned threads)
+{
+    const dfile_reader_options_t options = {
+        .tags = &opened->tags, .threads = threads, .rejects = opened->run->rejects};
+    return dfile_reader_open(opened->entry, opened->input.paths.items + first, count, &options);
+}
+
+static dfile_reader_t *equip_reader(const flow_opened_t *opened, dfile_reader_t *reader)
+{
+    if (reader == NULL)
+        return NULL;
+    const flow_input_t *input = &opened->input;
+    dfile_reader_set_filter(reader, input->filter);
+    dfile_reader_limit_batches(
+        reader, tbox_max(opened->run->settings.memory / MEMORY_FOR_A_ROW, FEWEST_ROWS));
+    if (input->order != NULL)
+        dfile_reader_require_order(reader, input->order, input->alternative);
+    return reader;
+}
+
+static int claim_standard_input(flow_run_t *run, const tbox_strings_t *paths)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        if (strcmp(paths->items[i], "-") != 0)
+            continue;
+        if (run->reads_standard_input) {
+            run->misused = true;
+            return tbox_fail("standard input can be read only once");
+        }
+        run->reads_standard_input = true;
+    }
+    return 0;
+}
+
+static int open_rejects(flow_run_t *run)
+{
+    const flow_settings_t *settings = &run->settings;
+    if (run->rejects != NULL || settings->rejects == NULL || settings->is_dry)
+        return 0;
+    run->rejects = flow_own(run, dfile_rejects_open(settings->rejects, settings->max_rejects),
+                            release_rejects);
+    return run->rejects != NULL ? 0 : -1;
+}
+
+bool flow_rest_input(flow_input_t *input)
+{
+    flow_opened_t *opened = (flow_opened_t *)input;
+    struct stat file;
+    const char *first = input->paths.items[0];
+    if (strcmp(first, "-") == 0 || stat(first, &file) < 0 || !S_ISREG(file.st_mode))
+        return false;
+    if (opened->reader != NULL)
+        flow_close_reader(input, opened->reader);
+    return true;
+}
+
+flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile)
+{
+    dfile_entry_t *entry = find_entry(run, dfile);
+    flow_opened_t *opened = entry != NULL ? add_opened(run, dfile, entry) : NULL;
+    if (opened == NULL || open_rejects(run) < 0)
+        return NULL;
+    flow_input_t *input = &opened->input;
+    if (dfile_entry_inputs(entry, &opened->tags, &input->paths) < 0 ||
+        claim_standard_input(run, &input->paths) < 0 ||
+        (opened->reader = open_reader(opened, 0, input->paths.count, flow_threads(run))) == NULL ||
+        take_layout(opened, dfile, entry->layout) < 0)
+        return NULL;
+    if (run->opened_count > FEW_READERS)
+        flow_rest_input(input);
+    return input;
+}
+
+flow_input_t *flow_adopt_input(flow_run_t *run, const flow_dfile_t *dfile,
+                               const dfile_layout_t *layout)
+{
+    flow_opened_t *opened = add_opened(run, dfile, NULL);
+    return opened != NULL && take_layout(opened, dfile, layout) == 0 ? &opened->input : NULL;
+}
+
+dfile_reader_t *flow_input_reader(flow_input_t *input)
+{
+    flow_opened_t *opened = (flow_opened_t *)input;
+    if (opened->reader == NULL)
+        opened->reader = open_reader(opened, 0, input->paths.count, flow_threads(opened->run));
+    return equip_reader(opened, opened->reader);
+}
+
+dfile_reader_t *flow_member_reader(flow_input_t *input, size_t index, unsigned threads)
+{
+    flow_opened_t *opened = (flow_opened_t *)input;
+    return equip_reader(opened, open_reader(opened, index, 1, threads));
+}
+
+void flow_close_reader(flow_input_t *input, dfile_reader_t *reader)
+{
+    flow_opened_t *opened = (flow_opened_t *)input;
+    const dfile_read_counts_t counts = dfile_reader_counts(reader);
+    input->counts.read += counts.read;
+    input->counts.filtered += counts.filtered;
+    input->counts.rejected += counts.rejected;
+    if (reader == opened->reader)
+        opened->reader = NULL;
+    dfile_reader_close(reader);
+}
+
+size_t flow_most_open_files(void)
+{
+    enum { DESCRIPTORS_EACH = 3, OTHER_DESCRIPTORS = 16 };
+    long limit = sysconf(_SC_OPEN_MAX);
+    size_t descriptors = limit > 0 ? (size_t)limit : SIZE_MAX;
+    return (descriptors - tbox_min(descriptors, OTHER_DESCRIPTORS)) / DESCRIPTORS_EACH;
+}
+
+dfile_writer_t *flow_open_output(flow_run_t *run, const flow_dfile_t *dfile,
+                                 const dfile_layout_t *natural)
+{
+    dfile_entry_t *entry = find_entry(run, dfile);
+    flow_opened_t *opened = entry != NULL ? add_opened(run, dfile, entry) : NULL;
+    if (opened == NULL)
+        return NULL;
+    if (dfile->partitioned && !dfile_uses_tag(entry->path, 'p')) {
+        tbox_set_error("%s: the path %s has no %%p, to tell the partitions apart", entry->name,
+                       tbox_show(tbox_slice_of(entry->path)).text);
+        return NULL;
+    }
+    /* The parts of a partitioned output are compressed side by side instead. */
+    const dfile_writer_options_t options = {.tags = &opened->tags,
+                                            .natural = natural,
+                                            .threads = dfile->partitioned ? 1 : flow_threads(run),
+                                            .append = dfile->append,
+                                            .partitioned =
+                                                dfile->partitioned || run->settings.is_dry,
+                                            .replace_all = dfile->replace_all};
+    if ((opened->writer = dfile_writer_open(entry, &options)) == NULL ||
+        take_layout(opened, dfile, dfile_writer_layout(opened->writer)) < 0)
+        return NULL;
+    dfile_writer_set_filter(opened->writer, opened->input.filter);
+    return opened->writer;
+}
+
+flow_opened_t *flow_find_output(const flow_run_t *run, const dfile_writer_t *writer)
+{
+    size_t index = run->opened_count - 1;
+    while (run->opened[index]->writer != writer)
+        index--;
+    return run->opened[index];
+}
+
+tbox_outfile_t *flow_open_file(flow_run_t *run, const char *path)
+{
+    if (TBOX_RESERVE(run->files, run->file_capacity, run->file_count + 1) < 0)
+        return NULL;
+    tbox_outfile_t *file = flow_own(run, tbox_outfile_open(path), release_file);
+    if (file != NULL)
+        run->files[run->file_count++] = file;
+    return file;
+}
+
+bool flow_dfile_counts(const flow_run_t *run, size_t index, flow_dfile_counts_t *counts)
+{
+    if (index >= run->opened_count)
+        return false;
+    const flow_opened_t *opened = run->opened[index];
+    const flow_input_t *input = &opened->input;
+    *counts = (flow_dfile_counts_t){input->name, opened->writer != NULL, input->counts.read,
+                                    input->counts.filtered, input->counts.rejected};
+    if (opened->writer != NULL) {
+        const dfile_write_counts_t written = dfile_writer_counts(opened->writer);
+        counts->records = written.written;
+        counts->filtered = written.filtered;
+    }
+    return true;
+}

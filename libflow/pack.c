@@ -1,0 +1,181 @@
+/* A packed record is its values, each after one byte that gives its size. So a block of them is
+ * already the text of a batch, with the next value's size as the spare byte after each, and
+ * unpacking need only list the offsets.
+ *
+ * A size of 255 or more is the byte 255 and then four more. Unpacking closes up over those four.
+ * A record's place, if it is kept, is one more value. */
+#include "flow/pack.h"
+
+#include "state.h"
+
+enum { LONG_SIZE = 255, LONG_SIZE_BYTES = sizeof(uint32_t) };
+
+int flow_packing_init(flow_packing_t *packing, flow_run_t *run, const dfile_layout_t *layout,
+                      const bool used[], bool keeps_places)
+{
+    *packing = (flow_packing_t){run, layout, flow_allocate(run, layout->count, sizeof(size_t)),
+                                .keeps_places = keeps_places};
+    if (packing->fields == NULL)
+        return -1;
+    for (size_t field = 0; field < layout->count; field++)
+        if (used[field])
+            packing->fields[packing->count++] = field;
+    return 0;
+}
+
+/* A record with nothing to keep has one empty value, so that it still takes room. */
+static size_t values_in_a_record(const flow_packing_t *packing)
+{
+    return tbox_max(packing->count + packing->keeps_places, 1);
+}
+
+/* The frame's places as one more vector, whose file names outlast the batch. */
+static int make_places(const flow_packing_t *packing, const dfile_frame_t *frame,
+                       dfile_texts_t *texts)
+{
+    enum { SIZE = sizeof(dfile_place_t) + 1 };
+    char *text = tbox_stack_push(frame->stack, frame->extent, SIZE);
+    uint32_t *starts = tbox_stack_push(frame->stack, frame->extent + 1, sizeof *starts);
+    if (text == NULL || starts == NULL)
+        return -1;
+    const char *met = NULL, *kept = NULL;
+    for (const uint32_t *row = frame->rows; row < frame->rows + frame->count; row++) {
+        dfile_place_t place = dfile_frame_place(frame, *row);
+        if (frame->origin->places == NULL && place.file != NULL) {
+            if (place.file != met && !(kept = flow_keep_name(packing->run, met = place.file)))
+                return -1;
+            place.file = kept;
+        }
+        starts[*row] = *row * SIZE;
+        starts[*row + 1] = starts[*row] + SIZE;
+        memcpy(text + starts[*row], &place, sizeof place);
+    }
+    *texts = (dfile_texts_t){text, starts, 1};
+    return 0;
+}
+
+static dfile_texts_t *gather_texts(const flow_packing_t *packing, dfile_frame_t *frame)
+{
+    dfile_texts_t *texts = tbox_stack_push(frame->stack, packing->count + 1, sizeof *texts);
+    if (texts == NULL)
+        return NULL;
+    for (size_t i = 0; i < packing->count; i++) {
+        dfile_vector_t *vector = &frame->vectors[packing->fields[i]];
+        if (dfile_vector_print(vector, frame) < 0)
+            return NULL;
+        texts[i] = vector->texts;
+    }
+    texts[packing->count] = dfile_empty_vector.texts;
+    if (packing->keeps_places && make_places(packing, frame, &texts[packing->count]) < 0)
+        return NULL;
+    return texts;
+}
+
+int flow_pack(const flow_packing_t *packing, dfile_frame_t *frame, flow_packed_t *packed)
+{
+    const dfile_texts_t *const texts = gather_texts(packing, frame);
+    const size_t width = values_in_a_record(packing), count = frame->count;
+    tbox_buffer_t *bytes = &packed->bytes;
+    bytes->size = 0;
+    if (texts == NULL || TBOX_RESERVE(packed->offsets, packed->capacity, count + 1) < 0 ||
+        tbox_buffer_reserve(bytes, 0) < 0)
+        return -1;
+
+    const uint32_t *const rows = frame->rows;
+    uint32_t *const offsets = packed->offsets;
+    char *base = bytes->data;
+    size_t size = 0, capacity = bytes->capacity;
+    for (size_t position = 0; position < count; position++) {
+        const uint32_t row = rows[position];
+        offsets[position] = (uint32_t)size;
+        for (size_t i = 0; i < width; i++) {
+            const tbox_slice_t value = dfile_text_at(texts[i], row);
+            const size_t most = 1 + LONG_SIZE_BYTES + value.size;
+            if (__builtin_expect(most >= capacity - size, 0)) {
+                bytes->size = size;
+                if (dfile_check_text_size(size + most) < 0 || tbox_buffer_grow(bytes, most) < 0)
+                    return -1;
+                base = bytes->data;
+                capacity = bytes->capacity;
+            }
+            base[size++] = (char)tbox_min(value.size, LONG_SIZE);
+            if (__builtin_expect(value.size >= LONG_SIZE, 0)) {
+                memcpy(base + size, &(uint32_t){(uint32_t)value.size}, LONG_SIZE_BYTES);
+                size += LONG_SIZE_BYTES;
+            }
+            tbox_padded_copy(base + size, value.data, value.size);
+            size += value.size;
+        }
+    }
+    offsets[count] = (uint32_t)(bytes->size = size);
+    packed->count = count;
+    return 0;
+}
+
+static void find_values(char *text, uint32_t starts[], size_t count)
+{
+    uint32_t at = 1, gap = 0; /* what is still packed lies `gap` bytes further on */
+    for (size_t i = 0; i < count; i++) {
+        uint32_t size = (unsigned char)text[at + gap - 1];
+        if (__builtin_expect(size == LONG_SIZE || gap > 0, 0)) {
+            if (size == LONG_SIZE) {
+                memcpy(&size, text + at + gap, LONG_SIZE_BYTES);
+                gap += LONG_SIZE_BYTES;
+            }
+            memmove(text + at, text + at + gap, size);
+        }
+        starts[i] = at;
+        at += size + 1;
+    }
+    starts[count] = at;
+}
+
+static int take_places(const dfile_batch_t *batch, dfile_frame_t *frame)
+{
+    dfile_place_t *places = tbox_stack_push(frame->stack, batch->count, sizeof *places);
+    if (places == NULL)
+        return -1;
+    for (size_t row = 0; row < batch->count; row++)
+        memcpy(&places[row], dfile_batch_value(batch, row, batch->field_count - 1).data,
+               sizeof *places);
+    frame->origin->places = places;
+    return 0;
+}
+
+int flow_unpack(const flow_packing_t *packing, flow_packed_t *packed, flow_work_t *work)
+{
+    dfile_frame_t *frame = &work->frame;
+    const size_t width = values_in_a_record(packing), count = packed->count;
+    const size_t field_count = packing->layout->count;
+    uint32_t *starts = tbox_stack_push(frame->stack, count * width + 1, sizeof *starts);
+    uint32_t *rows = tbox_stack_push(frame->stack, count, sizeof *rows);
+    dfile_vector_t *vectors = tbox_stack_push(frame->stack, field_count, sizeof *vectors);
+    if (starts == NULL || rows == NULL || vectors == NULL)
+        return -1;
+    find_values(packed->bytes.data, starts, count * width);
+    for (size_t row = 0; row < count; row++)
+        rows[row] = (uint32_t)row;
+    packed->batch = (dfile_batch_t){.text = packed->bytes.data,
+                                    .starts = starts,
+                                    .field_count = width,
+                                    .rows = rows,
+                                    .count = count,
+                                    .number = work->number};
+
+    frame->layout = packing->layout;
+    frame->origin = &work->origin;
+    if (dfile_frame_view(frame, &packed->batch) < 0)
+        return -1;
+    memset(vectors, 0, field_count * sizeof *vectors);
+    for (size_t i = 0; i < packing->count; i++)
+        vectors[packing->fields[i]] = frame->vectors[i];
+    frame->vectors = vectors;
+    return packing->keeps_places ? take_places(&packed->batch, frame) : 0;
+}
+
+void flow_packed_free(flow_packed_t *packed)
+{
+    tbox_buffer_free(&packed->bytes);
+    free(packed->offsets);
+    *packed = (flow_packed_t){0};
+}

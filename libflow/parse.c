@@ -1,0 +1,295 @@
+/* A flow's text is read from top to bottom, and each step is bound as it is met, so that every
+ * mistake is found before any data is read.
+ *
+ * One thing can hold that up: a step whose fields depend on the data. Then the plan so far is run,
+ * with that step and the streams that are named further on kept waiting, and reading goes on from
+ * there. */
+#include "flow/steps.h"
+#include "state.h"
+#include "syntax.h"
+#include "tbox/text.h"
+
+enum { FIRST_STEP = 2, MOST_STEPS = 10000 }; /* ( stream NAME STEP... ) */
+
+/* A named stream, or the bare steps. */
+typedef struct {
+    const char *name;
+    const sexpr_t *steps;
+    size_t count;
+    flow_stream_t *end;
+} chain_t;
+
+struct flow_parser {
+    flow_run_t *run;
+    flow_ends_t ends;
+    chain_t *chains;
+    size_t chain_count;
+    size_t chain, step;   /* the next to bind */
+    flow_stream_t *input; /* what streams read that do not say, once one has */
+    bool is_reading;      /* a ( read ) is being bound */
+    bool is_waiting;      /* for the data to say what fields a step gives */
+};
+
+static bool same_name(const char *a, const char *b)
+{
+    return tbox_equal_ignoring_case(tbox_slice_of(a), tbox_slice_of(b));
+}
+
+/* Among the first `count`. */
+static const chain_t *find_chain(const flow_parser_t *parser, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (same_name(parser->chains[i].name, name))
+            return &parser->chains[i];
+    return NULL;
+}
+
+static int add_chain(flow_parser_t *parser, const sexpr_t *clause)
+{
+    static const sexpr_rule_t rules[] = {{"stream", "NAME STEP...", 2, SEXPR_MANY, 0}, {0}};
+    if (sexpr_check_clause(clause, rules) < 0)
+        return -1;
+    const char *name = sexpr_atom(&clause->items[1], "the stream's name");
+    if (name == NULL)
+        return -1;
+    if (find_chain(parser, parser->chain_count, name) != NULL)
+        return sexpr_fail(&clause->items[1], "there is a stream named %s already",
+                          tbox_show(tbox_slice_of(name)).text);
+    parser->chains[parser->chain_count++] =
+        (chain_t){name, clause->items + FIRST_STEP, clause->count - FIRST_STEP, NULL};
+    return 0;
+}
+
+static bool starts_with(const sexpr_t *list, const char *keyword)
+{
+    return list->count > 0 && tbox_sexpr_is(&list->items[0], keyword);
+}
+
+/* The text may also be streams with no ( flow ) around them, or a ( flow ) of bare steps. */
+static int find_chains(flow_parser_t *parser, const sexpr_t *root)
+{
+    const bool wrapped = root->count == 1 && starts_with(root->items, "flow");
+    const sexpr_t *items = wrapped ? root->items->items + 1 : root->items;
+    const size_t count = wrapped ? root->items->count - 1 : root->count;
+    if (count == 0)
+        return sexpr_fail(root, "expected ( flow ( stream NAME STEP... )... )");
+    if (count > MOST_STEPS)
+        return sexpr_fail(root, "there are more steps than the limit of %d", MOST_STEPS);
+    if ((parser->chains = flow_allocate(parser->run, count, sizeof *parser->chains)) == NULL)
+        return -1;
+    if (!starts_with(items, "stream")) {
+        parser->chains[parser->chain_count++] = (chain_t){.steps = items, .count = count};
+        return 0;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (add_chain(parser, &items[i]) < 0)
+            return -1;
+    return 0;
+}
+
+/* A failure that does not name a place in this text yet is given the node's. */
+static flow_stream_t *placed(const sexpr_t *node, flow_stream_t *stream)
+{
+    const tbox_slice_t reason = tbox_slice_of(tbox_error());
+    const size_t size = strlen(node->source);
+    if (stream == NULL && !(tbox_slice_starts(reason, node->source) && reason.data[size] == ':'))
+        sexpr_prefix_error(node);
+    return stream;
+}
+
+flow_stream_t *flow_parse_source(flow_parser_t *parser, const sexpr_t *word)
+{
+    const flow_ends_t *ends = &parser->ends;
+    const char *name = sexpr_atom(word, "the name of a dfile or a stream");
+    if (name == NULL)
+        return NULL;
+    const chain_t *chain = find_chain(parser, parser->chain, name);
+    if (chain != NULL)
+        return chain->end;
+
+    flow_stream_t *stream = NULL;
+    if (ends->read_named != NULL &&
+        ends->read_named(ends->context, parser->run, name, &stream) != 0)
+        return placed(word, stream);
+    const char *filter = parser->is_reading ? ends->input_filter : NULL;
+    const flow_dfile_t dfile = flow_dfile(parser->run, name, filter);
+    stream = flow_read(parser->run, flow_open_input(parser->run, &dfile));
+    if (stream == NULL && parser->chains[0].name != NULL &&
+        find_chain(parser, parser->chain_count, name) != NULL)
+        tbox_set_error("the stream %s is not defined until later; move it up",
+                       tbox_show(tbox_slice_of(name)).text);
+    return placed(word, stream);
+}
+
+static flow_stream_t *find_stream(flow_parser_t *parser, const sexpr_t *word)
+{
+    const chain_t *chain = find_chain(parser, parser->chain, word->text);
+    if (chain != NULL)
+        return chain->end;
+    const char **names = flow_allocate(parser->run, parser->chain + 1, sizeof *names);
+    if (names == NULL)
+        return NULL;
+    for (size_t i = 0; i < parser->chain; i++)
+        names[i] = parser->chains[i].name;
+    if (parser->chain > 0)
+        tbox_fail_unknown("stream", tbox_slice_of(word->text), names, parser->chain);
+    else
+        tbox_set_error("no stream comes before this one; read a dfile with ( read DFILE )");
+    return placed(word, NULL);
+}
+
+static flow_stream_t *stack_named(flow_parser_t *parser, const sexpr_t *clause,
+                                  flow_stream_t *(*find)(flow_parser_t *, const sexpr_t *))
+{
+    const size_t count = clause->count - 1;
+    flow_stream_t **streams = flow_allocate(parser->run, count, sizeof *streams);
+    for (size_t i = 0; i < count; i++)
+        if (streams == NULL || (streams[i] = find(parser, &clause->items[i + 1])) == NULL)
+            return NULL;
+    return find == find_stream ? flow_stack(streams, count) : flow_stack_files(streams, count);
+}
+
+flow_stream_t *flow_parse_read(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
+{
+    (void)input;
+    parser->is_reading = true;
+    flow_stream_t *stream = stack_named(parser, clause, flow_parse_source);
+    parser->is_reading = false;
+    return stream;
+}
+
+flow_stream_t *flow_parse_from(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
+{
+    (void)input;
+    return stack_named(parser, clause, find_stream);
+}
+
+flow_stream_t *flow_parse_target(flow_parser_t *parser, const sexpr_t *word, flow_stream_t *stream)
+{
+    const flow_ends_t *ends = &parser->ends;
+    const char *name = sexpr_atom(word, "a dfile's name");
+    if (name == NULL)
+        return NULL;
+    const int taken = ends->write_named ? ends->write_named(ends->context, stream, name) : 0;
+    if (taken != 0)
+        return placed(word, taken > 0 ? stream : NULL);
+    const flow_dfile_t dfile = flow_dfile(parser->run, name, NULL);
+    return placed(word, flow_write_dfile(stream, &dfile));
+}
+
+static int set_title(flow_run_t *run, const sexpr_t *clause, const char *name)
+{
+    run->title = flow_own(
+        run, tbox_format("%s:%u:%u: %s", clause->source, clause->line, clause->column, name), free);
+    return run->title != NULL ? 0 : -1;
+}
+
+static int bind_step(flow_parser_t *parser, chain_t *chain, const sexpr_t *clause)
+{
+    flow_run_t *run = parser->run;
+    const flow_syntax_t *syntax = flow_find_syntax(clause);
+    if (syntax == NULL)
+        return -1;
+    if (syntax->starts_stream && chain->end != NULL)
+        return sexpr_fail(clause, "( %s ) can only start a stream", syntax->rule.keyword);
+    if (run->step_count > MOST_STEPS)
+        return sexpr_fail(clause, "there are more steps than the limit of %d", MOST_STEPS);
+    if (!syntax->starts_stream && chain->end == NULL) {
+        if (parser->input == NULL &&
+            !(parser->input = parser->ends.read(parser->ends.context, run)))
+            return -1;
+        chain->end = parser->input;
+    }
+    if (set_title(run, clause, syntax->rule.keyword) < 0)
+        return -1;
+    chain->end = placed(clause, syntax->parse(parser, clause, chain->end));
+    run->title = NULL;
+    return chain->end != NULL ? 0 : -1;
+}
+
+/* Returns 1 if it must wait for data, 0 at the end, or -1. */
+static int bind_onward(flow_parser_t *parser)
+{
+    for (; parser->chain < parser->chain_count; parser->chain++, parser->step = 0) {
+        chain_t *chain = &parser->chains[parser->chain];
+        while (parser->step < chain->count) {
+            if (bind_step(parser, chain, &chain->steps[parser->step++]) < 0)
+                return -1;
+            if (chain->end->layout == NULL)
+                return 1;
+        }
+        if (chain->end->name == NULL)
+            chain->end->name = chain->name;
+    }
+    const chain_t *last = &parser->chains[parser->chain_count - 1];
+    const bool written = starts_with(&last->steps[last->count - 1], "write");
+    return parser->ends.write(parser->ends.context, last->end, written) < 0 ? -1 : 0;
+}
+
+static bool mentions(const sexpr_t *node, const char *name)
+{
+    for (size_t i = 0; i < node->count; i++)
+        if (mentions(&node->items[i], name))
+            return true;
+    return node->text != NULL && same_name(node->text, name);
+}
+
+static int postpone(flow_stream_t **stream)
+{
+    if (*stream == NULL || (*stream)->step->postponed)
+        return 0;
+    if ((*stream = flow_wait(*stream)) == NULL)
+        return -1;
+    (*stream)->step->postponed = true;
+    return 0;
+}
+
+/* Checks what can be checked of the steps that are not bound yet, and keeps what they may need. */
+static int look_ahead(flow_parser_t *parser)
+{
+    for (size_t later = parser->chain; later < parser->chain_count; later++) {
+        const chain_t *chain = &parser->chains[later];
+        for (size_t step = later == parser->chain ? parser->step : 0; step < chain->count; step++) {
+            const flow_syntax_t *syntax = flow_find_syntax(&chain->steps[step]);
+            if (syntax == NULL)
+                return -1;
+            if (step == 0 && !syntax->starts_stream && postpone(&parser->input) < 0)
+                return -1;
+            for (chain_t *kept = parser->chains; kept < parser->chains + parser->chain; kept++)
+                if (mentions(&chain->steps[step], kept->name) && postpone(&kept->end) < 0)
+                    return -1;
+        }
+    }
+    parser->chains[parser->chain].end->step->postponed = true;
+    return 0;
+}
+
+static int bind(flow_parser_t *parser)
+{
+    const int status = bind_onward(parser);
+    parser->is_waiting = status > 0;
+    return status > 0 ? look_ahead(parser) : status;
+}
+
+flow_parser_t *flow_parse(flow_run_t *run, const char *text, const char *source,
+                          const flow_ends_t *ends)
+{
+    flow_parser_t *parser = flow_allocate(run, 1, sizeof *parser);
+    sexpr_t *root = tbox_sexpr_parse_all(text, source);
+    if (flow_keep_tree(run, root) == NULL || parser == NULL)
+        return NULL;
+    *parser = (flow_parser_t){.run = run, .ends = *ends};
+    run->extensions = ends->extensions;
+    run->extension_count = ends->extension_count;
+    if (flow_expand_variables(run, root) < 0 || find_chains(parser, root) < 0 || bind(parser) < 0)
+        return NULL;
+    return parser;
+}
+
+int flow_parse_execute(flow_parser_t *parser)
+{
+    while (parser->is_waiting)
+        if (flow_execute(parser->run) < 0 || bind(parser) < 0)
+            return -1;
+    return flow_execute(parser->run);
+}

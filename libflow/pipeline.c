@@ -1,0 +1,320 @@
+/* A pipeline's steps form a tree, listed parents first. Each batch in flight has a slot, which
+ * holds a work for each step. The stages that tbox/pipeline.h runs on a slot are:
+ *
+ *     the producer's, (enter, the step's)..., review, the FLOW_OUTPUT ones
+ *
+ * Entering gives a step its own copy of its parent's frame, so one stream can feed many steps.
+ * The review counts the records, and fails the batch if any step has found a fault.
+ *
+ * When a stage asks to be called again, the slot makes another pass over the stages from there on.
+ * Only the steps below that stage have anything new to see. So a work remembers the pass on which
+ * it last had a frame, and a step runs only if its parent's pass is the present one. */
+#include "pipeline.h"
+
+#include "tbox/machine.h"
+
+typedef struct {
+    flow_step_t *step;
+    flow_edge_t *edge; /* NULL for the producer */
+    size_t parent;
+    bool keeps;
+} node_t;
+
+typedef struct {
+    flow_pipeline_t *pipeline;
+    flow_stage_t *run; /* NULL to enter the node */
+    flow_timing_t timing;
+    size_t node, index;
+} stage_t;
+
+typedef struct {
+    flow_work_t work;
+    uint64_t pass;
+    uint64_t in, out, aside;
+    double seconds;
+} node_work_t;
+
+/* What a stage that will be called again must find. */
+typedef struct {
+    bool is_due;
+    dfile_frame_t frame, aside;
+    tbox_mark_t mark;
+} repeat_t;
+
+typedef struct {
+    node_work_t *works; /* by node */
+    repeat_t *repeats;  /* by stage */
+    tbox_stack_t stack;
+    uint64_t pass;
+} slot_t;
+
+struct flow_pipeline {
+    flow_run_t *run;
+    node_t *nodes;
+    size_t node_count, node_capacity;
+    stage_t *stages;
+    size_t stage_count, stage_capacity;
+
+    slot_t *slots;
+    size_t depth;
+    tbox_pipeline_t *running;
+};
+
+static int add_node(flow_pipeline_t *pipeline, node_t node)
+{
+    if (TBOX_RESERVE(pipeline->nodes, pipeline->node_capacity, pipeline->node_count + 1) < 0)
+        return -1;
+    pipeline->nodes[pipeline->node_count++] = node;
+    return 0;
+}
+
+flow_pipeline_t *flow_pipeline_new(flow_step_t *producer)
+{
+    flow_pipeline_t *pipeline = tbox_new(1, sizeof *pipeline);
+    if (pipeline == NULL || add_node(pipeline, (node_t){.step = producer}) < 0) {
+        free(pipeline);
+        return NULL;
+    }
+    pipeline->run = producer->run;
+    return pipeline;
+}
+
+int flow_add_stages(flow_pipeline_t *pipeline, flow_timing_t timing, flow_stage_t *stage,
+                    size_t count)
+{
+    if (TBOX_RESERVE(pipeline->stages, pipeline->stage_capacity, pipeline->stage_count + count) < 0)
+        return -1;
+    for (size_t index = 0; index < count; index++)
+        pipeline->stages[pipeline->stage_count++] =
+            (stage_t){pipeline, stage, timing, pipeline->node_count - 1, index};
+    return 0;
+}
+
+int flow_add_stage(flow_pipeline_t *pipeline, flow_timing_t timing, flow_stage_t *stage)
+{
+    return flow_add_stages(pipeline, timing, stage, 1);
+}
+
+ssize_t flow_pipeline_begin_step(flow_pipeline_t *pipeline, flow_edge_t *edge, size_t parent)
+{
+    if (add_node(pipeline, (node_t){edge->step, edge, parent, false}) < 0 ||
+        flow_add_stage(pipeline, FLOW_PARALLEL, NULL) < 0)
+        return -1;
+    return (ssize_t)pipeline->node_count - 1;
+}
+
+void flow_pipeline_keep_frames(flow_pipeline_t *pipeline)
+{
+    pipeline->nodes[pipeline->node_count - 1].keeps = true;
+}
+
+static int enter(const node_t *node, node_work_t *own, slot_t *slot)
+{
+    const node_work_t *parent = &slot->works[node->parent];
+    if (parent->pass != slot->pass)
+        return 0;
+    const flow_stream_t *stream = node->edge->stream;
+    dfile_frame_t *frame = &own->work.frame;
+    *frame = stream == &stream->step->aside ? parent->work.aside : parent->work.frame;
+    frame->step = node->step->title;
+    own->work.aside.count = 0;
+    own->pass = slot->pass;
+    own->in += frame->count;
+    if (frame->count == 0)
+        return 0;
+    uint32_t *rows = tbox_stack_push(&slot->stack, frame->count, sizeof *rows);
+    if (rows == NULL)
+        return -1;
+    frame->rows = memcpy(rows, frame->rows, frame->count * sizeof *rows);
+    return flow_widen(frame, stream->layout);
+}
+
+static int check_origins(const flow_pipeline_t *pipeline, const slot_t *slot)
+{
+    for (size_t i = 0; i < pipeline->node_count; i++)
+        if (dfile_origin_check(&slot->works[i].work.origin) < 0)
+            return -1;
+    return 0;
+}
+
+static int call(const stage_t *stage, slot_t *slot)
+{
+    const flow_pipeline_t *pipeline = stage->pipeline;
+    flow_step_t *step = pipeline->nodes[stage->node].step;
+    node_work_t *own = &slot->works[stage->node];
+    const bool timed = pipeline->run->settings.timed;
+    const double started = timed ? tbox_now() : 0;
+    own->work.index = stage->index;
+    const int status = stage->run(step, &own->work);
+    if (timed)
+        own->seconds += tbox_now() - started;
+    if (status >= 0)
+        return status;
+    return check_origins(pipeline, slot) < 0 ? -1 : flow_fail_in(step);
+}
+
+static int run_stage(void *context, void *item, unsigned worker)
+{
+    const stage_t *stage = context;
+    slot_t *slot = item;
+    node_work_t *own = &slot->works[stage->node];
+    flow_work_t *work = &own->work;
+    if (stage->run == NULL)
+        return enter(&stage->pipeline->nodes[stage->node], own, slot);
+
+    repeat_t *repeat = &slot->repeats[stage - stage->pipeline->stages];
+    if ((work->repeated = repeat->is_due)) {
+        own->pass = ++slot->pass;
+        work->frame = repeat->frame;
+        work->aside = repeat->aside;
+        tbox_stack_pop_to(&slot->stack, repeat->mark);
+    } else if (own->pass != slot->pass || (work->frame.count + work->aside.count == 0 &&
+                                           stage->node > 0 && stage->timing != FLOW_OUTPUT)) {
+        return 0;
+    } else {
+        *repeat = (repeat_t){false, work->frame, work->aside, slot->stack.top};
+    }
+    work->worker = worker;
+    const int status = call(stage, slot);
+    repeat->is_due = status == TBOX_AGAIN;
+    return status;
+}
+
+static int review(void *context, void *item, unsigned worker)
+{
+    (void)worker;
+    const flow_pipeline_t *pipeline = context;
+    const slot_t *slot = item;
+    for (size_t i = 0; i < pipeline->node_count; i++) {
+        node_work_t *own = &slot->works[i];
+        if (own->pass == slot->pass && !pipeline->nodes[i].keeps) {
+            own->out += own->work.frame.count;
+            own->aside += own->work.aside.count;
+        }
+    }
+    return check_origins(pipeline, slot);
+}
+
+static int start_running(flow_pipeline_t *pipeline)
+{
+    const unsigned threads = flow_threads(pipeline->run);
+    tbox_stage_t *stages = tbox_new(pipeline->stage_count + 1, sizeof *stages), *next = stages;
+    pipeline->depth = tbox_pipeline_depth(threads);
+    pipeline->slots = tbox_new(pipeline->depth, sizeof *pipeline->slots);
+    if (stages != NULL && pipeline->slots != NULL) {
+        stage_t *const end = pipeline->stages + pipeline->stage_count;
+        for (stage_t *stage = pipeline->stages; stage < end; stage++)
+            if (stage->timing <= FLOW_IN_ORDER)
+                *next++ = (tbox_stage_t){run_stage, stage, stage->timing == FLOW_IN_ORDER};
+        *next++ = (tbox_stage_t){review, pipeline, false};
+        for (stage_t *stage = pipeline->stages; stage < end; stage++)
+            if (stage->timing == FLOW_OUTPUT)
+                *next++ = (tbox_stage_t){run_stage, stage, true};
+        pipeline->running =
+            tbox_pipeline_new(stages, (size_t)(next - stages), pipeline->depth, threads);
+    }
+    free(stages);
+    return pipeline->running != NULL ? 0 : -1;
+}
+
+/* A slot gets its memory when it is first used, so that a small input costs little. */
+static int equip(const flow_pipeline_t *pipeline, slot_t *slot)
+{
+    if ((slot->works = tbox_new(pipeline->node_count, sizeof *slot->works)) == NULL ||
+        (slot->repeats = tbox_new(pipeline->stage_count, sizeof *slot->repeats)) == NULL)
+        return -1;
+    for (size_t i = 0; i < pipeline->node_count; i++) {
+        const node_t *node = &pipeline->nodes[i];
+        flow_work_t *work = &slot->works[i].work;
+        work->input = node->edge != NULL ? (size_t)(node->edge - node->step->inputs) : 0;
+        if ((work->state = tbox_new(1, node->step->kind->state_size)) == NULL)
+            return -1;
+    }
+    return 0;
+}
+
+static int submit(flow_pipeline_t *pipeline, uint64_t number)
+{
+    slot_t *slot = &pipeline->slots[number % pipeline->depth];
+    if (number < pipeline->depth && equip(pipeline, slot) < 0)
+        return -1;
+    tbox_stack_pop_to(&slot->stack, (tbox_mark_t){0});
+    for (size_t i = 0; i < pipeline->node_count; i++)
+        slot->works[i].work.number = number;
+
+    const flow_step_t *producer = pipeline->nodes[0].step;
+    flow_work_t *work = &slot->works[0].work;
+    work->frame = (dfile_frame_t){.layout = producer->output.layout,
+                                  .stack = &slot->stack,
+                                  .origin = &work->origin,
+                                  .step = producer->title};
+    work->aside = work->frame;
+    slot->works[0].pass = ++slot->pass;
+    tbox_pipeline_submit(pipeline->running, slot);
+    return 0;
+}
+
+/* Counts are taken here, in order, so that batches begun in vain never show in them. */
+static int collect(const flow_pipeline_t *pipeline, slot_t *slot)
+{
+    for (size_t i = 0; i < pipeline->stage_count; i++)
+        if (pipeline->stages[i].timing == FLOW_COLLECT && call(&pipeline->stages[i], slot) < 0)
+            return -1;
+    for (size_t i = 0; i < pipeline->node_count; i++) {
+        const node_t *node = &pipeline->nodes[i];
+        node_work_t *own = &slot->works[i];
+        if (node->edge != NULL)
+            node->edge->count += own->in;
+        node->step->output.count += own->out;
+        node->step->aside.count += own->aside;
+        node->step->unmatched += own->work.unmatched;
+        node->step->seconds += own->seconds;
+        own->in = own->out = own->aside = own->work.unmatched = 0;
+        own->seconds = 0;
+    }
+    return 0;
+}
+
+int flow_pipeline_run(flow_pipeline_t *pipeline, bool (*is_wanted)(flow_step_t *producer))
+{
+    if (start_running(pipeline) < 0)
+        return -1;
+    for (uint64_t number = 0; is_wanted(pipeline->nodes[0].step);) {
+        while (tbox_pipeline_has_room(pipeline->running))
+            if (submit(pipeline, number++) < 0)
+                return -1;
+        slot_t *slot = tbox_pipeline_collect(pipeline->running);
+        if (slot == NULL || collect(pipeline, slot) < 0)
+            return -1;
+        if (slot->works[0].work.is_last)
+            break;
+    }
+    return 0;
+}
+
+static void free_slot(const flow_pipeline_t *pipeline, slot_t *slot)
+{
+    for (size_t i = 0; slot->works != NULL && i < pipeline->node_count; i++) {
+        const flow_kind_t *kind = pipeline->nodes[i].step->kind;
+        void *state = slot->works[i].work.state;
+        if (state != NULL && kind->free_state != NULL)
+            kind->free_state(state);
+        free(state);
+    }
+    free(slot->works);
+    free(slot->repeats);
+    tbox_stack_free(&slot->stack);
+}
+
+void flow_pipeline_free(flow_pipeline_t *pipeline)
+{
+    if (pipeline == NULL)
+        return;
+    tbox_pipeline_free(pipeline->running);
+    for (size_t i = 0; pipeline->slots != NULL && i < pipeline->depth; i++)
+        free_slot(pipeline, &pipeline->slots[i]);
+    free(pipeline->slots);
+    free(pipeline->stages);
+    free(pipeline->nodes);
+    free(pipeline);
+}

@@ -1,0 +1,51 @@
+/* The end of a run. Every warning comes before the first rename, as a strict run stops at one. */
+#include "state.h"
+#include "where/filter.h"
+
+static void close_and_warn(flow_run_t *run)
+{
+    for (size_t i = 0; i < run->opened_count; i++) {
+        flow_opened_t *opened = run->opened[i];
+        if (opened->reader != NULL)
+            flow_close_reader(&opened->input, opened->reader);
+        for (size_t j = 0; j < TBOX_COUNT(opened->filters); j++)
+            if (opened->filters[j] != NULL)
+                where_warn(opened->filters[j]);
+    }
+    for (size_t i = 0; i < run->expression_count; i++)
+        where_expression_warn(run->expressions[i]);
+}
+
+/* A file that the run reads is never a stale partition. */
+static int spare_inputs(const flow_run_t *run, dfile_writer_t *writer)
+{
+    for (size_t i = 0; i < run->opened_count; i++) {
+        const tbox_strings_t *paths = &run->opened[i]->input.paths;
+        for (size_t j = 0; j < paths->count; j++)
+            if (dfile_writer_spare(writer, paths->items[j]) < 0)
+                return -1;
+    }
+    return 0;
+}
+
+int flow_publish(flow_run_t *run)
+{
+    if (run->published)
+        return 0;
+    run->published = true;
+    close_and_warn(run);
+
+    dfile_writer_t **writers = flow_allocate(run, run->opened_count, sizeof *writers);
+    if (writers == NULL)
+        return -1;
+    size_t count = 0, file_count = run->file_count;
+    for (size_t i = 0; i < run->opened_count; i++)
+        if ((writers[count] = run->opened[i]->writer) != NULL &&
+            spare_inputs(run, writers[count++]) < 0)
+            return -1;
+    if (run->rejects != NULL &&
+        (TBOX_RESERVE(run->files, run->file_capacity, file_count + 1) < 0 ||
+         (run->files[file_count++] = dfile_rejects_finish(run->rejects)) == NULL))
+        return -1;
+    return dfile_publish(writers, count, run->files, file_count);
+}

@@ -1,0 +1,138 @@
+/* A run's life, and what it owns. */
+#include "state.h"
+
+size_t flow_reader_memory(unsigned threads)
+{
+    enum { BATCH_MEMORY = 3 << 19 }; /* its text, offsets and keys, and what is made of them */
+    return tbox_pipeline_depth(threads) * BATCH_MEMORY;
+}
+
+unsigned flow_threads_within(size_t memory, unsigned fewest, unsigned threads)
+{
+    while (threads > fewest && flow_reader_memory(threads) > memory / 4)
+        threads--;
+    return threads;
+}
+
+flow_run_t *flow_run_new(const flow_settings_t *settings)
+{
+    flow_run_t *run = tbox_new(1, sizeof *run);
+    if (run == NULL)
+        return NULL;
+    const size_t memory = settings->memory;
+    const unsigned threads = flow_threads_within(memory, 2, settings->threads);
+    *run = (flow_run_t){.settings = *settings,
+                        .pool = tbox_pool_new(threads),
+                        .free_memory = memory - tbox_min(flow_reader_memory(threads), memory / 2),
+                        .names_lock = PTHREAD_MUTEX_INITIALIZER};
+    run->settings.threads = threads;
+    if (run->pool != NULL)
+        return run;
+    free(run);
+    return NULL;
+}
+
+void flow_run_free(flow_run_t *run)
+{
+    if (run == NULL)
+        return;
+    for (size_t i = run->step_count; i-- > 0;)
+        if (!run->steps[i]->ended && run->steps[i]->kind->free != NULL)
+            run->steps[i]->kind->free(run->steps[i]);
+    for (size_t i = 0; i < run->opened_count; i++)
+        dfile_reader_close(run->opened[i]->reader);
+    for (size_t i = run->owned_count; i-- > 0;)
+        run->owned[i].release(run->owned[i].object);
+    tbox_pool_release(run->pool);
+    pthread_mutex_destroy(&run->names_lock);
+    tbox_strings_free(&run->names);
+    tbox_arena_free(&run->arena);
+    free(run->owned);
+    free(run->expressions);
+    free(run->files);
+    free(run->opened);
+    free(run->steps);
+    free(run);
+}
+
+unsigned flow_threads(const flow_run_t *run)
+{
+    return run->settings.threads;
+}
+
+bool flow_was_misused(const flow_run_t *run)
+{
+    return run->misused;
+}
+
+void flow_note_progress(flow_run_t *run, uint64_t records)
+{
+    run->records_read += records;
+    if (run->settings.progress != NULL)
+        run->settings.progress(run->records_read, "read");
+}
+
+void *flow_allocate(flow_run_t *run, size_t count, size_t size)
+{
+    return tbox_arena_new(&run->arena, count, size);
+}
+
+void *flow_own(flow_run_t *run, void *object, void (*release)(void *object))
+{
+    if (object == NULL)
+        return NULL;
+    if (TBOX_RESERVE(run->owned, run->owned_capacity, run->owned_count + 1) < 0) {
+        release(object);
+        return NULL;
+    }
+    run->owned[run->owned_count++] = (flow_owned_t){object, release};
+    return object;
+}
+
+static void release_tree(void *tree)
+{
+    tbox_sexpr_free(tree);
+}
+
+const sexpr_t *flow_keep_tree(flow_run_t *run, sexpr_t *tree)
+{
+    return flow_own(run, tree, release_tree);
+}
+
+/* Batches come nearly in order, so a name that has been kept is among the last few. */
+const char *flow_keep_name(flow_run_t *run, const char *name)
+{
+    enum { RECENT = 8 };
+    tbox_strings_t *names = &run->names;
+    const char *kept = NULL;
+    pthread_mutex_lock(&run->names_lock);
+    for (size_t age = 1; age <= tbox_min(RECENT, names->count) && kept == NULL; age++)
+        if (strcmp(names->items[names->count - age], name) == 0)
+            kept = names->items[names->count - age];
+    if (kept == NULL && tbox_strings_add(names, tbox_slice_of(name)) == 0)
+        kept = names->items[names->count - 1];
+    pthread_mutex_unlock(&run->names_lock);
+    return kept;
+}
+
+size_t flow_reserve(flow_step_t *step)
+{
+    flow_run_t *run = step->run;
+    step->has_reserved = true;
+    size_t sharers = 1;
+    for (size_t i = 0; i < run->step_count; i++) {
+        const flow_step_t *other = run->steps[i];
+        sharers += other->kind->holds && !other->has_reserved && !other->ended;
+    }
+    const size_t share = run->free_memory / sharers;
+    run->free_memory -= share;
+    step->reserved += share;
+    return share;
+}
+
+void flow_give_back(flow_step_t *step, size_t bytes)
+{
+    bytes = tbox_min(bytes, step->reserved);
+    step->reserved -= bytes;
+    step->run->free_memory += bytes;
+}

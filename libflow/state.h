@@ -1,0 +1,75 @@
+/* The inside of a run, shared by the files of this library. */
+#ifndef FLOW_STATE_H
+#define FLOW_STATE_H
+
+#include <pthread.h>
+
+#include "flow/step.h"
+
+/* An input or an output. */
+typedef struct {
+    flow_input_t input; /* first, so that it leads back here */
+    flow_run_t *run;
+    dfile_tags_t tags;
+    dfile_entry_t *entry;
+    struct where *filters[2];
+
+    dfile_reader_t *reader; /* of all its files; NULL until its turn comes, and after */
+    dfile_writer_t *writer;
+    bool has_lost_fields; /* and that has been warned of */
+} flow_opened_t;
+
+typedef struct {
+    void *object;
+    void (*release)(void *object);
+} flow_owned_t;
+
+struct flow_run {
+    flow_settings_t settings;
+    tbox_pool_t *pool;
+    size_t free_memory;
+    uint64_t records_read;
+
+    flow_step_t **steps; /* each comes after those that it takes from */
+    size_t step_count, step_capacity;
+    const char *title;    /* for the steps that are being added */
+    bool has_new_closure; /* an input was closed, so some steps may no longer be wanted */
+    uint64_t visit;       /* marks the steps that a walk has met */
+
+    flow_opened_t **opened;
+    size_t opened_count, opened_capacity;
+    bool reads_standard_input, misused, published;
+    dfile_rejects_t *rejects;
+    tbox_outfile_t **files;
+    size_t file_count, file_capacity;
+
+    const where_extension_t *extensions;
+    size_t extension_count;
+    const where_expression_t **expressions;
+    size_t expression_count, expression_capacity;
+    flow_owned_t *owned; /* released last to first */
+    size_t owned_count, owned_capacity;
+    tbox_arena_t arena;
+
+    pthread_mutex_t names_lock;
+    tbox_strings_t names; /* of the files in kept places */
+};
+
+/* A copy of a file's name that lasts as long as the run. Any thread may call it. */
+const char *flow_keep_name(flow_run_t *run, const char *name);
+
+flow_opened_t *flow_find_output(const flow_run_t *run, const dfile_writer_t *writer);
+
+/* Makes the edge the stream's last. */
+void flow_connect(flow_edge_t *edge, flow_stream_t *stream);
+
+/* Works out which fields the steps use, for those that have not been prepared yet. */
+int flow_prepare(flow_run_t *run);
+
+/* Puts the step's title, if it has one, before the current reason. Yields -1. */
+static inline int flow_fail_in(const flow_step_t *step)
+{
+    return step->title != NULL ? tbox_fail_within("%s", step->title) : -1;
+}
+
+#endif

@@ -1,0 +1,100 @@
+/* The read step puts a reader's own stages at the head of its pipeline. */
+#include "flow/steps.h"
+
+typedef struct {
+    flow_step_t step;
+    flow_input_t *input;
+    dfile_reader_t *reader;
+    tbox_stage_t stages[DFILE_READER_STAGES];
+} read_t;
+
+typedef struct {
+    dfile_batch_t *batch;
+    size_t stage;
+} state_t;
+
+static int run_readers_stage(flow_step_t *step, flow_work_t *work)
+{
+    const read_t *self = (read_t *)step;
+    state_t *state = work->state;
+    const tbox_stage_t *stage = &self->stages[state->stage++];
+    return stage->run(stage->context, state->batch->block, work->worker);
+}
+
+static int begin(flow_step_t *step, flow_work_t *work)
+{
+    *(state_t *)work->state = (state_t){dfile_reader_begin_batch(((read_t *)step)->reader), 0};
+    return run_readers_stage(step, work);
+}
+
+static int show(flow_step_t *step, flow_work_t *work)
+{
+    const dfile_batch_t *batch = ((state_t *)work->state)->batch;
+    return batch->count > 0 ? flow_emit(step, work, batch) : 0;
+}
+
+static int end(flow_step_t *step, flow_work_t *work)
+{
+    const read_t *self = (read_t *)step;
+    const int more = dfile_reader_end_batch(self->reader, ((state_t *)work->state)->batch);
+    const uint64_t read = dfile_reader_counts(self->reader).read;
+    flow_note_progress(step->run, read - step->made);
+    step->made = read;
+    work->is_last = more == 0;
+    return more < 0 ? -1 : 0;
+}
+
+static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
+{
+    read_t *self = (read_t *)step;
+    if (self->reader != NULL)
+        return 0;
+    if ((self->reader = flow_input_reader(self->input)) == NULL)
+        return -1;
+    if (!step->output.rest_used && self->input->filter.narrow == NULL)
+        dfile_reader_use_fields(self->reader, step->output.used);
+    const size_t count = dfile_reader_stages(self->reader, self->stages);
+    for (size_t i = 0; i < count; i++)
+        if (flow_add_stage(pipeline, self->stages[i].in_order ? FLOW_IN_ORDER : FLOW_PARALLEL,
+                           i == 0 ? begin : run_readers_stage) < 0)
+            return -1;
+    if (flow_add_stage(pipeline, FLOW_PARALLEL, show) < 0 ||
+        flow_add_stage(pipeline, FLOW_COLLECT, end) < 0)
+        return -1;
+    return 1;
+}
+
+static int use(flow_step_t *step)
+{
+    if (step->output.order != NULL)
+        flow_use_key(&step->output, step->output.order);
+    return 0;
+}
+
+static void close_reader(flow_step_t *step)
+{
+    read_t *self = (read_t *)step;
+    if (self->reader != NULL)
+        flow_close_reader(self->input, self->reader);
+}
+
+static const flow_kind_t kind = {
+    .name = "read",
+    .size = sizeof(read_t),
+    .state_size = sizeof(state_t),
+    .use = use,
+    .produce = produce,
+    .free = close_reader,
+};
+
+flow_stream_t *flow_read(flow_run_t *run, flow_input_t *input)
+{
+    read_t *self = input != NULL ? flow_add_step(run, &kind, NULL, 0) : NULL;
+    if (self == NULL)
+        return NULL;
+    self->input = input;
+    self->step.label = input->name;
+    self->step.output.layout = input->layout;
+    self->step.output.order = input->order;
+    return &self->step.output;
+}

@@ -1,0 +1,317 @@
+/* The sort step. Each record goes to the sorter as its encoded key and a payload.
+ *
+ * If the sorted records are only written, the payload is their bytes in the output's format, so
+ * that what comes out of the sorter goes straight to the file. Otherwise it is the fields that
+ * later steps use, packed. */
+#include "sort.h"
+
+#include "../state.h"
+#include "../syntax.h"
+#include "flow/pack.h"
+#include "flow/spill.h"
+
+enum { MOST_OPEN_MEMBERS = 128 };
+
+typedef struct {
+    flow_step_t step;
+    flow_sort_source_t *sources; /* in the order that ties keep */
+    size_t source_count, current;
+    tbox_algorithm_t algorithm;
+    tbox_sorter_t *sorter;
+    unsigned member_threads;
+    bool is_sorted;
+
+    bool holds_encoded;
+    flow_packing_t packing; /* otherwise */
+    dfile_writer_t *writer; /* if no stream leads there */
+    uint64_t limit;
+} sort_t;
+
+typedef struct {
+    dfile_keys_t keys;
+    flow_encoded_t encoded;
+    flow_packed_t packed;
+    tbox_stored_t *stored;
+} state_t;
+
+static int use(flow_step_t *step)
+{
+    sort_t *self = (sort_t *)step;
+    const flow_encoding_t *encoding = flow_sole_encoding(&step->output);
+    if (encoding != NULL) {
+        self->sources[0].encoding = *encoding;
+        self->holds_encoded = true;
+    }
+    for (size_t i = 0, input = 0; i < self->source_count; i++) {
+        if (self->sources[i].merged != NULL)
+            continue;
+        flow_use_key(flow_input(step, input), self->sources[i].key);
+        if (self->holds_encoded)
+            flow_use_encoding(flow_input(step, input), &self->sources[i].encoding);
+        input++;
+    }
+    return self->holds_encoded ? 0 : flow_pass_use(step);
+}
+
+/* Moves `current` on to the next source that is one of the step's inputs. */
+static int add_merged(sort_t *self)
+{
+    for (; self->current < self->source_count && self->sources[self->current].merged != NULL;
+         self->current++)
+        if (flow_add_merged(self->step.run, &self->sources[self->current], self->sorter,
+                            self->member_threads) < 0)
+            return -1;
+    return 0;
+}
+
+/* The files of a merge are read side by side, so each needs fewer threads the more there are. */
+static unsigned threads_for_a_member(const sort_t *self, size_t memory)
+{
+    size_t members = 0;
+    for (size_t i = 0; i < self->source_count; i++)
+        members += self->sources[i].merged != NULL ? self->sources[i].merged->paths.count : 0;
+    members = tbox_max(members, 2);
+    const size_t share = 2 * flow_threads(self->step.run) / members;
+    return flow_threads_within(memory / members, 1, (unsigned)tbox_max(share, 1));
+}
+
+static int start(flow_step_t *step)
+{
+    sort_t *self = (sort_t *)step;
+    const flow_stream_t *output = &step->output;
+    const tbox_sort_plan_t plan = {
+        .memory = flow_reserve(step),
+        .threads = flow_threads(step->run),
+        .algorithm = self->algorithm,
+        .most_open_sources = tbox_min(flow_most_open_files(), MOST_OPEN_MEMBERS),
+    };
+    self->member_threads = threads_for_a_member(self, plan.memory);
+    if ((self->sorter = tbox_sorter_new(&plan)) == NULL || add_merged(self) < 0)
+        return -1;
+    if (self->holds_encoded)
+        return 0;
+    return flow_packing_init(&self->packing, step->run, output->layout, output->used,
+                             output->place_used);
+}
+
+static int store(flow_step_t *step, flow_work_t *work)
+{
+    const sort_t *self = (sort_t *)step;
+    const flow_sort_source_t *source = &self->sources[self->current];
+    state_t *state = work->state;
+    dfile_frame_t *frame = &work->frame;
+    if (dfile_key_encode_frame(source->key, frame, &state->keys) < 0)
+        return -1;
+    if (frame->count == 0)
+        return 0;
+
+    tbox_pairs_t pairs = {{state->keys.bytes.data, state->keys.offsets}, .count = frame->count};
+    if (self->holds_encoded) {
+        if (flow_encode_pairs(&source->encoding, frame, &state->keys, &state->encoded, &pairs) < 0)
+            return -1;
+    } else {
+        if (flow_pack(&self->packing, frame, &state->packed) < 0)
+            return -1;
+        pairs.payloads = flow_packed_values(&state->packed);
+    }
+    state->stored = tbox_sorter_store(self->sorter, &pairs, work->worker);
+    return state->stored != NULL ? 0 : -1;
+}
+
+static int add(flow_step_t *step, flow_work_t *work)
+{
+    return tbox_sorter_add(((sort_t *)step)->sorter, ((state_t *)work->state)->stored);
+}
+
+static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
+{
+    (void)step, (void)input;
+    if (flow_add_stage(pipeline, FLOW_PARALLEL, store) < 0 ||
+        flow_add_stage(pipeline, FLOW_IN_ORDER, add) < 0)
+        return -1;
+    return FLOW_KEEPS;
+}
+
+static int finish(flow_step_t *step, size_t input)
+{
+    (void)input;
+    sort_t *self = (sort_t *)step;
+    self->current++;
+    return add_merged(self);
+}
+
+static int write_block(sort_t *self, tbox_slice_t bytes, size_t count)
+{
+    flow_step_t *step = &self->step;
+    if (self->writer != NULL)
+        step->output.count += count;
+    if ((self->writer != NULL ? dfile_writer_write(self->writer, bytes, count)
+                              : flow_write_encoded(&step->output, bytes, count)) < 0)
+        return -1;
+    if (step->run->settings.progress != NULL)
+        step->run->settings.progress(step->output.count, "written");
+    return 0;
+}
+
+static int write_all(sort_t *self)
+{
+    tbox_sorted_block_t block;
+    int status = tbox_sorter_finish(self->sorter, TBOX_BY_BLOCK);
+    while (status == 0 && (status = tbox_sorter_next_block(self->sorter, &block)) > 0)
+        status = write_block(self, block.bytes, block.count);
+    return status;
+}
+
+/* The rest are still read: a merged file that is out of order may hold an earlier record. */
+static int write_first(sort_t *self, tbox_buffer_t *bytes)
+{
+    tbox_slice_t key, payload;
+    size_t count = 0;
+    int status = tbox_sorter_finish(self->sorter, TBOX_BY_PAIR);
+    for (uint64_t left = self->limit;
+         status == 0 && (left > 0 || self->step.input_count < self->source_count) &&
+         (status = tbox_sorter_next(self->sorter, &key, &payload)) > 0;) {
+        status = left > 0 ? tbox_buffer_add(bytes, payload) : 0;
+        count += left > 0;
+        left -= left > 0;
+        if (status == 0 && bytes->size >= DFILE_BUILDER_FULL) {
+            status = write_block(self, tbox_buffer_slice(bytes), count);
+            bytes->size = count = 0;
+        }
+    }
+    return status < 0 ? -1 : write_block(self, tbox_buffer_slice(bytes), count);
+}
+
+static int fetch(flow_step_t *step, flow_work_t *work)
+{
+    flow_packed_t *packed = &((state_t *)work->state)->packed;
+    const int status = flow_sorter_next(((sort_t *)step)->sorter, &packed->bytes, &packed->count);
+    work->is_last = status == 0;
+    return status < 0 ? -1 : 0;
+}
+
+static int unpack(flow_step_t *step, flow_work_t *work)
+{
+    return flow_unpack(&((sort_t *)step)->packing, &((state_t *)work->state)->packed, work);
+}
+
+static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
+{
+    sort_t *self = (sort_t *)step;
+    if (self->is_sorted)
+        return 0;
+    self->is_sorted = true;
+    if (self->holds_encoded) {
+        tbox_buffer_t bytes = {0};
+        const int status = self->limit == UINT64_MAX ? write_all(self) : write_first(self, &bytes);
+        tbox_buffer_free(&bytes);
+        return status;
+    }
+    if (tbox_sorter_finish(self->sorter, TBOX_BY_BLOCK) < 0 ||
+        flow_add_stage(pipeline, FLOW_IN_ORDER, fetch) < 0 ||
+        flow_add_stage(pipeline, FLOW_PARALLEL, unpack) < 0)
+        return -1;
+    return 1;
+}
+
+static int describe(const flow_step_t *step, tbox_buffer_t *text)
+{
+    if (tbox_buffer_format(text, " by ") < 0)
+        return -1;
+    return dfile_key_spell(((const sort_t *)step)->sources[0].key, text);
+}
+
+static void free_state(void *context)
+{
+    state_t *state = context;
+    dfile_keys_free(&state->keys);
+    flow_encoded_free(&state->encoded);
+    flow_packed_free(&state->packed);
+}
+
+static void free_step(flow_step_t *step)
+{
+    flow_sorter_free(step, ((sort_t *)step)->sorter);
+}
+
+static const flow_kind_t kind = {
+    .name = "sort",
+    .size = sizeof(sort_t),
+    .state_size = sizeof(state_t),
+    .holds = true,
+    .use = use,
+    .start = start,
+    .consume = consume,
+    .finish = finish,
+    .produce = produce,
+    .describe = describe,
+    .free_state = free_state,
+    .free = free_step,
+};
+
+static sort_t *add_sort(flow_run_t *run, flow_stream_t *const inputs[], size_t input_count,
+                        size_t source_count)
+{
+    sort_t *self = flow_add_step(run, &kind, inputs, input_count);
+    if (self == NULL || !(self->sources = flow_allocate(run, source_count, sizeof *self->sources)))
+        return NULL;
+    self->source_count = source_count;
+    self->limit = UINT64_MAX;
+    return self;
+}
+
+flow_stream_t *flow_sort(flow_stream_t *input, const dfile_key_t *key)
+{
+    sort_t *self = input != NULL && key != NULL ? add_sort(input->step->run, &input, 1, 1) : NULL;
+    if (self == NULL)
+        return NULL;
+    self->sources[0].key = key;
+    return &self->step.output;
+}
+
+flow_stream_t *flow_parse_sort(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
+{
+    (void)parser;
+    return flow_sort(input, flow_parse_key(input, clause, 1));
+}
+
+static int prepare_merge(flow_input_t *input, const dfile_key_t *key)
+{
+    input->order = key;
+    input->alternative = "have it sorted here, with -i or ( sort )";
+    if (flow_rest_input(input) || input->paths.count == 1)
+        return 0;
+    return tbox_fail("%s: a multifile that is merged must start with a regular file; name this one "
+                     "as an input of its own",
+                     input->paths.items[0]);
+}
+
+int flow_sort_dfiles(flow_run_t *run, const flow_sort_input_t inputs[], size_t count,
+                     tbox_algorithm_t algorithm, dfile_writer_t *writer, uint64_t limit)
+{
+    flow_stream_t **streams = flow_allocate(run, count, sizeof *streams);
+    if (streams == NULL)
+        return -1;
+    size_t stream_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (inputs[i].in_order ? prepare_merge(inputs[i].input, inputs[i].key) < 0
+                               : !(streams[stream_count++] = flow_read(run, inputs[i].input)))
+            return -1;
+
+    sort_t *self = add_sort(run, streams, stream_count, count);
+    if (self == NULL)
+        return -1;
+    self->step.output.layout = dfile_writer_layout(writer);
+    self->algorithm = algorithm;
+    self->holds_encoded = true;
+    self->writer = writer;
+    self->limit = limit;
+    for (size_t i = 0; i < count; i++) {
+        flow_sort_source_t *source = &self->sources[i];
+        source->key = inputs[i].key;
+        source->merged = inputs[i].in_order ? inputs[i].input : NULL;
+        if (flow_encoding_init(&source->encoding, run, writer, inputs[i].input->layout) < 0)
+            return -1;
+    }
+    return 0;
+}

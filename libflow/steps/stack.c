@@ -1,0 +1,100 @@
+/* Stacking: the records of several streams, one stream after another, with fields matched by name.
+ */
+#include "flow/steps.h"
+
+typedef struct {
+    flow_step_t step;
+    size_t **places; /* for each input, where each of its fields is in the output */
+} stacking_t;
+
+static int use(flow_step_t *step)
+{
+    const stacking_t *self = (stacking_t *)step;
+    for (size_t i = 0; i < step->input_count; i++) {
+        flow_stream_t *input = flow_input(step, i);
+        for (size_t field = 0; field < input->layout->count; field++)
+            input->used[field] |= step->output.used[self->places[i][field]];
+        input->place_used |= step->output.place_used;
+        input->rest_used |= step->output.rest_used;
+    }
+    return 0;
+}
+
+static int arrange(flow_step_t *step, flow_work_t *work)
+{
+    const size_t *places = ((stacking_t *)step)->places[work->input];
+    const dfile_frame_t before = work->frame;
+    dfile_frame_t *frame = &work->frame;
+    if (flow_widen(frame, step->output.layout) < 0)
+        return -1;
+    for (size_t field = 0; field < frame->layout->count; field++)
+        frame->vectors[field] = dfile_empty_vector;
+    for (size_t field = 0; field < before.layout->count; field++)
+        frame->vectors[places[field]] = before.vectors[field];
+    return 0;
+}
+
+static const flow_kind_t kind = {
+    .name = "stack",
+    .size = sizeof(stacking_t),
+    .use = use,
+    .process = arrange,
+};
+
+/* A field keeps only as much of its type as all the streams agree on. */
+static void agree(dfile_type_t *type, dfile_type_t other)
+{
+    if (type->kind != other.kind)
+        type->kind = DFILE_UNTYPED;
+    type->has_places = type->has_places && other.has_places && type->places == other.places;
+}
+
+static size_t *place_fields(flow_run_t *run, dfile_layout_t *all, const dfile_layout_t *layout)
+{
+    size_t *places = flow_allocate(run, layout->count, sizeof *places);
+    for (size_t field = 0; places != NULL && field < layout->count; field++) {
+        const ssize_t found = dfile_layout_find(all, tbox_slice_of(layout->names[field]));
+        places[field] = found >= 0 ? (size_t)found : all->count;
+        if (found >= 0)
+            agree(&all->types[found], layout->types[field]);
+        else if (flow_copy_field(all, NULL, layout, field) < 0)
+            return NULL;
+    }
+    return places;
+}
+
+flow_stream_t *flow_stack(flow_stream_t *const streams[], size_t count)
+{
+    if (count == 1)
+        return streams[0];
+    flow_run_t *run = streams[0]->step->run;
+    stacking_t *self = flow_add_step(run, &kind, streams, count);
+    dfile_layout_t *all = flow_new_layout(run, streams[0]->layout);
+    if (self == NULL || all == NULL ||
+        (self->places = flow_allocate(run, count, sizeof *self->places)) == NULL)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        if ((self->places[i] = place_fields(run, all, streams[i]->layout)) == NULL)
+            return NULL;
+    self->step.output.layout = all;
+    return &self->step.output;
+}
+
+flow_stream_t *flow_stack_files(flow_stream_t *const streams[], size_t count)
+{
+    flow_stream_t *stacked = flow_stack(streams, count);
+    for (size_t i = 0; stacked != NULL && i < count; i++) {
+        const dfile_layout_t *all = stacked->layout, *own = streams[i]->layout;
+        for (size_t field = 0; own->count < all->count; field++) {
+            const tbox_slice_t name = tbox_slice_of(all->names[field]);
+            if (dfile_layout_find(own, name) >= 0)
+                continue;
+            tbox_warn(
+                "%s lacks the field %s, which will be empty in its records; if that is meant, "
+                "read each dfile in a stream of its own, and stack those with ( from )",
+                own->owner, tbox_show(name).text);
+            return stacked;
+        }
+    }
+    return stacked;
+}

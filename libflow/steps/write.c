@@ -1,0 +1,176 @@
+/* The write step encodes on any thread, and writes in order: the bytes as they are, or a table. */
+#include "../syntax.h"
+#include "flow/encode.h"
+#include "flow/steps.h"
+#include "table.h"
+
+typedef struct {
+    flow_step_t step;
+    flow_encoding_t encoding;
+    uint64_t *allowance;
+    flow_table_t *table;
+} write_t;
+
+typedef struct {
+    flow_encoded_t encoded;
+    bool spent_allowance;
+} state_t;
+
+static int use(flow_step_t *step)
+{
+    flow_use_encoding(flow_input(step, 0), &((write_t *)step)->encoding);
+    return flow_pass_use(step);
+}
+
+static int encode(flow_step_t *step, flow_work_t *work)
+{
+    return flow_encode(&((write_t *)step)->encoding, &work->frame,
+                       &((state_t *)work->state)->encoded);
+}
+
+/* Writing nothing puts out the header, which so does not wait for a record that is slow to come. */
+static int write_nothing(flow_step_t *step, size_t input)
+{
+    (void)input;
+    return dfile_writer_write(((write_t *)step)->encoding.writer, tbox_slice_of(""), 0);
+}
+
+static int put(flow_step_t *step, flow_work_t *work)
+{
+    const write_t *self = (write_t *)step;
+    state_t *state = work->state;
+    const dfile_chunk_t *chunk = &state->encoded.chunk;
+    if (work->frame.count == 0)
+        return write_nothing(step, 0);
+    size_t count = chunk->count;
+    if (self->allowance != NULL) {
+        count = tbox_min(count, *self->allowance);
+        *self->allowance -= count;
+        state->spent_allowance = *self->allowance == 0;
+    }
+    if (self->table == NULL)
+        return dfile_writer_write(self->encoding.writer,
+                                  (tbox_slice_t){chunk->bytes.data, chunk->offsets[count]}, count);
+    for (size_t i = 0; i < count; i++)
+        if (flow_table_add(self->table, dfile_batch_record(state->encoded.batch,
+                                                           dfile_chunk_position(chunk, i))) < 0)
+            return -1;
+    return 0;
+}
+
+static int stop_if_spent(flow_step_t *step, flow_work_t *work)
+{
+    if (((state_t *)work->state)->spent_allowance)
+        flow_close_input(step, 0);
+    return 0;
+}
+
+static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
+{
+    const write_t *self = (write_t *)step;
+    if (self->allowance != NULL && *self->allowance == 0)
+        flow_close_input(step, input);
+    if (flow_add_stage(pipeline, FLOW_PARALLEL, encode) < 0 ||
+        flow_add_stage(pipeline, FLOW_OUTPUT, put) < 0 ||
+        flow_add_stage(pipeline, FLOW_COLLECT, stop_if_spent) < 0)
+        return -1;
+    return FLOW_PASSES;
+}
+
+static int finish(flow_step_t *step, size_t input)
+{
+    const write_t *self = (write_t *)step;
+    return self->table != NULL ? flow_table_finish(self->table) : write_nothing(step, input);
+}
+
+static void free_state(void *state)
+{
+    flow_encoded_free(&((state_t *)state)->encoded);
+}
+
+static void free_step(flow_step_t *step)
+{
+    flow_table_free(((write_t *)step)->table);
+}
+
+static const flow_kind_t kind = {
+    .name = "write",
+    .size = sizeof(write_t),
+    .state_size = sizeof(state_t),
+    .use = use,
+    .consume = consume,
+    .finish = finish,
+    .free_state = free_state,
+    .free = free_step,
+};
+
+flow_stream_t *flow_write(flow_stream_t *input, dfile_writer_t *writer, uint64_t *allowance)
+{
+    write_t *self = input && writer ? flow_add_step(input->step->run, &kind, &input, 1) : NULL;
+    if (self == NULL ||
+        flow_encoding_init(&self->encoding, self->step.run, writer, input->layout) < 0)
+        return NULL;
+    self->allowance = allowance;
+    self->step.label = dfile_writer_layout(writer)->owner;
+    self->step.sees_all = true;
+    return &self->step.output;
+}
+
+flow_stream_t *flow_write_dfile(flow_stream_t *input, const flow_dfile_t *dfile)
+{
+    if (input == NULL)
+        return NULL;
+    return flow_write(input, flow_open_output(input->step->run, dfile, input->layout), NULL);
+}
+
+flow_stream_t *flow_write_table(flow_stream_t *input, dfile_writer_t *writer, uint64_t *allowance)
+{
+    flow_stream_t *output = flow_write(input, writer, allowance);
+    if (output == NULL || (((write_t *)output->step)->table = flow_table_new(writer)) == NULL)
+        return NULL;
+    return output;
+}
+
+dfile_entry_t *flow_display(flow_run_t *run, const dfile_layout_t *layout)
+{
+    dfile_entry_t *entry = flow_allocate(run, 1, sizeof *entry);
+    if (entry != NULL)
+        *entry = (dfile_entry_t){.name = "-",
+                                 .format = {DFILE_DISPLAY, '|', .record_separator = '\n'},
+                                 .path = "-",
+                                 .point = layout->point};
+    return entry;
+}
+
+const flow_encoding_t *flow_sole_encoding(const flow_stream_t *stream)
+{
+    const flow_edge_t *edge = stream->edges;
+    if (edge == NULL || edge->next != NULL || edge->step->kind != &kind)
+        return NULL;
+    const write_t *self = (const write_t *)edge->step;
+    const bool is_plain = self->allowance == NULL && self->table == NULL;
+    return is_plain && self->step.output.edges == NULL && !self->step.postponed ? &self->encoding
+                                                                                : NULL;
+}
+
+int flow_write_encoded(flow_stream_t *stream, tbox_slice_t bytes, size_t count)
+{
+    write_t *self = (write_t *)stream->edges->step;
+    stream->count += count;
+    stream->edges->count += count;
+    self->step.output.count += count;
+    return dfile_writer_write(self->encoding.writer, bytes, count);
+}
+
+flow_stream_t *flow_parse_write(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
+{
+    static const sexpr_rule_t rules[] = {{"append", "", 0, 0, 0}, {0}};
+    if (clause->count == 2)
+        return flow_parse_target(parser, &clause->items[1], input);
+    const char *name = sexpr_atom(&clause->items[1], "a dfile's name");
+    if (name == NULL || sexpr_check_clauses(clause, 2, rules) < 0)
+        return NULL;
+    flow_dfile_t dfile = flow_dfile(input->step->run, name, NULL);
+    dfile.append = sexpr_clause(clause, "append") != NULL;
+    return flow_write_dfile(input, &dfile);
+}

@@ -1,0 +1,34 @@
+#include "syntax.h"
+
+#define MANY SEXPR_MANY
+#define WORDS SEXPR_ATOMS
+
+static const flow_syntax_t steps[] = {
+    {{"read", "DFILE...", 1, MANY, WORDS}, flow_parse_read, true},
+    {{"from", "STREAM...", 1, MANY, WORDS}, flow_parse_from, true},
+    {{"where", "CONDITION", 1, 1, 0}, flow_parse_where, false},
+    {{"compute", "( NAME EXPRESSION )...", 1, MANY, 0}, flow_parse_compute, false},
+    {{"keep", "FIELD...", 1, MANY, WORDS}, flow_parse_keep, false},
+    {{"drop", "FIELD...", 1, MANY, WORDS}, flow_parse_drop, false},
+    {{"rename", "( NEW OLD )...", 1, MANY, 0}, flow_parse_rename, false},
+    {{"sort", "KEY...", 1, MANY, WORDS}, flow_parse_sort, false},
+    {{"limit", "N", 1, 1, WORDS}, flow_parse_limit, false},
+    {{"check", "CONDITION [MESSAGE]", 1, 2, 0}, flow_parse_check, false},
+    {{"divert", "CONDITION DFILE", 2, 2, 0}, flow_parse_divert, false},
+    {{"write", "DFILE CLAUSE...", 1, MANY, 0}, flow_parse_write, false},
+};
+
+const flow_syntax_t *flow_find_syntax(const sexpr_t *clause)
+{
+    if (clause->count == 0) {
+        sexpr_fail(clause, "expected a step in parentheses, such as ( where CONDITION )");
+        return NULL;
+    }
+    const char *names[TBOX_COUNT(steps) + 1] = {0};
+    for (size_t i = 0; i < TBOX_COUNT(steps); i++)
+        names[i] = steps[i].rule.keyword;
+    const int index = sexpr_choose(&clause->items[0], "step", names);
+    if (index < 0 || sexpr_check_clause(clause, (sexpr_rule_t[]){steps[index].rule, {0}}) < 0)
+        return NULL;
+    return &steps[index];
+}

@@ -1,0 +1,28 @@
+/* The steps of the language. To add one, write its parser, declare it here, and give it a row. */
+#ifndef FLOW_SYNTAX_H
+#define FLOW_SYNTAX_H
+
+#include "flow/parse.h"
+
+flow_step_parser_t flow_parse_read, flow_parse_from;
+flow_step_parser_t flow_parse_where, flow_parse_check, flow_parse_divert;
+flow_step_parser_t flow_parse_compute;
+flow_step_parser_t flow_parse_keep, flow_parse_drop, flow_parse_rename;
+flow_step_parser_t flow_parse_sort;
+flow_step_parser_t flow_parse_limit;
+flow_step_parser_t flow_parse_write;
+
+typedef struct {
+    sexpr_rule_t rule;
+    flow_step_parser_t *parse;
+    bool starts_stream; /* it is given no input */
+} flow_syntax_t;
+
+/* The row of a step, once its name and the number of its arguments are checked; or NULL. */
+const flow_syntax_t *flow_find_syntax(const sexpr_t *clause);
+
+/* Replaces each ${NAME} in the tree's words by that variable. What it gives is always data: never
+ * the $ of a field, a tick, or the name of a step or a function. */
+int flow_expand_variables(flow_run_t *run, sexpr_t *node);
+
+#endif

@@ -1,0 +1,126 @@
+#include "front.h"
+
+#include <inttypes.h>
+
+#include "counts.h"
+#include "engines.h"
+
+static flow_run_t *run;
+
+static void show_progress(uint64_t records, const char *done)
+{
+    tool_progress("%" PRIu64 " records %s", records, done);
+}
+
+static flow_run_t *start(bool is_dry)
+{
+    flow_settings_t settings = {.threads = tool_settings.threads,
+                                .memory = tool_memory(),
+                                .rejects = tool_settings.rejects,
+                                .max_rejects = tool_settings.max_rejects,
+                                .timed = tool_settings.stats,
+                                .is_dry = is_dry,
+                                .progress = show_progress};
+    for (size_t i = 0; i < tool_settings.tags.count; i++) {
+        const char *tag = tool_settings.tags.items[i];
+        settings.tags.of[(int)tag[1]] = tag + strlen("%x=");
+    }
+    engines_install();
+    return run = tool_need(flow_run_new(&settings));
+}
+
+flow_run_t *front_start(void)
+{
+    return start(false);
+}
+
+flow_run_t *front_start_dry(void)
+{
+    return start(true);
+}
+
+flow_dfile_t front_dfile(const char *name, const char *filter)
+{
+    return flow_dfile(run, name, filter);
+}
+
+flow_dfile_t front_dfile_clause(const sexpr_t *clause, const sexpr_rule_t rules[],
+                                const char *filter)
+{
+    flow_dfile_t dfile = front_dfile(NULL, filter);
+    tool_check(flow_dfile_clause(&dfile, clause, rules));
+    return dfile;
+}
+
+flow_dfile_t front_input(void)
+{
+    return front_dfile(tool_given('i') ? tool_argument('i') : "-", tool_settings.input_filter);
+}
+
+flow_dfile_t front_output(void)
+{
+    return front_dfile(tool_given('o') ? tool_argument('o') : "-", tool_settings.output_filter);
+}
+
+const sexpr_t *front_load_control(const char *path)
+{
+    return tool_need(flow_keep_tree(run, sexpr_load(path)));
+}
+
+void *front_need(const void *result)
+{
+    if (result == NULL && flow_was_misused(run))
+        tool_usage_error("%s", tbox_error());
+    return tool_need(result);
+}
+
+void front_fail_at(const sexpr_t *clause)
+{
+    if (clause != NULL)
+        sexpr_prefix_error(clause);
+    tool_die();
+}
+
+flow_input_t *front_open_input(const flow_dfile_t *dfile)
+{
+    return front_need(flow_open_input(run, dfile));
+}
+
+dfile_writer_t *front_open_output(const flow_dfile_t *dfile, const dfile_layout_t *natural)
+{
+    return front_need(flow_open_output(run, dfile, natural));
+}
+
+size_t front_field(const dfile_layout_t *layout, tbox_slice_t name)
+{
+    return (size_t)tool_check((int)dfile_layout_require(layout, tbox_slice_trim(name)));
+}
+
+dfile_key_t *front_key(const dfile_layout_t *layout, const char *text)
+{
+    dfile_key_t *key = tool_need(flow_new_key(run, layout));
+    tool_check(dfile_key_parse(key, text));
+    return key;
+}
+
+int front_finish(void)
+{
+    tool_check(flow_execute(run));
+    tool_check(flow_publish(run));
+    tool_clear_progress();
+    flow_dfile_counts_t counts;
+    for (size_t i = 0; flow_dfile_counts(run, i, &counts); i++) {
+        if (counts.is_output)
+            tool_count_output(counts.name, counts.records, counts.filtered);
+        else
+            tool_count_input(counts.name, counts.records, counts.filtered, counts.rejected);
+    }
+    front_abandon();
+    return tool_end();
+}
+
+void front_abandon(void)
+{
+    flow_run_free(run);
+    run = NULL;
+}

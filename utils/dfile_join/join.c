@@ -95,6 +95,7 @@ static void load(join_t *join, size_t *memory)
     for (size_t i = 0; i < join->key.count; i++) {
         dfile_key_part_t part = join->key.parts[i];
         part.field = shelf_keep_field(&join->shelf, part.field);
+        part.stated = true;
         tool_check(dfile_key_add(&join->shelf_key, part));
         if (part.method == DFILE_BY_NUMBER) /* so that a bad one is found where it has a place */
             dfile_reader_set_key(join->dfile->reader, &join->key);

@@ -54,7 +54,8 @@ static flow_opened_t *add_opened(flow_run_t *run, const flow_dfile_t *dfile, dfi
     *opened = (flow_opened_t){.input.name = entry != NULL ? entry->name : dfile->name,
                               .run = run,
                               .tags = dfile->tags,
-                              .entry = entry};
+                              .entry = entry,
+                              .all_fields = dfile->all_fields};
     run->opened[run->opened_count++] = opened;
     return flow_own(run, opened, release_opened);
 }
@@ -90,8 +91,10 @@ static int take_layout(flow_opened_t *opened, const flow_dfile_t *dfile,
 static dfile_reader_t *open_reader(flow_opened_t *opened, size_t first, size_t count,
                                    unsigned threads)
 {
-    const dfile_reader_options_t options = {
-        .tags = &opened->tags, .threads = threads, .rejects = opened->run->rejects};
+    const dfile_reader_options_t options = {.tags = &opened->tags,
+                                            .threads = threads,
+                                            .rejects = opened->run->rejects,
+                                            .all_fields = opened->all_fields};
     return dfile_reader_open(opened->entry, opened->input.paths.items + first, count, &options);
 }
 

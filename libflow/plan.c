@@ -54,6 +54,13 @@ int flow_copy_field(dfile_layout_t *to, const char *name, const dfile_layout_t *
                                   type);
 }
 
+void flow_agree_types(dfile_type_t *type, dfile_type_t other)
+{
+    if (type->kind != other.kind)
+        type->kind = DFILE_UNTYPED;
+    type->has_places = type->has_places && other.has_places && type->places == other.places;
+}
+
 static void release_key(void *key)
 {
     dfile_key_free(key);

@@ -3,6 +3,13 @@
 
 #include "state.h"
 
+int flow_describe_key(const char *words, const dfile_key_t *key, tbox_buffer_t *text)
+{
+    if (key->count == 0)
+        return 0;
+    return tbox_buffer_format(text, " %s ", words) < 0 ? -1 : dfile_key_spell(key, text);
+}
+
 static size_t number_of(const flow_step_t *step)
 {
     size_t index = 0;

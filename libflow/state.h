@@ -12,6 +12,7 @@ typedef struct {
     flow_run_t *run;
     dfile_tags_t tags;
     dfile_entry_t *entry;
+    bool all_fields;
     struct where *filters[2];
 
     dfile_reader_t *reader; /* of all its files; NULL until its turn comes, and after */

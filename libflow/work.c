@@ -1,5 +1,6 @@
 /* What stages commonly do to their work. */
 #include "flow/step.h"
+#include "tbox/table.h"
 
 int flow_emit(flow_step_t *step, flow_work_t *work, const dfile_batch_t *batch)
 {
@@ -32,6 +33,132 @@ int flow_start_aside(flow_work_t *work)
     aside->rows = tbox_stack_push(aside->stack, aside->count, sizeof *aside->rows);
     aside->count = 0;
     return aside->rows != NULL ? flow_widen(aside, aside->layout) : -1;
+}
+
+int flow_set_aside(flow_work_t *work, const bool marked[])
+{
+    if (flow_start_aside(work) < 0)
+        return -1;
+    uint32_t *const rows = work->frame.rows, *const aside = work->aside.rows;
+    size_t kept = 0;
+    for (size_t position = 0, count = work->frame.count; position < count; position++) {
+        rows[kept] = aside[position - kept] = rows[position];
+        kept += !marked[position];
+    }
+    work->aside.count = work->frame.count - kept;
+    work->frame.count = kept;
+    return 0;
+}
+
+static int repeat_texts(dfile_texts_t *texts, tbox_stack_t *stack, const uint32_t rows[],
+                        size_t count)
+{
+    const dfile_texts_t from = *texts;
+    if (from.stride == 0)
+        return 0;
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += dfile_text_at(from, rows[i]).size + 1;
+    if (dfile_check_text_size(size) < 0)
+        return -1;
+    uint32_t *starts = tbox_stack_push(stack, count + 1, sizeof *starts), at = 0;
+    char *text = tbox_stack_push(stack, size, 1);
+    if (starts == NULL || text == NULL)
+        return -1;
+    for (size_t i = 0; i < count; i++) {
+        const tbox_slice_t value = dfile_text_at(from, rows[i]);
+        tbox_padded_copy(text + (starts[i] = at), value.data, value.size);
+        at += (uint32_t)value.size + 1;
+    }
+    starts[count] = at;
+    *texts = (dfile_texts_t){text, starts, 1};
+    return 0;
+}
+
+static int repeat_numbers(dfile_numbers_t *numbers, tbox_stack_t *stack, const uint32_t rows[],
+                          size_t count)
+{
+    if (numbers->wide != NULL) {
+        tbox_decimal_t *wide = tbox_stack_push(stack, count, sizeof *wide);
+        for (size_t i = 0; wide != NULL && i < count; i++)
+            wide[i] = numbers->wide[rows[i]];
+        return (numbers->wide = wide) != NULL ? 0 : -1;
+    }
+    int64_t *units = tbox_stack_push(stack, count, sizeof *units);
+    for (size_t i = 0; units != NULL && i < count; i++)
+        units[i] = numbers->units[rows[i]];
+    return (numbers->units = units) != NULL ? 0 : -1;
+}
+
+int flow_repeat_rows(dfile_frame_t *frame, const uint32_t rows[], size_t count, const bool used[])
+{
+    uint32_t *selected = tbox_stack_push(frame->stack, count, sizeof *selected);
+    uint32_t *origin_rows = tbox_stack_push(frame->stack, count, sizeof *origin_rows);
+    if (selected == NULL || origin_rows == NULL || flow_widen(frame, frame->layout) < 0)
+        return -1;
+    for (size_t field = 0; field < frame->layout->count; field++) {
+        dfile_vector_t *vector = &frame->vectors[field];
+        int status = 0;
+        if (!used[field]) {
+            *vector = (dfile_vector_t){0};
+        } else if (vector->texts.text != NULL) {
+            vector->numbers = (dfile_numbers_t){0};
+            status = repeat_texts(&vector->texts, frame->stack, rows, count);
+        } else {
+            status = repeat_numbers(&vector->numbers, frame->stack, rows, count);
+        }
+        if (status < 0)
+            return -1;
+    }
+    for (size_t i = 0; i < count; i++) {
+        selected[i] = (uint32_t)i;
+        origin_rows[i] = frame->origin_rows != NULL ? frame->origin_rows[rows[i]] : rows[i];
+    }
+    frame->rows = selected;
+    frame->origin_rows = origin_rows;
+    frame->count = frame->extent = count;
+    return 0;
+}
+
+size_t flow_partition_count(const flow_run_t *run)
+{
+    return flow_threads(run) == 1 ? 1 : 2 * (size_t)flow_threads(run);
+}
+
+/* A counting sort. While the items are placed, starts[p + 1] is where partition p's next goes. */
+int flow_scatter(flow_scatter_t *scatter, tbox_stack_t *stack, const uint32_t partitions[],
+                 size_t item_count, size_t partition_count)
+{
+    uint32_t *items = scatter->items = tbox_stack_push(stack, item_count, sizeof *items);
+    uint32_t *starts = scatter->starts =
+        tbox_stack_push(stack, partition_count + 2, sizeof *starts);
+    if (items == NULL || starts == NULL)
+        return -1;
+    memset(starts, 0, (partition_count + 2) * sizeof *starts);
+    for (size_t i = 0; i < item_count; i++)
+        starts[partitions[i] + 2]++;
+    for (size_t p = 2; p <= partition_count; p++)
+        starts[p] += starts[p - 1];
+    for (size_t i = 0; i < item_count; i++)
+        items[starts[partitions[i] + 1]++] = (uint32_t)i;
+    return 0;
+}
+
+uint64_t *flow_scatter_keys(flow_scatter_t *scatter, const dfile_frame_t *frame,
+                            const dfile_keys_t *keys, size_t partition_count)
+{
+    const tbox_seed_t seed = tbox_hash_seed();
+    const size_t count = frame->count;
+    uint64_t *hashes = tbox_stack_push(frame->stack, count, sizeof *hashes);
+    uint32_t *partitions = tbox_stack_push(frame->stack, count, sizeof *partitions);
+    if (hashes == NULL || partitions == NULL)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = tbox_hash(seed, dfile_keys_at(keys, i));
+        partitions[i] = flow_partition_of(hashes[i], partition_count);
+    }
+    return flow_scatter(scatter, frame->stack, partitions, count, partition_count) == 0 ? hashes
+                                                                                        : NULL;
 }
 
 static bool same_parts(const dfile_key_t *a, const dfile_key_t *b)

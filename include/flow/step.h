@@ -160,6 +160,12 @@ const where_expression_t *flow_keep_expression(flow_run_t *run, where_expression
 /* Appends a field of another layout, with its type, under `name` or, for NULL, its own. */
 int flow_copy_field(dfile_layout_t *to, const char *name, const dfile_layout_t *from, size_t field);
 
+/* For a field that takes values of another type too: keeps only what the two agree on. */
+void flow_agree_types(dfile_type_t *type, dfile_type_t other);
+
+/* For a kind's `describe`: appends the words and the key, unless it has no parts. */
+int flow_describe_key(const char *words, const dfile_key_t *key, tbox_buffer_t *text);
+
 /* For a kind's `use`. The first is for a step whose last input's fields start its own streams. */
 int flow_pass_use(flow_step_t *step);
 void flow_use_all(flow_stream_t *stream);
@@ -186,6 +192,35 @@ int flow_widen(dfile_frame_t *frame, const dfile_layout_t *layout);
 
 /* Makes `aside` the frame as it is now, with room for all its rows and none selected yet. */
 int flow_start_aside(flow_work_t *work);
+
+/* Moves the records whose positions are marked from the frame to `aside`. */
+int flow_set_aside(flow_work_t *work, const bool marked[]);
+
+/* Makes the frame `count` records, all selected, of which number i is a copy of row rows[i]. Only
+ * the fields marked in `used` get a form. */
+int flow_repeat_rows(dfile_frame_t *frame, const uint32_t rows[], size_t count, const bool used[]);
+
+/* How many partitions of the keys keep the run's threads busy; and a hash's partition. Tables use a
+ * hash's two ends, so this goes by its middle. */
+size_t flow_partition_count(const flow_run_t *run);
+
+static inline uint32_t flow_partition_of(uint64_t hash, size_t partition_count)
+{
+    return (uint32_t)((hash >> 28 & 0xfff) * partition_count >> 12);
+}
+
+/* A batch's items by partition: those of partition p are items[starts[p]] up to
+ * items[starts[p + 1]], in their own order. It lies on the stack. */
+typedef struct {
+    uint32_t *items, *starts;
+} flow_scatter_t;
+
+int flow_scatter(flow_scatter_t *scatter, tbox_stack_t *stack, const uint32_t partitions[],
+                 size_t item_count, size_t partition_count);
+
+/* The same for a frame's positions, by the hashes of their keys. Returns those, or NULL. */
+uint64_t *flow_scatter_keys(flow_scatter_t *scatter, const dfile_frame_t *frame,
+                            const dfile_keys_t *keys, size_t partition_count);
 
 /* The frame's keys, by position: its reader's if those are the same, or else encoded in `own`. The
  * frame may lose records, as dfile_key_encode_frame says. Only for a step's first stage. */

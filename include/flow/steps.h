@@ -36,6 +36,9 @@ flow_stream_t *flow_choose(flow_stream_t *input, const flow_choice_t choices[], 
 
 flow_stream_t *flow_limit(flow_stream_t *input, uint64_t count);
 
+/* Keeps one record for each key of a stream that is read in order. The others go aside. */
+flow_stream_t *flow_unique_sorted(flow_stream_t *input, bool keeps_last);
+
 /* Keeps the records until their reader is ready for them. The run adds this where it must. */
 flow_stream_t *flow_wait(flow_stream_t *input);
 

@@ -4,11 +4,11 @@
  *
  * Keys are ordered as by memcmp, and none may be a proper prefix of another. Equal keys come out in
  * the order they were added. What does not fit in memory goes through scratch files. Except for
- * tbox_sorter_store, calls are made one at a time; only freeing may follow a failure. */
+ * storing and adding, calls are made one at a time; only freeing may follow a failure. */
 #ifndef TBOX_SORTER_H
 #define TBOX_SORTER_H
 
-#include "tbox/slice.h"
+#include "tbox/memory.h"
 
 typedef enum {
     TBOX_RADIX_SORT, /* the fastest */
@@ -72,9 +72,24 @@ tbox_sorter_t *tbox_sorter_new(const tbox_sort_plan_t *plan);
  * is below the thread count, and no two calls at once have the same. */
 tbox_stored_t *tbox_sorter_store(tbox_sorter_t *sorter, const tbox_pairs_t *pairs, unsigned worker);
 
-/* Gives stored pairs their place, after all added so far. Spills if memory is full. */
+/* Gives stored pairs their place, after all added so far. Spills if memory is full. Once
+ * that has failed, so does every later call, with the same reason. */
 int tbox_sorter_add(tbox_sorter_t *sorter, tbox_stored_t *stored);
 int tbox_sorter_add_source(tbox_sorter_t *sorter, const tbox_sorted_source_t *source);
+
+/* Stores and adds pairs that come one at a time. Start with {sorter, worker}. Keys and payloads are
+ * padded. Ending flushes, unless `status` is a failure, which it passes on; and then frees. */
+typedef struct {
+    tbox_sorter_t *sorter;
+    unsigned worker;
+    tbox_buffer_t keys, payloads;
+    uint32_t *key_starts, *payload_starts;
+    size_t count, key_capacity, payload_capacity;
+} tbox_feed_t;
+
+int tbox_feed_add(tbox_feed_t *feed, tbox_slice_t key, tbox_slice_t payload);
+int tbox_feed_flush(tbox_feed_t *feed);
+int tbox_feed_end(tbox_feed_t *feed, int status);
 
 /* Ends the input, and says which of the next two will take the output. */
 int tbox_sorter_finish(tbox_sorter_t *sorter, tbox_delivery_t delivery);

@@ -216,9 +216,7 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
 
 static int describe(const flow_step_t *step, tbox_buffer_t *text)
 {
-    if (tbox_buffer_format(text, " by ") < 0)
-        return -1;
-    return dfile_key_spell(((const sort_t *)step)->sources[0].key, text);
+    return flow_describe_key("by", ((const sort_t *)step)->sources[0].key, text);
 }
 
 static void free_state(void *context)

@@ -41,14 +41,6 @@ static const flow_kind_t kind = {
     .process = arrange,
 };
 
-/* A field keeps only as much of its type as all the streams agree on. */
-static void agree(dfile_type_t *type, dfile_type_t other)
-{
-    if (type->kind != other.kind)
-        type->kind = DFILE_UNTYPED;
-    type->has_places = type->has_places && other.has_places && type->places == other.places;
-}
-
 static size_t *place_fields(flow_run_t *run, dfile_layout_t *all, const dfile_layout_t *layout)
 {
     size_t *places = flow_allocate(run, layout->count, sizeof *places);
@@ -56,7 +48,7 @@ static size_t *place_fields(flow_run_t *run, dfile_layout_t *all, const dfile_la
         const ssize_t found = dfile_layout_find(all, tbox_slice_of(layout->names[field]));
         places[field] = found >= 0 ? (size_t)found : all->count;
         if (found >= 0)
-            agree(&all->types[found], layout->types[field]);
+            flow_agree_types(&all->types[found], layout->types[field]);
         else if (flow_copy_field(all, NULL, layout, field) < 0)
             return NULL;
     }

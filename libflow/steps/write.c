@@ -1,7 +1,7 @@
 /* The write step encodes on any thread, and writes in order: the bytes as they are, or a table. */
 #include "../syntax.h"
 #include "flow/encode.h"
-#include "flow/steps.h"
+#include "flow/partition.h"
 #include "table.h"
 
 typedef struct {
@@ -164,13 +164,35 @@ int flow_write_encoded(flow_stream_t *stream, tbox_slice_t bytes, size_t count)
 
 flow_stream_t *flow_parse_write(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
 {
-    static const sexpr_rule_t rules[] = {{"append", "", 0, 0, 0}, {0}};
+    static const sexpr_rule_t rules[] = {
+        {"append", "", 0, 0, 0},
+        {"partition-by", "FIELD [N]", 1, 2, SEXPR_ATOMS},
+        {"replace-all", "", 0, 0, 0},
+        {0},
+    };
     if (clause->count == 2)
         return flow_parse_target(parser, &clause->items[1], input);
     const char *name = sexpr_atom(&clause->items[1], "a dfile's name");
     if (name == NULL || sexpr_check_clauses(clause, 2, rules) < 0)
         return NULL;
+    const sexpr_t *by = sexpr_clause(clause, "partition-by");
+    const sexpr_t *replace_all = sexpr_clause(clause, "replace-all");
     flow_dfile_t dfile = flow_dfile(input->step->run, name, NULL);
     dfile.append = sexpr_clause(clause, "append") != NULL;
-    return flow_write_dfile(input, &dfile);
+    dfile.replace_all = replace_all != NULL;
+    if (replace_all != NULL && (by == NULL || dfile.append)) {
+        sexpr_fail(replace_all,
+                   "( replace-all ) goes with ( partition-by ), and not with ( append )");
+        return NULL;
+    }
+    if (by == NULL)
+        return flow_write_dfile(input, &dfile);
+
+    dfile_key_t *key = flow_new_key(input->step->run, input->layout);
+    flow_partitioning_t how = {.method = by->count > 2 ? FLOW_BY_HASH : FLOW_BY_VALUE};
+    if (key == NULL || flow_parse_key_part(key, &by->items[1]) < 0 ||
+        (by->count > 2 && flow_parse_count(&by->items[2], 1, FLOW_MOST_PARTITIONS, &how.count) < 0))
+        return NULL;
+    how.key = key->parts[0];
+    return flow_partition(input, &dfile, &how);
 }

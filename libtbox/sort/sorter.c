@@ -2,12 +2,16 @@
  * a run. Runs and sources stand in one list, in the order they were added, and merges take only
  * neighbours, which keeps the sort stable. If the list is too long to merge at once, passes over it
  * shorten it, each into a new scratch file. */
+#include <pthread.h>
+
 #include "classic.h"
 #include "gather.h"
 #include "merge.h"
 
 struct tbox_sorter {
     tbox_sort_plan_t plan;
+    pthread_mutex_t adding;
+    char failure[TBOX_ERROR_SIZE]; /* of adding; empty if there has been none */
     store_t *store;
     held_t held;
     size_t held_place; /* in the list of runs */
@@ -27,7 +31,7 @@ tbox_sorter_t *tbox_sorter_new(const tbox_sort_plan_t *plan)
     tbox_sorter_t *sorter = tbox_new(1, sizeof *sorter);
     if (sorter == NULL)
         return NULL;
-    sorter->plan = *plan;
+    *sorter = (tbox_sorter_t){.plan = *plan, .adding = PTHREAD_MUTEX_INITIALIZER};
     if ((sorter->store = tbox_store_new(plan->memory, plan->threads)) == NULL) {
         free(sorter);
         return NULL;
@@ -92,7 +96,7 @@ static bool can_join_held(const tbox_sorter_t *sorter, const tbox_stored_t *stor
            stored->count <= CLASSIC_MOST_ENTRIES - sorter->held.count;
 }
 
-int tbox_sorter_add(tbox_sorter_t *sorter, tbox_stored_t *stored)
+static int hold(tbox_sorter_t *sorter, tbox_stored_t *stored)
 {
     held_t *held = &sorter->held;
     if (stored->count == 0) {
@@ -111,6 +115,16 @@ int tbox_sorter_add(tbox_sorter_t *sorter, tbox_stored_t *stored)
     held->footprint += stored->footprint;
     held->largest_pair = tbox_max(held->largest_pair, stored->largest_pair);
     return 0;
+}
+
+int tbox_sorter_add(tbox_sorter_t *sorter, tbox_stored_t *stored)
+{
+    pthread_mutex_lock(&sorter->adding);
+    if (sorter->failure[0] == '\0' && hold(sorter, stored) < 0)
+        snprintf(sorter->failure, sizeof sorter->failure, "%s", tbox_error());
+    const int status = sorter->failure[0] == '\0' ? 0 : tbox_fail("%s", sorter->failure);
+    pthread_mutex_unlock(&sorter->adding);
+    return status;
 }
 
 int tbox_sorter_add_source(tbox_sorter_t *sorter, const tbox_sorted_source_t *source)
@@ -215,6 +229,7 @@ void tbox_sorter_free(tbox_sorter_t *sorter)
     tbox_scratch_close(&sorter->scratch);
     tbox_scratch_close(&sorter->older_scratch);
     tbox_store_free(sorter->store);
+    pthread_mutex_destroy(&sorter->adding);
     free(sorter->held.batches);
     free(sorter->runs);
     free(sorter);

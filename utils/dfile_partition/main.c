@@ -1,12 +1,14 @@
 /* dfile_partition: splits a dfile into many files, by hash, range, value or date. */
-#include "spread.h"
+#include "flow/partition.h"
+#include "front.h"
 #include "tbox/text.h"
 
-enum { MOST_WIDTH = 20 };
+enum { MOST_WIDTH = 20, OPTION_REPLACE_ALL = TOOL_LONG_ONLY };
 
 static const tool_option_t options[] = {
-    {'f', "field", "FIELD", "the field that decides a record's partition", false},
-    {'i', "input", "DFILE", "the input", false},
+    {'f', "field", "FIELD", "the field that decides a record's partition; FIELD.n for a number",
+     false},
+    {'i', "input", "DFILE", "the input (default: -)", false},
     {'o', "output", "DFILE", "the output; %p in its path stands for the partition", false},
     {'h', "partitions", "N|FILE", "N partitions by hash; or by range, from a file of bounds",
      false},
@@ -16,32 +18,33 @@ static const tool_option_t options[] = {
     {'D', "date-format", "FORMAT", "how dates are spelled, as for strptime: %d/%m/%Y", false},
     {'M', "map", "FILE", "name the partitions by lines of VALUE:NAME[:readonly]", false},
     {'l', "list", "FILE", "list the partitions' names there", false},
+    {OPTION_REPLACE_ALL, "replace-all", NULL, "remove the partitions that this run does not write",
+     false},
     {0},
 };
 
 static const tool_t tool = {
     .name = "dfile_partition",
-    .usage = "-f FIELD -h N [-w N] [OPTION...] -i DFILE -o DFILE\n"
-             "-f FIELD -h FILE [OPTION...] -i DFILE -o DFILE\n"
-             "-f FIELD {-v | -d PERIOD [-D FORMAT]} [-M FILE] [OPTION...] -i DFILE -o DFILE",
+    .usage = "-f FIELD -h N [-w N] [OPTION...] [-i DFILE] -o DFILE\n"
+             "-f FIELD -h FILE [OPTION...] [-i DFILE] -o DFILE\n"
+             "-f FIELD {-v | -d PERIOD [-D FORMAT]} [-M FILE] [OPTION...] [-i DFILE] -o DFILE",
     .summary = "Split a dfile into partitions. Each keeps its records in their order.",
     .example = "dfile_partition -f sold -d month -i sales.csv -o 'months/%p.csv'",
     .options = options,
     .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
 };
 
-static period_t read_period(const char *word)
+static flow_period_t read_period(const char *word)
 {
     static const char *const words[] = {"year", "month", "day"};
-    static const period_t periods[] = {YEAR, MONTH, DAY};
+    static const flow_period_t periods[] = {FLOW_YEAR, FLOW_MONTH, FLOW_DAY};
     for (size_t i = 0; i < TBOX_COUNT(words); i++)
         if (tbox_is_keyword(tbox_slice_of(word), words[i]))
             return periods[i];
     tool_usage_error("-d takes year, month or day, not %s", tbox_show(tbox_slice_of(word)).text);
 }
 
-/* Returns the number of partitions if they go by hash, or else 0. */
-static size_t read_method(scheme_t *scheme)
+static flow_partitioning_t read_method(void)
 {
     const char *fixed = tool_argument('h');
     const bool by_hash = fixed != NULL && fixed[strspn(fixed, "0123456789")] == '\0';
@@ -54,40 +57,41 @@ static size_t read_method(scheme_t *scheme)
         tool_usage_error("-w goes only with -h N");
     if (tool_given('D') && !tool_given('d'))
         tool_usage_error("-D goes only with -d");
-    scheme->period = tool_given('d') ? read_period(tool_required('d')) : NO_PERIOD;
-    scheme->date_format = tool_argument('D');
-    return by_hash ? tool_count_argument('h', 1, MOST_PARTITIONS) : 0;
+
+    flow_partitioning_t how = {
+        .method = by_hash         ? FLOW_BY_HASH
+                  : fixed != NULL ? FLOW_BY_RANGE
+                                  : FLOW_BY_VALUE,
+        .count = by_hash ? tool_count_argument('h', 1, FLOW_MOST_PARTITIONS) : 0,
+        .width = tool_given('w') ? (int)tool_count_argument('w', 1, MOST_WIDTH) : 0,
+        .path = fixed,
+        .period = tool_given('d') ? read_period(tool_required('d')) : FLOW_NO_PERIOD,
+        .date_format = tool_argument('D'),
+        .list = tool_argument('l'),
+    };
+    if (tool_given('M')) {
+        how.method = FLOW_BY_MAP;
+        how.path = tool_argument('M');
+    }
+    return how;
 }
 
 int main(int argc, char *argv[])
 {
     tool_start(&tool, argc, argv);
     tool_read_options();
-    const char *field_name = tool_required('f');
-    const job_dfile_t from = job_dfile(tool_required('i'), tool_settings.input_filter);
-    job_dfile_t to = job_dfile(tool_required('o'), tool_settings.output_filter);
-    to.partitioned = true;
-    scheme_t scheme = {0};
-    const size_t hash_count = read_method(&scheme);
-    const int width = tool_given('w') ? (int)tool_count_argument('w', 1, MOST_WIDTH) : 0;
+    const char *field = tool_required('f');
+    tool_required('o');
+    flow_partitioning_t how = read_method();
 
-    job_input_t *input = job_open_input(&from);
-    size_t field = job_field(input->layout, tbox_slice_of(field_name));
-    files_t files;
-    files_open(&files, &to, input->layout);
-    tbox_outfile_t *list = tool_given('l') ? job_open_file(tool_argument('l')) : NULL;
-
-    if (hash_count > 0)
-        scheme_by_hash(&scheme, &files, hash_count, width);
-    else if (tool_given('h'))
-        scheme_by_range(&scheme, &files, tool_argument('h'));
-    else if (tool_given('M'))
-        scheme_by_map(&scheme, &files, tool_argument('M'));
-    else
-        scheme_by_value(&scheme, &files);
-    spread(input, field, &scheme);
-
-    files_finish(&files, list, scheme.method != BY_HASH);
-    scheme_free(&scheme);
-    return job_finish();
+    flow_run_t *run = front_start();
+    const flow_dfile_t from = front_input();
+    flow_dfile_t to = front_output();
+    to.replace_all = tool_given(OPTION_REPLACE_ALL);
+    flow_input_t *input = front_open_input(&from);
+    dfile_key_t *key = tool_need(flow_new_key(run, input->layout));
+    tool_check(dfile_key_parse_part(key, tbox_slice_of(field)));
+    how.key = key->parts[0];
+    tool_need(flow_partition(flow_read(run, input), &to, &how));
+    return front_finish();
 }

@@ -1,0 +1,264 @@
+/* The top step keeps the first N records of each key, in an order, without holding the rest.
+ *
+ * Keys are shared out by hash among rankings, each of which holds only its keys' best N so far. A
+ * record's rank is its encoded order key and then its number, so ties keep the input's order. At
+ * the end the rankings are emptied into a sorter. One that outgrows its memory is emptied early; a
+ * key may then reach the sorter with more than N records, and the surplus is dropped on the way
+ * out. */
+#include <inttypes.h>
+
+#include "../syntax.h"
+#include "flow/pack.h"
+#include "flow/spill.h"
+#include "ranking.h"
+
+enum { LOOKAHEAD = 12 };
+
+typedef struct {
+    flow_step_t step;
+    const dfile_key_t *by, *order;
+    uint64_t limit, seen;
+    flow_packing_t packing;
+    flow_ranking_t *rankings;
+    size_t ranking_count, ranking_memory;
+    tbox_sorter_t *sorter;
+    atomic_bool has_surplus;
+
+    bool is_sorted;
+    tbox_buffer_t last_key; /* these two are for dropping the surplus */
+    uint64_t last_count;
+} top_t;
+
+typedef struct {
+    dfile_keys_t keys, ranks;
+    flow_packed_t packed;
+    flow_scatter_t scatter;
+    const uint64_t *hashes;
+    uint64_t first;
+} state_t;
+
+static int use(flow_step_t *step)
+{
+    flow_use_key(flow_input(step, 0), ((top_t *)step)->by);
+    flow_use_key(flow_input(step, 0), ((top_t *)step)->order);
+    return flow_pass_use(step);
+}
+
+/* Half of the memory is the sorter's. The rankings stop short of the rest, for growing. */
+static int start(flow_step_t *step)
+{
+    top_t *self = (top_t *)step;
+    const size_t memory = flow_reserve(step);
+    const size_t count = self->by->count > 0 ? flow_partition_count(step->run) : 1;
+    self->ranking_memory = memory / 3 / count;
+    if ((self->rankings = tbox_new(count, sizeof *self->rankings)) == NULL ||
+        (self->sorter = flow_sorter_new(step, memory / 2)) == NULL)
+        return -1;
+    for (; self->ranking_count < count; self->ranking_count++) {
+        self->rankings[self->ranking_count].limit = self->limit;
+        if (tbox_table_init(&self->rankings[self->ranking_count].table) < 0)
+            return -1;
+    }
+    return flow_packing_init(&self->packing, step->run, step->output.layout, step->output.used,
+                             step->output.place_used);
+}
+
+static int number(flow_step_t *step, flow_work_t *work)
+{
+    top_t *self = (top_t *)step;
+    ((state_t *)work->state)->first = self->seen;
+    self->seen += work->frame.count;
+    return 0;
+}
+
+/* Encoding one key may refuse records, and then the other's positions are out of date. */
+static int encode_keys(const top_t *self, dfile_frame_t *frame, state_t *state)
+{
+    if (dfile_key_encode_frame(self->order, frame, &state->ranks) < 0)
+        return -1;
+    const size_t count = frame->count;
+    if (dfile_key_encode_frame(self->by, frame, &state->keys) < 0)
+        return -1;
+    return frame->count < count ? dfile_key_encode_frame(self->order, frame, &state->ranks) : 0;
+}
+
+static int prepare(flow_step_t *step, flow_work_t *work)
+{
+    const top_t *self = (top_t *)step;
+    state_t *state = work->state;
+    dfile_frame_t *frame = &work->frame;
+    if (encode_keys(self, frame, state) < 0 || flow_pack(&self->packing, frame, &state->packed) < 0)
+        return -1;
+    state->hashes = flow_scatter_keys(&state->scatter, frame, &state->keys, self->ranking_count);
+    return state->hashes != NULL ? 0 : -1;
+}
+
+static int offer(flow_step_t *step, flow_work_t *work)
+{
+    top_t *self = (top_t *)step;
+    const state_t *state = work->state;
+    flow_ranking_t *ranking = &self->rankings[work->index];
+    const uint32_t *next = state->scatter.items + state->scatter.starts[work->index];
+    const uint32_t *const end = state->scatter.items + state->scatter.starts[work->index + 1];
+    const tbox_mark_t mark = work->frame.stack->top;
+    char *rank = tbox_stack_push(work->frame.stack, state->ranks.bytes.size + sizeof(uint64_t), 1);
+    if (rank == NULL)
+        return -1;
+    for (; next < end; next++) {
+        if (end - next > 2 * LOOKAHEAD)
+            tbox_table_prefetch_slot(&ranking->table, state->hashes[next[2 * LOOKAHEAD]]);
+        if (end - next > LOOKAHEAD)
+            tbox_table_prefetch_entry(&ranking->table, state->hashes[next[LOOKAHEAD]]);
+        const tbox_slice_t order = dfile_keys_at(&state->ranks, *next);
+        tbox_padded_copy(rank, order.data, order.size);
+        tbox_store_word(rank + order.size, __builtin_bswap64(state->first + *next));
+        if (flow_ranking_offer(ranking, dfile_keys_at(&state->keys, *next), state->hashes[*next],
+                               (tbox_slice_t){rank, order.size + sizeof(uint64_t)},
+                               tbox_value(flow_packed_values(&state->packed), *next)) < 0)
+            return -1;
+    }
+    tbox_stack_pop_to(work->frame.stack, mark);
+    if (flow_ranking_memory(ranking) <= self->ranking_memory)
+        return 0;
+    self->has_surplus = true;
+    return flow_ranking_empty(ranking, self->sorter, work->worker);
+}
+
+static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
+{
+    (void)input;
+    if (flow_add_stage(pipeline, FLOW_IN_ORDER, number) < 0 ||
+        flow_add_stage(pipeline, FLOW_PARALLEL, prepare) < 0 ||
+        flow_add_stages(pipeline, FLOW_IN_ORDER, offer, ((top_t *)step)->ranking_count) < 0)
+        return -1;
+    return FLOW_KEEPS;
+}
+
+static int close_ranking(void *context, size_t index, unsigned worker)
+{
+    const top_t *self = context;
+    const int status = flow_ranking_empty(&self->rankings[index], self->sorter, worker);
+    flow_ranking_free(&self->rankings[index]);
+    return status;
+}
+
+static int fetch_without_surplus(top_t *self, flow_packed_t *packed)
+{
+    tbox_slice_t key, payload;
+    int status = 1;
+    packed->bytes.size = packed->count = 0;
+    while (packed->bytes.size < DFILE_BUILDER_FULL &&
+           (status = tbox_sorter_next(self->sorter, &key, &payload)) > 0) {
+        uint32_t size;
+        memcpy(&size, key.data + key.size - sizeof size, sizeof size);
+        key.size = size;
+        if (!tbox_slice_equal(tbox_buffer_slice(&self->last_key), key)) {
+            self->last_key.size = self->last_count = 0;
+            if (tbox_buffer_add(&self->last_key, key) < 0)
+                return -1;
+        }
+        if (self->last_count++ >= self->limit)
+            continue;
+        if (tbox_buffer_add(&packed->bytes, payload) < 0)
+            return -1;
+        packed->count++;
+    }
+    return status;
+}
+
+static int fetch(flow_step_t *step, flow_work_t *work)
+{
+    top_t *self = (top_t *)step;
+    flow_packed_t *packed = &((state_t *)work->state)->packed;
+    const int status = self->has_surplus
+                           ? fetch_without_surplus(self, packed)
+                           : flow_sorter_next(self->sorter, &packed->bytes, &packed->count);
+    work->is_last = status == 0;
+    return status < 0 ? -1 : 0;
+}
+
+static int unpack(flow_step_t *step, flow_work_t *work)
+{
+    return flow_unpack(&((top_t *)step)->packing, &((state_t *)work->state)->packed, work);
+}
+
+static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
+{
+    top_t *self = (top_t *)step;
+    if (self->is_sorted)
+        return 0;
+    self->is_sorted = true;
+    if (tbox_parallel_for(self->ranking_count, flow_threads(step->run), close_ranking, self) < 0 ||
+        tbox_sorter_finish(self->sorter, self->has_surplus ? TBOX_BY_PAIR : TBOX_BY_BLOCK) < 0 ||
+        flow_add_stage(pipeline, FLOW_IN_ORDER, fetch) < 0 ||
+        flow_add_stage(pipeline, FLOW_PARALLEL, unpack) < 0)
+        return -1;
+    return 1;
+}
+
+static int describe(const flow_step_t *step, tbox_buffer_t *text)
+{
+    const top_t *self = (const top_t *)step;
+    if (tbox_buffer_format(text, " %" PRIu64, self->limit) < 0 ||
+        flow_describe_key("by", self->by, text) < 0)
+        return -1;
+    return flow_describe_key("in the order", self->order, text);
+}
+
+static void free_state(void *context)
+{
+    state_t *state = context;
+    dfile_keys_free(&state->keys);
+    dfile_keys_free(&state->ranks);
+    flow_packed_free(&state->packed);
+}
+
+static void free_step(flow_step_t *step)
+{
+    top_t *self = (top_t *)step;
+    for (size_t i = 0; i < self->ranking_count; i++)
+        flow_ranking_free(&self->rankings[i]);
+    free(self->rankings);
+    flow_sorter_free(step, self->sorter);
+    tbox_buffer_free(&self->last_key);
+}
+
+static const flow_kind_t kind = {
+    .name = "top",
+    .size = sizeof(top_t),
+    .state_size = sizeof(state_t),
+    .holds = true,
+    .use = use,
+    .start = start,
+    .consume = consume,
+    .produce = produce,
+    .describe = describe,
+    .free_state = free_state,
+    .free = free_step,
+};
+
+flow_stream_t *flow_parse_top(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
+{
+    (void)parser;
+    static const sexpr_rule_t rules[] = {
+        {"by", "KEY...", 0, SEXPR_MANY, SEXPR_ATOMS},
+        {"order", "KEY...", 1, SEXPR_MANY, SEXPR_ATOMS | SEXPR_REQUIRED},
+        {0},
+    };
+    uint64_t limit;
+    const dfile_key_t *by, *order;
+    if (flow_parse_count(&clause->items[1], 0, UINT64_MAX, &limit) < 0 ||
+        sexpr_check_clauses(clause, 2, rules) < 0 ||
+        (by = flow_parse_key(input, sexpr_clause(clause, "by"), 1)) == NULL ||
+        (order = flow_parse_key(input, sexpr_clause(clause, "order"), 1)) == NULL)
+        return NULL;
+    if (limit == 0)
+        return flow_limit(input, 0);
+    top_t *self = flow_add_step(input->step->run, &kind, &input, 1);
+    if (self == NULL)
+        return NULL;
+    self->limit = limit;
+    self->by = by;
+    self->order = order;
+    return &self->step.output;
+}

@@ -60,12 +60,58 @@ static void keep_if_earliest(const dfile_frame_t *frame, uint32_t row)
     snprintf(origin->reason, sizeof origin->reason, "%s", tbox_error());
 }
 
+/* The record as it stood is gone, so its text is the fields that it still has, between bars. */
+static int list_reject(const dfile_frame_t *frame, uint32_t row, const char *field)
+{
+    char reason[TBOX_ERROR_SIZE];
+    snprintf(reason, sizeof reason, "%s", tbox_error());
+    const dfile_place_t place = dfile_frame_place(frame, row);
+    tbox_buffer_t text = {0};
+    int status = 0;
+    for (size_t i = 0; i < frame->layout->count && status == 0; i++) {
+        const dfile_vector_t *vector = &frame->vectors[i];
+        char digits[TBOX_DECIMAL_TEXT_SIZE];
+        tbox_slice_t value = {digits, 0};
+        tbox_decimal_t number;
+        if (vector->texts.text != NULL)
+            value = dfile_text_at(vector->texts, row);
+        else if ((vector->numbers.units != NULL || vector->numbers.wide != NULL) &&
+                 dfile_number_at(&vector->numbers, row, &number))
+            value.size = tbox_decimal_print(number, '.', digits);
+        status = tbox_buffer_add(&text, (tbox_slice_t){"|", i > 0}) < 0
+                     ? -1
+                     : tbox_buffer_add(&text, value);
+    }
+    const char *maker = frame->step != NULL ? frame->step : frame->layout->owner;
+    const dfile_reject_t reject = {place.file != NULL ? place.file : maker,
+                                   place.record,
+                                   0,
+                                   field,
+                                   reason,
+                                   tbox_buffer_slice(&text)};
+    if (status == 0)
+        status = dfile_reject_list_add(&frame->origin->refused->list, &reject);
+    tbox_buffer_free(&text);
+    return status;
+}
+
+static bool is_from_a_block(const dfile_batch_t *batch)
+{
+    while (batch->origin != NULL)
+        batch = batch->origin;
+    return batch->block != NULL;
+}
+
 void dfile_frame_refuse(const dfile_frame_t *frame, uint32_t row, const char *field)
 {
-    row = origin_row(frame, row);
-    const dfile_batch_t batch = select_only(frame->origin, &row);
-    if (dfile_batch_reject(&batch, 0, field) < 0)
-        keep_if_earliest(frame, row);
+    dfile_refused_t *refused = frame->origin->refused;
+    uint32_t there = origin_row(frame, row);
+    const dfile_batch_t batch = select_only(frame->origin, &there);
+    if ((refused != NULL && !is_from_a_block(&batch) ? list_reject(frame, row, field)
+                                                     : dfile_batch_reject(&batch, 0, field)) < 0)
+        keep_if_earliest(frame, there);
+    else if (refused != NULL)
+        refused->count++;
 }
 
 void dfile_frame_fault(const dfile_frame_t *frame, uint32_t row, const char *field)

@@ -128,10 +128,11 @@ static int claim_standard_input(flow_run_t *run, const tbox_strings_t *paths)
 static int open_rejects(flow_run_t *run)
 {
     const flow_settings_t *settings = &run->settings;
-    if (run->rejects != NULL || settings->rejects == NULL || settings->is_dry)
+    const dfile_rejects_options_t options = {settings->rejects, settings->rejects_table,
+                                             &settings->tags, settings->max_rejects};
+    if (run->rejects != NULL || (options.path == NULL && options.table == NULL) || settings->is_dry)
         return 0;
-    run->rejects = flow_own(run, dfile_rejects_open(settings->rejects, settings->max_rejects),
-                            release_rejects);
+    run->rejects = flow_own(run, dfile_rejects_open(&options), release_rejects);
     return run->rejects != NULL ? 0 : -1;
 }
 

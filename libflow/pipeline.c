@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     flow_work_t work;
     uint64_t pass;
-    uint64_t in, out, aside;
+    uint64_t in, out, aside, rejected;
     double seconds;
 } node_work_t;
 
@@ -45,6 +45,7 @@ typedef struct {
     node_work_t *works; /* by node */
     repeat_t *repeats;  /* by stage */
     tbox_stack_t stack;
+    dfile_refused_t refused;
     uint64_t pass;
 } slot_t;
 
@@ -58,6 +59,7 @@ struct flow_pipeline {
     slot_t *slots;
     size_t depth;
     tbox_pipeline_t *running;
+    ssize_t rejects_turn;
 };
 
 static int add_node(flow_pipeline_t *pipeline, node_t node)
@@ -76,6 +78,7 @@ flow_pipeline_t *flow_pipeline_new(flow_step_t *producer)
         return NULL;
     }
     pipeline->run = producer->run;
+    pipeline->rejects_turn = -1;
     return pipeline;
 }
 
@@ -145,7 +148,9 @@ static int call(const stage_t *stage, slot_t *slot)
     const bool timed = pipeline->run->settings.timed;
     const double started = timed ? tbox_now() : 0;
     own->work.index = stage->index;
+    slot->refused.count = 0;
     const int status = stage->run(step, &own->work);
+    own->rejected += slot->refused.count;
     if (timed)
         own->seconds += tbox_now() - started;
     if (status >= 0)
@@ -227,6 +232,7 @@ static int equip(const flow_pipeline_t *pipeline, slot_t *slot)
         const node_t *node = &pipeline->nodes[i];
         flow_work_t *work = &slot->works[i].work;
         work->input = node->edge != NULL ? (size_t)(node->edge - node->step->inputs) : 0;
+        work->origin.refused = pipeline->run->rejects != NULL ? &slot->refused : NULL;
         if ((work->state = tbox_new(1, node->step->kind->state_size)) == NULL)
             return -1;
     }
@@ -254,8 +260,19 @@ static int submit(flow_pipeline_t *pipeline, uint64_t number)
     return 0;
 }
 
+static int hand_in_rejects(flow_pipeline_t *pipeline, dfile_reject_list_t *list)
+{
+    dfile_rejects_t *rejects = pipeline->run->rejects;
+    if (list->count == 0)
+        return 0;
+    if (pipeline->rejects_turn < 0 &&
+        (pipeline->rejects_turn = dfile_rejects_take_turn(rejects, NULL)) < 0)
+        return -1;
+    return dfile_rejects_hand_in(rejects, (size_t)pipeline->rejects_turn, list, 0) < 0 ? -1 : 0;
+}
+
 /* Counts are taken here, in order, so that batches begun in vain never show in them. */
-static int collect(const flow_pipeline_t *pipeline, slot_t *slot)
+static int collect(flow_pipeline_t *pipeline, slot_t *slot)
 {
     for (size_t i = 0; i < pipeline->stage_count; i++)
         if (pipeline->stages[i].timing == FLOW_COLLECT && call(&pipeline->stages[i], slot) < 0)
@@ -269,10 +286,11 @@ static int collect(const flow_pipeline_t *pipeline, slot_t *slot)
         node->step->aside.count += own->aside;
         node->step->unmatched += own->work.unmatched;
         node->step->seconds += own->seconds;
-        own->in = own->out = own->aside = own->work.unmatched = 0;
+        node->step->rejected += own->rejected;
+        own->in = own->rejected = own->out = own->aside = own->work.unmatched = 0;
         own->seconds = 0;
     }
-    return 0;
+    return hand_in_rejects(pipeline, &slot->refused.list);
 }
 
 int flow_pipeline_run(flow_pipeline_t *pipeline, bool (*is_wanted)(flow_step_t *producer))
@@ -304,6 +322,7 @@ static void free_slot(const flow_pipeline_t *pipeline, slot_t *slot)
     free(slot->works);
     free(slot->repeats);
     tbox_stack_free(&slot->stack);
+    dfile_reject_list_free(&slot->refused.list);
 }
 
 void flow_pipeline_free(flow_pipeline_t *pipeline)

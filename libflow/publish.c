@@ -28,6 +28,23 @@ static int spare_inputs(const flow_run_t *run, dfile_writer_t *writer)
     return 0;
 }
 
+/* Readers count what steps reject while a record is still theirs. This sees to the other case: a
+ * whole input that is rejected only after a sort, say. */
+static int refuse_all_rejected(const flow_run_t *run)
+{
+    for (size_t i = 0; i < run->step_count; i++) {
+        const flow_step_counts_t counts = flow_step_counts(run->steps[i]);
+        for (size_t j = 0; j < run->opened_count && counts.rejected > 0; j++) {
+            const flow_input_t *input = &run->opened[j]->input;
+            if (counts.in == counts.rejected && input->counts.rejected < counts.rejected &&
+                dfile_refuse_all_rejected(input->name, input->counts.read,
+                                          input->counts.rejected + counts.rejected) < 0)
+                return -1;
+        }
+    }
+    return 0;
+}
+
 int flow_publish(flow_run_t *run)
 {
     if (run->published)
@@ -38,14 +55,12 @@ int flow_publish(flow_run_t *run)
     dfile_writer_t **writers = flow_allocate(run, run->opened_count, sizeof *writers);
     if (writers == NULL)
         return -1;
-    size_t count = 0, file_count = run->file_count;
+    size_t count = 0;
     for (size_t i = 0; i < run->opened_count; i++)
         if ((writers[count] = run->opened[i]->writer) != NULL &&
             spare_inputs(run, writers[count++]) < 0)
             return -1;
-    if (run->rejects != NULL &&
-        (TBOX_RESERVE(run->files, run->file_capacity, file_count + 1) < 0 ||
-         (run->files[file_count++] = dfile_rejects_finish(run->rejects)) == NULL))
+    if (refuse_all_rejected(run) < 0)
         return -1;
-    return dfile_publish(writers, count, run->files, file_count);
+    return dfile_rejects_publish(run->rejects, writers, count, run->files, run->file_count);
 }

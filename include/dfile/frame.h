@@ -11,7 +11,7 @@
 #ifndef DFILE_FRAME_H
 #define DFILE_FRAME_H
 
-#include "dfile/builder.h"
+#include "dfile/rejects.h"
 #include "tbox/decimal.h"
 #include "tbox/stack.h"
 
@@ -46,11 +46,18 @@ typedef struct {
     uint64_t record;  /* from 1 */
 } dfile_place_t;
 
+/* What has been set aside from some frames. The list has those that no reader's block took. */
+typedef struct {
+    uint64_t count;
+    dfile_reject_list_t list;
+} dfile_refused_t;
+
 /* Where a frame's records came from. The frames made from one batch share it. */
 typedef struct {
     const dfile_batch_t *records; /* or NULL */
     const dfile_place_t *places;  /* by row, if they are not a reader's and have any; or NULL */
     uint64_t number;              /* of the batch in its stream, from 0 */
+    dfile_refused_t *refused;     /* or NULL, and then only a reader's block can take rejects */
 
     bool failed;
     uint32_t failed_row;

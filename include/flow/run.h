@@ -19,7 +19,7 @@ typedef struct {
     unsigned threads; /* the most; there are fewer if they would take too much of the memory */
     size_t memory;
     dfile_tags_t tags;
-    const char *rejects; /* a path; or NULL, and a bad record is a failure */
+    const char *rejects, *rejects_table; /* with neither, a bad record is a failure */
     uint64_t max_rejects;
     bool is_dry; /* no output is opened, so the plan can only be explained */
     bool timed;  /* each step's time is measured */

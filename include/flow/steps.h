@@ -61,7 +61,7 @@ flow_stream_t *flow_sort(flow_stream_t *input, const dfile_key_t *key);
 /* Sorts and merges dfiles, each with fields of its own, into one. Ties keep the inputs' order. */
 typedef struct {
     flow_input_t *input;
-    const dfile_key_t *key;
+    dfile_key_t *key;
     bool in_order; /* each of its files is, and is only merged */
 } flow_sort_input_t;
 

@@ -290,6 +290,9 @@ int flow_sort_dfiles(flow_run_t *run, const flow_sort_input_t inputs[], size_t c
     flow_stream_t **streams = flow_allocate(run, count, sizeof *streams);
     if (streams == NULL)
         return -1;
+    /* The first takes on what all the others ask for, and then hands it back to each. */
+    for (size_t i = 0; i < 2 * count; i++)
+        dfile_key_agree(inputs[0].key, inputs[i % count].key);
     size_t stream_count = 0;
     for (size_t i = 0; i < count; i++)
         if (inputs[i].in_order ? prepare_merge(inputs[i].input, inputs[i].key) < 0

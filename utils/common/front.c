@@ -17,6 +17,7 @@ static flow_run_t *start(bool is_dry)
     flow_settings_t settings = {.threads = tool_settings.threads,
                                 .memory = tool_memory(),
                                 .rejects = tool_settings.rejects,
+                                .rejects_table = tool_settings.rejects_table,
                                 .max_rejects = tool_settings.max_rejects,
                                 .timed = tool_settings.stats,
                                 .is_dry = is_dry,

@@ -99,7 +99,7 @@ static int read_key_part(const sexpr_t *field, dfile_key_t *key)
     return read_attributes(field, &part) < 0 ? -1 : dfile_key_add(key, part);
 }
 
-const dfile_key_t *request_key(const request_t *request, const dfile_layout_t *layout)
+dfile_key_t *request_key(const request_t *request, const dfile_layout_t *layout)
 {
     if (request->order_by == NULL)
         return front_key(layout, request->key);

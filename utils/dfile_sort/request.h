@@ -23,6 +23,6 @@ void request_add_input(request_t *request, flow_dfile_t dfile, bool in_order);
 void request_read_control(request_t *request, const char *path);
 
 /* The key, in the fields of one input. */
-const dfile_key_t *request_key(const request_t *request, const dfile_layout_t *layout);
+dfile_key_t *request_key(const request_t *request, const dfile_layout_t *layout);
 
 #endif

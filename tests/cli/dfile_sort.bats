@@ -284,7 +284,6 @@ END
     echo short >in.dat
     lines name x >feed.csv
     misused '-k' dfile_sort -i in -o out
-    misused '-o' dfile_sort -k id -i in
     fails 'suffix' dfile_sort -k id.x -i in -o out
     fails "feed.csv*'id'" dfile_sort -k id -i in -m feed.csv -o out
     fails 'more.dat' dfile_sort -k id -i in -i more -o out

@@ -43,6 +43,16 @@ int tbox_decimal_refuse(tbox_slice_t text, char point, tbox_reading_t reading);
 extern const uint64_t tbox_word_powers[];
 __int128_t tbox_power_of_ten(int exponent);
 
+/* How many digits come before the point; none for 0.5. */
+static inline int tbox_decimal_whole_digits(tbox_decimal_t number)
+{
+    const __int128_t magnitude = number.units < 0 ? -number.units : number.units;
+    int digits = number.scale;
+    while (digits < TBOX_DECIMAL_DIGITS && magnitude >= tbox_power_of_ten(digits))
+        digits++;
+    return digits - number.scale;
+}
+
 int tbox_decimal_compare(tbox_decimal_t a, tbox_decimal_t b);
 
 /* Adds exactly, or returns false. A sum on its way may go a little past the limit on digits, so ask

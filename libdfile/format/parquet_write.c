@@ -25,12 +25,7 @@ static int measure_number(tbox_slice_t value, dfile_digits_t *digits)
     const tbox_reading_t reading = tbox_decimal_parse_padded(value, '.', &number);
     if (reading != TBOX_NUMBER)
         return tbox_decimal_refuse(value, '.', reading);
-    const __int128_t magnitude = number.units < 0 ? -number.units : number.units;
-    int whole = digits->whole;
-    while (whole + number.scale < TBOX_DECIMAL_DIGITS &&
-           magnitude >= tbox_power_of_ten(whole + number.scale))
-        whole++;
-    raise_to(&digits->whole, whole);
+    raise_to(&digits->whole, tbox_decimal_whole_digits(number));
     raise_to(&digits->places, number.scale);
     return 0;
 }

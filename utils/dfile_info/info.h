@@ -1,4 +1,4 @@
-/* dfile_info's three jobs. Each ends the program at a failure, but for the faults that it seeks. */
+/* dfile_info's jobs. Each ends the program at a failure, but for the faults that it seeks. */
 #ifndef INFO_H
 #define INFO_H
 
@@ -10,5 +10,9 @@ size_t list_catalog(bool names_only);
 size_t check_catalog(void);
 
 void show_entry(const char *name, const dfile_tags_t *tags, bool fields_only);
+
+/* Both read all the records. */
+void show_profile(const char *name, const dfile_tags_t *tags);
+void guess_layout(const char *name, const dfile_tags_t *tags);
 
 #endif

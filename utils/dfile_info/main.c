@@ -1,10 +1,12 @@
-/* dfile_info: list, explain and check the catalog. */
+/* dfile_info: list, explain and check the catalog, and describe a dfile's data. */
 #include "info.h"
+
+enum { PROFILE = TOOL_LONG_ONLY, GUESS_LAYOUT };
 
 static const tool_t tool = {
     .name = "dfile_info",
-    .usage = "[-n]\n[-f] [-t %x=VALUE]... DFILE...\n-c",
-    .summary = "List the catalog, show what a dfile's name stands for, or check every entry.",
+    .usage = "[-n]\n[-f] [-t %x=VALUE]... DFILE...\n--profile|--guess-layout [-t %x=VALUE]... DFILE\n-c",
+    .summary = "List or check the catalog, or show what a dfile is and what it holds.",
     .example = "dfile_info -t %p=3 usage.sorted",
     .options =
         (const tool_option_t[]){
@@ -12,6 +14,8 @@ static const tool_t tool = {
             {'f', "fields", NULL, "print only the dfile's fields, one a line", false},
             {'n', "names", NULL, "list only the names, one a line", false},
             {'t', "tag", "%x=VALUE", "fill the tag %x; any other matches all files", true},
+            {PROFILE, "profile", NULL, "read the data, and describe each field's values", false},
+            {GUESS_LAYOUT, "guess-layout", NULL, "print a typed layout that the data passes", false},
             {0},
         },
     .traits = TOOL_TAKES_OPERANDS,
@@ -23,6 +27,18 @@ static void set_tag(dfile_tags_t *tags, const char *setting)
         dfile_tags_set(tags, (char[]){setting[0], setting[1], '\0'}, setting + 3) < 0)
         tool_usage_error("-t: %s is not of the form %%x=VALUE",
                          tbox_show(tbox_slice_of(setting)).text);
+}
+
+static void read_data(int name_count, char *names[], const dfile_tags_t *tags)
+{
+    if (tool_given(PROFILE) + tool_given(GUESS_LAYOUT) + tool_given('f') > 1)
+        tool_usage_error("give only one of --profile, --guess-layout and -f");
+    if (name_count != 1)
+        tool_usage_error("--profile and --guess-layout take the name of one dfile");
+    if (tool_given(PROFILE))
+        show_profile(names[0], tags);
+    else
+        guess_layout(names[0], tags);
 }
 
 int main(int argc, char *argv[])
@@ -38,6 +54,11 @@ int main(int argc, char *argv[])
         tool_usage_error("give only one of -c, -n and the names of dfiles");
     if (fields_only && !named)
         tool_usage_error("-f needs the name of a dfile");
+
+    if (tool_given(PROFILE) || tool_given(GUESS_LAYOUT)) {
+        read_data(argc - optind, argv + optind, &tags);
+        return tool_end();
+    }
 
     size_t faults = named ? 0 : check ? check_catalog() : list_catalog(names_only);
     for (int i = optind; i < argc; i++) {

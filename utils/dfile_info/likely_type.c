@@ -1,0 +1,171 @@
+#include "likely_type.h"
+
+#include <stdio.h>
+
+#include "tbox/calendar.h"
+#include "tool.h"
+
+/* The first is the standard spelling, with or without a clock. */
+static const char *const calendar_formats[] = {
+    NULL, "%Y%m%d", "%Y%m%d%H%M%S", "%Y/%m/%d", "%Y/%m/%d %H:%M:%S",
+    "%d/%m/%Y", "%d/%m/%Y %H:%M", "%d/%m/%Y %H:%M:%S",
+    "%m/%d/%Y", "%m/%d/%Y %H:%M", "%m/%d/%Y %H:%M:%S",
+    "%d.%m.%Y", "%d.%m.%Y %H:%M", "%d.%m.%Y %H:%M:%S",
+    "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y",
+};
+
+struct calendar_guess {
+    tbox_time_format_t format;
+    bool has_clock;
+    extremes_t extremes;
+};
+
+static void keep(tbox_buffer_t *text, tbox_slice_t value)
+{
+    text->size = 0;
+    tool_check(tbox_buffer_add(text, value));
+}
+
+static void widen_by_rank(extremes_t *extremes, tbox_slice_t value, tbox_decimal_t rank)
+{
+    for (int greatest = 0; greatest < 2; greatest++) {
+        const int order = tbox_decimal_compare(rank, extremes->ranks[greatest]);
+        if (extremes->texts[greatest].size == 0 || (greatest ? order > 0 : order < 0)) {
+            keep(&extremes->texts[greatest], value);
+            extremes->ranks[greatest] = rank;
+        }
+    }
+}
+
+static void widen_by_bytes(extremes_t *extremes, tbox_slice_t value)
+{
+    for (int greatest = 0; greatest < 2; greatest++) {
+        tbox_buffer_t *text = &extremes->texts[greatest];
+        const int order = tbox_slice_compare(value, tbox_buffer_slice(text));
+        if (text->size == 0 || (greatest ? order > 0 : order < 0))
+            keep(text, value);
+    }
+}
+
+static void free_extremes(extremes_t *extremes)
+{
+    tbox_buffer_free(&extremes->texts[0]);
+    tbox_buffer_free(&extremes->texts[1]);
+}
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* 007, +4722 and 12e3 are likelier to be codes, whose spelling matters, than numbers. */
+static bool looks_like_code(tbox_slice_t value)
+{
+    value = tbox_slice_trim(value);
+    const size_t sign = tbox_slice_starts(value, "-");
+    return tbox_slice_starts(value, "+") ||
+           (value.size > sign + 1 && value.data[sign] == '0' && is_digit(value.data[sign + 1])) ||
+           memchr(value.data, 'e', value.size) != NULL || memchr(value.data, 'E', value.size) != NULL;
+}
+
+static bool add_number(likely_type_t *type, tbox_slice_t value)
+{
+    const bool is_declared = type->given.kind == DFILE_NUMBER || type->given.was_json_number;
+    tbox_decimal_t number;
+    if (tbox_decimal_parse_padded(value, type->given.point, &number) != TBOX_NUMBER ||
+        (!is_declared && looks_like_code(value)))
+        return false;
+    const int digits = tbox_decimal_whole_digits(number);
+    type->whole_digits = digits > type->whole_digits ? digits : type->whole_digits;
+    type->places = number.scale > type->places ? number.scale : type->places;
+    widen_by_rank(&type->by_number, value, number);
+    return type->whole_digits + type->places <= TBOX_DECIMAL_DIGITS;
+}
+
+/* Digits alone are a date only if there are just enough, and the year is of our times. */
+static bool read_time(const tbox_time_format_t *format, tbox_slice_t value, tbox_time_t *time)
+{
+    if (format->text == NULL)
+        return value.size >= TBOX_DATE_SIZE && value.data[4] == '-' && tbox_time_parse(value, time);
+    if (tbox_time_read(format, value, time) < 0)
+        return false;
+    if (strncmp(format->text, "%Y%m", 4) == 0)
+        return value.size == format->size && time->year >= 1900 && time->year < 2100;
+    return time->year >= 1000;
+}
+
+static bool add_time(struct calendar_guess *guess, tbox_slice_t value)
+{
+    tbox_time_t time;
+    if (!read_time(&guess->format, value, &time))
+        return false;
+    guess->has_clock |= time.has_clock;
+    const __int128_t seconds = tbox_time_seconds(&time) - time.offset;
+    widen_by_rank(&guess->extremes, value,
+                  (tbox_decimal_t){seconds * tbox_power_of_ten(9) + time.nanosecond, 9});
+    return true;
+}
+
+/* The first value rules out nearly all, so only those that it fits are given memory. */
+static void start_calendars(likely_type_t *type, tbox_slice_t value)
+{
+    size_t capacity = 0;
+    for (size_t i = 0; i < TBOX_COUNT(calendar_formats); i++) {
+        struct calendar_guess guess = {0};
+        if (calendar_formats[i] != NULL)
+            tool_check(tbox_time_format_init(&guess.format, calendar_formats[i], true));
+        if (!add_time(&guess, value))
+            continue;
+        tool_check(TBOX_RESERVE(type->calendars, capacity, type->calendar_count + 1));
+        type->calendars[type->calendar_count++] = guess;
+    }
+}
+
+void likely_type_start(likely_type_t *type, dfile_type_t given)
+{
+    *type = (likely_type_t){given, .is_number = true};
+}
+
+void likely_type_add(likely_type_t *type, tbox_slice_t value)
+{
+    const bool is_short = value.size <= LONGEST_KEPT;
+    widen_by_bytes(&type->by_bytes, (tbox_slice_t){value.data, is_short ? value.size : LONGEST_KEPT});
+    type->is_number = type->is_number && is_short && add_number(type, value);
+
+    size_t kept = 0;
+    for (size_t i = 0; i < type->calendar_count; i++) {
+        if (is_short && add_time(&type->calendars[i], value))
+            type->calendars[kept++] = type->calendars[i];
+        else
+            free_extremes(&type->calendars[i].extremes);
+    }
+    type->calendar_count = kept;
+    if (type->count++ == 0 && is_short && type->given.kind != DFILE_NUMBER)
+        start_calendars(type, value);
+}
+
+type_verdict_t likely_type_verdict(const likely_type_t *type)
+{
+    type_verdict_t verdict = {.extremes = &type->by_number};
+    if (type->calendar_count == 1) {
+        const struct calendar_guess *guess = type->calendars;
+        snprintf(verdict.text, sizeof verdict.text, guess->format.text ? "%s \"%s\"" : "%s",
+                 guess->has_clock ? "time" : "date", guess->format.text);
+        verdict.extremes = &guess->extremes;
+    } else if (type->is_number && type->count > 0) {
+        snprintf(verdict.text, sizeof verdict.text, type->places > 0 ? "decimal %d" : "integer",
+                 type->places);
+    } else {
+        verdict = (type_verdict_t){"text", true, type->calendar_count > 1, &type->by_bytes};
+    }
+    return verdict;
+}
+
+void likely_type_free(likely_type_t *type)
+{
+    free_extremes(&type->by_bytes);
+    free_extremes(&type->by_number);
+    for (size_t i = 0; i < type->calendar_count; i++)
+        free_extremes(&type->calendars[i].extremes);
+    free(type->calendars);
+}

@@ -10,6 +10,7 @@ FUZZ_TESTS := $(FUZZ_TARGETS:%=fuzz:tests/fuzz/%.c)
 # What a target links besides the libraries.
 parts = $(filter-out %/main.o,$(foreach tool,$(1),$(call objects,utils/$(tool))))
 FUZZED_fixed := $(OBJ)/tests/fuzz/notes.o
+FUZZED_json := $(OBJ)/tests/fuzz/notes.o
 FUZZED_job_control := $(call parts,dfile_exec)
 FUZZED_job_log := $(call parts,exec_log)
 FUZZED_join_control := $(call parts,dfile_join)

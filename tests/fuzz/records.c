@@ -1,21 +1,30 @@
 /* Every record format. Three bytes choose the format, its options and a block size. The rest is
- * read as a file, with the same outcome at any block size and in shares. It is also taken as values between form
- * feeds, which must read back as they were written unless the writer has said otherwise. */
+ * read as a file, with the same outcome at any block size and in shares. It is also taken as values
+ * between form feeds, which must read back as they were written unless the writer has said
+ * otherwise. */
 #include "dfile/writer.h"
 #include "harness.h"
 #include "notes.h"
 #include "tbox/text.h"
 
 static const char *const FORMATS[] = {
-    "t::::layout:data:",     "t:|:10::layout:data:",     "t:|:10:\\:layout:data:",
-    "t::::layout:data:csv,", "t::::layout:data:unload,", "t:9:0::layout:data:",
-    "t:;:~:\\:layout:data:", "t:;:13::layout:data:csv,", "t:,:;:^:layout:data:unload,",
+    "t::::layout:data:",
+    "t:|:10::layout:data:",
+    "t:|:10:\\:layout:data:",
+    "t::::layout:data:csv,",
+    "t::::layout:data:unload,",
+    "t:9:0::layout:data:",
+    "t:;:~:\\:layout:data:",
+    "t:;:13::layout:data:csv,",
+    "t:,:;:^:layout:data:unload,",
     "t::::layout:data:csv,sep=||,trim,comment=#,",
     "t::::layout:data:csv,escape=\\,null=NA,ragged,crlf,",
     "t::::layout:data:sep=§,null=-,",
     "t:|:10:\\:layout:data:sep=|~,comment=//,",
     "t::::layout:data:csv,footer=2,skip-empty,",
     "t::::layout:data:unload,footer=1,ragged,trim,",
+    "t::::layout:data:pgcopy,",
+    "t:,:::layout:data:pgcopy,",
 };
 
 enum { FIELDS = 3, HEADER = 4, RAW = 8, SKIP = 16, REJECTS = 32, GZIP = 64, ENCODING = 128 };

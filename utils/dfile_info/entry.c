@@ -26,11 +26,17 @@ static void print_character(const char *role, char character)
         printf(", %s %s", role, tbox_show((tbox_slice_t){&character, 1}).text);
 }
 
+static bool has_separators(dfile_syntax_t syntax)
+{
+    return syntax == DFILE_PLAIN || syntax == DFILE_ESCAPED || syntax == DFILE_CSV ||
+           syntax == DFILE_UNLOAD || syntax == DFILE_PGCOPY;
+}
+
 static void print_format(const dfile_entry_t *entry)
 {
     const dfile_format_t *format = &entry->format;
     printf("%-8s  %s", "format", dfile_format_name(format));
-    if (format->syntax != DFILE_PACKED) {
+    if (has_separators(format->syntax)) {
         print_character("separator", format->field_separator);
         print_character("terminator", format->record_separator);
     }
@@ -38,7 +44,7 @@ static void print_format(const dfile_entry_t *entry)
         print_character("escape", format->escape);
     if (entry->skip > 0)
         printf(", skip=%" PRIu64, entry->skip);
-    printf("%s%s%s\n", entry->header ? ", header" : "", entry->raw ? ", raw" : "",
+    printf("%s%s%s\n", entry->header ? ", header" : "", entry->raw && format->syntax != DFILE_PARQUET ? ", raw" : "",
            tbox_decimal_mark(entry->point) == ',' ? ", decimal-comma" : "");
     print_row("encoding", entry->encoding);
 }
@@ -70,7 +76,7 @@ static void describe(dfile_entry_t *entry, const dfile_tags_t *tags)
     print_row("name", entry->name);
     print_row("entry", entry->origin != NULL ? entry->origin : "(none: the name is a path)");
     print_format(entry);
-    print_row("layout", entry->layout_path != NULL ? entry->layout_path : "(the header)");
+    print_row("layout", entry->layout_path != NULL ? entry->layout_path : entry->header ? "(the header)" : "(the data)");
     if (dfile_entry_peek(entry, tags) < 0)
         print_obstacle("fields");
     else if (entry->layout == NULL)

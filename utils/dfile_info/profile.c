@@ -5,6 +5,7 @@
 #include "info.h"
 #include "likely_type.h"
 #include "tally.h"
+#include "tbox/text.h"
 
 /* More would seldom make a count exact that is of interest, and would slow the rest. */
 enum { MOST_MEMORY = 128 << 20, LEAST_MEMORY = 1 << 20 };
@@ -128,9 +129,11 @@ static void print_name(const char *name)
         fputs(name, stdout);
         return;
     }
+    if (tbox_ends_ignoring_case(tbox_slice_of(name), "\\"))
+        tool_fail("a typed layout cannot name the field %s, which ends in a backslash", name);
     putchar('"');
     for (; *name != '\0'; name++) {
-        if (*name == '"' || *name == '\\')
+        if (*name == '"')
             putchar('\\');
         putchar(*name);
     }
@@ -147,12 +150,14 @@ void guess_layout(const char *name, const dfile_tags_t *tags)
     for (size_t field = 0; field < profile.entry->layout->count; field++) {
         const likely_type_t *type = &profile.types[field];
         const type_verdict_t verdict = likely_type_verdict(type);
+        if (verdict.is_ambiguous)
+            puts("  ; The next field holds dates, but the day could be first, or the month.");
         fputs("  ( field ", stdout);
         print_name(profile.entry->layout->names[field]);
         if (!verdict.is_text)
             printf(" ( %s )", verdict.text);
-        printf("%s )%s\n", type->count > 0 && type->count == profile.record_count ? " ( required )" : "",
-               verdict.is_ambiguous ? " # dates: is the day first, or the month?" : "");
+        const bool is_always_there = type->count > 0 && type->count == profile.record_count;
+        puts(is_always_there ? " ( required ) )" : " )");
     }
     puts(")");
     free_profile(&profile);

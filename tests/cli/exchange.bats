@@ -1,0 +1,131 @@
+#!/usr/bin/env bats
+# JSON, COPY text and Markdown. What needs PostgreSQL or DuckDB is in neighbours.bats.
+load common
+load pages
+
+@test "JSON agrees with Python's json module, on sound records and damaged ones" {
+    python3 "$BATS_TEST_DIRNAME/json_peer.py" 1 40
+}
+
+@test "JSON's fields are its first keys, flattened, and numbers keep their digits" {
+    printf '\xef\xbb\xbf%s\r\n\r\n%s\n%s' '{"id":1.50,"to":null,"tags":["a", 2]}' \
+        '{"to":{"city":"Troms\u00f8","at":{"n":-0}},"ID":2e3,"none":{}}' '{}' >in.ndjson
+    dcat -h in.ndjson >got
+    holds got 'id|tags|to.city|to.at.n|none' '1.50|["a", 2]|||' '2e3||Tromsø|-0|{}' '||||'
+    dcat -f id,to.city -o -:json in.ndjson >got
+    holds got '[' '{"id":1.50,"to.city":""},' '{"id":2e3,"to.city":"Tromsø"},' '{"id":null,"to.city":""}' ']'
+    lines to id >chosen.cfg
+    echo 'chosen::::chosen.cfg:in.ndjson:jsonl' >dfile.cfg
+    dcat chosen >got
+    holds got '|1.50' '{"city":"Troms\u00f8","at":{"n":-0}}|2e3' '|'
+}
+
+@test "a key that first comes after 1,000 records is an error, unless the fields are chosen" {
+    { seq 999 | sed 's/.*/{"a":&}/'; lines '{"a":0,"b":1}' '{"a":0,"late":2}'; } >in.jsonl
+    fails "in.jsonl: record 1001: field 'late': byte 15: *layout=FILE" dcat -o out.csv in.jsonl
+    [[ ! -e out.csv ]]
+    lines a late >wide.cfg
+    echo 'wide::::wide.cfg:in.jsonl:jsonl' >dfile.cfg
+    [[ $(dcat wide | tail -n 1) == '0|2' ]]
+}
+
+@test "bad JSON is named by file, record, field and byte" {
+    refuses() {
+        lines '{"a":1,"b":"x"}' "$1" >in.jsonl
+        fails "in.jsonl: record 2: $2" dcat -o out.csv in.jsonl
+    }
+    refuses '{"a":01,"b":"x"}' "field 'a': byte 6: *needless zero"
+    refuses '{"a":1.,"b":"x"}' "field 'a': byte 8: a digit should be"
+    refuses '{"a":NaN}' "field 'a': byte 6: a value should be"
+    refuses '{"a":1,"b":"\ud800"}' "field 'b': byte 13: *surrogate"
+    refuses $'{"a":1,"b":"caf\xe9"}' "field 'b': byte 16: *encoding="
+    refuses '{"a":1,"A":2}' "field 'A': *twice"
+    refuses '{"a":1,"b":"x"' 'byte 15: the record ends *on one line'
+    refuses '{"a":1,"b":"x"},' 'byte 16: *follows the object'
+    refuses "{\"a\":$(printf '[%.0s' {1..5000})" "field 'a': byte 205: *limit of 200"
+    [[ ! -e out.csv ]]
+
+    refuses_array() {
+        printf '%b' "$1" >in.json
+        fails "in.json: $2" dcat -o out.csv in.json
+    }
+    refuses_array '[\n{"a":1},\n{\n"a":x}]' "record 2 (line 3): field 'a': byte 7"
+    refuses_array '[{"a":1},\n{"a":2}' 'record 2 (line 2): the file ends before the array'
+    refuses_array '[{"a":1},]' 'record 2 *a comma too many'
+    refuses_array '[{"a":1}][{"a":2}]' 'line 1: text follows'
+    refuses_array '[{"a":1},2]' 'record 2 *an object should be'
+    refuses_array '{"a":1}\n' '*option jsonl'
+    fails 'option json' dcat -- -:jsonl <<<'[{"a":1}]'
+    fails 'record 1 (line 2): field a: byte 4 of *not UTF-8' dcat -o out.json - <<<$'a\ncaf\xe9'
+}
+
+@test "an array stays JSON when it is sorted, partitioned, filtered or empty" {
+    { echo k,v; seq 3000 | awk '{ print $1 % 7 "," $1 }'; } >in.csv
+    values() { python3 -c 'import json, sys
+print(*(r["v"] for path in sys.argv[1:] for r in json.load(open(path))), sep="\n")' "$@"; }
+    DFILE_BLOCK_SIZE=500 dfile_sort -k v.d.n -i in.csv -o out.json.gz
+    zcat out.json.gz >out.json
+    values out.json | cmp - <(seq 3000 -1 1)
+    DFILE_BLOCK_SIZE=500 dfile_partition -f k -h 3 -i in.csv -o part/%p.json
+    values part/*.json | sort -n | cmp - <(seq 3000)
+    dcat 'part/*.json' | sort -t'|' -k2n | cmp - <(dcat in.csv)
+    dcat -x '( where ( = $k 9 ) )' -o none.json in.csv
+    holds none.json '[' ']'
+}
+
+@test "JSON Lines and COPY text can be appended to; the others say what to do" {
+    lines a,b 1,x >in.csv
+    printf '{"b":"old","a":"0"}' >out.jsonl
+    printf '0\told\n' >out.pgcopy
+    append() { dfile_sort -k a -i in.csv -c <(echo "( ( output ( dfile $1 ) ( open-mode append ) ) )"); }
+    append out.jsonl
+    holds out.jsonl '{"b":"old","a":"0"}' '{"a":"1","b":"x"}'
+    append out.pgcopy
+    holds out.pgcopy $'0\told' $'1\tx'
+    fails 'cannot append*use jsonl' append out.json
+    fails 'cannot append*a file for each run' append out.parquet
+    fails 'cannot append' append out.md
+}
+
+@test "COPY text has every escape, and a header only if asked" {
+    printf '%s\t%s\n' '\N' '\\N' 'a\tb\nc' '\101\x42\x\8\.' $'two\\\nlines' $'\\\t\r' >in.pgcopy
+    echo '\.' >>in.pgcopy
+    dcat -o -:jsonl in.pgcopy >got
+    holds got '{"column_1":"","column_2":"\\N"}' '{"column_1":"a\tb\nc","column_2":"ABx8."}' \
+        '{"column_1":"two\nlines","column_2":"\t"}'
+    dcat -o -:pgcopy,header,sep=, -- -:jsonl <<<'{"n":1,"t":"a,\\\r"}'$'\n{}' >got
+    holds got n,t '1,a\,\\\r' '\N,'
+    [[ $(dcat -f t -o -:jsonl ./got:pgcopy,header,sep=, | head -n 1) == '{"t":"a,\\\r"}' ]]
+    fails 'record 2: too few fields' dcat -- -:pgcopy <<<$'1\t2\n3'
+    fails 'record 2: byte 2: a CR' dcat -o /dev/null -- -:pgcopy <<<$'1\n2\r3'
+    fails 'record 1: field t: *NUL' dcat -o out.pgcopy -- -:jsonl <<<'{"t":"\u0000"}'
+    fails 'separator may not be' dcat -o -:pgcopy,sep=n in.pgcopy
+}
+
+@test "Markdown keeps values as text, and is only written" {
+    lines 'unit_price,a|b' '*x*,"<i>[1]' 'two"' '_y,\&' >in.csv
+    dcat -o out.md in.csv
+    holds out.md '| unit_price | a\|b |' '| --- | --- |' '| \*x\* | \<i\>\[1\]<br>two |' '| \_y | \\\& |'
+    fails 'markdown can be written, but not read' dcat out.md
+}
+
+@test "tsv and psv are options, and a standard format takes none that would bend it" {
+    [[ $(dcat -o -:psv -- -:tsv <<<$'a\tb\n"1\t2') == $'a|b\n"1|2' ]]
+    fails 'takes no separator' dcat 'in.jsonl:sep=;'
+    fails 'no encoding' dcat in.parquet:encoding=latin1
+    fails 'different formats' dcat ./in:json,csv
+}
+
+@test "without duckdb, a Parquet path says what to install" {
+    lines a 1 >in.csv
+    printf PAR1PAR1 >in.parquet
+    local dcat
+    dcat=$(command -v dcat)
+    fails 'out.parquet: Parquet needs the duckdb program*duckdb-cli' env PATH=/nowhere "$dcat" -o out.parquet in.csv
+    fails 'in.parquet: Parquet needs the duckdb program' env PATH=/nowhere "$dcat" in.parquet
+    [[ ! -e out.parquet ]]
+}
+
+@test "the examples of dfile_formats(5) print what the page shows" {
+    check_example "$ROOT/man/dfile_formats.5"
+}

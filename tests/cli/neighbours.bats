@@ -1,0 +1,160 @@
+#!/usr/bin/env bats
+# COPY text through a real PostgreSQL server, and Parquet and JSON through DuckDB.
+load common
+
+# lacking WHAT: skips the test; or fails it, where the neighbours are known to be installed.
+lacking() {
+    [[ -z ${DFILE_NEIGHBOURS_REQUIRED:-} ]] || return
+    skip "$1 is not installed; scripts/check installs it"
+}
+
+need_duckdb() {
+    PATH=$PATH:$ROOT/build/duckdb/bin
+    command -v duckdb >/dev/null || lacking duckdb
+}
+
+sql() {
+    duckdb -init /dev/null -batch -bail -noheader -list -c "$1"
+}
+
+# The server refuses to run as root, and listens only on a socket in its own directory.
+start_postgres() {
+    local programs=(/usr/lib/postgresql/*/bin)
+    PATH=${programs[-1]}:$PATH
+    command -v initdb >/dev/null || lacking PostgreSQL
+    SERVER=$(mktemp -d /tmp/dfile-postgres.XXXXXX)
+    ((EUID != 0)) || chown nobody "$SERVER"
+    as_server initdb -D data -U tester -A trust -E UTF8 --no-locale --no-sync >/dev/null
+    as_server pg_ctl -D data -l log -s -w -o "-c listen_addresses= -c fsync=off -k $SERVER" start
+}
+
+as_server() (
+    cd "$SERVER" || exit
+    unset "${!PG@}"
+    ((EUID != 0)) || set -- setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups "$@"
+    exec "$@" 3>&-
+)
+
+postgres() {
+    as_server psql -X -q -A -t -v ON_ERROR_STOP=1 -h "$SERVER" -U tester -d postgres -c "$1"
+}
+
+teardown() {
+    [[ -n ${SERVER:-} ]] || return 0
+    as_server pg_ctl -D data -s -m immediate stop
+    rm -r "$SERVER"
+}
+
+# Seeded records, each with a number, an awkward text, and the hexadecimal of that text.
+awkward_records() {
+    python3 - <<'END'
+import json, random
+random.seed(5)
+bits = ["a", "ø", "😀", "\t", "\n", "\r", "\r\n", "\\", "\\N", "\\.", '"', "'", ",", " ", "\b\f\v\x01", "NULL"]
+for n in range(3000):
+    text = "".join(random.choices(bits, k=random.randint(0, 4)))
+    amount = f"{random.randint(-10**20, 10**20)}.{n % 100:02}" if n % 9 else "null"
+    print(f'{{"n":{n},"text":{json.dumps(text)},"hex":"{text.encode().hex()}","amount":{amount}}}')
+END
+}
+
+@test "PostgreSQL takes our COPY text, and gives it back" {
+    start_postgres
+    awkward_records >in.jsonl
+    postgres 'create table t (n int, text text, hex text, amount numeric)'
+    dcat -o -:pgcopy in.jsonl | postgres 'copy t from stdin'
+    [[ $(postgres "select count(*), count(amount) from t
+                   where encode(convert_to(text, 'UTF8'), 'hex') = hex") == '3000|2666' ]]
+    postgres 'copy (select * from t order by n) to stdout' >back.pgcopy
+    dcat -o -:pgcopy in.jsonl | cmp - back.pgcopy
+    DFILE_BLOCK_SIZE=97 dcat -o - back.pgcopy | tail -n +2 | cmp - <(dcat -o - in.jsonl | tail -n +2)
+
+    # Escapes that it reads but never writes mean the same to both.
+    printf '%s\t%s\n' 1 '\101\x42\x\8\q\1011\x414' 2 $'two\\\nlines\\\t' >odd.pgcopy
+    postgres 'create table odd (n int, text text); copy odd from stdin' <odd.pgcopy
+    postgres 'copy odd to stdout' | cmp - <(dcat -o -:pgcopy odd.pgcopy)
+}
+
+@test "DuckDB reads our Parquet and JSON, and we read its own, with every digit" {
+    need_duckdb
+    awkward_records >in.jsonl
+    dcat -o ours.parquet in.jsonl
+    dcat -o ours.json ours.parquet
+    local json="read_json('ours.json', columns={n:'BIGINT', text:'VARCHAR', hex:'VARCHAR', amount:'VARCHAR'})"
+    for table in "'ours.parquet'" "$json"; do
+        [[ $(sql "select count(*), count(amount) from $table where lower(hex(text)) = hex") == '3000|2666' ]]
+    done
+    sql "select ifnull(amount::varchar, '') from 'ours.parquet'" | cmp - <(dcat -f amount in.jsonl)
+    sql "copy (from 'ours.parquet') to 'theirs.parquet';
+         copy (select * replace (amount::varchar as amount) from 'ours.parquet') to 'theirs.json' (array)"
+    dcat -o want.csv in.jsonl
+    DFILE_BLOCK_SIZE=97 dcat -o - theirs.parquet | cmp - want.csv
+    dcat -o - theirs.json | cmp - want.csv
+    no_temporary_files
+}
+
+@test "Parquet's types carry over, both ways" {
+    need_duckdb
+    sql "copy (select * from (values
+             (10, 0.05::decimal(2,2), 1.50::decimal(30,2), 0.25::double, date '2026-03-09',
+              timestamptz '2026-03-09 14:05:00.5+01', '007', true, [1, 2], {k: 'v'}),
+             (9, null, null, 'nan', null, null, null, null, null, null))
+         t(i, small, big, real, day, moment, code, flag, list, struct)) to 'in.parquet'"
+    TZ=Asia/Tokyo dfile_sort -k i -i in.parquet -o -:psv >got
+    holds got 'i|small|big|real|day|moment|code|flag|list|struct' '9|||||||||' \
+        '10|0.05|1.50|0.25|2026-03-09|2026-03-09 13:05:00.5|007|true|[1,2]|{"k":"v"}'
+    lines i small big real day moment code >out.cfg
+    echo 'out::::out.cfg:out.parquet:parquet' >dfile.cfg
+    dcat -o out in.parquet
+    sql "select column_type from (describe from 'out.parquet')" >got
+    holds got BIGINT 'DECIMAL(18,2)' 'DECIMAL(18,2)' 'DECIMAL(18,2)' DATE TIMESTAMP VARCHAR
+    [[ $(dcat -f i,big,code -n 1 -o -:jsonl out.parquet) == '{"i":10,"big":1.50,"code":"007"}' ]]
+
+    sql "copy (select 1.555 as big) to 'm2.parquet'; copy (select 1.55 as big) to 'm1.parquet'"
+    fails 'm2.parquet: the field big has another type' dcat -o /dev/null 'm?.parquet'
+}
+
+@test "paths and field names reach duckdb as data" {
+    need_duckdb
+    local name="it's \"x\"); select 1; -- [*]?"
+    lines 'a,"'"${name//\"/\"\"}"'"' 1,2 >in.csv
+    echo '.print from the start-up file' >.duckdbrc
+    HOME=$PWD dcat -o "./$name.parquet" in.csv
+    cp in.csv "./${name%???}.parquet"
+    HOME=$PWD dcat -o - "./$name.parquet" | cmp - in.csv
+    dcat -o -:parquet in.csv | gzip >piped.parquet.gz
+    dcat -o - piped.parquet.gz | cmp - in.csv
+}
+
+@test "Parquet's partitions have one schema, and an empty or long value survives" {
+    need_duckdb
+    lines '{"k":"a","v":1}' '{"k":"b","v":2.125}' >in.jsonl
+    dfile_partition -f k -i in.jsonl -o part/%p.parquet
+    dcat 'part/*.parquet' >got
+    holds got 'a|1.000' 'b|2.125'
+    { lines text '""'; head -c 3000000 /dev/zero | tr '\0' x; lines '' '""'; } >in.csv
+    dcat -o out.parquet in.csv
+    dcat -o - out.parquet | cmp - in.csv
+    dcat -n 0 -o none.parquet in.csv
+    [[ $(dcat -h none.parquet) == text ]]
+}
+
+@test "Parquet is whole or absent, and a damaged file is refused" {
+    need_duckdb
+    lines a 1 >in.csv
+    dcat -o out.parquet in.csv
+    cp out.parquet old
+    fails 'record 2 (line 3): field a: byte 1 of *not UTF-8' dcat -o out.parquet - <<<$'a\n1\n\xff'
+    mkdir failing
+    lines '#!/bin/sh' 'case $* in *COPY*) printf PAR1; echo "no room" >&2; exit 1; esac' >failing/duckdb
+    chmod +x failing/duckdb
+    PATH=$PWD/failing:$PATH fails 'out.parquet: duckdb failed with exit code 1: no room' dcat -o out.parquet in.csv
+    cmp old out.parquet
+    no_temporary_files
+
+    head -c -1 old >cut.parquet
+    fails 'cut.parquet: the file is truncated' dcat cut.parquet
+    fails 'in.csv: the file is not Parquet' dcat in.csv:parquet
+    printf 'PAR1 nothing of the kind PAR1' >bad.parquet
+    fails 'bad.parquet: duckdb failed' dcat bad.parquet
+}

@@ -77,7 +77,7 @@ print(*(r["v"] for path in sys.argv[1:] for r in json.load(open(path))), sep="\n
     lines a,b 1,x >in.csv
     printf '{"b":"old","a":"0"}' >out.jsonl
     printf '0\told\n' >out.pgcopy
-    append() { dfile_sort -k a -i in.csv -c <(echo "( ( output ( dfile $1 ) ( open-mode append ) ) )"); }
+    append() { dfile_sort --append -k a -i in.csv -o "$1"; }
     append out.jsonl
     holds out.jsonl '{"b":"old","a":"0"}' '{"a":"1","b":"x"}'
     append out.pgcopy

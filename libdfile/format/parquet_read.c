@@ -64,7 +64,7 @@ static int add_column(dfile_layout_t *fields, dfile_sql_t *query, dfile_record_t
                                .places = (unsigned char)(places >= 0 ? places : 0)};
     if (dfile_layout_add_typed(fields, dfile_record_value(description, 0), type) < 0)
         return -1;
-    dfile_sql_add(query, "%s%s#%zu%s", fields->count > 1 ? ", " : "", column->before, fields->count,
+    dfile_sql_add(query, "%s%sc%zu%s", fields->count > 1 ? ", " : "", column->before, fields->count,
                   column->after);
 
     /* A decimal with no room for a whole part would be written without its 0. */
@@ -153,8 +153,10 @@ static int start_rows(rows_t *self, int file, dfile_layout_t *fields)
         tbox_buffer_free(&query.text);
         return -1;
     }
-    dfile_sql_add(&query, " FROM " INPUT ") TO '/dev/stdout' "
-                          "(FORMAT csv, HEADER false, USE_TMP_FILE false)");
+    dfile_sql_add(&query, " FROM " INPUT " AS numbered(c1");
+    for (size_t column = 2; column <= fields->count; column++)
+        dfile_sql_add(&query, ",c%zu", column);
+    dfile_sql_add(&query, ")) TO '/dev/stdout' (FORMAT csv, HEADER false, USE_TMP_FILE false)");
     return self->source.fd = dfile_duckdb_start(&self->duckdb, &query, file);
 }
 

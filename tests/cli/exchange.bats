@@ -12,8 +12,8 @@ load pages
         '{"to":{"city":"Troms\u00f8","at":{"n":-0}},"ID":2e3,"none":{}}' '{}' >in.ndjson
     dcat -h in.ndjson >got
     holds got 'id|tags|to.city|to.at.n|none' '1.50|["a", 2]|||' '2e3||Tromsø|-0|{}' '||||'
-    dcat -f id,to.city -o -:json in.ndjson >got
-    holds got '[' '{"id":1.50,"to.city":""},' '{"id":2e3,"to.city":"Tromsø"},' '{"id":null,"to.city":""}' ']'
+    dcat -o -:json -- -:jsonl <<<$'{"n":1.50,"t":true}\n{}' >got
+    holds got '[' '{"n":1.50,"t":"true"},' '{"n":null,"t":""}' ']'
     lines to id >chosen.cfg
     echo 'chosen::::chosen.cfg:in.ndjson:jsonl' >dfile.cfg
     dcat chosen >got

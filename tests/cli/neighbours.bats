@@ -108,7 +108,7 @@ END
     dcat -o out in.parquet
     sql "select column_type from (describe from 'out.parquet')" >got
     holds got BIGINT 'DECIMAL(18,2)' 'DECIMAL(18,2)' 'DECIMAL(18,2)' DATE TIMESTAMP VARCHAR
-    [[ $(dcat -f i,big,code -n 1 -o -:jsonl out.parquet) == '{"i":10,"big":1.50,"code":"007"}' ]]
+    [[ $(dcat -n 1 -o -:jsonl out.parquet) == '{"i":10,"small":0.05,"big":1.50,"real":0.25,"day":"2026'*'"code":"007"}' ]]
 
     sql "copy (select 1.555 as big) to 'm2.parquet'; copy (select 1.55 as big) to 'm1.parquet'"
     fails 'm2.parquet: the field big has another type' dcat -o /dev/null 'm?.parquet'
@@ -116,12 +116,13 @@ END
 
 @test "paths and field names reach duckdb as data" {
     need_duckdb
-    local name="it's \"x\"); select 1; -- [*]?"
+    local name="it's \"x\"); select 1; -- [ab]{c,d}"
     lines 'a,"'"${name//\"/\"\"}"'"' 1,2 >in.csv
     echo '.print from the start-up file' >.duckdbrc
     HOME=$PWD dcat -o "./$name.parquet" in.csv
-    cp in.csv "./${name%???}.parquet"
-    HOME=$PWD dcat -o - "./$name.parquet" | cmp - in.csv
+    mv "./$name.parquet" "./$name*.parquet"
+    echo 'what the name would match as a pattern' >"./${name/\[ab\]/a}.parquet"
+    HOME=$PWD dcat -o - "./$name*.parquet" | cmp - in.csv
     dcat -o -:parquet in.csv | gzip >piped.parquet.gz
     dcat -o - piped.parquet.gz | cmp - in.csv
 }
@@ -129,7 +130,7 @@ END
 @test "Parquet's partitions have one schema, and an empty or long value survives" {
     need_duckdb
     lines '{"k":"a","v":1}' '{"k":"b","v":2.125}' >in.jsonl
-    dfile_partition -f k -i in.jsonl -o part/%p.parquet
+    dfile_partition -f k -v -i in.jsonl -o part/%p.parquet
     dcat 'part/*.parquet' >got
     holds got 'a|1.000' 'b|2.125'
     { lines text '""'; head -c 3000000 /dev/zero | tr '\0' x; lines '' '""'; } >in.csv

@@ -64,6 +64,7 @@ void fuzz_one(tbox_slice_t input)
     require(copy != NULL);
     require_same(read_as(options, path, 1), read_as(options, path, WHOLE_FILE));
     if (convert(options, path, copy) > 0)
-        require_same(read_as(options, path, WHOLE_FILE), read_as(options ^ ARRAY, copy, WHOLE_FILE));
+        require_same(read_as(options, path, WHOLE_FILE),
+                     read_as(options ^ ARRAY, copy, WHOLE_FILE));
     free(copy);
 }

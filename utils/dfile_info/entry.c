@@ -44,7 +44,8 @@ static void print_format(const dfile_entry_t *entry)
         print_character("escape", format->escape);
     if (entry->skip > 0)
         printf(", skip=%" PRIu64, entry->skip);
-    printf("%s%s%s\n", entry->header ? ", header" : "", entry->raw && format->syntax != DFILE_PARQUET ? ", raw" : "",
+    printf("%s%s%s\n", entry->header ? ", header" : "",
+           entry->raw && format->syntax != DFILE_PARQUET ? ", raw" : "",
            tbox_decimal_mark(entry->point) == ',' ? ", decimal-comma" : "");
     print_row("encoding", entry->encoding);
 }
@@ -76,7 +77,9 @@ static void describe(dfile_entry_t *entry, const dfile_tags_t *tags)
     print_row("name", entry->name);
     print_row("entry", entry->origin != NULL ? entry->origin : "(none: the name is a path)");
     print_format(entry);
-    print_row("layout", entry->layout_path != NULL ? entry->layout_path : entry->header ? "(the header)" : "(the data)");
+    print_row("layout", entry->layout_path != NULL ? entry->layout_path
+                        : entry->header            ? "(the header)"
+                                                   : "(the data)");
     if (dfile_entry_peek(entry, tags) < 0)
         print_obstacle("fields");
     else if (entry->layout == NULL)

@@ -7,11 +7,25 @@
 
 /* The first is the standard spelling, with or without a clock. */
 static const char *const calendar_formats[] = {
-    NULL, "%Y%m%d", "%Y%m%d%H%M%S", "%Y/%m/%d", "%Y/%m/%d %H:%M:%S",
-    "%d/%m/%Y", "%d/%m/%Y %H:%M", "%d/%m/%Y %H:%M:%S",
-    "%m/%d/%Y", "%m/%d/%Y %H:%M", "%m/%d/%Y %H:%M:%S",
-    "%d.%m.%Y", "%d.%m.%Y %H:%M", "%d.%m.%Y %H:%M:%S",
-    "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y",
+    NULL,
+    "%Y%m%d",
+    "%Y%m%d%H%M%S",
+    "%Y/%m/%d",
+    "%Y/%m/%d %H:%M:%S",
+    "%d/%m/%Y",
+    "%d/%m/%Y %H:%M",
+    "%d/%m/%Y %H:%M:%S",
+    "%m/%d/%Y",
+    "%m/%d/%Y %H:%M",
+    "%m/%d/%Y %H:%M:%S",
+    "%d.%m.%Y",
+    "%d.%m.%Y %H:%M",
+    "%d.%m.%Y %H:%M:%S",
+    "%d-%m-%Y",
+    "%m-%d-%Y",
+    "%d-%b-%Y",
+    "%d %b %Y",
+    "%b %d, %Y",
 };
 
 struct calendar_guess {
@@ -65,7 +79,8 @@ static bool looks_like_code(tbox_slice_t value)
     const size_t sign = tbox_slice_starts(value, "-");
     return tbox_slice_starts(value, "+") ||
            (value.size > sign + 1 && value.data[sign] == '0' && is_digit(value.data[sign + 1])) ||
-           memchr(value.data, 'e', value.size) != NULL || memchr(value.data, 'E', value.size) != NULL;
+           memchr(value.data, 'e', value.size) != NULL ||
+           memchr(value.data, 'E', value.size) != NULL;
 }
 
 static bool add_number(likely_type_t *type, tbox_slice_t value)
@@ -129,7 +144,8 @@ void likely_type_start(likely_type_t *type, dfile_type_t given)
 void likely_type_add(likely_type_t *type, tbox_slice_t value)
 {
     const bool is_short = value.size <= LONGEST_KEPT;
-    widen_by_bytes(&type->by_bytes, (tbox_slice_t){value.data, is_short ? value.size : LONGEST_KEPT});
+    widen_by_bytes(&type->by_bytes,
+                   (tbox_slice_t){value.data, is_short ? value.size : LONGEST_KEPT});
     type->is_number = type->is_number && is_short && add_number(type, value);
 
     size_t kept = 0;

@@ -5,7 +5,8 @@ enum { PROFILE = TOOL_LONG_ONLY, GUESS_LAYOUT };
 
 static const tool_t tool = {
     .name = "dfile_info",
-    .usage = "[-n]\n[-f] [-t %x=VALUE]... DFILE...\n--profile|--guess-layout [-t %x=VALUE]... DFILE\n-c",
+    .usage =
+        "[-n]\n[-f] [-t %x=VALUE]... DFILE...\n--profile|--guess-layout [-t %x=VALUE]... DFILE\n-c",
     .summary = "List or check the catalog, or show what a dfile is and what it holds.",
     .example = "dfile_info -t %p=3 usage.sorted",
     .options =
@@ -15,7 +16,8 @@ static const tool_t tool = {
             {'n', "names", NULL, "list only the names, one a line", false},
             {'t', "tag", "%x=VALUE", "fill the tag %x; any other matches all files", true},
             {PROFILE, "profile", NULL, "read the data, and describe each field's values", false},
-            {GUESS_LAYOUT, "guess-layout", NULL, "print a typed layout that the data passes", false},
+            {GUESS_LAYOUT, "guess-layout", NULL, "print a typed layout that the data passes",
+             false},
             {0},
         },
     .traits = TOOL_TAKES_OPERANDS,

@@ -1,4 +1,5 @@
-/* --profile and --guess-layout: one pass over a dfile's records, and what it shows of each field. */
+/* --profile and --guess-layout: one pass over a dfile's records, and what it shows of each field.
+ */
 #include <inttypes.h>
 
 #include "dfile/reader.h"
@@ -84,7 +85,8 @@ static void print_commonest(const field_tally_t *tally, bool is_text)
     for (size_t i = 0; i < COMMONEST_SHOWN && tally->commonest[i].count > 1; i++) {
         print_label(i == 0 ? "commonest" : "");
         print_value(tally->commonest[i].value, is_text);
-        printf(" (%s%" PRIu64 ")\n", tally->is_estimate ? "at least " : "", tally->commonest[i].count);
+        printf(" (%s%" PRIu64 ")\n", tally->is_estimate ? "at least " : "",
+               tally->commonest[i].count);
     }
 }
 
@@ -144,7 +146,8 @@ void guess_layout(const char *name, const dfile_tags_t *tags)
 {
     profile_t profile = {.entry = tool_need(dfile_entry_find(name))};
     if (profile.entry->layout != NULL && profile.entry->layout->types[0].kind != DFILE_UNTYPED)
-        tool_fail("%s has a typed layout already: %s", profile.entry->name, profile.entry->layout_path);
+        tool_fail("%s has a typed layout already: %s", profile.entry->name,
+                  profile.entry->layout_path);
     read_records(&profile, tags);
     puts("( layout");
     for (size_t field = 0; field < profile.entry->layout->count; field++) {

@@ -25,7 +25,8 @@ typedef struct {
 } counts_t;
 
 /* It is fixed, so that an estimate is the same each time. */
-static const tbox_seed_t value_seed = {{UINT64_C(0x243f6a8885a308d3), UINT64_C(0x13198a2e03707345)}};
+static const tbox_seed_t value_seed = {
+    {UINT64_C(0x243f6a8885a308d3), UINT64_C(0x13198a2e03707345)}};
 
 static key_start_t start_of(const tbox_entry_t *entry)
 {
@@ -58,7 +59,8 @@ static counts_t *find_or_add(tbox_table_t *table, tbox_slice_t key)
 {
     const uint64_t hash = tbox_hash(table->seed, key);
     const tbox_entry_t *entry = tbox_table_find(table, key, hash);
-    return tbox_entry_value(entry != NULL ? entry : tool_need(tbox_table_add(table, key, hash, sizeof(counts_t))));
+    return tbox_entry_value(
+        entry != NULL ? entry : tool_need(tbox_table_add(table, key, hash, sizeof(counts_t))));
 }
 
 /* The bytes that a field's values take, by the highest bit of their weights. */
@@ -160,12 +162,15 @@ void tally_finish(tally_t *tally)
         const counts_t *counts = tbox_entry_value(entry);
         field->distinct++;
         rank(field->commonest,
-             (struct common_value){tbox_slice_from(tbox_entry_key(entry), sizeof(key_start_t)), counts->count});
+             (struct common_value){tbox_slice_from(tbox_entry_key(entry), sizeof(key_start_t)),
+                                   counts->count});
     }
-    for (field_tally_t *field = tally->fields; field < tally->fields + tally->field_count; field++) {
+    for (field_tally_t *field = tally->fields; field < tally->fields + tally->field_count;
+         field++) {
         const size_t count = field->hash_count;
         if (count == tally->most_hashes)
-            field->distinct = (uint64_t)(((__uint128_t)(count - 1) << 64) / field->least_hashes[count - 1]);
+            field->distinct =
+                (uint64_t)(((__uint128_t)(count - 1) << 64) / field->least_hashes[count - 1]);
         else if (field->is_estimate)
             field->distinct = count;
     }

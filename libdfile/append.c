@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "dfile/reader.h"
+#include "layout/feed_output.h"
 #include "member.h"
 #include "output.h"
 #include "tbox/file.h"
@@ -65,6 +66,13 @@ int dfile_adopt_header(dfile_writer_t *writer, const dfile_part_t *part)
     bool same_fields = header->count == writer->layout->count;
     for (size_t i = 0; i < header->count && same_fields; i++)
         same_fields = dfile_layout_find(writer->layout, tbox_slice_of(header->names[i])) >= 0;
+    for (size_t i = 0; i < header->count && same_fields; i++) {
+        const dfile_type_t type =
+            writer->layout
+                ->types[dfile_layout_find(writer->layout, tbox_slice_of(header->names[i]))];
+        if (type.kind != DFILE_UNTYPED)
+            header->types[i] = type;
+    }
     dfile_layout_free(same_fields ? writer->layout : header);
     if (!same_fields)
         return refuse_header(part);
@@ -72,32 +80,72 @@ int dfile_adopt_header(dfile_writer_t *writer, const dfile_part_t *part)
     return 0;
 }
 
-/* Decides what must come between the old bytes and the new. */
-static int inspect_old(const dfile_part_t *part, tbox_slice_t *joint)
+/* Returns a reader that has come to the end of the old file. `entry` is for the reader to use. */
+static dfile_reader_t *read_old(const dfile_part_t *part, dfile_entry_t *entry, bool *headed)
 {
     const dfile_writer_t *writer = part->writer;
     dfile_layout_t *header;
     if (read_header(part, &header) < 0)
-        return -1;
-    bool headed = header != NULL, agrees = !headed || dfile_layout_equal(header, writer->layout);
+        return NULL;
+    *headed = header != NULL;
+    const bool agrees = header == NULL || dfile_layout_equal(header, writer->layout);
     dfile_layout_free(header);
-    if (!agrees)
-        return refuse_header(part);
+    if (!agrees) {
+        refuse_header(part);
+        return NULL;
+    }
 
-    dfile_entry_t entry = literal_entry(writer);
-    entry.layout = writer->layout;
+    *entry = literal_entry(writer);
+    entry->layout = writer->layout;
     dfile_reader_t *reader = dfile_reader_open(
-        &entry, &part->path, 1, &(dfile_reader_options_t){.threads = writer->threads});
+        entry, &part->path, 1, &(dfile_reader_options_t){.threads = writer->threads});
     int status = reader != NULL ? 1 : -1;
     for (dfile_batch_t *batch; status > 0;)
         status = dfile_reader_next(reader, &batch);
-    if (status == 0 && (headed || !entry.header))
+    if (status == 0)
+        return reader;
+    dfile_reader_close(reader);
+    tbox_prefix_error("cannot append");
+    return NULL;
+}
+
+/* Decides what must come between the old bytes and the new. */
+static int inspect_old(const dfile_part_t *part, tbox_slice_t *joint)
+{
+    const dfile_writer_t *writer = part->writer;
+    dfile_entry_t entry;
+    bool headed;
+    dfile_reader_t *reader = read_old(part, &entry, &headed);
+    if (reader == NULL)
+        return -1;
+    if (headed || !entry.header)
         *joint = (tbox_slice_t){&writer->entry->format.record_separator,
                                 dfile_reader_was_unterminated(reader)};
-    else if (status == 0)
+    else
         *joint = tbox_slice_from(tbox_buffer_slice(&writer->preamble), writer->titles_size);
     dfile_reader_close(reader);
-    return status < 0 ? tbox_fail_within("cannot append") : 0;
+    return 0;
+}
+
+/* A file with a header or a trailer record is written anew, with the totals of old and new. */
+static int rewrite(const dfile_part_t *part)
+{
+    dfile_entry_t entry;
+    bool headed;
+    dfile_reader_t *old = NULL;
+    if (part->old_lock != NULL && part->old.st_size > 0 &&
+        (old = read_old(part, &entry, &headed)) == NULL)
+        return -1;
+    dfile_sink_t *sink = dfile_part_open_sink(part, part->joined, false);
+    int status = sink != NULL ? 0 : -1;
+    if (sink != NULL) {
+        if (dfile_feed_output_finish(part, old != NULL ? dfile_reader_feed(old) : NULL, sink) < 0 ||
+            sink->finish(sink) < 0)
+            status = tbox_fail_within("%s", part->path);
+        sink->close(sink);
+    }
+    dfile_reader_close(old);
+    return status;
 }
 
 static int write_joint(const dfile_part_t *part, tbox_outfile_t *whole, tbox_slice_t joint)
@@ -226,7 +274,10 @@ static int join(dfile_part_t *part)
     tbox_slice_t joint = tbox_buffer_slice(&part->writer->preamble);
     if (part->old_lock == NULL)
         tbox_outfile_require_new(part->joined);
-    else if (part->old.st_size > 0 && (inspect_old(part, &joint) < 0 || copy_old(part) < 0))
+    if (part->writer->feed != NULL)
+        return rewrite(part) < 0 ? -1 : tbox_outfile_seal(part->joined);
+    if (part->old_lock != NULL && part->old.st_size > 0 &&
+        (inspect_old(part, &joint) < 0 || copy_old(part) < 0))
         return -1;
     if (write_joint(part, part->joined, joint) < 0 ||
         copy_into(part->joined, tbox_outfile_fd(part->file)) < 0)

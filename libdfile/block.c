@@ -4,6 +4,7 @@
 
 #include "emptiness.h"
 #include "format/delimited.h"
+#include "format/fixed_format.h"
 #include "format/tokenizer.h"
 #include "tbox/file.h"
 
@@ -86,7 +87,7 @@ static void end_member(dfile_block_t *block, size_t whole)
             block->fault = DFILE_ACROSS_EDGE;
             index->end = index->begin + whole;
         }
-    } else if (dfile_record_length(index->format) > 0) {
+    } else if (dfile_counts_bytes(index->format)) {
         if (!dfile_fixed_complete(index, whole))
             block->fault = DFILE_CUT_OFF;
     } else if (index->format->syntax == DFILE_PACKED || block->member->unchecked) {
@@ -119,11 +120,14 @@ int dfile_block_cut(dfile_block_t *block, dfile_carry_t *carry)
         index->end = index->begin;
         return joined;
     }
+    dfile_feed_t *const feed = block->member->feed;
+    const size_t end = index->end;
     ssize_t whole = cut_within_limit(block);
     if (whole < 0)
         return -1;
     if (!block->last_of_member)
-        whole = (ssize_t)before_footer(index, (size_t)whole);
+        whole =
+            (ssize_t)dfile_feed_before_trailer(feed, index, before_footer(index, (size_t)whole));
     tbox_slice_t rest = tbox_slice_from(dfile_index_bytes(index), (size_t)whole);
     if (rest.size > LONGEST_LINE && whole == 0)
         block->fault = DFILE_TOO_LONG;
@@ -136,6 +140,7 @@ int dfile_block_cut(dfile_block_t *block, dfile_carry_t *carry)
         if (rest.size > 0)
             end_member(block, (size_t)whole);
         index->end = index->begin + before_footer(index, index->end - index->begin);
+        return dfile_feed_cut_trailer(feed, index, end, &block->fault);
     } else {
         index->end = index->begin + (size_t)whole;
         if (index->end > 0)
@@ -146,7 +151,7 @@ int dfile_block_cut(dfile_block_t *block, dfile_carry_t *carry)
     return 0;
 }
 
-int dfile_block_parse(dfile_block_t *block)
+static int parse_records(dfile_block_t *block)
 {
     dfile_index_t *index = &block->index;
     dfile_batch_t *batch = &block->batch;
@@ -178,6 +183,16 @@ int dfile_block_parse(dfile_block_t *block)
     batch->starts = reordered->starts;
     batch->field_count = reordered->field_count;
     batch->verbatim = NULL;
+    return 0;
+}
+
+int dfile_block_parse(dfile_block_t *block)
+{
+    const dfile_feed_t *feed = block->member->feed;
+    if (parse_records(block) < 0 ||
+        (feed != NULL && dfile_feed_check(feed, &block->check, &block->index, &block->batch) < 0))
+        return -1;
+    block->filtered = block->check.passed_over;
     return 0;
 }
 
@@ -295,6 +310,30 @@ static int warn_of_likely_slips(dfile_block_t *block)
     return 0;
 }
 
+/* Leaves the reason why a record is flawed. Returns the field at fault, or NULL. */
+static const char *explain(const dfile_block_t *block, const dfile_span_t *span)
+{
+    if (span->flaw == DFILE_BAD_VALUE)
+        return dfile_feed_explain(block->member->feed, &block->check, &block->index, span);
+    if (span->flaw == DFILE_BAD_COLUMN)
+        return dfile_fixed_explain(&block->index, span);
+    dfile_explain_flaw(&block->index, span);
+    if (!block->takes_rejects)
+        advise_by_position(block);
+    return NULL;
+}
+
+static int add_to_totals(const dfile_block_t *block)
+{
+    const dfile_member_t *member = block->member;
+    if (member->feed == NULL)
+        return 0;
+    dfile_feed_count(member->feed, &block->check, &block->index);
+    if (block->last_of_member && dfile_feed_finish(member->feed, &block->index) < 0)
+        return tbox_fail_within("%s", member->name);
+    return 0;
+}
+
 int dfile_block_number(dfile_block_t *block)
 {
     const dfile_index_t *index = &block->index;
@@ -307,14 +346,12 @@ int dfile_block_number(dfile_block_t *block)
 
     for (size_t i = 0; i < index->flawed.count; i++) {
         const dfile_span_t *span = &index->flawed.items[i];
-        dfile_explain_flaw(index, span);
-        if (!block->takes_rejects)
-            advise_by_position(block);
-        if (blame(block, span, NULL, !spoils_others(index, span)) < 0)
+        const char *field = explain(block, span);
+        if (blame(block, span, field, !spoils_others(index, span)) < 0)
             return -1;
     }
     if (block->fault == DFILE_SOUND)
-        return warn_of_likely_slips(block);
+        return add_to_totals(block) < 0 ? -1 : warn_of_likely_slips(block);
     const dfile_span_t rest = {.number = (uint32_t)record_count,
                                .line = (uint32_t)index->line_count,
                                .flaw = block->fault};
@@ -354,5 +391,6 @@ void dfile_block_free(dfile_block_t *block)
     free(block->batch.rows);
     dfile_keys_free(&block->batch.keys);
     dfile_builder_free(&block->reordered);
+    dfile_check_free(&block->check);
     dfile_reject_list_free(&block->rejects);
 }

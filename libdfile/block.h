@@ -5,6 +5,7 @@
 #include "dfile/key.h"
 #include "dfile/rejects.h"
 #include "format/format.h"
+#include "layout/feed.h"
 #include "member.h"
 
 /* Room before a block's own bytes, for the part of a record that the one before left over. */
@@ -25,6 +26,7 @@ typedef struct dfile_block {
     dfile_batch_t batch;
     size_t rows_capacity;
     dfile_builder_t reordered;
+    dfile_check_t check; /* against the entry's schema, if it has one */
     size_t filtered, first_disorder;
 
     bool takes_rejects;

@@ -1,19 +1,21 @@
 /* Which options of a dialect go together, and with which formats. */
 #include "options.h"
 
-/* One of the options that the entry has, if it has any. */
-static const char *any_option(const dfile_dialect_t *dialect)
+/* One of the options that the entry has, and that only delimited text may have. */
+static const char *any_option(const dfile_format_t *format)
 {
+    const dfile_dialect_t *dialect = &format->dialect;
+    const bool is_fixed = format->syntax == DFILE_FIXED;
     const struct {
         const char *name;
         bool given;
     } options[] = {
         {"comment", dialect->comment.size > 0},
         {"excel", dialect->excel},
-        {"crlf", dialect->crlf},
+        {"crlf", dialect->crlf && !is_fixed},
         {"footer", dialect->footer > 0},
         {"null", dialect->null_count > 0},
-        {"ragged", dialect->ragged},
+        {"ragged", dialect->ragged && !is_fixed},
         {"sep", dialect->separator.size > 0},
         {"skip-empty", dialect->skip_empty},
         {"trim", dialect->trim},
@@ -55,9 +57,9 @@ int dfile_settle_dialect(dfile_entry_t *entry)
     dialect->crlf |= dialect->excel;
     if (entry->header && entry->no_header)
         return tbox_fail("header and no-header contradict each other; give one");
-    if (!dfile_is_delimited(format) && any_option(dialect) != NULL)
+    if (!dfile_is_delimited(format) && any_option(format) != NULL)
         return tbox_fail("the option %s is for delimited text, and the format is %s",
-                         any_option(dialect), dfile_format_name(format));
+                         any_option(format), dfile_format_name(format));
     if (dialect->crlf && !format->tolerant)
         return tbox_fail("%s needs records that end in a newline, and does not go with raw",
                          dialect->excel ? "excel" : "crlf");

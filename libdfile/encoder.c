@@ -2,6 +2,7 @@
  * own spelling, the format. */
 #include "format/format.h"
 #include "layout/converter.h"
+#include "layout/schema.h"
 #include "output.h"
 #include "tbox/decimal.h"
 
@@ -35,7 +36,9 @@ static int warn_of_unfilled(dfile_writer_t *writer, const dfile_layout_t *from)
     int status = 0;
     for (size_t field = 0; field < layout->count && status == 0; field++) {
         const char *name = layout->names[field];
-        if (writer->warned[field] || dfile_layout_find(from, tbox_slice_of(name)) >= 0)
+        const dfile_field_t *rules = dfile_schema_field(writer->entry->schema, name);
+        const bool fills_itself = rules != NULL && rules->selects && rules->value_count == 1;
+        if (writer->warned[field] || fills_itself || dfile_layout_find(from, tbox_slice_of(name)) >= 0)
             continue;
         writer->warned[field] = true;
         status = tbox_buffer_format(&names, "%s%s", count++ > 0 ? ", " : "", name);
@@ -65,8 +68,12 @@ static int plan_conversion(dfile_encoder_t *encoder, size_t field, dfile_type_t 
             return -1;
         conversion.from = conversion.to;
     }
+    conversion.rules = dfile_schema_field(writer->entry->schema, conversion.name);
     conversion.to.type = written;
-    conversion.to.type.point = tbox_decimal_mark(writer->entry->point);
+    conversion.to.type.point = writer->entry->point;
+    if (conversion.rules != NULL && conversion.rules->type.kind != DFILE_UNTYPED)
+        conversion.to = dfile_field_spelling(conversion.rules, writer->entry->point);
+    conversion.to.type.point = tbox_decimal_mark(conversion.to.type.point);
     return dfile_conversions_add(&encoder->conversions[AFTER_FILTER], conversion);
 }
 

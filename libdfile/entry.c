@@ -1,6 +1,10 @@
 /* Reading one entry: a catalog line's columns and options, or a path with options after it. */
 #include "entry.h"
 
+#include <unistd.h>
+
+#include "layout/load.h"
+#include "layout/schema.h"
 #include "options.h"
 #include "tbox/decimal.h"
 #include "tbox/text.h"
@@ -49,6 +53,19 @@ static int settle_standard(const dfile_draft_t *draft)
     return dfile_settle_dialect(entry);
 }
 
+/* The layout completes the format, when it is loaded. */
+static int settle_fixed(const dfile_draft_t *draft)
+{
+    dfile_entry_t *entry = draft->entry;
+    const int record = or_else(draft->record_separator, '\n');
+    if (entry->layout_path == NULL)
+        return tbox_fail("the fixed format needs a layout file; give the option layout=FILE");
+    entry->format = (dfile_format_t){DFILE_FIXED, .record_separator = (char)record,
+                                     .tolerant = record == '\n' && !entry->raw,
+                                     .dialect = entry->format.dialect};
+    return dfile_settle_dialect(entry);
+}
+
 /* COPY would take these, after a backslash, for something else. */
 static int check_pgcopy(int field, int record, int escape)
 {
@@ -83,6 +100,8 @@ static int settle_format(const dfile_draft_t *draft)
     }
     if (entry->list && entry->command)
         return tbox_fail("a path cannot be both a list and a command");
+    if (codec != NULL && codec->syntax == DFILE_FIXED)
+        return settle_fixed(draft);
     if (codec != NULL && codec->record_separator != '\0')
         return settle_standard(draft);
     if (draft->separated_as != NULL)
@@ -110,6 +129,8 @@ static int settle_format(const dfile_draft_t *draft)
 int dfile_entry_reformat(dfile_entry_t *entry, char field, char record, char escape)
 {
     const dfile_codec_t *codec = dfile_codec_of(&entry->format);
+    if (codec->syntax == DFILE_FIXED)
+        return tbox_fail("the format is fixed, so its rec_attribute cannot be changed");
     if (field != entry->format.field_separator)
         entry->format.dialect.separator = (dfile_marker_t){0};
     entry->format = (dfile_format_t){.dialect = entry->format.dialect};
@@ -118,10 +139,11 @@ int dfile_entry_reformat(dfile_entry_t *entry, char field, char record, char esc
                                           .codec = codec->is_option ? codec : NULL});
 }
 
-/* The first file of that name on the search path, unless the name is absolute. */
+/* The first file of that name on the search path, unless the name is absolute. An option after a
+ * path names its layout as the path names the data, so that is tried first. */
 static int locate_layout(dfile_entry_t *entry, const char *name)
 {
-    if (name[0] == '/')
+    if (name[0] == '/' || (entry->origin == NULL && access(name, F_OK) == 0))
         return dfile_entry_keep(entry, &entry->layout_path, tbox_slice_of(name));
     tbox_strings_t found = {0};
     int status = dfile_search(name, &found);
@@ -144,9 +166,15 @@ static int load_layout(dfile_entry_t *entry)
     char *name = dfile_expand(entry->layout_path, NULL);
     int status = name != NULL ? locate_layout(entry, name) : -1;
     free(name);
-    if (status < 0 || (entry->layout = dfile_layout_new(entry->name, entry->point)) == NULL)
+    return status < 0 ? -1 : dfile_entry_load_layout(entry);
+}
+
+static int read_options(dfile_draft_t *draft, tbox_slice_t text)
+{
+    if (dfile_read_options(draft, text) < 0)
         return -1;
-    return dfile_layout_load(entry->layout, entry->layout_path);
+    return dfile_implies_fixed(draft->entry) ? dfile_choose_codec(draft, &dfile_codecs[DFILE_FIXED])
+                                             : 0;
 }
 
 enum { NAME, FIELD_SEPARATOR, RECORD_SEPARATOR, ESCAPE, LAYOUT, PATH, COLUMN_COUNT };
@@ -204,9 +232,8 @@ static int read_line(dfile_draft_t *draft, const dfile_catalog_line_t *line, con
                              &draft->record_separator) < 0 ||
         dfile_read_character(columns[ESCAPE], "escape character", &draft->escape) < 0 ||
         keep_file_name(entry, &entry->layout_path, columns[LAYOUT]) < 0 ||
-        keep_file_name(entry, &entry->path, columns[PATH]) < 0 ||
-        dfile_read_options(draft, rest) < 0 ||
-        dfile_read_options(draft, tbox_slice_of(options)) < 0)
+        keep_file_name(entry, &entry->path, columns[PATH]) < 0 || read_options(draft, rest) < 0 ||
+        read_options(draft, tbox_slice_of(options)) < 0)
         return -1;
     if (entry->path == NULL)
         return tbox_fail("the path column is empty");
@@ -261,7 +288,8 @@ static tbox_slice_t path_in(const char *name)
 bool dfile_names_path(const char *name)
 {
     tbox_slice_t path = path_in(name);
-    return implied_codec(path) != NULL || memchr(path.data, '/', path.size) != NULL;
+    const bool has_options = name[path.size] != '\0';
+    return has_options || implied_codec(path) != NULL || memchr(path.data, '/', path.size) != NULL;
 }
 
 tbox_slice_t dfile_catalog_name(const char *name)
@@ -288,8 +316,13 @@ static int read_path(dfile_draft_t *draft, const char *name)
         draft->separated_as = implied;
     else if (draft->separated_as == NULL && draft->codec == NULL)
         draft->codec = implied;
+    const bool asks_for_names = entry->header;
     settle_header(entry, draft->codec, true);
-    return settle_format(draft);
+    if (settle_format(draft) < 0 || load_layout(entry) < 0)
+        return -1;
+    if (entry->schema != NULL && entry->schema->header.layout != NULL && !asks_for_names)
+        entry->header = false; /* the layout's header stands in the place of the names */
+    return 0;
 }
 
 dfile_entry_t *dfile_entry_for_path(const char *name)
@@ -315,6 +348,7 @@ void dfile_entry_free(dfile_entry_t *entry)
     if (entry == NULL)
         return;
     dfile_layout_free(entry->layout);
+    dfile_schema_release(entry->schema);
     tbox_arena_free(&entry->arena);
     free(entry);
 }

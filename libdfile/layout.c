@@ -90,18 +90,13 @@ int dfile_layout_add_all(dfile_layout_t *layout, const dfile_layout_t *other)
     return 0;
 }
 
-int dfile_layout_load(dfile_layout_t *layout, const char *path)
+int dfile_layout_read(dfile_layout_t *layout, tbox_slice_t text, const char *path)
 {
-    tbox_buffer_t text = {0};
-    int status = tbox_text_load(path, &text);
-    tbox_lines_t lines = {.rest = tbox_buffer_slice(&text)};
-    for (tbox_slice_t line; status == 0 && tbox_next_line(&lines, &line);)
+    tbox_lines_t lines = {.rest = text};
+    for (tbox_slice_t line; tbox_next_line(&lines, &line);)
         if (dfile_layout_add(layout, tbox_slice_trim(line)) < 0)
-            status = tbox_fail_within("%s:%zu", path, lines.number);
-    tbox_buffer_free(&text);
-    if (status == 0 && layout->count == 0)
-        return tbox_fail("%s: the layout names no field", path);
-    return status;
+            return tbox_fail_within("%s:%zu", path, lines.number);
+    return layout->count == 0 ? tbox_fail("%s: the layout names no field", path) : 0;
 }
 
 ssize_t dfile_layout_find(const dfile_layout_t *layout, tbox_slice_t name)

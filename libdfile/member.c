@@ -4,7 +4,9 @@
 
 #include <inttypes.h>
 
+#include "format/fixed_format.h"
 #include "guess.h"
+#include "layout/feed.h"
 #include "tbox/machine.h"
 #include "tbox/text.h"
 
@@ -75,7 +77,8 @@ static dfile_sample_t sample_of(const dfile_member_t *member)
 static int terminate(dfile_member_t *member)
 {
     const dfile_format_t *format = &member->format;
-    if (member->unterminated || member->unchecked || format->syntax == DFILE_PACKED)
+    if (member->unterminated || member->unchecked || format->syntax == DFILE_PACKED ||
+        dfile_counts_bytes(format))
         return tbox_fail("the file ends in the middle of its header");
     member->unterminated = true;
     member->ahead.size -= !member->literal && dfile_ends_in_ctrl_z(format, unread(member));
@@ -98,10 +101,11 @@ static int pass_mark(dfile_member_t *member, const dfile_entry_t *entry)
         if (look_further(member) < 0)
             return -1;
     if (tbox_starts_utf16(unread(member)))
-        return tbox_fail("the file starts with a UTF-16 byte-order mark; %s",
-                         entry->format.syntax == DFILE_FIXED
-                             ? "convert it with iconv, or give --raw if it is binary"
-                             : "give the dfile the option encoding=UTF-16");
+        return tbox_fail(
+            "the file starts with a UTF-16 byte-order mark; %s",
+            entry->format.syntax == DFILE_FIXED
+                ? "convert it with iconv, or give --raw or the option raw if it is binary"
+                : "give the dfile the option encoding=UTF-16");
     if (entry->format.tolerant && tbox_slice_starts(unread(member), TBOX_UTF8_BOM))
         take(member, strlen(TBOX_UTF8_BOM));
     return 0;
@@ -208,14 +212,17 @@ static int inspect_fixed(dfile_member_t *member, const dfile_format_t *format)
     while (unread(member).size < tbox_min(3 * length, DFILE_LONGEST_RECORD) && !member->exhausted)
         if (look_further(member) < 0)
             return -1;
-    ssize_t size = dfile_fixed_inspect(format->fixed, unread(member));
+    ssize_t size = dfile_fixed_inspect(format, unread(member));
     member->line_end_size = (size_t)size;
     return size < 0 ? -1 : 0;
 }
 
 static void take_lines(dfile_member_t *member, size_t size)
 {
-    for (size_t i = 0; i < size && member->format.syntax != DFILE_PACKED; i++)
+    const bool is_counted =
+        member->format.syntax == DFILE_FIXED; /* as one line, whatever it holds */
+    member->line_count += is_counted && size > 0;
+    for (size_t i = 0; i < size && member->format.syntax != DFILE_PACKED && !is_counted; i++)
         member->line_count += unread(member).data[i] == line_end_of(member);
     take(member, size);
 }
@@ -244,6 +251,26 @@ static int parse_first(dfile_member_t *member, dfile_index_t *index)
         if (status != 0)
             return status;
     }
+}
+
+static int open_feed(dfile_member_t *member, const dfile_schema_t *schema)
+{
+    dfile_feed_t *feed = member->feed = dfile_feed_new(schema);
+    const dfile_section_t *header = &schema->header;
+    if (feed == NULL || header->layout == NULL)
+        return feed != NULL ? 0 : -1;
+    const dfile_format_t format = dfile_control_format(header, &member->format);
+    dfile_index_t index = {&format, header->layout->count, .line_end_size = member->line_end_size,
+                           .wanted.layout = header->layout};
+    int status = parse_first(member, &index);
+    if (status >= 0)
+        status = dfile_control_read(schema, header, status > 0 ? &index : NULL, &feed->header);
+    feed->header_start = member->offset;
+    if (status == 0)
+        take_lines(member, index.end - member->taken);
+    feed->header_end = member->offset;
+    dfile_index_free(&index);
+    return status;
 }
 
 static int keep_headings(dfile_member_t *member, const dfile_index_t *index)
@@ -345,7 +372,9 @@ static int read_preamble(dfile_member_t *member, const dfile_entry_t *entry)
         return -1;
     pass_separator_line(member, entry);
     if (pass_titles(member, entry) < 0 || inspect_fixed(member, &entry->format) < 0 ||
-        guess_separator(member, entry) < 0 || read_header(member, entry) < 0)
+        guess_separator(member, entry) < 0 ||
+        (entry->schema != NULL && open_feed(member, entry->schema) < 0) ||
+        read_header(member, entry) < 0)
         return -1;
     return member->awaits_record ? await_record(member) : 0;
 }
@@ -423,6 +452,7 @@ void dfile_member_free(dfile_member_t *member)
     tbox_strings_free(&member->header);
     dfile_layout_free(member->fields);
     dfile_map_free(&member->to_layout);
+    dfile_feed_free(member->feed);
     tbox_buffer_free(&member->ahead);
     free(member->name);
     free(member);

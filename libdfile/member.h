@@ -36,6 +36,8 @@ typedef struct {
     dfile_map_t to_layout; /* empty if the file's fields are the layout's */
     size_t line_end_size;  /* of each record, if they have a stated length */
 
+    struct dfile_feed *feed; /* NULL unless the entry has a schema */
+
     uint64_t record_count, line_count; /* so far; the reader carries these on */
     bool unterminated;                 /* the file turned out to lack its last record separator */
 

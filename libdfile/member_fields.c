@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "headings.h"
+#include "layout/feed.h"
 #include "member.h"
 #include "tbox/text.h"
 
@@ -109,6 +110,11 @@ static int map_columns(dfile_member_t *member, const dfile_entry_t *entry,
 
 int dfile_member_match(dfile_member_t *member, const dfile_entry_t *entry, bool may_lack)
 {
+    if (member->feed != NULL) {
+        member->feed->records_start = member->offset;
+        if (dfile_feed_bind(member->feed, entry->layout, &member->to_layout) < 0)
+            return -1;
+    }
     member->layout = entry->layout;
     member->field_count = member->header.count > 0 ? member->header.count : entry->layout->count;
     if (member->header.count == 0)

@@ -46,6 +46,25 @@ static int set_count(dfile_draft_t *draft, const option_t *option, tbox_slice_t 
     return 0;
 }
 
+static int set_layout(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    (void)option;
+    if (draft->entry->layout_path != NULL)
+        return tbox_fail("the layout is given twice");
+    return dfile_entry_keep(draft->entry, &draft->entry->layout_path, value);
+}
+
+static int add_name(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    const char **names = member_of(draft, option);
+    tbox_buffer_t all = {0};
+    const bool failed = (*names != NULL && tbox_buffer_format(&all, "%s ", *names) < 0) ||
+                        tbox_buffer_add(&all, value) < 0 ||
+                        dfile_entry_keep(draft->entry, names, tbox_buffer_slice(&all)) < 0;
+    tbox_buffer_free(&all);
+    return failed ? -1 : 0;
+}
+
 static int set_decimal_comma(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
 {
     (void)option, (void)value;
@@ -131,7 +150,9 @@ static const option_t options[] = {
     {"excel", SWITCH(format.dialect.excel)},
     {"footer", COUNT(format.dialect.footer)},
     {"header", SWITCH(header)},
+    {"ibm-signs", SWITCH(fixed.ibm_signs)},
     {"keep-empty", SWITCH(format.dialect.keep_empty)},
+    {"layout", VALUE, .apply = set_layout},
     {"list", SWITCH(list)},
     {"member", TEXT(member)},
     {"no-header", SWITCH(no_header)},
@@ -139,9 +160,13 @@ static const option_t options[] = {
     {"part", TEXT(part)},
     {"ragged", SWITCH(format.dialect.ragged)},
     {"raw", SWITCH(raw)},
+    {"record", TEXT(fixed.record)},
+    {"redefine", VALUE, add_name, offsetof(dfile_entry_t, fixed.redefine)},
+    {"select", TEXT(fixed.select)},
     {"sep", ANY_VALUE, .apply = set_separator},
     {"skip", COUNT(skip)},
     {"skip-empty", SWITCH(format.dialect.skip_empty)},
+    {"small-binary", SWITCH(fixed.small_binary)},
     {"trim", SWITCH(format.dialect.trim)},
 };
 

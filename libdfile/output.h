@@ -14,8 +14,9 @@
 struct dfile_writer {
     const dfile_entry_t *entry;
     dfile_layout_t *layout;
-    tbox_buffer_t preamble; /* what starts a file: title lines and the header */
-    size_t titles_size;     /* of all in that before the header */
+    tbox_buffer_t preamble;         /* what starts a file: title lines and the header */
+    size_t titles_size;             /* of all in that before the header */
+    struct dfile_feed_writer *feed; /* NULL unless its files have a header or trailer record */
     unsigned threads;
     bool append;
 
@@ -39,12 +40,13 @@ struct dfile_writer {
 struct dfile_part {
     dfile_writer_t *writer;
     char *path;
-    char *archive;          /* a directory, or NULL */
-    char *archived;         /* the old file's name there, once it has one */
-    tbox_outfile_t *file;   /* when appending, the new records alone: it is never published */
-    dfile_pipe_t *pipe;     /* if that is one */
-    dfile_sink_t *sink;     /* NULL while parked */
-    tbox_tempfile_t *spool; /* the records, if the format converts them */
+    char *archive;                /* a directory, or NULL */
+    char *archived;               /* the old file's name there, once it has one */
+    tbox_outfile_t *file;         /* when appending, the new records alone: it is never published */
+    dfile_pipe_t *pipe;           /* if that is one */
+    dfile_sink_t *sink;           /* NULL while parked */
+    tbox_tempfile_t *spool;       /* the records, if the format converts them */
+    struct dfile_feed_part *feed; /* its totals, if the writer has a feed and it has records */
     bool started, appending, has_records;
 
     /* While an append is being published. */

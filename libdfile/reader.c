@@ -39,7 +39,8 @@ struct dfile_reader {
     dfile_rejects_t *rejects;
     size_t rejects_turn;
     dfile_read_counts_t counts;
-    bool finished, unterminated;
+    bool finished;
+    const dfile_member_t *last_member; /* if the last batch ended one; its block still owns it */
 
     tbox_pipeline_t *pipeline;
     unsigned threads;
@@ -114,8 +115,9 @@ static int fetch(void *context, void *item, unsigned worker)
     block->index.format = &member->format;
     block->index.field_count = member->field_count;
     block->index.line_end_size = member->line_end_size;
-    block->index.wanted = (dfile_wanted_t){
-        member->layout, reader->used, reader->used == NULL && reader->entry->layout_path == NULL};
+    block->index.wanted =
+        (dfile_wanted_t){member->layout, member->feed == NULL ? reader->used : NULL,
+                         reader->used == NULL && reader->entry->layout_path == NULL};
     block->index.base = block->raw.data;
     block->index.begin = begin;
     block->index.end = begin + (size_t)size;
@@ -166,7 +168,7 @@ static int select_records(void *context, void *item, unsigned worker)
     if (count > 0 && reader->filter.narrow != NULL &&
         reader->filter.narrow(reader->filter.context, batch) < 0)
         return -1;
-    block->filtered = count - batch->count;
+    block->filtered += count - batch->count;
     if (batch->count == 0 || reader->key == NULL)
         return 0;
     if (dfile_key_encode(reader->key, batch, &batch->keys) < 0)
@@ -327,7 +329,7 @@ int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch)
     reader->counts.filtered += block->filtered;
     reader->counts.rejected += (size_t)rejected;
     reader->finished = block->last_of_all;
-    reader->unterminated = block->last_of_member && block->member->unterminated;
+    reader->last_member = block->last_of_member ? block->member : NULL;
     return !reader->finished;
 }
 
@@ -357,7 +359,12 @@ dfile_read_counts_t dfile_reader_counts(const dfile_reader_t *reader)
 
 bool dfile_reader_was_unterminated(const dfile_reader_t *reader)
 {
-    return reader->unterminated;
+    return reader->last_member != NULL && reader->last_member->unterminated;
+}
+
+const dfile_feed_t *dfile_reader_feed(const dfile_reader_t *reader)
+{
+    return reader->last_member != NULL ? reader->last_member->feed : NULL;
 }
 
 void dfile_reader_close(dfile_reader_t *reader)

@@ -1,6 +1,7 @@
 /* A writer and its files. */
 #include "format/format.h"
 #include "headings.h"
+#include "layout/feed_output.h"
 #include "output.h"
 #include "tbox/text.h"
 
@@ -33,7 +34,9 @@ static int wake(dfile_part_t *part)
         return -1;
     part->started = true;
     tbox_slice_t preamble = tbox_buffer_slice(&part->writer->preamble);
-    return resumed ? 0 : within(part, part->sink->write(part->sink, preamble));
+    if (resumed || dfile_feed_output_keeps(part))
+        return 0;
+    return within(part, part->sink->write(part->sink, preamble));
 }
 
 static int end_stream(dfile_part_t *part)
@@ -52,9 +55,12 @@ int dfile_part_write(dfile_part_t *part, tbox_slice_t bytes, size_t count)
         bytes = tbox_slice_from(bytes, dfile_codec_of(&part->writer->entry->format)->joint_size);
         part->has_records = true;
     }
-    if (part->spool != NULL
-            ? dfile_spool_write(part, bytes) < 0
-            : wake(part) < 0 || within(part, part->sink->write(part->sink, bytes)) < 0)
+    const int kept = dfile_feed_output_take(part, bytes, count);
+    if (kept < 0)
+        return within(part, kept);
+    if (!kept && (part->spool != NULL
+                      ? dfile_spool_write(part, bytes) < 0
+                      : wake(part) < 0 || within(part, part->sink->write(part->sink, bytes)) < 0))
         return -1;
     part->writer->written += count;
     return 0;
@@ -74,6 +80,9 @@ int dfile_part_finish(dfile_part_t *part)
         return -1;
     if (closing != NULL && dfile_part_write(part, tbox_slice_of(closing), 0) < 0)
         return -1;
+    if (part->writer->feed != NULL && !part->appending &&
+        (wake(part) < 0 || within(part, dfile_feed_output_finish(part, NULL, part->sink)) < 0))
+        return -1;
     return !part->started && wake(part) < 0 ? -1 : end_stream(part);
 }
 
@@ -82,6 +91,7 @@ static void free_part(dfile_part_t *part)
     if (part->sink != NULL)
         part->sink->close(part->sink);
     dfile_spool_close(part);
+    dfile_feed_output_free_part(part);
     dfile_pipe_close(part->pipe);
     tbox_outfile_close(part->file);
     free(part->archived);
@@ -171,7 +181,7 @@ static int make_titles(dfile_writer_t *writer)
 static int make_preamble(dfile_writer_t *writer)
 {
     const dfile_entry_t *entry = writer->entry;
-    int status = make_titles(writer);
+    int status = make_titles(writer) < 0 ? -1 : dfile_feed_output_open(writer);
     dfile_builder_t names = {0};
     if (status == 0 && entry->header)
         status = encode_header(writer, &names);
@@ -258,6 +268,7 @@ void dfile_writer_close(dfile_writer_t *writer)
     free(writer->pattern);
     free(writer->stale_archive);
     tbox_table_free(&writer->spared);
+    dfile_feed_output_close(writer);
     dfile_encoders_free(writer->encoders);
     dfile_chunk_free(&writer->chunk);
     tbox_buffer_free(&writer->preamble);

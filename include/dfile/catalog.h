@@ -35,14 +35,16 @@ typedef struct {
 
 const char *dfile_format_name(const dfile_format_t *format);
 
-/* Everything but the layout lives in the arena. Strings that do not apply are NULL. */
+/* Everything but the layout and the schema lives in the arena. Strings that do not apply are NULL.
+ */
 typedef struct {
     const char *name;
     const char *origin; /* "FILE:LINE"; NULL when the name is a path */
     dfile_format_t format;
     const char *layout_path;
-    dfile_layout_t *layout; /* without a layout_path, NULL until a reader has met the header */
-    const char *path;       /* with its tags and variables */
+    dfile_layout_t *layout;      /* without a layout_path, NULL until a reader has met the header */
+    struct dfile_schema *schema; /* of a typed layout or a copybook; the entry has a share in it */
+    const char *path;            /* with its tags and variables */
 
     bool header, raw, list, command;
     bool no_header; /* without a layout_path, the first record says how many fields there are */
@@ -52,6 +54,13 @@ typedef struct {
     char point;
     uint64_t skip;
     const char *encoding, *member, *archive, *part;
+
+    /* Options that count only while the layout is being loaded. */
+    struct {
+        const char *record, *select;
+        const char *redefine; /* names, with a space between them */
+        bool small_binary, ibm_signs;
+    } fixed;
 
     tbox_arena_t arena;
 } dfile_entry_t;

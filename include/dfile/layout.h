@@ -48,8 +48,8 @@ int dfile_layout_add(dfile_layout_t *layout, tbox_slice_t name);
 int dfile_layout_add_typed(dfile_layout_t *layout, tbox_slice_t name, dfile_type_t type);
 int dfile_layout_add_all(dfile_layout_t *layout, const dfile_layout_t *other);
 
-/* Appends the fields that a layout file names, one a line. */
-int dfile_layout_load(dfile_layout_t *layout, const char *path);
+/* Appends the fields that the text of a layout file names, one a line. */
+int dfile_layout_read(dfile_layout_t *layout, tbox_slice_t text, const char *path);
 
 /* A field's index, or -1. `require` also leaves a reason that offers near names. */
 ssize_t dfile_layout_find(const dfile_layout_t *layout, tbox_slice_t name);

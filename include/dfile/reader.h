@@ -82,6 +82,9 @@ dfile_read_counts_t dfile_reader_counts(const dfile_reader_t *reader);
 /* At the end: whether the last file lacked its last record separator. */
 bool dfile_reader_was_unterminated(const dfile_reader_t *reader);
 
+/* At the end, and until it closes: the last file's header, trailer and totals; or NULL. */
+const struct dfile_feed *dfile_reader_feed(const dfile_reader_t *reader);
+
 /* Stops the stages. It may come before the end. */
 void dfile_reader_close(dfile_reader_t *reader);
 

@@ -1,6 +1,7 @@
 /* From a catalog entry to a dfile_cfg_t, and back. The program may change the members between the
  * two, so they are what counts; the entry only supplies the options that they cannot express. */
 #include "../entry.h"
+#include "../layout/schema.h"
 #include "api.h"
 
 /* What bind_hash_table points at. */
@@ -102,9 +103,14 @@ static int take_fields(dfile_entry_t *entry, const dfile_cfg_t *cfg)
         const char *name = cfg->field != NULL ? cfg->field[i] : cfg->bind[i].field_name;
         if (name == NULL)
             return tbox_fail("field %zu of the cfg has no name", i);
-        if (dfile_layout_add(entry->layout, tbox_slice_of(name)) < 0)
+        const dfile_field_t *typed = dfile_schema_field(entry->schema, name);
+        if ((typed != NULL ? dfile_layout_add_typed(entry->layout, tbox_slice_of(name), typed->type)
+                           : dfile_layout_add(entry->layout, tbox_slice_of(name))) < 0)
             return -1;
     }
+    if (entry->format.syntax == DFILE_FIXED &&
+        !dfile_layout_equal(entry->layout, entry->schema->data.layout))
+        return tbox_fail("the format is fixed, so the cfg's fields must be the layout's");
     return 0;
 }
 
@@ -137,6 +143,7 @@ dfile_entry_t *dfile_cfg_entry(const dfile_cfg_t *cfg, bool keep_header_fields)
     const backing_t *backing = cfg->bind_hash_table;
     *entry = backing != NULL ? *backing->entry : (dfile_entry_t){.point = '.'};
     entry->layout = NULL;
+    dfile_schema_share(entry->schema);
     entry->format.warned = &entry->warned;
     entry->arena = (tbox_arena_t){0};
     if (take_members(entry, cfg, keep_header_fields) == 0)

@@ -16,7 +16,7 @@ const dfile_codec_t dfile_codecs[] = {
                       .escape = '\\'},
     [DFILE_DISPLAY] = {"display", DFILE_DISPLAY, .encode = dfile_delimited_encode},
     [DFILE_FIXED] = {"fixed", DFILE_FIXED, &dfile_fixed_parser, .encode = dfile_fixed_encode,
-                     .can_be_cut = true},
+                     .is_option = true, .header = DFILE_HEADER_RARE, .can_be_cut = true},
     [DFILE_JSON_LINES] = {"jsonl", DFILE_JSON_LINES, &dfile_json_parser, dfile_json_encode,
                           .is_option = true, .suffixes = {".jsonl", ".ndjson"}, .can_be_cut = true,
                           .header = DFILE_HEADER_INNATE, .record_separator = '\n',

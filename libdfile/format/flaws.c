@@ -1,4 +1,5 @@
 /* Why a record is flawed, and which option would mend it. */
+#include "fixed_format.h"
 #include "tokenizer.h"
 
 /* Whether the record would be sound in this format. Its record separator follows it. */
@@ -90,6 +91,8 @@ static const char *other_cause_of_cut(const dfile_format_t *format)
 {
     if (format->syntax == DFILE_PACKED)
         return ", or is not in the packed format with this layout";
+    if (dfile_record_length(format) > 0 && format->fixed->from_layout)
+        return ", or needs the option record=line, record=rdw or record=LENGTH";
     return dfile_record_length(format) > 0 ? ", or the record length is wrong" : "";
 }
 
@@ -131,19 +134,11 @@ void dfile_explain_flaw(const dfile_index_t *index, const dfile_span_t *span)
                        other_cause_of_cut(index->format));
         break;
     case DFILE_SHORT_LINE:
-        tbox_set_error("short record: the fields need %zu bytes, but %s has %zu; if trailing "
-                       "spaces were stripped, give --pad",
-                       index->format->fixed->extent, tbox_show(span->raw).text, span->raw.size);
-        break;
     case DFILE_LONE_CR:
-        tbox_set_error("a CR with no newline follows the fields in %s; if lines end in CR alone, "
-                       "give the record length",
-                       tbox_show(span->raw).text);
-        break;
     case DFILE_OUT_OF_STEP:
-        tbox_set_error("%s does not end in a newline as the first record does, so a line is not "
-                       "%zu bytes long; to read by lines, give no record length",
-                       tbox_show(span->raw).text, span->raw.size);
+    case DFILE_LONG_LINE:
+    case DFILE_BAD_COLUMN:
+        dfile_fixed_explain(index, span);
         break;
     default:
         tbox_set_error(

@@ -16,15 +16,22 @@ typedef enum {
     DFILE_TOO_LONG,
     DFILE_ACROSS_EDGE, /* of a share */
     DFILE_MALFORMED,   /* as the parser will explain */
+    DFILE_BAD_VALUE,   /* for its type in the layout */
     DFILE_SHORT_LINE,  /* this and the rest are of the fixed format */
     DFILE_LONE_CR,
     DFILE_OUT_OF_STEP,
+    DFILE_LONG_LINE,
+    DFILE_BAD_COLUMN,
 } dfile_flaw_t;
 
 /* A record as it stands in the file. Numbers count from 0 at the start of the block. */
 typedef struct {
     tbox_slice_t raw; /* less its separator */
-    uint32_t number, line, field_count;
+    uint32_t number, line;
+    union {
+        uint32_t field_count;
+        uint32_t row; /* of one with a bad value, which had been parsed as sound */
+    };
     dfile_flaw_t flaw;
 } dfile_span_t;
 
@@ -240,12 +247,6 @@ static inline size_t dfile_record_length(const dfile_format_t *format)
 {
     return format->syntax == DFILE_FIXED ? format->fixed->length : 0;
 }
-
-/* For records of a stated length. The first is given a file's first bytes, and returns the size of
- * the line end that each record must have. The second is given a file's last, of which `whole` are
- * whole records; it completes or drops the rest, and is false if that is a record cut off. */
-ssize_t dfile_fixed_inspect(const dfile_fixed_t *fixed, tbox_slice_t head);
-bool dfile_fixed_complete(dfile_index_t *index, size_t whole);
 
 static inline tbox_slice_t dfile_index_bytes(const dfile_index_t *index)
 {

@@ -413,5 +413,22 @@ static ssize_t cut(dfile_index_t *index)
     return last != NULL ? last + 1 - text.data : 0;
 }
 
-const dfile_parser_t dfile_json_parser = {
-    .cut = cut, .parse = parse, .explain = explain, .find_fields = dfile_json_find_fields};
+static int parse_first(dfile_index_t *index)
+{
+    for (const size_t end = index->end; index->begin < end; index->begin = index->end) {
+        const char *record = index->base + index->begin;
+        const char *last = memchr(record, index->format->record_separator, end - index->begin);
+        index->end = (size_t)(last + 1 - index->base);
+        dfile_json_cursor_t cursor = {record, .end = last};
+        dfile_json_peek(&cursor);
+        if (cursor.at < cursor.end)
+            return parse(index) < 0 ? -1 : 1;
+    }
+    return 0;
+}
+
+const dfile_parser_t dfile_json_parser = {.cut = cut,
+                                          .parse = parse,
+                                          .parse_first = parse_first,
+                                          .explain = explain,
+                                          .find_fields = dfile_json_find_fields};

@@ -12,6 +12,8 @@ bool dfile_conversion_is_needed(const dfile_conversion_t *conversion)
         return true;
     if (to.kind == DFILE_UNTYPED || to.kind == DFILE_TEXT)
         return false;
+    if (!conversion->writing)
+        return rules == NULL || !rules->is_cobol_number;
     if (to.kind != DFILE_NUMBER)
         return from.kind != to.kind || conversion->to.format != NULL;
     return from.kind != DFILE_NUMBER || from.point != to.point ||
@@ -102,6 +104,57 @@ static int add_number(const dfile_conversion_t *conversion, tbox_slice_t value, 
     return 0;
 }
 
+/* What is to be written may be in the standard spelling, or already in the field's own. */
+static int read_time(const dfile_conversion_t *conversion, tbox_slice_t value, tbox_time_t *time)
+{
+    if (conversion->from.format != NULL)
+        return tbox_time_read(conversion->from.format, value, time);
+    if (tbox_time_parse(value, time) ||
+        (conversion->to.format != NULL && tbox_time_read(conversion->to.format, value, time) == 0))
+        return 0;
+    return tbox_time_refuse(value);
+}
+
+static int move_to_utc(tbox_slice_t value, tbox_time_t *time)
+{
+    const int nanosecond = time->nanosecond;
+    if (!tbox_time_of_seconds(tbox_time_seconds(time) - time->offset, time))
+        return tbox_fail("%s is outside the calendar", tbox_show(value).text);
+    time->nanosecond = nanosecond;
+    time->offset = 0;
+    return 0;
+}
+
+static int add_fraction(int nanosecond, tbox_buffer_t *text)
+{
+    if (tbox_buffer_format(text, ".%09d", nanosecond) < 0)
+        return -1;
+    while (text->data[text->size - 1] == '0')
+        text->size--;
+    return 0;
+}
+
+static int add_time(const dfile_conversion_t *conversion, tbox_slice_t value,
+                    const dfile_spelling_t *to, tbox_buffer_t *text)
+{
+    tbox_time_t time;
+    if (read_time(conversion, value, &time) < 0)
+        return -1;
+    time.has_clock = to->type.kind == DFILE_TIME;
+    if (!time.has_clock && (time.hour | time.minute | time.second | time.nanosecond) != 0)
+        return tbox_fail("%s has a time of day, and the field is a date; %s", tbox_show(value).text,
+                         conversion->writing ? "take its date first, with the function date"
+                                             : "give it the type time");
+    if (time.has_clock && time.offset != 0 && move_to_utc(value, &time) < 0)
+        return -1;
+    if (to->format != NULL)
+        return tbox_time_write(to->format, &time, text);
+    if (tbox_buffer_reserve(text, TBOX_TIME_SIZE) < 0)
+        return -1;
+    text->size += tbox_time_print(&time, text->data + text->size);
+    return time.nanosecond != 0 ? add_fraction(time.nanosecond, text) : 0;
+}
+
 bool dfile_field_lists(const dfile_field_t *field, tbox_slice_t value)
 {
     for (size_t low = 0, high = field->value_count; low < high;) {
@@ -140,6 +193,8 @@ static int add_typed(const dfile_conversion_t *conversion, tbox_slice_t value,
 {
     if (to->type.kind == DFILE_NUMBER)
         return add_number(conversion, value, to->type.point, text);
+    if (to->type.kind == DFILE_DATE || to->type.kind == DFILE_TIME)
+        return add_time(conversion, value, to, text);
     return tbox_buffer_add(text, value);
 }
 
@@ -147,8 +202,9 @@ static int add_typed(const dfile_conversion_t *conversion, tbox_slice_t value,
 static int check_listed(const dfile_conversion_t *conversion, tbox_slice_t value,
                         tbox_buffer_t *text)
 {
+    const dfile_spelling_t standard_spelling = {conversion->rules->type, NULL};
     const size_t start = text->size;
-    if (add_typed(conversion, value, &(dfile_spelling_t){conversion->rules->type, NULL}, text) < 0)
+    if (tbox_buffer_reserve(text, 0) < 0 || add_typed(conversion, value, &standard_spelling, text) < 0)
         return -1;
     const tbox_slice_t standard = tbox_slice_from(tbox_buffer_slice(text), start);
     text->size = start;
@@ -165,7 +221,7 @@ int dfile_convert(const dfile_conversion_t *conversion, tbox_slice_t value, tbox
         value = tbox_slice_trim(value);
     if (value.size == 0 && conversion->writing && rules != NULL && rules->selects &&
         rules->value_count == 1) {
-        const dfile_conversion_t fill = {.from.type = rules->type, .to = conversion->to};
+        const dfile_conversion_t fill = {.from.type = rules->type, .to = conversion->to, .writing = true};
         return dfile_convert(&fill, rules->values[0], text);
     }
     if (value.size == 0)
@@ -173,4 +229,18 @@ int dfile_convert(const dfile_conversion_t *conversion, tbox_slice_t value, tbox
     if (rules != NULL && rules->value_count > 0 && check_listed(conversion, value, text) < 0)
         return -1;
     return add_typed(conversion, value, &conversion->to, text);
+}
+
+int dfile_convert_constant(const dfile_field_t *field, char point, const char *constant,
+                           tbox_buffer_t *text)
+{
+    const dfile_conversion_t standard = {.from.type.point = '.', .to.type = field->type};
+    const dfile_conversion_t own = {.from = {{.point = point}, field->format}, .to = standard.to};
+    tbox_buffer_t padded = {0};
+    int status = tbox_buffer_add(&padded, tbox_slice_of(constant));
+    if (status == 0 && tbox_buffer_reserve(text, 0) == 0 &&
+        dfile_convert(&standard, tbox_buffer_slice(&padded), text) < 0)
+        status = dfile_convert(&own, tbox_buffer_slice(&padded), text);
+    tbox_buffer_free(&padded);
+    return text->data != NULL ? status : -1;
 }

@@ -23,6 +23,11 @@ bool dfile_conversion_is_needed(const dfile_conversion_t *conversion);
  */
 int dfile_convert(const dfile_conversion_t *conversion, tbox_slice_t value, tbox_buffer_t *text);
 
+/* Appends, in standard spelling, a value that a layout gives for one of its fields. It may be spelt
+ * so already, or as the file has it. */
+int dfile_convert_constant(const dfile_field_t *field, char point, const char *constant,
+                           tbox_buffer_t *text);
+
 /* Whether a padded value in standard spelling is one of those that the field lists. */
 bool dfile_field_lists(const dfile_field_t *field, tbox_slice_t value);
 

@@ -3,11 +3,17 @@
 #define DFILE_FIELD_H
 
 #include "dfile/layout.h"
+#include "tbox/calendar.h"
+
+static inline dfile_type_t dfile_decimal_type(unsigned places)
+{
+    return (dfile_type_t){DFILE_NUMBER, '.', .has_places = true, .places = (unsigned char)places};
+}
 
 /* How a field's values are written down. */
 typedef struct {
     dfile_type_t type;
-    const char *format; /* of a date or a time, as for strptime; NULL for the standard one */
+    const tbox_time_format_t *format; /* of a date or a time; NULL for the standard one */
 } dfile_spelling_t;
 
 typedef enum {
@@ -18,7 +24,8 @@ typedef enum {
 
 typedef struct {
     dfile_type_t type;
-    const char *format;
+    const tbox_time_format_t *format;
+    bool is_cobol_number; /* so the format itself reads and writes the standard spelling */
     bool required;
 
     /* If there are any, a value must be one of these, which are sorted and in standard spelling.

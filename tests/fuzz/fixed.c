@@ -17,9 +17,11 @@ void fuzz_one(tbox_slice_t input)
 {
     unsigned options = fuzz_take_byte(&input), length = fuzz_take_byte(&input);
     unsigned block_size = 1 + fuzz_take_byte(&input);
-    file = (fixed_file_t){.fixed = {.length = length, .pads = length == 0 && options & PAD}};
+    file = (fixed_file_t){.fixed.length = length};
     if (!fuzz_survives(read_control, fuzz_file("control", fuzz_take_part(&input))))
         return;
+    if (options & PAD)
+        file.fixed.shortest = 0;
     file.entry.raw = options & RAW;
     file.entry.format.tolerant = !file.entry.raw;
     if (file.fixed.extent <= WIDEST) {

@@ -23,8 +23,8 @@ static int read_column(const tbox_strings_t *parts, dfile_column_t *column)
 
     tbox_slice_t trim = part(parts, TRIM);
     bool both = tbox_is_keyword(trim, "b");
-    *column = (dfile_column_t){start, width, both || tbox_is_keyword(trim, "l"),
-                               both || tbox_is_keyword(trim, "r")};
+    *column = (dfile_column_t){start, width, .trim_left = both || tbox_is_keyword(trim, "l"),
+                               .trim_right = both || tbox_is_keyword(trim, "r")};
     if (trim.size > 0 && !column->trim_left && !column->trim_right)
         return tbox_fail("the trim %s is not L, R, B or empty", tbox_show(trim).text);
     return 0;
@@ -68,6 +68,9 @@ void fixed_file_load(fixed_file_t *file, const char *path, const char *control_p
     tbox_buffer_free(&text);
     if (file->entry.layout->count == 0)
         tool_fail("%s: the control file names no field", control_path);
+    file->fixed.names = file->entry.layout->names;
+    file->fixed.shortest = file->fixed.extent;
+    file->fixed.line_end = "";
 }
 
 void fixed_file_free(fixed_file_t *file)

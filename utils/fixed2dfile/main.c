@@ -34,10 +34,12 @@ int main(int argc, char *argv[])
     if (tool_given(PAD) && tool_given('l'))
         tool_usage_error("--pad is for reading by lines, so it takes no -l");
 
-    fixed_file_t file = {.fixed.pads = tool_given(PAD)};
+    fixed_file_t file = {0};
     if (tool_given('l'))
         file.fixed.length = tool_count_argument('l', 1, DFILE_LONGEST_RECORD);
     fixed_file_load(&file, from.name, control);
+    if (tool_given(PAD))
+        file.fixed.shortest = 0;
     file.entry.raw = tool_given(RAW);
     file.entry.format.tolerant = !file.entry.raw;
 

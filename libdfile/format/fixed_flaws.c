@@ -1,0 +1,72 @@
+/* Why a record of the fixed format is flawed, and what to do about it. */
+#include "fixed_format.h"
+#include "tbox/utf8.h"
+
+static const char *explain_bad_column(const dfile_index_t *index, tbox_slice_t record)
+{
+    const dfile_fixed_t *fixed = index->format->fixed;
+    tbox_buffer_t text = {0};
+    size_t field = 0;
+    while (dfile_fixed_value(fixed, record, field, &text) == 0 && field + 1 < index->field_count)
+        field++;
+    tbox_buffer_free(&text);
+    return fixed->names[field];
+}
+
+/* Text that was laid out by characters is the usual cause of a line that is a little too long. */
+static const char *hint_of_characters(const dfile_fixed_t *fixed, tbox_slice_t record)
+{
+    if (fixed->charset != NULL && fixed->charset->is_ebcdic)
+        return "";
+    for (size_t at = 0; at < record.size; at++)
+        if (tbox_utf8_size(tbox_slice_from(record, at)) > 1)
+            return "; it has characters of several bytes, and lengths count bytes";
+    return "";
+}
+
+static void explain_out_of_step(const dfile_fixed_t *fixed, tbox_slice_t raw)
+{
+    const unsigned char *bytes = (const unsigned char *)raw.data;
+    if (fixed->has_descriptors)
+        tbox_set_error("X'%02X%02X%02X%02X' is not a record descriptor; check that the file was "
+                       "copied with them, and is not spanned",
+                       bytes[0], bytes[1], bytes[2], bytes[3]);
+    else if (fixed->line_end[0] != '\0')
+        tbox_set_error("the line does not end after the layout's %zu bytes; if lines end in CRLF, "
+                       "give the option crlf",
+                       fixed->extent);
+    else
+        tbox_set_error("%s does not end in a newline as the first record does, so a line is not "
+                       "%zu bytes long%s; to read by lines, %s",
+                       tbox_show(raw).text, raw.size, hint_of_characters(fixed, raw),
+                       fixed->from_layout ? "give the option record=line" : "give no record length");
+}
+
+const char *dfile_fixed_explain(const dfile_index_t *index, const dfile_span_t *span)
+{
+    const dfile_fixed_t *fixed = index->format->fixed;
+    const tbox_slice_t raw = span->raw;
+    switch (span->flaw) {
+    case DFILE_SHORT_LINE:
+        tbox_set_error("short record: the fields need %zu bytes, but %s has %zu; if trailing "
+                       "spaces were stripped, give %s",
+                       fixed->extent, tbox_show(raw).text, raw.size,
+                       fixed->from_layout ? "the option ragged" : "--pad");
+        return NULL;
+    case DFILE_LONG_LINE:
+        tbox_set_error("long record: the layout has %zu bytes, but %s has %zu%s", fixed->extent,
+                       tbox_show(raw).text, raw.size, hint_of_characters(fixed, raw));
+        return NULL;
+    case DFILE_LONE_CR:
+        tbox_set_error("a CR with no newline follows the fields in %s; if lines end in CR alone, "
+                       "give %s",
+                       tbox_show(raw).text,
+                       fixed->from_layout ? "13 as the terminator" : "the record length");
+        return NULL;
+    case DFILE_OUT_OF_STEP:
+        explain_out_of_step(fixed, raw);
+        return NULL;
+    default:
+        return explain_bad_column(index, raw);
+    }
+}

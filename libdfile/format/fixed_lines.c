@@ -1,0 +1,137 @@
+/* Lines in a fixed-length file.
+ *
+ * Counting bytes cannot go wrong visibly: with a wrong length, or after one short line, every field
+ * is simply taken from the wrong place. So a file's first bytes are inspected to learn whether it
+ * is made of lines after all; if it is, each record must end as the first does. */
+#include "fixed_format.h"
+#include "tbox/utf8.h"
+
+size_t dfile_fixed_line_size(const dfile_format_t *format, tbox_slice_t text)
+{
+    const char usual = format->record_separator, other = dfile_other_line_end(format);
+    if (other == usual) {
+        const char *end = memchr(text.data, usual, text.size);
+        return end != NULL ? (size_t)(end + 1 - text.data) : 0;
+    }
+    for (size_t at = 0; at < text.size; at++)
+        if (text.data[at] == usual || text.data[at] == other)
+            return at + 1;
+    return 0;
+}
+
+size_t dfile_fixed_line_end_size(const dfile_format_t *format, tbox_slice_t text)
+{
+    if (text.size == 0)
+        return 0;
+    const char last = text.data[text.size - 1];
+    if (last != format->record_separator && last != dfile_other_line_end(format))
+        return 0;
+    return text.size > 1 && text.data[text.size - 2] == '\r' ? 2 : 1;
+}
+
+/* Text that is not UTF-8 has a character to a byte. */
+static size_t count_characters(tbox_slice_t text)
+{
+    if (tbox_utf8_valid_size(text) < text.size)
+        return text.size;
+    size_t count = 0;
+    for (size_t at = 0; at < text.size; at++)
+        count += (text.data[at] & 0xc0) != 0x80;
+    return count;
+}
+
+/* What a file's first lines have in common. Lengths include the line end. */
+typedef struct {
+    size_t count, longest, rest;
+    size_t bytes, characters; /* the length that all share, or 0 */
+    size_t fitting;           /* how many have the stated length */
+    struct {
+        size_t number, bytes, characters;
+    } misfit; /* the first that has not, or else zeros */
+} lines_t;
+
+static lines_t survey_lines(const dfile_format_t *format, tbox_slice_t text)
+{
+    lines_t lines = {0};
+    for (size_t size; (size = dfile_fixed_line_size(format, text)) > 0;
+         text = tbox_slice_from(text, size)) {
+        const size_t characters = count_characters((tbox_slice_t){text.data, size});
+        const bool is_first = lines.count++ == 0;
+        lines.longest = tbox_max(lines.longest, size);
+        lines.bytes = is_first || lines.bytes == size ? size : 0;
+        lines.characters = is_first || lines.characters == characters ? characters : 0;
+        lines.fitting += size == format->fixed->length;
+        if (size != format->fixed->length &&
+            (lines.misfit.number == 0 || (size > characters && lines.characters > 0 &&
+                                          lines.misfit.bytes == lines.misfit.characters))) {
+            lines.misfit.number = lines.count;
+            lines.misfit.bytes = size;
+            lines.misfit.characters = characters;
+        }
+    }
+    lines.rest = text.size;
+    return lines;
+}
+
+static int refuse_misfit(const dfile_fixed_t *fixed, const lines_t *lines)
+{
+    if (lines->misfit.bytes > lines->misfit.characters)
+        return tbox_fail("line %zu has %zu bytes but %zu characters, line end included, and a "
+                         "record has %zu bytes; lengths count bytes, so convert the file to an "
+                         "encoding with one byte to a character, as with iconv -t LATIN1",
+                         lines->misfit.number, lines->misfit.bytes, lines->misfit.characters,
+                         fixed->length);
+    const char *remedy = fixed->from_layout ? "give the option record=line"
+                                            : "correct the record length, or give none";
+    if (lines->bytes > 0)
+        return tbox_fail("the file has lines of %zu bytes, line end included, not records of %zu; %s",
+                         lines->bytes, fixed->length, remedy);
+    return tbox_fail("line %zu has %zu bytes, line end included, and a record has %zu; %s",
+                     lines->misfit.number, lines->misfit.bytes, fixed->length, remedy);
+}
+
+/* `end_size` is that of a line end which closes the first record, and which no field covers. */
+static bool are_misfits(const dfile_fixed_t *fixed, const lines_t *lines, size_t end_size)
+{
+    if (lines->misfit.number == 0 || lines->rest >= lines->longest)
+        return false;
+    if (lines->bytes > 0 && lines->count > 1)
+        return fixed->length % lines->bytes != 0;
+    if (end_size > 0)
+        return false; /* each record will be checked, and the first wrong one named */
+    if (lines->count == 1)
+        return lines->characters == fixed->length && fixed->length > fixed->extent;
+    return lines->characters > 0 || 2 * lines->fitting > lines->count ||
+           (fixed->from_layout && lines->longest <= fixed->length + strlen("\r\n"));
+}
+
+ssize_t dfile_fixed_inspect(const dfile_format_t *format, tbox_slice_t head)
+{
+    const dfile_fixed_t *fixed = format->fixed;
+    const size_t spare = fixed->length - fixed->extent;
+    size_t end_size = /* a lone record may lack its line end */
+        head.size < fixed->length
+            ? tbox_min(fixed->length - head.size, strlen("\r\n"))
+            : dfile_fixed_line_end_size(format, (tbox_slice_t){head.data, fixed->length});
+    end_size = tbox_min(end_size, spare);
+    const lines_t lines = survey_lines(format, head);
+    return are_misfits(fixed, &lines, end_size) ? refuse_misfit(fixed, &lines) : (ssize_t)end_size;
+}
+
+bool dfile_fixed_complete(dfile_index_t *index, size_t whole)
+{
+    const dfile_format_t *format = index->format;
+    tbox_slice_t rest = tbox_slice_from(dfile_index_bytes(index), whole);
+    const size_t end_size = dfile_fixed_due_line_end(index);
+    if (rest.size + end_size == format->fixed->length &&
+        (!format->tolerant || dfile_fixed_line_end_size(format, rest) == 0)) {
+        if (end_size > 1)
+            index->base[index->end++] = '\r';
+        index->base[index->end++] = format->record_separator;
+        return true;
+    }
+    for (size_t size; (size = dfile_fixed_line_end_size(format, rest)) > 0;)
+        rest = tbox_slice_trim((tbox_slice_t){rest.data, rest.size - size});
+    index->end = index->begin + whole;
+    return format->tolerant && rest.size == 0;
+}

@@ -3,13 +3,16 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "tbox/memory.h"
+#include "tbox/unicode.h"
+#include "tbox/utf8.h"
 
 const tbox_regex_engine_t *tbox_regex_engine;
 
 struct tbox_regex {
     char *pattern;
-    bool extended;
+    bool extended, knows_utf8;
+    bool is_ascii;
+    bool looks_back; /* it has a ^, so it cannot be given the rest of a text alone */
     size_t group_count;
 
     bool is_literal, at_start, at_end;
@@ -19,10 +22,16 @@ struct tbox_regex {
     tbox_matcher_t *idle;
 };
 
+typedef enum { BYTES, CHARACTERS } unit_t;
+
 struct tbox_matcher {
     const tbox_regex_t *regex;
-    regex_t compiled; /* unless the pattern is a literal */
-    void *program;    /* the engine's, or NULL */
+    regex_t compiled[2]; /* for each unit, once it is needed */
+    bool is_compiled[2];
+    void *program; /* the engine's, or NULL */
+
+    unit_t unit; /* of the text last given */
+    bool is_copied;
     tbox_buffer_t subject;
     tbox_matcher_t *next;
 };
@@ -48,19 +57,58 @@ static int read_literal(tbox_regex_t *regex)
     return 0;
 }
 
-static int compile(tbox_matcher_t *matcher)
+static bool is_ascii(tbox_slice_t text)
+{
+    unsigned bits = 0;
+    for (size_t i = 0; i < text.size; i++)
+        bits |= (unsigned char)text.data[i];
+    return bits < 0x80;
+}
+
+static bool looks_back(const char *pattern)
+{
+    for (const char *at = pattern; *at != '\0'; at += tbox_max(tbox_bracket_size(at), 1))
+        if (*at == '^' || (*at == '\\' && at[1] == '['))
+            return true;
+    return false;
+}
+
+/* regcomp and regexec go by the thread's locale. Returns the one to go back to, or 0. */
+static locale_t enter_locale(unit_t unit)
+{
+    if (unit == BYTES)
+        return uselocale((locale_t)0);
+    const locale_t utf8 = tbox_utf8_locale();
+    return utf8 != (locale_t)0 ? uselocale(utf8) : utf8;
+}
+
+static int compile(tbox_matcher_t *matcher, unit_t unit)
 {
     const tbox_regex_t *regex = matcher->regex;
-    int error = regcomp(&matcher->compiled, regex->pattern, regex->extended ? REG_EXTENDED : 0);
-    if (error != 0) {
-        char cause[128];
-        regerror(error, &matcher->compiled, cause, sizeof cause);
-        return tbox_fail("bad regular expression %s: %s",
-                         tbox_show(tbox_slice_of(regex->pattern)).text, cause);
-    }
-    if (tbox_regex_engine != NULL)
-        matcher->program = tbox_regex_engine->compile(regex->pattern, regex->extended);
-    return 0;
+    regex_t *compiled = &matcher->compiled[unit];
+    const locale_t own = enter_locale(unit);
+    if (own == (locale_t)0)
+        return -1;
+    const int error = regcomp(compiled, regex->pattern, regex->extended ? REG_EXTENDED : 0);
+    uselocale(own);
+    if ((matcher->is_compiled[unit] = error == 0))
+        return 0;
+    char cause[128];
+    regerror(error, compiled, cause, sizeof cause);
+    return tbox_fail("bad regular expression %s: %s", tbox_show(tbox_slice_of(regex->pattern)).text,
+                     cause);
+}
+
+static void discard(tbox_matcher_t *matcher, unit_t unit)
+{
+    if (matcher->is_compiled[unit])
+        regfree(&matcher->compiled[unit]);
+    matcher->is_compiled[unit] = false;
+}
+
+static unit_t usual_unit(const tbox_regex_t *regex)
+{
+    return regex->knows_utf8 && !regex->is_ascii ? CHARACTERS : BYTES;
 }
 
 static tbox_matcher_t *new_matcher(const tbox_regex_t *regex)
@@ -69,37 +117,56 @@ static tbox_matcher_t *new_matcher(const tbox_regex_t *regex)
     if (matcher == NULL)
         return NULL;
     matcher->regex = regex;
-    if (regex->is_literal || compile(matcher) == 0)
+    if (regex->is_literal)
         return matcher;
-    free(matcher);
-    return NULL;
+    if (compile(matcher, usual_unit(regex)) < 0) {
+        free(matcher);
+        return NULL;
+    }
+    if (tbox_regex_engine != NULL && usual_unit(regex) == BYTES)
+        matcher->program = tbox_regex_engine->compile(regex->pattern, regex->extended);
+    return matcher;
 }
 
 static void free_matcher(tbox_matcher_t *matcher)
 {
-    if (!matcher->regex->is_literal)
-        regfree(&matcher->compiled);
+    discard(matcher, BYTES);
+    discard(matcher, CHARACTERS);
     if (matcher->program != NULL)
         tbox_regex_engine->release(matcher->program);
     tbox_buffer_free(&matcher->subject);
     free(matcher);
 }
 
-tbox_regex_t *tbox_regex_new(const char *pattern, bool extended)
+static tbox_regex_t *new_regex(const char *pattern, bool extended, bool knows_utf8)
 {
     tbox_regex_t *regex = tbox_new(1, sizeof *regex);
     if (regex == NULL)
         return NULL;
     *regex = (tbox_regex_t){.pattern = tbox_string(tbox_slice_of(pattern)),
                             .extended = extended,
+                            .knows_utf8 = knows_utf8,
+                            .is_ascii = is_ascii(tbox_slice_of(pattern)),
+                            .looks_back = looks_back(pattern),
                             .lock = PTHREAD_MUTEX_INITIALIZER};
     if (regex->pattern == NULL || read_literal(regex) < 0 ||
         (regex->idle = new_matcher(regex)) == NULL) {
         tbox_regex_free(regex);
         return NULL;
     }
-    regex->group_count = regex->idle->compiled.re_nsub;
+    regex->group_count = regex->idle->compiled[usual_unit(regex)].re_nsub;
     return regex;
+}
+
+tbox_regex_t *tbox_regex_new(const char *pattern, bool extended)
+{
+    return new_regex(pattern, extended, false);
+}
+
+tbox_regex_t *tbox_regex_new_utf8(const char *pattern)
+{
+    const tbox_slice_t text = tbox_slice_of(pattern);
+    return new_regex(pattern, true, tbox_utf8_valid_size(text) == text.size);
 }
 
 void tbox_regex_free(tbox_regex_t *regex)
@@ -120,6 +187,11 @@ void tbox_regex_free(tbox_regex_t *regex)
 size_t tbox_regex_groups(const tbox_regex_t *regex)
 {
     return regex->group_count;
+}
+
+bool tbox_regex_is_extended(const tbox_regex_t *regex)
+{
+    return regex->extended;
 }
 
 tbox_matcher_t *tbox_regex_borrow(tbox_regex_t *regex)
@@ -157,51 +229,84 @@ static int match_literal(const tbox_regex_t *regex, tbox_slice_t text, regmatch_
     return 1;
 }
 
-/* A match that ran out of memory leaves wrong states in the compiled pattern. */
-static bool compile_afresh(tbox_matcher_t *matcher)
+static void shift(regmatch_t groups[], size_t count, size_t start)
 {
-    regex_t fresh;
-    if (regcomp(&fresh, matcher->regex->pattern, matcher->regex->extended ? REG_EXTENDED : 0) != 0)
-        return false;
-    regfree(&matcher->compiled);
-    matcher->compiled = fresh;
-    return true;
+    for (regmatch_t *group = groups; start > 0 && group < groups + count; group++)
+        if (group->rm_so >= 0)
+            *group = (regmatch_t){.rm_so = group->rm_so + (regoff_t)start,
+                                  .rm_eo = group->rm_eo + (regoff_t)start};
 }
 
-static int match_by_libc(tbox_matcher_t *matcher, tbox_slice_t text, regmatch_t *bounds,
-                         size_t count)
+/* REG_STARTEND lets the text hold NUL. musl lacks it, and there the text ends at its first. */
+static int execute(const regex_t *compiled, tbox_slice_t text, size_t start, regmatch_t *bounds,
+                   size_t count)
 {
-    /* REG_STARTEND lets the text hold NUL, but sanitizers still expect one at its end. */
-    matcher->subject.size = 0;
-    if (tbox_buffer_add(&matcher->subject, text) < 0)
-        return -1;
+    const int flags = start > 0 ? REG_NOTBOL : 0;
+#ifdef REG_STARTEND
+    *bounds = (regmatch_t){.rm_so = (regoff_t)start, .rm_eo = (regoff_t)text.size};
+    return regexec(compiled, text.data, count, bounds, flags | REG_STARTEND);
+#else
+    const int result = regexec(compiled, text.data + start, count, bounds, flags);
+    shift(bounds, result == 0 ? count : 0, start);
+    return result;
+#endif
+}
+
+static int match_by_libc(tbox_matcher_t *matcher, tbox_slice_t text, size_t start,
+                         regmatch_t *bounds, size_t count)
+{
+    const unit_t unit = matcher->unit;
+    if (!matcher->is_copied) { /* for the NUL at its end */
+        matcher->subject.size = 0;
+        if (tbox_buffer_add(&matcher->subject, text) < 0)
+            return -1;
+        matcher->is_copied = true;
+    }
 
     /* Out of memory, glibc answers "no match", and only errno tells. But malloc may also set that
-     * on its way to success, so there is a second try. */
-    for (int tries = 0; tries < 2; tries++) {
-        *bounds = (regmatch_t){.rm_so = 0, .rm_eo = (regoff_t)text.size};
+     * on its way to success, so there is a second try, free of the wrong states that are left. */
+    for (int tries = 0; tries < 2; tries++, discard(matcher, unit)) {
+        if (!matcher->is_compiled[unit] && compile(matcher, unit) < 0)
+            return -1;
+        const locale_t own = enter_locale(unit);
         errno = 0;
-        int result =
-            regexec(&matcher->compiled, matcher->subject.data, count, bounds, REG_STARTEND);
-        if (errno != ENOMEM && (result == 0 || result == REG_NOMATCH))
+        const int result = execute(&matcher->compiled[unit], tbox_buffer_slice(&matcher->subject),
+                                   start, bounds, count);
+        const bool sure = errno != ENOMEM && (result == 0 || result == REG_NOMATCH);
+        uselocale(own);
+        if (sure)
             return result == 0;
-        if (!compile_afresh(matcher))
-            break;
     }
     return tbox_fail("out of memory");
 }
 
+int tbox_match_from(tbox_matcher_t *matcher, tbox_slice_t text, size_t start, regmatch_t groups[],
+                    size_t count)
+{
+    const tbox_regex_t *regex = matcher->regex;
+    const tbox_slice_t rest = tbox_slice_from(text, start);
+    regmatch_t whole, *bounds = count > 0 ? groups : &whole;
+    int answer = TBOX_UNSURE;
+    if (regex->is_literal)
+        answer = start > 0 && regex->at_start ? 0 : match_literal(regex, rest, bounds);
+    else if (matcher->program != NULL && matcher->unit == BYTES &&
+             (start == 0 || !regex->looks_back))
+        answer = tbox_regex_engine->match(matcher->program, rest, groups, count);
+    if (answer == TBOX_UNSURE)
+        return match_by_libc(matcher, text, start, bounds, count);
+    shift(groups, answer > 0 ? count : 0, start);
+    return answer;
+}
+
 int tbox_match(tbox_matcher_t *matcher, tbox_slice_t text, regmatch_t groups[], size_t count)
 {
-    regmatch_t whole, *bounds = count > 0 ? groups : &whole;
-    if (matcher->regex->is_literal)
-        return match_literal(matcher->regex, text, bounds);
-    if (matcher->program != NULL) {
-        int answer = tbox_regex_engine->match(matcher->program, text, groups, count);
-        if (answer != TBOX_UNSURE)
-            return answer;
-    }
-    return match_by_libc(matcher, text, bounds, count);
+    const tbox_regex_t *regex = matcher->regex;
+    const bool characters = regex->knows_utf8 && !regex->is_literal &&
+                            !(regex->is_ascii && is_ascii(text)) &&
+                            tbox_utf8_valid_size(text) == text.size;
+    matcher->unit = characters ? CHARACTERS : BYTES;
+    matcher->is_copied = false;
+    return tbox_match_from(matcher, text, 0, groups, count);
 }
 
 size_t tbox_bracket_size(const char *pattern)

@@ -1,6 +1,7 @@
 #include "call.h"
 
 #include "evaluate.h"
+#include "tbox/replace.h"
 
 /* An argument's values. */
 typedef struct {
@@ -24,6 +25,13 @@ int where_check_size(size_t size)
     tbox_set_error("the result is longer than the %d MiB that a record may have",
                    DFILE_LONGEST_RECORD >> 20);
     return WHERE_FAULT;
+}
+
+int where_end_replacing(where_call_t *call, int outcome)
+{
+    if (outcome == 0)
+        return where_add_text(call->text, call->arguments[0].text);
+    return outcome == TBOX_TOO_LONG ? WHERE_FAULT : outcome < 0 ? -1 : 0;
 }
 
 static int start(loop_t *loop, where_run_t *run, const where_node_t *node)

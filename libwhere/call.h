@@ -40,6 +40,9 @@ enum {
 /* Returns WHERE_FAULT if a result of this size would be longer than a record may be. */
 int where_check_size(size_t size);
 
+/* Turns the outcome of a call of tbox/replace.h on the first argument into `apply`'s. */
+int where_end_replacing(where_call_t *call, int outcome);
+
 int where_each_text(where_run_t *run, const where_node_t *node, dfile_texts_t *result);
 int where_each_whole(where_run_t *run, const where_node_t *node, where_numbers_t *result);
 ssize_t where_each_test(where_run_t *run, const where_node_t *node, uint32_t passed[]);

@@ -8,8 +8,8 @@
 #include "tbox/text.h"
 
 static const where_function_t *const groups[] = {
-    where_logic,      where_comparisons, where_sets,    where_patterns,
-    where_arithmetic, where_rounding,    where_choices, where_places,
+    where_logic,    where_comparisons, where_sets, where_patterns, where_arithmetic,
+    where_rounding, where_choices,     where_text, where_time,     where_places,
 };
 
 typedef struct {

@@ -1,8 +1,10 @@
 /* Regular expressions. */
+#include "call.h"
 #include "evaluate.h"
 #include "functions.h"
 #include "sexpr/clause.h"
 #include "slips.h"
+#include "tbox/replace.h"
 
 enum { BASIC, EXTENDED };
 
@@ -15,10 +17,10 @@ static int prepare(where_expression_t *expression, where_node_t *node)
 {
     const where_node_t *pattern = &node->arguments[1];
     const bool extended = node->function->variant == EXTENDED;
-    if ((node->regex = tbox_regex_new(pattern->constant->text.data, extended)) == NULL)
+    const char *text = pattern->constant->text.data;
+    if ((node->regex = extended ? tbox_regex_new_utf8(text) : tbox_regex_new(text, false)) == NULL)
         return sexpr_fail_within(pattern->source);
-    if (!extended)
-        where_check_basic_pattern(expression, pattern);
+    where_check_pattern(expression, pattern, extended);
     return where_own(expression, node->regex, free_regex);
 }
 
@@ -40,8 +42,60 @@ static ssize_t test(where_run_t *run, const where_node_t *node, uint32_t passed[
     return count;
 }
 
+static int prepare_extract(where_expression_t *expression, where_node_t *node)
+{
+    if (prepare(expression, node) < 0)
+        return -1;
+    if (node->count < 3)
+        return 0;
+    const size_t groups = tbox_min(tbox_regex_groups(node->regex), TBOX_MOST_GROUPS - 1);
+    const where_constant_t *group = node->arguments[2].constant;
+    if (group == NULL || group->units < 0 || (uint64_t)group->units > groups)
+        return sexpr_fail(node->arguments[2].source,
+                          "the group must be a constant from 0 to %zu for this pattern", groups);
+    return 0;
+}
+
+static int extract(where_call_t *call)
+{
+    const tbox_slice_t text = call->arguments[0].text;
+    const size_t wanted = call->node->count > 2 ? (size_t)call->arguments[2].whole : 0;
+    regmatch_t groups[TBOX_MOST_GROUPS];
+    const int matched = tbox_match(call->matcher, text, groups, wanted + 1);
+    if (matched <= 0 || groups[wanted].rm_so < 0)
+        return matched < 0 ? -1 : 0;
+    return where_add_text(call->text,
+                          (tbox_slice_t){text.data + groups[wanted].rm_so,
+                                         (size_t)(groups[wanted].rm_eo - groups[wanted].rm_so)});
+}
+
+static int prepare_substitute(where_expression_t *expression, where_node_t *node)
+{
+    tbox_replacement_t *replacement = node->state =
+        where_allocate(expression, 1, sizeof *replacement);
+    if (replacement == NULL || prepare(expression, node) < 0)
+        return -1;
+    const where_node_t *text = &node->arguments[2];
+    if (tbox_replacement_parse(replacement, text->constant->text.data, node->regex,
+                               &expression->arena) < 0)
+        return sexpr_fail_within(text->source);
+    replacement->every_match = true;
+    return 0;
+}
+
+static int substitute(where_call_t *call)
+{
+    return where_end_replacing(call, tbox_replace_matches(call->arguments[0].text, call->matcher,
+                                                          call->node->state, DFILE_LONGEST_RECORD,
+                                                          call->text));
+}
+
 const where_function_t where_patterns[] = {
     {"like", "$FIELD PATTERN", "tk", .prepare = prepare, .test = test, .variant = BASIC},
     {"matches", "X ERE", "tk", .prepare = prepare, .test = test, .variant = EXTENDED},
+    {"extract", "X ERE [GROUP]", "tk[w", DFILE_TEXT, prepare_extract, WHERE_GIVES_TEXT(extract),
+     .variant = EXTENDED},
+    {"substitute", "X ERE NEW", "tkk", DFILE_TEXT, prepare_substitute, WHERE_GIVES_TEXT(substitute),
+     .variant = EXTENDED},
     {0},
 };

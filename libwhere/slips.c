@@ -96,19 +96,19 @@ static const char *foreign_advice(const char *pattern, const char *at, bool foll
     return NULL;
 }
 
-void where_check_basic_pattern(where_expression_t *expression, const where_node_t *pattern)
+void where_check_pattern(where_expression_t *expression, const where_node_t *pattern, bool extended)
 {
     const char *const text = pattern->constant->text.data;
     for (const char *at = text; *at != '\0';) {
         const bool follows = at > text + (text[0] == '^');
-        const char *advice = foreign_advice(text, at, follows);
+        const char *advice = extended ? NULL : foreign_advice(text, at, follows);
         if (advice != NULL)
             warn_once(expression, FOREIGN_PATTERN, pattern,
                       "in a basic regular expression '%c' matches %s if that was meant", *at,
                       advice);
         if (at[0] == '\\' && at[1] == 'd')
             warn_once(expression, FOREIGN_PATTERN, pattern,
-                      "in a basic regular expression \\d matches the letter d; write [0-9]");
+                      "in a POSIX regular expression \\d matches the letter d; write [0-9]");
         at += at[0] == '\\' && at[1] != '\0' ? 2 : tbox_max(tbox_bracket_size(at), 1);
     }
 }

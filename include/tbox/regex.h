@@ -1,4 +1,4 @@
-/* POSIX regular expressions over bytes, for many threads at once.
+/* POSIX regular expressions, over bytes unless said, for many threads at once.
  *
  * regexec(3) locks its pattern, so a thread borrows a matcher of its own, uses it for a batch of
  * values, and gives it back. regexec is also slow, so it is the last resort: a plain string,
@@ -14,10 +14,15 @@ typedef struct tbox_regex tbox_regex_t;
 typedef struct tbox_matcher tbox_matcher_t;
 
 tbox_regex_t *tbox_regex_new(const char *pattern, bool extended);
+
+/* An extended pattern that takes UTF-8 text a character at a time, and other text as bytes. */
+tbox_regex_t *tbox_regex_new_utf8(const char *pattern);
+
 void tbox_regex_free(tbox_regex_t *regex);
 
 /* How many groups the pattern has in parentheses. */
 size_t tbox_regex_groups(const tbox_regex_t *regex);
+bool tbox_regex_is_extended(const tbox_regex_t *regex);
 
 tbox_matcher_t *tbox_regex_borrow(tbox_regex_t *regex);
 void tbox_regex_give_back(tbox_regex_t *regex, tbox_matcher_t *matcher);
@@ -25,6 +30,10 @@ void tbox_regex_give_back(tbox_regex_t *regex, tbox_matcher_t *matcher);
 /* Returns 1 if the pattern is found in the text, 0 if not, or -1. Fills `groups` as regexec does;
  * asking for none is quicker. `count` is at most one more than the pattern has. */
 int tbox_match(tbox_matcher_t *matcher, tbox_slice_t text, regmatch_t groups[], size_t count);
+
+/* The same for a further match in the text that was last given, at `start` or after it. */
+int tbox_match_from(tbox_matcher_t *matcher, tbox_slice_t text, size_t start, regmatch_t groups[],
+                    size_t count);
 
 /* The size of the bracket expression that `pattern` starts with, or 0 if it starts with none. */
 size_t tbox_bracket_size(const char *pattern);

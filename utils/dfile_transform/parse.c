@@ -1,8 +1,6 @@
 /* Reading a rule: FIELD:TYPE:SEARCH:REPLACEMENT[:OUTPUT]. */
 #include "rule.h"
 
-#include <ctype.h>
-
 #include "tbox/text.h"
 
 typedef enum { PLAIN, PATTERN, TEMPLATE } column_kind_t;
@@ -40,49 +38,6 @@ static int read_type(tbox_slice_t text, rule_type_t *type)
     return tbox_fail("the type %s is not R, S, B or E", tbox_show(text).text);
 }
 
-/* Reads one character of a replacement, or one escape. Returns the group that it stands for, or
- * else leaves the byte. */
-static int next_in_replacement(const char **at, char *byte)
-{
-    if ((*byte = *(*at)++) != '\\')
-        return *byte == '&' ? 0 : RULE_NO_GROUP;
-    char escaped = *(*at)++;
-    *byte = (char)(escaped == 'n' ? '\n' : escaped == 't' ? '\t' : escaped);
-    return isdigit((unsigned char)escaped) ? escaped - '0' : RULE_NO_GROUP;
-}
-
-static int read_pieces(rule_t *rule, tbox_arena_t *arena)
-{
-    char *text = tbox_arena_new(arena, rule->replacement.size + 1, 1);
-    rule->pieces = tbox_arena_new(arena, rule->replacement.size + 1, sizeof *rule->pieces);
-    if (text == NULL || rule->pieces == NULL)
-        return -1;
-    rule_piece_t *piece = rule->pieces;
-    *piece = (rule_piece_t){{text, 0}, RULE_NO_GROUP};
-    rule->groups_used = 1;
-    for (const char *at = rule->replacement.data; *at != '\0';) {
-        if (at[0] == '\\' &&
-            (at[1] == '\0' || (isalpha((unsigned char)at[1]) && !strchr("nt", at[1]))))
-            return tbox_fail("the replacement has the unknown escape '%.2s'; a backslash is \\\\",
-                             at);
-        int group = next_in_replacement(&at, text);
-        if (group == RULE_NO_GROUP) {
-            text++;
-            piece->text.size++;
-            continue;
-        }
-        if ((size_t)group > tbox_regex_groups(rule->regex))
-            return tbox_fail("the replacement has \\%d, but the search has no such group; with "
-                             "this type, a group is %s",
-                             group, rule->type == RULE_BASIC ? "\\( \\)" : "( )");
-        rule->groups_used = tbox_max(rule->groups_used, (size_t)group + 1);
-        piece++->group = group;
-        *piece = (rule_piece_t){{text, 0}, RULE_NO_GROUP};
-    }
-    rule->piece_count = (size_t)(piece - rule->pieces) + 1;
-    return 0;
-}
-
 int rule_parse(rule_t *rule, tbox_slice_t line, tbox_arena_t *arena)
 {
     static const char form[] = "expected FIELD:TYPE:SEARCH:REPLACEMENT[:OUTPUT]";
@@ -112,5 +67,7 @@ int rule_parse(rule_t *rule, tbox_slice_t line, tbox_arena_t *arena)
     if (!is_regex)
         return 0;
     rule->regex = tbox_regex_new(rule->search.data, rule->type == RULE_EXTENDED);
-    return rule->regex != NULL ? read_pieces(rule, arena) : -1;
+    if (rule->regex == NULL)
+        return -1;
+    return tbox_replacement_parse(&rule->parsed, rule->replacement.data, rule->regex, arena);
 }

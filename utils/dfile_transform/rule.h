@@ -2,18 +2,9 @@
 #ifndef RULE_H
 #define RULE_H
 
-#include "tbox/memory.h"
-#include "tbox/regex.h"
+#include "tbox/replace.h"
 
 typedef enum { RULE_WHOLE, RULE_EVERY, RULE_BASIC, RULE_EXTENDED } rule_type_t;
-
-/* A replacement is a row of pieces: some text, and then perhaps a group of the match. */
-enum { RULE_NO_GROUP = -1, RULE_MOST_GROUPS = 10 };
-
-typedef struct {
-    tbox_slice_t text;
-    int group;
-} rule_piece_t;
 
 /* All the text lives in the arena, and so is padded. */
 typedef struct {
@@ -22,8 +13,7 @@ typedef struct {
     tbox_slice_t search, replacement;
 
     tbox_regex_t *regex; /* these are for B and E */
-    rule_piece_t *pieces;
-    size_t piece_count, groups_used;
+    tbox_replacement_t parsed;
 } rule_t;
 
 /* Whether or not this succeeds, the caller frees any regex. */

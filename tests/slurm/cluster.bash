@@ -9,6 +9,11 @@ on_slurm() {
     job "( launcher slurm ) ( step s $* )"
 }
 
+# in_allocation COMMAND...: runs it here, holding all CPUs of both nodes and a set amount of memory.
+in_allocation() {
+    salloc --quiet -N2 -n4 --mem=600 "$@"
+}
+
 no_records() {
     [[ -z $(find . -name '*.unit-*') ]]
 }

@@ -20,6 +20,20 @@ SH
     no_records
 }
 
+@test "inside an allocation made with --mem, units run side by side" {
+    script meet <<'SH'
+echo "$SLURMD_NODENAME $2" >"$1.node"
+until [ -e 0.node ] && [ -e 1.node ] && [ -e 2.node ] && [ -e 3.node ]; do sleep 0.05; done
+SH
+    job '( launcher slurm )
+         ( step all ( exec ./meet %s ${DFILE_THREADS} ) ( partition 4 ) ( max-processes 4 )
+             ( timeout 30 ) )
+         ( step wide ( exec echo ${DFILE_THREADS} ) ( launcher slurm -c 2 --mem=50 ) ( stdout wide ) )'
+    quietly in_allocation dfile_exec -c job.ctl
+    holds <(sort ./*.node) 'n1 1' 'n1 1' 'n2 1' 'n2 1'
+    holds wide 2
+}
+
 @test "words, variables, files and pipes arrive as they were, and stdin is left alone" {
     lines : 'two words' '$(touch hit)' --help 'a,"b"' >list
     on_slurm '( exec printf "[%%s]" %s : "" ${V} ) ( pipe tr [] <> ) ( pipe awk 1 )
@@ -34,6 +48,7 @@ SH
     script end <<'SH'
 echo "$1" >>ran
 [ -e mended ] && exit
+echo "ending with $1" >&2
 case $1 in
 signal) kill -SEGV $$ ;;
 *) exit "$1" ;;
@@ -46,6 +61,7 @@ SH
     [[ $stderr == *"step s, partition '4' failed with exit code 4; see 4.err"* ]]
     holds <(ends) s,0,0,,succeeded s,3,3,,succeeded s,4,4,,failed s,139,139,,failed \
         s,signal,,11,failed
+    exec_log -s job.log | grep -qx '    ending with 4'
     rm ran
     touch mended
     quietly go

@@ -81,17 +81,18 @@ TaskPlugin=task/none
 JobAcctGatherType=jobacct_gather/none
 JobCompType=jobcomp/filetxt
 JobCompLoc=$dir/jobcomp.log
-# Two CPUs a node, whatever the hardware has.
+# Two CPUs and 1000 MB a node, whatever the hardware has.
 SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
+SelectTypeParameters=CR_CPU_Memory
+DefMemPerCPU=100
 SlurmdParameters=config_overrides
 # Short timeouts keep failure tests quick.
 KillWait=2
 SlurmdTimeout=10
 ReturnToService=2
 SchedulerParameters=batch_sched_delay=0
-NodeName=n1 NodeHostname=$host NodeAddr=127.0.0.1 Port=$((port + 1)) CPUs=2
-NodeName=n2 NodeHostname=$host NodeAddr=127.0.0.1 Port=$((port + 2)) CPUs=2
+NodeName=n1 NodeHostname=$host NodeAddr=127.0.0.1 Port=$((port + 1)) CPUs=2 RealMemory=1000
+NodeName=n2 NodeHostname=$host NodeAddr=127.0.0.1 Port=$((port + 2)) CPUs=2 RealMemory=1000
 PartitionName=test Nodes=n1,n2 Default=YES State=UP
 CONF
     # slurmd loads a cgroup plugin regardless; naming one skips detection.

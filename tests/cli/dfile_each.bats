@@ -249,10 +249,9 @@ takes_over() {
         # A background job is started with INT ignored.
         env --default-signal=INT dfile_each in sh -c '(sleep 600 & echo $! >"$1.pid")
             [ "$1" = daemon ] || { sh -c "sleep 600 & echo \$! >deep.pid; wait" & wait; }' - 3>&- &
-        instance=$!
         eventually test -s deep.pid
-        kill "-$signal" "$instance"
-        wait "$instance" || true
+        kill "-$signal" $!
+        wait $! || true
         eventually ended deep.pid
         eventually ended held.pid
         run ! ended daemon.pid

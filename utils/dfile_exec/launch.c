@@ -126,12 +126,12 @@ static void close_if_open(int *fd)
 /* The program is looked for in the PATH that it will get, which setenv may have changed. */
 static pid_t spawn_in(const scope_t *scope, const tbox_command_t *process)
 {
-    char **own = environ;
-    environ = scope_environment(scope);
+    char **own = environ, **list = scope_environment(scope);
+    environ = list;
     pid_t pid = tbox_spawn(process);
     int cause = errno;
-    free(environ);
     environ = own;
+    free(list);
     errno = cause;
     return pid;
 }

@@ -93,6 +93,7 @@ static void vacate(schedule_t *schedule, slot_t *slot)
     schedule->held.memory -= slot->share.memory;
     unit_free(&slot->unit);
     free(slot->reason);
+    slot->reason = NULL;
 }
 
 /* All units that a signal has stopped have the same reason, so only the first is reported. */

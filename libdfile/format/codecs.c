@@ -48,7 +48,7 @@ const dfile_codec_t dfile_codecs[] = {
     [DFILE_SYNTAX_COUNT] = {"tsv", DFILE_PLAIN, .is_option = true, .suffixes = {".tsv"},
                             .field_separator = '\t'},
     {"psv", DFILE_PLAIN, .is_option = true, .suffixes = {".psv"}, .field_separator = '|'},
-    {NULL},
+    {0},
 };
 
 const char *dfile_format_name(const dfile_format_t *format)

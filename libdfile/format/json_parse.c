@@ -201,7 +201,8 @@ static inline size_t match_number(const char *text, const char *non_digits, size
         end = tbox_next_marked(non_digits, fraction);
         is_wrong |= end == fraction;
     }
-    return is_wrong | ((text[end] | ' ') == 'e') ? 0 : end;
+    is_wrong |= (text[end] | ' ') == 'e';
+    return is_wrong ? 0 : end;
 }
 
 /* Returns the place after the record's separator, with its values; or 0 if it has another shape. */

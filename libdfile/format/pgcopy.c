@@ -32,7 +32,7 @@ static ssize_t cut(dfile_index_t *index)
 /* The record that starts the text, less its newline. Counts its lines. */
 static dfile_span_t find_record(tbox_slice_t text, size_t *line_count)
 {
-    dfile_span_t span = {.line = (uint32_t)*line_count};
+    dfile_span_t span = {.line = (uint32_t)*line_count, .field_count = 1};
     const char *end = text.data - 1, *const last = text.data + text.size - 1;
     do {
         end = memchr(end + 1, '\n', (size_t)(last - end));
@@ -91,10 +91,17 @@ static tbox_slice_t without_cr(const dfile_format_t *format, tbox_slice_t line)
     return line;
 }
 
+static bool is_spaces(tbox_slice_t line, const dfile_format_t *format)
+{
+    return tbox_slice_trim(line).size == 0 &&
+           memchr(line.data, format->field_separator, line.size) == NULL;
+}
+
+/* With one field, or before it is known how many there are, an empty line is a record. */
 static bool is_passed_over(const dfile_index_t *index, tbox_slice_t line)
 {
     return tbox_slice_equal(line, tbox_slice_of("\\.")) ||
-           (line.size == 0 && index->format->tolerant && index->field_count != 1);
+           (index->format->tolerant && index->field_count > 1 && is_spaces(line, index->format));
 }
 
 /* The offset of the first CR that no backslash comes before, or else the line's size. */

@@ -55,6 +55,15 @@ setup() {
     [[ $output == $'1\n3' ]]
 }
 
+@test "a program reads and writes JSON" {
+    quietly ./column -:json to.city <<<'[{"to":{"city":"Oslo"}}, {"id":2}, {"to":{"city":"Bod\u00f8"}}]'
+    [[ $output == $'Oslo\n\nBodø' ]]
+    lines 'call::::call.cfg:call.jsonl:jsonl' 'rounded::::rounded.cfg:%d/rounded.json:json' >dfile.cfg
+    echo '{"seconds":61,"sub":"7","started":"today"}' >call.jsonl
+    CFGPATH=.:$CFGPATH quietly ./round .
+    holds rounded.json '[' '{"sub":"7","started":"today","minutes":"2"}' ']'
+}
+
 @test "each manual page's example prints what the page shows" {
     for page in "$ROOT"/man/*.3; do
         CC="cc $CFLAGS" check_example "$page"

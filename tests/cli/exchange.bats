@@ -24,6 +24,8 @@ load pages
     { seq 999 | sed 's/.*/{"a":&}/'; lines '{"a":0,"b":1}' '{"a":0,"late":2}'; } >in.jsonl
     fails "in.jsonl: record 1001: field 'late': byte 15: *layout=FILE" dcat -o out.csv in.jsonl
     [[ ! -e out.csv ]]
+    [[ $(dcat -f a in.jsonl | wc -l) == 1001 ]]
+    fails "field 'late'" dfile_flow -i in.jsonl -o out.csv '( drop b )'
     lines a late >wide.cfg
     echo 'wide::::wide.cfg:in.jsonl:jsonl' >dfile.cfg
     [[ $(dcat wide | tail -n 1) == '0|2' ]]
@@ -73,6 +75,34 @@ print(*(r["v"] for path in sys.argv[1:] for r in json.load(open(path))), sep="\n
     holds none.json '[' ']'
 }
 
+@test "a computed field is a JSON number, and the fields that a job passes over are still checked" {
+    lines '{"k":"a","x":[1],"v":1.5,"y":"\n"}' '{"k":"a","x":[],"v":2,"y":""}' '{"k":"b","x":0,"v":null,"y":""}' >in.jsonl
+    dfile_flow -i in.jsonl -o -:jsonl '( compute ( twice ( * $v 2 ) ) ) ( keep v twice )' >got
+    holds got '{"v":1.5,"twice":3}' '{"v":2,"twice":4}' '{"v":null,"twice":null}'
+    echo '{"k":"b","x":0,"v":1,"y":"\q"}' >>in.jsonl
+    fails "record 4: field 'y'" dfile_flow -i in.jsonl -o out.csv '( keep k )'
+}
+
+@test "every tool gives the same records in these formats as in CSV" {
+    local commands=('dfile_sort -k v.d -i IN -o OUT' 'dfile_join -k k -i keys.csv -j IN -f v -o OUT'
+        'dfile_join -H -k k -i IN -j keys.csv -o OUT' 'dfile_agfunc -k k -M v,v -i IN -o OUT'
+        'dfile_unique -k k -i IN -o OUT' 'dfile_transform -c rules -i IN -o OUT'
+        'dfile_diff -k k -i old.csv -j IN -a OUT' 'dfile_apply -k k -i old.csv -n IN -o OUT')
+    { echo k,v; seq -f '%04.0f,"a ""b"" \ ø"' 2 2000; } >in.csv
+    { echo k; seq -f %04.0f 2 3 2000; } >keys.csv
+    lines k,v 0001,old >old.csv
+    echo 'v:S:b:x:' >rules
+    for suffix in jsonl json.gz pgcopy:header; do
+        dcat -o "in.$suffix" in.csv
+        for command in "${commands[@]}"; do
+            local as_csv=${command/IN/in.csv} in_format=${command/IN/in.$suffix}
+            ${as_csv/OUT/want.csv}
+            DFILE_BLOCK_SIZE=3000 ${in_format/OUT/out.$suffix}
+            dcat -o - "out.$suffix" | cmp - want.csv
+        done
+    done
+}
+
 @test "JSON Lines and COPY text can be appended to; the others say what to do" {
     lines a,b 1,x >in.csv
     printf '{"b":"old","a":"0"}' >out.jsonl
@@ -96,6 +126,9 @@ print(*(r["v"] for path in sys.argv[1:] for r in json.load(open(path))), sep="\n
     dcat -o -:pgcopy,header,sep=, -- -:jsonl <<<'{"n":1,"t":"a,\\\r"}'$'\n{}' >got
     holds got n,t '1,a\,\\\r' '\N,'
     [[ $(dcat -f t -o -:jsonl ./got:pgcopy,header,sep=, | head -n 1) == '{"t":"a,\\\r"}' ]]
+    [[ $(dcat -- -:pgcopy <<<$'\n\nx') == $'\n\nx' ]]
+    [[ $(dcat -- -:pgcopy <<<$'1\t2\n  \n\t\n') == $'1|2\n|' ]]
+    fails 'record 1: byte 4: a CR' dcat -- -:pgcopy <<<$'1\t2\r3\t4'
     fails 'record 2: too few fields' dcat -- -:pgcopy <<<$'1\t2\n3'
     fails 'record 2: byte 2: a CR' dcat -o /dev/null -- -:pgcopy <<<$'1\n2\r3'
     fails 'record 1: field t: *NUL' dcat -o out.pgcopy -- -:jsonl <<<'{"t":"\u0000"}'

@@ -162,6 +162,35 @@ print(ascii(eval(sys.argv[1])))' "$1"
     [[ $(json 's["s"]["units"][0]["stderr"].split()[::19]' job.log) == "['99981', '100000']" ]]
 }
 
+@test "the counts of a unit's tools reach the log, from any depth and directory" {
+    lines k 1 2 3 >a.csv
+    mkdir sub
+    cat >job.ctl <<'END'
+( job j ( step s ( partition 2 )
+    ( exec sh -c "cd sub; dcat -x '( where ( > $k %s ) )' -o - ../a.csv" )
+    ( pipe dfile_sort -k k -i - -o %s.csv ) ) )
+END
+    quietly dfile_exec -c job.ctl -l logs/job.log
+    holds <(ls -A logs) job.log
+    holds <(exec_log -s logs/job.log | awk '$3 ~ /^d/ { $1 = $2 = ""; print }' | sort) \
+        '  dcat - 0 - 5 -' '  dcat 6 1 0 - ../a.csv' \
+        '  dfile_sort - 0 - 5 0.csv and 1 more' '  dfile_sort 5 0 0 - -'
+    [[ $(json 'sorted(c.get("written", 0) for c in s["s"]["units"][1]["counts"])' logs/job.log) == \
+        '[0, 0, 2, 2]' ]]
+}
+
+@test "a frozen log with dependencies, counts, stderr and a fingerprint" {
+    cat "$ROOT/tests/frozen/job-details.log" >job.log
+    [[ $(json '[(n, s[n]["after"], s[n]["critical"]) for n in s]' job.log) == \
+        "[('slow', [], True), ('copy', [], False), ('last', ['slow', 'copy'], True)]" ]]
+    exec_log -H job.log >page
+    for text in '<b>slow &rarr; last</b>' 'after slow, copy' 'no rates' 'b.0.csv<small> and 1 more'; do
+        grep -qF "$text" page
+    done
+    echo '( job j ( step slow ( exec sleep 0.3 ) ( reads absent ) ) )' >job.ctl
+    exits 0 'already done' dfile_exec -c job.ctl -l job.log
+}
+
 @test "a daemon's stderr outlasts its unit and the runner" {
     echo '( job j ( step s ( exec sh -c "(until [ -e go ]; do sleep 0.02; done; echo late >&2) &" ) ) )' \
         >job.ctl

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "counts.h"
 #include "engines.h"
 #include "tbox/pipeline.h"
 #include "where/filter.h"
@@ -247,16 +248,14 @@ static void publish(void)
     free(writers);
 }
 
-static void print_counts(const opened_t *opened)
+static void report_counts(const opened_t *opened)
 {
     if (opened->writer != NULL) {
         dfile_write_counts_t counts = dfile_writer_counts(opened->writer);
-        fprintf(stderr, "%s written=%" PRIu64 " filtered=%" PRIu64 "\n", opened->name,
-                counts.written, counts.filtered);
+        tool_count_output(opened->name, counts.written, counts.filtered);
     } else {
         dfile_read_counts_t counts = opened->input.counts;
-        fprintf(stderr, "%s read=%" PRIu64 " filtered=%" PRIu64 " rejected=%" PRIu64 "\n",
-                opened->name, counts.read, counts.filtered, counts.rejected);
+        tool_count_input(opened->name, counts.read, counts.filtered, counts.rejected);
     }
 }
 
@@ -264,8 +263,7 @@ static void finish_opened(opened_t *opened)
 {
     for (size_t i = 0; i < TBOX_COUNT(opened->filters); i++)
         where_free(opened->filters[i]);
-    if (tool_settings.stats)
-        print_counts(opened);
+    report_counts(opened);
     dfile_writer_close(opened->writer);
     tbox_strings_free(&opened->input.paths);
     if (!opened->borrowed)

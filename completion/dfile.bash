@@ -69,5 +69,5 @@ _dfile_complete() {
 }
 
 complete -o default -F _dfile_complete dcat dfile2fixed dfile_agfunc dfile_apply \
-    dfile_cache_create dfile_diff dfile_each dfile_exec dfile_info dfile_join dfile_partition \
-    dfile_sort dfile_transform dfile_unique exec_log fixed2dfile nsplit
+    dfile_cache_create dfile_diff dfile_each dfile_exec dfile_flow dfile_info dfile_join \
+    dfile_partition dfile_sort dfile_transform dfile_unique exec_log fixed2dfile nsplit

@@ -352,3 +352,8 @@ void dfile_entry_free(dfile_entry_t *entry)
     tbox_arena_free(&entry->arena);
     free(entry);
 }
+
+bool dfile_entry_has_controls(const dfile_entry_t *entry)
+{
+    return dfile_schema_has_controls(entry->schema);
+}

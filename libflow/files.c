@@ -160,6 +160,7 @@ flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile)
         (opened->reader = open_reader(opened, 0, input->paths.count, flow_threads(run))) == NULL ||
         take_layout(opened, dfile, entry->layout) < 0)
         return NULL;
+    input->must_end = dfile_entry_has_controls(entry);
     if (run->opened_count > FEW_READERS)
         flow_rest_input(input);
     return input;
@@ -178,6 +179,14 @@ dfile_reader_t *flow_input_reader(flow_input_t *input)
     if (opened->reader == NULL)
         opened->reader = open_reader(opened, 0, input->paths.count, flow_threads(opened->run));
     return equip_reader(opened, opened->reader);
+}
+
+void flow_use_filters(const flow_input_t *input, bool used[])
+{
+    const flow_opened_t *opened = (const flow_opened_t *)input;
+    for (size_t i = 0; i < TBOX_COUNT(opened->filters); i++)
+        if (opened->filters[i] != NULL)
+            where_uses(opened->filters[i], used);
 }
 
 dfile_reader_t *flow_member_reader(flow_input_t *input, size_t index, unsigned threads)

@@ -107,13 +107,11 @@ flow_stream_t *flow_parse_source(flow_parser_t *parser, const sexpr_t *word)
     if (chain != NULL)
         return chain->end;
 
-    flow_stream_t *stream = NULL;
-    if (ends->read_named != NULL &&
-        ends->read_named(ends->context, parser->run, name, &stream) != 0)
-        return placed(word, stream);
+    if (ends->read_named != NULL)
+        return placed(word, ends->read_named(ends->context, name));
     const char *filter = parser->is_reading ? ends->input_filter : NULL;
     const flow_dfile_t dfile = flow_dfile(parser->run, name, filter);
-    stream = flow_read(parser->run, flow_open_input(parser->run, &dfile));
+    flow_stream_t *stream = flow_read(parser->run, flow_open_input(parser->run, &dfile));
     if (stream == NULL && parser->chains[0].name != NULL &&
         find_chain(parser, parser->chain_count, name) != NULL)
         tbox_set_error("the stream %s is not defined until later; move it up",
@@ -170,9 +168,8 @@ flow_stream_t *flow_parse_target(flow_parser_t *parser, const sexpr_t *word, flo
     const char *name = sexpr_atom(word, "a dfile's name");
     if (name == NULL)
         return NULL;
-    const int taken = ends->write_named ? ends->write_named(ends->context, stream, name) : 0;
-    if (taken != 0)
-        return placed(word, taken > 0 ? stream : NULL);
+    if (ends->write_named != NULL)
+        return placed(word, ends->write_named(ends->context, stream, name));
     const flow_dfile_t dfile = flow_dfile(parser->run, name, NULL);
     return placed(word, flow_write_dfile(stream, &dfile));
 }
@@ -195,8 +192,7 @@ static int bind_step(flow_parser_t *parser, chain_t *chain, const sexpr_t *claus
     if (run->step_count > MOST_STEPS)
         return sexpr_fail(clause, "there are more steps than the limit of %d", MOST_STEPS);
     if (!syntax->starts_stream && chain->end == NULL) {
-        if (parser->input == NULL &&
-            !(parser->input = parser->ends.read(parser->ends.context, run)))
+        if (parser->input == NULL && !(parser->input = parser->ends.read(parser->ends.context)))
             return -1;
         chain->end = parser->input;
     }

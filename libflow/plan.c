@@ -140,10 +140,11 @@ static int start_use(flow_stream_t *stream)
         flow_use_all(stream);
         stream->place_used = true;
     }
+    stream->place_used |= stream->step->run->rejects != NULL; /* a reject says where it was */
     return stream->used != NULL ? 0 : -1;
 }
 
-/* Needs flow from the last step back to the first. */
+/* What is needed is worked out from the last step back to the first. */
 int flow_prepare(flow_run_t *run)
 {
     for (size_t i = 0; i < run->step_count; i++)

@@ -59,6 +59,7 @@ struct flow_run {
 /* A copy of a file's name that lasts as long as the run. Any thread may call it. */
 const char *flow_keep_name(flow_run_t *run, const char *name);
 
+void flow_use_filters(const flow_input_t *input, bool used[]);
 flow_opened_t *flow_find_output(const flow_run_t *run, const dfile_writer_t *writer);
 
 /* Makes the edge the stream's last. */

@@ -29,6 +29,8 @@ const flow_syntax_t *flow_find_syntax(const sexpr_t *clause)
         sexpr_fail(clause, "expected a step in parentheses, such as ( where CONDITION )");
         return NULL;
     }
+    if (tbox_sexpr_refuse_data(&clause->items[0], "step") < 0)
+        return NULL;
     const char *names[TBOX_COUNT(steps) + 1] = {0};
     for (size_t i = 0; i < TBOX_COUNT(steps); i++)
         names[i] = steps[i].rule.keyword;

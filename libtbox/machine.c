@@ -108,6 +108,17 @@ int tbox_default_threads(void)
     return (int)threads;
 }
 
+int tbox_default_memory(size_t *size)
+{
+    const char *setting = getenv("DFILE_MEMORY");
+    *size = 0;
+    if (setting != NULL && setting[0] != '\0' && tbox_parse_size(tbox_slice_of(setting), size) < 0)
+        return tbox_fail_within("DFILE_MEMORY");
+    if (*size == 0)
+        *size = tbox_memory_size() / 4;
+    return 0;
+}
+
 double tbox_now(void)
 {
     struct timespec now;

@@ -213,7 +213,8 @@ static int compile_call(const compiler_t *compiler, const sexpr_t *call, char wa
 {
     const where_scope_t *scope = compiler->scope;
     const sexpr_t *name = &call->items[0];
-    if (sexpr_atom(name, wanted == 'c' ? "the operator's name" : "the function's name") == NULL)
+    if (sexpr_atom(name, wanted == 'c' ? "the operator's name" : "the function's name") == NULL ||
+        tbox_sexpr_refuse_data(name, "function") < 0)
         return -1;
     for (size_t i = 0; scope->supplied_names != NULL && scope->supplied_names[i] != NULL; i++)
         if (sexpr_is(name, scope->supplied_names[i]))

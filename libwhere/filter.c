@@ -95,7 +95,7 @@ int where_narrow(where_t *where, dfile_batch_t *batch)
     workspace_t *workspace = borrow(where);
     if (workspace == NULL)
         return -1;
-    dfile_origin_t origin;
+    dfile_origin_t origin = {0};
     dfile_frame_t frame = {.layout = where->layout, .stack = &workspace->stack, .origin = &origin};
     const bool done =
         dfile_frame_view(&frame, batch) == 0 && where_select(where->condition, &frame, NULL) == 0;
@@ -104,6 +104,11 @@ int where_narrow(where_t *where, dfile_batch_t *batch)
         return -1;
     batch->count = frame.count;
     return dfile_origin_check(&origin);
+}
+
+void where_uses(const where_t *where, bool used[])
+{
+    where_expression_uses(where->condition, used);
 }
 
 void where_warn(where_t *where)

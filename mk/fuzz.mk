@@ -14,13 +14,12 @@ FUZZED_json := $(OBJ)/tests/fuzz/notes.o
 FUZZED_job_control := $(call parts,dfile_exec)
 FUZZED_job_log := $(call parts,exec_log)
 FUZZED_join_control := $(call parts,dfile_join)
-FUZZED_partition := $(call parts,dfile_partition)
 FUZZED_records := $(OBJ)/tests/fuzz/notes.o
 FUZZED_rules := $(call parts,dfile_transform)
 FUZZED_sort_control := $(call parts,dfile_sort)
 
 # Calls that a target or the harness takes over.
-FUZZ_WRAPPED := calloc realloc free tbox_region_reserve tbox_region_free tool_die files_create
+FUZZ_WRAPPED := calloc realloc free tbox_region_reserve tbox_region_free tool_die flow_files_create
 
 ifeq ($(OUT),build/fuzz/)
 $(FUZZERS): $(OUT)%: $(OBJ)/tests/fuzz/%.o $(OBJ)/tests/fuzz/harness.o $$(FUZZED_$$*) $(COMMON) \

@@ -7,15 +7,14 @@
 /* Where a flow's open ends lead. */
 typedef struct {
     /* Makes the stream that bare steps read. */
-    flow_stream_t *(*read)(void *context, flow_run_t *run);
+    flow_stream_t *(*read)(void *context);
 
     /* Takes the last stream. `written` says that it ends in a write step. */
     int (*write)(void *context, flow_stream_t *stream, bool written);
 
-    /* Optional. They are offered each name that would be opened as a dfile, and return 1 if they
-     * have taken it, 0 if not, or -1. */
-    int (*read_named)(void *context, flow_run_t *run, const char *name, flow_stream_t **stream);
-    int (*write_named)(void *context, flow_stream_t *stream, const char *name);
+    /* Optional: in place of opening a dfile that the text names, and reading or writing it. */
+    flow_stream_t *(*read_named)(void *context, const char *name);
+    flow_stream_t *(*write_named)(void *context, flow_stream_t *stream, const char *name);
     void *context;
 
     const char *input_filter; /* for the dfiles that ( read ) names; or NULL */

@@ -222,6 +222,10 @@ int flow_scatter(flow_scatter_t *scatter, tbox_stack_t *stack, const uint32_t pa
 uint64_t *flow_scatter_keys(flow_scatter_t *scatter, const dfile_frame_t *frame,
                             const dfile_keys_t *keys, size_t partition_count);
 
+/* For a step that puts records in the order of a key: warns once, through `warned`, if the first
+ * records suggest that bytes are not the order that was meant. */
+void flow_doubt_order(const dfile_key_t *key, const dfile_frame_t *frame, atomic_bool *warned);
+
 /* The frame's keys, by position: its reader's if those are the same, or else encoded in `own`. The
  * frame may lose records, as dfile_key_encode_frame says. Only for a step's first stage. */
 const dfile_keys_t *flow_keys(const flow_step_t *step, flow_work_t *work, const dfile_key_t *key,

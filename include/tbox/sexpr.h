@@ -47,6 +47,10 @@ const sexpr_t *tbox_sexpr_next_clause(const sexpr_t *list, const char *keyword,
 /* The text of an atom. For a list it fails with "expected WHAT". */
 const char *tbox_sexpr_atom(const sexpr_t *node, const char *what);
 
+/* Fails if the word came from a variable, and so may not name a `kind`, such as a step. Such a word
+ * has text, yet is neither bare nor quoted. */
+int tbox_sexpr_refuse_data(const sexpr_t *node, const char *kind);
+
 /* The index of the keyword that the node is, in a list that ends with NULL. */
 int tbox_sexpr_choose(const sexpr_t *node, const char *kind, const char *const keywords[]);
 

@@ -1,4 +1,5 @@
 /* The read step puts a reader's own stages at the head of its pipeline. */
+#include "../state.h"
 #include "flow/steps.h"
 
 typedef struct {
@@ -51,7 +52,7 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
         return 0;
     if ((self->reader = flow_input_reader(self->input)) == NULL)
         return -1;
-    if (!step->output.rest_used && self->input->filter.narrow == NULL)
+    if (!step->output.rest_used)
         dfile_reader_use_fields(self->reader, step->output.used);
     const size_t count = dfile_reader_stages(self->reader, self->stages);
     for (size_t i = 0; i < count; i++)
@@ -66,6 +67,7 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
 
 static int use(flow_step_t *step)
 {
+    flow_use_filters(((read_t *)step)->input, step->output.used);
     if (step->output.order != NULL)
         flow_use_key(&step->output, step->output.order);
     return 0;
@@ -93,6 +95,7 @@ flow_stream_t *flow_read(flow_run_t *run, flow_input_t *input)
     if (self == NULL)
         return NULL;
     self->input = input;
+    self->step.sees_all = input->must_end;
     self->step.label = input->name;
     self->step.output.layout = input->layout;
     self->step.output.order = input->order;

@@ -20,6 +20,7 @@ typedef struct {
     tbox_sorter_t *sorter;
     unsigned member_threads;
     bool is_sorted;
+    atomic_bool has_doubted;
 
     bool holds_encoded;
     flow_packing_t packing; /* otherwise */
@@ -96,10 +97,11 @@ static int start(flow_step_t *step)
 
 static int store(flow_step_t *step, flow_work_t *work)
 {
-    const sort_t *self = (sort_t *)step;
+    sort_t *self = (sort_t *)step;
     const flow_sort_source_t *source = &self->sources[self->current];
     state_t *state = work->state;
     dfile_frame_t *frame = &work->frame;
+    flow_doubt_order(source->key, frame, &self->has_doubted);
     if (dfile_key_encode_frame(source->key, frame, &state->keys) < 0)
         return -1;
     if (frame->count == 0)

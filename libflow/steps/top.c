@@ -22,7 +22,7 @@ typedef struct {
     flow_ranking_t *rankings;
     size_t ranking_count, ranking_memory;
     tbox_sorter_t *sorter;
-    atomic_bool has_surplus;
+    atomic_bool has_surplus, has_doubted;
 
     bool is_sorted;
     tbox_buffer_t last_key; /* these two are for dropping the surplus */
@@ -84,9 +84,10 @@ static int encode_keys(const top_t *self, dfile_frame_t *frame, state_t *state)
 
 static int prepare(flow_step_t *step, flow_work_t *work)
 {
-    const top_t *self = (top_t *)step;
+    top_t *self = (top_t *)step;
     state_t *state = work->state;
     dfile_frame_t *frame = &work->frame;
+    flow_doubt_order(self->order, frame, &self->has_doubted);
     if (encode_keys(self, frame, state) < 0 || flow_pack(&self->packing, frame, &state->packed) < 0)
         return -1;
     state->hashes = flow_scatter_keys(&state->scatter, frame, &state->keys, self->ranking_count);

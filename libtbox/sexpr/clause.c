@@ -21,6 +21,13 @@ const char *tbox_sexpr_atom(const sexpr_t *node, const char *what)
     return node->text;
 }
 
+int tbox_sexpr_refuse_data(const sexpr_t *node, const char *kind)
+{
+    if (node->text == NULL || node->quoted || node->bare == strlen(node->text))
+        return 0;
+    return tbox_sexpr_fail(node, "a variable is data, and cannot be a %s's name", kind);
+}
+
 int tbox_sexpr_choose(const sexpr_t *node, const char *kind, const char *const keywords[])
 {
     if (node->text == NULL)
@@ -51,6 +58,8 @@ int tbox_sexpr_check_clause(const sexpr_t *clause, const sexpr_rule_t rules[])
     const char *keywords[MOST_RULES + 1] = {0};
     for (size_t i = 0; i < MOST_RULES && rules[i].keyword != NULL; i++)
         keywords[i] = rules[i].keyword;
+    if (tbox_sexpr_refuse_data(&clause->items[0], "clause") < 0)
+        return -1;
     int index = tbox_sexpr_choose(&clause->items[0], "clause", keywords);
     if (index < 0)
         return -1;

@@ -16,13 +16,26 @@ setup_file() {
 setup() {
     common_setup
     export CFGPATH=$ROOT/cfg/api EXAMPLE=$PWD
-    ln -s "$BATS_FILE_TMPDIR"/{round,column} .
+    ln -s "$BATS_FILE_TMPDIR"/{round,column,luhn} .
 }
 
 @test "the examples show the right answers" {
     awk -F '|' '{ print $1, $2, int(($4 + 59) / 60) }' "$ROOT/cfg/api/call.dat" >expected
     awk -F '|' '$3 == "ROAM" { print $1 }' "$ROOT/cfg/api/call.dat" >>expected
     grep '^[0-9]' "$BATS_FILE_TMPDIR/shown" | tr -s ' ' | diff -u expected -
+}
+
+@test "a program feeds a flow, gives it a function, and reads its results" {
+    grep -qx 'card 79927398710 x2' "$BATS_FILE_TMPDIR/shown"
+    # One number in each ten has the right last digit.
+    seq 1000 99999 | xargs -x -s 1000000 ./luhn >wrong
+    [[ $(wc -l <wrong) == 89100 ]]
+    run --separate-stderr ./luhn 18 'x,"y'
+    [[ $status == 1 && -z $output && $stderr == *'where: '*'record 2'*'not all digits'* ]]
+    mkdir "$TMPDIR/odd %x [1]:\${a}"
+    [[ $(TMPDIR="$TMPDIR/odd %x [1]:\${a}" ./luhn 18 19) == '19 x1' ]]
+    rmdir "$TMPDIR"/odd*
+    no_temporary_files
 }
 
 @test "a large file is read, filtered and written as awk would" {

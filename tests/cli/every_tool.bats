@@ -1,11 +1,14 @@
 #!/usr/bin/env bats
 # One table of commands, against each kind of trouble.
+# shellcheck disable=SC2016 # $fields are the flow's
 load common
 
 # Each reads IN, and writes OUT with the fields k and v; %p is always 0. The text tools take the same
 # files as plain lines.
 RECORD_TOOLS=(
     'dcat -o OUT IN'
+    'dfile_flow -c stream.flow -i IN -o OUT'
+    'dfile_flow --memory 1M -c hold.flow -i IN -o OUT'
     'dfile_sort -k k -i IN -o OUT'
     'dfile_sort --memory 1M -k k -i IN -o OUT'
     'dfile_sort -k k -m IN -o OUT'
@@ -40,6 +43,8 @@ setup() {
     seq -f %06.0f 40000 >keys.dat
     sed 's/$/|some_value/' keys.dat >in.dat
     : >none.dat
+    echo '( where ( not ( empty $k ) ) ) ( compute ( v ( coalesce $v $k ) ) )' >stream.flow
+    echo '( unique k ) ( top 1 ( by k ) ( order v ) ) ( sort k ) ( last 99999 )' >hold.flow
     echo 'v:S:absent:x:' >rules
     lines k:0:6: v:7:10: >read.ctl
     lines k:0:6: v:6:10: >write.ctl

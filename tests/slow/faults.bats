@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The fault sweep: see tests/fault/sweep.py.
+# shellcheck disable=SC2016 # $fields are the flow's
 load ../fault/scene
 
 COMMANDS=(
@@ -7,6 +8,8 @@ COMMANDS=(
     'dcat -x filter -o out/new/a.tsv awkward.csv'
     'dcat --rejects out/b.csv -o out/a.csv.gz:archive=out/kept members'
     'dcat -o out/a.csv.zst:encoding=UTF-16LE packed'
+    'dfile_flow -c streams.flow -i in.csv -o out/a.csv --rejects out/b.csv'
+    'dfile_flow --memory 1K -c holds.flow -i in.csv -p'
     'dfile_sort -k v.d.n -i in.csv -o out/a.csv'
     'dfile_sort --memory 1K -k k -i in.csv -m sorted.csv -o out/a.csv'
     'dfile_sort --append --rejects out/b.csv -k k -i in.csv -o out/a.csv'
@@ -38,6 +41,11 @@ prepare_inputs() {
     lines 'K,v' '"a,""b""",1' 'c1d,2' '"x' 'y",3' >awkward.csv
     # shellcheck disable=SC2016 # the fields are the filter's
     echo '( where ( or ( like $k "c[0-9]d" ) ( in $v ( 1 9 ) ) ) )' >filter
+    cat >streams.flow <<'END'
+( stream a ( compute ( w ( round ( / $v 3 ) 2 ) ) ) ( divert ( > $v 55 ) out/0.csv ) ( check ( >= $w 0 ) ) )
+( stream b ( from a a ) ( unpivot n x v w ) ( write out/p%p.csv ( partition-by n ) ) ( limit 9 ) )
+END
+    echo '( unique v ) ( top 2 ( by k ) ( order v.n ) ) ( sample 30 ) ( sort v ) ( last 20 )' >holds.flow
     lines v,k 1,a bad >m1.csv
     gzip <in.csv >m2.csv.gz
     # The pattern has no directory: with one, glibc 2.36's glob aborts if a certain malloc fails.

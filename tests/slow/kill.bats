@@ -1,9 +1,13 @@
 #!/usr/bin/env bats
-# kill -9 at 1,000 seeded moments (see tests/fault/kill.py), and trouble between the renames.
+# kill -9 at seeded moments (see tests/fault/kill.py), and trouble between the renames.
 load ../fault/scene
 
 @test "kill -9 during a sort that spills" {
     kill.py 250 dfile_sort --memory 1K -k k -i in.csv -o out/a.csv
+}
+
+@test "kill -9 during a flow with several outputs" {
+    kill.py 100 dfile_flow --memory 1K -i in.csv -o out/a.csv '( write out/b.csv ) ( unique k ) ( sort k.d.n )'
 }
 
 @test "kill -9 during an append" {

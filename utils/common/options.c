@@ -7,7 +7,7 @@
 #include "tbox/machine.h"
 #include "tbox/text.h"
 
-enum { MOST_OPTIONS = 48, HELP_COLUMN = 28, DEFAULT_MEMORY_SHARE = 4 };
+enum { MOST_OPTIONS = 48, HELP_COLUMN = 28 };
 
 enum {
     THREADS = 1024,
@@ -340,12 +340,8 @@ void tool_read_options(void)
 
 size_t tool_memory(void)
 {
-    const char *setting = getenv("DFILE_MEMORY");
-    if (memory == 0 && setting != NULL && setting[0] != '\0' &&
-        tbox_parse_size(tbox_slice_of(setting), &memory) < 0)
-        tool_fail("DFILE_MEMORY: %s", tbox_error());
     if (memory == 0)
-        memory = tbox_memory_size() / DEFAULT_MEMORY_SHARE;
+        tool_check(tbox_default_memory(&memory));
     return memory;
 }
 

@@ -1,4 +1,5 @@
 /* dfile_flow: runs a whole job in one process. */
+#include "dfile/mark.h"
 #include "flow/parse.h"
 #include "front.h"
 #include "tbox/text.h"
@@ -28,13 +29,15 @@ static const tool_t tool = {
 };
 
 typedef struct {
+    flow_run_t *run;
     tbox_strings_t inputs;
     bool has_read_inputs;
 } command_t;
 
-static flow_stream_t *read_inputs(void *context, flow_run_t *run)
+static flow_stream_t *read_inputs(void *context)
 {
     command_t *command = context;
+    flow_run_t *run = command->run;
     const size_t count = tbox_max(command->inputs.count, 1);
     flow_stream_t **streams = tool_need(flow_allocate(run, count, sizeof *streams));
     for (size_t i = 0; i < count; i++) {
@@ -87,11 +90,13 @@ int main(int argc, char *argv[])
             tool_check(tbox_strings_add(&command.inputs, tbox_slice_of(optarg)));
     if (tool_given('p') && tool_given('o'))
         tool_usage_error("-p is for printing; with -o, the dfile has its own format");
+    if (tool_given('p') || tool_given(OPTION_EXPLAIN)) /* these are for people to read */
+        dfile_forget_expected_outputs();
     tbox_buffer_t text = {0};
     load_text(argv + optind, &text);
 
     const bool explains = tool_given(OPTION_EXPLAIN);
-    flow_run_t *run = explains ? front_start_dry() : front_start();
+    flow_run_t *run = command.run = explains ? front_start_dry() : front_start();
     const flow_ends_t ends = {read_inputs, write_output, .context = &command,
                               .input_filter = tool_settings.input_filter};
     flow_parser_t *parser = front_need(

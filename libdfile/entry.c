@@ -304,7 +304,7 @@ static int read_path(dfile_draft_t *draft, const char *name)
     tbox_slice_t path = path_in(name);
     const char *options = name + path.size + (name[path.size] == ':');
     if (dfile_entry_keep(entry, &entry->path, path) < 0 ||
-        dfile_read_options(draft, tbox_slice_of(options)) < 0)
+        read_options(draft, tbox_slice_of(options)) < 0)
         return -1;
     entry->name = entry->path;
     const dfile_codec_t *implied =

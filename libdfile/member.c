@@ -207,7 +207,7 @@ static int guess_separator(dfile_member_t *member, const dfile_entry_t *entry)
 static int inspect_fixed(dfile_member_t *member, const dfile_format_t *format)
 {
     size_t length = dfile_record_length(format);
-    if (length == 0 || !format->tolerant)
+    if (format->syntax != DFILE_FIXED || !format->tolerant)
         return 0;
     while (unread(member).size < tbox_min(3 * length, DFILE_LONGEST_RECORD) && !member->exhausted)
         if (look_further(member) < 0)

@@ -34,8 +34,8 @@ size_t dfile_fixed_line_size(const dfile_format_t *format, tbox_slice_t text);
 /* The size of the line end that the text ends in, a CR included; or 0. */
 size_t dfile_fixed_line_end_size(const dfile_format_t *format, tbox_slice_t text);
 
-/* For records of a stated length: given a file's first bytes, fails if they are lines that do not
- * fit that length. Returns the size of the line end that each record must have. */
+/* Given a file's first bytes, fails if they are lines that do not fit the format. Returns the size
+ * of the line end that each record of a stated length must have. */
 ssize_t dfile_fixed_inspect(const dfile_format_t *format, tbox_slice_t head);
 
 /* Where bytes are counted: given a file's last, of which `whole` are whole records, completes or

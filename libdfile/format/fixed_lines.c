@@ -73,19 +73,25 @@ static lines_t survey_lines(const dfile_format_t *format, tbox_slice_t text)
     return lines;
 }
 
+static int refuse_characters(size_t line, size_t bytes, size_t characters)
+{
+    return tbox_fail("line %zu has %zu bytes but %zu characters, line end included; lengths count "
+                     "bytes, so convert the file to an encoding with one byte to a character, as "
+                     "with iconv -t LATIN1",
+                     line, bytes, characters);
+}
+
 static int refuse_misfit(const dfile_fixed_t *fixed, const lines_t *lines)
 {
     if (lines->misfit.bytes > lines->misfit.characters)
-        return tbox_fail("line %zu has %zu bytes but %zu characters, line end included, and a "
-                         "record has %zu bytes; lengths count bytes, so convert the file to an "
-                         "encoding with one byte to a character, as with iconv -t LATIN1",
-                         lines->misfit.number, lines->misfit.bytes, lines->misfit.characters,
-                         fixed->length);
+        return refuse_characters(lines->misfit.number, lines->misfit.bytes,
+                                 lines->misfit.characters);
     const char *remedy = fixed->from_layout ? "give the option record=line"
                                             : "correct the record length, or give none";
     if (lines->bytes > 0)
-        return tbox_fail("the file has lines of %zu bytes, line end included, not records of %zu; %s",
-                         lines->bytes, fixed->length, remedy);
+        return tbox_fail(
+            "the file has lines of %zu bytes, line end included, not records of %zu; %s",
+            lines->bytes, fixed->length, remedy);
     return tbox_fail("line %zu has %zu bytes, line end included, and a record has %zu; %s",
                      lines->misfit.number, lines->misfit.bytes, fixed->length, remedy);
 }
@@ -105,9 +111,27 @@ static bool are_misfits(const dfile_fixed_t *fixed, const lines_t *lines, size_t
            (fixed->from_layout && lines->longest <= fixed->length + strlen("\r\n"));
 }
 
+/* Lines that are alike in characters and not in bytes were laid out by characters. That matters if
+ * one of several bytes has pushed the end of the fields along. */
+static int inspect_lines(const dfile_format_t *format, tbox_slice_t text)
+{
+    const lines_t lines = survey_lines(format, text);
+    if (lines.characters <= format->fixed->extent || lines.bytes > 0)
+        return 0;
+    for (size_t number = 1, size; (size = dfile_fixed_line_size(format, text)) > 0; number++) {
+        for (size_t at = 1; at <= format->fixed->extent && size > lines.characters; at++)
+            if ((text.data[at] & 0xc0) == 0x80)
+                return refuse_characters(number, size, lines.characters);
+        text = tbox_slice_from(text, size);
+    }
+    return 0;
+}
+
 ssize_t dfile_fixed_inspect(const dfile_format_t *format, tbox_slice_t head)
 {
     const dfile_fixed_t *fixed = format->fixed;
+    if (fixed->length == 0)
+        return fixed->from_layout ? 0 : inspect_lines(format, head);
     const size_t spare = fixed->length - fixed->extent;
     size_t end_size = /* a lone record may lack its line end */
         head.size < fixed->length
@@ -123,7 +147,9 @@ bool dfile_fixed_complete(dfile_index_t *index, size_t whole)
     const dfile_format_t *format = index->format;
     tbox_slice_t rest = tbox_slice_from(dfile_index_bytes(index), whole);
     const size_t end_size = dfile_fixed_due_line_end(index);
-    if (rest.size + end_size == format->fixed->length &&
+    if (rest.size == 1 && dfile_ends_in_ctrl_z(format, rest))
+        rest.size = 0;
+    if (rest.size > 0 && rest.size + end_size == format->fixed->length &&
         (!format->tolerant || dfile_fixed_line_end_size(format, rest) == 0)) {
         if (end_size > 1)
             index->base[index->end++] = '\r';

@@ -207,7 +207,9 @@ static inline tbox_slice_t dfile_separator_of(const dfile_format_t *format)
 /* Old DOS programs end a text file so. */
 static inline bool dfile_ends_in_ctrl_z(const dfile_format_t *format, tbox_slice_t text)
 {
-    return format->tolerant && dfile_is_delimited(format) && text.size > 0 &&
+    const bool is_text =
+        dfile_is_delimited(format) || (format->fixed != NULL && format->fixed->from_layout);
+    return format->tolerant && is_text && text.size > 0 &&
            text.data[text.size - 1] == '\x1a';
 }
 

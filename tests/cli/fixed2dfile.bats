@@ -81,6 +81,18 @@ refuses() {
     reads 'ab    1\rcdef234\r     56\r' -l 8
 }
 
+@test "lines that were laid out by characters are an error that names bytes and characters" {
+    lines code:0:3:R size:4:2: >ctl
+    refuses 'line 1 has 8 bytes but 7 characters' 'Zoë 01\nAda 02\nBob 03\n' -l 7
+    refuses 'line 1 has 8 bytes but 7 characters' 'Zoë 01\n' -l 7
+    refuses 'line 1 has 8 bytes but 7 characters' 'Zoë 01\nLéa 02\n' -l 7
+    refuses 'line 1 has 9 bytes but 8 characters' 'Zoë 01\r\nAda 02\r\n' -l 8
+    refuses 'line 2 has 8 bytes but 7 characters' 'Ada 02\nZoë 01\nBob 03\n' -l 6
+    refuses 'record 2: *lengths count bytes' 'Ada 02\nZoë 01\nBob 03\n' -l 7
+    refuses 'line 1 has 8 bytes, line end included' 'Zoey 01\nAda 02\nBob 03\n' -l 7
+    refuses 'line 2 has 8 bytes but 7 characters' 'Ada 02\nZoë 01\nBob 03\n'
+}
+
 @test "a short line may be set aside, or padded" {
     lines 'ab    1' cd 'ef   2' >in
     run fixed2dfile --stats --rejects bad -c ctl -i in -o out

@@ -119,9 +119,10 @@ typedef struct {
 typedef struct dfile_encoding dfile_encoding_t;
 typedef ssize_t dfile_encode_t(dfile_encoding_t *encoding);
 
-/* The most digits that a field's values have had, before the point and after it. */
+/* The most digits that a field's values have had, before the point and after it; and the most
+ * bytes. */
 typedef struct {
-    atomic_int whole, places;
+    atomic_int whole, places, size;
 } dfile_digits_t;
 
 struct dfile_source;

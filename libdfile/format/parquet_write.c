@@ -10,7 +10,7 @@
 #include "tbox/decimal.h"
 #include "tbox/file.h"
 
-enum { WORD_DIGITS = 18, MICROSECOND_PLACES = 6, COPY_SIZE = 64 << 10 };
+enum { WORD_DIGITS = 18, MICROSECOND_PLACES = 6, COPY_SIZE = 64 << 10, LEAST_BUFFER = 8 << 20 };
 
 static void raise_to(atomic_int *most, int count)
 {
@@ -35,6 +35,7 @@ static int measure_value(tbox_slice_t value, dfile_type_t type, dfile_digits_t *
 {
     if (value.size == 0)
         return 0;
+    raise_to(&digits->size, (int)value.size);
     if (type.kind == DFILE_NUMBER)
         return measure_number(value, digits);
     if (type.was_json_number &&
@@ -107,6 +108,15 @@ static int add_type(dfile_sql_t *sql, dfile_type_t type, const dfile_digits_t *d
     return 0;
 }
 
+/* duckdb takes a buffer of this size for each of its threads, and a record must fit in one. */
+static size_t buffer_size(const dfile_layout_t *layout, const dfile_digits_t digits[])
+{
+    size_t longest = 0;
+    for (size_t field = 0; field < layout->count; field++)
+        longest += 2 * (size_t)digits[field].size + sizeof "\"\",";
+    return LEAST_BUFFER + tbox_min(longest, DFILE_LONGEST_RECORD);
+}
+
 /* An empty value is NULL if its field has a type, and else an empty string. */
 static int write_statement(dfile_sql_t *sql, const dfile_layout_t *layout,
                            const dfile_digits_t digits[])
@@ -120,8 +130,8 @@ static int write_statement(dfile_sql_t *sql, const dfile_layout_t *layout,
     dfile_sql_add(sql,
                   " FROM read_csv('/dev/stdin', auto_detect = false, header = false, "
                   "delim = ',', quote = '\"', escape = '\"', new_line = '\\n', "
-                  "max_line_size = %d, buffer_size = %d, columns = {",
-                  DFILE_LONGEST_RECORD + 2, DFILE_LONGEST_RECORD + 2);
+                  "max_line_size = %zu, buffer_size = %zu, columns = {",
+                  buffer_size(layout, digits), buffer_size(layout, digits));
     for (size_t field = 0; field < layout->count; field++) {
         dfile_sql_add(sql, "%sc%zu:", field > 0 ? "," : "", field);
         if (add_type(sql, stored_type(layout->types[field], &digits[field]), &digits[field]) < 0)

@@ -40,4 +40,7 @@ load common
         '  ( field us ( date "%m/%d/%Y" ) ( required ) )' \
         '  ; The next field holds dates, but the day could be first, or the month.' \
         '  ( field either ( required ) )' '  ( field bad ( required ) )' '  ( field huge ( required ) )' ')'
+    quietly dcat --strict -f id,us in.csv:decimal-comma,layout=in.cfg
+    [[ $output == $'1|2025-12-31\n-20|2026-01-02' ]]
+    fails 'typed layout already' dfile_info --guess-layout in.csv:layout=in.cfg
 }

@@ -145,7 +145,7 @@ static void print_name(const char *name)
 void guess_layout(const char *name, const dfile_tags_t *tags)
 {
     profile_t profile = {.entry = tool_need(dfile_entry_find(name))};
-    if (profile.entry->layout != NULL && profile.entry->layout->types[0].kind != DFILE_UNTYPED)
+    if (profile.entry->schema != NULL)
         tool_fail("%s has a typed layout already: %s", profile.entry->name,
                   profile.entry->layout_path);
     read_records(&profile, tags);

@@ -317,6 +317,8 @@ static const char *explain(const dfile_block_t *block, const dfile_span_t *span)
         return dfile_feed_explain(block->member->feed, &block->check, &block->index, span);
     if (span->flaw == DFILE_BAD_COLUMN)
         return dfile_fixed_explain(&block->index, span);
+    if (span->flaw == DFILE_MALFORMED)
+        return dfile_parser_of(block->index.format)->explain(&block->index, span);
     dfile_explain_flaw(&block->index, span);
     if (!block->takes_rejects)
         advise_by_position(block);

@@ -106,8 +106,8 @@ typedef struct {
      * Only for formats that can have a header. */
     int (*parse_first)(dfile_index_t *index);
 
-    /* Leaves the reason why a record is DFILE_MALFORMED. */
-    void (*explain)(const dfile_index_t *index, const dfile_span_t *span);
+    /* Leaves the reason why a record is DFILE_MALFORMED. Returns the field at fault, or NULL. */
+    const char *(*explain)(const dfile_index_t *index, const dfile_span_t *span);
 
     /* For records that name their own values, when there is no layout: adds the fields that a
      * file's first bytes show. Returns 1, and adds none, if it needs more of them. */

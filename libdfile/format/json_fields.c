@@ -109,10 +109,11 @@ static int add_fields(sample_t *sample, dfile_layout_t *fields)
 {
     for (size_t key = 0; key < sample->keys->count; key++) {
         const tbox_slice_t name = tbox_slice_of(sample->keys->names[key]);
-        memcpy(sample->name.data, name.data, name.size);
-        sample->name.data[name.size] = '.';
+        sample->name.size = 0;
+        if (tbox_buffer_format(&sample->name, "%s.", name.data) < 0)
+            return -1;
         if (sample->kinds[key] == 0 &&
-            dfile_layout_has_prefix(sample->keys, (tbox_slice_t){sample->name.data, name.size + 1}))
+            dfile_layout_has_prefix(sample->keys, tbox_buffer_slice(&sample->name)))
             continue;
         const bool is_number = sample->kinds[key] == NUMBER;
         const dfile_type_t type = {.point = '.', .was_json_number = is_number};

@@ -10,171 +10,18 @@
  * values come from a list of quotes and a bitmap of digits, which vector code has made. As the
  * shape is known to be sound, a record that matches is sound. One that does not is walked in full,
  * and gives the next shape. */
-#include <assert.h>
-
 #include "codecs.h"
-#include "json.h"
-#include "tbox/text.h"
+#include "json_walk.h"
 
-enum { STEP_SIZE = 16 };
-
-/* Up to two words of a shape's text, and what comes after them. */
-typedef struct {
-    uint64_t words[2], masks[2];
-    size_t size, stop_count;
-    enum { VALUE, MORE_TEXT, NEXT_RECORD } then;
-    tbox_slice_t *value; /* where the value goes */
-    uint16_t depth;      /* of the object that holds it */
-    bool takes_object;   /* as its JSON text; any other object there needs walking */
-} step_t;
-
-typedef struct {
-    const dfile_wanted_t *wanted;
-    const char *text, *non_digits;
-    const uint32_t *stop; /* in the list of tbox_is_json_stop: not beyond the present record */
-    size_t size;
-    char separator;
-
-    tbox_slice_t *values; /* of the record, by field, and then one for those that are not wanted */
-    char *unescaped;      /* room for its strings that have escapes */
-
-    uint32_t *used; /* the fields that are wanted, and then the count of all */
-
-    tbox_buffer_t *shape; /* steps; none if the last record was flawed */
-
-    /* While walking. */
-    dfile_json_cursor_t cursor;
-    const char *unlearned; /* where the text starts that no step has yet */
-    char *name;            /* the keys that lead to the cursor, with dots between */
-    size_t name_size;      /* 0 between members */
-    size_t next_field;
-    char *room;
-} parser_t;
-
-/* Adds the text up to here to the shape. With no `value`, it ends the record. */
-static void learn(parser_t *self, const char *until, tbox_slice_t *value)
-{
-    assert(self->unlearned < until);
-    for (const char *text = self->unlearned; text < until; text += STEP_SIZE) {
-        step_t *step = (void *)(self->shape->data + self->shape->size);
-        self->shape->size += sizeof *step;
-        assert(self->shape->size <= self->shape->capacity);
-        *step = (step_t){.size = tbox_min((size_t)(until - text), STEP_SIZE),
-                         .then = until - text > STEP_SIZE ? MORE_TEXT
-                                 : value != NULL          ? VALUE
-                                                          : NEXT_RECORD,
-                         .value = value,
-                         .depth = (uint16_t)self->cursor.depth,
-                         .takes_object = value != NULL && *until == '{'};
-        for (size_t i = 0; i < step->size; i++)
-            step->stop_count += tbox_is_json_stop(text[i]);
-        for (size_t i = 0; 8 * i < step->size; i++) {
-            const size_t size = step->size - 8 * i;
-            step->masks[i] = size < 8 ? tbox_first_bytes(size) : UINT64_MAX;
-            step->words[i] = tbox_load_word(text + 8 * i) & step->masks[i];
-        }
-    }
-}
-
-/* Keys tend to come in the layout's order, even where some are missing. */
-static ssize_t find_field(parser_t *self, tbox_slice_t name)
-{
-    const dfile_layout_t *layout = self->wanted->layout;
-    ssize_t field = (ssize_t)self->next_field;
-    if (self->next_field == layout->count ||
-        !tbox_slice_equal(name, tbox_slice_of(layout->names[field])))
-        field = dfile_layout_find(layout, name);
-    if (field >= 0)
-        self->next_field = (size_t)field + 1;
-    return field;
-}
-
-static int take_value(parser_t *self, tbox_slice_t name)
-{
-    const dfile_wanted_t *wanted = self->wanted;
-    const ssize_t field = find_field(self, name);
-    tbox_slice_t *const unwanted = &self->values[wanted->layout->count];
-    tbox_slice_t *const value = field >= 0 ? &self->values[field] : unwanted;
-    if (field >= 0 && value->data != NULL)
-        return tbox_fail("the object has this key twice");
-    if (field < 0 && wanted->refuses_others)
-        return tbox_fail("the first records lack this key, so it would be lost; name the fields "
-                         "in a layout file, with layout=FILE");
-
-    const bool is_used = field >= 0 && (wanted->used == NULL || wanted->used[field]);
-    learn(self, self->cursor.at, is_used ? value : unwanted);
-    if (dfile_json_value(&self->cursor, value, &self->room) < 0)
-        return -1;
-    self->unlearned = self->cursor.at;
-    return 0;
-}
-
-static int walk_object(parser_t *self, size_t prefix_size);
-
-static int walk_member(parser_t *self)
-{
-    const dfile_layout_t *layout = self->wanted->layout;
-    const tbox_slice_t name = {self->name, self->name_size};
-    const char first = dfile_json_peek(&self->cursor);
-    self->name[name.size] = '.';
-    if ((first != '{' && first != 'n') ||
-        !dfile_layout_has_prefix(layout, (tbox_slice_t){name.data, name.size + 1}))
-        return take_value(self, name);
-    if (first == '{')
-        return walk_object(self, name.size + 1);
-    tbox_slice_t null; /* in place of an object: it stays in the shape, as no field's value */
-    return dfile_json_value(&self->cursor, &null, NULL);
-}
-
-static int walk_object(parser_t *self, size_t prefix_size)
-{
-    for (bool is_first = true;; is_first = false) {
-        size_t size;
-        self->name_size = 0;
-        int status =
-            dfile_json_next_member(&self->cursor, is_first, self->name + prefix_size, &size);
-        if (status <= 0)
-            return status;
-        self->name_size = prefix_size + size;
-        if (walk_member(self) < 0)
-            return -1;
-    }
-}
-
-/* Returns 1 with the record's values and shape, 0 with a reason if it is flawed, or -1. */
-static int walk_record(parser_t *self, tbox_slice_t record)
-{
-    enum { SHORTEST_MEMBER = sizeof "\"\":0" - 1 };
-    const size_t field_count = self->wanted->layout->count;
-    self->shape->size = 0;
-    if (tbox_buffer_reserve(self->shape, (record.size / SHORTEST_MEMBER + 2) * sizeof(step_t)) < 0)
-        return -1;
-    memset(self->values, 0, field_count * sizeof *self->values);
-    self->cursor = (dfile_json_cursor_t){record.data, .end = record.data + record.size};
-    self->unlearned = record.data;
-    self->name_size = self->next_field = 0;
-    self->room = self->unescaped;
-    if (dfile_json_begin_record(&self->cursor) < 0 || walk_object(self, 0) < 0 ||
-        dfile_json_end_record(&self->cursor) < 0) {
-        self->shape->size = 0;
-        return 0;
-    }
-    learn(self, self->cursor.end + 1, NULL);
-    for (size_t field = 0; field < field_count; field++)
-        if (self->values[field].data == NULL)
-            self->values[field].data = self->text; /* padded, as a value must be */
-    return 1;
-}
-
-static inline bool text_matches(const step_t *step, const char *text)
+static inline bool text_matches(const dfile_json_step_t *step, const char *text)
 {
     return (tbox_load_word(text) & step->masks[0]) == step->words[0] &&
            (tbox_load_word(text + 8) & step->masks[1]) == step->words[1];
 }
 
 /* Any value that the bitmaps do not settle. Returns the place after it, or 0. */
-__attribute__((noinline)) static size_t match_other_value(parser_t *self, const step_t *step,
-                                                          size_t at)
+__attribute__((noinline)) static size_t match_other_value(dfile_json_parser_t *self,
+                                                          const dfile_json_step_t *step, size_t at)
 {
     const char *here = self->text + at;
     if (self->cursor.end < here) { /* this is the record's first such value */
@@ -206,20 +53,20 @@ static inline size_t match_number(const char *text, const char *non_digits, size
 }
 
 /* Returns the place after the record's separator, with its values; or 0 if it has another shape. */
-static inline size_t match_record(parser_t *self, size_t at)
+static inline size_t match_record(dfile_json_parser_t *self, size_t at)
 {
     const char *const text = self->text;
     const uint32_t *stop = self->stop;
-    for (const step_t *step = (const void *)self->shape->data;; step++) {
+    for (const dfile_json_step_t *step = (const void *)self->shape->data;; step++) {
         if (!text_matches(step, text + at))
             return 0;
         at += step->size;
         stop += step->stop_count;
-        if (step->then == NEXT_RECORD) {
+        if (step->then == DFILE_JSON_NEXT_RECORD) {
             self->stop = stop;
             return at;
         }
-        if (step->then == MORE_TEXT)
+        if (step->then == DFILE_JSON_MORE_TEXT)
             continue;
 
         size_t end;
@@ -257,7 +104,8 @@ static inline void start_values(uint32_t *starts, size_t count, size_t first)
 }
 
 /* Copies the values that are wanted into the index, and leaves the others empty there. */
-static inline int add_values(const parser_t *self, dfile_index_t *index, size_t record_size)
+static inline int add_values(const dfile_json_parser_t *self, dfile_index_t *index,
+                             size_t record_size)
 {
     const size_t field_count = index->field_count;
     if (dfile_index_reserve_record(index, record_size) < 0)
@@ -282,7 +130,7 @@ static inline int add_values(const parser_t *self, dfile_index_t *index, size_t 
 }
 
 /* Shares out the index's spare memory, for parsing this text. */
-static int start_parser(parser_t *self, dfile_index_t *index, tbox_slice_t text)
+static int start_parser(dfile_json_parser_t *self, dfile_index_t *index, tbox_slice_t text)
 {
     const size_t slots = index->field_count + 1, marks_size = 8 * tbox_bitmap_words(text.size);
     const size_t stop_count = text.size + TBOX_SCAN_SPARE_OFFSETS;
@@ -293,17 +141,17 @@ static int start_parser(parser_t *self, dfile_index_t *index, tbox_slice_t text)
     tbox_slice_t *values = (void *)index->bitmaps.data;
     uint32_t *used = (void *)(values + slots), *stops = used + slots;
     char *non_digits = (void *)(stops + stop_count);
-    *self = (parser_t){&index->wanted,
-                       text.data,
-                       non_digits,
-                       stops,
-                       text.size,
-                       index->format->record_separator,
-                       .values = values,
-                       .used = used,
-                       .unescaped = non_digits + marks_size,
-                       .name = non_digits + marks_size + text.size,
-                       .shape = &index->shape};
+    *self = (dfile_json_parser_t){&index->wanted,
+                                  text.data,
+                                  non_digits,
+                                  stops,
+                                  text.size,
+                                  index->format->record_separator,
+                                  .values = values,
+                                  .used = used,
+                                  .unescaped = non_digits + marks_size,
+                                  .name = non_digits + marks_size + text.size,
+                                  .shape = &index->shape};
     self->shape->size = 0;
     tbox_scanner()->mark_json(text, stops, non_digits);
     for (uint32_t field = 0; field < slots; field++)
@@ -346,8 +194,8 @@ static inline int add_span(dfile_index_t *index, tbox_slice_t raw, dfile_flaw_t 
 }
 
 /* Adds the records that have the present shape. Returns the place after them, or -1. */
-__attribute__((noinline)) static ssize_t add_matching(parser_t *self, dfile_index_t *index,
-                                                      size_t at)
+__attribute__((noinline)) static ssize_t add_matching(dfile_json_parser_t *self,
+                                                      dfile_index_t *index, size_t at)
 {
     while (at < self->size && *self->stop < at)
         self->stop++;
@@ -360,7 +208,7 @@ __attribute__((noinline)) static ssize_t add_matching(parser_t *self, dfile_inde
 }
 
 /* Adds one record of any shape, or passes a blank line. Returns the place after it, or -1. */
-static ssize_t add_walked(parser_t *self, dfile_index_t *index, size_t at)
+static ssize_t add_walked(dfile_json_parser_t *self, dfile_index_t *index, size_t at)
 {
     const char *first = self->text + at, *end = memchr(first, self->separator, self->size - at);
     const tbox_slice_t raw = {first, (size_t)(end - first)};
@@ -370,7 +218,7 @@ static ssize_t add_walked(parser_t *self, dfile_index_t *index, size_t at)
         index->line_count += count_newlines(first, end + 1);
         return end + 1 - self->text;
     }
-    const int sound = walk_record(self, raw);
+    const int sound = dfile_json_walk(self, raw);
     if (sound < 0 || add_span(index, raw, sound ? DFILE_SOUND : DFILE_MALFORMED) < 0 ||
         (sound && add_values(self, index, raw.size) < 0))
         return -1;
@@ -379,7 +227,7 @@ static ssize_t add_walked(parser_t *self, dfile_index_t *index, size_t at)
 
 static int parse(dfile_index_t *index)
 {
-    parser_t self;
+    dfile_json_parser_t self;
     if (dfile_index_start_copy(index) < 0 ||
         start_parser(&self, index, dfile_index_bytes(index)) < 0)
         return -1;
@@ -394,17 +242,21 @@ static int parse(dfile_index_t *index)
 }
 
 /* Reasons are not kept, as most flawed records are never explained: it is walked again. */
-static void explain(const dfile_index_t *index, const dfile_span_t *span)
+static const char *explain(const dfile_index_t *index, const dfile_span_t *span)
 {
+    const dfile_layout_t *layout = index->wanted.layout;
+    ssize_t field = -1;
     dfile_index_t scratch = {index->format, index->field_count, .wanted = index->wanted};
-    parser_t self;
-    if (start_parser(&self, &scratch, span->raw) == 0 && walk_record(&self, span->raw) == 0) {
+    dfile_json_parser_t self;
+    if (start_parser(&self, &scratch, span->raw) == 0 && dfile_json_walk(&self, span->raw) == 0) {
         dfile_json_place_flaw(index->format, span->raw, &self.cursor);
-        if (self.name_size > 0)
-            tbox_prefix_error("field %s",
-                              tbox_show((tbox_slice_t){self.name, self.name_size}).text);
+        const tbox_slice_t key = {self.name, self.name_size};
+        field = key.size > 0 ? dfile_layout_find(layout, key) : -1;
+        if (key.size > 0 && field < 0)
+            tbox_prefix_error("key %s", tbox_show(key).text);
     }
     dfile_index_free(&scratch);
+    return field >= 0 ? layout->names[field] : NULL;
 }
 
 static ssize_t cut(dfile_index_t *index)

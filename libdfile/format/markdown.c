@@ -7,7 +7,7 @@ enum { LONGEST_ESCAPE = sizeof "<br>" - 1, CELL_BORDER = sizeof "|  " - 1 };
 
 static bool is_alphanumeric(tbox_slice_t text, size_t at)
 {
-    const char c = at < text.size ? tbox_lower(text.data[at]) : ' ';
+    const int c = at < text.size ? tbox_lower(text.data[at]) : ' ';
     return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9');
 }
 

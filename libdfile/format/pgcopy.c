@@ -49,7 +49,7 @@ static const char *unescape(const char *at, const char *end, char *byte)
     const bool is_hex = *at == 'x' && at + 1 < end && tbox_hex_digit(at[1]) >= 0;
     if (!is_hex && (*at < '0' || *at > '7')) {
         const char *letter = memchr(letters, *at, strlen(letters));
-        *byte = letter != NULL ? meanings[letter - letters] : *at;
+        *byte = *(letter != NULL ? &meanings[letter - letters] : at);
         return at + 1;
     }
     const int base = is_hex ? 16 : 8;
@@ -141,12 +141,13 @@ static int parse(dfile_index_t *index)
     return 0;
 }
 
-static void explain(const dfile_index_t *index, const dfile_span_t *span)
+static const char *explain(const dfile_index_t *index, const dfile_span_t *span)
 {
     (void)index;
     tbox_set_error(
         "byte %zu: a CR has no newline after it in %s; COPY writes one in a value as \\r",
         find_bare_cr(span->raw) + 1, tbox_show(span->raw).text);
+    return NULL;
 }
 
 static int parse_first(dfile_index_t *index)
@@ -173,7 +174,7 @@ static char *put_escaped(char *to, tbox_slice_t value, char separator)
             return NULL;
         if (is_control || c == '\\' || c == separator)
             *to++ = '\\';
-        *to++ = is_control ? letters[strchr(meanings, c) - meanings] : c;
+        *to++ = (char)(is_control ? letters[strchr(meanings, c) - meanings] : c);
     }
     return to;
 }

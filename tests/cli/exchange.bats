@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # JSON, COPY text and Markdown. What needs PostgreSQL or DuckDB is in neighbours.bats.
+# shellcheck disable=SC2016 # $fields are the filter's
 load common
 load pages
 
@@ -22,10 +23,10 @@ load pages
 
 @test "a key that first comes after 1,000 records is an error, unless the fields are chosen" {
     { seq 999 | sed 's/.*/{"a":&}/'; lines '{"a":0,"b":1}' '{"a":0,"late":2}'; } >in.jsonl
-    fails "in.jsonl: record 1001: field 'late': byte 15: *layout=FILE" dcat -o out.csv in.jsonl
+    fails "in.jsonl: record 1001: key 'late': byte 15: *layout=FILE" dcat -o out.csv in.jsonl
     [[ ! -e out.csv ]]
     [[ $(dcat -f a in.jsonl | wc -l) == 1001 ]]
-    fails "field 'late'" dfile_flow -i in.jsonl -o out.csv '( drop b )'
+    fails "key 'late'" dfile_flow -i in.jsonl -o out.csv '( drop b )'
     lines a late >wide.cfg
     echo 'wide::::wide.cfg:in.jsonl:jsonl' >dfile.cfg
     [[ $(dcat wide | tail -n 1) == '0|2' ]]
@@ -36,22 +37,22 @@ load pages
         lines '{"a":1,"b":"x"}' "$1" >in.jsonl
         fails "in.jsonl: record 2: $2" dcat -o out.csv in.jsonl
     }
-    refuses '{"a":01,"b":"x"}' "field 'a': byte 6: *needless zero"
-    refuses '{"a":1.,"b":"x"}' "field 'a': byte 8: a digit should be"
-    refuses '{"a":NaN}' "field 'a': byte 6: a value should be"
-    refuses '{"a":1,"b":"\ud800"}' "field 'b': byte 13: *surrogate"
-    refuses $'{"a":1,"b":"caf\xe9"}' "field 'b': byte 16: *encoding="
-    refuses '{"a":1,"A":2}' "field 'A': *twice"
+    refuses '{"a":01,"b":"x"}' "field a: byte 6: *needless zero"
+    refuses '{"a":1.,"b":"x"}' "field a: byte 8: a digit should be"
+    refuses '{"a":NaN}' "field a: byte 6: a value should be"
+    refuses '{"a":1,"b":"\ud800"}' "field b: byte 13: *surrogate"
+    refuses $'{"a":1,"b":"caf\xe9"}' "field b: byte 16: *encoding="
+    refuses '{"a":1,"A":2}' "field a: *twice"
     refuses '{"a":1,"b":"x"' 'byte 15: the record ends *on one line'
     refuses '{"a":1,"b":"x"},' 'byte 16: *follows the object'
-    refuses "{\"a\":$(printf '[%.0s' {1..5000})" "field 'a': byte 205: *limit of 200"
+    refuses "{\"a\":$(printf '[%.0s' {1..5000})" "field a: byte 205: *limit of 200"
     [[ ! -e out.csv ]]
 
     refuses_array() {
         printf '%b' "$1" >in.json
         fails "in.json: $2" dcat -o out.csv in.json
     }
-    refuses_array '[\n{"a":1},\n{\n"a":x}]' "record 2 (line 3): field 'a': byte 7"
+    refuses_array '[\n{"a":1},\n{\n"a":x}]' "record 2 (line 3): field a: byte 7"
     refuses_array '[{"a":1},\n{"a":2}' 'record 2 (line 2): the file ends before the array'
     refuses_array '[{"a":1},]' 'record 2 *a comma too many'
     refuses_array '[{"a":1}][{"a":2}]' 'line 1: text follows'
@@ -80,7 +81,7 @@ print(*(r["v"] for path in sys.argv[1:] for r in json.load(open(path))), sep="\n
     dfile_flow -i in.jsonl -o -:jsonl '( compute ( twice ( * $v 2 ) ) ) ( keep v twice )' >got
     holds got '{"v":1.5,"twice":3}' '{"v":2,"twice":4}' '{"v":null,"twice":null}'
     echo '{"k":"b","x":0,"v":1,"y":"\q"}' >>in.jsonl
-    fails "record 4: field 'y'" dfile_flow -i in.jsonl -o out.csv '( keep k )'
+    fails "record 4: field y" dfile_flow -i in.jsonl -o out.csv '( keep k )'
 }
 
 @test "every tool gives the same records in these formats as in CSV" {

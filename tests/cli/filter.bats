@@ -32,6 +32,7 @@ passes() {
     passes '( < 9.5 $a )' 2 3 4
     exits 0 'field a: its numbers are ordered as text' dcat -f id -x '( where ( < $a $b ) )' t.csv
     [[ $output == 2 ]]
+    passes '( < ( text $a ) $b )' 2
     passes '( < ( number $a ) ( number $b ) )' 1
     passes '( = $a ( number $b ) )' 3
     passes '( != $b 9 )' 1 3
@@ -72,6 +73,59 @@ passes() {
         -x '( where ( like $ip "^\([0-2]?[0-9]\{1,2\}[.]\)\{3,3\}[0-2]?[0-9]\{1,2\}$" ) )' t.csv
     [[ $output == 2 ]]
     passes '( like $ip [?] )' 2
+}
+
+# warns CONDITION PATTERN
+warns() {
+    exits 0 "warning: *$2" dcat -x "( where $1 )" t.csv
+}
+
+@test "constants and patterns that seem meant otherwise warn once, until they are spelt out" {
+    lines id,v 1,+5 '2,"1,000"' '3,a|b' >t.csv
+    for constant in 1,000 2,5 +5 -1.000,50; do
+        warns "( or ( > \$v $constant ) ( = \$v $constant ) )" "'$constant' is text, not a number"
+    done
+    warns '( in $id ( 1,2 ) )' "'1,2' is text"
+    passes "( or ( = \$v '+5 ) ( = \$v \"1,000\" ) ( = \$v , ) )" 1 2
+    warns '( like $v "^[0-9]+$" )' 'write \\+ for one or more'
+    warns '( like $v "a|b" )' "'|' matches a bar"
+    warns '( like $v "%x%" )' 'write .\* for any text'
+    warns '( like $v "0{3}" )' 'matches a brace'
+    warns '( matches $v "\d" )' 'write \[0-9\]'
+    passes '( or ( like $v "^+[0-9]\+$" ) ( like $v "a[|%+]b" ) )' 1 3
+    warns '( = ( upper v ) A )' "'v' is a constant; put a \$"
+    fails "is written '( where ( > \$price 500 ) )'" dcat -x 'price > 500' t.csv
+    fails 'the operator comes first' dcat -x '( where ( $id > 500 ) )' t.csv
+    dcat --help | grep -q 'operators are = !='
+}
+
+@test "values that bytes put out of order warn, and others do not" {
+    lines id,used,lim,d,e,iso 1,9,10,02/01/2026,01-JAN-26,2026-01-02 2,7,8,31/12/2025,31-DEC-25,2025-12-31 >t.csv
+    warns '( > $used $lim )' 'field used: *write ( number $used )'
+    warns '( between $used $id $lim )' 'field used: its numbers'
+    warns '( < $d $d )' 'field d: its dates do not start with the year'
+    warns '( < $e 2026-01-01 )' 'field e: its dates'
+    warns '( >= $d 01/01/2026 )' "'01/01/2026' does not start with the year"
+    fails 'its numbers' dcat --strict -o out.csv -x '( where ( > $used $lim ) )' t.csv
+    [[ ! -e out.csv ]]
+    passes '( and ( < $id $used ) ( != $used $lim ) ( = $d $d ) ( < $iso 2026-01-01 ) )' 2
+    passes '( > ( text $d ) 03/01/2026 )' 2
+}
+
+@test "a code that looks like a huge number is simply not equal" {
+    lines id,v 1,002272 2,98E743 >t.csv
+    passes '( = $v 002272 )' 1
+    passes '( != $v 002272 )' 2
+    passes '( or ( = $v 2272 ) ( = $v 5 ) )' 1
+    passes '( and ( != $v 2272 ) ( != $v 5 ) )' 2
+}
+
+@test "many equalities mean what they say" {
+    lines id,n,s 1,7.50,x5 2,-3,x 3,,x999 4,1e3,y 5,0.0,x >t.csv
+    passes "( or $(printf '( = $s x%s ) ' {1..1000}) ( = 7.5 \$n ) ( = \$n '-3 ) ( = \$n 1000.00 ) )" 1 2 3 4
+    passes "( and $(printf '( != $n %s ) ( != $s x%s ) ' {1..1000}{,}) )" 2 5
+    echo 6,n/a,x >>t.csv
+    warns '( or ( = $n 1 ) ( = $n 2 ) ( = $n 0 ) )' '3 numeric comparisons were false'
 }
 
 @test "a faulty filter is refused with its place" {

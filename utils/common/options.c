@@ -150,6 +150,10 @@ static void print_help(void)
             width += printf(" %s", option->argument);
         printf("%*s  %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", option->help);
     }
+    if (tool->traits & (TOOL_READS_RECORDS | TOOL_WRITES_RECORDS))
+        puts("\nA filter is written '( where ( > $price 500 ) )'. Its operators are = != < <= > >=\n"
+             "and or not in between empty is-number starts-with ends-with contains like matches.\n"
+             "dfile_expression(5) has them, and the functions for numbers, text and times.");
     puts("\nexample:");
     print_lines(tool->example, "  ", "  ", false);
     printf("\nSee %s(1).\n", tool->name);

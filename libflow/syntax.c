@@ -12,6 +12,7 @@ static const flow_syntax_t steps[] = {
     {{"drop", "FIELD...", 1, MANY, WORDS}, flow_parse_drop, false},
     {{"rename", "( NEW OLD )...", 1, MANY, 0}, flow_parse_rename, false},
     {{"sort", "KEY...", 1, MANY, WORDS}, flow_parse_sort, false},
+    {{"group", "[( by KEY... )] ( NAME EXPRESSION )...", 1, MANY, 0}, flow_parse_group, false},
     {{"unique", "[KEY...] [( duplicates DFILE )]", 0, MANY, 0}, flow_parse_unique, false},
     {{"top", "N [( by KEY... )] ( order KEY... )", 2, 3, 0}, flow_parse_top, false},
     {{"limit", "N", 1, 1, WORDS}, flow_parse_limit, false},

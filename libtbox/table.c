@@ -8,7 +8,7 @@
  * cheap. Large ones are at most half full. */
 enum { FIRST_SLOT_COUNT = 256, SPARSE_SLOT_COUNT = 16384, REHASH_LOOKAHEAD = 16 };
 
-enum { SMALL_KEY_SIZE = 128 };
+enum { SMALL_KEY_SIZE = 128, CACHED_TABLE_SIZE = 512 << 10, PROBE_LOOKAHEAD = 16 };
 
 static tbox_seed_t process_seed;
 
@@ -53,19 +53,27 @@ static bool fits(size_t count, size_t slot_count)
     return count <= slot_count / (slot_count < SPARSE_SLOT_COUNT ? 16 : 2);
 }
 
-static int reserve_slots(tbox_table_t *table, size_t count)
+static void clear_slots(tbox_table_t *table)
 {
-    if (table->slots.data != NULL && fits(count, table->slot_mask + 1))
-        return 0;
+    memset(table->slots.data, 0, (table->slot_mask + 1) * sizeof(uint64_t));
+}
+
+/* The region's slots past the mask are always zero. */
+static int resize_slots(tbox_table_t *table, size_t count)
+{
     size_t slot_count = FIRST_SLOT_COUNT;
     while (!fits(count, slot_count) && slot_count < TBOX_SLOT_OFFSET_MASK)
         slot_count *= 2;
 
-    tbox_region_t slots = {0};
-    if (tbox_region_reserve(&slots, slot_count * sizeof(uint64_t)) < 0)
-        return -1;
-    tbox_region_free(&table->slots);
-    table->slots = slots;
+    if (slot_count * sizeof(uint64_t) > table->slots.capacity) {
+        tbox_region_t slots = {0};
+        if (tbox_region_reserve(&slots, slot_count * sizeof(uint64_t)) < 0)
+            return -1;
+        tbox_region_free(&table->slots);
+        table->slots = slots;
+    } else if (table->count > 0) {
+        clear_slots(table);
+    }
     table->slot_mask = slot_count - 1;
     place_all(table);
     return 0;
@@ -81,16 +89,23 @@ tbox_seed_t tbox_hash_seed(void)
 int tbox_table_init(tbox_table_t *table)
 {
     *table = (tbox_table_t){.seed = tbox_hash_seed()};
-    return reserve_slots(table, 0);
+    return resize_slots(table, 0);
 }
 
 void tbox_table_clear(tbox_table_t *table)
 {
     if (table->count == 0)
         return;
-    memset(table->slots.data, 0, (table->slot_mask + 1) * sizeof(uint64_t));
+    clear_slots(table);
     memset(table->entries.data, 0, table->entries_size);
     table->entries_size = table->count = 0;
+}
+
+int tbox_table_restart(tbox_table_t *table, size_t count)
+{
+    tbox_table_clear(table);
+    table->seed = tbox_hash_seed();
+    return resize_slots(table, count);
 }
 
 void tbox_table_free(tbox_table_t *table)
@@ -109,18 +124,85 @@ tbox_entry_t *tbox_table_add(tbox_table_t *table, tbox_slice_t key, uint64_t has
         tbox_set_error("too much for a hash table");
         return NULL;
     }
-    if (reserve_slots(table, table->count + 1) < 0 ||
+    if ((!fits(table->count + 1, table->slot_mask + 1) &&
+         resize_slots(table, table->count + 1) < 0) ||
         (end > table->entries.capacity && tbox_region_reserve(&table->entries, end + end / 2) < 0))
         return NULL;
 
     tbox_entry_t *entry = (tbox_entry_t *)(table->entries.data + table->entries_size);
     entry->key_size = (uint32_t)key.size;
     entry->value_size = (uint32_t)value_size;
-    memcpy(entry->key, key.data, key.size);
+    for (size_t at = 0; at < key.size; at += 8)
+        memcpy(entry->key + at, key.data + at, 8);
     table->entries_size = end;
     table->count++;
     place(table, entry, hash);
     return entry;
+}
+
+static inline tbox_slice_t key_of(const tbox_probes_t *probes, size_t number)
+{
+    const uint32_t start = probes->starts[number];
+    return (tbox_slice_t){probes->bytes + start, probes->starts[number + 1] - start};
+}
+
+void tbox_hash_all(const tbox_probes_t *probes, uint64_t hashes[])
+{
+    const tbox_probes_t keys = *probes;
+    const tbox_seed_t seed = tbox_hash_seed();
+    for (size_t i = 0; i < keys.count; i++)
+        hashes[i] = tbox_hash(seed, key_of(&keys, i));
+}
+
+static inline size_t chosen_at(const tbox_probes_t *probes, size_t index)
+{
+    return probes->chosen != NULL ? probes->chosen[index] : index;
+}
+
+/* `growing` is the same table, or NULL if nothing is to be added. */
+static inline __attribute__((always_inline)) int probe_all(const tbox_table_t *table,
+                                                           tbox_table_t *growing,
+                                                           const tbox_probes_t probes,
+                                                           size_t value_size, size_t offsets[])
+{
+    const bool prefetches = tbox_table_memory(table) > CACHED_TABLE_SIZE;
+    for (size_t i = 0; prefetches && i < tbox_min(probes.count, 2 * PROBE_LOOKAHEAD); i++)
+        tbox_table_prefetch_slot(table, probes.hashes[chosen_at(&probes, i)]);
+    for (size_t i = 0; prefetches && i < tbox_min(probes.count, PROBE_LOOKAHEAD); i++)
+        tbox_table_prefetch_entry(table, probes.hashes[chosen_at(&probes, i)]);
+
+    tbox_table_t view = *table; /* a copy can stay in registers */
+    for (size_t i = 0; i < probes.count; i++) {
+        const size_t near = i + PROBE_LOOKAHEAD, far = near + PROBE_LOOKAHEAD;
+        if (prefetches && far < probes.count)
+            tbox_table_prefetch_slot(&view, probes.hashes[chosen_at(&probes, far)]);
+        if (prefetches && near < probes.count)
+            tbox_table_prefetch_entry(&view, probes.hashes[chosen_at(&probes, near)]);
+
+        const size_t number = chosen_at(&probes, i);
+        const tbox_slice_t key = key_of(&probes, number);
+        const tbox_entry_t *entry = tbox_table_find(&view, key, probes.hashes[number]);
+        if (entry == NULL && growing != NULL) {
+            if ((entry = tbox_table_add(growing, key, probes.hashes[number], value_size)) == NULL)
+                return -1;
+            view = *table;
+        }
+        offsets[i] = entry != NULL
+                         ? (size_t)(entry->key - view.entries.data) + tbox_align_word(key.size)
+                         : TBOX_ABSENT;
+    }
+    return 0;
+}
+
+void tbox_table_find_all(const tbox_table_t *table, const tbox_probes_t *probes, size_t offsets[])
+{
+    probe_all(table, NULL, *probes, 0, offsets);
+}
+
+int tbox_table_add_all(tbox_table_t *table, const tbox_probes_t *probes, size_t value_size,
+                       size_t offsets[])
+{
+    return probe_all(table, table, *probes, value_size, offsets);
 }
 
 int tbox_table_lookup(tbox_table_t *table, tbox_slice_t key, size_t value_size, bool *added,

@@ -2,7 +2,7 @@
  *
  * Entries lie end to end in one region, in the order they were added. A slot holds an entry's
  * offset and the top bits of its hash, so a look-up touches one slot and, nearly always, only the
- * entry it wants. Callers with a batch of keys hide both cache misses: hash them all, prefetch the
+ * entry it wants. With a batch of keys both cache misses can be hidden: hash them all, prefetch the
  * slots, prefetch the entries, and then look up. The hash is keyed afresh in each process, so no
  * file can be made to collide; nothing may depend on its values.
  *
@@ -36,6 +36,9 @@ int tbox_table_init(tbox_table_t *table);
 void tbox_table_clear(tbox_table_t *table); /* it keeps its memory */
 void tbox_table_free(tbox_table_t *table);
 
+/* Clears the table, and gives it just the slots that so many keys need. */
+int tbox_table_restart(tbox_table_t *table, size_t count);
+
 /* Adds a key that is not there yet, with a zeroed value. Entries move when another is added. */
 tbox_entry_t *tbox_table_add(tbox_table_t *table, tbox_slice_t key, uint64_t hash,
                              size_t value_size);
@@ -44,6 +47,26 @@ tbox_entry_t *tbox_table_add(tbox_table_t *table, tbox_slice_t key, uint64_t has
  * so there. Returns 1 with *value set (as for tbox_entry_value), 0 if absent, or -1. */
 int tbox_table_lookup(tbox_table_t *table, tbox_slice_t key, size_t value_size, bool *added,
                       void **value);
+
+/* A batch of keys, end to end and padded: key i is from starts[i] up to starts[i + 1]. */
+typedef struct {
+    const char *bytes;
+    const uint32_t *starts;
+    const uint64_t *hashes;
+    const uint32_t *chosen; /* the numbers of the keys to look up; NULL for the first `count` */
+    size_t count;
+} tbox_probes_t;
+
+#define TBOX_ABSENT SIZE_MAX
+
+/* Hashes the first `count` keys. */
+void tbox_hash_all(const tbox_probes_t *probes, uint64_t hashes[]);
+
+/* Each gives, for the chosen keys in turn, the offset of the value in the table's entries, and
+ * prefetches if the table is large. A key that is not there is TBOX_ABSENT, or is added. */
+void tbox_table_find_all(const tbox_table_t *table, const tbox_probes_t *probes, size_t offsets[]);
+int tbox_table_add_all(tbox_table_t *table, const tbox_probes_t *probes, size_t value_size,
+                       size_t offsets[]);
 
 /* The bytes of memory in use. */
 static inline size_t tbox_table_memory(const tbox_table_t *table)

@@ -48,7 +48,8 @@ total() {
 
 @test "a sum that overflows is an error" {
     fails 'field v: the sum overflows' total 6e37 6e37 -- -s v,s
-    fails 'record 2*field v: the sum overflows' total 9e37 9e37 -- -s v,s
+    fails 'values.csv: field v: the sum overflows' total 9e37 9e37 -- -s v,s
+    [[ $(total 9e37 9e37 1e-38 -9e37 -9e37 -- -s v,s) == "0.$(printf %038d 1)" ]]
     fails 'the sum overflows' total 1e30 1e-30 -- -s v,s
     DFILE_BLOCK_SIZE=4 fails 'field v: the sum overflows' total 9e37 9e37 -- -H -k k -s v,s
 }
@@ -143,5 +144,26 @@ total() {
         dfile_agfunc -k "$key" -c n -i in.csv -o - | cmp - expected
         dfile_agfunc -H -k "$key" -c n -i in.csv -o - | cmp - expected
         DFILE_BLOCK_SIZE=8 dfile_agfunc -H --memory 1K -k "$key" -c n -i in.csv -o - | cmp - expected
+    done
+}
+
+@test "it is a filter by default, and warns of numbers that are compared as text" {
+    lines v 9 10 >in.csv
+    [[ $(dfile_agfunc -M v,hi <in.csv 2>err) == $'hi\n9' ]]
+    grep -q 'field v: its numbers are ordered as text.*-N' err
+    [[ $(dfile_agfunc -M v.a,hi -N v,n --strict <in.csv) == $'hi,n\n9,10' ]]
+    fails 'ordered as text' dfile_agfunc -m v,lo --strict -i in.csv
+}
+
+@test "the first bad number is blamed, and a rejected record counts in no result" {
+    lines k,v,w a,1,1 a,2,x a,y,3 b,z,4 c,5,5 >in.csv
+    for size in 7 1000; do
+        for mode in -H --threads=2; do
+            export DFILE_BLOCK_SIZE=$size
+            fails "record 2*field w: 'x'" dfile_agfunc "$mode" -k k -s v,s -N w,m -i in.csv -o out.csv
+            dfile_agfunc "$mode" -k k -c n -s v,s -N w,m --rejects bad -i in.csv -o out.csv
+            holds out.csv k,n,s,m a,1,1,1 c,1,5,5
+            [[ $(wc -l <bad) == 3 ]]
+        done
     done
 }

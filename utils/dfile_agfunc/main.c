@@ -1,55 +1,164 @@
 /* dfile_agfunc: counts, sums, averages and extremes for each group of records. */
-#include "modes.h"
+#include "flow/group.h"
+#include "front.h"
+
+enum { AVERAGE_DIGITS = 15 };
+
+/* The functions' flags, in the order of flow_total_kind_t. */
+static const char function_flags[] = "csamMnN";
 
 static const tool_option_t options[] = {
     {'k', "key", "FIELDS", "the fields to group by; without it, all records are one group", false},
-    {'i', "input", "DFILE", "the input, in key order unless -H is given", false},
-    {'o', "output", "DFILE", "the output: a record for each group, in key order", false},
+    {'i', "input", "DFILE", "the input, in key order unless -H is given (default -)", false},
+    {'o', "output", "DFILE", "the output: a record for each group, in key order (default -)", false},
     {'H', "hash", NULL, "take the input in any order", false},
-    {COUNT, "count", "RESULT", "the number of records", true},
-    {SUM, "sum", "FIELD,RESULT[,FORMAT]", "the exact sum", true},
-    {AVERAGE, "average", "FIELD,RESULT[,FORMAT]", "the average", true},
-    {MINIMUM, "min", "FIELD,RESULT", "the lowest value, by bytes", true},
-    {MAXIMUM, "max", "FIELD,RESULT", "the highest value, by bytes", true},
-    {NUMERIC_MINIMUM, "numeric-min", "FIELD,RESULT", "the lowest number", true},
-    {NUMERIC_MAXIMUM, "numeric-max", "FIELD,RESULT", "the highest number", true},
+    {'c', "count", "RESULT", "the number of records", true},
+    {'s', "sum", "FIELD,RESULT[,FORMAT]", "the exact sum", true},
+    {'a', "average", "FIELD,RESULT[,FORMAT]", "the average", true},
+    {'m', "min", "FIELD,RESULT", "the lowest value, by bytes", true},
+    {'M', "max", "FIELD,RESULT", "the highest value, by bytes", true},
+    {'n', "numeric-min", "FIELD,RESULT", "the lowest number", true},
+    {'N', "numeric-max", "FIELD,RESULT", "the highest number", true},
     {0},
 };
 
 static const tool_t tool = {
     .name = "dfile_agfunc",
-    .usage = "[-H] [-k FIELDS] [FUNCTION...] [OPTION...] -i DFILE -o DFILE",
+    .usage = "[-H] [-k FIELDS] [FUNCTION...] [OPTION...] [-i DFILE] [-o DFILE]",
     .summary = "Total each group of records. Each function may repeat, and skips empty values.\n"
                "A FORMAT is as for printf, such as %.2f; it rounds halves away from zero.",
-    .example = "dfile_agfunc -H -k city -c people -s owes,total,%.2f -i people.csv -o -",
+    .example = "dfile_agfunc -H -k city -c people -s owes,total,%.2f -i people.csv",
     .options = options,
     .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
 };
 
+/* A function as the command line has it: FIELD,RESULT,FORMAT, less what does not apply. */
+typedef struct {
+    flow_total_kind_t kind;
+    tbox_strings_t names;
+    bool is_styled;
+    tbox_style_t style;
+} function_t;
+
+static tbox_slice_t name_of(const function_t *function, size_t index)
+{
+    return tbox_slice_trim(tbox_slice_of(function->names.items[index]));
+}
+
+static tbox_slice_t result_of(const function_t *function)
+{
+    return name_of(function, function->names.count - 1);
+}
+
+static function_t parse_function(int flag, const char *argument)
+{
+    const flow_total_kind_t kind = (flow_total_kind_t)(strchr(function_flags, flag) - function_flags);
+    function_t function = {kind, .is_styled = kind == FLOW_AVERAGE,
+                           .style = {.notation = TBOX_SIGNIFICANT, .precision = AVERAGE_DIGITS}};
+    const size_t name_count = kind == FLOW_COUNT ? 1 : 2;
+    const char *rest = argument;
+    while (rest != NULL && function.names.count < name_count)
+        tool_check(dfile_take_field(&function.names, &rest));
+
+    const bool takes_format = kind == FLOW_SUM || kind == FLOW_AVERAGE;
+    if (function.names.count < name_count || name_of(&function, 0).size == 0 ||
+        result_of(&function).size == 0 || (rest != NULL && !takes_format))
+        tool_usage_error("-%c takes %sRESULT%s, not %s", flag, name_count > 1 ? "FIELD," : "",
+                         takes_format ? "[,FORMAT]" : "", tbox_show(tbox_slice_of(argument)).text);
+    if (rest != NULL && tbox_style_parse(rest, &function.style) < 0)
+        tool_usage_error("-%c: %s", flag, tbox_error());
+    function.is_styled |= rest != NULL;
+    return function;
+}
+
+/* FIELD.a says that the order of the bytes is meant. */
+static flow_total_t bind_function(const function_t *function, const dfile_layout_t *input)
+{
+    flow_total_t total = {function->kind, .style = function->is_styled ? &function->style : NULL};
+    tbox_slice_t name = name_of(function, 0);
+    if (function->kind == FLOW_MIN || function->kind == FLOW_MAX) {
+        if (name.size > 2 && memcmp(name.data + name.size - 2, ".a", 2) == 0 &&
+            dfile_layout_find(input, name) < 0)
+            name.size -= 2;
+        else
+            total.remedy = "use -n and -N for numbers, or a layout with a type for dates; to keep "
+                           "this order, write .a after the field's name";
+    }
+    if (function->kind != FLOW_COUNT)
+        total.field = front_field(input, name);
+    return total;
+}
+
+static void add_result(dfile_layout_t *results, tbox_slice_t name, dfile_type_t type)
+{
+    if (dfile_layout_find(results, name) >= 0)
+        tool_usage_error("the field %s is named twice; each key and result needs a name of its own",
+                         tbox_show(name).text);
+    tool_check(dfile_layout_add_typed(results, name, type));
+}
+
+/* A formatted result is text, which will have the output's decimal mark. */
+static dfile_type_t type_of(const flow_total_t *total, const dfile_layout_t *input)
+{
+    if (total->style != NULL)
+        return (dfile_type_t){.point = input->point};
+    if (total->kind == FLOW_COUNT || total->kind == FLOW_SUM)
+        return (dfile_type_t){.kind = DFILE_NUMBER, .point = '.'};
+    dfile_type_t type = input->types[total->field];
+    type.invented = 0;
+    return type;
+}
+
+static void plan(const function_t functions[], size_t count)
+{
+    flow_run_t *run = front_start();
+    const flow_dfile_t from = front_input(), to = front_output();
+    flow_input_t *input = front_open_input(&from);
+    const dfile_layout_t *layout = input->layout;
+    const dfile_key_t *key = tool_given('k') ? front_key(layout, tool_argument('k'))
+                                             : tool_need(flow_new_key(run, layout));
+    if (tool_given('k') && !tool_given('H')) {
+        input->order = key;
+        input->alternative = "use -H";
+    }
+
+    dfile_layout_t *results = tool_need(flow_new_layout(run, layout));
+    flow_total_t *totals = tool_need(flow_allocate(run, count, sizeof *totals));
+    results->owner = to.name;
+    for (size_t i = 0; i < key->count; i++)
+        add_result(results, tbox_slice_of(layout->names[key->parts[i].field]), layout->types[key->parts[i].field]);
+    for (size_t i = 0; i < count; i++) {
+        totals[i] = bind_function(&functions[i], layout);
+        add_result(results, result_of(&functions[i]), type_of(&totals[i], layout));
+        totals[i].name = results->names[results->count - 1];
+    }
+
+    dfile_writer_t *writer = front_open_output(&to, results);
+    const dfile_layout_t *written = dfile_writer_layout(writer);
+    for (size_t i = 0; i < count; i++)
+        front_field(written, result_of(&functions[i]));
+    flow_stream_t *groups = flow_group_totals(flow_read(run, input), key, totals, count, written->point);
+    front_need(flow_write(groups, writer, NULL));
+}
+
 int main(int argc, char *argv[])
 {
-    plan_t plan = {0};
+    function_t *functions = NULL;
+    size_t count = 0, capacity = 0;
     tool_start(&tool, argc, argv);
-    for (int option; (option = tool_next_option()) != -1;)
-        if (strchr("kioH", option) == NULL)
-            plan_add_function(&plan, (kind_t)option, optarg);
-    const char *key = tool_argument('k');
-    const job_dfile_t from = job_dfile(tool_required('i'), tool_settings.input_filter);
-    const job_dfile_t to = job_dfile(tool_required('o'), tool_settings.output_filter);
-    if (key == NULL && plan.function_count == 0)
+    for (int option; (option = tool_next_option()) != -1;) {
+        if (strchr("kioH", option) != NULL)
+            continue;
+        tool_check(TBOX_RESERVE(functions, capacity, count + 1));
+        functions[count++] = parse_function(option, optarg);
+    }
+    if (!tool_given('k') && count == 0)
         tool_usage_error("-k FIELDS or a function, such as -c RESULT, is required");
 
-    const size_t memory = tool_memory();
-    const bool hashed = tool_given('H') && key != NULL;
-    if (hashed)
-        tool_settings.threads = job_threads_within(memory, 2, tool_settings.threads);
-    job_input_t *input = job_open_input(&from);
-    plan_complete(&plan, input->layout, key, &to);
-
-    if (hashed)
-        group_by_hash(&plan, input, memory);
-    else
-        group_sorted(&plan, input);
-    plan_free(&plan);
-    return job_finish();
+    plan(functions, count);
+    const int status = front_finish();
+    for (size_t i = 0; i < count; i++)
+        tbox_strings_free(&functions[i].names);
+    free(functions);
+    return status;
 }

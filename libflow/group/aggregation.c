@@ -1,0 +1,197 @@
+#include "aggregation.h"
+
+#include "dfile/slips.h"
+
+static const flow_function_t *const functions[FLOW_AGGREGATE_COUNT] = {
+    &flow_count, &flow_sum,            &flow_average,    &flow_min,    &flow_max,  &flow_first,
+    &flow_last,  &flow_count_distinct, &flow_percentile, &flow_median, &flow_list,
+};
+
+static const dfile_type_t number_type = {.kind = DFILE_NUMBER, .point = '.'};
+
+void flow_aggregate_names(const char *names[FLOW_AGGREGATE_COUNT + 1])
+{
+    for (size_t i = 0; i < FLOW_AGGREGATE_COUNT; i++)
+        names[i] = functions[i]->rule.keyword;
+    names[FLOW_AGGREGATE_COUNT] = NULL;
+}
+
+const flow_function_t *flow_aggregate_function(size_t name)
+{
+    return functions[name];
+}
+
+static ssize_t add_aggregate(flow_aggregation_t *self, flow_aggregate_t aggregate,
+                             const sexpr_t *call, const char *name)
+{
+    const flow_function_t *function = aggregate.function;
+    if (aggregate.argument_count > 0)
+        aggregate.argument_type = where_expression_type(aggregate.arguments[0]);
+    aggregate.type = number_type;
+    aggregate.cell_size = function->cell_size;
+    if ((function->bind != NULL && function->bind(&aggregate, call) < 0) ||
+        TBOX_RESERVE(self->aggregates, self->capacity, self->count + 1) < 0)
+        return -1;
+    if (function == &flow_spelling)
+        aggregate.type = self->key->layout->types[aggregate.source];
+
+    const ssize_t field = name != NULL
+                              ? flow_formulas_show(self->formulas, name, aggregate.type)
+                              : flow_formulas_hide(self->formulas, function->rule.keyword,
+                                                   aggregate.type);
+    if (field < 0 ||
+        (aggregate.is_quotient && flow_formulas_hide(self->formulas, "count", number_type) < 0))
+        return -1;
+    aggregate.field = (size_t)field;
+    aggregate.cell = self->state_size;
+    self->state_size += aggregate.cell_size;
+    self->needs_sequence |= aggregate.needs_sequence;
+    self->has_bags |= aggregate.has_bag;
+    self->aggregates[self->count++] = aggregate;
+    return field;
+}
+
+static where_use_t use_of(char letter)
+{
+    return letter == 'n' ? WHERE_NUMERIC : WHERE_VALUE;
+}
+
+ssize_t flow_aggregate_field(flow_aggregation_t *aggregation, flow_aggregate_t aggregate,
+                             size_t field, const char *name)
+{
+    const char *takes = aggregate.function->rule.fewest > 0 ? aggregate.function->takes : "";
+    aggregate.source = *takes != '\0' ? (ssize_t)field : -1;
+    for (; *takes != '\0'; takes++) {
+        const where_expression_t *argument = flow_keep_expression(
+            aggregation->run,
+            where_expression_of_field(aggregation->key->layout, field, use_of(*takes)));
+        if ((aggregate.arguments[aggregate.argument_count++] = argument) == NULL)
+            return -1;
+    }
+    return add_aggregate(aggregation, aggregate, NULL, name);
+}
+
+int flow_compile_arguments(flow_run_t *run, const char *takes, const sexpr_t *call,
+                           where_scope_t scope, const where_expression_t *arguments[])
+{
+    for (size_t i = 0; takes[i] != '\0' && i + 1 < call->count; i++)
+        if (!(arguments[i] = flow_new_expression(run, &call->items[i + 1], scope, use_of(takes[i]))))
+            return -1;
+    return 0;
+}
+
+ssize_t flow_aggregation_add_call(flow_aggregation_t *aggregation, const flow_function_t *function,
+                                  const sexpr_t *call, const where_expression_t *const arguments[])
+{
+    flow_aggregate_t aggregate = {function, .source = -1};
+    for (size_t i = 0; i < FLOW_MOST_ARGUMENTS && arguments[i] != NULL; i++)
+        aggregate.arguments[aggregate.argument_count++] = arguments[i];
+    const sexpr_t *first = &call->items[1];
+    if (call->count > 1 && first->bare > 0 && first->text[0] == '$')
+        aggregate.source =
+            dfile_layout_find(aggregation->key->layout, tbox_slice_of(first->text + 1));
+    return add_aggregate(aggregation, aggregate, call, NULL);
+}
+
+ssize_t flow_aggregate_call(flow_aggregation_t *aggregation, const flow_function_t *function,
+                            const sexpr_t *call, where_scope_t scope)
+{
+    const where_expression_t *arguments[FLOW_MOST_ARGUMENTS] = {0};
+    if (sexpr_check_clause(call, (sexpr_rule_t[]){function->rule, {0}}) < 0 ||
+        flow_compile_arguments(aggregation->run, function->takes, call, scope, arguments) < 0)
+        return -1;
+    return flow_aggregation_add_call(aggregation, function, call, arguments);
+}
+
+static void release(void *aggregation)
+{
+    free(((flow_aggregation_t *)aggregation)->aggregates);
+}
+
+/* A part that cannot be had back from the encoded key is spelled as in the group's first record. */
+static int show_key(flow_aggregation_t *self)
+{
+    const dfile_key_t *key = self->key;
+    self->text_count = dfile_key_text_count(key);
+    for (size_t i = 0; i < key->count; i++) {
+        const size_t field = key->parts[i].field;
+        const char *name = key->layout->names[field];
+        if (dfile_layout_find(self->formulas->output, tbox_slice_of(name)) >= 0)
+            return tbox_fail("the key has the field %s twice", tbox_show(tbox_slice_of(name)).text);
+        const flow_aggregate_t spelling = {.function = &flow_spelling};
+        if ((i < self->text_count ? flow_formulas_show(self->formulas, name, key->layout->types[field])
+                                  : flow_aggregate_field(self, spelling, field, name)) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+flow_aggregation_t *flow_aggregation_new(flow_run_t *run, const dfile_key_t *key, bool shows_key)
+{
+    flow_aggregation_t *self = flow_own(run, flow_allocate(run, 1, sizeof *self), release);
+    if (self == NULL)
+        return NULL;
+    *self = (flow_aggregation_t){run, key, .formulas = flow_formulas_new(run, key->layout)};
+    return self->formulas == NULL || (shows_key && show_key(self) < 0) ? NULL : self;
+}
+
+void flow_use_aggregation(flow_stream_t *stream, const flow_aggregation_t *aggregation)
+{
+    flow_use_key(stream, aggregation->key);
+    for (size_t i = 0; i < aggregation->count; i++)
+        for (size_t j = 0; j < aggregation->aggregates[i].argument_count; j++)
+            flow_use_expression(stream, aggregation->aggregates[i].arguments[j]);
+}
+
+/* A flow's min and max order numbers as numbers, so there only dates can slip. */
+static void look_for_slip(flow_aggregate_t *aggregate, const dfile_frame_t *frame)
+{
+    if (aggregate->remedy == NULL || aggregate->source < 0)
+        return;
+    const dfile_slip_t slip = dfile_slip_in_order(frame, (size_t)aggregate->source);
+    if (slip == DFILE_DATES_SLIP || !aggregate->needs_sequence)
+        dfile_warn_of_slip(&aggregate->warned, slip, frame->layout, (size_t)aggregate->source,
+                           aggregate->remedy);
+}
+
+dfile_vector_t *flow_aggregation_evaluate(const flow_aggregation_t *aggregation,
+                                          dfile_frame_t *frame)
+{
+    dfile_vector_t *vectors =
+        tbox_stack_push(frame->stack, aggregation->count * FLOW_MOST_ARGUMENTS, sizeof *vectors);
+    for (size_t i = 0; vectors != NULL && i < aggregation->count; i++) {
+        flow_aggregate_t *aggregate = &aggregation->aggregates[i];
+        look_for_slip(aggregate, frame);
+        for (size_t j = 0; j < aggregate->argument_count; j++) {
+            dfile_vector_t *vector = &vectors[i * FLOW_MOST_ARGUMENTS + j];
+            if (where_evaluate(aggregate->arguments[j], frame, vector) < 0 ||
+                (aggregate->function->takes[j] == 't' && dfile_vector_print(vector, frame) < 0))
+                return NULL;
+        }
+    }
+    return vectors;
+}
+
+int flow_aggregation_add(const flow_aggregation_t *aggregation, flow_additions_t records)
+{
+    char *const states = records.cells;
+    for (size_t i = 0; i < aggregation->count; i++, records.arguments += FLOW_MOST_ARGUMENTS) {
+        const flow_aggregate_t *aggregate = &aggregation->aggregates[i];
+        records.cells = states + aggregate->cell;
+        if (aggregate->function->add(aggregate, records) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int flow_aggregation_merge(const flow_aggregation_t *aggregation, char *state, tbox_buffer_t *heap,
+                           const flow_group_t *other)
+{
+    for (size_t i = 0; i < aggregation->count; i++) {
+        const flow_aggregate_t *aggregate = &aggregation->aggregates[i];
+        const flow_cell_t cell = {other->state + aggregate->cell, other->heap, NULL};
+        if (aggregate->function->merge(aggregate, state + aggregate->cell, heap, cell) < 0)
+            return -1;
+    }
+    return 0;
+}

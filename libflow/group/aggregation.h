@@ -1,0 +1,69 @@
+/* An aggregation: a key, the aggregates to work out for each of its groups, and the formulas that
+ * make a record of those. It is read-only once it runs.
+ *
+ *     new -> add aggregates and formulas -> (evaluate -> add)... -> merge... -> report */
+#ifndef FLOW_AGGREGATION_H
+#define FLOW_AGGREGATION_H
+
+#include "aggregate.h"
+#include "formulas.h"
+
+typedef struct {
+    flow_run_t *run;
+    const dfile_key_t *key;
+    size_t text_count; /* of the key's first parts, whose values are had back from its encoding */
+    flow_formulas_t *formulas;
+
+    flow_aggregate_t *aggregates;
+    size_t count, capacity;
+    size_t state_size;
+    bool needs_sequence, has_bags;
+} flow_aggregation_t;
+
+/* Its first working fields are the key's, which it shows if asked. It lasts as long as the run. */
+flow_aggregation_t *flow_aggregation_new(flow_run_t *run, const dfile_key_t *key, bool shows_key);
+
+/* The names of the aggregates in a flow, ending with NULL; and the function that has one. */
+enum { FLOW_AGGREGATE_COUNT = 11 };
+void flow_aggregate_names(const char *names[FLOW_AGGREGATE_COUNT + 1]);
+const flow_function_t *flow_aggregate_function(size_t name);
+
+/* Each adds an aggregate, and returns the working field of its result, or -1. The first takes one
+ * whose function and options are set, makes a field its arguments, and shows the result under `name`
+ * or, for NULL, hides it. The second hides it, and compiles its arguments in the scope. */
+ssize_t flow_aggregate_field(flow_aggregation_t *aggregation, flow_aggregate_t aggregate,
+                             size_t field, const char *name);
+ssize_t flow_aggregate_call(flow_aggregation_t *aggregation, const flow_function_t *function,
+                            const sexpr_t *call, where_scope_t scope);
+
+/* The same with arguments that are compiled already, as flow_compile_arguments has them. */
+int flow_compile_arguments(flow_run_t *run, const char *takes, const sexpr_t *call,
+                           where_scope_t scope, const where_expression_t *arguments[]);
+ssize_t flow_aggregation_add_call(flow_aggregation_t *aggregation, const flow_function_t *function,
+                                  const sexpr_t *call, const where_expression_t *const arguments[]);
+
+/* For a kind's `use`. */
+void flow_use_aggregation(flow_stream_t *stream, const flow_aggregation_t *aggregation);
+
+/* The arguments of all the aggregates, on the frame's stack; or NULL. Records may be refused. */
+dfile_vector_t *flow_aggregation_evaluate(const flow_aggregation_t *aggregation,
+                                          dfile_frame_t *frame);
+
+/* `records` has all the arguments, and the offsets of whole states. */
+int flow_aggregation_add(const flow_aggregation_t *aggregation, flow_additions_t records);
+
+/* A group, or a part of one, that is only read. */
+typedef struct {
+    tbox_slice_t key;
+    const char *state, *heap;
+    flow_spool_t *spools; /* one for each aggregate, if any bag has spilled; or NULL */
+} flow_group_t;
+
+int flow_aggregation_merge(const flow_aggregation_t *aggregation, char *state, tbox_buffer_t *heap,
+                           const flow_group_t *other);
+
+/* Makes the frame, whose stack and origin are set, a record for each group. */
+int flow_aggregation_report(const flow_aggregation_t *aggregation, const flow_group_t groups[],
+                            size_t count, flow_workspace_t *workspace, dfile_frame_t *frame);
+
+#endif

@@ -1,0 +1,20 @@
+/* The group step, for the steps that are built on it. */
+#ifndef FLOW_GROUP_GROUP_H
+#define FLOW_GROUP_GROUP_H
+
+#include "aggregation.h"
+
+/* A record for each of the aggregation's groups, in key order. If the input has the records of each
+ * key side by side, the groups stream through in its order. With no parts in the key there is one
+ * group, even if there are no records. */
+flow_stream_t *flow_group(flow_stream_t *input, const flow_aggregation_t *aggregation,
+                          bool is_sorted);
+
+/* Adds the formula for ( NAME X ), where X is over aggregates, keys and earlier names. */
+int flow_group_formula(flow_aggregation_t *aggregation, const char *name, const sexpr_t *node);
+
+/* Sets starts[position] for each record whose key is not that of the one before, and for the first.
+ * Returns how many those are. */
+size_t flow_find_starts(const dfile_keys_t *keys, size_t count, bool starts[]);
+
+#endif

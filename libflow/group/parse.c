@@ -1,0 +1,120 @@
+/* A group step from a flow's text, or from a list of totals. */
+#include "../syntax.h"
+#include "flow/group.h"
+#include "group.h"
+
+static int supply(void *context, const sexpr_t *call, size_t name, where_supplied_t *supplied)
+{
+    flow_aggregation_t *aggregation = context;
+    const ssize_t field = flow_aggregate_call(aggregation, flow_aggregate_function(name), call,
+                                              (where_scope_t){.layout = aggregation->key->layout});
+    if (field < 0)
+        return -1;
+    const bool is_quotient = aggregation->aggregates[aggregation->count - 1].is_quotient;
+    *supplied = (where_supplied_t){(size_t)field, is_quotient ? field + 1 : -1};
+    return 0;
+}
+
+static bool is_aggregate(const sexpr_t *node, const char *const names[])
+{
+    while (node->count > 0 && *names != NULL && !tbox_sexpr_is(node->items, *names))
+        names++;
+    return node->count > 0 && *names != NULL;
+}
+
+/* Explains the two mistakes that the compiler would only call unknown names. */
+static int check_placing(const flow_aggregation_t *aggregation, const sexpr_t *node,
+                         const char *const names[], bool is_inside)
+{
+    const bool aggregates = is_aggregate(node, names);
+    if (aggregates && is_inside)
+        return sexpr_fail(node, "one aggregate cannot be inside another; use a window step, or a "
+                                "second group");
+    for (size_t i = 0; i < node->count; i++)
+        if (check_placing(aggregation, &node->items[i], names, is_inside || aggregates) < 0)
+            return -1;
+    if (is_inside || node->bare == 0 || node->text[0] != '$' || node->text[1] == '\0')
+        return 0;
+
+    const tbox_slice_t name = tbox_slice_of(node->text + 1);
+    const dfile_layout_t *shown = aggregation->formulas->output;
+    if (dfile_layout_find(shown, name) >= 0)
+        return 0;
+    if (dfile_layout_find(aggregation->key->layout, name) >= 0)
+        return sexpr_fail(node, "%s is not a key; add it to ( by ), or put it in an aggregate such "
+                                "as ( first %s )", tbox_show(name).text, node->text);
+    dfile_layout_require(shown->count > 0 ? shown : aggregation->key->layout, name);
+    return sexpr_fail_within(node);
+}
+
+int flow_group_formula(flow_aggregation_t *aggregation, const char *name, const sexpr_t *node)
+{
+    const char *names[FLOW_AGGREGATE_COUNT + 1];
+    flow_aggregate_names(names);
+    if (check_placing(aggregation, node, names, false) < 0)
+        return -1;
+    const where_scope_t scope = {.supplied_names = names, .supply = supply, .context = aggregation};
+    return flow_formulas_add(aggregation->formulas, name, node, scope);
+}
+
+static int add_result(flow_aggregation_t *aggregation, const sexpr_t *pair)
+{
+    flow_assignment_t result;
+    if (pair->count > 0 && tbox_sexpr_is(pair->items, "by"))
+        return sexpr_fail(pair, "there is only one ( by ), and it comes first");
+    if (pair->count != 2 || (pair->items[1].text != NULL && pair->items[1].text[0] == '$' &&
+                             dfile_layout_find(aggregation->formulas->output,
+                                               tbox_slice_of(pair->items[1].text + 1)) < 0))
+        return sexpr_fail(pair, "expected a name and an aggregate, such as ( n ( count ) ) or "
+                                "( total ( sum $charge ) )");
+    if (flow_parse_assignment(pair, &result) < 0)
+        return -1;
+    if (dfile_layout_find(aggregation->formulas->output, tbox_slice_of(result.name)) >= 0)
+        return sexpr_fail(pair->items, "the field %s is named twice; each key and result needs a "
+                                       "name of its own", tbox_show(tbox_slice_of(result.name)).text);
+    return flow_group_formula(aggregation, result.name, result.expression);
+}
+
+flow_stream_t *flow_parse_group(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
+{
+    (void)parser;
+    const sexpr_t *item = clause->items + 1, *const end = clause->items + clause->count;
+    const sexpr_t *by = item->count > 0 && tbox_sexpr_is(item->items, "by") ? item++ : NULL;
+    const dfile_key_t *key = flow_parse_key(input, by, 1);
+    flow_aggregation_t *aggregation = key ? flow_aggregation_new(input->step->run, key, true) : NULL;
+    if (aggregation == NULL)
+        return NULL;
+    if (key->count == 0 && item == end) {
+        tbox_set_error("a group needs a key or a result, such as ( n ( count ) )");
+        return NULL;
+    }
+    for (; item < end; item++)
+        if (add_result(aggregation, item) < 0)
+            return NULL;
+    return flow_group(input, aggregation, false);
+}
+
+flow_stream_t *flow_group_totals(flow_stream_t *input, const dfile_key_t *key,
+                                 const flow_total_t totals[], size_t count, char point)
+{
+    static const flow_function_t *const functions[] = {
+        [FLOW_COUNT] = &flow_count,
+        [FLOW_SUM] = &flow_sum,
+        [FLOW_AVERAGE] = &flow_average,
+        [FLOW_MIN] = &flow_min_by_bytes,
+        [FLOW_MAX] = &flow_max_by_bytes,
+        [FLOW_NUMERIC_MIN] = &flow_min_by_number,
+        [FLOW_NUMERIC_MAX] = &flow_max_by_number,
+    };
+    flow_aggregation_t *aggregation =
+        input != NULL ? flow_aggregation_new(input->step->run, key, true) : NULL;
+    if (aggregation == NULL)
+        return NULL;
+    for (const flow_total_t *total = totals; total < totals + count; total++) {
+        const flow_aggregate_t aggregate = {functions[total->kind], .style = total->style,
+                                            .point = point, .remedy = total->remedy};
+        if (flow_aggregate_field(aggregation, aggregate, total->field, total->name) < 0)
+            return NULL;
+    }
+    return flow_group(input, aggregation, input->order == key);
+}

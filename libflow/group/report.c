@@ -1,0 +1,160 @@
+/* From whole groups to a frame, one field at a time. A group whose result cannot be worked out is a
+ * fault of the frame's, so the one that is blamed is always the first. */
+#include "aggregation.h"
+#include "bag.h"
+
+enum { WORD_DIGITS = 18 };
+
+/* Moves the text from the workspace's buffer to the frame's stack. */
+static int keep_texts(dfile_frame_t *frame, const tbox_buffer_t *text, const uint32_t starts[],
+                      dfile_vector_t *vector)
+{
+    char *kept = tbox_stack_push(frame->stack, text->size, 1);
+    if (kept == NULL || dfile_check_text_size(text->size) < 0)
+        return -1;
+    *vector = (dfile_vector_t){.texts = {memcpy(kept, text->data, text->size), starts, 1}};
+    return 0;
+}
+
+static int end_value(tbox_buffer_t *text, uint32_t *next_start)
+{
+    if (tbox_buffer_reserve(text, 1) < 0)
+        return -1;
+    text->data[text->size++] = '\0';
+    *next_start = (uint32_t)text->size;
+    return 0;
+}
+
+/* The values of all the parts lie in one text, as a batch's do. */
+static int report_keys(size_t part_count, const flow_group_t groups[], tbox_buffer_t *text,
+                       dfile_frame_t *frame)
+{
+    uint32_t *starts = tbox_stack_push(frame->stack, frame->count * part_count + 1, sizeof *starts);
+    if (starts == NULL)
+        return -1;
+    uint32_t *next = starts;
+    text->size = *next++ = 0;
+    for (size_t row = 0; row < frame->count; row++) {
+        tbox_slice_t key = groups[row].key;
+        for (size_t part = 0; part < part_count; part++)
+            if (dfile_key_take_text(&key, text) < 0 || end_value(text, next++) < 0)
+                return -1;
+    }
+    dfile_vector_t all;
+    if (keep_texts(frame, text, starts, &all) < 0)
+        return -1;
+    for (size_t part = 0; part < part_count; part++)
+        frame->vectors[part].texts = (dfile_texts_t){all.texts.text, starts + part, part_count};
+    return 0;
+}
+
+/* Gives the numbers the form of words, if they all fit it. */
+static int keep_numbers(dfile_frame_t *frame, const tbox_decimal_t wide[], int scale,
+                        dfile_vector_t *vector)
+{
+    int64_t *units = tbox_stack_push(frame->stack, frame->extent, sizeof *units);
+    if (units == NULL)
+        return -1;
+    bool fit = scale <= WORD_DIGITS;
+    for (size_t row = 0; row < frame->count && fit; row++) {
+        const int64_t word = (int64_t)wide[row].units;
+        if (wide[row].scale == DFILE_EMPTY_SCALE)
+            units[row] = DFILE_EMPTY_UNITS;
+        else
+            fit = word == wide[row].units &&
+                  !__builtin_mul_overflow(word, (int64_t)tbox_word_powers[scale - wide[row].scale],
+                                          &units[row]) &&
+                  units[row] != DFILE_EMPTY_UNITS;
+    }
+    *vector = (dfile_vector_t){.numbers = {fit ? units : NULL, fit ? NULL : wide, scale, false}};
+    return 0;
+}
+
+static void blame(const flow_aggregation_t *aggregation, const flow_aggregate_t *aggregate,
+                  dfile_frame_t *frame, size_t row)
+{
+    const dfile_layout_t *input = aggregation->key->layout;
+    if (aggregate->source >= 0)
+        tbox_prefix_error("%s: field %s", input->owner, input->names[aggregate->source]);
+    dfile_frame_fault(frame, (uint32_t)row, NULL);
+    frame->count = row;
+}
+
+static int report_aggregate(const flow_aggregation_t *aggregation, size_t index,
+                            const flow_group_t groups[], flow_workspace_t *workspace,
+                            dfile_frame_t *frame)
+{
+    const flow_aggregate_t *aggregate = &aggregation->aggregates[index];
+    tbox_buffer_t *text = &workspace->text;
+    uint32_t *starts = tbox_stack_push(frame->stack, frame->count + 1, sizeof *starts);
+    tbox_decimal_t *wide = tbox_stack_push(frame->stack, frame->count, sizeof *wide);
+    int64_t *divisors = tbox_stack_push(frame->stack, frame->count, sizeof *divisors);
+    if (starts == NULL || wide == NULL || divisors == NULL)
+        return -1;
+    int scale = 0;
+    text->size = starts[0] = 0;
+    for (size_t row = 0; row < frame->count; row++) {
+        const flow_group_t *group = &groups[row];
+        const bool has_spilled = group->spools != NULL && group->spools[index].size > 0;
+        const flow_cell_t cell = {group->state + aggregate->cell, group->heap,
+                                  has_spilled ? &group->spools[index] : NULL};
+        flow_result_t result = {{0, DFILE_EMPTY_SCALE}, 1, text, workspace};
+        if (aggregate->function->finish(aggregate, cell, &result) < 0) {
+            blame(aggregation, aggregate, frame, row);
+        } else if (aggregate->gives_text) {
+            if (end_value(text, &starts[row + 1]) < 0)
+                return -1;
+        } else {
+            wide[row].units = result.number.units;
+            wide[row].scale = result.number.scale;
+            divisors[row] = (int64_t)result.divisor;
+            scale = result.number.scale > scale ? result.number.scale : scale;
+        }
+    }
+    dfile_vector_t *vector = &frame->vectors[aggregate->field];
+    if (aggregate->is_quotient)
+        vector[1].numbers.units = divisors;
+    return aggregate->gives_text ? keep_texts(frame, text, starts, vector)
+                                 : keep_numbers(frame, wide, scale, vector);
+}
+
+/* Adds the values of the key's first parts, as far as they are plain text, to the fault. */
+static void name_group(const flow_aggregation_t *aggregation, const dfile_frame_t *frame)
+{
+    dfile_origin_t *origin = frame->origin;
+    for (size_t part = 0; part < aggregation->text_count; part++) {
+        const size_t size = strlen(origin->reason);
+        snprintf(origin->reason + size, sizeof origin->reason - size, "%s %s is %s",
+                 part == 0 ? "; in the group where" : " and", frame->layout->names[part],
+                 tbox_show(dfile_text_at(frame->vectors[part].texts, origin->failed_row)).text);
+    }
+}
+
+int flow_aggregation_report(const flow_aggregation_t *aggregation, const flow_group_t groups[],
+                            size_t count, flow_workspace_t *workspace, dfile_frame_t *frame)
+{
+    const flow_formulas_t *formulas = aggregation->formulas;
+    const size_t field_count = formulas->working->count;
+    frame->layout = formulas->working;
+    frame->vectors = tbox_stack_push(frame->stack, field_count, sizeof *frame->vectors);
+    frame->rows = tbox_stack_push(frame->stack, count, sizeof *frame->rows);
+    frame->count = frame->extent = count;
+    frame->origin_rows = NULL;
+    if (frame->vectors == NULL || frame->rows == NULL || tbox_buffer_reserve(&workspace->text, 0) < 0)
+        return -1;
+    memset(frame->vectors, 0, field_count * sizeof *frame->vectors);
+    for (size_t row = 0; row < count; row++)
+        frame->rows[row] = (uint32_t)row;
+
+    if (report_keys(aggregation->text_count, groups, &workspace->text, frame) < 0)
+        return -1;
+    for (size_t i = 0; i < aggregation->count; i++)
+        if (report_aggregate(aggregation, i, groups, workspace, frame) < 0)
+            return -1;
+    for (size_t i = 0; i < formulas->count; i++)
+        if (flow_formula_evaluate(&formulas->items[i], frame) < 0)
+            return -1;
+    if (frame->origin->failed && frame->step != NULL)
+        name_group(aggregation, frame);
+    return flow_formulas_cut(formulas, frame);
+}

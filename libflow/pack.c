@@ -29,9 +29,7 @@ static size_t values_in_a_record(const flow_packing_t *packing)
     return tbox_max(packing->count + packing->keeps_places, 1);
 }
 
-/* The frame's places as one more vector, whose file names outlast the batch. */
-static int make_places(const flow_packing_t *packing, const dfile_frame_t *frame,
-                       dfile_texts_t *texts)
+int flow_place_texts(flow_run_t *run, const dfile_frame_t *frame, dfile_texts_t *texts)
 {
     enum { SIZE = sizeof(dfile_place_t) + 1 };
     char *text = tbox_stack_push(frame->stack, frame->extent, SIZE);
@@ -42,7 +40,7 @@ static int make_places(const flow_packing_t *packing, const dfile_frame_t *frame
     for (const uint32_t *row = frame->rows; row < frame->rows + frame->count; row++) {
         dfile_place_t place = dfile_frame_place(frame, *row);
         if (frame->origin->places == NULL && place.file != NULL) {
-            if (place.file != met && !(kept = flow_keep_name(packing->run, met = place.file)))
+            if (place.file != met && !(kept = flow_keep_name(run, met = place.file)))
                 return -1;
             place.file = kept;
         }
@@ -66,7 +64,7 @@ static dfile_texts_t *gather_texts(const flow_packing_t *packing, dfile_frame_t 
         texts[i] = vector->texts;
     }
     texts[packing->count] = dfile_empty_vector.texts;
-    if (packing->keeps_places && make_places(packing, frame, &texts[packing->count]) < 0)
+    if (packing->keeps_places && flow_place_texts(packing->run, frame, &texts[packing->count]) < 0)
         return NULL;
     return texts;
 }

@@ -18,6 +18,7 @@ static const flow_syntax_t steps[] = {
     {{"limit", "N", 1, 1, WORDS}, flow_parse_limit, false},
     {{"last", "N", 1, 1, WORDS}, flow_parse_last, false},
     {{"sample", "N [SEED]", 1, 2, WORDS}, flow_parse_sample, false},
+    {{"join", "SOURCE CLAUSE...", 1, MANY, 0}, flow_parse_join, false},
     {{"unpivot", "NAME-FIELD VALUE-FIELD FIELD...", 3, MANY, WORDS}, flow_parse_unpivot, false},
     {{"check", "CONDITION [MESSAGE]", 1, 2, 0}, flow_parse_check, false},
     {{"divert", "CONDITION DFILE", 2, 2, 0}, flow_parse_divert, false},

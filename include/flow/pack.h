@@ -41,4 +41,7 @@ int flow_unpack(const flow_packing_t *packing, flow_packed_t *packed, flow_work_
 
 void flow_packed_free(flow_packed_t *packed);
 
+/* The frame's places as values, each the bytes of a dfile_place_t whose name outlasts the batch. */
+int flow_place_texts(flow_run_t *run, const dfile_frame_t *frame, dfile_texts_t *texts);
+
 #endif

@@ -1,0 +1,57 @@
+/* The join step, for building a plan. What it does is in dfile_flow_join(5), and how it does it is
+ * at the top of libflow/join/step.c. As in flow/steps.h, a NULL stream passes its failure on. */
+#ifndef FLOW_JOIN_H
+#define FLOW_JOIN_H
+
+#include "flow/steps.h"
+
+typedef enum { FLOW_INNER, FLOW_OUTER, FLOW_ANTI, FLOW_FULL, FLOW_SEMI } flow_join_mode_t;
+
+/* Which of a record's matches are used. */
+typedef enum {
+    FLOW_EVERY_MATCH,
+    FLOW_FIRST_MATCH,
+    FLOW_LAST_MATCH,
+    FLOW_ONLY_MATCH, /* a second is a fault */
+} flow_join_choice_t;
+
+typedef enum {
+    FLOW_NO_SEARCH,
+    FLOW_AS_OF,
+    FLOW_LONGEST_PREFIX,
+    FLOW_BETWEEN,
+    FLOW_DURING,
+} flow_join_search_t;
+
+/* What it points to must last as long as the run. Keys that are compared must agree. */
+typedef struct {
+    flow_join_mode_t mode;
+    flow_join_choice_t choice;
+    const dfile_key_t *input_key, *side_key;
+
+    /* Among the records with the key, those whose bounds suit a value of the input. These are keys
+     * of one ascending part; only a range has a second bound. */
+    flow_join_search_t search;
+    const dfile_key_t *sought, *bounds[2];
+
+    const flow_choice_t *copies; /* fields of the join side, under names that the input lacks */
+    size_t copy_count;
+    const char *status; /* names one more field, for + if there is a match, or else -; or NULL */
+    bool adds_nothing;  /* the output has only the input's fields; the others are for `match` */
+
+    const sexpr_t *match; /* or NULL */
+    bool required;
+    bool diverts; /* input records with no match go along the step's aside */
+
+    /* The join side's records lie flat in memory that outlasts the step, with all their fields, and
+     * the `state` of each of its batches lists their addresses by row. They need not be copied. */
+    bool is_resident;
+} flow_join_t;
+
+flow_stream_t *flow_join(flow_stream_t *input, flow_stream_t *side, const flow_join_t *plan);
+
+/* The same, for an input whose keys never fall, and a dfile whose `order` is the side's key. It
+ * holds only the records of one key. The join may not be full, or search. */
+flow_stream_t *flow_merge_join(flow_stream_t *input, flow_input_t *side, const flow_join_t *plan);
+
+#endif

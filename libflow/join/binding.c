@@ -1,0 +1,170 @@
+#include "binding.h"
+
+#include "dfile/slips.h"
+
+/* In a full join the input's key field also gets the join side's values, so its type may say only
+ * what is true of both. Numbers are made to fit. */
+static dfile_type_t common_type(dfile_type_t input, dfile_type_t side)
+{
+    if (input.kind != side.kind && input.kind != DFILE_NUMBER)
+        input.kind = DFILE_UNTYPED;
+    input.has_places &= side.has_places && side.places == input.places;
+    input.was_json_number &= side.was_json_number;
+    return input;
+}
+
+static const dfile_layout_t *pair_layouts(const join_t *join)
+{
+    const flow_join_t *plan = &join->plan;
+    dfile_layout_t *layout = flow_new_layout(join->step->run, join->input);
+    if (layout == NULL || dfile_layout_add_all(layout, join->input) < 0)
+        return NULL;
+    for (size_t i = 0; i < plan->input_key->count && plan->mode == FLOW_FULL; i++) {
+        dfile_type_t *type = &layout->types[plan->input_key->parts[i].field];
+        *type = common_type(*type, join->side->types[plan->side_key->parts[i].field]);
+    }
+    for (size_t i = 0; i < plan->copy_count; i++)
+        if (flow_copy_field(layout, plan->copies[i].name, join->side, plan->copies[i].field) < 0)
+            return NULL;
+    if (plan->status != NULL && dfile_layout_add(layout, tbox_slice_of(plan->status)) < 0)
+        return NULL;
+    return layout;
+}
+
+static flow_join_choice_t needed_matches(const flow_join_t *plan)
+{
+    if (plan->match != NULL || plan->mode == FLOW_FULL)
+        return FLOW_EVERY_MATCH;
+    const bool asks_whether = plan->mode == FLOW_SEMI || plan->mode == FLOW_ANTI;
+    return asks_whether && plan->choice != FLOW_ONLY_MATCH ? FLOW_FIRST_MATCH : plan->choice;
+}
+
+int flow_join_bind(join_t *join, flow_step_t *step, const flow_join_t *plan)
+{
+    *join = (join_t){*plan, step, plan->input_key->layout, plan->side_key->layout,
+                     .needed = needed_matches(plan)};
+    if ((join->paired = pair_layouts(join)) == NULL)
+        return -1;
+    step->output.layout = plan->adds_nothing ? join->input : join->paired;
+    step->aside.layout = plan->diverts ? join->input : NULL;
+    step->sees_all = plan->required || plan->choice == FLOW_ONLY_MATCH;
+    if (plan->match == NULL)
+        return 0;
+    join->match = flow_new_expression(step->run, plan->match,
+                                      (where_scope_t){.layout = join->paired}, WHERE_CONDITION);
+    return join->match != NULL ? 0 : -1;
+}
+
+static void mark_key(bool used[], const dfile_key_t *key)
+{
+    for (size_t i = 0; key != NULL && i < key->count; i++)
+        used[key->parts[i].field] = true;
+}
+
+static void use_input(join_t *join, flow_stream_t *input)
+{
+    const flow_stream_t *output = &join->step->output, *aside = &join->step->aside;
+    memcpy(join->paired_used, output->used, output->layout->count * sizeof(bool));
+    if (join->match != NULL)
+        input->place_used |= where_expression_uses(join->match, join->paired_used);
+    mark_key(join->input_used, join->plan.input_key);
+    mark_key(join->input_used, join->plan.sought);
+    for (size_t field = 0; field < join->input->count; field++) {
+        join->input_used[field] |= join->paired_used[field] || (aside->used && aside->used[field]);
+        input->used[field] |= join->input_used[field];
+    }
+    input->place_used |= output->place_used || aside->place_used || join->step->sees_all;
+    input->rest_used |= output->rest_used || aside->rest_used;
+}
+
+static void use_side(const join_t *join, flow_stream_t *side)
+{
+    const flow_join_t *plan = &join->plan;
+    mark_key(side->used, plan->side_key);
+    mark_key(side->used, plan->bounds[0]);
+    mark_key(side->used, plan->bounds[1]);
+    for (size_t i = 0; i < join->used_count; i++)
+        side->used[plan->copies[join->used_copies[i]].field] = true;
+    side->place_used |= plan->choice == FLOW_ONLY_MATCH ||
+                        (plan->mode == FLOW_FULL && join->step->output.place_used);
+}
+
+static int shape_held_records(join_t *join)
+{
+    const flow_join_t *plan = &join->plan;
+    join->bounds_at = join->used_count;
+    join->place_at = join->bounds_at + bound_count(plan);
+    join->number_at = join->place_at + (plan->choice == FLOW_ONLY_MATCH);
+    join->width = join->number_at + (plan->mode == FLOW_FULL);
+    if ((join->stays_put = plan->is_resident && join->width == join->used_count))
+        join->width = join->side->count;
+    for (size_t i = 0; i < join->used_count; i++)
+        if (dfile_map_add(&join->map, 0,
+                          join->stays_put ? plan->copies[join->used_copies[i]].field : i) < 0)
+            return -1;
+
+    const size_t offsets_size = (join->width + 1) * sizeof(uint32_t);
+    uint32_t *starts = flow_allocate(join->step->run, offsets_size + join->width + 3, 1);
+    for (size_t i = 0; starts != NULL && i <= join->width; i++)
+        starts[i] = (uint32_t)(offsets_size + i);
+    return (join->blank = (const char *)starts) != NULL ? 0 : -1;
+}
+
+int flow_join_use(join_t *join, flow_stream_t *input, flow_stream_t *side)
+{
+    flow_run_t *run = join->step->run;
+    if (!(join->input_used = flow_allocate(run, join->input->count, sizeof(bool))) ||
+        !(join->paired_used = flow_allocate(run, join->paired->count, sizeof(bool))) ||
+        !(join->used_copies = flow_allocate(run, join->plan.copy_count, sizeof(size_t))))
+        return -1;
+    use_input(join, input);
+    for (size_t i = 0; i < join->plan.copy_count; i++)
+        if (join->paired_used[join->input->count + i])
+            join->used_copies[join->used_count++] = i;
+    if (side != NULL)
+        use_side(join, side);
+    return shape_held_records(join);
+}
+
+void flow_join_doubt_order(const join_t *join, const dfile_frame_t *frame, bool is_side,
+                           atomic_bool *warned)
+{
+    const flow_join_t *plan = &join->plan;
+    if (plan->sought == NULL || plan->search == FLOW_LONGEST_PREFIX || *warned ||
+        plan->sought->parts->stated || plan->sought->parts->method == DFILE_BY_NUMBER)
+        return;
+    const dfile_key_t *key = is_side ? plan->bounds[0] : plan->sought;
+    dfile_slip_t slip = dfile_slip_in_order(frame, key->parts->field);
+    if (slip == DFILE_NO_SLIP && is_side && plan->bounds[1] != NULL)
+        slip = dfile_slip_in_comparison(frame, key->parts->field, plan->bounds[1]->parts->field);
+    if (slip == DFILE_NO_SLIP)
+        return;
+    const char *name = join->input->names[plan->sought->parts->field];
+    char remedy[TBOX_ERROR_SIZE];
+    if (slip == DFILE_NUMBERS_SLIP)
+        snprintf(remedy, sizeof remedy,
+                 "in the join, write %s.n to compare numbers, or %s.a.a to compare bytes", name,
+                 name);
+    else
+        snprintf(remedy, sizeof remedy,
+                 "give it a date type in a layout or convert it with parse-time, or in the join "
+                 "write %s.a.a to compare bytes",
+                 name);
+    dfile_warn_of_slip(warned, slip, key->layout, key->parts->field, remedy);
+}
+
+int flow_join_describe(const join_t *join, tbox_buffer_t *text)
+{
+    static const char *const modes[] = {"inner", "outer", "anti", "full", "semi"};
+    static const char *const searches[] = {"", "as-of", "longest-prefix", "between", "during"};
+    static const char *const choices[] = {"", ", first", ", last", ", unique"};
+    const flow_join_t *plan = &join->plan;
+    if (tbox_buffer_format(text, " %s%s", modes[plan->mode],
+                           plan->input_key->count > 0 ? " on " : "") < 0 ||
+        dfile_key_spell(plan->input_key, text) < 0)
+        return -1;
+    if (plan->sought != NULL && (tbox_buffer_format(text, ", %s ", searches[plan->search]) < 0 ||
+                                 dfile_key_spell(plan->sought, text) < 0))
+        return -1;
+    return tbox_buffer_format(text, "%s", choices[plan->choice]);
+}

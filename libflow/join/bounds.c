@@ -1,0 +1,219 @@
+/* The records are sorted by their low bound, and every search starts with a binary search for the
+ * last bound that is not above the value. That runs over words: eight bytes of each bound, taken
+ * after the bytes that all of them share. Whole bounds are compared only where words are equal.
+ *
+ * As-of has then found its answer.
+ *
+ * For longest-prefix, each prefix links to the longest other that it starts with. Any prefix of the
+ * value is a prefix of the bound that was found, so the answer is up that chain. With 4, 44, 441
+ * and 45, the value 449 finds 441, and goes up to 44.
+ *
+ * For ranges, all those up to the one that was found start early enough, and the ones wanted are
+ * those that end late enough. As in a Fenwick tree, range n (from 1) speaks for the run of ranges
+ * that ends with it and is as long as n's lowest bit: 12 speaks for 9 to 12. It links to the one of
+ * them that ends last. The search goes backwards, and steps over any run that ends too early. */
+#include "bounds.h"
+
+#define NO_LINK SIZE_MAX
+
+typedef struct {
+    tbox_slice_t low;
+    union {
+        matches_t matches; /* all that have this bound */
+        struct {
+            const char *record;
+            size_t latest; /* the range that ends last, of this one and all before it */
+        };
+    };
+    size_t link;
+} bound_t;
+
+struct bounds {
+    size_t count, shared; /* bytes at the start of every low bound */
+    bound_t *items;
+    uint64_t words[];
+};
+
+static inline bool is_empty(tbox_slice_t encoded)
+{
+    return encoded.size == 1 && encoded.data[0] == 0;
+}
+
+static inline size_t common_size(tbox_slice_t a, tbox_slice_t b)
+{
+    const size_t most = tbox_min(a.size, b.size);
+    for (size_t at = 0; at < most; at += 8) {
+        const uint64_t difference = tbox_load_word(a.data + at) ^ tbox_load_word(b.data + at);
+        if (difference != 0)
+            return tbox_min(at + (size_t)__builtin_ctzll(difference) / 8, most);
+    }
+    return most;
+}
+
+/* Words are in the order of the texts that they start. */
+static inline uint64_t word_of(tbox_slice_t text)
+{
+    const uint64_t mask = text.size < 8 ? tbox_first_bytes(text.size) : UINT64_MAX;
+    return __builtin_bswap64(tbox_load_word(text.data) & mask);
+}
+
+static int compare_bounds(const void *a, const void *b)
+{
+    const bound_t *left = a, *right = b;
+    const int order = tbox_padded_compare(left->low, right->low);
+    return order != 0 ? order : compare_addresses(&left->record, &right->record);
+}
+
+/* Leaves one item for each bound, and returns how many; or -1. */
+static ssize_t merge_ties(const join_t *join, bound_t items[], size_t count, tbox_arena_t *arena)
+{
+    size_t kept = 0;
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count && tbox_padded_equal(items[end].low, items[first].low))
+            end++;
+        const size_t ties = end - first;
+        const char *only = items[first].record, **records = &only;
+        if (ties > 1 && (records = tbox_arena_new(arena, ties + 1, sizeof *records)) == NULL)
+            return -1;
+        for (size_t i = 0; i < ties; i++)
+            records[i] = items[first + i].record;
+        items[kept++] =
+            (bound_t){items[first].low, .matches = matches_among(records, ties, join->needed)};
+    }
+    return (ssize_t)kept;
+}
+
+/* The longest prefix of the text, among the item at `index` and those up its chain. */
+static inline size_t longest_prefix(const bound_t items[], size_t index, tbox_slice_t text)
+{
+    const size_t common = common_size(items[index].low, text);
+    while (index != NO_LINK && items[index].low.size > common)
+        index = items[index].link;
+    return index;
+}
+
+static void link_prefixes(bound_t items[], size_t count)
+{
+    items[0].link = NO_LINK;
+    for (size_t i = 1; i < count; i++)
+        items[i].link = longest_prefix(items, i - 1, items[i].low);
+}
+
+static inline tbox_slice_t high_of(const join_t *join, const bound_t *range)
+{
+    return flow_flat_value(range->record, join->bounds_at + 1);
+}
+
+static size_t later_of(const join_t *join, const bound_t items[], size_t a, size_t b)
+{
+    const tbox_slice_t left = high_of(join, &items[a]), right = high_of(join, &items[b]);
+    return is_empty(left) || (!is_empty(right) && tbox_padded_compare(left, right) > 0) ? a : b;
+}
+
+static void link_ranges(const join_t *join, bound_t items[], size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        items[i].latest = i > 0 ? later_of(join, items, items[i - 1].latest, i) : 0;
+        items[i].link = i;
+        for (size_t back = 1; ((i + 1) & back) == 0; back *= 2)
+            items[i].link = later_of(join, items, items[i - back].link, items[i].link);
+    }
+}
+
+const bounds_t *flow_bounds_new(const join_t *join, const char *const records[], size_t count,
+                                tbox_arena_t *arena)
+{
+    const flow_join_t *plan = &join->plan;
+    bounds_t *bounds = tbox_arena_new(arena, 1, sizeof *bounds + count * sizeof(uint64_t));
+    bound_t *items = tbox_arena_new(arena, count, sizeof *items);
+    if (bounds == NULL || items == NULL)
+        return NULL;
+    bool is_sorted = true;
+    for (size_t i = 0; i < count; i++) {
+        items[i] = (bound_t){flow_flat_value(records[i], join->bounds_at), .record = records[i]};
+        items[i].low.size -= plan->search == FLOW_LONGEST_PREFIX; /* less the 0 that ends it */
+        is_sorted = is_sorted && (i == 0 || compare_bounds(&items[i - 1], &items[i]) < 0);
+    }
+    if (!is_sorted)
+        qsort(items, count, sizeof *items, compare_bounds);
+
+    const ssize_t kept =
+        seeks_nearest(plan) ? merge_ties(join, items, count, arena) : (ssize_t)count;
+    if (kept < 0)
+        return NULL;
+    *bounds = (bounds_t){(size_t)kept, common_size(items[0].low, items[kept - 1].low), items};
+    for (size_t i = 0; i < bounds->count; i++)
+        bounds->words[i] = word_of(tbox_slice_from(items[i].low, bounds->shared));
+    if (plan->search == FLOW_LONGEST_PREFIX)
+        link_prefixes(items, bounds->count);
+    else if (!seeks_nearest(plan))
+        link_ranges(join, items, count);
+    return bounds;
+}
+
+/* Among the first `end`, by comparing whole bounds. */
+static size_t count_slowly(const bounds_t *bounds, size_t end, tbox_slice_t value)
+{
+    size_t first = 0;
+    while (first < end) {
+        const size_t middle = first + (end - first) / 2;
+        if (tbox_padded_compare(bounds->items[middle].low, value) <= 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
+}
+
+/* How many low bounds are not above the value. */
+static inline size_t count_reached(const bounds_t *bounds, tbox_slice_t value)
+{
+    const tbox_slice_t shared = {bounds->items[0].low.data, bounds->shared};
+    if (common_size(shared, value) < shared.size)
+        return tbox_padded_compare(value, shared) < 0 ? 0 : bounds->count;
+
+    const uint64_t word = word_of(tbox_slice_from(value, shared.size)), *last = bounds->words;
+    for (size_t left = bounds->count; left > 1; left -= left / 2)
+        last = last[left / 2] <= word ? last + left / 2 : last;
+    const size_t index = (size_t)(last - bounds->words);
+    if (*last != word)
+        return index + (*last < word);
+    const bool is_reached = tbox_padded_compare(bounds->items[index].low, value) <= 0;
+    return is_reached ? index + 1 : count_slowly(bounds, index, value);
+}
+
+matches_t flow_bounds_nearest(const join_t *join, const bounds_t *bounds, tbox_slice_t value)
+{
+    size_t index = is_empty(value) ? NO_LINK : count_reached(bounds, value) - 1;
+    if (index != NO_LINK && join->plan.search == FLOW_LONGEST_PREFIX)
+        index = longest_prefix(bounds->items, index, value);
+    return index != NO_LINK ? bounds->items[index].matches : (matches_t){0};
+}
+
+static inline bool ends_late_enough(const join_t *join, const bound_t *range, tbox_slice_t value)
+{
+    const tbox_slice_t high = high_of(join, range);
+    return is_empty(high) ||
+           tbox_padded_compare(high, value) >= (join->plan.search == FLOW_DURING ? 1 : 0);
+}
+
+int flow_bounds_covering(const join_t *join, const bounds_t *bounds, tbox_slice_t value,
+                         records_t *records)
+{
+    const bound_t *items = bounds->items;
+    size_t number = is_empty(value) ? 0 : count_reached(bounds, value);
+    while (number > 0 && ends_late_enough(join, &items[items[number - 1].latest], value)) {
+        const bound_t *range = &items[number - 1];
+        if (ends_late_enough(join, range, value)) {
+            if (records_add(records, range->record) < 0)
+                return -1;
+        } else if (!ends_late_enough(join, &items[range->link], value)) {
+            number &= number - 1;
+            continue;
+        }
+        number--;
+    }
+    if (records->count > 1)
+        qsort(records->items, records->count, sizeof *records->items, compare_addresses);
+    return 0;
+}

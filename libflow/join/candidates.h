@@ -1,0 +1,33 @@
+/* Finding matches when the join side does not fit in memory.
+ *
+ *     flow_candidates_search -> flow_candidates_find, for each frame of the input in turn -> free
+ *
+ * The search goes through both sides' partitions, and sorts what it finds by the number of the
+ * input record. The input is then replayed, and takes its matches from the front. */
+#ifndef FLOW_JOIN_CANDIDATES_H
+#define FLOW_JOIN_CANDIDATES_H
+
+#include "matches.h"
+#include "partitions.h"
+
+/* Start with the join. */
+typedef struct {
+    const join_t *join;
+    tbox_sorter_t *sorter;
+    tbox_slice_t rest; /* of the sorter's present block */
+    bool has_ended;
+    tbox_buffer_t bound; /* of the first candidate of the present input record */
+    records_t records;
+} candidates_t;
+
+int flow_candidates_search(candidates_t *candidates, const partitions_t *side,
+                           const partitions_t *input, size_t memory);
+
+/* Fills the round, which has been started, for a frame of `count` records. `number` is that of its
+ * first. `is_open` is as the round before had it. */
+int flow_candidates_find(candidates_t *candidates, uint64_t number, size_t count, bool is_open,
+                         round_t *round);
+
+void flow_candidates_free(candidates_t *candidates);
+
+#endif

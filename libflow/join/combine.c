@@ -1,0 +1,257 @@
+/* Each call takes four steps, on a bounded number of pairs:
+ *
+ *     list     a pair for each match, or with the blank record for an input record that has none
+ *     test     make blank the pairs that fail the `match` condition
+ *     choose   keep what the mode and the choice say, and deal with records that are left unmatched
+ *     frame    gather the fields
+ *
+ * The pairs of one input record may run on into the next call, or the next round. All that need be
+ * remembered of it is the match that is chosen so far. */
+#include "combine.h"
+
+#include "pairs.h"
+
+enum { FEWEST_PAIRS = 4096 };
+
+/* It stands in a pair on which the condition could not be worked out. */
+static const char refused[1];
+
+/* What a repeat of the record adds to a frame. */
+static size_t input_size(const join_t *join, const dfile_frame_t *frame, uint32_t row)
+{
+    size_t size = 0;
+    for (size_t field = 0; field < join->input->count; field++) {
+        const dfile_texts_t texts = frame->vectors[field].texts;
+        if (join->paired_used[field])
+            size += sizeof(uint64_t) + (texts.text != NULL ? dfile_text_at(texts, row).size : 0);
+    }
+    return size;
+}
+
+static int list_pairs(const join_t *join, const round_t *round, const dfile_frame_t *frame,
+                      combiner_t *combiner, pairs_t *pairs)
+{
+    const size_t most = tbox_max(frame->count, FEWEST_PAIRS), end = round->end, width = join->width;
+    uint32_t *const rows = tbox_stack_push(frame->stack, most, sizeof *rows);
+    const char **const records = tbox_stack_push(frame->stack, most, sizeof *records);
+    if (rows == NULL || records == NULL)
+        return -1;
+
+    const char *const blank = join->blank, *const *next = combiner->next;
+    size_t position = combiner->position, count = 0, size = 0, repeated_size = 0;
+    while (position < end && count < most && size + repeated_size < ROUND_SIZE) {
+        const uint32_t row = rows[count] = frame->rows[position];
+        const char *record;
+        if (__builtin_expect(next == NULL, 1)) {
+            record = round->matches[position].first ? round->matches[position].first : blank;
+            next = round->matches[position].more;
+        } else {
+            record = *next++;
+            next = *next != NULL ? next : NULL;
+            repeated_size += input_size(join, frame, row) + 1;
+        }
+        size += flow_flat_size(records[count++] = record, width);
+        position += next == NULL;
+    }
+    combiner->position = position;
+    combiner->next = next;
+    *pairs = (pairs_t){rows, records, count, size, .has_repeats = repeated_size > 0};
+    return 0;
+}
+
+static int test_pairs(const join_t *join, const dfile_frame_t *input, const pairs_t *pairs)
+{
+    tbox_stack_t *stack = input->stack;
+    const size_t most = pairs->count;
+    pairs_t tested = {tbox_stack_push(stack, most, sizeof(uint32_t)),
+                      tbox_stack_push(stack, most, sizeof(char *)), 0, pairs->size,
+                      pairs->has_repeats};
+    uint32_t *rows = tbox_stack_push(stack, 2 * most, sizeof *rows);
+    if (tested.rows == NULL || tested.records == NULL || rows == NULL)
+        return -1;
+    for (size_t i = 0; i < most; i++) {
+        tested.rows[tested.count] = pairs->rows[i];
+        tested.records[tested.count] = pairs->records[i];
+        tested.count += pairs->records[i] != join->blank;
+    }
+    dfile_frame_t frame = *input;
+    if (flow_pairs_frame(join, &tested, &frame) < 0)
+        return -1;
+    memcpy(rows, frame.rows, frame.count * sizeof *rows);
+    uint32_t *failing = rows + most;
+    const ssize_t failed = frame.count > 0 ? where_select(join->match, &frame, failing) : 0;
+    if (failed < 0)
+        return -1;
+
+    size_t passes = 0, failures = 0;
+    for (const char **record = pairs->records; record < pairs->records + most; record++) {
+        if (*record == join->blank)
+            continue;
+        const uint32_t row = *rows++;
+        if (passes < frame.count && frame.rows[passes] == row) {
+            passes++;
+        } else {
+            const bool has_failed = failures < (size_t)failed && failing[failures] == row;
+            *record = has_failed ? join->blank : refused;
+            failures += has_failed;
+        }
+    }
+    return 0;
+}
+
+/* One call's choosing. Kept pairs are written over those that have been looked at. */
+typedef struct {
+    const join_t *join;
+    flow_work_t *work;
+    uint64_t *marks;
+    pairs_t kept;
+    bool keeps_each, has_faulted;
+
+    const char *chosen; /* of the present input record; or NULL */
+    bool is_spoilt;
+} chooser_t;
+
+static inline void keep(chooser_t *chooser, uint32_t row, const char *record)
+{
+    chooser->kept.rows[chooser->kept.count] = row;
+    chooser->kept.records[chooser->kept.count++] = record;
+}
+
+static inline void mark(const join_t *join, uint64_t marks[], const char *record)
+{
+    const uint64_t number = tbox_load_word(flow_flat_value(record, join->number_at).data) &
+                            tbox_first_bytes(NUMBER_SIZE);
+    const uint64_t bit = UINT64_C(1) << number % 64;
+    if ((__atomic_load_n(&marks[number / 64], __ATOMIC_RELAXED) & bit) == 0)
+        __atomic_fetch_or(&marks[number / 64], bit, __ATOMIC_RELAXED);
+}
+
+static inline void take_match(chooser_t *chooser, uint32_t row, const char *record)
+{
+    const join_t *join = chooser->join;
+    if (chooser->marks != NULL)
+        mark(join, chooser->marks, record);
+    if (chooser->keeps_each)
+        keep(chooser, row, record);
+    if (chooser->chosen == NULL || join->plan.choice == FLOW_LAST_MATCH) {
+        chooser->chosen = record;
+    } else if (join->plan.choice == FLOW_ONLY_MATCH && !chooser->has_faulted) {
+        flow_explain_two_matches(join, &chooser->work->frame, row, chooser->chosen, record);
+        dfile_frame_fault(&chooser->work->frame, row, NULL);
+        chooser->has_faulted = true;
+    }
+}
+
+static inline void take_unmatched(chooser_t *chooser, uint32_t row)
+{
+    const join_t *join = chooser->join;
+    const flow_join_t *plan = &join->plan;
+    flow_work_t *work = chooser->work;
+    work->unmatched++;
+    if (plan->required && !chooser->has_faulted) {
+        flow_explain_no_match(join, &work->frame, row);
+        dfile_frame_fault(&work->frame, row, NULL);
+        chooser->has_faulted = true;
+    } else if (plan->diverts) {
+        work->aside.rows[work->aside.count++] = row;
+    } else if (plan->mode != FLOW_INNER && plan->mode != FLOW_SEMI) {
+        keep(chooser, row, join->blank);
+    }
+}
+
+static inline void choose(chooser_t *chooser, const pairs_t *pairs, bool is_open)
+{
+    const char *const blank = chooser->join->blank;
+    const bool keeps_one = !chooser->keeps_each && chooser->join->plan.mode != FLOW_ANTI;
+    for (size_t i = 0; i < pairs->count; i++) {
+        const uint32_t row = pairs->rows[i];
+        const char *record = pairs->records[i];
+        chooser->is_spoilt |= record == refused;
+        if (record != blank && !chooser->is_spoilt)
+            take_match(chooser, row, record);
+        if (i + 1 < pairs->count ? pairs->rows[i + 1] == row : is_open)
+            continue;
+        if (chooser->chosen == NULL && !chooser->is_spoilt)
+            take_unmatched(chooser, row);
+        else if (keeps_one && !chooser->is_spoilt)
+            keep(chooser, row, chooser->chosen);
+        chooser->chosen = NULL;
+        chooser->is_spoilt = false;
+    }
+}
+
+/* The chosen record waits in the combiner between calls, as its round may be over by the next. */
+static int choose_pairs(const join_t *join, uint64_t marks[], combiner_t *combiner,
+                        flow_work_t *work, pairs_t *pairs, bool is_open)
+{
+    const flow_join_t *plan = &join->plan;
+    tbox_buffer_t *waiting = &combiner->chosen;
+    chooser_t chooser = {join,
+                         work,
+                         marks,
+                         *pairs,
+                         .is_spoilt = combiner->is_spoilt,
+                         .keeps_each = plan->choice == FLOW_EVERY_MATCH &&
+                                       plan->mode != FLOW_SEMI && plan->mode != FLOW_ANTI};
+    chooser.kept.count = 0;
+    chooser.kept.size += waiting->size;
+    if (waiting->size > 0) {
+        char *copy = tbox_stack_push(work->frame.stack, waiting->size, 1);
+        if (copy == NULL)
+            return -1;
+        chooser.chosen = memcpy(copy, waiting->data, waiting->size);
+    }
+    if (plan->diverts && flow_start_aside(work) < 0)
+        return -1;
+    choose(&chooser, pairs, is_open);
+
+    *pairs = chooser.kept;
+    combiner->is_spoilt = chooser.is_spoilt;
+    waiting->size = 0;
+    if (chooser.chosen == NULL)
+        return 0;
+    return tbox_buffer_add(waiting,
+                           (tbox_slice_t){chooser.chosen, held_size(join, chooser.chosen)});
+}
+
+/* The commonest case of all, in which there is nothing to choose. */
+static bool all_match_once(const join_t *join, const combiner_t *combiner, const pairs_t *pairs)
+{
+    if (pairs->has_repeats || join->match != NULL || combiner->chosen.size > 0 ||
+        join->plan.mode == FLOW_ANTI || join->plan.mode == FLOW_FULL)
+        return false;
+    bool has_blank = false;
+    for (size_t i = 0; i < pairs->count; i++)
+        has_blank |= pairs->records[i] == join->blank;
+    return !has_blank;
+}
+
+int flow_join_combine(const join_t *join, const round_t *round, uint64_t marks[],
+                      combiner_t *combiner, flow_work_t *work)
+{
+    dfile_frame_t *frame = &work->frame;
+    if (!work->repeated)
+        combiner->position = round->first;
+    pairs_t pairs;
+    if (list_pairs(join, round, frame, combiner, &pairs) < 0 ||
+        (join->match != NULL && test_pairs(join, frame, &pairs) < 0))
+        return -1;
+    const bool is_over = combiner->position == round->end;
+    const bool is_open = is_over ? round->is_open : combiner->next != NULL;
+    if ((is_open || !all_match_once(join, combiner, &pairs)) &&
+        choose_pairs(join, marks, combiner, work, &pairs, is_open) < 0)
+        return -1;
+
+    if (join->plan.adds_nothing) {
+        frame->rows = pairs.rows;
+        frame->count = pairs.count;
+    } else if (flow_pairs_frame(join, &pairs, frame) < 0) {
+        return -1;
+    }
+    return is_over ? 0 : TBOX_AGAIN;
+}
+
+void flow_combiner_free(combiner_t *combiner)
+{
+    tbox_buffer_free(&combiner->chosen);
+}

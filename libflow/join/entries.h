@@ -1,0 +1,64 @@
+/* The records of either side as entries for a hash table: making them, and holding them.
+ *
+ * The value of a join record's entry is a word for the index's own use, and then the held record,
+ * or the address of one that stays put. That of an input record, which is needed only when the join
+ * spills, is its number and then its encoded sought value. */
+#ifndef FLOW_JOIN_ENTRIES_H
+#define FLOW_JOIN_ENTRIES_H
+
+#include "binding.h"
+#include "tbox/table_share.h"
+
+/* The encoded keys of a frame's records, by position. A zeroed one is ready. */
+typedef struct {
+    const dfile_keys_t *keys;
+    dfile_keys_t own;
+    dfile_keys_t values[2]; /* the bounds, or the sought value */
+} join_keys_t;
+
+/* A record that has a bad number among them is refused, and leaves the frame. */
+int flow_join_input_keys(const join_t *join, flow_work_t *work, join_keys_t *keys);
+int flow_join_side_keys(const join_t *join, flow_work_t *work, join_keys_t *keys);
+void flow_join_keys_free(join_keys_t *keys);
+
+/* Each replaces the bytes by an entry for each record. `number` is that of the first. */
+int flow_join_side_entries(const join_t *join, dfile_frame_t *frame, const join_keys_t *keys,
+                           uint64_t number, tbox_buffer_t *bytes);
+int flow_join_input_entries(const join_t *join, size_t count, const join_keys_t *keys,
+                            uint64_t number, tbox_buffer_t *bytes);
+
+static inline const char *entry_record(const tbox_entry_t *entry, bool stays_put)
+{
+    const char *record = (const char *)tbox_entry_value(entry) + sizeof(uint64_t);
+    if (stays_put)
+        memcpy(&record, record, sizeof record);
+    return record;
+}
+
+/* Entries end to end, in sections that threads can take one each. Start with a `section_size`. */
+typedef struct {
+    size_t section_size;
+    tbox_table_t table;
+    size_t count;
+    size_t *ends; /* of the sections */
+    size_t section_count, section_capacity;
+} entries_t;
+
+/* Returns where to put `size` bytes of whole entries. The caller adds to `count`. */
+char *flow_entries_append(entries_t *entries, size_t size);
+
+static inline tbox_slice_t entries_section(const entries_t *entries, size_t index)
+{
+    const size_t start = index > 0 ? entries->ends[index - 1] : 0;
+    return (tbox_slice_t){entries->table.entries.data + start, entries->ends[index] - start};
+}
+
+/* Both leave it empty, and the first keeps its memory. */
+void flow_entries_clear(entries_t *entries);
+void flow_entries_free(entries_t *entries);
+
+#define FOR_EACH_ENTRY(entry, bytes)                            \
+    for (tbox_entry_t * (entry) = (tbox_entry_t *)(bytes).data; \
+         (const char *)(entry) < (bytes).data + (bytes).size; (entry) = tbox_entry_after(entry))
+
+#endif

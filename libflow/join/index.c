@@ -1,0 +1,226 @@
+/* The entries are the hash table's own, so a key's record lies beside it, and a probe misses the
+ * cache twice at most: for the slot, and for the entry.
+ *
+ * Building takes two passes, each with a section to a thread. In the first, every entry claims its
+ * key, and one that loses pushes itself on a chain from the winner's link. Who wins depends on
+ * timing, so the second pass sorts each chain by address, which is the join side's order, and
+ * leaves in the winner's link the key's matches, or its bounds. With no search and no repeated key
+ * there is no second pass. */
+#include "index.h"
+
+#include "bounds.h"
+
+/* Keys are hashed and their memory asked for so many at a time, before any is looked at. */
+enum { STRIP_LENGTH = 64 };
+
+/* It is set in the link of an entry that lost. */
+enum { LOST = 1 };
+
+/* What a repeated key's record takes in its list, while that is being sorted. */
+enum { LIST_BYTES = 24 };
+
+uint64_t flow_index_cost(const join_t *join, uint64_t size, uint64_t count)
+{
+    const bool searches = join->plan.search != FLOW_NO_SEARCH;
+    return size + count * (TBOX_MOST_SLOT_BYTES + (searches ? BOUNDS_BYTES : LIST_BYTES));
+}
+
+static inline char **link_of(const tbox_entry_t *entry)
+{
+    return tbox_entry_value(entry);
+}
+
+static int claim_section(void *context, size_t section, unsigned worker)
+{
+    (void)worker;
+    index_t *index = context;
+    tbox_table_t table = index->entries.table;
+    const tbox_slice_t bytes = entries_section(&index->entries, section);
+    tbox_entry_t *next = (tbox_entry_t *)bytes.data, *const end = (void *)(bytes.data + bytes.size);
+    bool has_repeats = false;
+    while (next < end) {
+        uint64_t hashes[STRIP_LENGTH];
+        tbox_entry_t *entry = next;
+        size_t count = 0;
+        for (; next < end && count < STRIP_LENGTH; next = tbox_entry_after(next)) {
+            hashes[count] = tbox_hash(table.seed, tbox_entry_key(next));
+            tbox_table_prefetch_slot(&table, hashes[count++]);
+        }
+        for (size_t i = 0; i < count; i++, entry = tbox_entry_after(entry)) {
+            const tbox_entry_t *winner = tbox_table_claim(&table, entry, hashes[i]);
+            if (winner == entry)
+                continue;
+            char *older = __atomic_exchange_n(link_of(winner), (char *)entry, __ATOMIC_RELAXED);
+            *link_of(entry) = (older != NULL ? older : (char *)winner) + LOST;
+            has_repeats = true;
+        }
+    }
+    if (has_repeats)
+        __atomic_store_n(&index->has_repeats, true, __ATOMIC_RELAXED);
+    return 0;
+}
+
+/* A chain runs from the entry that was pushed last, and ends back at the winner. */
+static int list_chain(const join_t *join, const tbox_entry_t *winner, records_t *records)
+{
+    records->count = 0;
+    const tbox_entry_t *entry = *link_of(winner) != NULL ? (void *)*link_of(winner) : winner;
+    for (;; entry = (void *)(*link_of(entry) - LOST)) {
+        if (records_add(records, entry_record(entry, join->stays_put)) < 0)
+            return -1;
+        if (entry == winner)
+            break;
+    }
+    const char **items = records->items;
+    for (size_t low = 0, high = records->count - 1; low < high; low++, high--) {
+        const char *record = items[low];
+        items[low] = items[high];
+        items[high] = record;
+    }
+    size_t sorted = 1;
+    while (sorted < records->count && items[sorted - 1] < items[sorted])
+        sorted++;
+    if (sorted < records->count)
+        qsort(items, records->count, sizeof *items, compare_addresses);
+    return 0;
+}
+
+static const matches_t *keep_matches(const join_t *join, const records_t *records,
+                                     tbox_arena_t *arena)
+{
+    const bool is_one = join->needed == FLOW_FIRST_MATCH || join->needed == FLOW_LAST_MATCH;
+    const size_t room = is_one ? 0 : records->count + 1;
+    matches_t *matches = tbox_arena_new(arena, 1, sizeof *matches + room * sizeof(char *));
+    if (matches == NULL)
+        return NULL;
+    const char **items = records->items;
+    if (!is_one)
+        items = memcpy(matches + 1, items, records->count * sizeof *items);
+    *matches = matches_among(items, records->count, join->needed);
+    return matches;
+}
+
+static int arrange_section(void *context, size_t section, unsigned worker)
+{
+    (void)worker;
+    const index_t *index = context;
+    const join_t *join = index->join;
+    const bool searches = join->plan.search != FLOW_NO_SEARCH;
+    const tbox_slice_t bytes = entries_section(&index->entries, section);
+    tbox_arena_t *arena = &index->arenas[section];
+    records_t records = {0};
+    int status = 0;
+    FOR_EACH_ENTRY(entry, bytes)
+    {
+        const char *link = *link_of(entry);
+        if (((uintptr_t)link & LOST) != 0 || (link == NULL && !searches))
+            continue;
+        const void *arranged = NULL;
+        if (list_chain(join, entry, &records) == 0)
+            arranged = searches ? (void *)flow_bounds_new(join, records.items, records.count, arena)
+                                : (void *)keep_matches(join, &records, arena);
+        if (arranged == NULL) {
+            status = -1;
+            break;
+        }
+        *link_of(entry) = (char *)arranged;
+    }
+    free(records.items);
+    return status;
+}
+
+int flow_index_build(index_t *index, unsigned threads)
+{
+    const size_t count = index->entries.section_count;
+    if (tbox_table_make_slots(&index->entries.table, index->entries.count) < 0 ||
+        tbox_parallel_for(count, threads, claim_section, index) < 0)
+        return -1;
+    if (!index->has_repeats && index->join->plan.search == FLOW_NO_SEARCH)
+        return 0;
+    if ((index->arenas = tbox_new(count, sizeof *index->arenas)) == NULL)
+        return -1;
+    index->arena_count = count;
+    return tbox_parallel_for(count, threads, arrange_section, index);
+}
+
+static inline void probe_strip(const tbox_table_t *table, const dfile_keys_t *keys, size_t first,
+                               size_t count, const tbox_entry_t *found[])
+{
+    enum { FITS_IN_CACHE = 512 << 10 };
+    uint64_t hashes[STRIP_LENGTH];
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = tbox_hash(table->seed, dfile_keys_at(keys, first + i));
+        tbox_table_prefetch_slot(table, hashes[i]);
+    }
+    for (size_t i = 0; i < count && table->entries_size > FITS_IN_CACHE; i++)
+        tbox_table_prefetch_entry(table, hashes[i]);
+    for (size_t i = 0; i < count; i++)
+        found[i] = tbox_table_find(table, dfile_keys_at(keys, first + i), hashes[i]);
+}
+
+static inline void take_equal(const join_t *join, const tbox_entry_t *const found[], size_t count,
+                              round_t *round)
+{
+    const bool stays_put = join->stays_put;
+    matches_t *matches = round->matches + round->end;
+    for (size_t i = 0; i < count; i++) {
+        if (found[i] == NULL)
+            matches[i] = (matches_t){0};
+        else if (*link_of(found[i]) != NULL)
+            matches[i] = *(const matches_t *)*link_of(found[i]);
+        else
+            matches[i] = (matches_t){entry_record(found[i], stays_put), NULL};
+        if (stays_put)
+            __builtin_prefetch(matches[i].first);
+    }
+    round->end += count;
+}
+
+static int take_searched(const join_t *join, const tbox_entry_t *const found[], size_t count,
+                         const dfile_keys_t *sought, round_t *round, records_t *spare)
+{
+    for (size_t i = 0; i < count && round->taken < ROUND_SIZE; i++) {
+        const tbox_slice_t value = dfile_keys_at(sought, round->end);
+        const bounds_t *bounds = found[i] != NULL ? (const bounds_t *)*link_of(found[i]) : NULL;
+        if (bounds == NULL)
+            round->matches[round->end++] = (matches_t){0};
+        else if (seeks_nearest(&join->plan))
+            round->matches[round->end++] = flow_bounds_nearest(join, bounds, value);
+        else if (flow_bounds_covering(join, bounds, value, spare) < 0 ||
+                 round_add(round, spare, join->needed) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int flow_index_find(const index_t *index, const join_keys_t *keys, size_t count, round_t *round,
+                    records_t *spare)
+{
+    const tbox_table_t table = index->entries.table;
+    const dfile_keys_t own_keys = *keys->keys;
+    while (round->end < count && round->taken < ROUND_SIZE) {
+        const tbox_entry_t *found[STRIP_LENGTH];
+        const size_t length = tbox_min(count - round->end, STRIP_LENGTH);
+        probe_strip(&table, &own_keys, round->end, length, found);
+        if (index->join->plan.search == FLOW_NO_SEARCH)
+            take_equal(index->join, found, length, round);
+        else if (take_searched(index->join, found, length, &keys->values[0], round, spare) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+void flow_index_clear(index_t *index)
+{
+    for (size_t i = 0; i < index->arena_count; i++)
+        tbox_arena_free(&index->arenas[i]);
+    free(index->arenas);
+    flow_entries_clear(&index->entries);
+    *index = (index_t){index->join, .entries = index->entries};
+}
+
+void flow_index_free(index_t *index)
+{
+    flow_index_clear(index);
+    flow_entries_free(&index->entries);
+}

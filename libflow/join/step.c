@@ -1,0 +1,326 @@
+/* The join step. A join finds each input record's matches, and then combines them with it. There
+ * are three ways of finding (index.c, candidates.c and merge.c) and one of combining (combine.c),
+ * which alone decides on modes, choices and conditions. So the result never depends on the way.
+ *
+ * The join side arrives first, and its records are held as entries of a hash table. If they all
+ * fit, they are indexed, and the input's frames pass straight through.
+ *
+ * If not, the entries go to a scratch file, in partitions. The input is then kept too: whole and in
+ * order in a spool, and its keys, each with its record's number, in partitions like the others.
+ * Partitions are matched a few at a time, and what is found is sorted by that number. Last, the
+ * spool is replayed, and each record takes its matches from the front of the sorter.
+ *
+ * A full join then gives the join records that are left over. */
+#include "../steps/spooling.h"
+#include "candidates.h"
+#include "combine.h"
+#include "index.h"
+#include "leftovers.h"
+
+enum { SIDE, INPUT };
+
+/* Of the step's memory, a full join's spool has one part in so many. */
+enum { SPOOL_SHARE = 8 };
+
+/* While a section is written it is held twice, and each thread has one. Its list of partitions
+ * stays in memory, and so must be far smaller than it is. */
+enum { SECTIONS_A_THREAD = 8, SMALLEST_SECTION = 16 << 10, LARGEST_SECTION = 2 << 20 };
+enum { BYTES_A_PARTITION = 1 << 10 };
+
+typedef struct {
+    flow_spooling_t spooling; /* of the input, if the join spills; and then of the leftovers */
+    join_t join;
+    size_t memory; /* for entries, and then for candidates */
+    index_t index;
+    uint64_t numbered; /* records so far, of the side that is arriving */
+
+    bool spills;
+    partitions_t partitions[2];
+    candidates_t candidates;
+
+    leftovers_t leftovers;
+    bool has_leftovers;
+    atomic_bool has_warned;
+} join_step_t;
+
+typedef struct {
+    flow_replayed_t spooled; /* with the number of the frame's first record */
+    join_keys_t keys;
+    tbox_buffer_t entries;
+    round_t round;
+    records_t spare;
+    combiner_t combiner;
+} state_t;
+
+static bool is_full(const join_step_t *self)
+{
+    return self->join.plan.mode == FLOW_FULL;
+}
+
+static int use(flow_step_t *step)
+{
+    return flow_join_use(&((join_step_t *)step)->join, flow_input(step, INPUT),
+                         flow_input(step, SIDE));
+}
+
+static int start(flow_step_t *step)
+{
+    join_step_t *self = (join_step_t *)step;
+    const size_t share = flow_reserve(step), spooled = is_full(self) ? share / SPOOL_SHARE : 0;
+    self->memory = share - spooled;
+    const size_t section_size = tbox_min(
+        tbox_max(self->memory / flow_threads(step->run) / SECTIONS_A_THREAD, SMALLEST_SECTION),
+        LARGEST_SECTION);
+    size_t count = 1;
+    while (2 * count * BYTES_A_PARTITION <= section_size)
+        count *= 2;
+
+    self->index = (index_t){&self->join, .entries.section_size = section_size};
+    self->partitions[SIDE] = self->partitions[INPUT] = (partitions_t){step, .count = count};
+    self->has_leftovers = is_full(self);
+    self->candidates.join = &self->join;
+    return is_full(self) ? flow_leftovers_init(&self->leftovers, &self->join, spooled) : 0;
+}
+
+static int encode_keys(flow_step_t *step, flow_work_t *work)
+{
+    join_step_t *self = (join_step_t *)step;
+    const join_t *join = &self->join;
+    flow_join_doubt_order(join, &work->frame, work->input == SIDE, &self->has_warned);
+    join_keys_t *keys = &((state_t *)work->state)->keys;
+    return (work->input == SIDE ? flow_join_side_keys : flow_join_input_keys)(join, work, keys);
+}
+
+static int number_records(flow_step_t *step, flow_work_t *work)
+{
+    join_step_t *self = (join_step_t *)step;
+    ((state_t *)work->state)->spooled.first = self->numbered;
+    self->numbered += work->frame.count;
+    return 0;
+}
+
+static int make_entries(flow_step_t *step, flow_work_t *work)
+{
+    const join_step_t *self = (join_step_t *)step;
+    const join_t *join = &self->join;
+    state_t *state = work->state;
+    dfile_frame_t *frame = &work->frame;
+    if (work->input == INPUT) {
+        if (flow_join_input_entries(join, frame->count, &state->keys, state->spooled.first,
+                                    &state->entries) < 0)
+            return -1;
+        return flow_spooling_pack(step, work);
+    }
+    if (flow_join_side_entries(join, frame, &state->keys, state->spooled.first, &state->entries) <
+        0)
+        return -1;
+    return is_full(self) ? flow_pack(&self->leftovers.packing, frame, &state->spooled.packed) : 0;
+}
+
+static int spool_records(flow_step_t *step, flow_work_t *work)
+{
+    join_step_t *self = (join_step_t *)step;
+    const flow_packed_t *packed = &((state_t *)work->state)->spooled.packed;
+    return flow_spool_add(work->input == SIDE ? &self->leftovers.spool : &self->spooling.spool,
+                          tbox_buffer_slice(&packed->bytes), packed->count);
+}
+
+static size_t cost_of_entries(const join_step_t *self)
+{
+    const entries_t *entries = &self->index.entries;
+    return flow_index_cost(&self->join, entries->table.entries_size, entries->count);
+}
+
+/* Once the join spills, entries are held only until there is a section for each thread. */
+static int hold_entries(flow_step_t *step, flow_work_t *work)
+{
+    join_step_t *self = (join_step_t *)step;
+    const tbox_buffer_t *bytes = &((state_t *)work->state)->entries;
+    entries_t *entries = &self->index.entries;
+    char *room = flow_entries_append(entries, bytes->size);
+    if (room == NULL)
+        return -1;
+    memcpy(room, bytes->data, bytes->size);
+    entries->count += work->frame.count;
+
+    const size_t count = entries->section_count;
+    if (self->spills ? count < flow_threads(step->run) ||
+                           entries_section(entries, count - 1).size < entries->section_size
+                     : cost_of_entries(self) <= self->memory || self->join.stays_put)
+        return 0;
+    if (flow_partitions_add(&self->partitions[work->input], entries) < 0)
+        return -1;
+    if (!self->spills)
+        flow_entries_free(entries);
+    self->spills = true;
+    return 0;
+}
+
+static int find_in_index(flow_step_t *step, flow_work_t *work)
+{
+    state_t *state = work->state;
+    const size_t count = work->frame.count;
+    if (round_start(&state->round, work->frame.stack, count, work->repeated) < 0 ||
+        flow_index_find(&((join_step_t *)step)->index, &state->keys, count, &state->round,
+                        &state->spare) < 0)
+        return -1;
+    return state->round.end < count ? TBOX_AGAIN : 0;
+}
+
+static int combine(flow_step_t *step, flow_work_t *work)
+{
+    const join_step_t *self = (join_step_t *)step;
+    state_t *state = work->state;
+    return flow_join_combine(&self->join, &state->round, self->leftovers.marks, &state->combiner,
+                             work);
+}
+
+static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
+{
+    const join_step_t *self = (join_step_t *)step;
+    if (flow_add_stage(pipeline, FLOW_PARALLEL, encode_keys) < 0)
+        return -1;
+    if (input == INPUT && !self->spills) {
+        if (flow_add_stage(pipeline, FLOW_PARALLEL, find_in_index) < 0 ||
+            flow_add_stage(pipeline, FLOW_PARALLEL, combine) < 0)
+            return -1;
+        return FLOW_PASSES;
+    }
+    const bool spools = input == INPUT || is_full(self);
+    if ((spools && flow_add_stage(pipeline, FLOW_IN_ORDER, number_records) < 0) ||
+        flow_add_stage(pipeline, FLOW_PARALLEL, make_entries) < 0 ||
+        (spools && flow_add_stage(pipeline, FLOW_IN_ORDER, spool_records) < 0) ||
+        flow_add_stage(pipeline, FLOW_IN_ORDER, hold_entries) < 0)
+        return -1;
+    return FLOW_KEEPS;
+}
+
+static int finish(flow_step_t *step, size_t input)
+{
+    join_step_t *self = (join_step_t *)step;
+    self->numbered = 0;
+    if (input == SIDE && is_full(self) && flow_leftovers_make_marks(&self->leftovers) < 0)
+        return -1;
+    if (self->spills) {
+        if (flow_partitions_add(&self->partitions[input], &self->index.entries) < 0)
+            return -1;
+        flow_partitions_settle(&self->partitions[input]);
+        flow_index_free(&self->index);
+        return input == SIDE ? flow_spooling_start(&self->spooling, 0) : 0;
+    }
+    if (input == INPUT) {
+        flow_index_free(&self->index);
+        return 0;
+    }
+    flow_give_back(step, self->memory - tbox_min(cost_of_entries(self), self->memory));
+    return flow_index_build(&self->index, flow_threads(step->run));
+}
+
+static int find_in_candidates(flow_step_t *step, flow_work_t *work)
+{
+    state_t *state = work->state;
+    round_t *round = &state->round;
+    const size_t count = work->frame.count;
+    const bool was_open = round->is_open;
+    if (round_start(round, work->frame.stack, count, work->repeated) < 0 ||
+        flow_candidates_find(&((join_step_t *)step)->candidates, state->spooled.first, count,
+                             was_open, round) < 0)
+        return -1;
+    return round->end < count || round->is_open ? TBOX_AGAIN : 0;
+}
+
+static int replay(join_step_t *self, flow_pipeline_t *pipeline)
+{
+    flow_step_t *step = &self->spooling.step;
+    if (flow_candidates_search(&self->candidates, &self->partitions[SIDE], &self->partitions[INPUT],
+                               self->memory) < 0)
+        return -1;
+    flow_partitions_free(&self->partitions[SIDE]);
+    flow_partitions_free(&self->partitions[INPUT]);
+    flow_give_back(step, self->memory / 2);
+    if (flow_spooling_replay(step, pipeline, flow_spooling_fetch, flow_spooling_unpack) < 0 ||
+        flow_add_stage(pipeline, FLOW_IN_ORDER, find_in_candidates) < 0 ||
+        flow_add_stage(pipeline, FLOW_PARALLEL, combine) < 0)
+        return -1;
+    return 1;
+}
+
+static int unpack_leftovers(flow_step_t *step, flow_work_t *work)
+{
+    if (flow_spooling_unpack(step, work) < 0)
+        return -1;
+    return flow_leftovers_frame(&((join_step_t *)step)->leftovers,
+                                ((state_t *)work->state)->spooled.first, &work->frame);
+}
+
+static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
+{
+    join_step_t *self = (join_step_t *)step;
+    flow_spooling_t *spooling = &self->spooling;
+    if (self->spills && !spooling->has_replayed)
+        return replay(self, pipeline);
+    if (!self->has_leftovers)
+        return 0;
+    flow_candidates_free(&self->candidates);
+    flow_spooling_free(step);
+    spooling->packing = self->leftovers.packing;
+    spooling->spool = self->leftovers.spool;
+    spooling->fetched = 0;
+    spooling->has_replayed = self->has_leftovers = false;
+    self->leftovers.spool = (flow_spool_t){0};
+    return flow_spooling_replay(step, pipeline, flow_spooling_fetch, unpack_leftovers);
+}
+
+static int describe(const flow_step_t *step, tbox_buffer_t *text)
+{
+    return flow_join_describe(&((const join_step_t *)step)->join, text);
+}
+
+static void free_state(void *object)
+{
+    state_t *state = object;
+    flow_join_keys_free(&state->keys);
+    tbox_buffer_free(&state->entries);
+    flow_packed_free(&state->spooled.packed);
+    free(state->spare.items);
+    flow_combiner_free(&state->combiner);
+}
+
+static void free_step(flow_step_t *step)
+{
+    join_step_t *self = (join_step_t *)step;
+    flow_index_free(&self->index);
+    flow_partitions_free(&self->partitions[SIDE]);
+    flow_partitions_free(&self->partitions[INPUT]);
+    flow_spooling_free(step);
+    flow_candidates_free(&self->candidates);
+    flow_leftovers_free(&self->leftovers);
+    dfile_map_free(&self->join.map);
+}
+
+static const flow_kind_t kind = {
+    .name = "join",
+    .size = sizeof(join_step_t),
+    .state_size = sizeof(state_t),
+    .holds = true,
+    .has_side_input = true,
+    .use = use,
+    .start = start,
+    .consume = consume,
+    .finish = finish,
+    .produce = produce,
+    .describe = describe,
+    .free_state = free_state,
+    .free = free_step,
+};
+
+flow_stream_t *flow_join(flow_stream_t *input, flow_stream_t *side, const flow_join_t *plan)
+{
+    if (input == NULL || side == NULL)
+        return NULL;
+    join_step_t *self = flow_add_step(input->step->run, &kind, (flow_stream_t *[]){side, input}, 2);
+    if (self == NULL || flow_join_bind(&self->join, &self->spooling.step, plan) < 0)
+        return NULL;
+    self->spooling.step.label = side->name != NULL ? side->name : side->layout->owner;
+    return &self->spooling.step.output;
+}

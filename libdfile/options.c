@@ -170,19 +170,19 @@ static const option_t options[] = {
     {"trim", SWITCH(format.dialect.trim)},
 };
 
-/* One with no name if there is none. */
+/* One with nothing to apply if there is none. */
 static option_t find_option(tbox_slice_t name)
 {
     for (size_t i = 0; i < TBOX_COUNT(options); i++)
         if (tbox_is_keyword(name, options[i].name))
             return options[i];
     const dfile_codec_t *codec = dfile_codec_for_option(name);
-    return (option_t){codec != NULL ? codec->name : NULL, NO_VALUE, .apply = set_format};
+    return codec != NULL ? (option_t){codec->name, NO_VALUE, .apply = set_format} : (option_t){0};
 }
 
 bool dfile_is_option(tbox_slice_t name)
 {
-    return find_option(tbox_slice_trim(name)).name != NULL;
+    return find_option(tbox_slice_trim(name)).apply != NULL;
 }
 
 static int refuse_unknown(tbox_slice_t name)
@@ -237,7 +237,7 @@ int dfile_read_options(dfile_draft_t *draft, tbox_slice_t text)
         if (name.size == 0 && !valued)
             continue;
         const option_t option = find_option(name);
-        if (option.name == NULL)
+        if (option.apply == NULL)
             return refuse_unknown(name);
 
         tbox_slice_t value = {"", 0};

@@ -46,8 +46,10 @@ int dfile_guess_cr_ends_lines(dfile_sample_t sample, bool starts_with_header, si
     reading_t reading;
     start_reading(&reading, sample, sample.format->field_separator);
     reading.format.dialect.cr_ends_lines = true;
+    /* Any value with CRs in it looks like lines of one field. */
+    const size_t enough = field_count > 1 ? LINES_WITHOUT_LF : SIZE_MAX;
     size_t count = 0;
-    for (dfile_tokens_t line; count < LINES_WITHOUT_LF; count++) {
+    for (dfile_tokens_t line; count < enough; count++) {
         const bool taken = dfile_next_record(&reading.tokenizer, NULL, &line);
         const bool ended = taken && line.span.flaw != DFILE_UNCLOSED;
         if (!ended && !sample.final)

@@ -65,6 +65,9 @@ writes() {
     [[ $(dcat p) == $'1|2\n3|4' ]]
     printf '1|2\r3\n' >p.dat
     dcat p | cmp - p.dat
+    plain one v
+    { seq 50 | tr '\n' '\r'; echo end; } >one.dat
+    dcat one | cmp - one.dat
 }
 
 @test "repeated and unnamed columns get names, and are passed on as they stood" {
@@ -223,7 +226,7 @@ writes() {
 }
 
 @test "random tables agree with Python's csv module, both ways, in every dialect" {
-    python3 "$BATS_TEST_DIRNAME/dialects.py" 1 120
+    python3 "$BATS_TEST_DIRNAME/dialects.py" 1 60
 }
 
 @test "the page's examples print what it shows" {

@@ -101,8 +101,11 @@ static int take_if_named(void *context, const dfile_catalog_line_t *line)
     search_t *search = context;
     if (!tbox_slice_equal(line->name, search->name))
         return tbox_strings_add(&search->others, line->name);
+    /* With options, the name could be a file's as well. It keeps them, so that this can be told. */
+    dfile_catalog_line_t named = *line;
+    named.name = tbox_slice_of(search->name.data);
     const char *after = search->name.data + search->name.size;
-    search->entry = dfile_entry_parse_with(line, after + (*after == ':'));
+    search->entry = dfile_entry_parse_with(&named, after + (*after == ':'));
     return search->entry != NULL ? 1 : -1;
 }
 

@@ -1,29 +1,56 @@
 /* Which options of a dialect go together, and with which formats. */
+#include <inttypes.h>
+
 #include "options.h"
 
-/* One of the options that the entry has, and that only delimited text may have. */
-static const char *any_option(const dfile_format_t *format)
+static int add_option(tbox_strings_t *options, const char *name, const char *value)
 {
-    const dfile_dialect_t *dialect = &format->dialect;
-    const bool is_fixed = format->syntax == DFILE_FIXED;
+    char *option = tbox_format("%s%s", name, value);
+    int status = option != NULL ? tbox_strings_add(options, tbox_slice_of(option)) : -1;
+    free(option);
+    return status;
+}
+
+int dfile_dialect_options(const dfile_dialect_t *dialect, tbox_strings_t *options)
+{
+    char footer[24];
+    snprintf(footer, sizeof footer, "%" PRIu64, dialect->footer);
     const struct {
-        const char *name;
         bool given;
-    } options[] = {
-        {"comment", dialect->comment.size > 0},
-        {"excel", dialect->excel},
-        {"crlf", dialect->crlf && !is_fixed},
-        {"footer", dialect->footer > 0},
-        {"null", dialect->null_count > 0},
-        {"ragged", dialect->ragged && !is_fixed},
-        {"sep", dialect->separator.size > 0},
-        {"skip-empty", dialect->skip_empty},
-        {"trim", dialect->trim},
+        const char *name, *value;
+    } all[] = {
+        {dialect->separator.size > 0, "sep=", dialect->separator.text},
+        {dialect->escape != '\0', "escape=", (const char[]){dialect->escape, '\0'}},
+        {dialect->comment.size > 0, "comment=", dialect->comment.text},
+        {dialect->footer > 0, "footer=", footer},
+        {dialect->ragged, "ragged", ""},
+        {dialect->trim, "trim", ""},
+        {dialect->skip_empty, "skip-empty", ""},
+        {dialect->keep_empty, "keep-empty", ""},
+        {dialect->crlf || dialect->excel, dialect->excel ? "excel" : "crlf", ""},
     };
-    for (size_t i = 0; i < TBOX_COUNT(options); i++)
-        if (options[i].given)
-            return options[i].name;
-    return NULL;
+    for (size_t i = 0; i < TBOX_COUNT(all); i++)
+        if (all[i].given && add_option(options, all[i].name, all[i].value) < 0)
+            return -1;
+    for (size_t i = 0; i < dialect->null_count; i++)
+        if (add_option(options, "null=", dialect->nulls[i].text) < 0)
+            return -1;
+    return 0;
+}
+
+/* For a format that is not delimited. */
+static int refuse_options(const dfile_format_t *format)
+{
+    dfile_dialect_t dialect = format->dialect;
+    if (format->syntax == DFILE_FIXED)
+        dialect.crlf = dialect.ragged = false;
+    tbox_strings_t options = {0};
+    int status = dfile_dialect_options(&dialect, &options);
+    if (status == 0 && options.count > 0)
+        status = tbox_fail("the option %s is for delimited text, and the format is %s",
+                           options.items[0], dfile_format_name(format));
+    tbox_strings_free(&options);
+    return status;
 }
 
 static bool holds(const dfile_marker_t *marker, char byte)
@@ -57,9 +84,8 @@ int dfile_settle_dialect(dfile_entry_t *entry)
     dialect->crlf |= dialect->excel;
     if (entry->header && entry->no_header)
         return tbox_fail("header and no-header contradict each other; give one");
-    if (!dfile_is_delimited(format) && any_option(format) != NULL)
-        return tbox_fail("the option %s is for delimited text, and the format is %s",
-                         any_option(format), dfile_format_name(format));
+    if (!dfile_is_delimited(format) && refuse_options(format) < 0)
+        return -1;
     if (dialect->crlf && !format->tolerant)
         return tbox_fail("%s needs records that end in a newline, and does not go with raw",
                          dialect->excel ? "excel" : "crlf");

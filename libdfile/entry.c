@@ -285,17 +285,21 @@ static tbox_slice_t path_in(const char *name)
     return tbox_slice_of(name);
 }
 
+static bool looks_like_path(tbox_slice_t name)
+{
+    return implied_codec(name) != NULL || memchr(name.data, '/', name.size) != NULL;
+}
+
 bool dfile_names_path(const char *name)
 {
-    tbox_slice_t path = path_in(name);
-    const bool has_options = name[path.size] != '\0';
-    return has_options || implied_codec(path) != NULL || memchr(path.data, '/', path.size) != NULL;
+    const tbox_slice_t path = path_in(name);
+    return name[path.size] != '\0' || looks_like_path(path);
 }
 
 tbox_slice_t dfile_catalog_name(const char *name)
 {
-    tbox_slice_t bare = path_in(name);
-    return dfile_names_path(name) ? tbox_slice_of(name) : bare;
+    const tbox_slice_t bare = path_in(name);
+    return looks_like_path(bare) ? tbox_slice_of(name) : bare;
 }
 
 static int read_path(dfile_draft_t *draft, const char *name)

@@ -7,66 +7,14 @@
 #include "format/fixed_format.h"
 #include "guess.h"
 #include "layout/feed.h"
-#include "tbox/machine.h"
+#include "lookahead.h"
 #include "tbox/text.h"
 
-enum { FIRST_LOOK = 4096, LARGEST_SAMPLE = 1 << 20 };
-
-/* Long enough for a busy producer to fill a block, and too short for a person to notice. */
-#define PATIENCE_SECONDS 0.04
-
-static tbox_slice_t unread(const dfile_member_t *member)
-{
-    return tbox_slice_from(tbox_buffer_slice(&member->ahead), member->taken);
-}
-
-static void take(dfile_member_t *member, size_t size)
-{
-    member->taken += size;
-    member->offset += size;
-}
-
-static ssize_t fill(dfile_member_t *member, char *bytes, size_t room)
-{
-    member->patience = (dfile_patience_t){.deadline = tbox_now() + PATIENCE_SECONDS};
-    size_t filled = 0;
-    while (filled < room && !member->exhausted) {
-        ssize_t size = member->source->read(member->source, bytes + filled, room - filled);
-        if (size < 0)
-            return member->patience.paused ? (ssize_t)filled : -1;
-        filled += (size_t)size;
-        member->exhausted = size == 0;
-    }
-    return (ssize_t)filled;
-}
-
-/* Doubles what has been read ahead, unless the file ends or pauses. */
-static int look_further(dfile_member_t *member)
-{
-    tbox_buffer_t *ahead = &member->ahead;
-    tbox_slice_t kept = unread(member);
-    if (kept.size > DFILE_LONGEST_RECORD)
-        return tbox_fail("the header or a title line is longer than the limit of %d MiB; check "
-                         "the record separator, and for an unclosed quote",
-                         DFILE_LONGEST_RECORD >> 20);
-    if (member->taken > 0)
-        memmove(ahead->data, kept.data, kept.size);
-    ahead->size = kept.size;
-    member->taken = 0;
-
-    size_t goal = tbox_min(tbox_max(2 * kept.size, FIRST_LOOK), DFILE_LONGEST_RECORD + 2);
-    if (tbox_buffer_reserve(ahead, goal - ahead->size) < 0)
-        return -1;
-    ssize_t size = fill(member, ahead->data + ahead->size, goal - ahead->size);
-    if (size < 0)
-        return -1;
-    ahead->size += (size_t)size;
-    return 0;
-}
+enum { LARGEST_SAMPLE = 1 << 20 };
 
 static dfile_sample_t sample_of(const dfile_member_t *member)
 {
-    tbox_slice_t text = unread(member);
+    tbox_slice_t text = dfile_unread(member);
     if (text.size >= LARGEST_SAMPLE)
         return (dfile_sample_t){&member->format, {text.data, LARGEST_SAMPLE}, true};
     text.size -= member->exhausted && dfile_ends_in_ctrl_z(&member->format, text);
@@ -81,8 +29,8 @@ static int terminate(dfile_member_t *member)
         dfile_counts_bytes(format))
         return tbox_fail("the file ends in the middle of its header");
     member->unterminated = true;
-    member->ahead.size -= !member->literal && dfile_ends_in_ctrl_z(format, unread(member));
-    return unread(member).size == 0
+    member->ahead.size -= !member->literal && dfile_ends_in_ctrl_z(format, dfile_unread(member));
+    return dfile_unread(member).size == 0
                ? 0
                : tbox_buffer_add(&member->ahead, (tbox_slice_t){&format->record_separator, 1});
 }
@@ -97,17 +45,17 @@ static int pass_mark(dfile_member_t *member, const dfile_entry_t *entry)
 {
     if (entry->format.syntax == DFILE_PACKED || entry->raw)
         return 0;
-    while (may_start_mark(unread(member)) && !member->exhausted)
-        if (look_further(member) < 0)
+    while (may_start_mark(dfile_unread(member)) && !member->exhausted)
+        if (dfile_look_further(member) < 0)
             return -1;
-    if (tbox_starts_utf16(unread(member)))
+    if (tbox_starts_utf16(dfile_unread(member)))
         return tbox_fail(
             "the file starts with a UTF-16 byte-order mark; %s",
             entry->format.syntax == DFILE_FIXED
                 ? "convert it with iconv, or give --raw or the option raw if it is binary"
                 : "give the dfile the option encoding=UTF-16");
-    if (entry->format.tolerant && tbox_slice_starts(unread(member), TBOX_UTF8_BOM))
-        take(member, strlen(TBOX_UTF8_BOM));
+    if (entry->format.tolerant && tbox_slice_starts(dfile_unread(member), TBOX_UTF8_BOM))
+        dfile_take(member, strlen(TBOX_UTF8_BOM));
     return 0;
 }
 
@@ -130,7 +78,7 @@ static int guess_line_ends(dfile_member_t *member, const dfile_entry_t *entry)
     int guess;
     while ((guess = dfile_guess_cr_ends_lines(sample_of(member), entry->header && entry->skip == 0,
                                               counts_fields ? entry->layout->count : 0)) < 0)
-        if (look_further(member) < 0)
+        if (dfile_look_further(member) < 0)
             return -1;
     member->format.dialect.cr_ends_lines = guess;
     return 0;
@@ -140,11 +88,11 @@ static int guess_line_ends(dfile_member_t *member, const dfile_entry_t *entry)
 static void pass_separator_line(dfile_member_t *member, const dfile_entry_t *entry)
 {
     char separator = '\0';
-    size_t size = dfile_separator_line_size(unread(member), &separator);
+    size_t size = dfile_separator_line_size(dfile_unread(member), &separator);
     if (size == 0 || entry->format.syntax != DFILE_CSV || !entry->format.tolerant ||
         !names_its_own_fields(entry))
         return;
-    take(member, size);
+    dfile_take(member, size);
     member->line_count++;
     member->guessed_separator = entry->separator_is_open && may_guess(entry);
     if (member->guessed_separator)
@@ -159,16 +107,16 @@ static char line_end_of(const dfile_member_t *member)
 static int pass_titles(dfile_member_t *member, const dfile_entry_t *entry)
 {
     while (member->line_count < entry->skip) {
-        tbox_slice_t rest = unread(member);
+        tbox_slice_t rest = dfile_unread(member);
         const char *end = memchr(rest.data, line_end_of(member), rest.size);
         if (end == NULL)
             end = memchr(rest.data, member->format.record_separator, rest.size);
         int status = 0;
         if (end != NULL) {
-            take(member, (size_t)(end - rest.data) + 1);
+            dfile_take(member, (size_t)(end - rest.data) + 1);
             member->line_count++;
         } else if (!member->exhausted) {
-            status = look_further(member);
+            status = dfile_look_further(member);
         } else if (rest.size > 0) {
             status = terminate(member);
         } else if (member->line_count > 0) {
@@ -191,7 +139,7 @@ static int guess_separator(dfile_member_t *member, const dfile_entry_t *entry)
     char rival;
     int guess;
     while ((guess = dfile_guess_separator(sample_of(member), &rival)) == DFILE_UNDECIDED)
-        if (look_further(member) < 0)
+        if (dfile_look_further(member) < 0)
             return -1;
     member->format.field_separator = (char)guess;
     member->guessed_separator = true;
@@ -209,10 +157,11 @@ static int inspect_fixed(dfile_member_t *member, const dfile_format_t *format)
     size_t length = dfile_record_length(format);
     if (format->syntax != DFILE_FIXED || !format->tolerant)
         return 0;
-    while (unread(member).size < tbox_min(3 * length, DFILE_LONGEST_RECORD) && !member->exhausted)
-        if (look_further(member) < 0)
+    while (dfile_unread(member).size < tbox_min(3 * length, DFILE_LONGEST_RECORD) &&
+           !member->exhausted)
+        if (dfile_look_further(member) < 0)
             return -1;
-    ssize_t size = dfile_fixed_inspect(format, unread(member));
+    ssize_t size = dfile_fixed_inspect(format, dfile_unread(member));
     member->line_end_size = (size_t)size;
     return size < 0 ? -1 : 0;
 }
@@ -223,8 +172,8 @@ static void take_lines(dfile_member_t *member, size_t size)
         member->format.syntax == DFILE_FIXED; /* as one line, whatever it holds */
     member->line_count += is_counted && size > 0;
     for (size_t i = 0; i < size && member->format.syntax != DFILE_PACKED && !is_counted; i++)
-        member->line_count += unread(member).data[i] == line_end_of(member);
-    take(member, size);
+        member->line_count += dfile_unread(member).data[i] == line_end_of(member);
+    dfile_take(member, size);
 }
 
 /* Leaves the first record parsed in the index, and untaken. Returns 0 if there is none. */
@@ -242,8 +191,8 @@ static int parse_first(dfile_member_t *member, dfile_index_t *index)
             status = parser->parse_first(index);
             take_lines(member, (status == 0 ? index->end : index->begin) - member->taken);
         } else if (whole == 0 && !member->exhausted) {
-            status = look_further(member);
-        } else if (whole == 0 && unread(member).size > 0) {
+            status = dfile_look_further(member);
+        } else if (whole == 0 && dfile_unread(member).size > 0) {
             status = terminate(member);
         } else {
             return status;
@@ -311,9 +260,9 @@ static int take_fields(dfile_member_t *member, const dfile_entry_t *entry)
     const dfile_parser_t *parser = dfile_parser_of(&member->format);
     int status = 0;
     while (entry->layout == NULL && parser->find_fields != NULL &&
-           (status = parser->find_fields(&member->format, unread(member), member->exhausted,
+           (status = parser->find_fields(&member->format, dfile_unread(member), member->exhausted,
                                          member->fields)) > 0)
-        if (look_further(member) < 0)
+        if (dfile_look_further(member) < 0)
             return -1;
     for (size_t field = 0; field < member->fields->count && status == 0; field++)
         status = tbox_strings_add(&member->header, tbox_slice_of(member->fields->names[field]));
@@ -358,7 +307,7 @@ static int await_record(dfile_member_t *member)
 {
     inspect_first_record(member);
     while (member->awaits_record && !member->patience.paused) {
-        if (look_further(member) < 0)
+        if (dfile_look_further(member) < 0)
             return -1;
         inspect_first_record(member);
     }
@@ -367,7 +316,7 @@ static int await_record(dfile_member_t *member)
 
 static int read_preamble(dfile_member_t *member, const dfile_entry_t *entry)
 {
-    if (look_further(member) < 0 || pass_mark(member, entry) < 0 ||
+    if (dfile_look_further(member) < 0 || pass_mark(member, entry) < 0 ||
         guess_line_ends(member, entry) < 0)
         return -1;
     pass_separator_line(member, entry);
@@ -427,14 +376,8 @@ ssize_t dfile_member_read(dfile_member_t *member, char *bytes, size_t room)
         return tbox_fail_within("%s", member->name);
     if (member->awaits_record)
         return 0;
-    const size_t ready = tbox_min(room, unread(member).size);
-    memcpy(bytes, unread(member).data, ready);
-    take(member, ready);
-    ssize_t size = fill(member, bytes + ready, room - ready);
-    if (size < 0)
-        return tbox_fail_within("%s", member->name);
-    member->offset += (size_t)size;
-    return (ssize_t)ready + size;
+    ssize_t size = dfile_take_into(member, bytes, room);
+    return size < 0 ? tbox_fail_within("%s", member->name) : size;
 }
 
 void dfile_member_close_source(dfile_member_t *member)

@@ -2,7 +2,7 @@
 #ifndef DFILE_DIALECT_H
 #define DFILE_DIALECT_H
 
-#include "tbox/slice.h"
+#include "tbox/memory.h"
 
 enum { DFILE_MOST_NULLS = 16, DFILE_LONGEST_MARKER = 31 };
 
@@ -57,5 +57,8 @@ static inline bool dfile_dialect_changes_writing(const dfile_dialect_t *dialect)
 {
     return dfile_dialect_respells(dialect) || dialect->crlf || dialect->excel;
 }
+
+/* Adds the options that give this dialect, as they would be typed. */
+int dfile_dialect_options(const dfile_dialect_t *dialect, tbox_strings_t *options);
 
 #endif

@@ -34,7 +34,7 @@ writes() {
     gives t.csv 'a;"b,c"\n1;"2,5"\n' 'a,"b,c"\n1,"2,5"\n'
     gives t.csv 'item;price, net\nx;1,5\ny;2\n' 'item,"price, net"\nx,"1,5"\ny,2\n'
     gives t.csv 'a,b|c\n1,2\n' 'a,b|c\n1,2\n'
-    gives t.csv '"a;b"\n1;2\n' 'a;b\n1;2\n'
+    gives t.csv '"a;b"\n1;2\n' '"a;b"\n1;2\n'
     says 0 "taken to be ',', though ';' fits as well*sep=, or sep=;" t.csv 'item;price, net\nx;1,5\n'
     gives 't.csv:sep=;' 'item;price, net\nx;1,5\n' 'item,"price, net"\nx,"1,5"\n'
     says 0 'sep=||' t.csv 'a||b\n1||2\n'
@@ -78,7 +78,8 @@ writes() {
     dfile_sort -k a --append -o t.csv -i t.csv
     holds t.csv ,a,A,,a_2,a 1,2,3,4,5,6 1,2,3,4,5,6
     lines '"x,y",z' 2,a 1,b >t.csv
-    dfile_sort -k 'x\,y.n' -i t.csv -o - | prints '"x,y",z' 1,b 2,a
+    dfile_sort -k 'x\,y.n' -i t.csv -o - | dcat -f 'z,x\,y' - | prints 'b|1' 'a|2'
+    dfile_agfunc -s 'x\,y,s\,t' -i t.csv -o - | prints '"s,t"' 3
 }
 
 @test "a separator after the first record must be after every record" {
@@ -118,6 +119,22 @@ writes() {
     gives t.csv:footer=1,skip-empty ',,\na,b\n,\n1,2\n"",""\nEnd\n,,,\n' 'a,b\n1,2\n'
     says 1 'unclosed quote' t.csv:footer=1 'a,b\n1,2\n3,"4\n5,6\nEnd\n'
     gives t.csv:null=NA,null=- 'NA,b\nNA,1\n"NA",-\nNAN,-1\n' 'NA,b\n,1\nNA,\nNAN,-1\n'
+}
+
+@test "--all-fields takes the columns of every member" {
+    : >m0.csv
+    lines a,b 1,2 >m1.csv
+    lines 'c;A' '3;4' >m2.csv
+    dcat --strict --all-fields -o - 'm?.csv' | prints a,b,c 1,2, 4,,3
+    dcat --strict --all-fields -o - 'm?.csv:part=1/2' | prints a,b,c 4,,3
+    lines '{"a":1}' >m1.jsonl
+    lines '{"b":2,"a":3}' >m2.jsonl
+    dcat --strict --all-fields -o - 'm?.jsonl' | prints a,b 1, 3,2
+}
+
+@test "dfile_info shows the options" {
+    lines a >t.csv
+    dfile_info 't.csv:null=NA,footer=1,trim,accounting,part=0/2' | grep -F 'accounting, footer=1, trim, null=NA, part=0/2'
 }
 
 @test "the options for writing" {

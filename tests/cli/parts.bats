@@ -53,6 +53,24 @@ load common
     fails 'convert it to a delimited format' dcat packed:part=1/2
 }
 
+@test "records of one length are cut, and a file with control totals is checked whole" {
+    local k
+    echo '( layout ( field k ( width 3 ) ) ( field v ( width 2 ) ) )' >fixed.layout
+    { echo k,v; seq -f '%.0f,ab' 100 140; } >t.csv
+    for options in fixed fixed,record=5 fixed,record=5,encoding=IBM037; do
+        dcat -o "t.dat:layout=fixed.layout,$options" t.csv
+        for k in {0..6}; do
+            dcat -f k "t.dat:layout=fixed.layout,$options,part=$k/7"
+        done | cmp - <(seq 100 140)
+    done
+    echo '( layout ( field k ) ( field v ) ( trailer ( field t ( value T ) ) ( field n ( count ) ) ) )' >t.layout
+    dcat -o m0.csv:layout=t.layout t.csv
+    fails 'checked against all of it' dcat m0.csv:layout=t.layout,part=0/2
+    sed /^120/d m0.csv >m1.csv
+    dcat -f k 'm?.csv:layout=t.layout,part=0/2' | cmp - <(seq 100 140)
+    fails 'm1.csv*41*40' dcat -o o.csv 'm?.csv:layout=t.layout,part=1/2'
+}
+
 @test "an edge deep in a quoted value that looks like records fails the share before it" {
     { lines k,v 1,a '2,"start'; seq -f '%.0f,x' 300000; lines 'end"' 3,b; } >t.csv
     fails 'part= cannot tell where' dcat --rejects bad t.csv:part=0/2

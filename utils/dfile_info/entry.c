@@ -32,6 +32,17 @@ static bool has_separators(dfile_syntax_t syntax)
            syntax == DFILE_UNLOAD || syntax == DFILE_PGCOPY;
 }
 
+static void print_options(const dfile_entry_t *entry)
+{
+    printf("%s", entry->point & TBOX_ACCOUNTING ? ", accounting" : "");
+    tbox_strings_t options = {0};
+    tool_check(dfile_dialect_options(&entry->format.dialect, &options));
+    for (size_t i = 0; i < options.count; i++)
+        printf(", %s", options.items[i]);
+    tbox_strings_free(&options);
+    printf("%s%s\n", entry->part != NULL ? ", part=" : "", entry->part != NULL ? entry->part : "");
+}
+
 static void print_format(const dfile_entry_t *entry)
 {
     const dfile_format_t *format = &entry->format;
@@ -44,9 +55,10 @@ static void print_format(const dfile_entry_t *entry)
         print_character("escape", format->escape);
     if (entry->skip > 0)
         printf(", skip=%" PRIu64, entry->skip);
-    printf("%s%s%s\n", entry->header ? ", header" : "",
+    printf("%s%s%s", entry->header ? ", header" : "",
            entry->raw && format->syntax != DFILE_PARQUET ? ", raw" : "",
            tbox_decimal_mark(entry->point) == ',' ? ", decimal-comma" : "");
+    print_options(entry);
     print_row("encoding", entry->encoding);
 }
 

@@ -95,9 +95,11 @@ static int learn_layout(dfile_multifile_t *self)
 int dfile_multifile_open(dfile_multifile_t *self, dfile_entry_t *entry, char *const paths[],
                          size_t path_count, const dfile_reader_options_t *options)
 {
+    const bool has_names =
+        entry->header || dfile_codec_of(&entry->format)->header == DFILE_HEADER_INNATE;
     *self = (dfile_multifile_t){entry, paths, path_count,
                                 .all_fields =
-                                    options->all_fields && entry->header && entry->layout == NULL};
+                                    options->all_fields && has_names && entry->layout == NULL};
     if ((entry->member && !(self->member_name = dfile_expand(entry->member, options->tags))) ||
         dfile_share_plan(&self->share, entry, options->tags, paths, path_count) < 0)
         return -1;

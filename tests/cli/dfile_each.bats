@@ -271,7 +271,9 @@ takes_over() {
     holds ran 0 1 000 0000
 
     rm .in.uniproc.crc
+    chmod 660 in.uniproc
     quietly dfile_each in false
+    [[ $(stat -c %a .in.uniproc.crc) == 660 ]]
     lines 0 000 5 >in
     fails 'in:3: this is not' dfile_each in true
     rm in.uniproc

@@ -27,9 +27,14 @@ char *checksums_path(const state_t *state)
     return tbox_format("%.*s.%s.crc", (int)(name - state->path), state->path, name);
 }
 
-static int open_checksums(const char *path)
+/* A new file gets the state file's mode, so that the users who share one can share the other. */
+static int open_checksums(const char *path, const state_t *state)
 {
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    struct stat file;
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT && (fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) >= 0 &&
+        fstat(state->fd, &file) == 0)
+        fchmod(fd, file.st_mode & 0666);
     return fd < 0 ? tbox_fail_errno("%s: cannot open for writing", path) : fd;
 }
 
@@ -40,9 +45,9 @@ static int put(int fd, const char *path, uint64_t number, entry_t entry)
     return 0;
 }
 
-int checksums_set(const char *path, uint64_t number, tbox_slice_t line)
+int checksums_set(const char *path, const state_t *state, uint64_t number, tbox_slice_t line)
 {
-    int fd = open_checksums(path);
+    int fd = open_checksums(path, state);
     if (fd < 0)
         return -1;
     int status = put(fd, path, number, entry_for(line));
@@ -110,7 +115,7 @@ int checksums_verify(const char *path, state_t *state, const input_t *input, boo
 {
     if (state_count(state) == 0)
         return unlink(path) < 0 && errno != ENOENT ? tbox_fail_errno("%s: cannot remove", path) : 0;
-    reading_t reading = {path, .checksums = open_stream(open_checksums(path), path)};
+    reading_t reading = {path, .checksums = open_stream(open_checksums(path, state), path)};
     if (reading.checksums == NULL)
         return -1;
     reading.lines = open_stream(fcntl(input->fd, F_DUPFD_CLOEXEC, 0), input->path);

@@ -12,7 +12,7 @@
 /* To free. */
 char *checksums_path(const state_t *state);
 
-int checksums_set(const char *path, uint64_t number, tbox_slice_t line);
+int checksums_set(const char *path, const state_t *state, uint64_t number, tbox_slice_t line);
 
 /* Fails if the line of an item that has ended is not the one that was run, and adds the checksums
  * that are not known. With `retrying`, a failed item's line may have been corrected. */

@@ -103,7 +103,8 @@ static int try_item(queue_t *queue, place_t place, item_t *item)
 
     item->number = place.number;
     if (input_read(&queue->input, place, &item->data) < 0 ||
-        checksums_set(queue->checksums_path, place.number, tbox_buffer_slice(&item->data)) < 0 ||
+        checksums_set(queue->checksums_path, &queue->state, place.number,
+                      tbox_buffer_slice(&item->data)) < 0 ||
         state_set(&queue->state, place.number, STATUS_RUNNING) < 0) {
         lock_remove(&item->lock);
         return -1;

@@ -7,10 +7,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "signals.h"
 #include "tbox/file.h"
 #include "tbox/machine.h"
 #include "tbox/procfs.h"
-#include "tbox/signals.h"
 
 enum { FIRST_PAUSE = 50000, LONGEST_PAUSE = 10000000 }; /* nanoseconds */
 
@@ -77,7 +77,7 @@ int lock_wait(lock_t *lock, const char *path, bool quasi)
     int taken;
     for (long pause = FIRST_PAUSE; (taken = lock_try(lock, path, quasi)) == 0;) {
         double waited = tbox_now() - since;
-        if (waited > STUCK_SECONDS && tbox_signals_count() > 0)
+        if (waited > STUCK_SECONDS && signals_count() > 0)
             return tbox_fail("%s: stopped while waiting for the lock", path);
         if (waited > WARNING_SECONDS && !warned) {
             tbox_notify("%s: waiting for the lock%s", path,

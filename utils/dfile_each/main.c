@@ -1,7 +1,7 @@
 /* dfile_each: runs a command for each line of a file, once, however many instances share it. */
 #include "runner.h"
+#include "signals.h"
 #include "tbox/machine.h"
-#include "tbox/signals.h"
 #include "tool.h"
 
 enum { MOST_JOBS = 4096 };
@@ -144,14 +144,14 @@ int main(int argc, char *argv[])
         tool_usage_error("%s is not a command; options go before INPUTFILE", argv[optind + 1]);
 
     queue_t queue;
-    tbox_signals_catch();
+    signals_catch();
     tool_check(queue_open(&queue, argv[optind], queue_options));
     outcome_t outcome = run_items(&queue, runner_options);
 
     if (tool_settings.stats && !outcome.broken)
         print_summary(&queue);
     if (outcome.stop_signal != 0)
-        tbox_signals_reraise(outcome.stop_signal);
+        signals_reraise(outcome.stop_signal);
     int code = report(&queue, outcome, runner_options.errexit);
     queue_close(&queue);
     return code;

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "arguments.h"
+#include "signals.h"
 #include "stop.h"
 #include "tbox/machine.h"
 #include "tbox/process.h"
-#include "tbox/signals.h"
 #include "tool.h"
 
 static const double POLL_SECONDS = 0.1, SYNC_SECONDS = 1;
@@ -150,7 +150,7 @@ static void start(runner_t *runner, slot_t *slot)
 
 static bool is_stopping(const runner_t *runner)
 {
-    return runner->outcome.stop_signal != 0 || tbox_signals_count() > 0;
+    return runner->outcome.stop_signal != 0 || signals_count() > 0;
 }
 
 static bool may_start(const runner_t *runner)
@@ -212,11 +212,11 @@ static void fill_slots(runner_t *runner)
 
 static void wait_for_event(runner_t *runner, double seconds)
 {
-    tbox_signals_wait(runner->signals_seen, seconds);
-    if (tbox_signals_count() == runner->signals_seen)
+    signals_wait(runner->signals_seen, seconds);
+    if (signals_count() == runner->signals_seen)
         return;
-    runner->signals_seen = tbox_signals_count();
-    runner->outcome.stop_signal = tbox_signals_latest();
+    runner->signals_seen = signals_count();
+    runner->outcome.stop_signal = signals_latest();
     if (runner->stopped_count == 0)
         for (const slot_t *slot = runner->slots; slot < runner->slots + runner->running; slot++)
             runner->stopped[runner->stopped_count++] =

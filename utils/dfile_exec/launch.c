@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "signals.h"
 #include "tbox/file.h"
 #include "tbox/process.h"
-#include "tbox/signals.h"
 #include "tool.h"
 
 #define GRACE_VARIABLE "DFILE_GRACE"
@@ -36,8 +36,8 @@ void launch_prepare(void)
     read_grace();
     /* A group lasts until its dead are collected, and a container's init may never do that. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    tbox_signals_catch();
-    tbox_signals_catch_sent_interrupt();
+    signals_catch();
+    signals_catch_sent_interrupt();
 }
 
 double launch_grace(void)
@@ -259,7 +259,7 @@ static void note_stage_end(launch_t *launch, size_t index, int status)
     launch->stages[index] =
         (stage_t){.status = is_consequence(launch, status) ? LAUNCH_NO_STATUS : status};
     launch->running--;
-    if (launch->stopping || tbox_signals_count() > 0)
+    if (launch->stopping || signals_count() > 0)
         return;
 
     size_t succeeded = 0;

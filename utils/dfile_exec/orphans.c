@@ -7,10 +7,10 @@
 #include <math.h>
 #include <signal.h>
 
+#include "signals.h"
 #include "slurm.h"
 #include "tbox/machine.h"
 #include "tbox/procfs.h"
-#include "tbox/signals.h"
 #include "tool.h"
 #include "unit.h"
 #include "unit_counts.h"
@@ -83,9 +83,9 @@ static void await(const history_t *history, const joblog_event_t *start, const s
             signal_at = asked ? INFINITY : tbox_now() + launch_grace();
             asked = true;
         }
-        tbox_signals_wait(tbox_signals_count(), POLL_SECONDS);
-        if (tbox_signals_count() > 0)
-            tbox_signals_reraise(tbox_signals_latest());
+        signals_wait(signals_count(), POLL_SECONDS);
+        if (signals_count() > 0)
+            signals_reraise(signals_latest());
     }
 }
 

@@ -3,7 +3,7 @@
 #include "launch.h"
 #include "orphans.h"
 #include "schedule.h"
-#include "tbox/signals.h"
+#include "signals.h"
 #include "tool.h"
 
 static const char *const FAILURE_VARIABLES[] = {"DFILE_FAILED_STEP", "DFILE_FAILED_PARTITION",
@@ -39,7 +39,7 @@ static void run_on_failure(const job_t *job, const failure_t *failure)
     for (size_t i = 0; i < TBOX_COUNT(FAILURE_VARIABLES); i++)
         if (setenv(FAILURE_VARIABLES[i], values[i], true) < 0)
             tool_fail("out of memory");
-    tbox_signals_forget();
+    signals_forget();
     free_failure(schedule_alone(&job->on_failure));
 }
 
@@ -74,7 +74,7 @@ bool run_job(const job_t *job, const step_t *from, history_t *history)
     if (job->on_failure.command != NULL)
         run_on_failure(job, &failure);
     free_failure(failure);
-    if (tbox_signals_latest() != 0)
-        tbox_signals_reraise(tbox_signals_latest());
+    if (signals_latest() != 0)
+        signals_reraise(signals_latest());
     return false;
 }

@@ -14,8 +14,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "signals.h"
 #include "tbox/machine.h"
-#include "tbox/signals.h"
 #include "timing.h"
 #include "tool.h"
 #include "unit.h"
@@ -75,7 +75,7 @@ static bool is_local(const open_step_t *step)
 
 static bool may_start(const schedule_t *schedule)
 {
-    return !schedule->halted && !schedule->history->broken && tbox_signals_count() == 0;
+    return !schedule->halted && !schedule->history->broken && signals_count() == 0;
 }
 
 static void wake_within(schedule_t *schedule, double seconds)
@@ -99,7 +99,7 @@ static void vacate(schedule_t *schedule, slot_t *slot)
 /* All units that a signal has stopped have the same reason, so only the first is reported. */
 static void give_up(schedule_t *schedule, slot_t *slot)
 {
-    if (tbox_signals_count() == 0 || schedule->failure.step == NULL)
+    if (signals_count() == 0 || schedule->failure.step == NULL)
         tbox_report();
     keep_failure(schedule, slot->unit.step, slot->unit.partition);
     schedule->halted |= !slot->unit.step->keep_going;
@@ -300,10 +300,10 @@ static void begin_units(schedule_t *schedule)
 /* A second signal kills the units at once. */
 static void pass_signal_on(schedule_t *schedule)
 {
-    if (tbox_signals_count() == schedule->signals_seen)
+    if (signals_count() == schedule->signals_seen)
         return;
-    int signal = schedule->signals_seen == 0 ? tbox_signals_latest() : SIGKILL;
-    schedule->signals_seen = tbox_signals_count();
+    int signal = schedule->signals_seen == 0 ? signals_latest() : SIGKILL;
+    schedule->signals_seen = signals_count();
     for (slot_t *slot = schedule->slots; slot != NULL; slot = slot->next)
         if (slot->state == RUNNING)
             unit_stop(&slot->unit, signal);
@@ -330,8 +330,8 @@ static void blame_open_step(schedule_t *schedule)
     if (schedule->history->broken) {
         tbox_set_error("%s: cannot write the job log", schedule->history->path);
     } else {
-        tbox_set_error("step %s was stopped by signal %d (%s)", step->name, tbox_signals_latest(),
-                       strsignal(tbox_signals_latest()));
+        tbox_set_error("step %s was stopped by signal %d (%s)", step->name, signals_latest(),
+                       strsignal(signals_latest()));
         tbox_report();
     }
     keep_failure(schedule, step, "");
@@ -351,7 +351,7 @@ static failure_t run_turns(schedule_t *schedule)
         history_sync(schedule->history);
         if (schedule->slot_count > 0) {
             show_progress(schedule->steps);
-            tbox_signals_wait(schedule->signals_seen, schedule->pause);
+            signals_wait(schedule->signals_seen, schedule->pause);
         }
     } while (schedule->slots != NULL || (schedule->steps != NULL && may_start(schedule)));
     monitor_end_spares();

@@ -14,10 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "signals.h"
 #include "tbox/file.h"
 #include "tbox/machine.h"
 #include "tbox/process.h"
-#include "tbox/signals.h"
 #include "tool.h"
 
 static const char ENDED[] = "ended", DISMISSED[] = "dismissed\n";
@@ -307,7 +307,7 @@ static void stop_stages(launch_t *launch)
 static void supervise(launch_t *launch, const char *record)
 {
     for (double kill_at = INFINITY;;) {
-        int status, seen = tbox_signals_count();
+        int status, seen = signals_count();
         for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
             launch_note_end(launch, pid, status);
         if (launch->running == 0 && monitor_finish(&launch->monitor))
@@ -320,7 +320,7 @@ static void supervise(launch_t *launch, const char *record)
             launch_signal_stages(launch, SIGKILL, 0);
         if (is_dismissed(record))
             kill(0, SIGKILL);
-        tbox_signals_wait(seen, WATCH_SECONDS);
+        signals_wait(seen, WATCH_SECONDS);
     }
 }
 
@@ -354,7 +354,7 @@ void slurm_serve(const char *record, char *const words[])
     launch_t launch;
     launch_start(&launch, &command, 0);
     supervise(&launch, record);
-    if (tbox_signals_count() > 0) {
+    if (signals_count() > 0) {
         tbox_set_error("it was cancelled on its node");
         launch_note_trouble(&launch);
     }

@@ -5,10 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "signals.h"
 #include "slurm.h"
 #include "tail.h"
 #include "tbox/machine.h"
-#include "tbox/signals.h"
 #include "tool.h"
 #include "unit_counts.h"
 
@@ -144,7 +144,7 @@ static bool lingers_on_node(unit_t *unit)
     int busy = slurm_dismiss(unit->record);
     if (busy < 0)
         tbox_notify("%s", tbox_error());
-    unit->abandoned = busy > 0 && tbox_signals_count() > 0 && unit->last_signal == SIGKILL;
+    unit->abandoned = busy > 0 && signals_count() > 0 && unit->last_signal == SIGKILL;
     return busy > 0 && !unit->abandoned;
 }
 
@@ -186,9 +186,9 @@ static int fail_with_cause(const unit_t *unit)
     if (unit->timed_out)
         return tbox_fail("timed out after %g second%s", unit->step->timeout,
                          unit->step->timeout == 1 ? "" : "s");
-    if (tbox_signals_count() > 0 && unit->last_signal != 0)
-        return tbox_fail("was stopped by signal %d (%s)", tbox_signals_latest(),
-                         strsignal(tbox_signals_latest()));
+    if (signals_count() > 0 && unit->last_signal != 0)
+        return tbox_fail("was stopped by signal %d (%s)", signals_latest(),
+                         strsignal(signals_latest()));
     if (unit->launch.trouble != NULL)
         return tbox_fail("failed: %s", unit->launch.trouble);
 

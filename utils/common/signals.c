@@ -1,4 +1,4 @@
-#include "tbox/signals.h"
+#include "signals.h"
 
 #include <signal.h>
 #include <sys/select.h>
@@ -30,7 +30,7 @@ static bool is_ignored(int number)
 }
 
 /* SIGCHLD stays blocked outside signals_wait, so that none is missed and no call is cut short. */
-void tbox_signals_catch(void)
+void signals_catch(void)
 {
     static const int stops[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     sigset_t children;
@@ -43,28 +43,28 @@ void tbox_signals_catch(void)
             handle(stops[i]);
 }
 
-void tbox_signals_catch_sent_interrupt(void)
+void signals_catch_sent_interrupt(void)
 {
     shielded = is_ignored(SIGINT);
     handle(SIGINT);
 }
 
-int tbox_signals_count(void)
+int signals_count(void)
 {
     return count;
 }
 
-int tbox_signals_latest(void)
+int signals_latest(void)
 {
     return latest;
 }
 
-void tbox_signals_forget(void)
+void signals_forget(void)
 {
     count = 0;
 }
 
-void tbox_signals_wait(int seen, double seconds)
+void signals_wait(int seen, double seconds)
 {
     sigset_t all, none, usual;
     sigfillset(&all);
@@ -78,7 +78,7 @@ void tbox_signals_wait(int seen, double seconds)
     sigprocmask(SIG_SETMASK, &usual, NULL);
 }
 
-void tbox_signals_reraise(int number)
+void signals_reraise(int number)
 {
     signal(number, SIG_DFL);
     raise(number);

@@ -69,7 +69,8 @@ struct flow_aggregate {
     const where_expression_t *arguments[FLOW_MOST_ARGUMENTS];
     size_t argument_count;
     dfile_type_t argument_type; /* of the first */
-    ssize_t source;             /* the field that the first argument simply is, or -1 */
+    const char *source_name;    /* of the field that the first argument simply is; or NULL */
+    size_t source;
 
     dfile_type_t type; /* of the result: a number, or else text */
     bool gives_text;   /* even though its type may be a number */

@@ -21,7 +21,7 @@ const flow_function_t *flow_aggregate_function(size_t name)
     return functions[name];
 }
 
-static ssize_t add_aggregate(flow_aggregation_t *self, flow_aggregate_t aggregate,
+static const flow_aggregate_t *add_aggregate(flow_aggregation_t *self, flow_aggregate_t aggregate,
                              const sexpr_t *call, const char *name)
 {
     const flow_function_t *function = aggregate.function;
@@ -31,7 +31,7 @@ static ssize_t add_aggregate(flow_aggregation_t *self, flow_aggregate_t aggregat
     aggregate.cell_size = function->cell_size;
     if ((function->bind != NULL && function->bind(&aggregate, call) < 0) ||
         TBOX_RESERVE(self->aggregates, self->capacity, self->count + 1) < 0)
-        return -1;
+        return NULL;
     if (function == &flow_spelling)
         aggregate.type = self->key->layout->types[aggregate.source];
 
@@ -41,14 +41,14 @@ static ssize_t add_aggregate(flow_aggregation_t *self, flow_aggregate_t aggregat
                                                    aggregate.type);
     if (field < 0 ||
         (aggregate.is_quotient && flow_formulas_hide(self->formulas, "count", number_type) < 0))
-        return -1;
+        return NULL;
     aggregate.field = (size_t)field;
     aggregate.cell = self->state_size;
     self->state_size += aggregate.cell_size;
     self->needs_sequence |= aggregate.needs_sequence;
     self->has_bags |= aggregate.has_bag;
-    self->aggregates[self->count++] = aggregate;
-    return field;
+    self->aggregates[self->count] = aggregate;
+    return &self->aggregates[self->count++];
 }
 
 static where_use_t use_of(char letter)
@@ -56,11 +56,12 @@ static where_use_t use_of(char letter)
     return letter == 'n' ? WHERE_NUMERIC : WHERE_VALUE;
 }
 
-ssize_t flow_aggregate_field(flow_aggregation_t *aggregation, flow_aggregate_t aggregate,
+int flow_aggregate_field(flow_aggregation_t *aggregation, flow_aggregate_t aggregate,
                              size_t field, const char *name)
 {
     const char *takes = aggregate.function->rule.fewest > 0 ? aggregate.function->takes : "";
-    aggregate.source = *takes != '\0' ? (ssize_t)field : -1;
+    aggregate.source = field;
+    aggregate.source_name = *takes != '\0' ? aggregation->key->layout->names[field] : NULL;
     for (; *takes != '\0'; takes++) {
         const where_expression_t *argument = flow_keep_expression(
             aggregation->run,
@@ -68,39 +69,42 @@ ssize_t flow_aggregate_field(flow_aggregation_t *aggregation, flow_aggregate_t a
         if ((aggregate.arguments[aggregate.argument_count++] = argument) == NULL)
             return -1;
     }
-    return add_aggregate(aggregation, aggregate, NULL, name);
+    return add_aggregate(aggregation, aggregate, NULL, name) != NULL ? 0 : -1;
 }
 
-int flow_compile_arguments(flow_run_t *run, const char *takes, const sexpr_t *call,
-                           where_scope_t scope, const where_expression_t *arguments[])
+int flow_compile_arguments(flow_run_t *run, const sexpr_rule_t *rule, const char *takes,
+                           const sexpr_t *call, where_scope_t scope,
+                           const where_expression_t *arguments[FLOW_MOST_ARGUMENTS])
 {
-    for (size_t i = 0; takes[i] != '\0' && i + 1 < call->count; i++)
-        if (!(arguments[i] = flow_new_expression(run, &call->items[i + 1], scope, use_of(takes[i]))))
+    if (sexpr_check_clause(call, (sexpr_rule_t[]){*rule, {0}}) < 0)
+        return -1;
+    size_t count = 0;
+    for (; takes[count] != '\0' && count + 1 < call->count; count++) {
+        arguments[count] =
+            flow_new_expression(run, &call->items[count + 1], scope, use_of(takes[count]));
+        if (arguments[count] == NULL)
             return -1;
+    }
+    while (count < FLOW_MOST_ARGUMENTS)
+        arguments[count++] = NULL;
     return 0;
 }
 
-ssize_t flow_aggregation_add_call(flow_aggregation_t *aggregation, const flow_function_t *function,
-                                  const sexpr_t *call, const where_expression_t *const arguments[])
+const flow_aggregate_t *flow_aggregate_call(flow_aggregation_t *aggregation,
+                                            const flow_function_t *function, const sexpr_t *call,
+                                            const dfile_layout_t *layout,
+                                            const where_expression_t *const arguments[])
 {
-    flow_aggregate_t aggregate = {function, .source = -1};
+    flow_aggregate_t aggregate = {.function = function};
     for (size_t i = 0; i < FLOW_MOST_ARGUMENTS && arguments[i] != NULL; i++)
         aggregate.arguments[aggregate.argument_count++] = arguments[i];
     const sexpr_t *first = &call->items[1];
-    if (call->count > 1 && first->bare > 0 && first->text[0] == '$')
-        aggregate.source =
-            dfile_layout_find(aggregation->key->layout, tbox_slice_of(first->text + 1));
+    if (aggregate.argument_count == 1 && first->bare > 0 && first->text[0] == '$' &&
+        first->text[1] != '\0') {
+        aggregate.source = (size_t)dfile_layout_find(layout, tbox_slice_of(first->text + 1));
+        aggregate.source_name = layout->names[aggregate.source];
+    }
     return add_aggregate(aggregation, aggregate, call, NULL);
-}
-
-ssize_t flow_aggregate_call(flow_aggregation_t *aggregation, const flow_function_t *function,
-                            const sexpr_t *call, where_scope_t scope)
-{
-    const where_expression_t *arguments[FLOW_MOST_ARGUMENTS] = {0};
-    if (sexpr_check_clause(call, (sexpr_rule_t[]){function->rule, {0}}) < 0 ||
-        flow_compile_arguments(aggregation->run, function->takes, call, scope, arguments) < 0)
-        return -1;
-    return flow_aggregation_add_call(aggregation, function, call, arguments);
 }
 
 static void release(void *aggregation)
@@ -146,11 +150,11 @@ void flow_use_aggregation(flow_stream_t *stream, const flow_aggregation_t *aggre
 /* A flow's min and max order numbers as numbers, so there only dates can slip. */
 static void look_for_slip(flow_aggregate_t *aggregate, const dfile_frame_t *frame)
 {
-    if (aggregate->remedy == NULL || aggregate->source < 0)
+    if (aggregate->remedy == NULL || aggregate->source_name == NULL)
         return;
-    const dfile_slip_t slip = dfile_slip_in_order(frame, (size_t)aggregate->source);
+    const dfile_slip_t slip = dfile_slip_in_order(frame, aggregate->source);
     if (slip == DFILE_DATES_SLIP || !aggregate->needs_sequence)
-        dfile_warn_of_slip(&aggregate->warned, slip, frame->layout, (size_t)aggregate->source,
+        dfile_warn_of_slip(&aggregate->warned, slip, frame->layout, aggregate->source,
                            aggregate->remedy);
 }
 

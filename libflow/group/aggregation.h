@@ -28,19 +28,22 @@ enum { FLOW_AGGREGATE_COUNT = 11 };
 void flow_aggregate_names(const char *names[FLOW_AGGREGATE_COUNT + 1]);
 const flow_function_t *flow_aggregate_function(size_t name);
 
-/* Each adds an aggregate, and returns the working field of its result, or -1. The first takes one
- * whose function and options are set, makes a field its arguments, and shows the result under `name`
- * or, for NULL, hides it. The second hides it, and compiles its arguments in the scope. */
-ssize_t flow_aggregate_field(flow_aggregation_t *aggregation, flow_aggregate_t aggregate,
-                             size_t field, const char *name);
-ssize_t flow_aggregate_call(flow_aggregation_t *aggregation, const flow_function_t *function,
-                            const sexpr_t *call, where_scope_t scope);
+/* Adds an aggregate whose function and options are set. Its arguments are a field of the key's
+ * layout, and its result is shown under `name`. */
+int flow_aggregate_field(flow_aggregation_t *aggregation, flow_aggregate_t aggregate, size_t field,
+                         const char *name);
 
-/* The same with arguments that are compiled already, as flow_compile_arguments has them. */
-int flow_compile_arguments(flow_run_t *run, const char *takes, const sexpr_t *call,
-                           where_scope_t scope, const where_expression_t *arguments[]);
-ssize_t flow_aggregation_add_call(flow_aggregation_t *aggregation, const flow_function_t *function,
-                                  const sexpr_t *call, const where_expression_t *const arguments[]);
+/* Checks a call, and compiles the arguments that `takes` lists. The rest become NULL. */
+int flow_compile_arguments(flow_run_t *run, const sexpr_rule_t *rule, const char *takes,
+                           const sexpr_t *call, where_scope_t scope,
+                           const where_expression_t *arguments[FLOW_MOST_ARGUMENTS]);
+
+/* Adds an aggregate whose arguments have been compiled against the layout, and hides its result.
+ * What it returns is good until another is added. */
+const flow_aggregate_t *flow_aggregate_call(flow_aggregation_t *aggregation,
+                                            const flow_function_t *function, const sexpr_t *call,
+                                            const dfile_layout_t *layout,
+                                            const where_expression_t *const arguments[]);
 
 /* For a kind's `use`. */
 void flow_use_aggregation(flow_stream_t *stream, const flow_aggregation_t *aggregation);
@@ -65,5 +68,9 @@ int flow_aggregation_merge(const flow_aggregation_t *aggregation, char *state, t
 /* Makes the frame, whose stack and origin are set, a record for each group. */
 int flow_aggregation_report(const flow_aggregation_t *aggregation, const flow_group_t groups[],
                             size_t count, flow_workspace_t *workspace, dfile_frame_t *frame);
+
+/* Makes a vector of the frame's decimals, by row. `scale` is the greatest that any has. */
+int flow_keep_numbers(const dfile_frame_t *frame, const tbox_decimal_t wide[], int scale,
+                      dfile_vector_t *vector);
 
 #endif

@@ -84,6 +84,16 @@ int flow_formulas_add(flow_formulas_t *formulas, const char *name, const sexpr_t
     return 0;
 }
 
+int flow_formulas_show_all(flow_formulas_t *formulas)
+{
+    formulas->output = formulas->working;
+    if (TBOX_RESERVE(formulas->shown, formulas->shown_capacity, formulas->working->count) < 0)
+        return -1;
+    for (size_t field = 0; field < formulas->working->count; field++)
+        formulas->shown[field] = field;
+    return 0;
+}
+
 int flow_formula_evaluate(const flow_formula_t *formula, dfile_frame_t *frame)
 {
     return where_evaluate(formula->expression, frame, &frame->vectors[formula->field]);

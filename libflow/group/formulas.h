@@ -37,6 +37,9 @@ ssize_t flow_formulas_show(flow_formulas_t *formulas, const char *name, dfile_ty
 int flow_formulas_add(flow_formulas_t *formulas, const char *name, const sexpr_t *node,
                       where_scope_t scope);
 
+/* Shows just the working fields, all of them. Nothing may be added afterwards. */
+int flow_formulas_show_all(flow_formulas_t *formulas);
+
 /* Both are for a frame that has the working fields. */
 int flow_formula_evaluate(const flow_formula_t *formula, dfile_frame_t *frame);
 int flow_formulas_cut(const flow_formulas_t *formulas, dfile_frame_t *frame);

@@ -8,6 +8,7 @@
 #include "group.h"
 
 #include "bag.h"
+#include "boundaries.h"
 #include "tables.h"
 #include "tbox/pipeline.h"
 
@@ -164,19 +165,6 @@ static char *push_states(const group_t *self, const flow_work_t *work, size_t co
     const size_t size = self->aggregation->state_size;
     char *states = tbox_stack_push(work->frame.stack, count * size, 1);
     return states != NULL ? memset(states, 0, count * size) : NULL;
-}
-
-size_t flow_find_starts(const dfile_keys_t *keys, size_t count, bool starts[])
-{
-    const dfile_keys_t own = *keys;
-    size_t found = 0;
-    tbox_slice_t previous = {own.bytes.data, SIZE_MAX};
-    for (size_t position = 0; position < count; position++) {
-        const tbox_slice_t key = dfile_keys_at(&own, position);
-        found += starts[position] = !tbox_padded_equal(key, previous);
-        previous = key;
-    }
-    return found;
 }
 
 static int reduce(const group_t *self, const flow_work_t *work, const dfile_keys_t *keys,

@@ -13,8 +13,4 @@ flow_stream_t *flow_group(flow_stream_t *input, const flow_aggregation_t *aggreg
 /* Adds the formula for ( NAME X ), where X is over aggregates, keys and earlier names. */
 int flow_group_formula(flow_aggregation_t *aggregation, const char *name, const sexpr_t *node);
 
-/* Sets starts[position] for each record whose key is not that of the one before, and for the first.
- * Returns how many those are. */
-size_t flow_find_starts(const dfile_keys_t *keys, size_t count, bool starts[]);
-
 #endif

@@ -6,12 +6,16 @@
 static int supply(void *context, const sexpr_t *call, size_t name, where_supplied_t *supplied)
 {
     flow_aggregation_t *aggregation = context;
-    const ssize_t field = flow_aggregate_call(aggregation, flow_aggregate_function(name), call,
-                                              (where_scope_t){.layout = aggregation->key->layout});
-    if (field < 0)
+    const flow_function_t *function = flow_aggregate_function(name);
+    const where_scope_t scope = {.layout = aggregation->key->layout};
+    const where_expression_t *arguments[FLOW_MOST_ARGUMENTS];
+    const flow_aggregate_t *aggregate;
+    if (flow_compile_arguments(aggregation->run, &function->rule, function->takes, call, scope,
+                               arguments) < 0 ||
+        !(aggregate = flow_aggregate_call(aggregation, function, call, scope.layout, arguments)))
         return -1;
-    const bool is_quotient = aggregation->aggregates[aggregation->count - 1].is_quotient;
-    *supplied = (where_supplied_t){(size_t)field, is_quotient ? field + 1 : -1};
+    supplied->field = aggregate->field;
+    supplied->divisor = aggregate->is_quotient ? (ssize_t)aggregate->field + 1 : -1;
     return 0;
 }
 

@@ -48,15 +48,16 @@ static int report_keys(size_t part_count, const flow_group_t groups[], tbox_buff
     return 0;
 }
 
-/* Gives the numbers the form of words, if they all fit it. */
-static int keep_numbers(dfile_frame_t *frame, const tbox_decimal_t wide[], int scale,
+/* They get the form of words, if they all fit it. */
+int flow_keep_numbers(const dfile_frame_t *frame, const tbox_decimal_t wide[], int scale,
                         dfile_vector_t *vector)
 {
     int64_t *units = tbox_stack_push(frame->stack, frame->extent, sizeof *units);
     if (units == NULL)
         return -1;
     bool fit = scale <= WORD_DIGITS;
-    for (size_t row = 0; row < frame->count && fit; row++) {
+    for (size_t position = 0; position < frame->count && fit; position++) {
+        const uint32_t row = frame->rows[position];
         const int64_t word = (int64_t)wide[row].units;
         if (wide[row].scale == DFILE_EMPTY_SCALE)
             units[row] = DFILE_EMPTY_UNITS;
@@ -73,9 +74,8 @@ static int keep_numbers(dfile_frame_t *frame, const tbox_decimal_t wide[], int s
 static void blame(const flow_aggregation_t *aggregation, const flow_aggregate_t *aggregate,
                   dfile_frame_t *frame, size_t row)
 {
-    const dfile_layout_t *input = aggregation->key->layout;
-    if (aggregate->source >= 0)
-        tbox_prefix_error("%s: field %s", input->owner, input->names[aggregate->source]);
+    if (aggregate->source_name != NULL)
+        tbox_prefix_error("%s: field %s", aggregation->key->layout->owner, aggregate->source_name);
     dfile_frame_fault(frame, (uint32_t)row, NULL);
     frame->count = row;
 }
@@ -115,18 +115,22 @@ static int report_aggregate(const flow_aggregation_t *aggregation, size_t index,
     if (aggregate->is_quotient)
         vector[1].numbers.units = divisors;
     return aggregate->gives_text ? keep_texts(frame, text, starts, vector)
-                                 : keep_numbers(frame, wide, scale, vector);
+                                 : flow_keep_numbers(frame, wide, scale, vector);
 }
 
 /* Adds the values of the key's first parts, as far as they are plain text, to the fault. */
-static void name_group(const flow_aggregation_t *aggregation, const dfile_frame_t *frame)
+static void name_group(const dfile_key_t *key, tbox_slice_t encoded, tbox_buffer_t *value,
+                       dfile_origin_t *origin)
 {
-    dfile_origin_t *origin = frame->origin;
-    for (size_t part = 0; part < aggregation->text_count; part++) {
+    for (size_t part = 0; part < dfile_key_text_count(key); part++) {
         const size_t size = strlen(origin->reason);
+        value->size = 0;
+        if (dfile_key_take_text(&encoded, value) < 0)
+            return;
         snprintf(origin->reason + size, sizeof origin->reason - size, "%s %s is %s",
-                 part == 0 ? "; in the group where" : " and", frame->layout->names[part],
-                 tbox_show(dfile_text_at(frame->vectors[part].texts, origin->failed_row)).text);
+                 part == 0 ? "; in the group where" : " and",
+                 key->layout->names[key->parts[part].field],
+                 tbox_show(tbox_buffer_slice(value)).text);
     }
 }
 
@@ -155,6 +159,6 @@ int flow_aggregation_report(const flow_aggregation_t *aggregation, const flow_gr
         if (flow_formula_evaluate(&formulas->items[i], frame) < 0)
             return -1;
     if (frame->origin->failed && frame->step != NULL)
-        name_group(aggregation, frame);
+        name_group(aggregation->key, groups[frame->origin->failed_row].key, &workspace->text, frame->origin);
     return flow_formulas_cut(formulas, frame);
 }

@@ -1,0 +1,34 @@
+/* A pivot's columns: the values of its field, each of which becomes a field of the output. */
+#ifndef FLOW_COLUMNS_H
+#define FLOW_COLUMNS_H
+
+#include "flow/step.h"
+#include "tbox/table.h"
+
+typedef struct {
+    flow_run_t *run;
+    const dfile_key_t *key; /* its one part is the field */
+    tbox_table_t table;
+} flow_columns_t;
+
+/* It has none yet, and lasts as long as the run. */
+flow_columns_t *flow_columns_new(flow_run_t *run, const dfile_key_t *key);
+
+/* Adds the words as columns, in order, and returns a stream in which any other value is a fault. */
+flow_stream_t *flow_columns_list(flow_columns_t *columns, flow_stream_t *input,
+                                 const sexpr_t words[], size_t count);
+
+/* Adds the values that are new, given with their encoded keys. Once all are there, the second puts
+ * them in the keys' order. */
+int flow_columns_note(flow_columns_t *columns, const dfile_frame_t *frame, dfile_texts_t values,
+                      const dfile_keys_t *keys);
+int flow_columns_sort(flow_columns_t *columns);
+
+/* Appends a field of this type for each. */
+int flow_columns_lay_out(const flow_columns_t *columns, dfile_layout_t *layout, dfile_type_t type);
+
+/* The number of each key's column, or TBOX_ABSENT, on the frame's stack; or NULL. */
+size_t *flow_columns_find(const flow_columns_t *columns, const dfile_frame_t *frame,
+                          const dfile_keys_t *keys);
+
+#endif

@@ -1,0 +1,248 @@
+/* From a window's text to its operations, and from those to its steps. */
+#include "../syntax.h"
+#include "allocation.h"
+#include "window.h"
+
+/* Each level with totals is one more pass over all the records. */
+enum { MOST_LEVELS = 100 };
+
+static const struct {
+    sexpr_rule_t rule;
+    const char *takes; /* as for an aggregate */
+    flow_class_t class;
+} functions[] = {
+    [FLOW_ROW_NUMBER] = {{"row-number", "", 0, 0, 0}, "", FLOW_RUNNING},
+    [FLOW_RANK] = {{"rank", "", 0, 0, 0}, "", FLOW_RUNNING},
+    [FLOW_RUNNING_SUM] = {{"running-sum", "X", 1, 1, 0}, "n", FLOW_RUNNING},
+    [FLOW_PREVIOUS] = {{"previous", "X", 1, 1, 0}, "v", FLOW_NEIGHBOUR},
+    [FLOW_NEXT] = {{"next", "X", 1, 1, 0}, "v", FLOW_NEIGHBOUR},
+};
+
+/* The names are those of the functions above, then allocate, and then the aggregates. */
+typedef struct {
+    flow_window_t *window;
+    const char *names[FLOW_SHARE + 1 + FLOW_AGGREGATE_COUNT + 1];
+} planner_t;
+
+static const dfile_type_t number_type = {.kind = DFILE_NUMBER, .point = '.'};
+
+static int supply(void *context, const sexpr_t *call, size_t name, where_supplied_t *supplied);
+
+static where_scope_t scope_of(planner_t *planner)
+{
+    return (where_scope_t){planner->window->formulas->working, .supplied_names = planner->names,
+                           .supply = supply, .context = planner};
+}
+
+/* Gives the operation its level, from the fields that its arguments use. */
+static int find_level(const planner_t *planner, flow_operation_t *operation)
+{
+    flow_window_t *window = planner->window;
+    bool *used = tbox_new(window->formulas->working->count, sizeof *used);
+    if (used == NULL)
+        return -1;
+    for (size_t i = 0; i < FLOW_MOST_ARGUMENTS && operation->arguments[i] != NULL; i++)
+        where_expression_uses(operation->arguments[i], used);
+    size_t level = 0;
+    for (size_t i = 0; i < window->count; i++)
+        if (used[window->operations[i].field])
+            level = tbox_max(level, window->operations[i].level);
+    free(used);
+
+    operation->level = operation->class == FLOW_FORMULA ? tbox_max(level, 1) : level + 1;
+    if (operation->level > MOST_LEVELS)
+        return tbox_fail("a window's functions may build on one another only %d deep", MOST_LEVELS);
+    if (TBOX_RESERVE(window->totals, window->totals_capacity, operation->level + 1) < 0)
+        return -1;
+    while (window->level_count <= operation->level)
+        window->totals[window->level_count++] = NULL;
+    return 0;
+}
+
+static int append(flow_window_t *window, flow_operation_t operation, ssize_t field)
+{
+    if (field < 0 || TBOX_RESERVE(window->operations, window->capacity, window->count + 1) < 0)
+        return -1;
+    operation.field = (size_t)field;
+    window->operations[window->count++] = operation;
+    return 0;
+}
+
+static int append_hidden(flow_window_t *window, flow_operation_t operation, const char *name,
+                         dfile_type_t type)
+{
+    return append(window, operation, flow_formulas_hide(window->formulas, name, type));
+}
+
+/* Returns what it has added to its level's totals, or NULL. */
+static const flow_aggregate_t *add_total(planner_t *planner, const flow_function_t *function,
+                                         const sexpr_t *call)
+{
+    flow_window_t *window = planner->window;
+    flow_operation_t operation = {.class = FLOW_TOTAL};
+    if (flow_compile_arguments(window->run, &function->rule, function->takes, call,
+                               scope_of(planner), operation.arguments) < 0 ||
+        find_level(planner, &operation) < 0)
+        return NULL;
+    flow_aggregation_t **totals = &window->totals[operation.level];
+    if (*totals == NULL && (*totals = flow_aggregation_new(window->run, window->by, false)) == NULL)
+        return NULL;
+    const flow_aggregate_t *aggregate = flow_aggregate_call(
+        *totals, function, call, window->formulas->working, operation.arguments);
+    if (aggregate == NULL)
+        return NULL;
+    operation.source = aggregate->field;
+    if (append_hidden(window, operation, function->rule.keyword, aggregate->type) < 0)
+        return NULL;
+    const flow_operation_t divisor = {FLOW_TOTAL, operation.level, .source = aggregate->field + 1};
+    if (aggregate->is_quotient && append_hidden(window, divisor, "count", number_type) < 0)
+        return NULL;
+    return aggregate;
+}
+
+static int add_share(planner_t *planner, const sexpr_t *call)
+{
+    flow_window_t *window = planner->window;
+    const flow_aggregate_t *aggregate = add_total(planner, &flow_allocation, call);
+    if (aggregate == NULL)
+        return -1;
+    const flow_operation_t *allocation = &window->operations[window->count - 1];
+    const flow_operation_t share = {FLOW_RUNNING, allocation->level, .function = FLOW_SHARE,
+                                    .arguments = {allocation->arguments[1]},
+                                    .source = allocation->field};
+    dfile_type_t type = number_type;
+    type.has_places = true;
+    type.places = (unsigned char)aggregate->constant.scale;
+    return append_hidden(window, share, "share", type);
+}
+
+static int add_call(planner_t *planner, flow_window_function_t function, const sexpr_t *call)
+{
+    flow_window_t *window = planner->window;
+    flow_operation_t operation = {functions[function].class, .function = function};
+    if (flow_compile_arguments(window->run, &functions[function].rule, functions[function].takes,
+                               call, scope_of(planner), operation.arguments) < 0 ||
+        find_level(planner, &operation) < 0)
+        return -1;
+    if (function == FLOW_RANK && window->order->count == 0)
+        return sexpr_fail(call, "( rank ) needs an ( order KEY... ) to rank by");
+    return append_hidden(window, operation, functions[function].rule.keyword,
+                         operation.class == FLOW_NEIGHBOUR
+                             ? where_expression_type(operation.arguments[0])
+                             : number_type);
+}
+
+static int supply(void *context, const sexpr_t *call, size_t name, where_supplied_t *supplied)
+{
+    planner_t *planner = context;
+    const flow_aggregate_t *total = NULL;
+    if (name < FLOW_SHARE    ? add_call(planner, (flow_window_function_t)name, call) < 0
+        : name == FLOW_SHARE ? add_share(planner, call) < 0
+                             : !(total = add_total(planner, flow_aggregate_function(name - FLOW_SHARE - 1), call)))
+        return -1;
+    const size_t last = planner->window->formulas->working->count - 1;
+    *supplied = total != NULL && total->is_quotient ? (where_supplied_t){last - 1, (ssize_t)last}
+                                                    : (where_supplied_t){last, -1};
+    return 0;
+}
+
+static bool is_clause(const sexpr_t *item, const char *keyword)
+{
+    return item->count > 0 && tbox_sexpr_is(item->items, keyword);
+}
+
+static int add_formula(planner_t *planner, const sexpr_t *pair)
+{
+    flow_formulas_t *formulas = planner->window->formulas;
+    flow_assignment_t assignment;
+    if (is_clause(pair, "by") || is_clause(pair, "order"))
+        return sexpr_fail(pair, "( by ) and ( order ) come first, once each");
+    if (pair->count != 2)
+        return sexpr_fail(pair, "expected a name and an expression, such as ( n ( row-number ) )");
+    if (flow_parse_assignment(pair, &assignment) < 0 ||
+        flow_formulas_add(formulas, assignment.name, assignment.expression, scope_of(planner)) < 0)
+        return -1;
+    const flow_formula_t *formula = &formulas->items[formulas->count - 1];
+    flow_operation_t operation = {FLOW_FORMULA, .arguments = {formula->expression}};
+    if (find_level(planner, &operation) < 0)
+        return -1;
+    return append(planner->window, operation, (ssize_t)formula->field);
+}
+
+static bool has_operation(const flow_window_t *window, size_t level, flow_class_t class)
+{
+    for (size_t i = 0; i < window->count; i++)
+        if (window->operations[i].level == level && window->operations[i].class == class)
+            return true;
+    return false;
+}
+
+static flow_stream_t *add_steps(flow_stream_t *stream, const flow_window_t *window)
+{
+    dfile_key_t *key = flow_new_key(window->run, stream->layout);
+    const size_t by_count = window->by->count, count = by_count + window->order->count;
+    for (size_t i = 0; i < count; i++)
+        if (key == NULL || dfile_key_add(key, i < by_count ? window->by->parts[i]
+                                                           : window->order->parts[i - by_count]) < 0)
+            return NULL;
+    stream = flow_window_check(stream, window);
+    if (count > 0)
+        stream = flow_sort(stream, key);
+    for (size_t level = 1; level < window->level_count; level++) {
+        if (window->totals[level] != NULL)
+            stream = flow_window_totals(stream, window, level);
+        if (has_operation(window, level, FLOW_NEIGHBOUR))
+            stream = flow_window_neighbours(stream, window, level);
+        stream = flow_window_running(stream, window, level);
+    }
+    return stream;
+}
+
+static void release(void *context)
+{
+    flow_window_t *window = context;
+    free(window->operations);
+    free(window->totals);
+}
+
+static flow_window_t *new_window(const flow_stream_t *input, const sexpr_t *by, const sexpr_t *order)
+{
+    flow_run_t *run = input->step->run;
+    const dfile_layout_t *layout = input->layout;
+    flow_window_t *window = flow_own(run, flow_allocate(run, 1, sizeof *window), release);
+    if (window == NULL || (window->by = flow_parse_key(input, by, 1)) == NULL ||
+        (window->order = flow_parse_key(input, order, 1)) == NULL ||
+        (window->formulas = flow_formulas_new(run, layout)) == NULL)
+        return NULL;
+    window->run = run;
+    for (size_t field = 0; field < layout->count; field++)
+        if (flow_formulas_show(window->formulas, layout->names[field], layout->types[field]) < 0)
+            return NULL;
+    return window;
+}
+
+flow_stream_t *flow_parse_window(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
+{
+    (void)parser;
+    const sexpr_t *item = clause->items + 1, *const end = clause->items + clause->count;
+    const sexpr_t *by = NULL, *order = NULL;
+    for (; item < end; item++) {
+        const sexpr_t **key = is_clause(item, "by") ? &by : is_clause(item, "order") ? &order : NULL;
+        if (key == NULL || *key != NULL)
+            break;
+        *key = item;
+    }
+    if (item == end) {
+        tbox_set_error("a window needs a field to add, such as ( n ( row-number ) )");
+        return NULL;
+    }
+    planner_t planner = {.window = new_window(input, by, order)};
+    for (size_t i = 0; i < TBOX_COUNT(functions); i++)
+        planner.names[i] = functions[i].rule.keyword;
+    planner.names[FLOW_SHARE] = flow_allocation.rule.keyword;
+    flow_aggregate_names(planner.names + FLOW_SHARE + 1);
+    for (; item < end; item++)
+        if (planner.window == NULL || add_formula(&planner, item) < 0)
+            return NULL;
+    return add_steps(input, planner.window);
+}

@@ -1,0 +1,108 @@
+/* What the steps of a window have in common, and the one that comes before its sort. */
+#include "window.h"
+
+void *flow_add_window_step(const flow_window_t *window, const flow_kind_t *kind,
+                           flow_stream_t *const inputs[], size_t input_count, size_t level,
+                           flow_class_t first, flow_class_t last)
+{
+    for (size_t i = 0; i < input_count; i++)
+        if (inputs[i] == NULL)
+            return NULL;
+    flow_window_step_t *self = flow_add_step(window->run, kind, inputs, input_count);
+    if (self == NULL ||
+        !(self->operations = flow_allocate(window->run, window->count, sizeof(flow_operation_t *))))
+        return NULL;
+    self->window = window;
+    self->step.output.layout = window->formulas->working;
+    for (const flow_operation_t *operation = window->operations;
+         operation < window->operations + window->count; operation++)
+        if (operation->level == level && operation->class >= first && operation->class <= last)
+            self->operations[self->count++] = operation;
+    return self;
+}
+
+static bool use_arguments(const flow_operation_t *operation, bool used[])
+{
+    bool needs_places = false;
+    for (size_t i = 0; i < FLOW_MOST_ARGUMENTS && operation->arguments[i] != NULL; i++)
+        needs_places |= where_expression_uses(operation->arguments[i], used);
+    return needs_places;
+}
+
+/* No working field is set twice, so one that the step sets is not needed before it. */
+int flow_window_use(flow_step_t *step)
+{
+    const flow_window_step_t *self = (flow_window_step_t *)step;
+    const flow_formulas_t *formulas = self->window->formulas;
+    flow_stream_t *input = flow_input(step, step->input_count - 1);
+    bool *used = flow_allocate(step->run, formulas->working->count, sizeof *used);
+    if (used == NULL)
+        return -1;
+    for (size_t field = 0; field < step->output.layout->count; field++)
+        used[self->is_last ? formulas->shown[field] : field] = step->output.used[field];
+    flow_use_key(input, self->window->by);
+    for (size_t i = self->count; i-- > 0;) {
+        const flow_operation_t *operation = self->operations[i];
+        used[operation->field] = false;
+        if (operation->class != FLOW_TOTAL)
+            input->place_used |= use_arguments(operation, used);
+        if (operation->class == FLOW_RUNNING && operation->function == FLOW_SHARE)
+            used[operation->source] = true;
+        if (operation->class == FLOW_RUNNING && operation->function == FLOW_RANK)
+            flow_use_key(input, self->window->order);
+    }
+    for (size_t field = 0; field < input->layout->count; field++)
+        input->used[field] |= used[field];
+    input->place_used |= step->output.place_used;
+    input->rest_used |= step->output.rest_used;
+    return 0;
+}
+
+int flow_window_describe(const flow_step_t *step, tbox_buffer_t *text)
+{
+    const flow_window_t *window = ((const flow_window_step_t *)step)->window;
+    if (flow_describe_key("by", window->by, text) < 0)
+        return -1;
+    return flow_describe_key("order", window->order, text);
+}
+
+/* The values are thrown away. This is so that a bad one is found while its record still has a place,
+ * and may still be rejected. */
+static int check(flow_step_t *step, flow_work_t *work)
+{
+    const flow_window_step_t *self = (flow_window_step_t *)step;
+    dfile_vector_t unused;
+    for (size_t i = 0; i < self->count; i++)
+        for (size_t j = 0; j < FLOW_MOST_ARGUMENTS && self->operations[i]->arguments[j]; j++)
+            if (where_evaluate(self->operations[i]->arguments[j], &work->frame, &unused) < 0)
+                return -1;
+    return 0;
+}
+
+static int use_for_check(flow_step_t *step)
+{
+    const flow_window_step_t *self = (flow_window_step_t *)step;
+    flow_stream_t *input = flow_input(step, 0);
+    for (size_t i = 0; i < self->count; i++)
+        input->place_used |= use_arguments(self->operations[i], input->used);
+    return flow_pass_use(step);
+}
+
+static const flow_kind_t kind = {
+    .name = "window",
+    .size = sizeof(flow_window_step_t),
+    .use = use_for_check,
+    .process = check,
+};
+
+flow_stream_t *flow_window_check(flow_stream_t *input, const flow_window_t *window)
+{
+    const dfile_layout_t *layout = input != NULL ? input->layout : NULL;
+    flow_window_step_t *self =
+        flow_add_window_step(window, &kind, &input, 1, 1, FLOW_TOTAL, FLOW_RUNNING);
+    if (self == NULL)
+        return NULL;
+    self->step.label = "check";
+    self->step.output.layout = layout;
+    return &self->step.output;
+}

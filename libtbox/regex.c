@@ -280,8 +280,8 @@ static int match_by_libc(tbox_matcher_t *matcher, tbox_slice_t text, size_t star
     return tbox_fail("out of memory");
 }
 
-int tbox_match_from(tbox_matcher_t *matcher, tbox_slice_t text, size_t start, regmatch_t groups[],
-                    size_t count)
+static inline __attribute__((always_inline)) int
+match(tbox_matcher_t *matcher, tbox_slice_t text, size_t start, regmatch_t groups[], size_t count)
 {
     const tbox_regex_t *regex = matcher->regex;
     const tbox_slice_t rest = tbox_slice_from(text, start);
@@ -306,7 +306,13 @@ int tbox_match(tbox_matcher_t *matcher, tbox_slice_t text, regmatch_t groups[], 
                             tbox_utf8_valid_size(text) == text.size;
     matcher->unit = characters ? CHARACTERS : BYTES;
     matcher->is_copied = false;
-    return tbox_match_from(matcher, text, 0, groups, count);
+    return match(matcher, text, 0, groups, count);
+}
+
+int tbox_match_from(tbox_matcher_t *matcher, tbox_slice_t text, size_t start, regmatch_t groups[],
+                    size_t count)
+{
+    return match(matcher, text, start, groups, count);
 }
 
 size_t tbox_bracket_size(const char *pattern)

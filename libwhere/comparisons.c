@@ -27,6 +27,22 @@ static inline int accepts(int outcomes, int order)
     return outcomes >> (1 + (order > 0) - (order < 0)) & 1;
 }
 
+/* The first eight bytes of padded text, as a number that orders as they do. */
+static inline uint64_t head_of(tbox_slice_t text)
+{
+    const uint64_t mask = text.size < 8 ? tbox_first_bytes(text.size) : UINT64_MAX;
+    return __builtin_bswap64(tbox_load_word(text.data) & mask);
+}
+
+static inline int text_passes(int outcomes, tbox_slice_t text, tbox_slice_t constant,
+                              uint64_t constant_head)
+{
+    const uint64_t head = head_of(text);
+    if (head == constant_head)
+        return accepts(outcomes, tbox_padded_compare(text, constant));
+    return outcomes >> 2 * (head > constant_head) & 1;
+}
+
 static ssize_t keep_texts(const where_run_t *run, int outcomes, dfile_texts_t a, dfile_texts_t b,
                           uint32_t passed[])
 {
@@ -36,8 +52,9 @@ static ssize_t keep_texts(const where_run_t *run, int outcomes, dfile_texts_t a,
                           (outcomes == WHERE_EQUAL));
     if (b.stride == 0) {
         const tbox_slice_t constant = dfile_text_at(b, 0);
+        const uint64_t head = head_of(constant);
         WHERE_PASS_IF(row, run, passed,
-                      accepts(outcomes, tbox_padded_compare(dfile_text_at(a, row), constant)));
+                      text_passes(outcomes, dfile_text_at(a, row), constant, head));
     }
     WHERE_PASS_IF(
         row, run, passed,

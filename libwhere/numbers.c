@@ -264,20 +264,38 @@ static int read_wide(where_run_t *run, const where_node_t *node, dfile_texts_t t
     return 0;
 }
 
-/* Reads the short and the empty values, from position `first`, and returns the position of one that
- * is neither or has more places than `scale`. Eight digits cannot overflow at ten more places. */
+/* These two read values from position `first` on, and return the position of one that they cannot.
+ * The first is for the usual field, in which all have the same places. */
+static inline size_t read_alike(const where_run_t *run, dfile_texts_t texts, char point, int scale,
+                                size_t first, int64_t units[])
+{
+    const uint32_t *row = run->rows + first, *const end = run->rows + run->count;
+    for (uint64_t digits;
+         row < end && tbox_decimal_parse_scaled(dfile_text_at(texts, *row), point, scale, &digits);
+         row++)
+        units[*row] = (int64_t)digits;
+    return (size_t)(row - run->rows);
+}
+
+/* Eight digits cannot overflow at ten more places. */
 static size_t read_short(const where_run_t *run, dfile_texts_t texts, char point, int scale,
                          size_t first, int64_t units[])
 {
     const uint32_t *const rows = run->rows;
     const size_t count = scale <= 10 ? run->count : first;
+    if (scale == 0)
+        first = read_alike(run, texts, point, 0, first, units);
+    else if (scale < 8)
+        first = read_alike(run, texts, point, scale, first, units);
     for (; first < count; first++) {
         const uint32_t row = rows[first];
         const tbox_slice_t text = dfile_text_at(texts, row);
+        const bool negative = (text.size > 0) & (text.data[0] == '-');
         uint64_t digits;
         int places;
-        if (tbox_decimal_parse_short(text, point, &digits, &places) && places <= scale)
-            units[row] = (int64_t)(digits * tbox_word_powers[scale - places]);
+        if (tbox_decimal_parse_short(tbox_slice_from(text, negative), point, &digits, &places) &&
+            places <= scale)
+            units[row] = (int64_t)(digits * tbox_word_powers[scale - places]) * (1 - 2 * negative);
         else if (text.size == 0)
             units[row] = DFILE_EMPTY_UNITS;
         else

@@ -47,6 +47,11 @@ static inline tbox_slice_t key_of(tbox_decimal_t number, number_key_t *key)
     return (tbox_slice_t){key->bytes, NUMBER_KEY_SIZE};
 }
 
+static inline bool is_either(uint64_t word, uint64_t first, uint64_t last)
+{
+    return (word == first) | (word == last);
+}
+
 static inline bool is_among(uint64_t word, const set_t *set)
 {
     bool found = false;
@@ -65,6 +70,10 @@ static ssize_t keep_texts(const where_run_t *run, const set_t *set, dfile_texts_
                           uint32_t passed[])
 {
     const bool negated = set->negated;
+    const uint64_t first = set->words[0], last = set->words[set->word_count == 2];
+    if (set->word_count == 1 || set->word_count == 2)
+        WHERE_PASS_IF(row, run, passed,
+                      is_either(word_of(dfile_text_at(texts, row)), first, last) != negated);
     if (set->word_count > 0)
         WHERE_PASS_IF(row, run, passed,
                       is_among(word_of(dfile_text_at(texts, row)), set) != negated);

@@ -70,6 +70,19 @@ size_t tbox_decimal_key(tbox_decimal_t number, char key[TBOX_DECIMAL_KEY_SIZE]);
 /* Writes the number without exponent or trailing zeros, and no NUL. Returns the size. */
 size_t tbox_decimal_print(tbox_decimal_t number, char point, char text[TBOX_DECIMAL_TEXT_SIZE]);
 
+/* These two take a word whose bytes should each be from 0 to 9, the most significant first. */
+static inline uint64_t tbox_non_digits(uint64_t word)
+{
+    return (word | (word + tbox_repeat_byte(0x80 - 10))) & tbox_repeat_byte(0x80);
+}
+
+static inline uint64_t tbox_join_digits(uint64_t word)
+{
+    word = (word * (10 << 8 | 1)) >> 8 & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word * (100 << 16 | 1)) >> 16 & UINT64_C(0x0000ffff0000ffff);
+    return (word * (UINT64_C(10000) << 32 | 1)) >> 32;
+}
+
 /* The common case, without a branch on the data: padded text of one to eight bytes, all digits but
  * for one point at most. Returns false for any other text, number or not. */
 static inline bool tbox_decimal_parse_short(tbox_slice_t text, char point, uint64_t *units,
@@ -89,11 +102,25 @@ static inline bool tbox_decimal_parse_short(tbox_slice_t text, char point, uint6
     word = (word << 8 & through_point) | (word & ~through_point);
     *scale = 7 - __builtin_ctzll(points | UINT64_C(1) << 63) / 8;
 
-    uint64_t non_digits = (word | (word + tbox_repeat_byte(0x80 - 10))) & tbox_repeat_byte(0x80);
-    word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
-    *units = (word * 10000 + (word >> 32)) & UINT32_MAX;
-    return (non_digits | (pointed & (text.size == 1))) == 0;
+    *units = tbox_join_digits(word);
+    return (tbox_non_digits(word) | (pointed & (text.size == 1))) == 0;
+}
+
+/* Quicker still, where the scale is known: the same text with exactly that many places, below 8. */
+static inline bool tbox_decimal_parse_scaled(tbox_slice_t text, char point, int scale,
+                                             uint64_t *units)
+{
+    const int place = 8 * (7 - scale); /* of the point, in bits */
+    const uint64_t point_byte = scale > 0 ? UINT64_C(0xff) << place : 0;
+    const uint64_t before = scale > 0 ? (UINT64_C(1) << place) - 1 : 0;
+    const uint64_t mark = tbox_repeat_byte((unsigned char)(tbox_decimal_mark(point) ^ '0'));
+    if (text.size - 1 >= 8)
+        return false;
+    const uint64_t word = (tbox_load_word(text.data) ^ tbox_repeat_byte('0'))
+                          << (64 - 8 * text.size);
+    const uint64_t digits = (word & before) << 8 | (word & ~(before | point_byte));
+    *units = tbox_join_digits(digits);
+    return (tbox_non_digits(digits) | ((word ^ mark) & point_byte)) == 0;
 }
 
 /* tbox_decimal_parse for padded text. */

@@ -2,7 +2,7 @@
 
 #include "tbox/text.h"
 
-enum { MOST_SAMPLED = 1024 }; /* records of a batch */
+enum { MOST_SAMPLED = 1024, FEW_SAMPLED = 64 }; /* records of a batch */
 
 typedef struct {
     size_t values, numbers, dates; /* empty values are not counted */
@@ -151,7 +151,10 @@ dfile_slip_t dfile_slip_in_comparison(const dfile_frame_t *frame, size_t field, 
         return DFILE_NO_SLIP;
     tally_t tally = {0};
     bool misordered = false;
-    for (size_t i = 0; i < frame->count; i++) {
+
+    /* A field agrees with itself, so only dates can be found, and a few records show those. */
+    const size_t stride = field == other ? frame->count / FEW_SAMPLED + 1 : 1;
+    for (size_t i = 0; i < frame->count; i += stride) {
         sample_t a, b;
         const bool first = take_sample(frame, field, frame->rows[i], &tally, &a);
         const bool second = take_sample(frame, other, frame->rows[i], &tally, &b);

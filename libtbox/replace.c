@@ -55,28 +55,56 @@ int tbox_replacement_parse(tbox_replacement_t *replacement, const char *text,
     return 0;
 }
 
-/* A new text. Once its status is not 1, nothing more is added. */
+/* A new text at the end of a buffer. Once its status is not 1, nothing more is added. The buffer's
+ * size is set only at the end, so that the place to write at can stay in a register. */
 typedef struct {
     tbox_buffer_t *buffer;
-    size_t start, longest;
+    size_t longest;
+    char *to;
+    size_t room; /* before the buffer must grow, or the text is too long */
     int status;
 } output_t;
 
+static output_t make_room(tbox_buffer_t *buffer, size_t longest, size_t made, size_t extra)
+{
+    output_t output = {buffer, longest, .status = -1};
+    if (made + extra > longest) {
+        tbox_set_error("the new value is longer than the limit of %zu MiB a record", longest >> 20);
+        output.status = TBOX_TOO_LONG;
+        return output;
+    }
+    buffer->size += made;
+    const int status = tbox_buffer_reserve(buffer, extra);
+    buffer->size -= made;
+    if (status == 0) {
+        output.to = buffer->data + buffer->size + made;
+        output.room = tbox_min(buffer->capacity - buffer->size, longest) - made;
+        output.status = 1;
+    }
+    return output;
+}
+
+static inline size_t size_made(const output_t *output)
+{
+    return (size_t)(output->to - output->buffer->data) - output->buffer->size;
+}
+
 static inline void add(output_t *output, const char *text, size_t size)
 {
-    tbox_buffer_t *buffer = output->buffer;
+    if (size > output->room && output->status == 1)
+        *output = make_room(output->buffer, output->longest, size_made(output), size);
     if (output->status != 1)
         return;
-    if (buffer->size - output->start + size > output->longest) {
-        tbox_set_error("the new value is longer than the limit of %zu MiB a record",
-                       output->longest >> 20);
-        output->status = TBOX_TOO_LONG;
-    } else if (tbox_buffer_reserve(buffer, size) < 0) {
-        output->status = -1;
-    } else {
-        tbox_padded_copy(buffer->data + buffer->size, text, size);
-        buffer->size += size;
-    }
+    tbox_padded_copy(output->to, text, size);
+    output->to += size;
+    output->room -= size;
+}
+
+static inline int finish(const output_t *output)
+{
+    if (output->status == 1)
+        output->buffer->size += size_made(output);
+    return output->status;
 }
 
 int tbox_replace_text(tbox_slice_t text, tbox_slice_t old, tbox_slice_t new, size_t longest,
@@ -85,7 +113,7 @@ int tbox_replace_text(tbox_slice_t text, tbox_slice_t old, tbox_slice_t new, siz
     const char *found = old.size > 0 ? memmem(text.data, text.size, old.data, old.size) : NULL;
     if (found == NULL)
         return 0;
-    output_t output = {result, result->size, longest, 1};
+    output_t output = make_room(result, longest, 0, 0);
     do {
         const size_t before = (size_t)(found - text.data);
         add(&output, text.data, before);
@@ -93,7 +121,7 @@ int tbox_replace_text(tbox_slice_t text, tbox_slice_t old, tbox_slice_t new, siz
         text = tbox_slice_from(text, before + old.size);
     } while ((found = memmem(text.data, text.size, old.data, old.size)) != NULL);
     add(&output, text.data, text.size);
-    return output.status;
+    return finish(&output);
 }
 
 static inline void add_replacement(output_t *output, const tbox_replacement_t *replacement,
@@ -118,7 +146,7 @@ int tbox_replace_matches(tbox_slice_t text, tbox_matcher_t *matcher,
     int matched = tbox_match(matcher, text, groups, replacement->groups_used);
     if (matched <= 0)
         return matched;
-    output_t output = {result, result->size, longest, 1};
+    output_t output = make_room(result, longest, 0, 0);
     size_t done = 0;
     for (bool first = true; matched > 0 && output.status == 1; first = false) {
         const size_t start = (size_t)groups[0].rm_so, end = (size_t)groups[0].rm_eo;
@@ -134,5 +162,5 @@ int tbox_replace_matches(tbox_slice_t text, tbox_matcher_t *matcher,
         matched = tbox_match_from(matcher, text, end + step, groups, replacement->groups_used);
     }
     add(&output, text.data + done, text.size - done);
-    return matched < 0 ? -1 : output.status;
+    return matched < 0 ? -1 : finish(&output);
 }

@@ -8,6 +8,7 @@
  */
 #include "tbox/zone.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -20,7 +21,8 @@
 enum { BUCKETS = 256, LONGEST_NAME = 64 };
 
 static const int64_t year_1840 = -4102444800, year_2100 = 4102444800;
-static const int64_t short_step = 3 * TBOX_DAY_SECONDS, long_step = 25 * TBOX_DAY_SECONDS;
+static const int64_t short_step = INT64_C(3) * TBOX_DAY_SECONDS,
+                     long_step = INT64_C(25) * TBOX_DAY_SECONDS;
 static const int64_t cycle = INT64_C(146097) * TBOX_DAY_SECONDS;
 
 typedef enum { UTC, LOCAL } clock_kind_t;
@@ -123,18 +125,18 @@ static int load(tbox_zone_t *zone)
 }
 
 /* The C library takes any name that it does not know for UTC. The zones under right/ count leap
- * seconds. */
-static bool exists(const char *name)
+ * seconds. Returns 1, 0 or -1. */
+static int find_file(const char *name)
 {
     if (name[0] == '/' || strchr(name, '.') != NULL || strncmp(name, "right/", 6) == 0)
-        return false;
+        return 0;
     const char *directory = getenv("TZDIR");
     char path[PATH_MAX], magic[4] = "";
     snprintf(path, sizeof path, "%s/%s",
              directory != NULL && directory[0] != '\0' ? directory : "/usr/share/zoneinfo", name);
     FILE *file = fopen(path, "re");
     if (file == NULL)
-        return false;
+        return errno == ENOENT || errno == ENOTDIR ? 0 : tbox_fail_errno("%s: cannot open", path);
     const bool is_zone = fread(magic, sizeof magic, 1, file) == 1 && memcmp(magic, "TZif", 4) == 0;
     fclose(file);
     return is_zone;
@@ -156,9 +158,9 @@ static int add(_Atomic(const tbox_zone_t *) *bucket, tbox_slice_t name)
     int status = 0;
     if (tbox_slice_equal(name, tbox_slice_of("UTC")))
         status = add_period(zone, (period_t){{INT64_MIN, INT64_MIN}, 0}) < 0 ? -1 : 1;
-    else if (strlen(zone->name) == name.size && exists(zone->name))
+    else if (strlen(zone->name) == name.size && (status = find_file(zone->name)) > 0)
         status = load(zone) < 0 ? -1 : 1;
-    else
+    if (status == 0)
         tbox_set_error("unknown time zone %s; write one as Europe/Oslo or UTC, and install tzdata "
                        "if the system lacks it",
                        tbox_show(name).text);

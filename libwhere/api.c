@@ -39,5 +39,11 @@ int where_apply(dfile_t *dfile, where_t *where)
 
 int where_test(dfile_t *dfile, where_t *where)
 {
+    if (where != NULL && dfile != NULL && dfile->error != Dfile_failed &&
+        where_needs_places(where)) {
+        tbox_set_error("where_test cannot run a filter that has source-file or record-number; "
+                       "use where_apply");
+        return dfile_handle_fail(dfile);
+    }
     return dfile_handle_test(dfile, where);
 }

@@ -140,7 +140,7 @@ static int split_by_order(choice_t *choice)
         if (evaluate_on(choice, i, run->rows, run->count) < 0)
             return -1;
         if (!ordered)
-            where_look_for_dates(run, &node->arguments[i]);
+            where_look_for_dates(run, &node->arguments[i], choice->branches[i].texts);
     }
     WHERE_EACH (row, run)
         if ((winners[row] = find_extreme(choice, row)) < 0 && where_refuse(run, node, row) < 0)
@@ -230,6 +230,7 @@ static dfile_type_t common_type(dfile_type_t a, dfile_type_t b)
         return (dfile_type_t){.point = tbox_decimal_mark(a.point)};
     if (a.kind == b.kind) {
         a.has_places &= b.has_places && a.places == b.places;
+        a.was_json_number &= b.was_json_number;
         return a;
     }
     if (b.kind == DFILE_UNTYPED)

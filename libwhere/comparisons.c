@@ -22,6 +22,11 @@ typedef struct {
     pair_t pairs[2];
 } comparison_t;
 
+static inline bool orders(int outcomes)
+{
+    return outcomes != WHERE_EQUAL && outcomes != WHERE_UNEQUAL;
+}
+
 static inline int accepts(int outcomes, int order)
 {
     return outcomes >> (1 + (order > 0) - (order < 0)) & 1;
@@ -46,7 +51,7 @@ static inline int text_passes(int outcomes, tbox_slice_t text, tbox_slice_t cons
 static ssize_t keep_texts(const where_run_t *run, int outcomes, dfile_texts_t a, dfile_texts_t b,
                           uint32_t passed[])
 {
-    if (outcomes == WHERE_EQUAL || outcomes == WHERE_UNEQUAL)
+    if (!orders(outcomes))
         WHERE_PASS_IF(row, run, passed,
                       tbox_padded_equal(dfile_text_at(a, row), dfile_text_at(b, row)) ==
                           (outcomes == WHERE_EQUAL));
@@ -92,8 +97,8 @@ static bool is_unread(const where_run_t *run, const where_node_t *side)
     return numbers->units == NULL && numbers->wide == NULL;
 }
 
-static inline tbox_reading_t read_side(where_run_t *run, const where_node_t *side, uint32_t row,
-                                       tbox_decimal_t *number)
+static inline __attribute__((always_inline)) tbox_reading_t
+read_side(where_run_t *run, const where_node_t *side, uint32_t row, tbox_decimal_t *number)
 {
     if (side->constant != NULL) {
         *number = side->constant->number;
@@ -105,7 +110,7 @@ static inline tbox_reading_t read_side(where_run_t *run, const where_node_t *sid
     const tbox_reading_t reading =
         tbox_decimal_parse_padded(dfile_text_at(vector->texts, row), side->type.point, number);
     if (reading == TBOX_NOT_A_NUMBER)
-        run->expression->doubts[side->field].non_numbers++;
+        where_count_non_number(run, side, row, 1);
     return reading;
 }
 
@@ -119,7 +124,7 @@ static int plain_pair_passes(where_run_t *run, const pair_t *pair, uint32_t row)
         return accepts(pair->outcomes, tbox_decimal_compare(a, b));
     if (first != TBOX_NUMBER_TOO_LONG && second != TBOX_NUMBER_TOO_LONG)
         return 0;
-    if (first != second && (pair->outcomes == WHERE_EQUAL || pair->outcomes == WHERE_UNEQUAL))
+    if (first != second && !orders(pair->outcomes))
         return pair->outcomes == WHERE_UNEQUAL && (first == TBOX_NUMBER || second == TBOX_NUMBER);
     const where_node_t *side = first == TBOX_NUMBER_TOO_LONG ? pair->left : pair->right;
     tbox_decimal_refuse(dfile_text_at(run->frame->vectors[side->field].texts, row),
@@ -166,9 +171,8 @@ static ssize_t compare(where_run_t *run, const where_node_t *node, uint32_t pass
             return -1;
     for (size_t i = 1; i < node->count; i++) {
         const pair_t *pair = &comparison->pairs[i - 1];
-        if (!comparison->numeric && pair->outcomes != WHERE_EQUAL &&
-            pair->outcomes != WHERE_UNEQUAL)
-            where_look_at_order(run, pair->left, pair->right);
+        if (!comparison->numeric && orders(pair->outcomes))
+            where_look_at_order(run, pair->left, texts[0], pair->right, texts[i]);
         const ssize_t count =
             !comparison->numeric ? keep_texts(run, pair->outcomes, texts[0], texts[i], passed)
             : comparison->plain  ? keep_plain(run, pair, passed)
@@ -253,10 +257,13 @@ static int prepare(where_expression_t *expression, where_node_t *node)
         comparison->plain &= plain_side(&sides[i]) != NULL;
         constants &= sides[i].constant != NULL;
     }
+    if (!orders(outcomes) && !constants && sides[1].constant != NULL &&
+        sides[1].constant->text.size == 0)
+        comparison->numeric = false; /* a number, too, may be asked whether it is '' */
     const int possible = comparison->numeric ? check_numbers(node, constants) : 1;
     if (possible < 0)
         return -1;
-    where_check_comparison(expression, node, outcomes != WHERE_EQUAL && outcomes != WHERE_UNEQUAL);
+    where_check_comparison(expression, node, orders(outcomes));
     if (!possible)
         node->function = &false_function;
 

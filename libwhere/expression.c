@@ -61,7 +61,8 @@ static void mark_fields(const where_node_t *node, bool used[])
 
 bool where_expression_uses(const where_expression_t *expression, bool used[])
 {
-    mark_fields(&expression->root, used);
+    if (used != NULL)
+        mark_fields(&expression->root, used);
     return expression->needs_places;
 }
 

@@ -111,6 +111,11 @@ void where_uses(const where_t *where, bool used[])
     where_expression_uses(where->condition, used);
 }
 
+bool where_needs_places(const where_t *where)
+{
+    return where_expression_uses(where->condition, NULL);
+}
+
 void where_warn(where_t *where)
 {
     where_expression_warn(where->condition);

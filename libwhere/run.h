@@ -51,6 +51,14 @@ int where_refuse(where_run_t *run, const where_node_t *node, uint32_t row);
 int where_fault(where_run_t *run, const where_node_t *node, uint32_t row);
 int where_overflow(where_run_t *run, const where_node_t *node, uint32_t row);
 
+/* Counts comparisons that were false because a field is not a number, unless the record is lost. */
+static inline void where_count_non_number(const where_run_t *run, const where_node_t *field,
+                                          uint32_t row, size_t comparisons)
+{
+    if (run->failed == NULL || !run->failed[row])
+        run->expression->doubts[field->field].non_numbers += comparisons;
+}
+
 /* Takes `some` out of `rows`, of which they are a part. `rest` may be `rows`. */
 size_t where_remove_rows(const uint32_t rows[], size_t count, const uint32_t some[],
                          size_t some_count, uint32_t rest[]);

@@ -10,8 +10,8 @@
 enum { FEW = 8, NUMBER_KEY_SIZE = 17 };
 
 typedef struct {
-    bool numeric;
-    bool negated;
+    bool numeric, negated;
+    bool has_empty;     /* among numbers */
     size_t comparisons; /* how many plain ones it stands for, or 0; see comparisons.c */
 
     size_t word_count; /* or 0, if the table is used */
@@ -77,20 +77,21 @@ static ssize_t keep_texts(const where_run_t *run, const set_t *set, dfile_texts_
     if (set->word_count > 0)
         WHERE_PASS_IF(row, run, passed,
                       is_among(word_of(dfile_text_at(texts, row)), set) != negated);
-    WHERE_PASS_IF(row, run, passed, key_passes(set, dfile_text_at(texts, row)));
+    const set_t copy = *set; /* which stores to `passed` cannot seem to change */
+    WHERE_PASS_IF(row, run, passed, key_passes(&copy, dfile_text_at(texts, row)));
 }
 
 static inline bool text_passes_as_number(const where_run_t *run, const where_node_t *node,
-                                         tbox_slice_t text, number_key_t *key)
+                                         dfile_texts_t texts, uint32_t row, number_key_t *key)
 {
     const set_t *set = node->state;
     tbox_decimal_t number;
     const tbox_reading_t reading =
-        tbox_decimal_parse_padded(text, node->arguments->type.point, &number);
+        tbox_decimal_parse_padded(dfile_text_at(texts, row), node->arguments->type.point, &number);
     if (reading == TBOX_NUMBER)
         return key_passes(set, key_of(number, key));
     if (reading == TBOX_NOT_A_NUMBER)
-        run->expression->doubts[node->arguments->field].non_numbers += set->comparisons;
+        where_count_non_number(run, node->arguments, row, set->comparisons);
     return reading == TBOX_NUMBER_TOO_LONG && set->negated;
 }
 
@@ -99,7 +100,7 @@ static inline bool number_passes(const set_t *set, const where_numbers_t *number
 {
     tbox_decimal_t number;
     if (where_is_empty_at(numbers, row))
-        return false;
+        return set->has_empty;
     if (where_are_decimals(numbers))
         number = where_decimal_at(numbers, row);
     else if (!where_round_at(numbers, row, TBOX_DECIMAL_DIGITS, TBOX_UNROUNDED, &number))
@@ -117,8 +118,7 @@ static ssize_t test(where_run_t *run, const where_node_t *node, uint32_t passed[
     if (!set->numeric)
         return where_texts(run, value, &texts) < 0 ? -1 : keep_texts(run, set, texts, passed);
     if (set->comparisons > 0 && (texts = run->frame->vectors[value->field].texts).text != NULL)
-        WHERE_PASS_IF(row, run, passed,
-                      text_passes_as_number(run, node, dfile_text_at(texts, row), &key));
+        WHERE_PASS_IF(row, run, passed, text_passes_as_number(run, node, texts, row, &key));
     if (where_numbers(run, value, &numbers) < 0)
         return -1;
     WHERE_PASS_IF(row, run, passed, number_passes(set, &numbers, row, &key));
@@ -149,7 +149,9 @@ static int fill(where_expression_t *expression, where_node_t *node, set_t settin
             set->numeric ? key_of(member->constant->number, &number_key) : member->constant->text;
         bool added;
         void *unused;
-        if (few)
+        if (set->numeric && member->constant->reading == TBOX_NO_NUMBER)
+            set->has_empty = true;
+        else if (few)
             set->words[set->word_count++] = word_of(key);
         else if (tbox_table_lookup(&set->table, key, 0, &added, &unused) < 0)
             return -1;
@@ -159,7 +161,7 @@ static int fill(where_expression_t *expression, where_node_t *node, set_t settin
 
 static int prepare(where_expression_t *expression, where_node_t *node)
 {
-    bool numeric = node->arguments->type.kind == DFILE_NUMBER;
+    const bool numeric = node->arguments->type.kind == DFILE_NUMBER;
     if (where_agree_on_times(expression, node) < 0)
         return -1;
     for (const where_node_t *member = node->arguments + 1; member < node->arguments + node->count;
@@ -169,10 +171,6 @@ static int prepare(where_expression_t *expression, where_node_t *node)
         if (numeric && where_require_number(member, member->source) < 0)
             return -1;
     }
-
-    /* Only text can be matched with the empty constant. */
-    for (size_t i = 1; i < node->count; i++)
-        numeric &= node->arguments[i].constant->reading == TBOX_NUMBER;
     return fill(expression, node, (set_t){.numeric = numeric});
 }
 

@@ -113,27 +113,48 @@ void where_check_pattern(where_expression_t *expression, const where_node_t *pat
     }
 }
 
-static void look(const where_run_t *run, ssize_t field, ssize_t other)
+/* An untyped value is a field's, or is chosen from among fields. Returns the first; or -1. */
+static ssize_t source_field(const where_node_t *node)
 {
-    const dfile_frame_t view = where_view(run);
-    if (field < 0 || other < 0)
+    if (node->type.kind != DFILE_UNTYPED || where_is_condition(node))
+        return -1;
+    ssize_t field = node->field;
+    for (size_t i = 0; field < 0 && node->is_choice && i < node->count; i++)
+        field = source_field(&node->arguments[i]);
+    return field;
+}
+
+/* The values are shown as a frame of two fields. */
+static void look(const where_run_t *run, const where_node_t *a, dfile_texts_t a_texts,
+                 const where_node_t *b, dfile_texts_t b_texts)
+{
+    dfile_frame_t view = where_view(run);
+    view.layout = &(dfile_layout_t){.types = (dfile_type_t[]){a->type, b->type}, .count = 2};
+    view.vectors = (dfile_vector_t[]){{.texts = a_texts}, {.texts = b_texts}};
+    const dfile_slip_t slip = dfile_slip_in_comparison(&view, 0, a != b);
+    if (slip == DFILE_NO_SLIP)
         return;
-    const dfile_slip_t slip = dfile_slip_in_comparison(&view, (size_t)field, (size_t)other);
-    if (slip != DFILE_NO_SLIP)
+    const ssize_t field = a->field < 0 && b->field >= 0 ? b->field : source_field(a);
+    if (field >= 0)
         run->expression->doubts[field].slips |= 1U << slip;
 }
 
-void where_look_at_order(const where_run_t *run, const where_node_t *a, const where_node_t *b)
+void where_look_at_order(const where_run_t *run, const where_node_t *a, dfile_texts_t a_texts,
+                         const where_node_t *b, dfile_texts_t b_texts)
 {
-    if (b->constant == NULL && !where_is_time(b))
-        look(run, where_is_time(a) ? b->field : a->field, b->field);
-    else if (b->constant == NULL || !(run->expression->warnings_given & 1U << LATE_YEAR))
-        where_look_for_dates(run, a);
+    if (run->expression->warnings_given & 1U << LATE_YEAR && (a->constant || b->constant))
+        return;
+    if (b->constant != NULL || where_is_time(b))
+        where_look_for_dates(run, a, a_texts);
+    else if (a->constant != NULL || where_is_time(a))
+        where_look_for_dates(run, b, b_texts);
+    else
+        look(run, a, a_texts, b, b_texts);
 }
 
-void where_look_for_dates(const where_run_t *run, const where_node_t *node)
+void where_look_for_dates(const where_run_t *run, const where_node_t *node, dfile_texts_t texts)
 {
-    look(run, node->field, node->field);
+    look(run, node, texts, node, texts);
 }
 
 void where_expression_warn(const where_expression_t *expression)

@@ -17,7 +17,8 @@ bool where_lacks_dollar(const where_expression_t *expression, const where_node_t
 
 /* These look at the first records, for values that are being ordered as text. What they find is
  * kept for where_expression_warn. */
-void where_look_at_order(const where_run_t *run, const where_node_t *a, const where_node_t *b);
-void where_look_for_dates(const where_run_t *run, const where_node_t *node);
+void where_look_at_order(const where_run_t *run, const where_node_t *a, dfile_texts_t a_texts,
+                         const where_node_t *b, dfile_texts_t b_texts);
+void where_look_for_dates(const where_run_t *run, const where_node_t *node, dfile_texts_t texts);
 
 #endif

@@ -61,7 +61,8 @@ where_expression_t *where_expression_of_field(const dfile_layout_t *layout, size
 
 dfile_type_t where_expression_type(const where_expression_t *expression);
 
-/* Sets used[field] for each field that it reads. Returns whether it asks for records' places. */
+/* Sets used[field], unless that is NULL, for each field that it reads. Returns whether it asks for
+ * records' places. */
 bool where_expression_uses(const where_expression_t *expression, bool used[]);
 
 /* The result is on the frame's stack, or is a field's own vector. For WHERE_NUMERIC it has numbers;

@@ -18,7 +18,10 @@ int where_narrow(where_t *where, dfile_batch_t *batch);
 /* Sets used[field] for each field that it reads. */
 void where_uses(const where_t *where, bool used[]);
 
-/* Warns, with a count, of values met so far that a numeric comparison could not read. */
+/* Whether it has source-file or record-number. */
+bool where_needs_places(const where_t *where);
+
+/* Warns of likely slips, and of the values met so far that a numeric comparison could not read. */
 void where_warn(where_t *where);
 
 void where_free(where_t *where);

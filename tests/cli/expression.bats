@@ -45,6 +45,8 @@ refuses() {
     gives '( format ( / $a $b ) %.20f )' 0.50000000000000000000 -0.28642857142857142857 ''
     gives '( format ( / $a $b ) %.3e )' 5.000e-01 -2.864e-01 ''
     gives '( if ( in ( * $a 2 ) ( 3.0 07 ) ) yes no )' yes no no
+    gives '( if ( in ( abs $a ) ( 1.500 "" ) ) yes no )' yes no yes
+    gives '( if ( = ( abs $a ) "" ) yes no )' no no yes
     gives '( if ( between ( / $b 3 ) 1 $b ) yes no )' yes yes no
     gives "( / ( * $(printf '( / $b 1000003 ) %.0s' {1..90}) 1 ) $(printf '( / $b 1000003 ) %.0s' {1..90}) )" 1 1 1
 }

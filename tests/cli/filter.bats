@@ -103,6 +103,7 @@ warns() {
     lines id,used,lim,d,e,iso 1,9,10,02/01/2026,01-JAN-26,2026-01-02 2,7,8,31/12/2025,31-DEC-25,2025-12-31 >t.csv
     warns '( > $used $lim )' 'field used: *write ( number $used )'
     warns '( between $used $id $lim )' 'field used: its numbers'
+    warns '( > ( coalesce $used 0 ) $lim )' 'field lim: its numbers'
     warns '( < $d $d )' 'field d: its dates do not start with the year'
     warns '( < $e 2026-01-01 )' 'field e: its dates'
     warns '( >= $d 01/01/2026 )' "'01/01/2026' does not start with the year"

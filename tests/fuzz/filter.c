@@ -1,8 +1,10 @@
 /* A filter, and then the values of records with fields a and b, with form feeds between. Each
- * record gets the verdict that it would get alone, and the opposite from the filter's negation. */
+ * record gets the verdict that it would get alone, and the opposite from the filter's negation; and
+ * the condition's first argument, if it is a value, has the one that it would have alone. */
 #include "where/filter.h"
 #include "dfile/builder.h"
 #include "harness.h"
+#include "where/expression.h"
 
 enum { MOST_RECORDS = 63 };
 
@@ -17,7 +19,7 @@ static uint64_t verdicts(where_t *where, dfile_builder_t *records, uint32_t firs
     for (batch.count = 0; first < end; first++)
         rows[batch.count++] = first;
     if (where_narrow(where, &batch) < 0) {
-        require(strstr(tbox_error(), "38 digits") != NULL);
+        fuzz_check_reason();
         return REFUSED;
     }
     uint64_t passed = 0;
@@ -28,7 +30,51 @@ static uint64_t verdicts(where_t *where, dfile_builder_t *records, uint32_t firs
     return passed;
 }
 
-static void try_on(where_t *where, where_t *negation, tbox_slice_t values)
+typedef struct {
+    tbox_stack_t stack;
+    uint32_t rows[MOST_RECORDS];
+    dfile_origin_t origin;
+    dfile_frame_t frame;
+    dfile_vector_t result;
+} evaluation_t;
+
+static void evaluate(const where_expression_t *value, const dfile_layout_t *layout,
+                     dfile_builder_t *records, uint32_t first, uint32_t end, evaluation_t *self)
+{
+    dfile_batch_t batch = *dfile_builder_batch(records);
+    batch.rows = self->rows;
+    for (batch.count = 0; first < end; first++)
+        batch.rows[batch.count++] = first;
+    self->frame = (dfile_frame_t){.layout = layout, .stack = &self->stack, .origin = &self->origin};
+    require(dfile_frame_view(&self->frame, &batch) == 0 &&
+            where_evaluate(value, &self->frame, &self->result) == 0 &&
+            dfile_vector_print(&self->result, &self->frame) == 0);
+}
+
+static void check_value(const sexpr_t *condition, const dfile_layout_t *layout,
+                        dfile_builder_t *records, uint32_t count)
+{
+    const where_scope_t scope = {.layout = layout};
+    where_expression_t *value = where_expression_new(&condition->items[1], &scope, WHERE_VALUE);
+    if (value == NULL)
+        return;
+    evaluation_t all = {0}, one = {0};
+    evaluate(value, layout, records, 0, count, &all);
+    for (uint32_t row = 0, position = 0; row < count; row++) {
+        evaluate(value, layout, records, row, row + 1, &one);
+        const bool kept = position < all.frame.count && all.rows[position] == row;
+        require(one.frame.count == kept);
+        require(!kept || tbox_slice_equal(dfile_text_at(one.result.texts, row),
+                                          dfile_text_at(all.result.texts, row)));
+        position += kept;
+    }
+    tbox_stack_free(&all.stack);
+    tbox_stack_free(&one.stack);
+    where_expression_free(value);
+}
+
+static void try_on(const sexpr_t *condition, const dfile_layout_t *layout, where_t *where,
+                   where_t *negation, tbox_slice_t values)
 {
     dfile_builder_t records = {0};
     require(dfile_builder_start(&records, 2, NULL) == 0);
@@ -45,6 +91,7 @@ static void try_on(where_t *where, where_t *negation, tbox_slice_t values)
         require(verdicts(where, &records, row, row + 1) == (passed & bit));
         require(verdicts(negation, &records, row, row + 1) == (~passed & bit));
     }
+    check_value(condition, layout, &records, count);
     where_warn(where);
     dfile_builder_free(&records);
 }
@@ -70,7 +117,7 @@ void fuzz_one(tbox_slice_t input)
         fuzz_check_reason();
     } else {
         require((negation = negate(filter, layout)) != NULL);
-        try_on(where, negation, input);
+        try_on(&filter->items[1], layout, where, negation, input);
     }
     where_free(negation);
     where_free(where);

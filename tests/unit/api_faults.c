@@ -211,6 +211,11 @@ static void a_failed_filter_fails_its_handle(void **state)
     assert_int_equal(dfile_read(in), 0);
     assert_handle_failed(in, where_test(in, where_compile(in, positive)), "record 1: field a");
 
+    in = reading("plain", NULL, 0);
+    assert_int_equal(dfile_read(in), 0);
+    where_t *first = where_compile(in, "( where ( = ( record-number ) 1 ) )");
+    assert_handle_failed(in, where_test(in, first), "use where_apply");
+
     dfile_t *other = reading("plain", NULL, 0);
     in = reading("plain", NULL, 0);
     assert_handle_failed(in, where_apply(in, where_compile(other, positive)), "for this handle");

@@ -130,7 +130,7 @@ int where_own(where_expression_t *expression, void *object, void (*release)(void
 void where_release_all(where_expression_t *expression);
 
 /* Gives a constant another text, and reads that as a number if it is one. */
-int where_spell(where_expression_t *expression, where_node_t *constant, tbox_slice_t text);
+int where_spell(where_expression_t *expression, where_node_t *node, tbox_slice_t text);
 
 /* Fails if the node can never be a number. The message has the place of `context`. */
 int where_require_number(const where_node_t *node, const sexpr_t *context);

@@ -6,6 +6,8 @@
 #ifndef WHERE_NUMBERS_H
 #define WHERE_NUMBERS_H
 
+#include <assert.h>
+
 #include "node.h"
 #include "tbox/fraction.h"
 
@@ -34,6 +36,7 @@ struct where_numbers {
 
 static inline int64_t where_word_at(where_words_t words, uint32_t row)
 {
+    assert(words.at != NULL);
     return words.at[row & words.mask];
 }
 

@@ -97,7 +97,7 @@ def draw_tree(depth: int, size: int) -> Tree:
         return [name, [random.choice(list(ORDERS)), ["number", a], draw_tree(depth - 1, size)], b, c]
     if name in ("abs", "floor", "ceiling", "negate"):
         return ["-" if name == "negate" else name, a]
-    return [name, ["number", a], b] + [c] * (name != "mod" and random.random() < 0.2)
+    return [name, ["number", a], b, c] if name != "mod" and random.random() < 0.2 else [name, ["number", a], b]
 
 
 def write(tree: Tree) -> str:

@@ -41,7 +41,7 @@ prepare_inputs() {
     lines 'K,v' '"a,""b""",1' 'c1d,2' '"x' 'y",3' >awkward.csv
     # shellcheck disable=SC2016 # the fields are the filter's
     echo '( where ( or ( like $k "c[0-9]d" ) ( in $v ( 1 9 ) ) ( = $k ( if ( < ( / $v 3e30 ) 0 )
-        ( concat ( substitute $k x+ y ) ( convert-time 20260101 UTC Asia/Tokyo ) ) ( upper é ) ) ) ) )' >filter
+        ( concat ( substitute $k xy* y ) ( convert-time 20260101 UTC Asia/Tokyo ) ) ( upper é ) ) ) ) )' >filter
     cat >streams.flow <<'END'
 ( stream a ( compute ( w ( round ( / $v 3 ) 2 ) ) ) ( divert ( > $v 55 ) out/0.csv ) ( check ( >= $w 0 ) ) )
 ( stream b ( from a a ) ( unpivot n x v w ) ( write out/p%p.csv ( partition-by n ) ) ( limit 9 ) )

@@ -3,10 +3,18 @@
 
 VERSION := 1.0.0
 
-CFLAGS ?= -O2 -g
-PKG_CONFIG ?= pkg-config
 OUT ?=
 OBJ := $(if $(OUT),$(OUT)obj,build/obj)
+
+# A build notes the switches that it was given, so that installing takes what was built.
+SWITCHES := CC AR CFLAGS CPPFLAGS LDFLAGS LDLIBS WERROR PKG_CONFIG ISAL PCRE2 SHARED
+ifneq ($(filter install deb,$(MAKECMDGOALS)),)
+-include $(OBJ)/switches
+endif
+GIVEN := $(foreach name,$(SWITCHES),$(if $(filter undefined default,$(origin $(name))),,$(name)))
+
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
 
 ALL_CPPFLAGS := -Iinclude -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DDFILE_VERSION='"$(VERSION)"' \
 	$(CPPFLAGS)
@@ -28,6 +36,7 @@ TOOL_CPPFLAGS := -Iutils/common $(ENGINE_FLAGS)
 
 objects = $(patsubst %.c,$(OBJ)/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 
+HEADERS := $(wildcard include/*.h)
 LIBRARIES := $(patsubst %,$(OUT)lib/lib%.a,flow where sexpr dfile tbox)
 # What only the utilities link, and is not installed.
 COMMON := $(OBJ)/utils/common.a $(OBJ)/libjoblog.a
@@ -48,26 +57,42 @@ $(PROGRAMS): $(OUT)bin/%: $$(call objects,utils/%) $(COMMON) $(LIBRARIES)
 $(LIBRARIES): $(OUT)lib/%.a: $$(call objects,%)
 $(OBJ)/utils/common.a: $(call objects,utils/common)
 $(OBJ)/libjoblog.a: $(call objects,libjoblog)
-$(LIBRARIES) $(COMMON):
+$(LIBRARIES) $(COMMON): $(OBJ)/sources
 	@mkdir -p $(@D)
 	@rm -f $@
-	$(AR) rcs $@ $^
+	$(AR) rcs $@ $(filter %.o,$^)
 
 $(OBJ)/%.o: %.c $(OBJ)/flags
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(if $(filter lib%,$<),,$(TOOL_CPPFLAGS)) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-# Rewritten only when the compiler or its flags change, which rebuilds everything.
+hash := \#
+define newline
+
+
+endef
+
+# $(call note,VARIABLE,FILE) writes an exported variable to the file, unless it is there already.
+note = mkdir -p $(OBJ) && { printf '%s\n' "$$$(1)" | cmp -s - $(2) || printf '%s\n' "$$$(1)" >$(2); }
+
+# A change of compiler or flags rebuilds everything.
 $(OBJ)/flags: export BUILD_FLAGS := $(CC) $(ALL_CPPFLAGS) $(TOOL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS)
+$(OBJ)/flags: export BUILD_SWITCHES := \
+	$(foreach name,$(GIVEN),$(name) = $(subst $(hash),\$(hash),$(value $(name)))$(newline))
 $(OBJ)/flags: FORCE
-	@mkdir -p $(@D)
-	@echo "$$BUILD_FLAGS" | cmp -s - $@ || echo "$$BUILD_FLAGS" >$@
+	@$(call note,BUILD_FLAGS,$@)
+	@$(call note,BUILD_SWITCHES,$(OBJ)/switches)
+
+# A source file that has gone must leave its library too.
+$(OBJ)/sources: export SOURCES := $(sort $(wildcard lib*/*.c lib*/*/*.c utils/*/*.c))
+$(OBJ)/sources: FORCE
+	@$(call note,SOURCES,$@)
 
 demo: all
 	PATH="$(CURDIR)/$(OUT)bin:$$PATH" cfg/billing/run build/demo
 
 clean:
-	rm -rf bin build lib/*.a
+	rm -rf bin build lib/*.a lib/shared
 
 include $(wildcard mk/*.mk)
 -include $(wildcard $(OBJ)/*/*.d $(OBJ)/*/*/*.d)

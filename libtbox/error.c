@@ -127,15 +127,3 @@ tbox_shown_t tbox_show(tbox_slice_t value)
     snprintf(end, sizeof "...'", "%s", head.size < value.size ? "...'" : "'");
     return shown;
 }
-
-void fput_src_code(const char *file, int line, FILE *stream)
-{
-    fprintf(stream, "%s(%d): ", file, line);
-}
-
-void unix_error(const char *message, const char *file, int line)
-{
-    const char *cause = strerror(errno);
-    fput_src_code(file, line, stderr);
-    fprintf(stderr, "%s: %s\n", message, cause);
-}

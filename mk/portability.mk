@@ -17,7 +17,7 @@ AARCH64_TESTS ?= $(SELF_CONTAINED_TESTS)
 
 # The cross compiler's own C library has no iconv modules.
 $(SYSROOT)/unpacked:
-	scripts/unpack-foreign arm64 $(@D) libc6 zlib1g-dev libcmocka0 libcmocka-dev
+	scripts/unpack-debian arm64 $(@D) libc6 zlib1g-dev libcmocka0 libcmocka-dev
 	rm $(CROSS_LIBS)/libz.so # an absolute link; libz.a serves
 	touch $@
 

@@ -38,7 +38,8 @@ static int warn_of_unfilled(dfile_writer_t *writer, const dfile_layout_t *from)
         const char *name = layout->names[field];
         const dfile_field_t *rules = dfile_schema_field(writer->entry->schema, name);
         const bool fills_itself = rules != NULL && rules->selects && rules->value_count == 1;
-        if (writer->warned[field] || fills_itself || dfile_layout_find(from, tbox_slice_of(name)) >= 0)
+        if (writer->warned[field] || fills_itself ||
+            dfile_layout_find(from, tbox_slice_of(name)) >= 0)
             continue;
         writer->warned[field] = true;
         status = tbox_buffer_format(&names, "%s%s", count++ > 0 ? ", " : "", name);
@@ -131,7 +132,7 @@ void dfile_encoders_free(dfile_encoder_t *encoders)
         encoders = encoder->next;
         dfile_map_free(&encoder->map);
         for (size_t pass = 0; pass < PASS_COUNT; pass++)
-            free(encoder->conversions[pass].items);
+            dfile_conversions_free(&encoder->conversions[pass]);
         free(encoder->foreign);
         free(encoder);
     }

@@ -14,6 +14,7 @@ typedef struct {
     dfile_spelling_t from, to;  /* the kind of `to` says what the values must be */
     const dfile_field_t *rules; /* or NULL */
     bool writing;
+    struct dfile_screen *screen; /* once it is one of a dfile_conversions_t */
 } dfile_conversion_t;
 
 /* Whether the conversion could change or refuse any value. */
@@ -30,37 +31,5 @@ int dfile_convert_constant(const dfile_field_t *field, char point, const char *c
 
 /* Whether a padded value in standard spelling is one of those that the field lists. */
 bool dfile_field_lists(const dfile_field_t *field, tbox_slice_t value);
-
-/* Whether all the bytes of padded text are digits, but for `point` at the offset `point_at`, which
- * may lie past the end. */
-static inline bool dfile_is_digits(tbox_slice_t text, size_t point_at, char point)
-{
-    uint64_t wrong = 0;
-    for (size_t at = 0; at < text.size; at += 8) {
-        uint64_t word = tbox_load_word(text.data + at) ^ tbox_repeat_byte('0');
-        uint64_t limits = tbox_repeat_byte(0x80 - 10);
-        if (point_at - at < 8) {
-            word ^= (uint64_t)(unsigned char)(point ^ '0') << 8 * (point_at - at);
-            limits += UINT64_C(9) << 8 * (point_at - at);
-        }
-        word |= (word & tbox_repeat_byte(0x7f)) + limits;
-        wrong |= text.size - at < 8 ? word & tbox_first_bytes(text.size - at) : word;
-    }
-    return (wrong & tbox_repeat_byte(0x80)) == 0;
-}
-
-/* Whether a padded value is surely a number with these places, spelt as it would be written. */
-static inline bool dfile_is_plain_number(tbox_slice_t value, char point, size_t places)
-{
-    enum { SURELY_SHORT = 38 };
-    const bool negative = value.data[0] == '-';
-    const size_t fraction = places > 0 ? places + 1 : 0;
-    if (value.size <= negative + fraction || value.size > SURELY_SHORT)
-        return false;
-    value = tbox_slice_from(value, negative);
-    const size_t whole = value.size - fraction;
-    return dfile_is_digits(value, whole, point) &&
-           (value.data[0] != '0' || (whole == 1 && !negative));
-}
 
 #endif

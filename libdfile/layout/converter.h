@@ -16,8 +16,11 @@ typedef struct {
 
 /* Adds the conversion, if it is needed. */
 int dfile_conversions_add(dfile_conversions_t *conversions, dfile_conversion_t conversion);
+void dfile_conversions_free(dfile_conversions_t *conversions);
 
 typedef struct dfile_converter {
+    const bool *used; /* the caller may set this: other fields are checked, and left as they are */
+
     /* The values that change: those of each conversion together, in the order of their rows. */
     struct dfile_edit {
         uint32_t row, start, size; /* the last two are in `values` */
@@ -27,14 +30,16 @@ typedef struct dfile_converter {
     bool resizes; /* some edit changes a value's size */
 
     struct dfile_edit_range {
-        size_t next, end;
-    } * ranges; /* for each conversion */
-    size_t ranges_capacity;
+        size_t field, next, end;
+    } * ranges; /* for each field that has edits */
+    size_t range_count, ranges_capacity;
 
     bool *refused; /* for each position, if any record was */
     size_t refused_capacity;
 
-    dfile_builder_t result;
+    tbox_buffer_t text;
+    uint32_t *starts;
+    size_t starts_capacity;
 } dfile_converter_t;
 
 /* Gives the batch the converted values, in the converter's memory; its rows keep their numbers, and

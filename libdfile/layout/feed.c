@@ -18,8 +18,8 @@ void dfile_feed_free(dfile_feed_t *feed)
 {
     if (feed == NULL)
         return;
-    free(feed->conversions.items);
-    free(feed->selections.items);
+    dfile_conversions_free(&feed->conversions);
+    dfile_conversions_free(&feed->selections);
     tbox_strings_free(&feed->header);
     tbox_strings_free(&feed->trailer);
     tbox_buffer_free(&feed->trailer_bytes);
@@ -38,12 +38,15 @@ int dfile_feed_bind(dfile_feed_t *feed, const dfile_layout_t *layout, const dfil
         const dfile_field_t *field = dfile_schema_field(schema, layout->names[i]);
         if (field == NULL)
             continue;
-        const dfile_conversion_t conversion = {i, layout->names[i],
+        const dfile_conversion_t conversion = {i,
+                                               layout->names[i],
                                                dfile_field_spelling(field, schema->point),
-                                               {field->type, NULL}, .rules = field};
+                                               {field->type, NULL},
+                                               .rules = field};
         const bool is_text = field->type.kind == DFILE_UNTYPED || field->type.kind == DFILE_TEXT;
         if ((field->selects && dfile_conversions_add(&feed->selections, conversion) < 0) ||
-            (!(field->selects && is_text) && dfile_conversions_add(&feed->conversions, conversion) < 0))
+            (!(field->selects && is_text) &&
+             dfile_conversions_add(&feed->conversions, conversion) < 0))
             return -1;
     }
     return dfile_totals_bind(schema, layout, feed->summed);
@@ -72,7 +75,8 @@ static size_t before_last_record(const dfile_index_t *index, size_t whole)
     while (whole > 0) {
         shorter.end = shorter.begin + whole - 1;
         const size_t start = (size_t)dfile_parser_of(index->format)->cut(&shorter);
-        if (!is_empty_line(index, (tbox_slice_t){index->base + index->begin + start, whole - start}))
+        if (!is_empty_line(index,
+                           (tbox_slice_t){index->base + index->begin + start, whole - start}))
             return start;
         whole = start;
     }
@@ -96,7 +100,8 @@ size_t dfile_feed_before_trailer(const dfile_feed_t *feed, dfile_index_t *index,
 static int cut_packed_trailer(dfile_feed_t *feed, dfile_index_t *index, size_t file_end,
                               dfile_flaw_t *fault)
 {
-    const size_t field_count = index->field_count, value_count = feed->schema->trailer.layout->count;
+    const size_t field_count = index->field_count,
+                 value_count = feed->schema->trailer.layout->count;
     index->end = file_end;
     index->field_count = 1;
     const ssize_t whole = dfile_packed_parser.cut(index);
@@ -106,7 +111,7 @@ static int cut_packed_trailer(dfile_feed_t *feed, dfile_index_t *index, size_t f
     const size_t before = index->record_count - tbox_min(value_count, index->record_count);
     const size_t start = index->starts[before] - 1;
     *fault = index->begin + (size_t)whole < file_end || before % field_count != 0 ? DFILE_CUT_OFF
-                                                                                 : DFILE_SOUND;
+                                                                                  : DFILE_SOUND;
     index->record_count = before / field_count;
     index->end = index->starts[index->record_count * field_count] - 1;
     return tbox_buffer_add(&feed->trailer_bytes,
@@ -136,8 +141,9 @@ static int read_trailer(dfile_feed_t *feed, const dfile_index_t *last)
 {
     const dfile_section_t *section = &feed->schema->trailer;
     const dfile_format_t format = dfile_control_format(section, last->format);
-    dfile_reparser_t reparser = {
-        .index = {&format, section->layout->count, .line_end_size = last->line_end_size, .wanted.layout = section->layout}};
+    dfile_reparser_t reparser = {.index = {&format, section->layout->count,
+                                           .line_end_size = last->line_end_size,
+                                           .wanted.layout = section->layout}};
     int status = dfile_reparse_first(&reparser, tbox_buffer_slice(&feed->trailer_bytes));
     if (status >= 0)
         status = dfile_control_read(feed->schema, section, status > 0 ? &reparser.index : NULL,

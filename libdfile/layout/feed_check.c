@@ -5,6 +5,7 @@
  * no longer flawed, and if so it counts toward the totals, though it will be rejected. */
 #include "../format/fixed_format.h"
 #include "feed.h"
+#include "screen.h"
 
 static bool is_selected_value(dfile_check_t *check, const dfile_conversion_t *selection,
                               tbox_slice_t value)
@@ -20,8 +21,8 @@ static void select_sound(const dfile_feed_t *feed, dfile_check_t *check, dfile_b
 {
     for (size_t i = 0; i < feed->selections.count; i++) {
         const dfile_conversion_t *selection = &feed->selections.items[i];
-        size_t kept = 0;
-        for (size_t position = 0; position < batch->count; position++) {
+        size_t kept = dfile_screen_pass(selection->screen, batch, 0, NULL);
+        for (size_t position = kept; position < batch->count; position++) {
             const tbox_slice_t value = dfile_batch_value(batch, position, selection->field);
             batch->rows[kept] = batch->rows[position];
             kept += is_selected_value(check, selection, value);

@@ -115,6 +115,7 @@ static int fetch(void *context, void *item, unsigned worker)
     block->index.format = &member->format;
     block->index.field_count = member->field_count;
     block->index.line_end_size = member->line_end_size;
+    block->check.converter.used = reader->used;
     block->index.wanted =
         (dfile_wanted_t){member->layout, member->feed == NULL ? reader->used : NULL,
                          reader->used == NULL && reader->entry->layout_path == NULL};

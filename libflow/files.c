@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "dfile/fixed.h"
 #include "state.h"
 #include "where/filter.h"
 
@@ -10,6 +11,9 @@ enum { FEW_READERS = 8 };
 
 /* A batch of very short records has more in its vectors than in its text. */
 enum { MEMORY_FOR_A_ROW = 2048, FEWEST_ROWS = 4096 };
+
+/* A fixed-length output can make short records a thousand times longer. */
+enum { LARGEST_PADDED_BATCH = 8 << 20 };
 
 static void release_opened(void *object)
 {
@@ -98,14 +102,25 @@ static dfile_reader_t *open_reader(flow_opened_t *opened, size_t first, size_t c
     return dfile_reader_open(opened->entry, opened->input.paths.items + first, count, &options);
 }
 
+static size_t most_rows(const flow_run_t *run)
+{
+    size_t rows = tbox_max(run->settings.memory / MEMORY_FOR_A_ROW, FEWEST_ROWS);
+    for (size_t i = 0; i < run->opened_count; i++) {
+        const flow_opened_t *opened = run->opened[i];
+        const dfile_fixed_t *fixed = opened->writer != NULL ? opened->entry->format.fixed : NULL;
+        if (fixed != NULL)
+            rows = tbox_min(rows, LARGEST_PADDED_BATCH / dfile_fixed_written_size(fixed));
+    }
+    return rows;
+}
+
 static dfile_reader_t *equip_reader(const flow_opened_t *opened, dfile_reader_t *reader)
 {
     if (reader == NULL)
         return NULL;
     const flow_input_t *input = &opened->input;
     dfile_reader_set_filter(reader, input->filter);
-    dfile_reader_limit_batches(
-        reader, tbox_max(opened->run->settings.memory / MEMORY_FOR_A_ROW, FEWEST_ROWS));
+    dfile_reader_limit_batches(reader, most_rows(opened->run));
     if (input->order != NULL)
         dfile_reader_require_order(reader, input->order, input->alternative);
     return reader;

@@ -39,8 +39,9 @@ typedef struct dfile_fixed {
     bool has_descriptors;
     const char *line_end; /* the last bytes of each record that is written, perhaps none */
 
-    const struct dfile_charset *charset; /* NULL if text is taken as it is */
-    bool ibm_signs;                      /* ASCII overpunches are written as { and }, not 0 and p */
+    const char *encoding; /* this and its tables are NULL if text is taken as it is */
+    const struct dfile_charset *charset;
+    bool ibm_signs; /* ASCII overpunches are written as { and }, not 0 and p */
 
     /* A layout accounts for every byte of a record, and is corrected through options. A tool's
      * control file may leave bytes out, and is corrected through the tool's flags. */
@@ -51,7 +52,8 @@ static inline size_t dfile_fixed_written_size(const dfile_fixed_t *fixed)
 {
     if (fixed->length > 0)
         return fixed->length;
-    return fixed->extent + (fixed->has_descriptors ? DFILE_DESCRIPTOR_SIZE : strlen(fixed->line_end));
+    return fixed->extent +
+           (fixed->has_descriptors ? DFILE_DESCRIPTOR_SIZE : strlen(fixed->line_end));
 }
 
 #endif

@@ -103,7 +103,8 @@ static int settle_fixed(dfile_entry_t *entry)
 {
     dfile_schema_t *schema = entry->schema;
     dfile_section_t *const sections[] = {&schema->data, &schema->header, &schema->trailer};
-    dfile_fixed_t common = {.charset = schema->charset.name != NULL ? &schema->charset : NULL,
+    dfile_fixed_t common = {.encoding = schema->charset.name,
+                            .charset = schema->charset.name != NULL ? &schema->charset : NULL,
                             .ibm_signs = entry->fixed.ibm_signs,
                             .from_layout = true};
     if (read_record_option(entry, &common) < 0 || settle_line_end(entry, &common) < 0)
@@ -116,8 +117,8 @@ static int settle_fixed(dfile_entry_t *entry)
         common.line_end = "";
 
     /* A binary number may hold any byte, so even lines must be found by counting. */
-    const bool is_binary =
-        holds_binary(&schema->data) || holds_binary(&schema->header) || holds_binary(&schema->trailer);
+    const bool is_binary = holds_binary(&schema->data) || holds_binary(&schema->header) ||
+                           holds_binary(&schema->trailer);
     entry->raw |= common.has_descriptors || is_binary;
     entry->format.tolerant &= !entry->raw;
     if (has_lines && is_binary) {
@@ -197,7 +198,8 @@ static int read_schema(dfile_entry_t *entry, tbox_slice_t text)
     else if (status == 0)
         status = dfile_typed_layout_read(schema, text.data, entry->layout_path, &options);
     tbox_strings_free(&redefinitions);
-    if (status < 0 || (entry->fixed.select != NULL && apply_select(schema, entry->fixed.select) < 0) ||
+    if (status < 0 ||
+        (entry->fixed.select != NULL && apply_select(schema, entry->fixed.select) < 0) ||
         fit_format(entry) < 0)
         return -1;
     return dfile_layout_add_all(entry->layout, schema->data.layout);

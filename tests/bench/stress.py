@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Looks for collapses: on awkward data, on ten times the data, on tiny files, and with a shared cache.
+"""Looks for collapses: on awkward data, on ten times the data, on tiny files, with a shared cache, and with types.
 
 Run it after `make`. Each figure is a ratio to the same tools on the ordinary case, in the same run.
 Exits 1 if a figure is past its bound or an answer is wrong.
@@ -53,6 +53,20 @@ keys:|:10::keys.cfg:keys.dat
 out:|:10::in.cfg:out/result
 counted:|:10::keys.cfg:out/result
 parts:|:10::in.cfg:out/%p
+"""
+TYPED_LAYOUT = """\
+( layout
+  ( field id ( integer ) ( required ) ) ( field sub ( text ) ( required ) ) ( field ts ( time "%Y%m%d%H%M%S" ) )
+  ( field state ( values TN AR IL MO KS IA TX CA NY FL OH WA GA CO MI PA NC AZ VA OR ) )
+  ( field kind ( values VOICE SMS DATA ROAM MMS ) ) ( field phone ( text ) ( required ) )
+  ( field qty ( integer ) ) ( field charge ( decimal 2 ) ) ( field note ( text ) ) )
+"""
+COPYBOOK = """\
+01 USAGE-RECORD.
+   05 id PIC 9(11) COMP-3.  05 sub PIC X(10).   05 ts PIC 9(14).
+   05 state PIC XX.         05 kind PIC X(5).   05 phone PIC X(10).
+   05 qty PIC 9(9) COMP.    05 charge PIC S9(5)V99 COMP-3.
+   05 note PIC X(26).
 """
 COLLAPSE = 3.0
 
@@ -176,8 +190,32 @@ def cache(rows: int) -> bool:
                           attached == 8 and private_kib * 1024 / 8 < size / 2)
 
 
+def typed(rows: int) -> bool:
+    """Time to read with every field's type checked, and from a copybook's file, over that of plain text."""
+    enter_work_directory(f"race-{rows}")
+    make_input(rows)
+    Path("usage.layout").write_text(TYPED_LAYOUT)
+    Path("usage.cpy").write_text(COPYBOOK)
+    inputs = {"untyped": "usage", "typed": "usage.dat:psv,no-header,layout=usage.layout",
+              "copybook": "usage.ebc:layout=usage.cpy,encoding=IBM037"}
+    shell(f"dcat -o {inputs['copybook']} usage")
+    jobs = {"copy": "dcat -o out {}", "total": "dfile_agfunc -H -k kind -s charge,total -i {} -o out/result.csv"}
+    holds = True
+    for job, command in jobs.items():
+        seconds, answers = {}, set()
+        for name, dfile in inputs.items():
+            seconds[name] = best_of(5, command.format(dfile))[0]
+            answers.add(shell("cut -d'|' -f1,2,4- out/* | cksum"))  # all but the time, which typing respells
+        for name in ("typed", "copybook"):
+            ratio = seconds[name] / seconds["untyped"]
+            holds &= report(f"{job}, {name}", f"{ratio:.2f}", len(answers) == 1 and (name != "typed" or ratio <= 2))
+    os.remove("usage.ebc")
+    return holds
+
+
 def main() -> int:
-    parts: dict[str, Callable[[int], bool]] = {"shapes": shapes, "start-up": start_up, "cache": cache, "growth": growth}
+    parts: dict[str, Callable[[int], bool]] = {"shapes": shapes, "start-up": start_up, "cache": cache, "typed": typed,
+                                               "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))
     parser.add_argument("--rows", type=int, default=10_000_000)

@@ -98,3 +98,11 @@ refuses() {
     quietly dcat mixed:layout=l,record=7
     [[ $output == $'D|1.5\nD|-12.0' ]]
 }
+
+@test "short records padded to long ones need little memory" {
+    skip_if_sanitized
+    echo '( layout ( field code ( width 1 ) ) ( filler 19999 ) )' >l
+    { echo code && yes x | head -n 20000; } >in.csv
+    size=$(ulimit -v 200000 && dcat --threads 1 -o -:layout=l,record=20000 in.csv | wc -c)
+    ((size == 20000 * 20000))
+}

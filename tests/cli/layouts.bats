@@ -106,6 +106,8 @@ EOF
     lines 'sold|n' '02/01/2026|2,5' '31/12/2025|10' '01/02/2026|1' >in.psv
     dfile_sort -k sold -i in.psv:layout=l,decimal-comma -o - >out
     holds out sold,n 2025-12-31,10.0 2026-01-02,2.5 2026-02-01,1.0
+    quietly dcat -f n -x '( where ( < $sold 2026-01-01 ) )' in.psv:layout=l,decimal-comma
+    [[ $output == 10,0 ]]
     dcat -z '( where ( and ( > $sold 2025-12-31 ) ( > $n 2.4 ) ) )' \
         -o out.psv:layout=l,decimal-comma in.psv:layout=l,decimal-comma
     holds out.psv 'sold|n' '02/01/2026|2,5'
@@ -196,4 +198,9 @@ EOF
         dcat --threads 3 -o out.psv:layout=l in.psv:layout=l
         cmp out.psv own
     done
+}
+
+@test "the examples in dfile_layout(5) print what they show" {
+    load pages
+    check_example "$ROOT/man/dfile_layout.5"
 }

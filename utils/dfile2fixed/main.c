@@ -1,23 +1,20 @@
 /* dfile2fixed: write fixed-length records. */
 #include "fixed_file.h"
-#include "job.h"
+#include "front.h"
 
 enum { CRLF = TOOL_LONG_ONLY, NO_NEWLINE };
 
-/* Short records can grow a thousandfold, so batches are kept to about this size once padded. */
-enum { LARGEST_CHUNK = 8 << 20 };
-
 static const tool_t tool = {
     .name = "dfile2fixed",
-    .usage = "-c CONTROL [-l LENGTH] -i DFILE -o FILE [OPTION...]",
+    .usage = "-c CONTROL [-l LENGTH] [-i DFILE] [-o FILE] [OPTION...]",
     .summary = "Write a dfile as fixed-length records, padded with spaces.",
     .example = "printf 'id:0:6:L\\nname:6:20:R\\n' >staff.ctl\n"
                "dfile2fixed -c staff.ctl -i staff.csv -o staff.txt",
     .options =
         (const tool_option_t[]){
             {'c', "control", "CONTROL", "the fields, one a line: FIELD:START:LENGTH:TRIM", false},
-            {'i', "input", "DFILE", "the dfile to read", false},
-            {'o', "output", "FILE", "the file to write", false},
+            {'i', "input", "DFILE", "the dfile to read (default: -)", false},
+            {'o', "output", "FILE", "the file to write (default: -)", false},
             {'l', "length", "N", "the bytes in a record, with any newline", false},
             {CRLF, "crlf", NULL, "end each record with CR and newline", false},
             {NO_NEWLINE, "no-newline", NULL, "put nothing between records", false},
@@ -68,25 +65,24 @@ int main(int argc, char *argv[])
     tool_start(&tool, argc, argv);
     tool_read_options();
     const char *control = tool_required('c');
-    const job_dfile_t from = job_dfile(tool_required('i'), tool_settings.input_filter);
-    const job_dfile_t to = job_dfile(tool_required('o'), tool_settings.output_filter);
+    const char *path = tool_given('o') ? tool_argument('o') : "-";
     if (tool_given(CRLF) && tool_given(NO_NEWLINE))
         tool_usage_error("give only one of --crlf and --no-newline");
 
     fixed_file_t file = {0};
     if (tool_given('l'))
         file.fixed.length = tool_count_argument('l', 1, DFILE_LONGEST_RECORD);
-    fixed_file_load(&file, to.name, control);
+    fixed_file_load(&file, path, control);
     refuse_overlap(&file);
     settle_length(&file.fixed);
 
-    const job_input_t *input = job_open_input(&from);
-    dfile_reader_limit_batches(input->reader, LARGEST_CHUNK / file.fixed.length);
-    dfile_writer_t *writer = job_open_entry(&to, &file.entry, NULL);
-    const dfile_encoder_t *encoder = tool_need(dfile_writer_encoder(writer, input->layout));
-    job_stream(input->reader, NULL, NULL, encoder, writer);
+    flow_run_t *run = front_start();
+    const flow_dfile_t from = front_input();
+    flow_dfile_t to = front_output();
+    to.entry = &file.entry;
+    tool_need(flow_write_dfile(tool_need(flow_read(run, front_open_input(&from))), &to));
 
-    int status = job_finish();
+    int status = front_finish();
     fixed_file_free(&file);
     return status;
 }

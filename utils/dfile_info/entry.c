@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "dfile/fixed.h"
 #include "dfile/reader.h"
 #include "info.h"
 #include "tbox/decimal.h"
@@ -43,6 +44,15 @@ static void print_options(const dfile_entry_t *entry)
     printf("%s%s\n", entry->part != NULL ? ", part=" : "", entry->part != NULL ? entry->part : "");
 }
 
+static void print_record(const dfile_fixed_t *fixed)
+{
+    const bool has_lines = fixed->line_end[0] != '\0';
+    if (has_lines || fixed->has_descriptors)
+        printf(", record=%s, %zu bytes", has_lines ? "line" : "rdw", fixed->extent);
+    else
+        printf(", record=%zu", fixed->length);
+}
+
 static void print_format(const dfile_entry_t *entry)
 {
     const dfile_format_t *format = &entry->format;
@@ -53,13 +63,15 @@ static void print_format(const dfile_entry_t *entry)
     }
     if (format->syntax == DFILE_ESCAPED || format->syntax == DFILE_UNLOAD)
         print_character("escape", format->escape);
+    if (format->fixed != NULL)
+        print_record(format->fixed);
     if (entry->skip > 0)
         printf(", skip=%" PRIu64, entry->skip);
     printf("%s%s%s", entry->header ? ", header" : "",
            entry->raw && format->syntax != DFILE_PARQUET ? ", raw" : "",
            tbox_decimal_mark(entry->point) == ',' ? ", decimal-comma" : "");
     print_options(entry);
-    print_row("encoding", entry->encoding);
+    print_row("encoding", format->fixed != NULL ? format->fixed->encoding : entry->encoding);
 }
 
 /* A tag with no value matches any file. A command could make anything of a '*', so it gets none. */

@@ -243,11 +243,6 @@ const dfile_layout_t *dfile_writer_layout(const dfile_writer_t *writer)
     return writer->layout;
 }
 
-bool dfile_writer_has_own_layout(const dfile_writer_t *writer)
-{
-    return writer->entry->layout != NULL;
-}
-
 int dfile_writer_write(dfile_writer_t *writer, tbox_slice_t bytes, size_t count)
 {
     return dfile_part_write(writer->parts[0], bytes, count);

@@ -6,7 +6,7 @@ flow_dfile_t flow_dfile(const flow_run_t *run, const char *name, const char *fil
     return (flow_dfile_t){.name = name, .tags = run->settings.tags, .filter = filter};
 }
 
-static int read_tags(const sexpr_t *clause, dfile_tags_t *tags)
+int flow_read_tags(const sexpr_t *clause, dfile_tags_t *tags)
 {
     for (const sexpr_t *pair = clause->items + 1; pair < clause->items + clause->count; pair++) {
         if (pair->count != 2 || pair->items[0].text == NULL || pair->items[1].text == NULL)
@@ -29,7 +29,7 @@ int flow_dfile_clause(flow_dfile_t *dfile, const sexpr_t *clause, const sexpr_ru
 
     dfile->clause = clause;
     const sexpr_t *tags = sexpr_clause(clause, "tag"), *mode = sexpr_clause(clause, "open-mode");
-    if (tags != NULL && read_tags(tags, &dfile->tags) < 0)
+    if (tags != NULL && flow_read_tags(tags, &dfile->tags) < 0)
         return -1;
     int chosen = mode != NULL ? sexpr_choose(&mode->items[1], "open mode", open_modes) : TRUNCATE;
     dfile->append |= chosen == APPEND;

@@ -203,6 +203,12 @@ static int bind_step(flow_parser_t *parser, chain_t *chain, const sexpr_t *claus
     return chain->end != NULL ? 0 : -1;
 }
 
+static bool ends_in_write(const flow_parser_t *parser)
+{
+    const chain_t *last = &parser->chains[parser->chain_count - 1];
+    return starts_with(&last->steps[last->count - 1], "write");
+}
+
 /* Returns 1 if it must wait for data, 0 at the end, or -1. */
 static int bind_onward(flow_parser_t *parser)
 {
@@ -218,8 +224,7 @@ static int bind_onward(flow_parser_t *parser)
             chain->end->name = chain->name;
     }
     const chain_t *last = &parser->chains[parser->chain_count - 1];
-    const bool written = starts_with(&last->steps[last->count - 1], "write");
-    return parser->ends.write(parser->ends.context, last->end, written) < 0 ? -1 : 0;
+    return parser->ends.write(parser->ends.context, last->end, ends_in_write(parser)) < 0 ? -1 : 0;
 }
 
 static bool mentions(const sexpr_t *node, const char *name)
@@ -277,9 +282,11 @@ flow_parser_t *flow_parse(flow_run_t *run, const char *text, const char *source,
     *parser = (flow_parser_t){.run = run, .ends = *ends};
     run->extensions = ends->extensions;
     run->extension_count = ends->extension_count;
-    if (flow_expand_variables(run, root) < 0 || find_chains(parser, root) < 0 || bind(parser) < 0)
+    if (flow_expand_variables(run, root) < 0 || find_chains(parser, root) < 0)
         return NULL;
-    return parser;
+    if (ends->preview != NULL)
+        ends->preview(root, ends_in_write(parser));
+    return bind(parser) < 0 ? NULL : parser;
 }
 
 int flow_parse_execute(flow_parser_t *parser)

@@ -19,6 +19,9 @@ static void close_and_warn(flow_run_t *run)
 /* A file that the run reads is never a stale partition. */
 static int spare_inputs(const flow_run_t *run, dfile_writer_t *writer)
 {
+    for (size_t i = 0; i < run->also_read.count; i++)
+        if (dfile_writer_spare(writer, run->also_read.items[i]) < 0)
+            return -1;
     for (size_t i = 0; i < run->opened_count; i++) {
         const tbox_strings_t *paths = &run->opened[i]->input.paths;
         for (size_t j = 0; j < paths->count; j++)
@@ -45,12 +48,20 @@ static int refuse_all_rejected(const flow_run_t *run)
     return 0;
 }
 
+int flow_note_read(flow_run_t *run, const char *path)
+{
+    return tbox_strings_add(&run->also_read, tbox_slice_of(path));
+}
+
 int flow_publish(flow_run_t *run)
 {
     if (run->published)
         return 0;
     run->published = true;
     close_and_warn(run);
+    for (size_t i = 0; i < run->also_read.count && run->rejects != NULL; i++)
+        if (dfile_rejects_check_input(run->rejects, run->also_read.items[i]) < 0)
+            return -1;
 
     dfile_writer_t **writers = flow_allocate(run, run->opened_count, sizeof *writers);
     if (writers == NULL)

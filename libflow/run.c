@@ -45,6 +45,7 @@ void flow_run_free(flow_run_t *run)
         run->owned[i].release(run->owned[i].object);
     tbox_pool_release(run->pool);
     pthread_mutex_destroy(&run->names_lock);
+    tbox_strings_free(&run->also_read);
     tbox_strings_free(&run->names);
     tbox_arena_free(&run->arena);
     free(run->owned);

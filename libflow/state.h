@@ -41,6 +41,7 @@ struct flow_run {
     size_t opened_count, opened_capacity;
     bool reads_standard_input, misused, published;
     dfile_rejects_t *rejects;
+    tbox_strings_t also_read; /* files that are not dfiles */
     tbox_outfile_t **files;
     size_t file_count, file_capacity;
 
@@ -61,6 +62,9 @@ const char *flow_keep_name(flow_run_t *run, const char *name);
 
 void flow_use_filters(const flow_input_t *input, bool used[]);
 flow_opened_t *flow_find_output(const flow_run_t *run, const dfile_writer_t *writer);
+
+/* Adds those of ( tag ( %x VALUE )... ). */
+int flow_read_tags(const sexpr_t *clause, dfile_tags_t *tags);
 
 /* Makes the edge the stream's last. */
 void flow_connect(flow_edge_t *edge, flow_stream_t *stream);

@@ -31,9 +31,6 @@ void dfile_writer_close(dfile_writer_t *writer);
 
 const dfile_layout_t *dfile_writer_layout(const dfile_writer_t *writer);
 
-/* Whether its fields are its entry's, and not the `natural` ones. */
-bool dfile_writer_has_own_layout(const dfile_writer_t *writer);
-
 /* Set it before making any encoder. */
 void dfile_writer_set_filter(dfile_writer_t *writer, dfile_filter_t filter);
 

@@ -15,6 +15,9 @@ typedef struct {
     /* Optional: in place of opening a dfile that the text names, and reading or writing it. */
     flow_stream_t *(*read_named)(void *context, const char *name);
     flow_stream_t *(*write_named)(void *context, flow_stream_t *stream, const char *name);
+
+    /* Optional. It is shown the text's tree before any dfile is opened. */
+    void (*preview)(const sexpr_t *tree, bool written);
     void *context;
 
     const char *input_filter; /* for the dfiles that ( read ) names; or NULL */

@@ -117,6 +117,13 @@ dfile_writer_t *flow_open_output(flow_run_t *run, const flow_dfile_t *dfile,
 /* A plain file that is published with the dfiles, after them. */
 tbox_outfile_t *flow_open_file(flow_run_t *run, const char *path);
 
+/* Says that the run has read this file, such as a control file, so it is neither a place for the
+ * rejects nor a stale partition. */
+int flow_note_read(flow_run_t *run, const char *path);
+
+/* Calls dfile_expect_output for each output that a flow or a control file names. */
+void flow_expect_outputs(const flow_run_t *run, const sexpr_t *tree);
+
 /* Tells the user that so many more records have been read, if progress is wanted. */
 void flow_note_progress(flow_run_t *run, uint64_t records);
 

@@ -58,6 +58,16 @@ dfile_entry_t *flow_display(flow_run_t *run, const dfile_layout_t *layout);
 /* Stable. The key is in the input's layout, and lasts as long as the run. */
 flow_stream_t *flow_sort(flow_stream_t *input, const dfile_key_t *key);
 
+/* Writes the master with the deletes, and then the upserts, applied; either may have no stream. The
+ * keys must agree. If the master is read in order, so is it written. */
+typedef struct {
+    flow_stream_t *stream;
+    const dfile_key_t *key;
+} flow_keyed_t;
+
+int flow_apply(flow_keyed_t master, flow_keyed_t upserts, flow_keyed_t deletes,
+               dfile_writer_t *writer);
+
 /* Sorts and merges dfiles, each with fields of its own, into one. Ties keep the inputs' order. */
 typedef struct {
     flow_input_t *input;

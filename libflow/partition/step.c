@@ -232,6 +232,9 @@ flow_stream_t *flow_partition(flow_stream_t *input, const flow_dfile_t *output,
     flow_run_t *run = self->step.run;
     flow_dfile_t dfile = *output;
     dfile.partitioned = true;
+    if ((how->method == FLOW_BY_RANGE || how->method == FLOW_BY_MAP) &&
+        flow_note_read(run, how->path) < 0)
+        return NULL;
     dfile_writer_t *writer = flow_open_output(run, &dfile, input->layout);
     if (writer == NULL || flow_encoding_init(&self->encoding, run, writer, input->layout) < 0 ||
         (how->list != NULL && (self->list = flow_open_file(run, how->list)) == NULL))

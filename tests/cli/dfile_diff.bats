@@ -109,7 +109,7 @@ invent() {
 @test "dfile_apply warns of a field that only the upserts have" {
     lines k,v 1,a >master.csv
     lines k,v,extra 2,b,x >new.csv
-    fails 'extra is lost' dfile_apply --strict -k k -i master.csv -n new.csv -o master.csv
+    fails 'extra*left out' dfile_apply --strict -k k -i master.csv -n new.csv -o master.csv
     plain chosen k v
     quietly dfile_apply -k k -i master.csv -n new.csv -o chosen
 }

@@ -14,7 +14,7 @@ setup() {
 
 # refused DFILE: a sort of it fails, even with --rejects, and replaces nothing.
 refused() {
-    fails "$FAILED" dfile_sort --rejects rejects -k k -i "$1" -o history.csv
+    fails "$FAILED" timeout 20 dfile_sort --rejects rejects -k k -i "$1" -o history.csv
     holds history.csv old
 }
 
@@ -30,10 +30,30 @@ refused() {
     refused - < <(dcat --strict -x '( where ( > $v 1 ) )' -o - good.csv)
     refused - < <(dcat -o - bad.csv | dcat -o - - | dfile_transform -c /dev/null -i - -o -)
 
+    refused - < <(dfile_flow -i missing.csv '( limit 1 )')
+
     lines k:1:6:R v:7:12:R >fixed.ctl
     fails "$FAILED" fixed2dfile -c fixed.ctl -i - -o history.csv \
         < <(dfile2fixed -c fixed.ctl -i bad.csv -o -)
     fails "$FAILED" nsplit -n 2 -i - -o 'piece%d' < <(dcat -o - bad.csv)
+}
+
+@test "the pipes that a control file or a flow names are marked, and no others" {
+    control='( ( order-by ( k ) ) ( sort ( dfile missing.csv ) ) ( output ( dfile %s ) ) )'
+    flow='( read missing.csv ) ( divert ( = $k 1 ) %s ) ( write out.csv )'
+    mkfifo fifo.csv
+    # shellcheck disable=SC2059 # they are formats
+    for output in fifo.csv out2.csv -; do
+        printf "$control" "$output" >sort.ctl
+        printf "$flow" "$output" >flow.ctl
+        for command in 'dfile_sort -c sort.ctl' 'dfile_flow -c flow.ctl'; do
+            case $output in
+            -) refused - < <($command) ;;
+            out2.csv) [[ -z $($command || true) ]] ;;
+            *) refused fifo.csv < <($command) ;;
+            esac
+        done
+    done
 }
 
 @test "a compressed FIFO is refused, by us and by its decompressor" {

@@ -17,6 +17,8 @@ setup() {
         fails 'cannot go to an input' dfile_sort --rejects "$name" -k k -i kept.csv -i 'i*.csv' -o out.csv
     done
     cmp in.csv kept.csv
+    echo v:R:a:b >rules
+    fails 'cannot go to an input' dfile_transform --rejects rules -c rules -i in.csv -o out.csv
     [[ ! -e out.csv ]]
 }
 

@@ -14,7 +14,7 @@ COMMANDS=(
     'dfile_sort --memory 1K -k k -i in.csv -m sorted.csv -o out/a.csv'
     'dfile_sort --append --rejects out/b.csv -k k -i in.csv -o out/a.csv'
     'dfile_sort -c sort.ctl'
-    'dfile_partition -f k -h 3 -l out/list -i in.csv -o out/%p.csv'
+    'dfile_partition -f k -h 3 --replace-all -l out/list -i in.csv -o out/%p.csv'
     'dfile_partition -f k -M map -i in.csv -o out/%p/part.csv.gz'
     'dfile_join -k k -i sorted.csv -j rates.csv -f price -o out/a.csv'
     'dfile_join -c join.ctl'

@@ -16,7 +16,7 @@ load ../fault/scene
 }
 
 @test "kill -9 during partitioning" {
-    kill.py 250 dfile_partition -f k -h 3 -l out/list -i in.csv -o out/%p.csv
+    kill.py 250 dfile_partition -f k -h 3 --replace-all -l out/list -i in.csv -o out/%p.csv
 }
 
 @test "kill -9 while a cache is made, or replaced" {

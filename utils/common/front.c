@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "counts.h"
+#include "dfile/mark.h"
 #include "engines.h"
 
 static flow_run_t *run;
@@ -63,9 +64,23 @@ flow_dfile_t front_output(void)
     return front_dfile(tool_given('o') ? tool_argument('o') : "-", tool_settings.output_filter);
 }
 
+void front_expect_outputs(const sexpr_t *tree, bool complete)
+{
+    if (complete)
+        dfile_forget_expected_outputs();
+    if (complete && tool_settings.rejects_table != NULL) {
+        const flow_dfile_t table = front_dfile(tool_settings.rejects_table, NULL);
+        dfile_expect_output(table.name, &table.tags);
+    }
+    flow_expect_outputs(run, tree);
+}
+
 const sexpr_t *front_load_control(const char *path)
 {
-    return tool_need(flow_keep_tree(run, sexpr_load(path)));
+    const sexpr_t *control = tool_need(flow_keep_tree(run, sexpr_load(path)));
+    front_expect_outputs(control, sexpr_clause(control, "output") != NULL);
+    tool_check(flow_note_read(run, path));
+    return control;
 }
 
 void *front_need(const void *result)

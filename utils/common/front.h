@@ -23,6 +23,10 @@ flow_dfile_t front_dfile_clause(const sexpr_t *clause, const sexpr_rule_t rules[
 flow_dfile_t front_input(void);
 flow_dfile_t front_output(void);
 
+/* Has the pipes that a flow or control file writes marked if the tool fails. If it is `complete`,
+ * it takes the place of -o and its default. */
+void front_expect_outputs(const sexpr_t *tree, bool complete);
+
 const sexpr_t *front_load_control(const char *path);
 
 /* Passes on a result of the run's that is not a failure. */

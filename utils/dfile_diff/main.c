@@ -41,7 +41,9 @@ typedef struct {
 } pair_t;
 
 typedef struct {
+    flow_run_t *run;
     side_t old, new;
+    bool same_fields; /* in the same order, and none of them numeric */
     pair_t *pairs;
     size_t pair_count;
     uint64_t change_count;
@@ -51,11 +53,21 @@ typedef struct {
 
 static void open_side(side_t *side, const char *name, const char *key)
 {
-    const job_dfile_t from = job_dfile(name, tool_settings.input_filter);
-    const job_input_t *input = job_open_input(&from);
-    *side = (side_t){.key.layout = input->layout, .cursor.reader = input->reader};
+    const flow_dfile_t from = front_dfile(name, tool_settings.input_filter);
+    flow_input_t *input = front_open_input(&from);
+    side->key.layout = input->layout;
     tool_check(dfile_key_parse(&side->key, key));
-    dfile_reader_require_order(input->reader, &side->key, NULL);
+    input->order = &side->key;
+    side->cursor.reader = tool_need(flow_input_reader(input));
+}
+
+static void advance(const diff_t *diff, dfile_cursor_t *cursor)
+{
+    if (cursor->batch != NULL && ++cursor->position < cursor->batch->count)
+        return;
+    const uint64_t before = dfile_reader_counts(cursor->reader).read;
+    tool_check(dfile_cursor_next(cursor));
+    flow_note_progress(diff->run, dfile_reader_counts(cursor->reader).read - before);
 }
 
 static void pair_fields(diff_t *diff)
@@ -81,8 +93,8 @@ static void make_numeric(diff_t *diff, const char *list)
     tbox_strings_t names = {0};
     tool_check(dfile_split_fields(&names, list));
     for (size_t i = 0; i < names.count; i++) {
-        job_field(diff->new.key.layout, tbox_slice_of(names.items[i]));
-        const size_t field = job_field(diff->old.key.layout, tbox_slice_of(names.items[i]));
+        front_field(diff->new.key.layout, tbox_slice_of(names.items[i]));
+        const size_t field = front_field(diff->old.key.layout, tbox_slice_of(names.items[i]));
         for (size_t pair = 0; pair < diff->pair_count; pair++)
             diff->pairs[pair].numeric |= diff->pairs[pair].old_field == field;
         for (size_t part = 0; part < diff->old.key.count; part++)
@@ -123,7 +135,7 @@ static void advance_old(diff_t *diff)
 {
     if (is_at_batch_end(&diff->old.cursor))
         selection_flush(&diff->deleted);
-    job_advance(&diff->old.cursor);
+    advance(diff, &diff->old.cursor);
 }
 
 static void advance_new(diff_t *diff)
@@ -134,7 +146,18 @@ static void advance_new(diff_t *diff)
         changes_flush(&diff->changed);
         changes_flush(&diff->changed_fields);
     }
-    job_advance(&diff->new.cursor);
+    advance(diff, &diff->new.cursor);
+}
+
+/* Most pairs are the same throughout, and that is quicker to see of whole records. */
+static bool are_identical(dfile_record_t a, dfile_record_t b, size_t field_count)
+{
+    const uint32_t shift = b.starts[0] - a.starts[0];
+    uint32_t moved = 0;
+    for (size_t field = 1; field <= field_count; field++)
+        moved |= (b.starts[field] - a.starts[field]) ^ shift;
+    return moved == 0 && memcmp(a.text + a.starts[0], b.text + b.starts[0],
+                                a.starts[field_count] - a.starts[0] - 1) == 0;
 }
 
 static void compare_fields(diff_t *diff)
@@ -142,6 +165,8 @@ static void compare_fields(diff_t *diff)
     const dfile_cursor_t *cursor = &diff->new.cursor;
     const dfile_record_t old = dfile_cursor_record(&diff->old.cursor);
     const dfile_record_t new = dfile_cursor_record(cursor);
+    if (diff->same_fields && are_identical(old, new, cursor->batch->field_count))
+        return;
     bool changed = false;
     for (const pair_t *pair = diff->pairs; pair < diff->pairs + diff->pair_count; pair++) {
         field_change_t change = {.original = dfile_record_value(old, pair->old_field),
@@ -162,8 +187,8 @@ static void compare_fields(diff_t *diff)
 static void compare(diff_t *diff)
 {
     dfile_cursor_t *old = &diff->old.cursor, *new = &diff->new.cursor;
-    job_advance(old);
-    job_advance(new);
+    advance(diff, old);
+    advance(diff, new);
     while (old->batch != NULL || new->batch != NULL) {
         int order = old->batch == NULL ? 1
                     : new->batch == NULL
@@ -198,9 +223,9 @@ static void check_rejects(const side_t *side, bool matters, const char *looks)
 
 static void free_diff(diff_t *diff)
 {
-    subset_free(&diff->added.picked);
-    subset_free(&diff->deleted.picked);
-    subset_free(&diff->upserts.picked);
+    free(diff->added.rows);
+    free(diff->deleted.rows);
+    free(diff->upserts.rows);
     dfile_builder_free(&diff->changed.builder);
     dfile_builder_free(&diff->changed_fields.builder);
     dfile_key_free(&diff->old.key);
@@ -217,12 +242,15 @@ int main(int argc, char *argv[])
         !tool_given('n'))
         tool_usage_error("-z filters only the outputs of whole records: -a, -b and -n");
 
-    diff_t diff = {0};
+    diff_t diff = {.run = front_start()};
     open_side(&diff.old, old, key);
     open_side(&diff.new, new, key);
     pair_fields(&diff);
     if (tool_given(NUMERIC))
         make_numeric(&diff, tool_argument(NUMERIC));
+    diff.same_fields = dfile_layout_equal(diff.old.key.layout, diff.new.key.layout);
+    for (size_t i = 0; i < diff.pair_count; i++)
+        diff.same_fields &= !diff.pairs[i].numeric;
     dfile_key_agree(&diff.old.key, &diff.new.key);
     selection_open(&diff.added, tool_argument('a'), diff.new.key.layout);
     selection_open(&diff.deleted, tool_argument('b'), diff.old.key.layout);
@@ -233,7 +261,7 @@ int main(int argc, char *argv[])
     compare(&diff);
     check_rejects(&diff.new, diff.deleted.count > 0, "deleted");
     check_rejects(&diff.old, diff.added.count > 0, "added");
-    int status = job_finish();
+    int status = front_finish();
     free_diff(&diff);
     return status;
 }

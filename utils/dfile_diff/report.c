@@ -6,25 +6,30 @@ void selection_open(selection_t *selection, const char *name, const dfile_layout
 {
     if (name == NULL)
         return;
-    const job_dfile_t to = job_dfile(name, tool_settings.output_filter);
-    selection->encoder = tool_need(dfile_writer_encoder(job_open_output(&to, layout), layout));
+    const flow_dfile_t to = front_dfile(name, tool_settings.output_filter);
+    selection->encoder = tool_need(dfile_writer_encoder(front_open_output(&to, layout), layout));
 }
 
 void selection_add(selection_t *selection, const dfile_cursor_t *cursor)
 {
     if (selection->encoder == NULL)
         return;
-    if (selection->picked.batch.count == 0)
-        tool_check(subset_start(&selection->picked, cursor->batch));
-    subset_add(&selection->picked, cursor->batch, cursor->position);
+    dfile_batch_t *picked = &selection->picked;
+    if (picked->count == 0) {
+        tool_check(TBOX_RESERVE(selection->rows, selection->capacity, cursor->batch->count + 1));
+        *picked = *cursor->batch;
+        picked->rows = selection->rows;
+        picked->count = 0;
+    }
+    picked->rows[picked->count++] = cursor->batch->rows[cursor->position];
     selection->count++;
 }
 
 void selection_flush(selection_t *selection)
 {
-    if (selection->picked.batch.count > 0)
-        tool_check(dfile_write_batch(selection->encoder, &selection->picked.batch));
-    selection->picked.batch.count = 0;
+    if (selection->picked.count > 0)
+        tool_check(dfile_write_batch(selection->encoder, &selection->picked));
+    selection->picked.count = 0;
 }
 
 static dfile_layout_t *changes_layout(const char *name, const dfile_key_t *key, size_t key_count,
@@ -50,8 +55,8 @@ void changes_open(changes_t *changes, const char *name, const dfile_key_t *key, 
         return;
     dfile_layout_t *natural = changes_layout(name, key, by_field ? 0 : key->count, by_field);
     dfile_layout_t *offered = changes_layout(name, key, key->count, by_field);
-    const job_dfile_t to = job_dfile(name, NULL);
-    changes->encoder = tool_need(dfile_writer_encoder(job_open_output(&to, natural), offered));
+    const flow_dfile_t to = front_dfile(name, NULL);
+    changes->encoder = tool_need(dfile_writer_encoder(front_open_output(&to, natural), offered));
     changes->key = key;
     changes->field_count = offered->count;
     dfile_layout_free(natural);

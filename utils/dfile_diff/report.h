@@ -4,13 +4,14 @@
 #ifndef REPORT_H
 #define REPORT_H
 
-#include "job.h"
-#include "subset.h"
+#include "front.h"
 
 /* An output of whole records. */
 typedef struct {
     const dfile_encoder_t *encoder;
-    subset_t picked;
+    dfile_batch_t picked; /* the current batch, with only these rows: */
+    uint32_t *rows;
+    size_t capacity;
     uint64_t count;
 } selection_t;
 

@@ -97,8 +97,10 @@ int main(int argc, char *argv[])
 
     const bool explains = tool_given(OPTION_EXPLAIN);
     flow_run_t *run = command.run = explains ? front_start_dry() : front_start();
-    const flow_ends_t ends = {read_inputs, write_output, .context = &command,
-                              .input_filter = tool_settings.input_filter};
+    if (tool_given('c'))
+        tool_check(flow_note_read(run, tool_argument('c')));
+    const flow_ends_t ends = {read_inputs, write_output, .preview = front_expect_outputs,
+                              .context = &command, .input_filter = tool_settings.input_filter};
     flow_parser_t *parser = front_need(
         flow_parse(run, text.data, tool_given('c') ? tool_argument('c') : "flow", &ends));
 

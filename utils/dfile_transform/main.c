@@ -1,13 +1,12 @@
 /* dfile_transform: change values by rule.
  *
- * job_stream reads, filters, encodes and writes; all that is left is to turn one batch into
- * another. */
-#include "job.h"
+ * It is a step of the tool's own between a read and a write, and turns one batch into another. */
+#include "front.h"
 #include "script.h"
 
 static const tool_t tool = {
     .name = "dfile_transform",
-    .usage = "-c CONTROL -i DFILE -o DFILE [OPTION...]",
+    .usage = "-c CONTROL [-i DFILE] [-o DFILE] [OPTION...]",
     .summary = "Change values by rule: whole values, substrings, or regular expressions.",
     .example = "echo 'day:E:^(....)(..)(..)$:\\1-\\2-\\3:' >dates.ctl\n"
                "dfile_transform -c dates.ctl -i calls.csv -o dated.csv",
@@ -15,8 +14,8 @@ static const tool_t tool = {
         (const tool_option_t[]){
             {'c', "control", "CONTROL", "the rules: FIELD:R|S|B|E:SEARCH:REPLACEMENT[:OUTPUT]",
              false},
-            {'i', "input", "DFILE", "the dfile to read", false},
-            {'o', "output", "DFILE", "the dfile to write", false},
+            {'i', "input", "DFILE", "the dfile to read (default: -)", false},
+            {'o', "output", "DFILE", "the dfile to write (default: -)", false},
             {0},
         },
     .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
@@ -64,11 +63,9 @@ static int add_record(const work_t *work, size_t position, dfile_builder_t *buil
     return dfile_builder_end_record(builder, position);
 }
 
-static dfile_batch_t *transform(void *context, dfile_batch_t *batch, dfile_builder_t *builder,
-                                unsigned worker)
+static dfile_batch_t *transform(const script_t *script, const dfile_batch_t *batch,
+                                dfile_builder_t *builder)
 {
-    (void)worker;
-    const script_t *script = context;
     const work_t work = {script, batch, tbox_new(script->count, sizeof *work.scratches),
                          tbox_new(script->layout->count, sizeof *work.changes)};
     bool failed = work.scratches == NULL || work.changes == NULL ||
@@ -83,21 +80,68 @@ static dfile_batch_t *transform(void *context, dfile_batch_t *batch, dfile_build
     return failed ? NULL : dfile_builder_batch(builder);
 }
 
+typedef struct {
+    flow_step_t step;
+    script_t script;
+} transform_t;
+
+typedef struct {
+    dfile_builder_t before, after;
+    dfile_batch_t view;
+} state_t;
+
+static int use(flow_step_t *step)
+{
+    flow_use_all(flow_input(step, 0));
+    return 0;
+}
+
+static int process(flow_step_t *step, flow_work_t *work)
+{
+    state_t *state = work->state;
+    const dfile_batch_t *batch = dfile_frame_batch(&work->frame, NULL, work->frame.layout->count,
+                                                   &state->before, &state->view);
+    if (batch == NULL || !(batch = transform(&((transform_t *)step)->script, batch, &state->after)))
+        return -1;
+    return flow_emit(step, work, batch);
+}
+
+static void free_state(void *state)
+{
+    dfile_builder_free(&((state_t *)state)->before);
+    dfile_builder_free(&((state_t *)state)->after);
+}
+
+static void release_script(void *script)
+{
+    script_free(script);
+}
+
+static const flow_kind_t kind = {
+    .name = "transform",
+    .size = sizeof(transform_t),
+    .state_size = sizeof(state_t),
+    .use = use,
+    .process = process,
+    .free_state = free_state,
+};
+
 int main(int argc, char *argv[])
 {
     tool_start(&tool, argc, argv);
     tool_read_options();
     const char *control = tool_required('c');
-    const job_dfile_t from = job_dfile(tool_required('i'), tool_settings.input_filter);
-    const job_dfile_t to = job_dfile(tool_required('o'), tool_settings.output_filter);
+    flow_run_t *run = front_start();
+    const flow_dfile_t from = front_input(), to = front_output();
+    flow_stream_t *input = tool_need(flow_read(run, front_open_input(&from)));
+    transform_t *self = tool_need(flow_add_step(run, &kind, &input, 1));
+    self->script = script_load(control, input->layout);
+    tool_need(flow_own(run, &self->script, release_script));
+    tool_check(flow_note_read(run, control));
+    self->step.output.layout = self->script.layout;
 
-    const job_input_t *input = job_open_input(&from);
-    script_t script = script_load(control, input->layout);
-    dfile_writer_t *writer = job_open_output(&to, script.layout);
-    script_check_output(&script, dfile_writer_layout(writer));
-    const dfile_encoder_t *encoder = tool_need(dfile_writer_encoder(writer, script.layout));
-    job_stream(input->reader, transform, &script, encoder, writer);
-
-    script_free(&script);
-    return job_finish();
+    dfile_writer_t *writer = front_open_output(&to, self->script.layout);
+    script_check_output(&self->script, dfile_writer_layout(writer));
+    tool_need(flow_write(&self->step.output, writer, NULL));
+    return front_finish();
 }

@@ -1,0 +1,32 @@
+/* Finding the outputs that a flow or a control file names, before any of it has been checked. */
+#include "dfile/mark.h"
+#include "state.h"
+
+/* The clauses that name a dfile to write, and where. */
+static const struct {
+    const char *keyword;
+    size_t item;
+} writers[] = {{"write", 1}, {"divert", 2}, {"duplicates", 1}, {"unmatched", 1}};
+
+/* ( dfile NAME ( tag ( %x VALUE )... )... ) */
+static void expect_dfile_clause(const flow_run_t *run, const sexpr_t *clause)
+{
+    if (clause->count < 2 || clause->items[1].text == NULL)
+        return;
+    dfile_tags_t tags = run->settings.tags;
+    const sexpr_t *given = sexpr_clause(clause, "tag");
+    if (given == NULL || flow_read_tags(given, &tags) == 0)
+        dfile_expect_output(clause->items[1].text, &tags);
+}
+
+void flow_expect_outputs(const flow_run_t *run, const sexpr_t *tree)
+{
+    if (tree->count > 1 && sexpr_is(tree->items, "output"))
+        expect_dfile_clause(run, &tree->items[1]);
+    for (size_t i = 0; i < TBOX_COUNT(writers); i++)
+        if (tree->count > writers[i].item && sexpr_is(tree->items, writers[i].keyword) &&
+            tree->items[writers[i].item].text != NULL)
+            dfile_expect_output(tree->items[writers[i].item].text, &run->settings.tags);
+    for (size_t i = 0; i < tree->count; i++)
+        flow_expect_outputs(run, &tree->items[i]);
+}

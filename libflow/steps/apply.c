@@ -3,6 +3,7 @@
  * The changes come first, and are held in a table by key, the upserts encoded already. Then workers
  * look each master record up, and encode those that no change touches. All that is left to do in
  * order is to put those and the upserts in their places. */
+#include "../state.h"
 #include "flow/encode.h"
 #include "flow/steps.h"
 #include "tbox/table.h"
@@ -54,7 +55,7 @@ static int use(flow_step_t *step)
 static int start(flow_step_t *step)
 {
     apply_t *self = (apply_t *)step;
-    self->memory = flow_reserve(step);
+    self->memory = step->run->settings.memory; /* dfile_apply(1) promises the changes all of it */
     return tbox_table_init(&self->changes);
 }
 
@@ -244,7 +245,6 @@ static const flow_kind_t kind = {
     .name = "apply",
     .size = sizeof(apply_t),
     .state_size = sizeof(state_t),
-    .holds = true,
     .use = use,
     .start = start,
     .consume = consume,

@@ -113,3 +113,15 @@ invent() {
     plain chosen k v
     quietly dfile_apply -k k -i master.csv -n new.csv -o chosen
 }
+
+@test "a key that is a number on one side is so on all" {
+    echo '( layout ( field k ( integer ) ) ( field v ( decimal 2 ) ) )' >typed.cfg
+    lines k,v 9,1.50 10,2.00 >old.csv
+    lines k,v 09,1.5 10,3 >new.csv
+    typed=old.csv:layout=typed.cfg
+    quietly dfile_diff -k k -i $typed -j new.csv -n upserts.csv -b gone.csv
+    holds upserts.csv k,v 10,3
+    holds gone.csv k,v
+    quietly dfile_apply -k k -i $typed -n upserts.csv -o out.csv
+    dcat -f k out.csv | diff - <(lines 9 10)
+}

@@ -43,11 +43,11 @@ refused() {
     flow='( read missing.csv ) ( divert ( = $k 1 ) %s ) ( write out.csv )'
     mkfifo fifo.csv
     # shellcheck disable=SC2059 # they are formats
-    for output in fifo.csv out2.csv -; do
-        printf "$control" "$output" >sort.ctl
-        printf "$flow" "$output" >flow.ctl
+    for target in fifo.csv out2.csv -; do
+        printf "$control" "$target" >sort.ctl
+        printf "$flow" "$target" >flow.ctl
         for command in 'dfile_sort -c sort.ctl' 'dfile_flow -c flow.ctl'; do
-            case $output in
+            case $target in
             -) refused - < <($command) ;;
             out2.csv) [[ -z $($command || true) ]] ;;
             *) refused fifo.csv < <($command) ;;

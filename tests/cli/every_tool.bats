@@ -9,6 +9,7 @@ RECORD_TOOLS=(
     'dcat -o OUT IN'
     'dfile_flow -c stream.flow -i IN -o OUT'
     'dfile_flow --memory 1M -c hold.flow -i IN -o OUT'
+    'dfile_flow --memory 1M -c group.flow -i IN -o OUT'
     'dfile_sort -k k -i IN -o OUT'
     'dfile_sort --memory 1M -k k -i IN -o OUT'
     'dfile_sort -k k -m IN -o OUT'
@@ -44,6 +45,7 @@ setup() {
     sed 's/$/|some_value/' keys.dat >in.dat
     : >none.dat
     echo '( where ( not ( empty $k ) ) ) ( compute ( v ( coalesce $v $k ) ) )' >stream.flow
+    echo '( group ( by k ) ( v ( last $v ) ) ) ( window ( by k ) ( v ( first $v ) ) )' >group.flow
     echo '( unique k ) ( top 1 ( by k ) ( order v ) ) ( sort k ) ( last 99999 )' >hold.flow
     echo 'v:S:absent:x:' >rules
     lines k:0:6: v:7:10: >read.ctl

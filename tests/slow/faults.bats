@@ -10,6 +10,7 @@ COMMANDS=(
     'dcat -o out/a.csv.zst:encoding=UTF-16LE packed'
     'dfile_flow -c streams.flow -i in.csv -o out/a.csv --rejects out/b.csv'
     'dfile_flow --memory 1K -c holds.flow -i in.csv -p'
+    'dfile_flow --memory 1K -c groups.flow -i in.csv -o out/a.csv'
     'dfile_sort -k v.d.n -i in.csv -o out/a.csv'
     'dfile_sort --memory 1K -k k -i in.csv -m sorted.csv -o out/a.csv'
     'dfile_sort --append --rejects out/b.csv -k k -i in.csv -o out/a.csv'
@@ -47,6 +48,11 @@ prepare_inputs() {
 ( stream b ( from a a ) ( unpivot n x v w ) ( write out/p%p.csv ( partition-by n ) ) ( limit 9 ) )
 END
     echo '( unique v ) ( top 2 ( by k ) ( order v.n ) ) ( sample 30 ) ( sort v ) ( last 20 )' >holds.flow
+    cat >groups.flow <<'END'
+( window ( by k ) ( order v.n ) ( r ( rank ) ) ( u ( next ( running-sum $v ) ) ) ( s ( allocate 1 ( + $v 1 ) 2 ) ) )
+( group ( by r ) ( d ( count-distinct $u ) ) ( m ( median $s ) ) ( l ( list $k + ) ) ( t ( sum ( * $v $v 100000000000000000000 ) ) ) )
+( pivot ( by r ) ( on d ) ( max $l ) ) ( pivot ( on r 1 2 3 4 5 ) ( count ) )
+END
     lines v,k 1,a bad >m1.csv
     gzip <in.csv >m2.csv.gz
     # The pattern has no directory: with one, glibc 2.36's glob aborts if a certain malloc fails.

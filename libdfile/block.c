@@ -74,16 +74,22 @@ static ssize_t cut_within_limit(dfile_block_t *block)
     return parser->cut(index);
 }
 
+/* Whether the last record is whole, and has only been waiting to see if an LF follows its CR. */
+static bool ends_in_lone_cr(const dfile_index_t *index)
+{
+    if (!index->format->dialect.cr_ends_lines || index->base[index->end - 1] != '\r')
+        return false;
+    index->base[index->end] = '\n';
+    const tbox_slice_t text = {index->base + index->begin, index->end - index->begin + 1};
+    return dfile_delimited_cut(index->format, text) == text.size;
+}
+
 /* The file has ended in the middle of a record: it may just lack the last separator. */
 static void end_member(dfile_block_t *block, size_t whole)
 {
     dfile_index_t *index = &block->index;
     if (block->member->ends_at_edge) {
-        /* Only a record that ends in CR alone has been waiting for another byte. */
-        index->base[index->end++] = index->format->record_separator;
-        if (!index->format->dialect.cr_ends_lines ||
-            dfile_delimited_cut(index->format, dfile_index_bytes(index)) <
-                index->end - index->begin) {
+        if (!ends_in_lone_cr(index)) {
             block->fault = DFILE_ACROSS_EDGE;
             index->end = index->begin + whole;
         }

@@ -149,6 +149,10 @@ static int encode_header(dfile_writer_t *writer, dfile_builder_t *names)
     dfile_format_t format = writer->entry->format;
     format.dialect.null_count = format.dialect.nulls[0].size = 0; /* a heading is never null */
     format.warned = NULL;
+    /* A lone name that holds a usual separator needs quotes, or a reader would split it there. */
+    const char *usual = strpbrk(layout->names[0], DFILE_USUAL_SEPARATORS);
+    if (layout->count == 1 && usual != NULL && writer->entry->separator_is_open)
+        format.field_separator = *usual;
     size_t blanked = 0;
     if (status < 0 || dfile_builder_end_record(names, 0) < 0 ||
         dfile_encode_records(&format, layout, dfile_builder_batch(names), &writer->chunk,

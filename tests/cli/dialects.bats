@@ -35,6 +35,7 @@ writes() {
     gives t.csv 'item;price, net\nx;1,5\ny;2\n' 'item,"price, net"\nx,"1,5"\ny,2\n'
     gives t.csv 'a,b|c\n1,2\n' 'a,b|c\n1,2\n'
     gives t.csv '"a;b",c\n1;2,3\n' 'a;b,c\n1;2,3\n'
+    gives t.csv '"a;b"\n1;2\n' '"a;b"\n1;2\n'
     says 0 "taken to be ',', though ';' fits as well*sep=, or sep=;" t.csv 'item;price, net\nx;1,5\n'
     gives 't.csv:sep=;' 'item;price, net\nx;1,5\n' 'item,"price, net"\nx,"1,5"\n'
     says 0 'sep=||' t.csv 'a||b\n1||2\n'

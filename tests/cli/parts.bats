@@ -21,6 +21,12 @@ load common
     done
 }
 
+@test "empty records between CRs fall in one share each" {
+    local k
+    printf 'k\r1\r\r2\r\r\r3\r\r4\r' >t.csv
+    for k in {0..12}; do dcat "t.csv:part=$k/13"; done | prints 1 '' 2 '' '' 3 '' 4
+}
+
 @test "K and N may come from tags and variables, and may follow a name from the catalog" {
     plain t k
     seq 1000 1099 >t.dat

@@ -135,7 +135,7 @@ static inline char *put_text(char *to, tbox_slice_t value)
     return to + value.size + 1;
 }
 
-static char *put_number(char *to, tbox_slice_t value, char point)
+static inline char *put_number(char *to, tbox_slice_t value, char point)
 {
     tbox_decimal_t number;
     tbox_reading_t reading = tbox_decimal_parse_padded(value, point, &number);

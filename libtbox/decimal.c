@@ -259,13 +259,31 @@ char *tbox_spell_magnitude(__int128_t units, char *end)
     return end;
 }
 
+enum { ZERO_KEY = 0x80, SHORT_DIGITS = 8, SHORT_LIMIT = 100000000 };
+
+/* The same bytes as below, for a positive number of up to eight digits, with no branch. */
+static size_t short_key(uint32_t units, int scale, char key[TBOX_DECIMAL_KEY_SIZE])
+{
+    int digits = (32 - __builtin_clz(units)) * 1233 >> 12; /* log10(2) is 1233 / 4096 */
+    digits += units >= tbox_word_powers[digits];
+    const uint32_t full = units * (uint32_t)tbox_word_powers[SHORT_DIGITS - digits];
+    const uint32_t high = full / 10000, low = full % 10000;
+    const uint64_t pairs = high / 100 | high % 100 << 8 | low / 100 << 16 | low % 100 << 24;
+    const size_t last = (size_t)(63 - __builtin_clzll(pairs)) / 8;
+    const uint64_t more = tbox_repeat_byte(1) & tbox_first_bytes(last);
+    const uint64_t place = (uint64_t)(ZERO_KEY + digits - scale + TBOX_DECIMAL_DIGITS + 1);
+    tbox_store_word(key, (2 * pairs | more) << 8 | place);
+    return last + 2;
+}
+
 /* One byte for the sign and the place of the first digit, then a byte for each two digits, whose
  * low bit says that more follow. All but the sign is inverted for a negative number. */
 size_t tbox_decimal_key(tbox_decimal_t number, char key[TBOX_DECIMAL_KEY_SIZE])
 {
-    enum { ZERO = 0x80 };
+    if (number.units > 0 && number.units < SHORT_LIMIT)
+        return short_key((uint32_t)number.units, number.scale, key);
     if (number.units == 0) {
-        key[0] = (char)ZERO;
+        key[0] = (char)ZERO_KEY;
         return 1;
     }
     char digits[TBOX_DECIMAL_TEXT_SIZE];
@@ -278,7 +296,7 @@ size_t tbox_decimal_key(tbox_decimal_t number, char key[TBOX_DECIMAL_KEY_SIZE])
 
     int invert = number.units < 0 ? 0xff : 0;
     size_t size = 0;
-    key[size++] = (char)((ZERO + place) ^ invert);
+    key[size++] = (char)((ZERO_KEY + place) ^ invert);
     for (; digit < end; digit += 2) {
         int pair = (digit[0] - '0') * 10 + (digit[1] - '0');
         key[size++] = (char)((2 * pair + (end - digit > 2)) ^ invert);

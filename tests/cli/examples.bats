@@ -1,39 +1,19 @@
 #!/usr/bin/env bats
-# The README, the tutorial and the billing example, run as they are written.
+# shellcheck disable=SC2016 # $fields are the flow's, and backquotes Markdown's
+# The README, the tutorial, the cookbook and the examples, run as they are written, and strictly.
 load common
+export DFILE_STRICT=1
 
 # blocks LANGUAGE FILE: the text of each fenced block in that language.
 blocks() {
     awk -v fence='```'"$1" '$0 == fence { inside = 1; next } /^```/ { inside = 0 } inside' "$2"
 }
 
-@test "the tutorial runs, shows what it says, and agrees with SQLite" {
-    blocks sh "$ROOT/docs/tutorial.md" >"$BATS_TEST_TMPDIR/tutorial"
-    bash -eo pipefail "$BATS_TEST_TMPDIR/tutorial" >got
-    blocks text "$ROOT/docs/tutorial.md" | cmp - <(head -n 5 got)
-    dcat counts | cmp - expected.txt
-    grep -q '^Ll,Lt,' counts.csv
-}
-
-@test "the tutorial's job, killed half-way and restarted, gives the same answer" {
-    blocks sh "$ROOT/docs/tutorial.md" | sed '/^rm -r/,$d' | bash -eo pipefail
-    rm -r work counts.csv job.log
-    # A dfile_join that says that it has started, and waits to be let go.
-    mkdir slow
-    mkfifo started proceed
-    lines '#!/bin/sh' 'echo >started; read -r _ <proceed; exit 1' >slow/dfile_join
-    chmod +x slow/dfile_join
-    sed -i 's/max-processes auto/max-processes 1/' job.ctl
-    PATH=$PWD/slow:$PATH dfile_exec -c job.ctl -l job.log 3>&- &
-    read -r _ <started
-    kill -KILL $!
-    wait $! || true
-    echo >proceed
-    [[ ! -e counts.csv ]]
-
-    dfile_exec -c job.ctl -l job.log
-    dcat counts | cmp - expected.txt
-    [[ $(exec_log job.log | grep -c 'sort_by_code,.*,START') == 4 ]]
+@test "the tutorial prints what it shows" {
+    blocks sh "$ROOT/docs/tutorial.md" | bash -eo pipefail >got
+    blocks text "$ROOT/docs/tutorial.md" | diff -u - got
+    # Only what had to ran again: north after its failure, and west after its change.
+    [[ $(exec_log job.log | awk -F , '$4 == "bill" && $7 == "START" { print $5 }' | sort | xargs) == 'east north north west west' ]]
 }
 
 @test "the README's pipeline prints what the README shows" {
@@ -43,30 +23,61 @@ blocks() {
     [[ -s got ]]
 }
 
-@test "the billing example agrees with SQLite, runs again, and leaves no shared memory" {
-    "$ROOT/cfg/billing/run" night 20000
-    "$ROOT/cfg/billing/run" night 20000 >shown
-    grep -q 'FAMILY  VOICE' shown
-    grep -q 41.join_rates shown
-    cd night
-    key=$(printf '0x%08x' $(($(pwd | cksum | cut -d ' ' -f 1) % 0x7fffffff + 1)))
-    [[ $(ipcs -m) != *"$key"* ]]
+@test "the code that the architecture shows is the code" {
+    cat "$ROOT"/lib*/*.c "$ROOT"/lib*/*/*.c >code
+    blocks c "$ROOT/docs/architecture.md" >shown
+    [[ -s shown && -z $(grep -vxFf code shown) ]]
+}
 
-    sqlite3 :memory: >expected <<'SQL'
-CREATE TABLE usage (id, sub, started, kind, zone, outcome);
-CREATE TABLE subscriber (sub, account, plan);
-.import in/usage.dat usage
-.import in/subscriber.dat subscriber
-.import --csv in/rate.csv rate
-CREATE VIEW rated AS SELECT *, CAST(substr(charge, 3) AS INTEGER) AS units
-    FROM usage JOIN subscriber USING (sub) JOIN rate USING (plan, kind, zone) WHERE outcome = 'OK';
-SELECT plan, kind, count(*), printf('%.2f', (sum(units) + 50) / 100 / 100.0)
-    FROM rated GROUP BY 1, 2 ORDER BY 1, 2;
-SELECT sub, account, count(*), printf('%.2f', (sum(units) + 50) / 100 / 100.0)
-    FROM rated GROUP BY 1, 2 ORDER BY 1, 2;
-SQL
-    export CFGPATH=$ROOT/cfg/billing
-    { dcat report; dcat -t '%p=*' invoice | sort; } | cmp - expected
+@test "the cookbook prints what it shows, and its SQL says the same" {
+    blocks sh "$ROOT/docs/cookbook.md" | bash -eo pipefail >got
+    blocks text "$ROOT/docs/cookbook.md" | diff -u - got
+    awk '/^```text/ { shown = ""; inside = 1; next } /^```sql/ { printf "%s", shown } /^```/ { inside = 0 }
+         inside && !/^-+( |$)/ { $1 = $1; shown = shown $0 "\n" }' "$ROOT/docs/cookbook.md" >expected
+    (($(wc -l <expected) > 30))
+    { printf '.import --csv %s.csv %s\n' calls calls subs subs zones zones && blocks sql "$ROOT/docs/cookbook.md"; } |
+        sqlite3 -header -separator ' ' | diff -u expected -
+}
+
+@test "the billing example is right to the cent, and refuses a feed that was cut short" {
+    "$ROOT/cfg/billing/run" night 20000 >shown
+    grep -q 'FAMILY  HOME' shown
+    cd night
+    for name in line invoice; do
+        "$ROOT/tests/oracle/billing.py" $name | cmp - <(tail -n +2 out/$name.csv)
+    done
+    # The night had something of each kind.
+    IFS=, read -r records rated suspended duplicates < <(tail -n 1 out/records.csv)
+    ((records == 20000 && rated > 19000 && suspended > 0 && duplicates > 0))
+    [[ -n $(dcat -n 1 -x '( where ( between $free 1 ( - $billed 1 ) ) )' out/rated.csv.gz) ]]
+
+    cp -a out before
+    sed -i 100d in/usage.dat
+    CFGPATH=$ROOT/cfg/billing MONTH=2026-03 run -1 dfile_exec -c "$ROOT/cfg/billing/nightly.ctl" -l nightly.log
+    [[ $output == *20000*19999* || $output == *19999*20000* ]]
+    diff -r before out
+}
+
+@test "the vendors example finds the longest prefix in the IEEE's registries" {
+    "$ROOT/cfg/vendors/run" | grep -q 'b8:27:eb:12:34:56  B827EB  *Raspberry Pi'
+    python3 - <<'END'
+import csv, random
+blocks = {}
+for name in "oui", "mam", "oui36":
+    for row in csv.DictReader(open(f"/usr/share/ieee-data/{name}.csv", newline="", encoding="utf-8")):
+        blocks.setdefault(row["Assignment"], row["Organization Name"])
+random.seed(1)
+with open("in.csv", "w") as asked, open("expected", "w", encoding="utf-8") as expected:
+    print("address", file=asked)
+    for prefix in random.sample(sorted(blocks), 3000):
+        digits = (prefix[:random.choice([5, 6, 9, 9])] + f"{random.getrandbits(48):012X}")[:12]
+        found = next((digits[:n] for n in (9, 7, 6) if digits[:n] in blocks), "")
+        address = ":".join(digits[i:i + 2] for i in range(0, 12, 2)).lower()
+        print(address, file=asked)
+        print(address, found, blocks.get(found, ""), sep="|", file=expected)
+END
+    REGISTRY=/usr/share/ieee-data dfile_flow -c "$ROOT/cfg/vendors/vendors.flow" -i in.csv | dcat - | cmp - expected
+    [[ $(awk -F '|' '{ print length($2) }' expected | sort -u | xargs) == '0 6 7 9' ]]
 }
 
 @test "the crontab line runs once each night" {
@@ -78,16 +89,12 @@ SQL
     night() {
         lines '#!/bin/sh' "exec $(command -v date) -d $1 \"\$@\"" >clock/date
         chmod +x clock/date
-        rm -f billing/out/report.csv
-        HOME=$PWD PATH=$PWD/clock:$PATH CFGPATH=$ROOT/cfg/billing RATE_KEY=$(printf '0x7b%06x' $$) \
-            sh -c "${line//\\%/%}"
+        HOME=$PWD PATH=$PWD/clock:$PATH CFGPATH=$ROOT/cfg/billing sh -c "${line//\\%/%}"
     }
-    quietly night 2026-03-01
-    [[ -s billing/out/report.csv ]]
-    night 2026-03-01
-    [[ ! -e billing/out/report.csv ]]
-    quietly night 2026-03-02
-    [[ -s billing/out/report.csv ]]
+    for day in 2026-03-01 2026-03-01 2026-03-02; do
+        quietly night $day
+    done
+    [[ -s billing/out/invoice.csv && $(exec_log billing/nightly.log | grep -c ',bill,.*,START') == 2 ]]
 }
 
 @test "the feeds example takes an upload and two updates to a current table, again and again" {

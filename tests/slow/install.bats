@@ -26,7 +26,7 @@ works() {
     local examples=$1/share/dfile-tools/examples flags
     export PATH=$1/bin:/usr/bin:/bin PKG_CONFIG_LIBDIR=$1/lib/pkgconfig
     "$examples/billing/run" night 2000 >shown
-    grep -q 'FAMILY  VOICE' shown
+    grep -q 'FAMILY  HOME' shown
 
     flags=$(pkg-config --cflags --libs where)
     eval "cc -o column \"\$examples/api/column.c\" $flags"

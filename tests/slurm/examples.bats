@@ -14,12 +14,11 @@ jobs_ended() {
 @test "the billing example gives the same results on the cluster" {
     "$ROOT/cfg/billing/run" here 20000
     cp -R "$ROOT/cfg/billing" billing
-    sed -i -e 's/^( job billing/& ( launcher slurm )/' -e 's/max-processes auto/max-processes 4/' \
-        -e 's/( step 4[0-2][^ ]*/& ( launcher local )/' billing/nightly.ctl
+    sed -i 's/^( job billing/& ( launcher slurm )/' billing/nightly.ctl
     local before
     before=$(jobs_ended)
     billing/run there 20000
-    (($(jobs_ended) - before >= 19))
+    (($(jobs_ended) - before >= 3))
     (($(wc -l <here/out/report.csv) > 1))
     diff -r here/out there/out
 }

@@ -1,0 +1,8 @@
+#!/usr/bin/env bats
+# Seeded random flows of every step, against SQLite. tests/long/flow.bats runs many more.
+load common
+
+@test "random flows agree with SQLite, at any threads and memory" {
+    "$ROOT/tests/oracle/flows.py" 1 60
+    no_temporary_files
+}

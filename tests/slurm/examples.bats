@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2154 # bats sets output
 load cluster
 
 # documented NAME: the block of docs/clusters.md that is marked as this file.
@@ -42,7 +43,7 @@ jobs_ended() {
     }' sources.txt
 
     quietly dfile_exec -c totals.ctl -l totals.log
-    [[ $(find work/usage -type f | wc -l) == 12 && $(find work/owed.pieces -type f | wc -l) == 16 ]]
+    [[ $(find work/usage -type f | wc -l) == 12 && $(find work/owed.split -type f | wc -l) == 16 ]]
     sqlite3 -csv >expected <<'SQL'
 .import in/subscriber.csv subscriber
 .import in/usage.east.csv usage
@@ -53,4 +54,31 @@ FROM usage JOIN subscriber USING (sub) GROUP BY account ORDER BY account;
 SQL
     [[ $(wc -l <expected) == 60 ]]
     tail -qn +2 out/total.*.csv | sort | diff <(tr -d '\r' <expected) -
+}
+
+@test "one flow across both nodes, killed and restarted, gives the invoices of one machine" {
+    "$ROOT/cfg/cluster/run" here 20000
+
+    # This dfile_flow holds each share until all four are running, and dies once in partition 2.
+    mkdir wrapper
+    script wrapper/dfile_flow <<'SH'
+case $* in
+*split.flow*)
+    echo "$SLURMD_NODENAME" >"node.${4#*=}"
+    timeout 30 sh -c 'until [ "$(ls node.* | wc -l)" = 4 ]; do sleep 0.05; done' || exit ;;
+*%p=2) mkdir killed 2>/dev/null && kill -KILL $$ ;;
+esac
+PATH=${PATH#*:} exec dfile_flow "$@"
+SH
+    PATH=$PWD/wrapper:$PATH run -1 in_allocation "$ROOT/cfg/cluster/run" there 20000
+    [[ $output == *"step bill, partition '2' was killed by signal 9"* ]]
+    holds <(sort there/node.*) n1 n1 n2 n2
+
+    quietly in_allocation "$ROOT/cfg/cluster/run" there
+    exec_log --check there/nightly.log
+    (($(wc -l <here/out/invoice.2.csv) > 1))
+    diff -r here/out there/out
+    [[ $(exec_log there/nightly.log | grep -c ',START,') == 11 ]]
+    [[ $(exec_log -s there/nightly.log | awk '$2 == "split_usage" && $8 == "usage" { print $4 }') == 20000 ]]
+    no_records
 }

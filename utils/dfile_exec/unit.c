@@ -210,12 +210,14 @@ static int fail_with_message(const unit_t *unit)
                      pointed ? "; see " : "", pointed ? stderr_file : "");
 }
 
-/* A success counts only if the unit's files are there and, with a log, on disk. */
+/* A success counts only if the unit's files are there and, with a log, on disk. Syncing here would
+ * do nothing for files that another machine wrote. */
 static int confirm_success(unit_t *unit, bool logged)
 {
-    if (logged && unit->record == NULL && launch_sync_output(&unit->command) < 0)
+    const bool sync = logged && unit->record == NULL;
+    if (sync && launch_sync_output(&unit->command) < 0)
         return -1;
-    return fingerprint_end(&unit->fingerprint, &unit->declaration, logged);
+    return fingerprint_end(&unit->fingerprint, &unit->declaration, sync);
 }
 
 static void log_end(const unit_t *unit, history_t *history)

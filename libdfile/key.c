@@ -93,12 +93,14 @@ void dfile_key_free(dfile_key_t *key)
     *key = (dfile_key_t){0};
 }
 
-bool dfile_numbers_equal(tbox_slice_t a, char a_point, tbox_slice_t b, char b_point)
+bool dfile_key_starts(const dfile_key_t *key, const dfile_key_t *start)
 {
-    tbox_decimal_t left, right;
-    tbox_reading_t reading = tbox_decimal_parse_padded(a, a_point, &left);
-    return reading == tbox_decimal_parse_padded(b, b_point, &right) &&
-           (reading != TBOX_NUMBER || tbox_decimal_compare(left, right) == 0);
+    for (size_t i = 0; i < start->count; i++)
+        if (i == key->count || key->parts[i].field != start->parts[i].field ||
+            key->parts[i].descending != start->parts[i].descending ||
+            key->parts[i].method != start->parts[i].method)
+            return false;
+    return true;
 }
 
 __attribute__((cold)) static char *put_escaped(char *to, tbox_slice_t value)

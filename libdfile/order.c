@@ -1,4 +1,4 @@
-#include "order.h"
+#include "dfile/order.h"
 
 size_t dfile_keys_first_disorder(const dfile_keys_t *keys, size_t count)
 {
@@ -26,15 +26,16 @@ void dfile_explain_disorder(const dfile_key_t *key, dfile_record_t record, const
     tbox_buffer_free(&spelling);
 }
 
-int dfile_order_check(dfile_order_t *order, const dfile_key_t *key, const dfile_block_t *block)
+int dfile_order_check(dfile_order_t *order, const dfile_key_t *key, const dfile_batch_t *batch,
+                      size_t *position)
 {
-    const dfile_batch_t *batch = &block->batch;
-    size_t position = block->first_disorder;
+    if (batch->count == 0)
+        return 0;
     if (tbox_slice_compare(tbox_buffer_slice(&order->last_key), dfile_keys_at(&batch->keys, 0)) > 0)
-        position = 0;
-    if (position < batch->count) {
-        dfile_explain_disorder(key, dfile_batch_record(batch, position), order->alternative);
-        return dfile_fail_at(batch, position, NULL);
+        *position = 0;
+    if (*position < batch->count) {
+        dfile_explain_disorder(key, dfile_batch_record(batch, *position), order->alternative);
+        return 1;
     }
     order->last_key.size = 0;
     return tbox_buffer_add(&order->last_key, dfile_keys_at(&batch->keys, batch->count - 1));

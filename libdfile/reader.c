@@ -8,8 +8,9 @@
 
 #include <assert.h>
 
+#include "block.h"
+#include "dfile/order.h"
 #include "multifile.h"
-#include "order.h"
 #include "tbox/text.h"
 
 enum {
@@ -184,7 +185,9 @@ static int check_order(void *context, void *item, unsigned worker)
     (void)worker;
     dfile_reader_t *reader = context;
     const dfile_block_t *block = item;
-    return block->batch.count > 0 ? dfile_order_check(&reader->order, reader->key, block) : 0;
+    size_t position = block->first_disorder;
+    const int status = dfile_order_check(&reader->order, reader->key, &block->batch, &position);
+    return status > 0 ? dfile_fail_at(&block->batch, position, NULL) : status;
 }
 
 static int run_callers_stage(void *context, void *item, unsigned worker)

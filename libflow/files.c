@@ -265,6 +265,11 @@ flow_opened_t *flow_find_output(const flow_run_t *run, const dfile_writer_t *wri
     return run->opened[index];
 }
 
+bool flow_output_is_natural(const flow_run_t *run, const dfile_writer_t *writer)
+{
+    return flow_find_output(run, writer)->entry->layout == NULL;
+}
+
 tbox_outfile_t *flow_open_file(flow_run_t *run, const char *path)
 {
     if (TBOX_RESERVE(run->files, run->file_capacity, run->file_count + 1) < 0)

@@ -184,21 +184,11 @@ void flow_doubt_order(const dfile_key_t *key, const dfile_frame_t *frame, atomic
     }
 }
 
-static bool same_parts(const dfile_key_t *a, const dfile_key_t *b)
-{
-    for (size_t i = 0; i < tbox_min(a->count, b->count); i++)
-        if (a->parts[i].field != b->parts[i].field ||
-            a->parts[i].descending != b->parts[i].descending ||
-            a->parts[i].method != b->parts[i].method)
-            return false;
-    return a->count == b->count;
-}
-
 const dfile_keys_t *flow_keys(const flow_step_t *step, flow_work_t *work, const dfile_key_t *key,
                               dfile_keys_t *own)
 {
     const dfile_key_t *order = flow_input(step, work->input)->order;
-    if (order != NULL && same_parts(order, key))
+    if (order != NULL && order->count == key->count && dfile_key_starts(order, key))
         return &work->frame.origin->records->keys;
     return dfile_key_encode_frame(key, &work->frame, own) == 0 ? own : NULL;
 }

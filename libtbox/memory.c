@@ -30,6 +30,13 @@ static size_t round_up(size_t size, size_t step)
     return (size + step - 1) / step * step;
 }
 
+int tbox_refuse_memory(const char *what, size_t limit, const char *remedy)
+{
+    const bool small = limit < 10 << 20;
+    return tbox_fail("%s does not fit in %zu %s of memory; %s", what, limit >> (small ? 10 : 20),
+                     small ? "KiB" : "MiB", remedy);
+}
+
 void *tbox_new(size_t count, size_t size)
 {
     void *memory = calloc(tbox_max(count, 1), tbox_max(size, 1));

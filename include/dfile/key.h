@@ -40,29 +40,14 @@ int dfile_key_spell(const dfile_key_t *key, tbox_buffer_t *text);
 /* For the same key in two dfiles: a part that goes by number in one does so in both. */
 void dfile_key_agree(dfile_key_t *a, dfile_key_t *b);
 
+/* Whether the first parts of a key are those of another, in the same layout. */
+bool dfile_key_starts(const dfile_key_t *key, const dfile_key_t *start);
+
 void dfile_key_free(dfile_key_t *key);
 
 static inline char dfile_key_point(const dfile_key_t *key, size_t part)
 {
     return key->layout->types[key->parts[part].field].point;
-}
-
-bool dfile_numbers_equal(tbox_slice_t a, char a_point, tbox_slice_t b, char b_point);
-
-/* Whether two records' keys, both known to encode, would be the same bytes. */
-static inline bool dfile_key_equal(const dfile_key_t *a_key, dfile_record_t a,
-                                   const dfile_key_t *b_key, dfile_record_t b)
-{
-    for (size_t i = 0; i < a_key->count; i++) {
-        tbox_slice_t left = dfile_record_value(a, a_key->parts[i].field);
-        tbox_slice_t right = dfile_record_value(b, b_key->parts[i].field);
-        if (a_key->parts[i].method == DFILE_BY_NUMBER
-                ? !dfile_numbers_equal(left, dfile_key_point(a_key, i), right,
-                                       dfile_key_point(b_key, i))
-                : !tbox_padded_equal(left, right))
-            return false;
-    }
-    return true;
 }
 
 /* Both encode the key of each selected record, and may run on many threads at once. A record whose

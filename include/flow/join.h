@@ -36,6 +36,7 @@ typedef struct {
 
     const flow_choice_t *copies; /* fields of the join side, under names that the input lacks */
     size_t copy_count;
+    bool copies_rest;   /* they were not named one by one */
     const char *status; /* names one more field, for + if there is a match, or else -; or NULL */
     bool adds_nothing;  /* the output has only the input's fields; the others are for `match` */
 

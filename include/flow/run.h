@@ -114,6 +114,9 @@ size_t flow_most_open_files(void);
 dfile_writer_t *flow_open_output(flow_run_t *run, const flow_dfile_t *dfile,
                                  const dfile_layout_t *natural);
 
+/* Whether it has no layout of its own, and so has taken that one. */
+bool flow_output_is_natural(const flow_run_t *run, const dfile_writer_t *writer);
+
 /* A plain file that is published with the dfiles, after them. */
 tbox_outfile_t *flow_open_file(flow_run_t *run, const char *path);
 

@@ -12,6 +12,9 @@ void *tbox_new(size_t count, size_t size); /* zeroed */
 char *tbox_string(tbox_slice_t text);
 char *tbox_format(const char *format, ...) TBOX_PRINTF(1);
 
+/* Fails with "WHAT does not fit in N MiB of memory; REMEDY". */
+int tbox_refuse_memory(const char *what, size_t limit, const char *remedy);
+
 /* Makes room for `count` elements in a growing array: TBOX_RESERVE(items, capacity, count + 1).
  * New elements are not zeroed. On failure the array is as it was. */
 #define TBOX_RESERVE(array, capacity, count) \

@@ -85,6 +85,7 @@ static void use_side(const join_t *join, flow_stream_t *side)
     mark_key(side->used, plan->bounds[1]);
     for (size_t i = 0; i < join->used_count; i++)
         side->used[plan->copies[join->used_copies[i]].field] = true;
+    side->rest_used |= plan->copies_rest && join->step->output.rest_used;
     side->place_used |= plan->choice == FLOW_ONLY_MATCH ||
                         (plan->mode == FLOW_FULL && join->step->output.place_used);
 }

@@ -95,8 +95,7 @@ static int probe_section(const search_t *search, worker_t *worker, size_t sectio
         return -1;
     const tbox_slice_t bytes = {worker->probes.data, size};
     size_t count = 0;
-    FOR_EACH_ENTRY(entry, bytes)
-    {
+    FOR_EACH_ENTRY (entry, bytes) {
         const tbox_slice_t value = {tbox_entry_value(entry), entry->value_size};
         memcpy(&worker->numbers[count], value.data, sizeof(uint64_t));
         if (put_key(&worker->keys.own, count, tbox_entry_key(entry)) < 0 ||
@@ -127,8 +126,8 @@ static int load_chunk(const search_t *search, index_t *index, partition_range_t 
         if (room == NULL || flow_partitions_read(side, (*section)++, range, room) < 0)
             return -1;
         const tbox_slice_t bytes = {room, size};
-        FOR_EACH_ENTRY(entry, bytes)
-        entries->count++;
+        FOR_EACH_ENTRY (entry, bytes)
+            entries->count++;
     }
     return flow_index_build(index, 1);
 }

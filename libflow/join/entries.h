@@ -27,9 +27,9 @@ int flow_join_side_entries(const join_t *join, dfile_frame_t *frame, const join_
 int flow_join_input_entries(const join_t *join, size_t count, const join_keys_t *keys,
                             uint64_t number, tbox_buffer_t *bytes);
 
-static inline const char *entry_record(const tbox_entry_t *entry, bool stays_put)
+static inline const char *value_record(const void *value, bool stays_put)
 {
-    const char *record = (const char *)tbox_entry_value(entry) + sizeof(uint64_t);
+    const char *record = (const char *)value + sizeof(uint64_t);
     if (stays_put)
         memcpy(&record, record, sizeof record);
     return record;

@@ -11,7 +11,7 @@
 #include "bounds.h"
 
 /* Keys are hashed and their memory asked for so many at a time, before any is looked at. */
-enum { STRIP_LENGTH = 64 };
+enum { STRIP_LENGTH = 64, PROBE_LENGTH = 512 };
 
 /* It is set in the link of an entry that lost. */
 enum { LOST = 1 };
@@ -66,7 +66,7 @@ static int list_chain(const join_t *join, const tbox_entry_t *winner, records_t 
     records->count = 0;
     const tbox_entry_t *entry = *link_of(winner) != NULL ? (void *)*link_of(winner) : winner;
     for (;; entry = (void *)(*link_of(entry) - LOST)) {
-        if (records_add(records, entry_record(entry, join->stays_put)) < 0)
+        if (records_add(records, value_record(tbox_entry_value(entry), join->stays_put)) < 0)
             return -1;
         if (entry == winner)
             break;
@@ -110,8 +110,7 @@ static int arrange_section(void *context, size_t section, unsigned worker)
     tbox_arena_t *arena = &index->arenas[section];
     records_t records = {0};
     int status = 0;
-    FOR_EACH_ENTRY(entry, bytes)
-    {
+    FOR_EACH_ENTRY (entry, bytes) {
         const char *link = *link_of(entry);
         if (((uintptr_t)link & LOST) != 0 || (link == NULL && !searches))
             continue;
@@ -144,21 +143,18 @@ int flow_index_build(index_t *index, unsigned threads)
 }
 
 static inline void probe_strip(const tbox_table_t *table, const dfile_keys_t *keys, size_t first,
-                               size_t count, const tbox_entry_t *found[])
+                               size_t count, char *const *found[])
 {
-    enum { FITS_IN_CACHE = 512 << 10 };
-    uint64_t hashes[STRIP_LENGTH];
-    for (size_t i = 0; i < count; i++) {
-        hashes[i] = tbox_hash(table->seed, dfile_keys_at(keys, first + i));
-        tbox_table_prefetch_slot(table, hashes[i]);
-    }
-    for (size_t i = 0; i < count && table->entries_size > FITS_IN_CACHE; i++)
-        tbox_table_prefetch_entry(table, hashes[i]);
+    uint64_t hashes[PROBE_LENGTH];
+    size_t offsets[PROBE_LENGTH];
+    const tbox_probes_t probes = {keys->bytes.data, keys->offsets + first, hashes, .count = count};
+    tbox_hash_all(&probes, hashes);
+    tbox_table_find_all(table, &probes, offsets);
     for (size_t i = 0; i < count; i++)
-        found[i] = tbox_table_find(table, dfile_keys_at(keys, first + i), hashes[i]);
+        found[i] = offsets[i] != TBOX_ABSENT ? (char **)(table->entries.data + offsets[i]) : NULL;
 }
 
-static inline void take_equal(const join_t *join, const tbox_entry_t *const found[], size_t count,
+static inline void take_equal(const join_t *join, char *const *const found[], size_t count,
                               round_t *round)
 {
     const bool stays_put = join->stays_put;
@@ -166,22 +162,22 @@ static inline void take_equal(const join_t *join, const tbox_entry_t *const foun
     for (size_t i = 0; i < count; i++) {
         if (found[i] == NULL)
             matches[i] = (matches_t){0};
-        else if (*link_of(found[i]) != NULL)
-            matches[i] = *(const matches_t *)*link_of(found[i]);
+        else if (*found[i] != NULL)
+            matches[i] = *(const matches_t *)*found[i];
         else
-            matches[i] = (matches_t){entry_record(found[i], stays_put), NULL};
+            matches[i] = (matches_t){value_record(found[i], stays_put), NULL};
         if (stays_put)
             __builtin_prefetch(matches[i].first);
     }
     round->end += count;
 }
 
-static int take_searched(const join_t *join, const tbox_entry_t *const found[], size_t count,
+static int take_searched(const join_t *join, char *const *const found[], size_t count,
                          const dfile_keys_t *sought, round_t *round, records_t *spare)
 {
     for (size_t i = 0; i < count && round->taken < ROUND_SIZE; i++) {
         const tbox_slice_t value = dfile_keys_at(sought, round->end);
-        const bounds_t *bounds = found[i] != NULL ? (const bounds_t *)*link_of(found[i]) : NULL;
+        const bounds_t *bounds = found[i] != NULL ? (const bounds_t *)*found[i] : NULL;
         if (bounds == NULL)
             round->matches[round->end++] = (matches_t){0};
         else if (seeks_nearest(&join->plan))
@@ -199,8 +195,9 @@ int flow_index_find(const index_t *index, const join_keys_t *keys, size_t count,
     const tbox_table_t table = index->entries.table;
     const dfile_keys_t own_keys = *keys->keys;
     while (round->end < count && round->taken < ROUND_SIZE) {
-        const tbox_entry_t *found[STRIP_LENGTH];
-        const size_t length = tbox_min(count - round->end, STRIP_LENGTH);
+        char *const *found[PROBE_LENGTH]; /* each key's link, which starts its value */
+        ;
+        const size_t length = tbox_min(count - round->end, PROBE_LENGTH);
         probe_strip(&table, &own_keys, round->end, length, found);
         if (index->join->plan.search == FLOW_NO_SEARCH)
             take_equal(index->join, found, length, round);

@@ -129,6 +129,7 @@ static int fail_for_clash(const sexpr_t *node, const char *name, const char *old
 static int copy_all(const sexpr_t *join, flow_choice_t copies[], flow_join_t *plan)
 {
     const dfile_key_t *key = plan->side_key;
+    plan->copies_rest = !plan->adds_nothing;
     for (size_t i = 0; i < key->count; i++)
         copies[key->parts[i].field].field = SIZE_MAX;
     for (size_t field = 0; field < key->layout->count; field++) {

@@ -39,8 +39,7 @@ static int write_section(void *context, size_t index, unsigned worker)
         return -1;
 
     uint16_t *partition = sorting->partitions;
-    FOR_EACH_ENTRY(entry, bytes)
-    {
+    FOR_EACH_ENTRY (entry, bytes) {
         *partition =
             (uint16_t)flow_partition_of(tbox_hash(seed, tbox_entry_key(entry)), partitions->count);
         offsets[*partition++ + 2] += (uint32_t)tbox_entry_span(entry->key_size, entry->value_size);
@@ -48,8 +47,7 @@ static int write_section(void *context, size_t index, unsigned worker)
     for (size_t i = 2; i <= partitions->count; i++)
         offsets[i] += offsets[i - 1];
     partition = sorting->partitions;
-    FOR_EACH_ENTRY(entry, bytes)
-    {
+    FOR_EACH_ENTRY (entry, bytes) {
         const size_t span = tbox_entry_span(entry->key_size, entry->value_size);
         uint32_t *offset = &offsets[*partition++ + 1];
         memcpy(sorting->bytes.data + *offset, entry, span);

@@ -59,7 +59,21 @@ gives() {
 
 @test "a copied field wins over the input's, even when there is no match" {
     lines k,v b,new >table.csv
-    gives '-k k -f v -m O' k,v , a, b,new b,new d,
+    gives '-k k -f v=v -m O' k,v , a, b,new b,new d,
+    run dfile_join -k k -f k,v -m O -i in.csv -j table.csv -o out.csv
+    [[ $status == 0 && $output == *"warning: the field 'v' of table.csv replaces that of in.csv"*other_v=v* ]]
+    holds out.csv k,v , , b,new b,new ,
+    plain same k v
+    quietly dfile_join -k k -f v -i in.csv -j table.csv -o same
+}
+
+@test "the short forms, and a full join" {
+    lines 'id,w,a=b,"c,d"' 1,one,x,y 02,two,, 4,four,, >table.csv
+    lines k,v 2,b 3,c >in.csv
+    gives '-k k=id.n -f *' 'k,v,w,a=b,"c,d"' 2,b,two,,
+    gives '-k k.n=id -f word=w,a=b,c\,d -m F -s found' 'k,v,word,a=b,"c,d",found' 2,b,two,,,+ 3,c,,,,- 1,,one,x,y,- 4,,four,,,-
+    fails 'suffixes in the key * disagree' dfile_join -k k.n=id.h -i in.csv -j table.csv
+    fails "unknown field 'ww'" dfile_join -k k=id -f x=ww -i in.csv -j table.csv
 }
 
 @test "values with NUL bytes" {
@@ -79,12 +93,11 @@ gives() {
     holds out.csv old
 }
 
-@test "a join that cannot fit says so, and names the remedy" {
+@test "a merge whose group cannot fit says so, and -H spills" {
     { echo k,w; seq -f b,%0100.0f 5000; } >big.csv
-    fails 'big.csv does not fit in 100 KiB of memory; raise --memory, or sort' \
-        dfile_join -H --memory 100K -k k -f w -i in.csv -j big.csv -o out.csv
     fails 'big.csv: record *this key does not fit*make this dfile the input' \
         dfile_join --memory 100K -k k -f w -i in.csv -j big.csv -o out.csv
+    dfile_join -H --memory 100K -k k -f w -i in.csv -j big.csv | cmp - <(dfile_join -k k -f w -j big.csv <in.csv)
 }
 
 @test "very many matches come out whole and in order" {

@@ -15,13 +15,13 @@ void fuzz_one(tbox_slice_t input)
     if (status < 0)
         fuzz_check_reason();
     for (size_t i = 0, place = 0; status == 0 && i < cache.count; i++) {
-        dfile_record_t record = shelf_record(cache.records, place);
+        dfile_record_t record = flow_flat_record(cache.records + place);
         for (size_t field = 0; field < cache.layout->count; field++) {
             tbox_slice_t value = dfile_record_value(record, field);
             require(value.data > bytes && value.data < bytes + input.size);
             require(value.size < (size_t)(bytes + input.size - value.data));
         }
-        place += shelf_record_size(record, cache.layout->count);
+        place += flow_flat_size(record.text, cache.layout->count);
     }
     cache_close(&cache);
     free(bytes);

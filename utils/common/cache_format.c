@@ -34,10 +34,11 @@ static int add_types(const dfile_layout_t *layout, tbox_buffer_t *bytes)
     return 0;
 }
 
-int cache_make_header(const dfile_layout_t *layout, const shelf_t *shelf, tbox_buffer_t *bytes)
+int cache_make_header(const cache_contents_t *contents, tbox_buffer_t *bytes)
 {
-    header_t header = {.records_size = shelf->size,
-                       .record_count = shelf->count,
+    const dfile_layout_t *layout = contents->layout;
+    header_t header = {.records_size = contents->size,
+                       .record_count = contents->count,
                        .field_count = (uint32_t)layout->count,
                        .point = (uint32_t)tbox_decimal_mark(layout->point) |
                                 (layout->point & TBOX_ACCOUNTING ? ACCOUNTING : 0)};
@@ -98,11 +99,11 @@ static bool records_are_sound(const cache_t *cache)
     for (size_t i = 0; i < cache->count; i++) {
         if (cache->size - place < offsets_size)
             return false;
-        dfile_record_t record = shelf_record(cache->records, place);
+        dfile_record_t record = flow_flat_record(cache->records + place);
         bool rising = record.starts[0] == offsets_size;
         for (size_t field = 0; field < field_count; field++)
             rising &= record.starts[field] < record.starts[field + 1];
-        place += shelf_record_size(record, field_count);
+        place += flow_flat_size(record.text, field_count);
         if (!rising || place > cache->size)
             return false;
     }

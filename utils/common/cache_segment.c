@@ -14,7 +14,8 @@ enum {
     COMPLETE_MODE = 0440,
     WRITABLE_BY_OTHERS = 0022,
     PAUSE_MS = 2,
-    ATTACH_PAUSES = 100, /* a maker attaches its segment within so many */
+    MOVED_AT_ONCE = 8 << 20, /* to huge pages, whose size divides it */
+    ATTACH_PAUSES = 100,     /* a maker attaches its segment within so many */
 };
 
 typedef struct {
@@ -152,45 +153,75 @@ static int create(key_t key, size_t size)
     return id;
 }
 
-static int fill(int id, size_t size, tbox_slice_t header, const shelf_t *shelf)
+typedef struct {
+    tbox_slice_t header;
+    const cache_contents_t *contents;
+    unsigned threads;
+    char *bytes;
+    size_t size;
+} filling_t;
+
+static int copy_chunk(void *context, size_t index, unsigned worker)
 {
-    char *bytes = attach(id, size, 0);
-    if (bytes == NULL)
+    (void)worker;
+    const filling_t *filling = context;
+    const cache_chunk_t *chunk = &filling->contents->chunks[index];
+    memcpy(filling->bytes + filling->header.size + chunk->offset, chunk->region.data, chunk->size);
+    return 0;
+}
+
+static int move_to_huge_pages(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    const filling_t *filling = context;
+    const size_t start = index * MOVED_AT_ONCE;
+    tbox_move_to_huge_pages(filling->bytes + start, tbox_min(filling->size - start, MOVED_AT_ONCE));
+    return 0;
+}
+
+static int fill(int id, filling_t *filling)
+{
+    if ((filling->bytes = attach(id, filling->size, 0)) == NULL)
         return -1;
-    memcpy(bytes, header.data, header.size);
-    memcpy(bytes + header.size, shelf->region.data, shelf->size);
-    tbox_move_to_huge_pages(bytes, size);
+    memcpy(filling->bytes, filling->header.data, filling->header.size);
     struct shmid_ds complete = {
         .shm_perm = {.uid = geteuid(), .gid = getegid(), .mode = COMPLETE_MODE}};
-    int status = shmctl(id, IPC_SET, &complete) < 0 ? tbox_fail_errno("cannot set the mode") : 0;
-    shmdt(bytes);
+    int status =
+        tbox_parallel_for(filling->contents->chunk_count, filling->threads, copy_chunk, filling);
+    if (status == 0)
+        status = tbox_parallel_for(filling->size / MOVED_AT_ONCE + 1, filling->threads,
+                                   move_to_huge_pages, filling);
+    if (status == 0 && shmctl(id, IPC_SET, &complete) < 0)
+        status = tbox_fail_errno("cannot set the mode");
+    shmdt(filling->bytes);
     return status;
 }
 
 /* The old segment goes only once a trial has shown that the system allows one of the new size. */
-static int replace_segment(key_t key, const segment_t *old, tbox_slice_t header,
-                           const shelf_t *shelf)
+static int replace_segment(key_t key, const segment_t *old, filling_t *filling)
 {
-    size_t size = header.size + shelf->size + TBOX_PADDING;
+    const size_t size = filling->size =
+        filling->header.size + filling->contents->size + TBOX_PADDING;
     int id = old->id >= 0 ? create(IPC_PRIVATE, size) : 0;
     if (id < 0 || (old->id >= 0 && (discard(id) < 0 || discard(old->id) < 0)) ||
         (id = create(key, size)) < 0)
         return -1;
-    if (fill(id, size, header, shelf) == 0)
+    if (fill(id, filling) == 0)
         return 0;
     shmctl(id, IPC_RMID, NULL);
     return -1;
 }
 
-int cache_publish(key_t key, bool replace, const dfile_layout_t *layout, const shelf_t *shelf)
+int cache_publish(key_t key, bool replace, const cache_contents_t *contents, unsigned threads)
 {
     tbox_buffer_t header = {0};
     segment_t old;
     int status =
-        cache_make_header(layout, shelf, &header) < 0 ? -1 : find_replaceable(key, replace, &old);
+        cache_make_header(contents, &header) < 0 ? -1 : find_replaceable(key, replace, &old);
     if (status == 0) {
         tbox_tempfiles_hold(); /* and so the signals that end the program */
-        status = replace_segment(key, &old, tbox_buffer_slice(&header), shelf);
+        status = replace_segment(
+            key, &old, &(filling_t){tbox_buffer_slice(&header), contents, .threads = threads});
         tbox_tempfiles_release();
     }
     tbox_buffer_free(&header);

@@ -1,5 +1,6 @@
 /* dfile_cache_create: loads a dfile into shared memory, for dfile_join. */
 #include "cache.h"
+#include "front.h"
 #include "tbox/machine.h"
 
 static const tool_option_t options[] = {
@@ -45,25 +46,20 @@ int main(int argc, char *argv[])
     }
 
     const bool replace = tool_given('r');
-    const job_dfile_t from =
-        job_dfile(tool_required('i'), tool_argument(tool_given('y') ? 'y' : 'x'));
+    flow_run_t *run = front_start();
+    const flow_dfile_t from =
+        front_dfile(tool_required('i'), tool_argument(tool_given('y') ? 'y' : 'x'));
     tool_check(cache_check_free(ipc_key, replace));
-    job_input_t *input = job_open_input(&from);
-    dfile_key_t key = {.layout = input->layout};
-    if (tool_given('k')) {
-        tool_check(dfile_key_parse(&key, tool_argument('k')));
-        dfile_reader_require_order(input->reader, &key, NULL);
-    }
+    flow_input_t *input = front_open_input(&from);
+    if (tool_given('k'))
+        input->order = front_key(input->layout, tool_argument('k'));
 
     /* The records are held twice while the segment is filled. */
-    shelf_t shelf = {0};
-    for (size_t field = 0; field < input->layout->count; field++)
-        shelf_keep_field(&shelf, field);
-    shelf_load(&shelf, input, tbox_memory_size() / 2, 0, "use a merge join, which needs no cache");
-    job_publish();
-    tool_check(cache_publish(ipc_key, replace, input->layout, &shelf));
-
-    shelf_free(&shelf);
-    dfile_key_free(&key);
-    return job_finish();
+    cache_contents_t contents;
+    tool_check(cache_collect(flow_read(run, input), tbox_memory_size() / 2, &contents));
+    tool_check(flow_execute(run));
+    tool_check(flow_publish(run));
+    tool_check(cache_publish(ipc_key, replace, &contents, flow_threads(run)));
+    cache_contents_free(&contents);
+    return front_finish();
 }

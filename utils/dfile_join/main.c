@@ -1,17 +1,17 @@
 /* dfile_join: joins a dfile to others, by merging, by hash, or through shared memory. */
-#include "run.h"
+#include "output.h"
 
 static const tool_option_t options[] = {
-    {'k', "key", "FIELDS", "the key, in both dfiles: FIELD[.a|.d][.a|.n|.h],...", false},
-    {'i', "input", "DFILE", "the input", false},
+    {'k', "key", "FIELDS", "the key: FIELD[.a|.d][.a|.n|.h] or INPUT=JOIN,...", false},
+    {'i', "input", "DFILE", "the input (default -)", false},
     {'j', "join", "DFILE", "the dfile to look its records up in", false},
-    {'o', "output", "DFILE", "the output", false},
-    {'f', "copy", "FIELDS", "the fields to copy from a matching record", false},
-    {'m', "mode", "I|O|A", "keep the matched (inner), all (outer) or the unmatched (anti)", false},
+    {'o', "output", "DFILE", "the output (default -)", false},
+    {'f', "copy", "FIELDS", "what to copy from a match: FIELD, NEW=OLD or *,...", false},
+    {'m', "mode", "I|O|A|F", "inner, outer (left), anti, or full", false},
     {'s', "status", "FIELD", "an output field for + (matched) or -", false},
     {'u', "unique", "F|L", "use only the first or the last match", false},
     {'y', "join-filter", "FILTER", "use only the join records that pass", false},
-    {'H', "hash", NULL, "load the join dfile into memory; neither need be sorted", false},
+    {'H', "hash", NULL, "join by hash; neither dfile need be sorted", false},
     {'a', "ipc-key", "KEY", "use the cache of this key; the input need not be sorted", false},
     {'c', "control", "FILE", "take the input, joins and output from a control file", false},
     {0},
@@ -19,7 +19,7 @@ static const tool_option_t options[] = {
 
 static const tool_t tool = {
     .name = "dfile_join",
-    .usage = "[-H | -a KEY] [OPTION...] -k FIELDS -i DFILE -j DFILE [-f FIELDS] -o DFILE\n"
+    .usage = "[-H | -a KEY] [OPTION...] -k FIELDS [-i DFILE] -j DFILE [-f FIELDS] [-o DFILE]\n"
              "[OPTION...] -c FILE",
     .summary = "Join each input record to those with the same key in another dfile. Without -H or\n"
                "-a, both must be in key order. The output keeps the input's order.",
@@ -42,17 +42,16 @@ static void read_join_option(join_request_t *join, int option)
     switch (option) {
     case 'k':
     case 'f':
-        tool_check(tbox_strings_split(option == 'k' ? &join->keys : &join->copies,
-                                      tbox_slice_of(optarg), ','));
+        tool_check(dfile_split_fields(option == 'k' ? &join->keys : &join->copies, optarg));
         break;
     case 'm':
-        join->kind = (kind_t)tool_letter_argument(option, "IOA");
+        join->mode = (flow_join_mode_t)tool_letter_argument(option, "IOAF");
         break;
     case 's':
         join->status_field = optarg;
         break;
     case 'u':
-        join->choice = (choice_t)(FIRST_MATCH + tool_letter_argument(option, "FL"));
+        join->choice = (flow_join_choice_t)(FLOW_FIRST_MATCH + tool_letter_argument(option, "FL"));
         break;
     case 'H':
     case 'a':
@@ -60,7 +59,7 @@ static void read_join_option(join_request_t *join, int option)
     }
 }
 
-static void read_options(request_t *request)
+static flow_run_t *read_options(request_t *request)
 {
     *request =
         (request_t){.joins = tool_need(tbox_new(1, sizeof *request->joins)), .join_count = 1};
@@ -68,6 +67,7 @@ static void read_options(request_t *request)
     for (int option; (option = tool_next_option()) != -1;)
         if (option != 'c' && option != 'y')
             read_join_option(request->joins, last_join_option = option);
+    flow_run_t *run = front_start();
     const char *control = tool_argument('c'), *join_filter = tool_argument('y');
     if (control != NULL) {
         if (last_join_option != 0)
@@ -75,34 +75,26 @@ static void read_options(request_t *request)
                       last_join_option);
         request_free(request);
         request_read_control(request, control, join_filter);
-        return;
+        return run;
     }
 
     join_request_t *join = request->joins;
     tool_required('k');
-    request->input = job_dfile(tool_required('i'), tool_settings.input_filter);
-    request->output = job_dfile(tool_required('o'), tool_settings.output_filter);
-    join->dfile =
-        job_dfile(join->method == BY_CACHE ? tool_argument('j') : tool_required('j'), join_filter);
+    request->input = front_input();
+    request->output = front_output();
+    join->dfile = front_dfile(join->method == BY_CACHE ? tool_argument('j') : tool_required('j'),
+                              join_filter);
+    return run;
 }
 
 int main(int argc, char *argv[])
 {
     request_t request;
-    plan_t plan;
     tool_start(&tool, argc, argv);
-    read_options(&request);
-    plan_make(&plan, &request);
-
-    size_t memory = tool_memory();
-    for (size_t i = 0; i < plan.join_count; i++)
-        join_start(&plan.joins[i], &memory);
-    run_joins(&plan);
-    for (size_t i = 0; i < plan.join_count; i++)
-        join_finish(&plan.joins[i]);
-
-    int status = job_finish();
-    plan_free(&plan);
+    flow_run_t *run = read_options(&request);
+    flow_input_t *input = front_open_input(&request.input);
+    join_t *joins = joins_open(run, &request, input);
+    output_plan(&request, joins, front_need(flow_read(run, input)));
     request_free(&request);
-    return status;
+    return front_finish();
 }

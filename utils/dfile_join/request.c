@@ -74,7 +74,7 @@ static void read_manner(const sexpr_t *dfile, join_request_t *join)
 
     int index = 0;
     const sexpr_t *clause = choose_clause(dfile, kinds, &index);
-    join->kind = (kind_t)index;
+    join->mode = (flow_join_mode_t)index;
     if (clause != NULL && clause->count > 1) {
         tool_check(sexpr_check_clauses(clause, 1, kind_rules));
         join->status_field = clause->items[1].items[1].text;
@@ -85,7 +85,8 @@ static void read_manner(const sexpr_t *dfile, join_request_t *join)
             tool_check(sexpr_fail_within(clause));
     }
     if ((clause = sexpr_clause(dfile, "unique-join")) != NULL)
-        join->choice = FIRST_MATCH + tool_check(sexpr_choose(&clause->items[1], "choice", choices));
+        join->choice =
+            FLOW_FIRST_MATCH + tool_check(sexpr_choose(&clause->items[1], "choice", choices));
 }
 
 static void read_join(const sexpr_t *dfile, const char *filter, join_request_t *join)
@@ -100,11 +101,11 @@ static void read_join(const sexpr_t *dfile, const char *filter, join_request_t *
         {"hash-join", "", 0, 0, 0},
         {"ipc-key", "KEY", 1, 1, SEXPR_ATOMS},
         MAP_RULE,
-        JOB_TAG_RULE,
-        JOB_WHERE_RULE,
+        FLOW_TAG_RULE,
+        FLOW_WHERE_RULE,
         {0},
     };
-    join->dfile = job_dfile_clause(dfile, rules, filter);
+    join->dfile = front_dfile_clause(dfile, rules, filter);
     read_fields(sexpr_clause(dfile, "key-fields"), &join->keys);
     read_fields(sexpr_clause(dfile, "copy-fields"), &join->copies);
     if (join->keys.count == 0)
@@ -121,22 +122,22 @@ void request_read_control(request_t *request, const char *path, const char *join
         {"output", "( dfile NAME )", 1, 1, SEXPR_REQUIRED},
         {0},
     };
-    static const sexpr_rule_t input_rules[] = {MAP_RULE, JOB_TAG_RULE, JOB_WHERE_RULE, {0}};
+    static const sexpr_rule_t input_rules[] = {MAP_RULE, FLOW_TAG_RULE, FLOW_WHERE_RULE, {0}};
     static const sexpr_rule_t output_rules[] = {
-        JOB_TAG_RULE, JOB_WHERE_RULE, JOB_OPEN_MODE_RULE, {0}};
+        FLOW_TAG_RULE, FLOW_WHERE_RULE, FLOW_OPEN_MODE_RULE, {0}};
 
-    const sexpr_t *control = job_load_control(path);
+    const sexpr_t *control = front_load_control(path);
     tool_check(sexpr_check_clauses(control, 0, rules));
     const sexpr_t *input = &sexpr_clause(control, "input")->items[1];
-    request->input = job_dfile_clause(input, input_rules, tool_settings.input_filter);
+    request->input = front_dfile_clause(input, input_rules, tool_settings.input_filter);
     request->mappings = read_mappings(input, false);
 
     const sexpr_t *joins = sexpr_clause(control, "join");
     request->joins = tool_need(tbox_new(joins->count - 1, sizeof *request->joins));
     for (size_t i = 1; i < joins->count; i++)
         read_join(&joins->items[i], join_filter, &request->joins[request->join_count++]);
-    request->output = job_dfile_clause(&sexpr_clause(control, "output")->items[1], output_rules,
-                                       tool_settings.output_filter);
+    request->output = front_dfile_clause(&sexpr_clause(control, "output")->items[1], output_rules,
+                                         tool_settings.output_filter);
 }
 
 void request_free(request_t *request)

@@ -4,10 +4,9 @@
 
 #include <sys/ipc.h>
 
-#include "job.h"
+#include "flow/join.h"
+#include "front.h"
 
-typedef enum { INNER, OUTER, ANTI } kind_t;
-typedef enum { EVERY_MATCH, FIRST_MATCH, LAST_MATCH } choice_t;
 typedef enum { BY_MERGE, BY_HASH, BY_CACHE } method_t;
 typedef enum { INPUT_SIDE, JOIN_SIDE, OUTPUT_SIDE, SIDE_COUNT } side_t;
 
@@ -23,18 +22,18 @@ typedef struct {
 } mappings_t;
 
 typedef struct {
-    job_dfile_t dfile;
+    flow_dfile_t dfile;
     tbox_strings_t keys, copies;
     mappings_t mappings;
     const char *status_field; /* or NULL */
-    kind_t kind;
-    choice_t choice;
+    flow_join_mode_t mode;
+    flow_join_choice_t choice;
     method_t method;
     key_t ipc_key;
 } join_request_t;
 
 typedef struct {
-    job_dfile_t input, output;
+    flow_dfile_t input, output;
     mappings_t mappings; /* from the input to the output */
     join_request_t *joins;
     size_t join_count;

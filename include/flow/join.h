@@ -27,7 +27,7 @@ typedef enum {
 typedef struct {
     flow_join_mode_t mode;
     flow_join_choice_t choice;
-    const dfile_key_t *input_key, *side_key;
+    const dfile_key_t *input_key, *side_key; /* the input may have more fields than its key knows */
 
     /* Among the records with the key, those whose bounds suit a value of the input. These are keys
      * of one ascending part; only a range has a second bound. */

@@ -41,8 +41,8 @@ static flow_join_choice_t needed_matches(const flow_join_t *plan)
 
 int flow_join_bind(join_t *join, flow_step_t *step, const flow_join_t *plan)
 {
-    *join = (join_t){*plan, step, plan->input_key->layout, plan->side_key->layout,
-                     .needed = needed_matches(plan)};
+    *join = (join_t){*plan, step, flow_input(step, step->input_count - 1)->layout,
+                     plan->side_key->layout, .needed = needed_matches(plan)};
     if ((join->paired = pair_layouts(join)) == NULL)
         return -1;
     step->output.layout = plan->adds_nothing ? join->input : join->paired;

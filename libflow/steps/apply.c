@@ -256,13 +256,13 @@ static const flow_kind_t kind = {
 int flow_apply(flow_keyed_t master, flow_keyed_t upserts, flow_keyed_t deletes,
                dfile_writer_t *writer)
 {
+    flow_run_t *run = master.stream->step->run;
     const flow_keyed_t given[ROLE_COUNT] = {upserts, deletes, master};
     flow_stream_t *inputs[ROLE_COUNT];
     size_t count = 0;
     for (role_t role = 0; role < ROLE_COUNT; role++)
         if (given[role].stream != NULL)
             inputs[count++] = given[role].stream;
-    flow_run_t *run = master.stream->step->run;
     apply_t *self = flow_add_step(run, &kind, inputs, count);
     if (self == NULL)
         return -1;

@@ -35,7 +35,7 @@ int main(int argc, char *argv[])
     flow_input_t *inputs[INPUT_COUNT] = {0};
     dfile_key_t *keys[INPUT_COUNT] = {0};
     for (size_t i = 0; i < INPUT_COUNT; i++) {
-        if (from[i].name == NULL)
+        if (i != MASTER && from[i].name == NULL)
             continue;
         inputs[i] = front_open_input(&from[i]);
         keys[i] = front_key(inputs[i]->layout, fields);

@@ -18,7 +18,7 @@ _dfile_offer() {
 
 # _dfile_read_help COMMAND: sets kinds[FLAG] for each flag, and $operand to the operands' kind.
 _dfile_read_help() {
-    local line option='^  (-.|  )[, ]{0,2}(--[a-z0-9-]+)?( ([^ ]+))?  '
+    local line option="^  (-.|  )[, ]{0,2}(--[a-z0-9-]+)?( ('[^']*'|[^ ]+))?(  |$)"
     while IFS= read -r line; do
         if [[ $line == *' DFILE...' ]]; then
             operand=DFILE

@@ -3,6 +3,8 @@
  *     dfile_cfg -> dfile_read_open  -> dfile_read...  -> dfile_read_close
  *               -> dfile_write_open -> dfile_write... -> dfile_write_close or dfile_write_abort
  *
+ * dfile_open and dfile_create take the first two steps at once.
+ *
  * A call that fails returns -1 or NULL and reports why: on stderr, or to the handler of tbox.h.
  * A handle that has failed stays failed, and must still be closed. Link with
  * -ldfile -ltbox -lz -lpthread. */
@@ -80,11 +82,24 @@ dfile_t *dfile_read_open(const dfile_cfg_t *cfg, dfile_bind_t *program_bind,
 dfile_t *dfile_read_open_dynamic(const dfile_cfg_t *cfg, const dfile_tag_t *file_name_tag,
                                  unsigned short file_name_tag_count, unsigned short buffer_count);
 
+/* Opens a catalog entry, or a path with any options, such as "sales.txt:tsv,skip=2". With no binds,
+ * every field is bound to the handle's own variables. It starts no thread. */
+dfile_t *dfile_open(const char *dfile_name, dfile_bind_t *binds, unsigned short bind_count);
+
+#define DFILE_NO_LIMIT (~0UL)
+
+/* Has reads pass over bad records, up to `most`. dfile_read_close publishes them, in a text file
+ * and in a dfile; one of the two may be NULL. Call it before the first read. */
+int dfile_set_rejects(dfile_t *dfile, const char *path, const char *dfile_name, unsigned long most);
+
+/* How many records have been set aside. It may run ahead of the reads until the last. */
+unsigned long dfile_reject_count(const dfile_t *dfile);
+
 /* Points the bound variables at the next record's values, which end in NUL and last until the next
  * read. At the end it returns -1 with `error` set to Dfile_all_data_processed. */
 int dfile_read(dfile_t *dfile);
 
-/* Frees the handle. Returns -1 if it had failed. */
+/* Publishes any rejects and frees the handle. Returns -1 if that fails, or the handle had. */
 int dfile_read_close(dfile_t *dfile);
 
 dfile_t *dfile_write_open(const dfile_cfg_t *cfg, const dfile_bind_t *program_bind,
@@ -92,6 +107,10 @@ dfile_t *dfile_write_open(const dfile_cfg_t *cfg, const dfile_bind_t *program_bi
                           unsigned short file_name_tag_count,
                           unsigned short blocks_per_buffer_count, unsigned short buffer_count,
                           dfile_open_mode_t open_mode);
+
+/* The counterpart of dfile_open. A dfile that has no layout gets the fields of the binds. */
+dfile_t *dfile_create(const char *dfile_name, const dfile_bind_t *binds, unsigned short bind_count,
+                      dfile_open_mode_t open_mode);
 
 /* Copies the bound variables' values into a record. Null and unbound fields are empty. */
 int dfile_write(dfile_t *dfile);
@@ -104,6 +123,18 @@ void dfile_write_abort(dfile_t *dfile);
 
 /* The handle's bind for a field, or NULL. That is an answer, not a failure: it is not reported. */
 const dfile_bind_t *dfile_find_field(const dfile_t *dfile, const char *field_name);
+
+typedef enum { Dfile_untyped, Dfile_text, Dfile_number, Dfile_date, Dfile_time } dfile_value_type_t;
+
+typedef struct {
+    const char *name; /* it lasts as long as the handle */
+    dfile_value_type_t type;
+    int places; /* after a number's decimal point; -1 if they may vary, or it is no number */
+} dfile_field_info_t;
+
+/* Describes a field, bound or not, by its place from 0. Returns 1, or 0 past the last, or -1 for a
+ * handle that is NULL or has failed. */
+int dfile_field_info(const dfile_t *dfile, size_t index, dfile_field_info_t *info);
 
 /* Why the handle failed, as one line; "" if it has not. For NULL: why this thread's last call that
  * returned -1 or NULL did so. */

@@ -231,8 +231,13 @@ static int choose_block_size(size_t *size)
     return 0;
 }
 
-static int join_rejects(dfile_reader_t *reader, char *const paths[], size_t path_count)
+int dfile_reader_set_rejects(dfile_reader_t *reader, dfile_rejects_t *rejects, char *const paths[],
+                             size_t path_count)
 {
+    assert(reader->submitted == 0);
+    reader->rejects = rejects;
+    for (size_t i = 0; i < reader->depth; i++)
+        reader->blocks[i].takes_rejects = true;
     for (size_t i = 0; i < path_count; i++)
         if (dfile_rejects_check_input(reader->rejects, paths[i]) < 0)
             return -1;
@@ -251,15 +256,13 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
     reader->entry = entry;
     reader->threads = options->threads;
     reader->depth = depth;
-    reader->rejects = options->rejects;
-    for (dfile_block_t *block = reader->blocks; block < reader->blocks + depth; block++) {
+    for (dfile_block_t *block = reader->blocks; block < reader->blocks + depth; block++)
         block->batch.block = block;
-        block->takes_rejects = reader->rejects != NULL;
-    }
 
     if (choose_block_size(&reader->block_size) < 0 ||
         dfile_multifile_open(&reader->members, entry, paths, path_count, options) < 0 ||
-        (reader->rejects != NULL && join_rejects(reader, paths, path_count) < 0)) {
+        (options->rejects != NULL &&
+         dfile_reader_set_rejects(reader, options->rejects, paths, path_count) < 0)) {
         dfile_reader_close(reader);
         return NULL;
     }

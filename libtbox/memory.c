@@ -3,8 +3,10 @@
 #include <stdalign.h>
 #include <stdarg.h>
 #include <sys/mman.h>
-#ifdef __linux__
-#include <linux/mman.h> /* for MADV_COLLAPSE */
+
+/* Older C libraries lack the name, though the kernel may take the advice. */
+#if defined __linux__ && !defined MADV_COLLAPSE
+#define MADV_COLLAPSE 25
 #endif
 
 /* An arena starts small, as a program may have one for each of thousands of files. */

@@ -237,7 +237,7 @@ static void shift(regmatch_t groups[], size_t count, size_t start)
                                   .rm_eo = group->rm_eo + (regoff_t)start};
 }
 
-/* REG_STARTEND lets the text hold NUL. musl lacks it, and there the text ends at its first. */
+/* REG_STARTEND lets the text hold NUL. musl lacks it, and there such text is refused. */
 static int execute(const regex_t *compiled, tbox_slice_t text, size_t start, regmatch_t *bounds,
                    size_t count)
 {
@@ -256,6 +256,12 @@ static int match_by_libc(tbox_matcher_t *matcher, tbox_slice_t text, size_t star
                          regmatch_t *bounds, size_t count)
 {
     const unit_t unit = matcher->unit;
+#ifndef REG_STARTEND
+    if (memchr(text.data, '\0', text.size) != NULL)
+        return tbox_fail(
+            "%s holds a NUL byte, which this C library's regular expressions cannot match",
+            tbox_show(text).text);
+#endif
     if (!matcher->is_copied) { /* for the NUL at its end */
         matcher->subject.size = 0;
         if (tbox_buffer_add(&matcher->subject, text) < 0)

@@ -1,10 +1,38 @@
-# Other compilers and processors. These are too slow for CI; run them before a release.
+# Other compilers, C libraries and processors. These are too slow for CI; run them before a release.
 
-.PHONY: check-clang check-aarch64
+.PHONY: check-clang check-musl musl check-aarch64
 
 check-clang:
 	scripts/need clang libcmocka-dev
 	$(MAKE) OUT=build/clang/ CC=clang WERROR=-Werror test-programs
+
+# Debian's static zlib suits musl as it is, but cmocka must be built from Debian's source. The
+# tests find `cc` beside the tools, so the programs that they compile use musl too.
+MUSL := build/musl
+MUSL_ROOT := $(CURDIR)/$(MUSL)/sysroot
+MUSL_TESTS ?= $(SLOW_TESTS) $(QUICK_TESTS)
+CMOCKA_HAS := CLOCK_REALTIME GCC_THREAD_LOCAL_STORAGE INTTYPES_H MALLOC_H SIGLONGJMP SIGNAL_H \
+	SNPRINTF STRINGS_H STRSIGNAL STRUCT_TIMESPEC VSNPRINTF
+
+$(MUSL)/bin/cc:
+	scripts/unpack-debian source "$(MUSL_ROOT)" cmocka
+	mkdir -p $(@D) "$(MUSL_ROOT)/include" "$(MUSL_ROOT)/lib"
+	cd "$(MUSL_ROOT)" && cp /usr/include/zlib.h /usr/include/zconf.h cmocka/include/cmocka.h include && \
+		cp "$$(gcc -print-file-name=libz.a)" lib && \
+		musl-gcc -O2 -w $(CMOCKA_HAS:%=-DHAVE_%) -Icmocka/include -c cmocka/src/cmocka.c && \
+		$(AR) rcs lib/libcmocka.a cmocka.o
+	printf '#!/bin/sh\nexec musl-gcc -isystem "%s/include" -L"%s/lib" "$$@"\n' \
+		"$(MUSL_ROOT)" "$(MUSL_ROOT)" >$@
+	chmod +x $@
+
+musl:
+	scripts/need musl-tools zlib1g-dev dpkg-dev
+	$(MAKE) $(MUSL)/bin/cc
+	$(MAKE) OUT=$(MUSL)/ CC=$(MUSL)/bin/cc ISAL=no PCRE2=no WERROR=-Werror test-programs
+
+# It needs what scripts/check installs.
+check-musl: musl
+	@PATH="$(CURDIR)/$(MUSL)/bin:$$PATH" DFILE_MUSL=1 tests/run $(MUSL_TESTS:%=musl:%)
 
 # The programs are built under CROSS. Scripts that run them through qemu stand where tests/run
 # looks, so the kernel needs no binfmt_misc entry.

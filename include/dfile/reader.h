@@ -34,6 +34,10 @@ int dfile_entry_peek(dfile_entry_t *entry, const dfile_tags_t *tags);
  * all fields are being passed on, and so a JSON key that the layout lacks is an error. */
 void dfile_reader_use_fields(dfile_reader_t *reader, const bool used[]);
 
+/* Does as the option `rejects` would have, before the first batch. The paths are the reader's. */
+int dfile_reader_set_rejects(dfile_reader_t *reader, dfile_rejects_t *rejects, char *const paths[],
+                             size_t path_count);
+
 void dfile_reader_set_filter(dfile_reader_t *reader, dfile_filter_t filter);
 
 /* Keeps batches to about this many records, for work that makes each much larger. */

@@ -47,6 +47,7 @@ typedef struct {
     dfile_batch_t *batch;
     dfile_reader_t *reader;
     tbox_strings_t paths;
+    dfile_rejects_t *rejects; /* or NULL */
     bool fills_variables;
 
     /* Writing. */

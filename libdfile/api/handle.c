@@ -84,6 +84,23 @@ const dfile_bind_t *dfile_find_field(const dfile_t *dfile, const char *field_nam
     return NULL;
 }
 
+int dfile_field_info(const dfile_t *dfile, size_t index, dfile_field_info_t *info)
+{
+    static const dfile_value_type_t TYPE_OF_KIND[] = {
+        [DFILE_UNTYPED] = Dfile_untyped, [DFILE_TEXT] = Dfile_text, [DFILE_NUMBER] = Dfile_number,
+        [DFILE_DATE] = Dfile_date,       [DFILE_TIME] = Dfile_time,
+    };
+    const dfile_layout_t *layout = dfile_handle_layout(dfile);
+    if (layout == NULL)
+        return -1;
+    if (index >= layout->count)
+        return 0;
+    const dfile_type_t type = layout->types[index];
+    *info = (dfile_field_info_t){layout->names[index], TYPE_OF_KIND[type.kind],
+                                 type.has_places ? type.places : -1};
+    return 1;
+}
+
 int dfile_handle_fail(dfile_t *dfile)
 {
     dfile_handle_t *self = dfile_handle_of(dfile);
@@ -106,6 +123,7 @@ const char *dfile_error_text(const dfile_t *dfile)
 int dfile_handle_close(dfile_handle_t *self)
 {
     dfile_reader_close(self->reader);
+    dfile_rejects_close(self->rejects);
     tbox_strings_free(&self->paths);
     dfile_writer_close(self->writer);
     free(self->bind_of);

@@ -53,6 +53,48 @@ dfile_t *dfile_read_open_dynamic(const dfile_cfg_t *cfg, const dfile_tag_t *file
     return dfile_handle_open(&request, open_reader);
 }
 
+dfile_t *dfile_open(const char *dfile_name, dfile_bind_t *binds, unsigned short bind_count)
+{
+    dfile_cfg_t cfg;
+    if (dfile_cfg(&cfg, dfile_name) < 0)
+        return NULL;
+    dfile_t *dfile = binds != NULL ? dfile_read_open(&cfg, binds, bind_count, NULL, 0, 1, 1)
+                                   : dfile_read_open_dynamic(&cfg, NULL, 0, 1);
+    dfile_cfg_free(&cfg);
+    return dfile;
+}
+
+static int open_rejects(dfile_handle_t *self, const dfile_rejects_options_t *options)
+{
+    const char *name = self->entry->name;
+    if (self->reader == NULL)
+        return tbox_fail("%s: only a handle that was opened for reading has rejects", name);
+    if (self->rejects != NULL || self->shown.file_rec_cnt > 0 || self->shown.error != Dfile_ok)
+        return tbox_fail("%s: the rejects must be set once, before the first read", name);
+    if (options->path == NULL && options->table == NULL)
+        return tbox_fail("%s: the rejects need a file or a dfile to go to", name);
+    if ((self->rejects = dfile_rejects_open(options)) == NULL)
+        return -1;
+    return dfile_reader_set_rejects(self->reader, self->rejects, self->paths.items,
+                                    self->paths.count);
+}
+
+int dfile_set_rejects(dfile_t *dfile, const char *path, const char *dfile_name, unsigned long most)
+{
+    static const dfile_tags_t no_tags;
+    const dfile_rejects_options_t options = {path, dfile_name, &no_tags, most};
+    if (dfile == NULL || dfile->error == Dfile_failed ||
+        open_rejects(dfile_handle_of(dfile), &options) < 0)
+        return dfile_handle_fail(dfile);
+    return 0;
+}
+
+unsigned long dfile_reject_count(const dfile_t *dfile)
+{
+    const dfile_handle_t *self = (const dfile_handle_t *)dfile;
+    return self != NULL && self->reader != NULL ? dfile_reader_counts(self->reader).rejected : 0;
+}
+
 __attribute__((noinline)) static int next_batch(dfile_handle_t *self)
 {
     dfile_t *dfile = &self->shown;
@@ -105,5 +147,8 @@ int dfile_read_close(dfile_t *dfile)
         tbox_set_error("%s: nothing was written, as dfile_read_close closed it", self->entry->name);
         dfile_handle_fail(dfile);
     }
+    if (self->rejects != NULL && dfile->error != Dfile_failed &&
+        dfile_rejects_publish(self->rejects, NULL, 0, NULL, 0) < 0)
+        dfile_handle_fail(dfile);
     return dfile_handle_close(self);
 }

@@ -71,6 +71,17 @@ dfile_t *dfile_write_open(const dfile_cfg_t *cfg, const dfile_bind_t *program_bi
     return dfile_handle_open(&request, open_writer);
 }
 
+dfile_t *dfile_create(const char *dfile_name, const dfile_bind_t *binds, unsigned short bind_count,
+                      dfile_open_mode_t open_mode)
+{
+    dfile_cfg_t cfg;
+    if (dfile_cfg(&cfg, dfile_name) < 0)
+        return NULL;
+    dfile_t *dfile = dfile_write_open(&cfg, binds, bind_count, NULL, 0, 1, 1, open_mode);
+    dfile_cfg_free(&cfg);
+    return dfile;
+}
+
 /* The records came from no file, so the encoder cannot say which it refused: each is tried alone
  * to find out. */
 static int blame_record(dfile_handle_t *self, const dfile_batch_t *batch)

@@ -85,6 +85,7 @@ setup() {
 
 @test "each header stands alone, in strict C and in C++" {
     skip_if_sanitized
+    skip_if_musl "it has no C++ library"
     for header in "$CPATH"/*.h; do
         cc -std=c99 -pedantic -Wall -Wextra -Werror -fsyntax-only -x c "$header"
         c++ -std=c++11 -pedantic -Wall -Wextra -Werror -fsyntax-only -x c++ "$header"
@@ -108,14 +109,89 @@ END
     [[ $output == 'yes(1): ' ]]
 }
 
-@test "exported names carry their library's prefix, and nothing exits or handles a signal" {
+# declared: the functions that the compiler finds in the installed headers.
+declared() {
+    printf '#include <%s>\n' "$CPATH"/*.h | cc -fsyntax-only -aux-info declarations -x c -
+    grep -F "/* $CPATH/" declarations | sed -E 's/^[^(]*[ *]([a-z0-9_]+) \(.*/\1/' | sort -u
+}
+
+needs_shared() {
+    shared=$LIBRARY_PATH/shared
+    [[ -n ${DFILE_BIN:-} && $DFILE_BIN != "$ROOT/bin" ]] || return 0
+    skip "this variant has no shared library"
+}
+
+@test "global names carry their library's prefix, and nothing exits or handles a signal" {
     skip_if_sanitized
-    for library in tbox sexpr dfile where; do
+    for library in tbox sexpr dfile where flow; do
         nm -g --defined-only "$LIBRARY_PATH/lib$library.a" |
-            awk -v prefix="${library}_" 'NF == 3 && index($3, prefix) != 1 { print $3 }'
-    done | sort >unprefixed
-    holds unprefixed fput_src_code unix_error
+            awk -v prefix="${library}_" 'NF == 3 && index($3, prefix) != 1 { print $2, $3 }'
+    done | sort | prints 'W fput_src_code' 'W unix_error'
     nm -u "$LIBRARY_PATH"/lib*.a >used
     grep -qw calloc used
-    run ! grep -wE 'exit|_exit|abort|signal|sigaction' used
+    run ! grep -wE 'exit|_exit|abort|signal|sigaction|fput_src_code|unix_error' used
+}
+
+@test "the shared library exports the headers' functions alone, and no tool needs it" {
+    needs_shared
+    for library in tbox sexpr dfile where flow; do
+        readelf -d "$shared/lib$library.so" | grep -F 'soname: [libdfile.so.1]'
+    done
+    nm -D --defined-only "$shared/libdfile.so.1" | awk '{ print $3 }' | sort | diff -u <(declared) -
+    readelf -d "$ROOT"/bin/* round >needed
+    run ! grep libdfile needed
+}
+
+@test "a program with its own unix_error links both ways, and one last error serves every library" {
+    needs_shared
+    cat >own.c <<'END'
+#include <stdio.h>
+#include <string.h>
+#include <flow.h>
+#include <sexpr.h>
+
+void fput_src_code(const char *file, int line, FILE *stream);
+
+void unix_error(const char *message)
+{
+    fput_src_code("own", 1, stdout);
+    puts(message);
+}
+
+int main(void)
+{
+    if (sexpr_parse("(", "text") == NULL)
+        unix_error(dfile_error_text(NULL));
+    flow_t *flow = flow_new();
+    if (flow_compile(flow, "( sotr )") < 0)
+        unix_error(strcmp(dfile_error_text(NULL), flow_error(flow)) == 0 ? "same" : "other");
+    flow_free(flow);
+}
+END
+    libraries=(-lflow -lwhere -lsexpr -ldfile -ltbox -lz -lpthread)
+    cc -o static own.c "${libraries[@]}"
+    cc -o dynamic own.c -L"$shared" -Wl,-rpath,"$shared" "${libraries[@]}"
+    readelf -d dynamic | grep -F '[libdfile.so.1]'
+    for program in static dynamic; do
+        "./$program" 2>/dev/null </dev/null | cut -d ' ' -f 1,2 | prints 'own(1): text:1:1:' 'own(1): same'
+    done
+}
+
+@test "Python runs a flow through ctypes" {
+    needs_shared
+    lines plan,charge a,0.10 b,7 a,0.20 >calls.csv
+    python3 - "$shared/libflow.so" <<'END'
+import ctypes
+import sys
+
+library = ctypes.CDLL(sys.argv[1])
+library.flow_new.restype = ctypes.c_void_p
+flow = ctypes.c_void_p(library.flow_new())
+text = b"( read calls.csv ) ( group ( by plan ) ( owed ( sum $charge ) ) ) ( write owed.csv )"
+assert library.flow_set_threads(flow, 2) == 0
+assert library.flow_compile(flow, text) == 0
+assert library.flow_run(flow) == 0
+library.flow_free(flow)
+END
+    holds owed.csv plan,owed a,0.3 b,7
 }

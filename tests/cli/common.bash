@@ -74,3 +74,8 @@ skip_if_sanitized() {
 skip_if_emulated() {
     [[ -z ${DFILE_EMULATED:-} ]] || skip "not under qemu"
 }
+
+# skip_if_musl REASON: for what musl itself lacks.
+skip_if_musl() {
+    [[ -z ${DFILE_MUSL:-} ]] || skip "not with musl: $1"
+}

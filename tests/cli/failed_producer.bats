@@ -118,6 +118,6 @@ assert list(csv.reader(io.StringIO(text + "\nafter\n")))[-1] != ["after"]'
     [[ -z $(dcat -o out.csv bad.csv || true) ]]
     run ! sh -c 'dcat -o - missing.csv >file'
     holds file
-    [[ $(dcat --version) == 'dcat (DFILE Tools) '*[0-9] ]]
+    [[ $(dcat --version) == 'dcat (DFILE Tools) '*'vector instructions: '+([a-z0-9]) ]]
     dcat -o - good.csv | cmp - good.csv
 }

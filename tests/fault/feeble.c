@@ -1,5 +1,5 @@
-/* For LD_PRELOAD, with glibc: a file system that lacks things, as vfat and SMB do. It has no hard
- * links and no chmod, and a file under flock cannot be read through another descriptor. */
+/* For LD_PRELOAD: a file system that lacks things, as vfat and SMB do. It has no hard links
+ * and no chmod, and a file under flock cannot be read through another descriptor. */
 #undef _FILE_OFFSET_BITS
 #undef _FORTIFY_SOURCE
 

@@ -1,4 +1,4 @@
-/* For LD_PRELOAD, with glibc: makes a chosen call go wrong. FAULT is one of
+/* For LD_PRELOAD: makes a chosen call go wrong. FAULT is one of
  *
  *     KIND N once     the Nth call of that kind fails
  *     KIND N onward   so does every one after it
@@ -15,6 +15,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,38 +79,45 @@ static bool fails(const char *kind_of_call, int error)
 #define CALL(name, ...) WRAP(name, dlsym(RTLD_NEXT, #name), __VA_ARGS__)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* dlsym may itself allocate, so these are reached by their other names. */
+#ifdef __GLIBC__
+#define LARGE_FILE_CALL(name, ...) CALL(name##64, __VA_ARGS__)
+/* glibc's dlsym may itself allocate, so these are reached by their other names. */
+#define ALLOCATOR(name, ...) WRAP(name, libc_##name, __VA_ARGS__)
 void *libc_malloc(size_t size) __asm__("__libc_malloc");
 void *libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
 void *libc_realloc(void *old, size_t size) __asm__("__libc_realloc");
+#else
+#define LARGE_FILE_CALL CALL
+#define ALLOCATOR CALL
+#endif
 
 /* NOLINTBEGIN(performance-no-int-to-ptr) */
 /* clang-format off */
 #define NO_ADDRESS ((void *)-1)
 typedef const char *path_t;
 
-WRAP(malloc, libc_malloc, "allocate", ENOMEM, NULL, void *, (size_t a), (a))
-WRAP(calloc, libc_calloc, "allocate", ENOMEM, NULL, void *, (size_t a, size_t b), (a, b))
-WRAP(realloc, libc_realloc, "allocate", ENOMEM, NULL, void *, (void *a, size_t b), (a, b))
-CALL(mmap64, "allocate", ENOMEM, NO_ADDRESS, void *, (void *a, size_t b, int c, int d, int e, off64_t f), (a, b, c, d, e, f))
+ALLOCATOR(malloc, "allocate", ENOMEM, NULL, void *, (size_t a), (a))
+ALLOCATOR(calloc, "allocate", ENOMEM, NULL, void *, (size_t a, size_t b), (a, b))
+ALLOCATOR(realloc, "allocate", ENOMEM, NULL, void *, (void *a, size_t b), (a, b))
+LARGE_FILE_CALL(mmap, "allocate", ENOMEM, NO_ADDRESS, void *, (void *a, size_t b, int c, int d, int e, int64_t f), (a, b, c, d, e, f))
 CALL(mremap, "allocate", ENOMEM, NO_ADDRESS, void *, (void *a, size_t b, size_t c, int d), (a, b, c, d))
 CALL(shmget, "allocate", ENOMEM, -1, int, (key_t a, size_t b, int c), (a, b, c))
 CALL(shmat, "allocate", ENOMEM, NO_ADDRESS, void *, (int a, const void *b, int c), (a, b, c))
 
-CALL(open64, "open", EMFILE, -1, int, (path_t a, int b, mode_t c), (a, b, c))
-CALL(fopen64, "open", EMFILE, NULL, FILE *, (path_t a, const char *b), (a, b))
+LARGE_FILE_CALL(open, "open", EMFILE, -1, int, (path_t a, int b, mode_t c), (a, b, c))
+LARGE_FILE_CALL(fopen, "open", EMFILE, NULL, FILE *, (path_t a, const char *b), (a, b))
 CALL(pipe2, "open", EMFILE, -1, int, (int *a, int b), (a, b))
 CALL(socketpair, "open", EMFILE, -1, int, (int a, int b, int c, int *d), (a, b, c, d))
 CALL(mkdir, "open", ENOSPC, -1, int, (path_t a, mode_t b), (a, b))
 
 CALL(read, "read", EIO, -1, ssize_t, (int a, void *b, size_t c), (a, b, c))
-CALL(pread64, "read", EIO, -1, ssize_t, (int a, void *b, size_t c, off64_t d), (a, b, c, d))
-CALL(stat64, "read", EIO, -1, int, (path_t a, void *b), (a, b))
-CALL(fstat64, "read", EIO, -1, int, (int a, void *b), (a, b))
+LARGE_FILE_CALL(pread, "read", EIO, -1, ssize_t, (int a, void *b, size_t c, int64_t d), (a, b, c, d))
+LARGE_FILE_CALL(stat, "read", EIO, -1, int, (path_t a, void *b), (a, b))
+LARGE_FILE_CALL(fstat, "read", EIO, -1, int, (int a, void *b), (a, b))
 
 CALL(write, "write", ENOSPC, -1, ssize_t, (int a, const void *b, size_t c), (a, b, c))
-CALL(pwrite64, "write", ENOSPC, -1, ssize_t, (int a, const void *b, size_t c, off64_t d), (a, b, c, d))
-CALL(copy_file_range, "write", ENOSPC, -1, ssize_t, (int a, off64_t *b, int c, off64_t *d, size_t e, unsigned f), (a, b, c, d, e, f))
+LARGE_FILE_CALL(pwrite, "write", ENOSPC, -1, ssize_t, (int a, const void *b, size_t c, int64_t d), (a, b, c, d))
+CALL(copy_file_range, "write", ENOSPC, -1, ssize_t, (int a, int64_t *b, int c, int64_t *d, size_t e, unsigned f), (a, b, c, d, e, f))
 CALL(fchmod, "write", EIO, -1, int, (int a, mode_t b), (a, b))
 
 CALL(fsync, "sync", EIO, -1, int, (int a), (a))

@@ -229,6 +229,75 @@ static void every_format_makes_the_round_trip_on_several_threads(void **state)
     }
 }
 
+static void fields_are_described_whether_bound_or_not(void **state)
+{
+    (void)state;
+    put("typed", "( layout ( field a ( integer ) ) ( field b ( text ) ) ( field c ( time ) ) )");
+    put("data", "");
+    char *b;
+    dfile_t *in = dfile_open("./data:tsv,layout=typed", &(dfile_bind_t){"b", &b, NULL, 0}, 1);
+    const dfile_field_info_t wanted[] = {
+        {"a", Dfile_number, 0}, {"b", Dfile_text, -1}, {"c", Dfile_time, -1}};
+    dfile_field_info_t field;
+    for (size_t i = 0; i < TBOX_COUNT(wanted); i++) {
+        require(dfile_field_info(in, i, &field) == 1);
+        assert_string_equal(field.name, wanted[i].name);
+        assert_int_equal(field.type, wanted[i].type);
+        assert_int_equal(field.places, wanted[i].places);
+    }
+    assert_int_equal(dfile_field_info(in, TBOX_COUNT(wanted), &field), 0);
+    assert_int_equal(dfile_field_info(NULL, 0, &field), -1);
+    assert_int_equal(dfile_read_close(in), 0);
+
+    dfile_t *out = dfile_create("plain", NULL, 0, Dfile_trunc);
+    require(dfile_field_info(out, 1, &field) == 1);
+    assert_string_equal(field.name, "B");
+    assert_int_equal(field.type, Dfile_untyped);
+    dfile_write_abort(out);
+}
+
+/* Reads all of "plain", and returns what the close does. */
+static int read_with_rejects(const char *path, unsigned long most)
+{
+    dfile_t *in = reading("plain", NULL, 0);
+    dfile_set_rejects(in, path, NULL, most);
+    while (dfile_read(in) == 0)
+        continue;
+    return dfile_read_close(in);
+}
+
+static void rejects_are_published_only_by_a_sound_close(void **state)
+{
+    (void)state;
+    put("plain", "1|2|3\nx\n4|5|6\ny\n");
+    put("bad", "old");
+    assert_int_equal(read_with_rejects("bad", 1), -1);
+    assert_reported_once(Tbox_failure, "too many rejects");
+    assert_int_equal(read_with_rejects("plain", 2), -1);
+    assert_reported_once(Tbox_failure, "cannot go to an input");
+    assert_int_equal(read_with_rejects(NULL, 2), -1);
+    assert_reported_once(Tbox_failure, "need a file or a dfile");
+    assert_holds("bad", "old");
+
+    dfile_t *in = dfile_open("plain", NULL, 0);
+    require(dfile_set_rejects(in, "bad", NULL, 2) == 0);
+    while (dfile_read(in) == 0)
+        continue;
+    assert_int_equal(in->file_rec_cnt, 2);
+    assert_int_equal(dfile_reject_count(in), 2);
+    assert_int_equal(dfile_read_close(in), 0);
+    in = dfile_open("./bad:tsv,no-header", NULL, 0);
+    require(dfile_read(in) == 0);
+    assert_string_equal(*in->bind[2].field_buffer, "x");
+    assert_int_equal(dfile_set_rejects(in, "late", NULL, DFILE_NO_LIMIT), -1);
+    assert_reported_once(Tbox_failure, "before the first read");
+    assert_int_equal(dfile_read_close(in), -1);
+
+    put("plain", "x\n");
+    assert_int_equal(read_with_rejects("bad", DFILE_NO_LIMIT), -1);
+    assert_reported_once(Tbox_failure, "every record was rejected");
+}
+
 static void no_signal_handler_is_installed(void **state)
 {
     (void)state;
@@ -255,6 +324,8 @@ int main(void)
         API_TEST(a_cfg_may_be_changed_or_made_by_hand),
         API_TEST(a_header_or_the_binds_name_the_fields),
         API_TEST(every_format_makes_the_round_trip_on_several_threads),
+        API_TEST(fields_are_described_whether_bound_or_not),
+        API_TEST(rejects_are_published_only_by_a_sound_close),
         API_TEST(no_signal_handler_is_installed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

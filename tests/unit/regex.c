@@ -73,6 +73,11 @@ static pattern_t draw_pattern(bool chain)
     return pattern;
 }
 
+/* Without this flag, the C library cannot be given a NUL to match. */
+#ifndef REG_STARTEND
+#define REG_STARTEND 0
+#endif
+
 static tbox_slice_t draw_text(char text[16], const char *likely)
 {
     static const char others[] = "c.-]\\^$*[{ \n\xe9"; /* and NUL */
@@ -95,6 +100,8 @@ static void compare(const char *pattern, bool extended, const char *likely)
     for (int trial = 0; trial < TEXTS; trial++) {
         char bytes[16];
         tbox_slice_t text = draw_text(bytes, likely);
+        if (REG_STARTEND == 0)
+            text.size = strlen(bytes);
         size_t count = trial % 4 == 0 ? 0 : tbox_min(reference.re_nsub + 1, MOST_GROUPS);
         regmatch_t got[MOST_GROUPS], wanted[MOST_GROUPS] = {{.rm_eo = (regoff_t)text.size}};
         int found = regexec(&reference, text.data, count, wanted, REG_STARTEND) == 0;

@@ -8,9 +8,16 @@
 
 #ifdef HAVE_ISAL
 extern const dfile_gzip_engine_t engine_isal;
+#define ENGINE_FOR_GZIP "ISA-L"
+#else
+#define ENGINE_FOR_GZIP "zlib"
 #endif
+
 #ifdef HAVE_PCRE2
 extern const tbox_regex_engine_t engine_pcre2;
+#define ENGINE_FOR_REGEX "PCRE2"
+#else
+#define ENGINE_FOR_REGEX "POSIX"
 #endif
 
 static inline void engines_install(void)

@@ -4,7 +4,9 @@
 #include <ctype.h>
 
 #include "dfile/mark.h"
+#include "engines.h"
 #include "tbox/machine.h"
+#include "tbox/scan.h"
 #include "tbox/text.h"
 
 enum { MOST_OPTIONS = 48, HELP_COLUMN = 28 };
@@ -151,9 +153,10 @@ static void print_help(void)
         printf("%*s  %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", option->help);
     }
     if (tool->traits & (TOOL_READS_RECORDS | TOOL_WRITES_RECORDS))
-        puts("\nA filter is written '( where ( > $price 500 ) )'. Its operators are = != < <= > >=\n"
-             "and or not in between empty is-number starts-with ends-with contains like matches.\n"
-             "dfile_expression(5) has them, and the functions for numbers, text and times.");
+        puts(
+            "\nA filter is written '( where ( > $price 500 ) )'. Its operators are = != < <= > >=\n"
+            "and or not in between empty is-number starts-with ends-with contains like matches.\n"
+            "dfile_expression(5) has them, and the functions for numbers, text and times.");
     puts("\nexample:");
     print_lines(tool->example, "  ", "  ", false);
     printf("\nSee %s(1).\n", tool->name);
@@ -270,6 +273,8 @@ static void take_common_option(int code)
         exit(tool_end());
     default:
         printf("%s (DFILE Tools) %s\n", tool->name, DFILE_VERSION);
+        printf("gzip: %s\nregular expressions: %s\nvector instructions: %s\n", ENGINE_FOR_GZIP,
+               ENGINE_FOR_REGEX, tbox_scanner()->name);
         exit(tool_end());
     }
 }

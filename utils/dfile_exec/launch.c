@@ -15,6 +15,11 @@
 
 #define GRACE_VARIABLE "DFILE_GRACE"
 
+/* The wait status of a process that exited so. musl lacks the macro. */
+#ifndef W_EXITCODE
+#define W_EXITCODE(code, signal) ((code) << 8 | (signal))
+#endif
+
 /* A nested runner gets less, so that it has killed its units before it is killed itself. */
 static const double NESTED_SHARE_OF_GRACE = 0.8;
 

@@ -48,8 +48,9 @@ int dfile_guess_cr_ends_lines(dfile_sample_t sample, bool starts_with_header, si
     reading.format.dialect.cr_ends_lines = true;
     /* Any value with CRs in it looks like lines of one field. */
     const size_t enough = field_count > 1 ? LINES_WITHOUT_LF : SIZE_MAX;
-    size_t count = 0;
-    for (dfile_tokens_t line; count < enough; count++) {
+    bool any_cr = false;
+    for (size_t records = 0; records < enough; any_cr = true) {
+        dfile_tokens_t line;
         const bool taken = dfile_next_record(&reading.tokenizer, NULL, &line);
         const bool ended = taken && line.span.flaw != DFILE_UNCLOSED;
         if (!ended && !sample.final)
@@ -57,13 +58,14 @@ int dfile_guess_cr_ends_lines(dfile_sample_t sample, bool starts_with_header, si
         const bool has_lf = ended && line.span.raw.data[line.span.raw.size] == '\n';
         if (starts_with_header)
             return ended && (!has_lf || tbox_ends_ignoring_case(line.span.raw, "\r\r"));
-        if (has_lf || (taken && field_count > 0 && line.span.field_count != field_count &&
-                       !dfile_is_passed_over(&reading.format, &line, 0)))
+        const bool is_record = taken && !dfile_is_passed_over(&reading.format, &line, 0);
+        if (has_lf || (is_record && field_count > 0 && line.span.field_count != field_count))
             return 0;
         if (!ended)
             break;
+        records += is_record;
     }
-    return count > 0;
+    return any_cr;
 }
 
 static bool is_closed(const dfile_tokens_t *record, size_t field_count)

@@ -66,6 +66,8 @@ writes() {
     [[ $(dcat p) == $'1|2\n3|4' ]]
     printf '1|2\r3\n' >p.dat
     dcat p | cmp - p.dat
+    printf '\r\r\r\r\r\r\r\r\r\r\r\r1|2\n' >p.dat
+    dcat p | cmp - p.dat
     plain one v
     { seq 50 | tr '\n' '\r'; echo end; } >one.dat
     dcat one | cmp - one.dat

@@ -1,5 +1,6 @@
 /* From a batch in any layout to a chunk of the output: fields by name, the filter, each field's
  * own spelling, the format. */
+#include "format/delimited.h"
 #include "format/format.h"
 #include "layout/converter.h"
 #include "layout/schema.h"
@@ -223,6 +224,18 @@ int dfile_write_batch(const dfile_encoder_t *encoder, const dfile_batch_t *batch
     if (dfile_encode(encoder, batch, chunk) < 0)
         return -1;
     return dfile_writer_write(encoder->writer, chunk->bytes, chunk->count);
+}
+
+int dfile_encode_frame(const dfile_encoder_t *encoder, dfile_frame_t *frame, const size_t fields[],
+                       size_t field_count, dfile_chunk_t *chunk)
+{
+    const dfile_writer_t *writer = encoder->writer;
+    const dfile_format_t *format = &writer->entry->format;
+    if (encoder->projects || writer->filter.narrow != NULL || encoder->foreign_count > 0 ||
+        encoder->conversions[AFTER_FILTER].count > 0 || writer->digits != NULL ||
+        dfile_codec_of(format)->encode != dfile_delimited_encode)
+        return 0;
+    return dfile_delimited_encode_frame(format, frame, fields, field_count, chunk);
 }
 
 void dfile_chunk_free(dfile_chunk_t *chunk)

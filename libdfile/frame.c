@@ -81,16 +81,10 @@ int dfile_vector_print(dfile_vector_t *vector, const dfile_frame_t *frame)
     return 0;
 }
 
-/* Fields that lie side by side in one text, and so move in one copy. */
-typedef struct {
-    dfile_texts_t first;
-    size_t count;
-} span_t;
-
-static ssize_t find_spans(dfile_frame_t *frame, const size_t fields[], size_t field_count,
-                          span_t spans[])
+ssize_t dfile_frame_spans(dfile_frame_t *frame, const size_t fields[], size_t field_count,
+                          dfile_field_span_t spans[])
 {
-    span_t *next = spans;
+    dfile_field_span_t *next = spans;
     for (size_t i = 0; i < field_count; i++) {
         dfile_vector_t *vector = &frame->vectors[fields != NULL ? fields[i] : i];
         if (dfile_vector_print(vector, frame) < 0)
@@ -101,23 +95,23 @@ static ssize_t find_spans(dfile_frame_t *frame, const size_t fields[], size_t fi
             texts.starts == next[-1].first.starts + next[-1].count)
             next[-1].count++;
         else
-            *next++ = (span_t){texts, 1};
+            *next++ = (dfile_field_span_t){texts, 1};
     }
     return next - spans;
 }
 
-static bool is_whole(const span_t *span, const dfile_batch_t *batch)
+static bool is_whole(const dfile_field_span_t *span, const dfile_batch_t *batch)
 {
     return span->first.text == batch->text && span->first.starts == batch->starts &&
            span->count == batch->field_count;
 }
 
-static int copy_spans(const dfile_frame_t *frame, const span_t spans[], size_t span_count,
-                      dfile_builder_t *builder)
+static int copy_spans(const dfile_frame_t *frame, const dfile_field_span_t spans[],
+                      size_t span_count, dfile_builder_t *builder)
 {
     for (size_t position = 0; position < frame->count; position++) {
         const uint32_t row = frame->rows[position];
-        for (const span_t *span = spans; span < spans + span_count; span++) {
+        for (const dfile_field_span_t *span = spans; span < spans + span_count; span++) {
             const dfile_record_t record = {span->first.text,
                                            span->first.starts + row * span->first.stride};
             if (dfile_builder_add_fields(builder, record, 0, span->count) < 0)
@@ -147,8 +141,8 @@ static int view_origin(const dfile_frame_t *frame, dfile_batch_t *view)
 dfile_batch_t *dfile_frame_batch(dfile_frame_t *frame, const size_t fields[], size_t field_count,
                                  dfile_builder_t *builder, dfile_batch_t *view)
 {
-    span_t *spans = tbox_stack_push(frame->stack, field_count, sizeof *spans);
-    ssize_t span_count = spans != NULL ? find_spans(frame, fields, field_count, spans) : -1;
+    dfile_field_span_t *spans = tbox_stack_push(frame->stack, field_count, sizeof *spans);
+    ssize_t span_count = spans != NULL ? dfile_frame_spans(frame, fields, field_count, spans) : -1;
     if (span_count < 0 || view_origin(frame, view) < 0)
         return NULL;
     if (span_count == 1 && frame->origin_rows == NULL && is_whole(spans, view))

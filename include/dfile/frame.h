@@ -110,11 +110,26 @@ int dfile_frame_view(dfile_frame_t *frame, const dfile_batch_t *batch);
 /* Gives a vector of this frame its text, if it has only numbers. */
 int dfile_vector_print(dfile_vector_t *vector, const dfile_frame_t *frame);
 
+/* Fields that lie side by side in one text, and so move in one copy. */
+typedef struct {
+    dfile_texts_t first;
+    size_t count;
+} dfile_field_span_t;
+
+/* Gives these fields, or all for NULL, their text, and lists them as spans. Returns how many. */
+ssize_t dfile_frame_spans(dfile_frame_t *frame, const size_t fields[], size_t field_count,
+                          dfile_field_span_t spans[]);
+
 /* The selected records as a batch of these fields, or of all if `fields` is NULL. If they lie that
  * way already, it is `view` and nothing is copied; or else it is the builder's. Messages about it
  * name the frame's records. */
 dfile_batch_t *dfile_frame_batch(dfile_frame_t *frame, const size_t fields[], size_t field_count,
                                  dfile_builder_t *builder, dfile_batch_t *view);
+
+/* A short cut for the commonest outputs, which spares making that batch. Returns 1 having made the
+ * chunk, 0 if that must be left to dfile_encode, or -1. */
+int dfile_encode_frame(const dfile_encoder_t *encoder, dfile_frame_t *frame, const size_t fields[],
+                       size_t field_count, dfile_chunk_t *chunk);
 
 dfile_place_t dfile_frame_place(const dfile_frame_t *frame, uint32_t row);
 

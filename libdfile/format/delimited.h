@@ -2,6 +2,7 @@
 #ifndef DFILE_DELIMITED_H
 #define DFILE_DELIMITED_H
 
+#include "dfile/frame.h"
 #include "format.h"
 
 /* The size of the whole records in text that begins with one. */
@@ -36,5 +37,9 @@ static inline char *dfile_put_record_end(const dfile_format_t *format, const cha
     *to++ = format->record_separator;
     return to;
 }
+
+/* As dfile_encode_frame, for a format that dfile_delimited_encode writes. */
+int dfile_delimited_encode_frame(const dfile_format_t *format, dfile_frame_t *frame,
+                                 const size_t fields[], size_t field_count, dfile_chunk_t *chunk);
 
 #endif

@@ -135,3 +135,68 @@ ssize_t dfile_delimited_encode(dfile_encoding_t *self)
     }
     return encode_by_value(self);
 }
+
+/* `separated` is a text that has the separators between its values already; or NULL. */
+static ssize_t copy_spans(const dfile_format_t *format, const dfile_frame_t *frame,
+                          const dfile_field_span_t spans[], size_t span_count,
+                          const char *separated, dfile_chunk_t *chunk)
+{
+    const char separator = format->field_separator, terminator = format->record_separator;
+    const uint32_t *const rows = frame->rows;
+    uint32_t *const offsets = chunk->offsets;
+    char *base = chunk->storage.data;
+    size_t size = 0, capacity = chunk->storage.capacity;
+    for (size_t position = 0, count = frame->count; position < count; position++) {
+        const size_t row = rows[position];
+        offsets[position] = (uint32_t)size;
+        for (size_t i = 0; i < span_count; i++) {
+            const dfile_field_span_t span = spans[i];
+            const uint32_t *starts = span.first.starts + row * span.first.stride;
+            const size_t first = starts[0], span_size = starts[span.count] - first;
+            if (__builtin_expect(size + span_size >= capacity, 0)) {
+                if (size + span_size > DFILE_LONGEST_RECORD)
+                    return 0;
+                if (tbox_buffer_reserve(&chunk->storage, 2 * (size + span_size)) < 0)
+                    return -1;
+                base = chunk->storage.data;
+                capacity = chunk->storage.capacity;
+            }
+            tbox_padded_copy(base + size, span.first.text + first, span_size);
+            for (size_t field = 1; span.first.text != separated && field < span.count; field++)
+                base[size + starts[field] - first - 1] = separator;
+            size += span_size;
+            base[size - 1] = separator;
+        }
+        base[size - 1] = terminator;
+    }
+    return size <= DFILE_LONGEST_RECORD ? (ssize_t)size : 0;
+}
+
+int dfile_delimited_encode_frame(const dfile_format_t *format, dfile_frame_t *frame,
+                                 const size_t fields[], size_t field_count, dfile_chunk_t *chunk)
+{
+    if (chunk->was_awkward || field_count < 2 || format->syntax == DFILE_UNLOAD ||
+        format->syntax == DFILE_DISPLAY || dfile_dialect_changes_writing(&format->dialect))
+        return 0;
+    dfile_field_span_t *spans = tbox_stack_push(frame->stack, field_count, sizeof *spans);
+    const ssize_t span_count =
+        spans != NULL ? dfile_frame_spans(frame, fields, field_count, spans) : -1;
+    if (span_count < 0 ||
+        TBOX_RESERVE(chunk->offsets, chunk->offsets_capacity, frame->count + 1) < 0)
+        return -1;
+    const dfile_batch_t *read = frame->origin->records;
+    const char *separated = read != NULL && is_verbatim(read, format) ? read->text : NULL;
+    if (span_count == 1 && spans->first.text == separated && field_count == read->field_count)
+        return 0; /* whole records need not be copied at all */
+
+    const ssize_t size = copy_spans(format, frame, spans, (size_t)span_count, separated, chunk);
+    if (size <= 0)
+        return (int)size;
+    chunk->bytes = (tbox_slice_t){chunk->storage.data, (size_t)size};
+    chunk->count = frame->count;
+    chunk->offsets[frame->count] = (uint32_t)size;
+    chunk->positions = NULL;
+    chunk->was_awkward = tbox_scanner()->count(chunk->bytes, dfile_special_bytes(format)) !=
+                         frame->count * field_count;
+    return !chunk->was_awkward;
+}

@@ -1,6 +1,6 @@
 /* The records are sorted by their low bound, and every search starts with a binary search for the
  * last bound that is not above the value. That runs over words: eight bytes of each bound, taken
- * after the bytes that all of them share. Whole bounds are compared only where words are equal.
+ * if need be after the bytes that all share. Whole bounds are compared only where words are equal.
  *
  * As-of has then found its answer.
  *
@@ -29,7 +29,7 @@ typedef struct {
 } bound_t;
 
 struct bounds {
-    size_t count, shared; /* bytes at the start of every low bound */
+    size_t count, shared; /* bytes at the start of every low bound, which the words leave out */
     bound_t *items;
     uint64_t words[];
 };
@@ -83,10 +83,9 @@ static ssize_t merge_ties(const join_t *join, bound_t items[], size_t count, tbo
     return (ssize_t)kept;
 }
 
-/* The longest prefix of the text, among the item at `index` and those up its chain. */
-static inline size_t longest_prefix(const bound_t items[], size_t index, tbox_slice_t text)
+/* The longest prefix of a text that has so many bytes in common with the item at `index`. */
+static inline size_t longest_prefix(const bound_t items[], size_t index, size_t common)
 {
-    const size_t common = common_size(items[index].low, text);
     while (index != NO_LINK && items[index].low.size > common)
         index = items[index].link;
     return index;
@@ -96,7 +95,7 @@ static void link_prefixes(bound_t items[], size_t count)
 {
     items[0].link = NO_LINK;
     for (size_t i = 1; i < count; i++)
-        items[i].link = longest_prefix(items, i - 1, items[i].low);
+        items[i].link = longest_prefix(items, i - 1, common_size(items[i - 1].low, items[i].low));
 }
 
 static inline tbox_slice_t high_of(const join_t *join, const bound_t *range)
@@ -120,6 +119,17 @@ static void link_ranges(const join_t *join, bound_t items[], size_t count)
     }
 }
 
+/* Returns whether they all differ. */
+static bool make_words(bounds_t *bounds)
+{
+    bool differ = true;
+    for (size_t i = 0; i < bounds->count; i++) {
+        bounds->words[i] = word_of(tbox_slice_from(bounds->items[i].low, bounds->shared));
+        differ = differ && (i == 0 || bounds->words[i] != bounds->words[i - 1]);
+    }
+    return differ;
+}
+
 const bounds_t *flow_bounds_new(const join_t *join, const char *const records[], size_t count,
                                 tbox_arena_t *arena)
 {
@@ -141,9 +151,10 @@ const bounds_t *flow_bounds_new(const join_t *join, const char *const records[],
         seeks_nearest(plan) ? merge_ties(join, items, count, arena) : (ssize_t)count;
     if (kept < 0)
         return NULL;
-    *bounds = (bounds_t){(size_t)kept, common_size(items[0].low, items[kept - 1].low), items};
-    for (size_t i = 0; i < bounds->count; i++)
-        bounds->words[i] = word_of(tbox_slice_from(items[i].low, bounds->shared));
+    *bounds = (bounds_t){(size_t)kept, 0, items};
+    if (!make_words(bounds) &&
+        (bounds->shared = common_size(items[0].low, items[kept - 1].low)) > 0)
+        make_words(bounds);
     if (plan->search == FLOW_LONGEST_PREFIX)
         link_prefixes(items, bounds->count);
     else if (!seeks_nearest(plan))
@@ -165,29 +176,83 @@ static size_t count_slowly(const bounds_t *bounds, size_t end, tbox_slice_t valu
     return first;
 }
 
-/* How many low bounds are not above the value. */
-static inline size_t count_reached(const bounds_t *bounds, tbox_slice_t value)
-{
-    const tbox_slice_t shared = {bounds->items[0].low.data, bounds->shared};
-    if (common_size(shared, value) < shared.size)
-        return tbox_padded_compare(value, shared) < 0 ? 0 : bounds->count;
+/* A binary search for the last word that is not above a value's, or else the first. */
+typedef struct {
+    const uint64_t *found;
+    size_t left;
+    uint64_t word;
+} search_t;
 
-    const uint64_t word = word_of(tbox_slice_from(value, shared.size)), *last = bounds->words;
-    for (size_t left = bounds->count; left > 1; left -= left / 2)
-        last = last[left / 2] <= word ? last + left / 2 : last;
-    const size_t index = (size_t)(last - bounds->words);
-    if (*last != word)
-        return index + (*last < word);
+/* A value that lacks the shared bytes gets a word that leads to the proper end. */
+static inline search_t begin_search(const bounds_t *bounds, tbox_slice_t value)
+{
+    search_t search = {bounds->words, bounds->count, 0};
+    if (bounds->shared == 0 || common_size(bounds->items[0].low, value) >= bounds->shared)
+        search.word = word_of(tbox_slice_from(value, bounds->shared));
+    else if (tbox_padded_compare(value, bounds->items[0].low) > 0)
+        search.word = UINT64_MAX;
+    return search;
+}
+
+static inline void halve(search_t *search)
+{
+    const size_t half = search->left / 2;
+    search->found += half & -(size_t)(search->found[half] <= search->word);
+    search->left -= half;
+}
+
+/* How many low bounds are not above the value. */
+static inline size_t end_search(const bounds_t *bounds, search_t search, tbox_slice_t value)
+{
+    const size_t index = (size_t)(search.found - bounds->words);
+    if (*search.found != search.word)
+        return index + (*search.found < search.word);
     const bool is_reached = tbox_padded_compare(bounds->items[index].low, value) <= 0;
     return is_reached ? index + 1 : count_slowly(bounds, index, value);
 }
 
-matches_t flow_bounds_nearest(const join_t *join, const bounds_t *bounds, tbox_slice_t value)
+static inline matches_t nearest(const bounds_t *bounds, search_t search, tbox_slice_t value,
+                                bool by_prefix)
 {
-    size_t index = is_empty(value) ? NO_LINK : count_reached(bounds, value) - 1;
-    if (index != NO_LINK && join->plan.search == FLOW_LONGEST_PREFIX)
-        index = longest_prefix(bounds->items, index, value);
+    size_t index = end_search(bounds, search, value) - 1;
+    if (by_prefix && index != NO_LINK) {
+        const uint64_t difference = bounds->words[index] ^ search.word;
+        const size_t common = bounds->shared == 0 && difference != 0
+                                  ? (size_t)__builtin_clzll(difference) / 8
+                                  : common_size(bounds->items[index].low, value);
+        index = longest_prefix(bounds->items, index, common);
+    }
     return index != NO_LINK ? bounds->items[index].matches : (matches_t){0};
+}
+
+/* The searches of a strip go in step, so that the processor waits for their memory all at once. */
+void flow_bounds_nearest(const join_t *join, const bounds_t *const bounds[], size_t count,
+                         const dfile_keys_t *values, size_t first, matches_t matches[])
+{
+    enum { STRIP_LENGTH = 32 };
+    const bool by_prefix = join->plan.search == FLOW_LONGEST_PREFIX;
+    for (size_t next = 0; next < count;) {
+        search_t searches[STRIP_LENGTH];
+        size_t owners[STRIP_LENGTH], length = 0, most = 0;
+        for (; next < count && length < STRIP_LENGTH; next++) {
+            const tbox_slice_t value = dfile_keys_at(values, first + next);
+            matches[next] = (matches_t){0};
+            if (bounds[next] == NULL || is_empty(value))
+                continue;
+            searches[length] = begin_search(bounds[next], value);
+            most = tbox_max(most, searches[length].left);
+            owners[length++] = next;
+        }
+        for (; most > 1; most -= most / 2)
+            for (size_t i = 0; i < length; i++)
+                halve(&searches[i]);
+        for (size_t i = 0; i < length; i++)
+            __builtin_prefetch(
+                &bounds[owners[i]]->items[searches[i].found - bounds[owners[i]]->words]);
+        for (size_t i = 0; i < length; i++)
+            matches[owners[i]] = nearest(bounds[owners[i]], searches[i],
+                                         dfile_keys_at(values, first + owners[i]), by_prefix);
+    }
 }
 
 static inline bool ends_late_enough(const join_t *join, const bound_t *range, tbox_slice_t value)
@@ -201,7 +266,10 @@ int flow_bounds_covering(const join_t *join, const bounds_t *bounds, tbox_slice_
                          records_t *records)
 {
     const bound_t *items = bounds->items;
-    size_t number = is_empty(value) ? 0 : count_reached(bounds, value);
+    search_t search = begin_search(bounds, value);
+    while (search.left > 1)
+        halve(&search);
+    size_t number = is_empty(value) ? 0 : end_search(bounds, search, value);
     while (number > 0 && ends_late_enough(join, &items[items[number - 1].latest], value)) {
         const bound_t *range = &items[number - 1];
         if (ends_late_enough(join, range, value)) {

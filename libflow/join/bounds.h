@@ -15,8 +15,10 @@ enum { BOUNDS_BYTES = 128 };
 const bounds_t *flow_bounds_new(const join_t *join, const char *const records[], size_t count,
                                 tbox_arena_t *arena);
 
-/* For as-of and longest-prefix. */
-matches_t flow_bounds_nearest(const join_t *join, const bounds_t *bounds, tbox_slice_t value);
+/* For as-of and longest-prefix: finds the matches of `count` values, from position `first` on, each
+ * among bounds of its own, or NULL. */
+void flow_bounds_nearest(const join_t *join, const bounds_t *const bounds[], size_t count,
+                         const dfile_keys_t *values, size_t first, matches_t matches[]);
 
 /* For between and during: adds the records whose range has the value, in the join side's order. */
 int flow_bounds_covering(const join_t *join, const bounds_t *bounds, tbox_slice_t value,

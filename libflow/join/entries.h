@@ -29,10 +29,8 @@ int flow_join_input_entries(const join_t *join, size_t count, const join_keys_t 
 
 static inline const char *value_record(const void *value, bool stays_put)
 {
-    const char *record = (const char *)value + sizeof(uint64_t);
-    if (stays_put)
-        memcpy(&record, record, sizeof record);
-    return record;
+    const char *const *held = (const char *const *)((const uint64_t *)value + 1);
+    return stays_put ? *held : (const char *)held;
 }
 
 /* Entries end to end, in sections that threads can take one each. Start with a `section_size`. */

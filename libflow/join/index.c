@@ -147,11 +147,15 @@ static inline void probe_strip(const tbox_table_t *table, const dfile_keys_t *ke
 {
     uint64_t hashes[PROBE_LENGTH];
     size_t offsets[PROBE_LENGTH];
-    const tbox_probes_t probes = {keys->bytes.data, keys->offsets + first, hashes, .count = count};
+    const bool is_keyless = keys->offsets[first + count] == 0; /* so all find the same */
+    const tbox_probes_t probes = {keys->bytes.data, keys->offsets + first, hashes,
+                                  .count = is_keyless ? 1 : count};
     tbox_hash_all(&probes, hashes);
     tbox_table_find_all(table, &probes, offsets);
-    for (size_t i = 0; i < count; i++)
-        found[i] = offsets[i] != TBOX_ABSENT ? (char **)(table->entries.data + offsets[i]) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        const size_t offset = offsets[is_keyless ? 0 : i];
+        found[i] = offset != TBOX_ABSENT ? (char **)(table->entries.data + offset) : NULL;
+    }
 }
 
 static inline void take_equal(const join_t *join, char *const *const found[], size_t count,
@@ -175,17 +179,19 @@ static inline void take_equal(const join_t *join, char *const *const found[], si
 static int take_searched(const join_t *join, char *const *const found[], size_t count,
                          const dfile_keys_t *sought, round_t *round, records_t *spare)
 {
-    for (size_t i = 0; i < count && round->taken < ROUND_SIZE; i++) {
-        const tbox_slice_t value = dfile_keys_at(sought, round->end);
-        const bounds_t *bounds = found[i] != NULL ? (const bounds_t *)*found[i] : NULL;
-        if (bounds == NULL)
-            round->matches[round->end++] = (matches_t){0};
-        else if (seeks_nearest(&join->plan))
-            round->matches[round->end++] = flow_bounds_nearest(join, bounds, value);
-        else if (flow_bounds_covering(join, bounds, value, spare) < 0 ||
-                 round_add(round, spare, join->needed) < 0)
-            return -1;
+    const bounds_t *bounds[PROBE_LENGTH];
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(bounds[i] = found[i] != NULL ? (const bounds_t *)*found[i] : NULL);
+    if (seeks_nearest(&join->plan)) {
+        flow_bounds_nearest(join, bounds, count, sought, round->end, round->matches + round->end);
+        round->end += count;
+        return 0;
     }
+    for (size_t i = 0; i < count && round->taken < ROUND_SIZE; i++)
+        if ((bounds[i] != NULL &&
+             flow_bounds_covering(join, bounds[i], dfile_keys_at(sought, round->end), spare) < 0) ||
+            round_add(round, spare, join->needed) < 0)
+            return -1;
     return 0;
 }
 

@@ -12,6 +12,22 @@ static bool rows_repeat(const pairs_t *pairs)
     return false;
 }
 
+/* A padded copy would read on into the next line of memory, which no probe has brought into the
+ * cache. This reads at most 7 bytes too many. */
+static inline void copy_closely(char *to, const char *from, size_t size)
+{
+    if (size <= 8) {
+        memcpy(to, from, 8);
+    } else if (size <= 16) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else {
+        for (size_t at = 0; at < size - 16; at += 16)
+            memcpy(to + at, from + at, 16);
+        memcpy(to + size - 16, from + size - 16, 16);
+    }
+}
+
 /* The copies of a row lie side by side, as a batch's fields do, and so later move together. */
 static inline void copy_runs(const pairs_t *pairs, const uint32_t rows[], const dfile_map_t *map,
                              size_t run_count, size_t width, char *text, uint32_t starts[])
@@ -23,14 +39,12 @@ static inline void copy_runs(const pairs_t *pairs, const uint32_t rows[], const 
         uint32_t *to = starts + rows[i] * width;
         *to++ = size;
         for (size_t index = 0; index < run_count; index++) {
-            typedef uint32_t four_t __attribute__((vector_size(16), aligned(4), may_alias));
             const struct dfile_run run = index == 0 ? first_run : map->runs[index];
             const uint32_t *from = flow_flat_record(records[i]).starts + run.first;
             const uint32_t start = from[0], run_size = from[run.count] - start;
-            tbox_padded_copy(text + size, records[i] + start, run_size);
-            for (size_t field = 0; field < run.count; field += 4)
-                *(four_t *)(to + field) = *(const four_t *)(from + field + 1) + (size - start);
-            to += run.count;
+            copy_closely(text + size, records[i] + start, run_size);
+            for (size_t field = 1; field <= run.count; field++)
+                *to++ = from[field] + (size - start);
             size += run_size;
         }
     }

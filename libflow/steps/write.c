@@ -24,8 +24,14 @@ static int use(flow_step_t *step)
 
 static int encode(flow_step_t *step, flow_work_t *work)
 {
-    return flow_encode(&((write_t *)step)->encoding, &work->frame,
-                       &((state_t *)work->state)->encoded);
+    const write_t *self = (write_t *)step;
+    const flow_encoding_t *encoding = &self->encoding;
+    flow_encoded_t *encoded = &((state_t *)work->state)->encoded;
+    const int status = self->table != NULL
+                           ? 0
+                           : dfile_encode_frame(encoding->encoder, &work->frame, encoding->fields,
+                                                encoding->count, &encoded->chunk);
+    return status == 0 ? flow_encode(encoding, &work->frame, encoded) : status < 0 ? -1 : 0;
 }
 
 /* Writing nothing puts out the header, which so does not wait for a record that is slow to come. */

@@ -32,11 +32,12 @@ setup_file() {
 
     export PKG_CONFIG_SYSROOT_DIR=$PWD/root
     dpkg-deb -x dfile-tools_*.deb root
-    works "$PWD/root/usr"
+    lib=$PWD/root/usr/lib/$(dpkg-architecture -q DEB_HOST_MULTIARCH)
+    works "$PWD/root/usr" "$PWD/root/usr/bin" "$lib"
     dpkg-deb -x libdfile1_*.deb root
     dpkg-deb -x libdfile-dev_*.deb root
     rm -r night
-    LD_LIBRARY_PATH=$PWD/root/usr/lib works "$PWD/root/usr"
+    LD_LIBRARY_PATH=$lib works "$PWD/root/usr" "$PWD/root/usr/bin" "$lib"
     is_dynamic column
 }
 

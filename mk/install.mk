@@ -53,7 +53,7 @@ install: all
 	umask 022 && mkdir -p $(foreach place,$(sort $(dir $(INSTALLED))),$(call to,$(place)))
 	install -m 755 $(PROGRAMS) $(call to,bin)
 	install -m 644 $(LIBRARIES) $(call to,lib)
-	$(if $(filter yes,$(SHARED)),$(install_shared))
+	$(if $(filter yes,$(SHARED)),$(install_shared),$(remove_link_names))
 	install -m 644 $(HEADERS) $(call to,include)
 	$(foreach pc,$(PC_FILES),$(call install_pc,$(pc))$(newline))
 	$(foreach page,$(PAGES),\
@@ -71,6 +71,9 @@ install -m 755 $(SHARED_DIR)/$(SHARED_OBJECT) $(call to,lib)
 $(call link_shared,$(call to,lib))
 $(refresh_loader)
 endef
+
+# Those of an earlier installation would win over the new static libraries.
+remove_link_names = rm -f $(foreach name,$(filter %.so,$(SHARED_LINKS)),$(call to,lib/$(name)))
 
 define install_pc
 scripts/make-pc lib/$(1).in $(VERSION) "$(PREFIX)" "$(ROOT_include)" "$(ROOT_lib)" $(SHARED) \

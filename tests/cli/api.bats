@@ -111,14 +111,13 @@ END
 
 # declared: the functions that the compiler finds in the installed headers.
 declared() {
-    printf '#include <%s>\n' "$CPATH"/*.h | cc -fsyntax-only -aux-info declarations -x c -
+    printf '#include <%s>\n' "$CPATH"/*.h | gcc -fsyntax-only -aux-info declarations -x c -
     grep -F "/* $CPATH/" declarations | sed -E 's/^[^(]*[ *]([a-z0-9_]+) \(.*/\1/' | sort -u
 }
 
 needs_shared() {
     shared=$LIBRARY_PATH/shared
-    [[ -n ${DFILE_BIN:-} && $DFILE_BIN != "$ROOT/bin" ]] || return 0
-    skip "this variant has no shared library"
+    [[ $LIBRARY_PATH -ef $ROOT/lib ]] || skip "this variant has no shared library"
 }
 
 @test "global names carry their library's prefix, and nothing exits or handles a signal" {

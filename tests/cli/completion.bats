@@ -43,6 +43,8 @@ offers() (
     offers 'rates usage users' dfile_sort --output =
     offers '' dfile_sort -c us
     offers '' dcat -x us
+    offers '' dcat -e us
+    offers rates dfile_flow --rejects-table r
 }
 
 @test "fields come from the dfiles anywhere on the line" {

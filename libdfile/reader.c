@@ -1,6 +1,6 @@
 /* A reader keeps a ring of blocks going through these stages, those in capitals one at a time:
  *
- *     FETCH  load  CUT  parse  NUMBER  select  ORDER  the caller's...
+ *     FETCH  load  CUT  parse  NUMBER  select  ORDER
  *
  * From a large plain file, fetching only hands out offsets, and the workers load their own blocks;
  * from anything else it reads. Cutting passes the unfinished record on to the next block. */
@@ -33,9 +33,6 @@ struct dfile_reader {
     const dfile_key_t *key;
     bool ordered;
     dfile_order_t order;
-    dfile_stage_t stages[DFILE_MOST_STAGES];
-    size_t stage_count;
-    void (*release_state)(void *state);
 
     dfile_rejects_t *rejects;
     size_t rejects_turn;
@@ -190,13 +187,6 @@ static int check_order(void *context, void *item, unsigned worker)
     return status > 0 ? dfile_fail_at(&block->batch, position, NULL) : status;
 }
 
-static int run_callers_stage(void *context, void *item, unsigned worker)
-{
-    const dfile_stage_t *stage = context;
-    dfile_block_t *block = item;
-    return block->batch.count > 0 ? stage->run(stage->context, &block->batch, worker) : 0;
-}
-
 size_t dfile_reader_stages(dfile_reader_t *reader, tbox_stage_t stages[DFILE_READER_STAGES])
 {
     const tbox_stage_t all[] = {
@@ -211,11 +201,8 @@ size_t dfile_reader_stages(dfile_reader_t *reader, tbox_stage_t stages[DFILE_REA
 
 static int start_pipeline(dfile_reader_t *reader)
 {
-    tbox_stage_t stages[DFILE_READER_STAGES + DFILE_MOST_STAGES];
-    size_t count = dfile_reader_stages(reader, stages);
-    for (size_t i = 0; i < reader->stage_count; i++)
-        stages[count++] =
-            (tbox_stage_t){run_callers_stage, &reader->stages[i], reader->stages[i].in_order};
+    tbox_stage_t stages[DFILE_READER_STAGES];
+    const size_t count = dfile_reader_stages(reader, stages);
     reader->pipeline = tbox_pipeline_new(stages, count, reader->depth, reader->threads);
     return reader->pipeline != NULL ? 0 : -1;
 }
@@ -299,21 +286,6 @@ void dfile_reader_require_order(dfile_reader_t *reader, const dfile_key_t *key,
     reader->order.alternative = alternative;
 }
 
-void dfile_reader_add_stage(dfile_reader_t *reader, dfile_stage_t stage)
-{
-    assert(reader->stage_count < DFILE_MOST_STAGES);
-    reader->stages[reader->stage_count++] = stage;
-}
-
-int dfile_reader_keep_state(dfile_reader_t *reader, size_t size, void (*release)(void *state))
-{
-    reader->release_state = release;
-    for (size_t i = 0; i < reader->depth; i++)
-        if ((reader->blocks[i].batch.state = tbox_new(1, size)) == NULL)
-            return -1;
-    return 0;
-}
-
 dfile_batch_t *dfile_reader_begin_batch(dfile_reader_t *reader)
 {
     dfile_block_t *block = &reader->blocks[reader->submitted % reader->depth];
@@ -381,9 +353,6 @@ void dfile_reader_close(dfile_reader_t *reader)
     atomic_store(&reader->members.cancelled, true);
     tbox_pipeline_free(reader->pipeline);
     for (dfile_block_t *block = reader->blocks; block < reader->blocks + reader->depth; block++) {
-        if (block->batch.state != NULL && reader->release_state != NULL)
-            reader->release_state(block->batch.state);
-        free(block->batch.state);
         dfile_block_free(block);
     }
     dfile_member_free(reader->fetching);

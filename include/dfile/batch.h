@@ -38,7 +38,7 @@ struct dfile_batch {
     /* Set by a reader. */
     uint64_t number;   /* rises from batch to batch, with gaps */
     dfile_keys_t keys; /* if the reader has a key */
-    void *state;       /* see dfile_reader_keep_state */
+    void *state;       /* for whoever makes a batch, if that is not a reader */
 
     /* Where the records came from: a reader's block, or positions in another batch. */
     struct dfile_block *block;

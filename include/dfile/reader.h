@@ -1,9 +1,8 @@
 /* Reading a dfile as batches, in order, with the work done ahead on other threads.
  *
- *     open -> set_filter, set_key, add_stage... -> next... -> close
+ *     open -> set_filter, set_key -> next... -> close
  *
- * A tool's own work joins the same pipeline as stages, which run after the filter and the keys.
- * Neither the stages nor dfile_reader_next are ever given a batch with nothing selected. */
+ * dfile_reader_next never gives a batch with nothing selected. */
 #ifndef DFILE_READER_H
 #define DFILE_READER_H
 
@@ -50,19 +49,6 @@ void dfile_reader_set_key(dfile_reader_t *reader, const dfile_key_t *key);
  * one before. */
 void dfile_reader_require_order(dfile_reader_t *reader, const dfile_key_t *key,
                                 const char *alternative);
-
-typedef struct {
-    int (*run)(void *context, dfile_batch_t *batch, unsigned worker);
-    void *context;
-    bool in_order; /* as for tbox_stage_t */
-} dfile_stage_t;
-
-enum { DFILE_MOST_STAGES = 20 };
-void dfile_reader_add_stage(dfile_reader_t *reader, dfile_stage_t stage);
-
-/* Gives each batch a `state` of this size, for stages to leave their results in. States start
- * zeroed and are used again for later batches; `release` frees what one holds, on closing. */
-int dfile_reader_keep_state(dfile_reader_t *reader, size_t size, void (*release)(void *state));
 
 /* Returns 1 with the next batch, which is good until the next call; 0 at the end; or -1. */
 int dfile_reader_next(dfile_reader_t *reader, dfile_batch_t **batch);

@@ -59,6 +59,17 @@ static int list_pairs(const join_t *join, const round_t *round, const dfile_fram
     return 0;
 }
 
+/* The step counts the input records that it rejects, and not their pairs. */
+static ssize_t select_uncounted(const join_t *join, dfile_frame_t *frame, uint32_t failing[])
+{
+    dfile_refused_t *rejects = frame->origin->refused;
+    const uint64_t before = rejects != NULL ? rejects->count : 0;
+    const ssize_t failed = where_select(join->match, frame, failing);
+    if (rejects != NULL)
+        rejects->count = before;
+    return failed;
+}
+
 static int test_pairs(const join_t *join, const dfile_frame_t *input, const pairs_t *pairs)
 {
     tbox_stack_t *stack = input->stack;
@@ -79,7 +90,7 @@ static int test_pairs(const join_t *join, const dfile_frame_t *input, const pair
         return -1;
     memcpy(rows, frame.rows, frame.count * sizeof *rows);
     uint32_t *failing = rows + most;
-    const ssize_t failed = frame.count > 0 ? where_select(join->match, &frame, failing) : 0;
+    const ssize_t failed = frame.count > 0 ? select_uncounted(join, &frame, failing) : 0;
     if (failed < 0)
         return -1;
 
@@ -159,6 +170,12 @@ static inline void take_unmatched(chooser_t *chooser, uint32_t row)
     }
 }
 
+static void count_rejected(const flow_work_t *work)
+{
+    if (work->frame.origin->refused != NULL)
+        work->frame.origin->refused->count++;
+}
+
 static inline void choose(chooser_t *chooser, const pairs_t *pairs, bool is_open)
 {
     const char *const blank = chooser->join->blank;
@@ -167,13 +184,15 @@ static inline void choose(chooser_t *chooser, const pairs_t *pairs, bool is_open
         const uint32_t row = pairs->rows[i];
         const char *record = pairs->records[i];
         chooser->is_spoilt |= record == refused;
-        if (record != blank && !chooser->is_spoilt)
+        if (record != blank && record != refused)
             take_match(chooser, row, record);
         if (i + 1 < pairs->count ? pairs->rows[i + 1] == row : is_open)
             continue;
-        if (chooser->chosen == NULL && !chooser->is_spoilt)
+        if (chooser->is_spoilt)
+            count_rejected(chooser->work);
+        else if (chooser->chosen == NULL)
             take_unmatched(chooser, row);
-        else if (keeps_one && !chooser->is_spoilt)
+        else if (keeps_one)
             keep(chooser, row, chooser->chosen);
         chooser->chosen = NULL;
         chooser->is_spoilt = false;
@@ -214,16 +233,38 @@ static int choose_pairs(const join_t *join, uint64_t marks[], combiner_t *combin
                            (tbox_slice_t){chooser.chosen, held_size(join, chooser.chosen)});
 }
 
-/* The commonest case of all, in which there is nothing to choose. */
-static bool all_match_once(const join_t *join, const combiner_t *combiner, const pairs_t *pairs)
+/* The commonest case of all: no record has two matches, and one that has none is only dropped or
+ * kept. There is then little to choose. */
+static bool is_plain(const join_t *join, const combiner_t *combiner, const pairs_t *pairs)
 {
-    if (pairs->has_repeats || join->match != NULL || combiner->chosen.size > 0 ||
-        join->plan.mode == FLOW_ANTI || join->plan.mode == FLOW_FULL)
+    const flow_join_t *plan = &join->plan;
+    return !pairs->has_repeats && combiner->chosen.size == 0 && join->match == NULL &&
+           plan->mode != FLOW_ANTI && plan->mode != FLOW_FULL;
+}
+
+/* Returns false, having done nothing, if some record needs more than that. */
+static bool choose_plainly(const join_t *join, flow_work_t *work, pairs_t *pairs)
+{
+    const char *const blank = join->blank, **const records = pairs->records;
+    uint32_t *const rows = pairs->rows;
+    const size_t count = pairs->count;
+    size_t kept = 0;
+    while (kept < count && records[kept] != blank)
+        kept++;
+    if (kept < count && (join->plan.required || join->plan.diverts))
         return false;
-    bool has_blank = false;
-    for (size_t i = 0; i < pairs->count; i++)
-        has_blank |= pairs->records[i] == join->blank;
-    return !has_blank;
+    if (join->plan.mode == FLOW_OUTER) {
+        for (size_t i = kept; i < count; i++)
+            work->unmatched += records[i] == blank;
+        return true;
+    }
+    for (size_t i = kept; i < count; i++) {
+        rows[kept] = rows[i];
+        kept += (records[kept] = records[i]) != blank;
+    }
+    work->unmatched += count - kept;
+    pairs->count = kept;
+    return true;
 }
 
 int flow_join_combine(const join_t *join, const round_t *round, uint64_t marks[],
@@ -238,7 +279,7 @@ int flow_join_combine(const join_t *join, const round_t *round, uint64_t marks[]
         return -1;
     const bool is_over = combiner->position == round->end;
     const bool is_open = is_over ? round->is_open : combiner->next != NULL;
-    if ((is_open || !all_match_once(join, combiner, &pairs)) &&
+    if ((is_open || !is_plain(join, combiner, &pairs) || !choose_plainly(join, work, &pairs)) &&
         choose_pairs(join, marks, combiner, work, &pairs, is_open) < 0)
         return -1;
 

@@ -176,7 +176,7 @@ control() {
     fails "unknown field 'found'" dfile_join -k k -s found -i in.csv -j table.csv -o out
     misused '-j DFILE is required' dfile_join -k k -i in.csv -o out
     misused 'only one of -H and -a' dfile_join -H -a 1 -k k -i in.csv -o out
-    misused 'letters IOA' dfile_join -m X -k k -i in.csv -j table.csv -o out
+    misused 'letters IOAF' dfile_join -m X -k k -i in.csv -j table.csv -o out
     run dfile_join -k k -i in.csv -j table.csv -o out
     [[ $status == 0 && $output == *'nothing fills the field w'* ]]
 }

@@ -17,6 +17,8 @@ RECORD_TOOLS=(
     'dfile_join -k k -i keys -j IN -f v -o OUT'
     'dfile_join -H -k k -i IN -j keys -o OUT'
     'dfile_join -H -k k -i keys -j IN -f v -o OUT'
+    'dfile_join --memory 1M -H -k k -i keys -j IN -f v -o OUT'
+    'dfile_flow --memory 1M -c join.flow -i IN -o OUT'
     'dfile_agfunc -k k -M v,v -i IN -o OUT'
     'dfile_agfunc -H -k k -M v,v -i IN -o OUT'
     'dfile_partition -f k -h 1 -i IN -o OUT'
@@ -47,6 +49,7 @@ setup() {
     echo '( where ( not ( empty $k ) ) ) ( compute ( v ( coalesce $v $k ) ) )' >stream.flow
     echo '( group ( by k ) ( v ( last $v ) ) ) ( window ( by k ) ( v ( first $v ) ) )' >group.flow
     echo '( unique k ) ( top 1 ( by k ) ( order v ) ) ( sort k ) ( last 99999 )' >hold.flow
+    echo '( join keys ( as-of k k ) ( semi ) )' >join.flow
     echo 'v:S:absent:x:' >rules
     lines k:0:6: v:7:10: >read.ctl
     lines k:0:6: v:6:10: >write.ctl

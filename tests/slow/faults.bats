@@ -11,6 +11,8 @@ COMMANDS=(
     'dfile_flow -c streams.flow -i in.csv -o out/a.csv --rejects out/b.csv'
     'dfile_flow --memory 1K -c holds.flow -i in.csv -p'
     'dfile_flow --memory 1K -c groups.flow -i in.csv -o out/a.csv'
+    'dfile_flow -c joins.flow -i in.csv -o out/a.csv'
+    'dfile_flow --memory 1K -c joins.flow -i in.csv -o out/a.csv'
     'dfile_sort -k v.d.n -i in.csv -o out/a.csv'
     'dfile_sort --memory 1K -k k -i in.csv -m sorted.csv -o out/a.csv'
     'dfile_sort --append --rejects out/b.csv -k k -i in.csv -o out/a.csv'
@@ -52,6 +54,11 @@ END
 ( window ( by k ) ( order v.n ) ( r ( rank ) ) ( u ( next ( running-sum $v ) ) ) ( s ( allocate 1 ( + $v 1 ) 2 ) ) )
 ( group ( by r ) ( d ( count-distinct $u ) ) ( m ( median $s ) ) ( l ( list $k + ) ) ( t ( sum ( * $v $v 100000000000000000000 ) ) ) )
 ( pivot ( by r ) ( on d ) ( max $l ) ) ( pivot ( on r 1 2 3 4 5 ) ( count ) )
+END
+    cat >joins.flow <<'END'
+( join rates.csv ( longest-prefix k k ) ( fields price ) ( unmatched out/0.csv ) )
+( join sorted.csv ( on k ) ( between v.n v v ) ( fields ( w v ) ) ( match ( > $w 9 ) ) ( full ) )
+( join sorted.csv ( on k ) ( fields ( x v ) ) )
 END
     lines v,k 1,a bad >m1.csv
     gzip <in.csv >m2.csv.gz

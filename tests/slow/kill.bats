@@ -6,6 +6,10 @@ load ../fault/scene
     kill.py 250 dfile_sort --memory 1K -k k -i in.csv -o out/a.csv
 }
 
+@test "kill -9 during a join that spills" {
+    kill.py 50 dfile_join --memory 1K -H -m F -k k -f w=v -i in.csv -j sorted.csv -o out/a.csv
+}
+
 @test "kill -9 during a flow with several outputs" {
     kill.py 100 dfile_flow --memory 1K -i in.csv -o out/a.csv '( write out/b.csv ) ( unique k ) ( sort k.d.n )'
 }

@@ -353,10 +353,3 @@ size_t tool_memory(void)
         tool_check(tbox_default_memory(&memory));
     return memory;
 }
-
-int tool_refuse_memory(const char *what, size_t limit, const char *remedy)
-{
-    bool small = limit < 10 << 20;
-    return tbox_fail("%s does not fit in %zu %s of memory; %s", what, limit >> (small ? 10 : 20),
-                     small ? "KiB" : "MiB", remedy);
-}

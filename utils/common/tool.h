@@ -80,9 +80,6 @@ size_t tool_letter_argument(int code, const char *letters);
 /* --memory, DFILE_MEMORY, or a quarter of what the process may use. */
 size_t tool_memory(void);
 
-/* Fails, saying that `what` needs more than that many bytes, and what to do about it. */
-int tool_refuse_memory(const char *what, size_t limit, const char *remedy);
-
 const char *tool_name(void);
 
 /* Exit 2. */

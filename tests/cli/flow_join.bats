@@ -75,7 +75,7 @@ refuses() {
         run dfile_flow --memory $memory --rejects bad -i in.csv -o out.csv \
             '( join j.csv ( on k ) ( fields price ) ( outer ) ( match ( > ( + $at 2 ) $price ) ) )'
         holds out.csv k,at,price a,5,0 a,7,0 a,7,8
-        cut -f 3 bad | prints a,soon
+        cut -d ' ' -f 1-3 bad | cut -f 1 | prints 'in.csv: record 2'
     done
 }
 

@@ -220,18 +220,30 @@ static void draw_picture(tbox_time_format_t *format)
     format->size = size;
 }
 
+/* What may follow a % for strptime and for strftime. Only glibc has them all. */
+typedef struct {
+    const char *flags, *letters;
+} conversions_t;
+
+#ifdef __GLIBC__
+static const conversions_t READABLE = {"-_0^", "%aAbBcCdDeFhHIjklmMnprRStTuwxXyYz"};
+static const conversions_t WRITABLE = {"-_0^", "%aAbBcCdDeFgGhHIjklmMnpPrRStTuUVwWxXyYz"};
+#else
+static const conversions_t READABLE = {"", "%aAbBcCdDehHIjmMnprRStTwxXyY"};
+static const conversions_t WRITABLE = {"-_0", "%aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYz"};
+#endif
+
 int tbox_time_format_init(tbox_time_format_t *format, const char *text, bool for_reading)
 {
-    const char *known = for_reading ? "%aAbBcCdDeFhHIjklmMnprRStTuwxXyYz"
-                                    : "%aAbBcCdDeFgGhHIjklmMnpPrRStTuUVwWxXyYz";
+    const conversions_t *known = for_reading ? &READABLE : &WRITABLE;
     const tbox_shown_t shown = tbox_show(tbox_slice_of(text));
     *format = (tbox_time_format_t){.text = text, .is_epoch = strcmp(text, "%s") == 0};
     bool has_year = format->has_clock = format->is_epoch;
     for (const char *at = text; !format->is_epoch && (at = strchr(at, '%')) != NULL; at++) {
-        at += at[1] != '\0' && strchr("-_0^", at[1]) != NULL ? 2 : 1;
+        at += at[1] != '\0' && strchr(known->flags, at[1]) != NULL ? 2 : 1;
         if (*at == 's')
             return tbox_fail("in the format %s, %%s must stand alone", shown.text);
-        if (*at == '\0' || strchr(known, *at) == NULL)
+        if (*at == '\0' || strchr(known->letters, *at) == NULL)
             return tbox_fail("the format %s has %%%.1s, which cannot be %s; the usual conversions "
                              "are %%Y %%m %%d %%H %%M %%S",
                              shown.text, at, for_reading ? "read" : "written");

@@ -58,7 +58,10 @@ static void values_are_read_or_refused(void **state)
         {"%d/%m/%Y", "01/04/2025 x"},
         {"%y%j", "24060", "2024-02-29 00:00:00 +0000"},
         {"%Y%j", "2025366"},
+        {"%b %Y %I:%M %p", "Mar 2026 02:05 PM", "2026-03-01 14:05:00 +0000"},
+#ifdef __GLIBC__ /* musl's strptime lacks %z */
         {"%b %Y %I:%M %p %z", "Mar 2026 02:05 PM +0100", "2026-03-01 14:05:00 +0100"},
+#endif
         {"%s", "-1", "1969-12-31 23:59:59 +0000"},
     };
     for (size_t i = 0; i < TBOX_COUNT(cases); i++) {

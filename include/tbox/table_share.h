@@ -37,6 +37,16 @@ char *tbox_table_append(tbox_table_t *table, size_t size);
 /* Gives the table empty slots for that many entries. */
 int tbox_table_make_slots(tbox_table_t *table, size_t count);
 
+/* For a key whose slot has been prefetched, and that is soon to be claimed. */
+TBOX_PREFETCHER void tbox_table_prefetch_holder(const tbox_table_t *table, uint64_t hash)
+{
+    const uint64_t found = __atomic_load_n(tbox_table_slot(table, hash), __ATOMIC_RELAXED);
+    if (found != 0 && tbox_slot_may_hold(found, hash)) {
+        __builtin_prefetch(tbox_table_entry_of(table, found));
+        __builtin_prefetch((char *)tbox_table_entry_of(table, found) + 24);
+    }
+}
+
 /* Returns the entry that holds the key: this one, unless another has claimed the key already. */
 static inline tbox_entry_t *tbox_table_claim(tbox_table_t *table, tbox_entry_t *entry,
                                              uint64_t hash)

@@ -38,17 +38,19 @@ static int list_pairs(const join_t *join, const round_t *round, const dfile_fram
         return -1;
 
     const char *const blank = join->blank, *const *next = combiner->next;
-    size_t position = combiner->position, count = 0, size = 0, repeated_size = 0;
+    size_t position = combiner->position, count = 0, size = 0, repeated_size = 0, row_size = 0;
     while (position < end && count < most && size + repeated_size < ROUND_SIZE) {
         const uint32_t row = rows[count] = frame->rows[position];
         const char *record;
         if (__builtin_expect(next == NULL, 1)) {
             record = round->matches[position].first ? round->matches[position].first : blank;
             next = round->matches[position].more;
+            row_size = 0;
         } else {
             record = *next++;
             next = *next != NULL ? next : NULL;
-            repeated_size += input_size(join, frame, row) + 1;
+            row_size = row_size > 0 ? row_size : input_size(join, frame, row) + 1;
+            repeated_size += row_size;
         }
         size += flow_flat_size(records[count++] = record, width);
         position += next == NULL;

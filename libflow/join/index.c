@@ -30,6 +30,23 @@ static inline char **link_of(const tbox_entry_t *entry)
     return tbox_entry_value(entry);
 }
 
+/* Where only the first match or the last is needed, the chain keeps only the best loser. */
+static inline void join_chain(const tbox_entry_t *winner, tbox_entry_t *loser,
+                              flow_join_choice_t kept)
+{
+    char **head = link_of(winner), *own = (char *)loser, *older = NULL;
+    if (kept == FLOW_FIRST_MATCH || kept == FLOW_LAST_MATCH) {
+        char *best = __atomic_load_n(head, __ATOMIC_RELAXED);
+        while ((best == NULL || (own < best) == (kept == FLOW_FIRST_MATCH)) &&
+               !__atomic_compare_exchange_n(head, &best, own, true, __ATOMIC_RELAXED,
+                                            __ATOMIC_RELAXED))
+            continue;
+    } else {
+        older = __atomic_exchange_n(head, own, __ATOMIC_RELAXED);
+    }
+    *link_of(loser) = (older != NULL ? older : (char *)winner) + LOST;
+}
+
 static int claim_section(void *context, size_t section, unsigned worker)
 {
     (void)worker;
@@ -37,6 +54,9 @@ static int claim_section(void *context, size_t section, unsigned worker)
     tbox_table_t table = index->entries.table;
     const tbox_slice_t bytes = entries_section(&index->entries, section);
     tbox_entry_t *next = (tbox_entry_t *)bytes.data, *const end = (void *)(bytes.data + bytes.size);
+    const join_t *join = index->join;
+    const flow_join_choice_t kept =
+        join->plan.search == FLOW_NO_SEARCH ? join->needed : FLOW_EVERY_MATCH;
     bool has_repeats = false;
     while (next < end) {
         uint64_t hashes[STRIP_LENGTH];
@@ -46,12 +66,13 @@ static int claim_section(void *context, size_t section, unsigned worker)
             hashes[count] = tbox_hash(table.seed, tbox_entry_key(next));
             tbox_table_prefetch_slot(&table, hashes[count++]);
         }
+        for (size_t i = 0; i < count && has_repeats; i++)
+            tbox_table_prefetch_holder(&table, hashes[i]);
         for (size_t i = 0; i < count; i++, entry = tbox_entry_after(entry)) {
             const tbox_entry_t *winner = tbox_table_claim(&table, entry, hashes[i]);
             if (winner == entry)
                 continue;
-            char *older = __atomic_exchange_n(link_of(winner), (char *)entry, __ATOMIC_RELAXED);
-            *link_of(entry) = (older != NULL ? older : (char *)winner) + LOST;
+            join_chain(winner, entry, kept);
             has_repeats = true;
         }
     }
@@ -100,29 +121,56 @@ static const matches_t *keep_matches(const join_t *join, const records_t *record
     return matches;
 }
 
+/* Following one chain is one wait for memory after another. Following the starts of many in step
+ * brings them into the cache for about the price of one. */
+static void prefetch_chains(const tbox_entry_t *const winners[], size_t count)
+{
+    enum { DEEPEST = 32 };
+    const char *links[STRIP_LENGTH];
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++)
+        left += (links[left] = *link_of(winners[i])) != NULL;
+    for (size_t depth = 0; depth < DEEPEST && left > 0; depth++) {
+        const size_t before = left;
+        left = 0;
+        for (size_t i = 0; i < before; i++) {
+            const char *link = *link_of((const tbox_entry_t *)links[i]);
+            if (((uintptr_t)link & LOST) != 0)
+                __builtin_prefetch(links[left++] = link - LOST);
+        }
+    }
+}
+
+static int arrange_key(const join_t *join, const tbox_entry_t *winner, records_t *records,
+                       tbox_arena_t *arena)
+{
+    if (list_chain(join, winner, records) < 0)
+        return -1;
+    *link_of(winner) = join->plan.search != FLOW_NO_SEARCH
+                           ? (char *)flow_bounds_new(join, records->items, records->count, arena)
+                           : (char *)keep_matches(join, records, arena);
+    return *link_of(winner) != NULL ? 0 : -1;
+}
+
 static int arrange_section(void *context, size_t section, unsigned worker)
 {
     (void)worker;
     const index_t *index = context;
-    const join_t *join = index->join;
-    const bool searches = join->plan.search != FLOW_NO_SEARCH;
+    const bool searches = index->join->plan.search != FLOW_NO_SEARCH;
     const tbox_slice_t bytes = entries_section(&index->entries, section);
-    tbox_arena_t *arena = &index->arenas[section];
+    const tbox_entry_t *next = (void *)bytes.data, *const end = (void *)(bytes.data + bytes.size);
     records_t records = {0};
     int status = 0;
-    FOR_EACH_ENTRY (entry, bytes) {
-        const char *link = *link_of(entry);
-        if (((uintptr_t)link & LOST) != 0 || (link == NULL && !searches))
-            continue;
-        const void *arranged = NULL;
-        if (list_chain(join, entry, &records) == 0)
-            arranged = searches ? (void *)flow_bounds_new(join, records.items, records.count, arena)
-                                : (void *)keep_matches(join, &records, arena);
-        if (arranged == NULL) {
-            status = -1;
-            break;
+    while (next < end && status == 0) {
+        const tbox_entry_t *winners[STRIP_LENGTH];
+        size_t count = 0;
+        for (; next < end && count < STRIP_LENGTH; next = tbox_entry_after(next)) {
+            const char *link = *link_of(winners[count] = next);
+            count += ((uintptr_t)link & LOST) == 0 && (link != NULL || searches);
         }
-        *link_of(entry) = (char *)arranged;
+        prefetch_chains(winners, count);
+        for (size_t i = 0; i < count && status == 0; i++)
+            status = arrange_key(index->join, winners[i], &records, &index->arenas[section]);
     }
     free(records.items);
     return status;
@@ -170,8 +218,10 @@ static inline void take_equal(const join_t *join, char *const *const found[], si
             matches[i] = *(const matches_t *)*found[i];
         else
             matches[i] = (matches_t){value_record(found[i], stays_put), NULL};
-        if (stays_put)
+        if (stays_put && found[i] != NULL) {
             __builtin_prefetch(matches[i].first);
+            __builtin_prefetch(matches[i].first + 56);
+        }
     }
     round->end += count;
 }

@@ -64,9 +64,15 @@ static bool may_guess(const dfile_entry_t *entry)
     return dfile_is_delimited(&entry->format) && !entry->literal;
 }
 
-static bool names_its_own_fields(const dfile_entry_t *entry)
+static bool starts_with_header(const dfile_entry_t *entry)
 {
-    return entry->header || (entry->no_header && entry->layout_path == NULL);
+    return entry->header || (entry->schema != NULL && entry->schema->header.layout != NULL);
+}
+
+/* Whether the first record need not have the layout's fields, and so may show the dialect. */
+static bool shows_its_own_fields(const dfile_entry_t *entry)
+{
+    return starts_with_header(entry) || (entry->no_header && entry->layout_path == NULL);
 }
 
 static int guess_line_ends(dfile_member_t *member, const dfile_entry_t *entry)
@@ -74,9 +80,10 @@ static int guess_line_ends(dfile_member_t *member, const dfile_entry_t *entry)
     if (!may_guess(entry) || !entry->format.tolerant)
         return 0;
     const bool counts_fields =
-        entry->skip == 0 && !names_its_own_fields(entry) && !entry->format.dialect.ragged;
+        entry->skip == 0 && !shows_its_own_fields(entry) && !entry->format.dialect.ragged;
     int guess;
-    while ((guess = dfile_guess_cr_ends_lines(sample_of(member), entry->header && entry->skip == 0,
+    while ((guess = dfile_guess_cr_ends_lines(sample_of(member),
+                                              starts_with_header(entry) && entry->skip == 0,
                                               counts_fields ? entry->layout->count : 0)) < 0)
         if (dfile_look_further(member) < 0)
             return -1;
@@ -90,7 +97,7 @@ static void pass_separator_line(dfile_member_t *member, const dfile_entry_t *ent
     char separator = '\0';
     size_t size = dfile_separator_line_size(dfile_unread(member), &separator);
     if (size == 0 || entry->format.syntax != DFILE_CSV || !entry->format.tolerant ||
-        !names_its_own_fields(entry))
+        !shows_its_own_fields(entry))
         return;
     dfile_take(member, size);
     member->line_count++;
@@ -134,7 +141,7 @@ static int pass_titles(dfile_member_t *member, const dfile_entry_t *entry)
 static int guess_separator(dfile_member_t *member, const dfile_entry_t *entry)
 {
     if (!entry->separator_is_open || entry->origin != NULL || member->guessed_separator ||
-        !may_guess(entry) || !names_its_own_fields(entry))
+        !may_guess(entry) || !shows_its_own_fields(entry))
         return 0;
     char rival;
     int guess;

@@ -14,6 +14,7 @@ FUZZED_json := $(OBJ)/tests/fuzz/notes.o
 FUZZED_job_control := $(call parts,dfile_exec)
 FUZZED_job_log := $(call parts,exec_log)
 FUZZED_join_control := $(call parts,dfile_join)
+FUZZED_layout := $(OBJ)/tests/fuzz/notes.o
 FUZZED_records := $(OBJ)/tests/fuzz/notes.o
 FUZZED_rules := $(call parts,dfile_transform)
 FUZZED_sort_control := $(call parts,dfile_sort)

@@ -14,8 +14,10 @@ bool dfile_conversion_is_needed(const dfile_conversion_t *conversion)
         return false;
     if (!conversion->writing)
         return rules == NULL || !rules->is_cobol_number;
+    if (rules != NULL && rules->type.kind != DFILE_UNTYPED)
+        return true; /* a C program's values are whatever it made them */
     if (to.kind != DFILE_NUMBER)
-        return from.kind != to.kind || conversion->to.format != NULL;
+        return from.kind != to.kind;
     return from.kind != DFILE_NUMBER || from.point != to.point ||
            (to.has_places && (!from.has_places || from.places != to.places));
 }
@@ -112,7 +114,11 @@ static int read_time(const dfile_conversion_t *conversion, tbox_slice_t value, t
     if (tbox_time_parse(value, time) ||
         (conversion->to.format != NULL && tbox_time_read(conversion->to.format, value, time) == 0))
         return 0;
-    return tbox_time_refuse(value);
+    tbox_time_refuse(value);
+    const bool starts_with_year = take_digits(&value).size >= strlen("2026");
+    return conversion->writing || starts_with_year
+               ? -1
+               : tbox_fail_remedy("give its format in the layout, as in ( date \"%d/%m/%Y\" )");
 }
 
 static int move_to_utc(tbox_slice_t value, tbox_time_t *time)
@@ -204,7 +210,8 @@ static int check_listed(const dfile_conversion_t *conversion, tbox_slice_t value
 {
     const dfile_spelling_t standard_spelling = {conversion->rules->type, NULL};
     const size_t start = text->size;
-    if (tbox_buffer_reserve(text, 0) < 0 || add_typed(conversion, value, &standard_spelling, text) < 0)
+    if (tbox_buffer_reserve(text, 0) < 0 ||
+        add_typed(conversion, value, &standard_spelling, text) < 0)
         return -1;
     const tbox_slice_t standard = tbox_slice_from(tbox_buffer_slice(text), start);
     text->size = start;
@@ -221,7 +228,8 @@ int dfile_convert(const dfile_conversion_t *conversion, tbox_slice_t value, tbox
         value = tbox_slice_trim(value);
     if (value.size == 0 && conversion->writing && rules != NULL && rules->selects &&
         rules->value_count == 1) {
-        const dfile_conversion_t fill = {.from.type = rules->type, .to = conversion->to, .writing = true};
+        const dfile_conversion_t fill = {
+            .from.type = rules->type, .to = conversion->to, .writing = true};
         return dfile_convert(&fill, rules->values[0], text);
     }
     if (value.size == 0)

@@ -194,3 +194,17 @@ library.flow_free(flow)
 END
     holds owed.csv plan,owed a,0.3 b,7
 }
+
+@test "typed layouts and copybooks need only the classic link line" {
+    export CFGPATH=.
+    lines 'call::::call.cpy:call.dat:encoding=IBM037' 'rounded:,:10::rounded.layout:rounded.dat' >dfile.cfg
+    echo '01 C. 05 SUB PIC X(3). 05 STARTED PIC X(8). 05 SECONDS PIC 9(5) COMP-3.' >call.cpy
+    echo '( layout ( field sub ) ( field started ( date "%d.%m.%Y" ) ) ( field minutes ( decimal 1 ) )
+                   ( trailer ( field n ( count ) ) ( field total ( sum minutes ) ) ) )' >rounded.layout
+    lines sub,started,seconds Ada,20260309,61 Bo,20260310,5 | dcat -o call -
+    quietly ./round .
+    holds rounded.dat Ada,09.03.2026,2.0 Bo,10.03.2026,1.0 2,3.0
+    [[ $(./column rounded started) == $'2026-03-09\n2026-03-10' ]]
+    sed -i 1d rounded.dat
+    fails 'the count is given as 2' ./column rounded sub
+}

@@ -79,3 +79,9 @@ skip_if_emulated() {
 skip_if_musl() {
     [[ -z ${DFILE_MUSL:-} ]] || skip "not with musl: $1"
 }
+
+# lacking WHAT: skips the test; or fails it, where the neighbours are known to be installed.
+lacking() {
+    [[ -z ${DFILE_NEIGHBOURS_REQUIRED:-} ]] || return
+    skip "$1 is not installed; scripts/check installs it"
+}

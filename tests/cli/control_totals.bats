@@ -46,6 +46,10 @@ refuses() {
     done
     quietly dcat -x '( where ( = $id 2 ) )' feed.dat:layout=l
     [[ $output == 'D|2|IL|2.00' ]]
+    for text in 'HDR;20260309\nD;1;TN;1\nTRL;1;1\n' 'sep=|\rHDR|20260309\rD|1|TN|1\rTRL|1|1\r'; do
+        printf '%b' "$text" >saved.csv
+        [[ $(dcat saved.csv:layout=l) == 'D|1|TN|1.00' ]]
+    done
     lines HDR,20260309 TRL,0,0 >feed.dat
     quietly dcat feed
     [[ -z $output ]]

@@ -217,7 +217,7 @@ EOF
 }
 
 @test "GnuCOBOL writes records that we read, and reads those that we write" {
-    command -v cobc >/dev/null || skip 'GnuCOBOL is not installed (Debian: gnucobol)'
+    command -v cobc >/dev/null || lacking GnuCOBOL
     invent 7
     cat >both.cob <<'EOF'
 IDENTIFICATION DIVISION. PROGRAM-ID. BOTH-WAYS.

@@ -2,12 +2,6 @@
 # COPY text through a real PostgreSQL server, and Parquet and JSON through DuckDB.
 load common
 
-# lacking WHAT: skips the test; or fails it, where the neighbours are known to be installed.
-lacking() {
-    [[ -z ${DFILE_NEIGHBOURS_REQUIRED:-} ]] || return
-    skip "$1 is not installed; scripts/check installs it"
-}
-
 need_duckdb() {
     PATH=$PATH:$ROOT/build/duckdb/bin
     command -v duckdb >/dev/null || lacking duckdb
@@ -158,4 +152,11 @@ END
     fails 'in.csv: the file is not Parquet' dcat in.csv:parquet
     printf 'PAR1 nothing of the kind PAR1' >bad.parquet
     fails 'bad.parquet: duckdb failed' dcat bad.parquet
+}
+
+@test "the mainframe example gives DuckDB a copybook's numbers as exact decimals" {
+    need_duckdb
+    "$ROOT/cfg/mainframe/run" work >shown
+    sql "SELECT NAME, typeof(day), total, typeof(total) LIKE 'DECIMAL%,2)' FROM 'work/out/charges.parquet'" >got
+    holds got 'Zoë Moss|DATE|45.05|true' 'Bo Lind|DATE|-6.50|true' 'Åsa Berg|DATE|1204.07|true'
 }

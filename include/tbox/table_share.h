@@ -55,9 +55,9 @@ static inline tbox_entry_t *tbox_table_claim(tbox_table_t *table, tbox_entry_t *
     const uint64_t own = (hash & ~TBOX_SLOT_OFFSET_MASK) | (offset / 8 + 1);
     for (uint64_t position = hash;; position++) {
         uint64_t *slot = tbox_table_slot(table, position);
-        uint64_t found = __atomic_load_n(slot, __ATOMIC_RELAXED);
-        if (found == 0 && __atomic_compare_exchange_n(slot, &found, own, false, __ATOMIC_RELAXED,
-                                                      __ATOMIC_RELAXED))
+        uint64_t found = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+        if (found == 0 && __atomic_compare_exchange_n(slot, &found, own, false, __ATOMIC_ACQ_REL,
+                                                      __ATOMIC_ACQUIRE))
             return entry;
         tbox_entry_t *holder = tbox_table_entry_of(table, found);
         if (tbox_slot_may_hold(found, hash) && holder->key_size == entry->key_size &&

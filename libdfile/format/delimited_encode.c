@@ -186,7 +186,8 @@ int dfile_delimited_encode_frame(const dfile_format_t *format, dfile_frame_t *fr
         return -1;
     const dfile_batch_t *read = frame->origin->records;
     const char *separated = read != NULL && is_verbatim(read, format) ? read->text : NULL;
-    if (span_count == 1 && spans->first.text == separated && field_count == read->field_count)
+    if (separated != NULL && span_count == 1 && spans->first.text == separated &&
+        field_count == read->field_count)
         return 0; /* whole records need not be copied at all */
 
     const ssize_t size = copy_spans(format, frame, spans, (size_t)span_count, separated, chunk);

@@ -44,15 +44,20 @@ static int flatten(flow_step_t *step, flow_work_t *work)
     return 0;
 }
 
-static cache_chunk_t *add_chunk(cache_contents_t *contents, size_t least)
+/* Returns the last chunk, which is a new one if the one before had not that much room. */
+static cache_chunk_t *chunk_with_room(cache_contents_t *contents, size_t room)
 {
-    if (TBOX_RESERVE(contents->chunks, contents->chunk_capacity, contents->chunk_count + 1) < 0)
+    const size_t count = contents->chunk_count;
+    if (count > 0 &&
+        room <= contents->chunks[count - 1].region.capacity - contents->chunks[count - 1].size)
+        return &contents->chunks[count - 1];
+    if (TBOX_RESERVE(contents->chunks, contents->chunk_capacity, count + 1) < 0)
         return NULL;
     const size_t size = tbox_min(tbox_max(contents->size, FIRST_CHUNK_SIZE), LARGEST_CHUNK_SIZE);
     cache_chunk_t *chunk = &contents->chunks[contents->chunk_count++];
     *chunk = (cache_chunk_t){.offset = contents->size};
-    return tbox_region_reserve(&chunk->region, tbox_max(size - TBOX_PADDING, least)) == 0 ? chunk
-                                                                                          : NULL;
+    return tbox_region_reserve(&chunk->region, tbox_max(size - TBOX_PADDING, room)) == 0 ? chunk
+                                                                                         : NULL;
 }
 
 static int find_room(flow_step_t *step, flow_work_t *work)
@@ -64,10 +69,8 @@ static int find_room(flow_step_t *step, flow_work_t *work)
     if (contents->size + size > self->limit)
         return tbox_refuse_memory(work->frame.layout->owner, self->limit,
                                   "use a merge join, which needs no cache");
-    cache_chunk_t *chunk =
-        contents->chunk_count > 0 ? &contents->chunks[contents->chunk_count - 1] : NULL;
-    if ((chunk == NULL || size > chunk->region.capacity - chunk->size) &&
-        (chunk = add_chunk(contents, size)) == NULL)
+    cache_chunk_t *chunk = chunk_with_room(contents, size);
+    if (chunk == NULL)
         return -1;
     state->room = chunk->region.data + chunk->size;
     chunk->size += size;

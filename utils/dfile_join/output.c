@@ -167,6 +167,8 @@ void output_plan(const request_t *request, join_t joins[], flow_stream_t *input)
 {
     flow_run_t *run = input->step->run;
     offer_t all = {input->layout, .layout = tool_need(flow_new_layout(run, input->layout))};
+    all.capacity = input->layout->count;
+    all.origins = tool_need(tbox_new(all.capacity, sizeof *all.origins));
     offer_fields(&all, request, joins);
     dfile_writer_t *writer = front_open_output(&request->output, all.layout);
     if ((input->rest_used = flow_output_is_natural(run, writer)))

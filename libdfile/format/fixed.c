@@ -1,6 +1,6 @@
 /* Parsing the fixed format. A record is a line, a stated number of bytes, or what follows a
- * mainframe's record descriptor: two bytes of length, which count the descriptor too, and two zeros.
- * Each column is copied out as text. */
+ * mainframe's record descriptor: two bytes of length, which count the descriptor too, and two
+ * zeros. Each column is copied out as text. */
 #include "cobol_number.h"
 #include "fixed_format.h"
 
@@ -57,7 +57,8 @@ static dfile_flaw_t check_size(const dfile_format_t *format, tbox_slice_t record
     const tbox_slice_t rest = tbox_slice_from(record, fixed->extent);
     if (format->tolerant && memchr(rest.data, '\r', rest.size - 1) != NULL)
         return DFILE_LONE_CR;
-    if (fixed->from_layout && without_last_spaces(rest, dfile_charset_space(fixed->charset)).size > 0)
+    if (fixed->from_layout &&
+        without_last_spaces(rest, dfile_charset_space(fixed->charset)).size > 0)
         return DFILE_LONG_LINE;
     return DFILE_SOUND;
 }
@@ -103,8 +104,8 @@ typedef struct {
 
 static decoder_t new_decoder(const dfile_fixed_t *fixed)
 {
-    return (decoder_t){fixed, dfile_charset_space(fixed->charset), {.charset = fixed->charset},
-                       .fault = 0};
+    return (decoder_t){
+        fixed, dfile_charset_space(fixed->charset), {.charset = fixed->charset}, .fault = 0};
 }
 
 static void free_decoder(decoder_t *self)

@@ -1,4 +1,5 @@
-/* Writing the fixed format: each record starts as spaces, and its values are put in their columns. */
+/* Writing the fixed format: each record starts as spaces, and its values are put in their columns.
+ */
 #include "cobol_number.h"
 #include "encode.h"
 #include "fixed_format.h"

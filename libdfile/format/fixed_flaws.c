@@ -39,7 +39,8 @@ static void explain_out_of_step(const dfile_fixed_t *fixed, tbox_slice_t raw)
         tbox_set_error("%s does not end in a newline as the first record does, so a line is not "
                        "%zu bytes long%s; to read by lines, %s",
                        tbox_show(raw).text, raw.size, hint_of_characters(fixed, raw),
-                       fixed->from_layout ? "give the option record=line" : "give no record length");
+                       fixed->from_layout ? "give the option record=line"
+                                          : "give no record length");
 }
 
 const char *dfile_fixed_explain(const dfile_index_t *index, const dfile_span_t *span)

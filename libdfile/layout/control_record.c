@@ -33,7 +33,8 @@ static int check_variables(const dfile_schema_t *schema, const dfile_section_t *
     tbox_buffer_t text = {0};
     int status = 0;
     for (size_t i = 0; section->layout != NULL && i < section->layout->count && status == 0; i++)
-        if (section->fields[i].value != NULL && add_constant(schema, &section->fields[i], &text) < 0)
+        if (section->fields[i].value != NULL &&
+            add_constant(schema, &section->fields[i], &text) < 0)
             status = fail_in_field(section, i);
     tbox_buffer_free(&text);
     return status;
@@ -69,9 +70,8 @@ static int check_shape(const dfile_section_t *section, const dfile_index_t *inde
 static int read_value(const dfile_schema_t *schema, const dfile_field_t *field, tbox_slice_t value,
                       tbox_buffer_t *text)
 {
-    const dfile_conversion_t conversion = {.from = dfile_field_spelling(field, schema->point),
-                                           .to.type = field->type,
-                                           .rules = field};
+    const dfile_conversion_t conversion = {
+        .from = dfile_field_spelling(field, schema->point), .to.type = field->type, .rules = field};
     text->size = 0;
     if (dfile_convert(&conversion, value, text) < 0)
         return -1;

@@ -8,7 +8,8 @@
 /* The format of a control record, in a file whose data has this one. */
 dfile_format_t dfile_control_format(const dfile_section_t *section, const dfile_format_t *format);
 
-/* Fails if a variable that the schema's control records need is not set, or is of the wrong type. */
+/* Fails if a variable that the schema's control records need is not set, or is of the wrong type.
+ */
 int dfile_controls_check_variables(const dfile_schema_t *schema);
 
 /* Checks the record that the index has parsed as its first, and adds its values to `values`. The

@@ -117,7 +117,8 @@ static int build_tree(copybook_t *self)
 /* Records at level 01 share their storage, as they do in a file's description. */
 static bool shares_storage(const node_t *node)
 {
-    return node->item.redefines != NULL || (node->item.level == 1 && node != node->parent->first_child);
+    return node->item.redefines != NULL ||
+           (node->item.level == 1 && node != node->parent->first_child);
 }
 
 static bool has_other_definitions(const node_t *node)
@@ -153,7 +154,8 @@ static size_t occurrences(const node_t *node)
 static int check_redefinition(const node_t *first, const node_t *previous, const node_t *node)
 {
     const char *target = node->item.redefines;
-    if (target == NULL || (previous != NULL && (is_named(first, target) || is_named(previous, target))))
+    if (target == NULL ||
+        (previous != NULL && (is_named(first, target) || is_named(previous, target))))
         return 0;
     return tbox_fail("it redefines %s, which is not the item before it", target);
 }

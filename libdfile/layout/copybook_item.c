@@ -29,11 +29,11 @@ static const usage_t usages[] = {
 
 /* Words that can start a clause, and so cannot be a name, though we refuse them. */
 static const char *const unsupported[] = {
-    "BINARY-CHAR", "BINARY-DOUBLE",   "BINARY-LONG",     "BINARY-SHORT", "BLANK",
-    "COMP-1",      "COMP-2",          "COMP-6",          "COMP-X",       "COMPUTATIONAL-1",
-    "DEPENDING",   "DISPLAY-1",       "FLOAT-LONG",      "FLOAT-SHORT",  "COMPUTATIONAL-2",
-    "INDEX",       "JUST",            "JUSTIFIED",       "NATIONAL",     "POINTER",
-    "RENAMES",     "SYNC",            "SYNCHRONIZED",
+    "BINARY-CHAR", "BINARY-DOUBLE", "BINARY-LONG",  "BINARY-SHORT", "BLANK",
+    "COMP-1",      "COMP-2",        "COMP-6",       "COMP-X",       "COMPUTATIONAL-1",
+    "DEPENDING",   "DISPLAY-1",     "FLOAT-LONG",   "FLOAT-SHORT",  "COMPUTATIONAL-2",
+    "INDEX",       "JUST",          "JUSTIFIED",    "NATIONAL",     "POINTER",
+    "RENAMES",     "SYNC",          "SYNCHRONIZED",
 };
 
 static bool is(const char *text, const char *keyword)
@@ -165,12 +165,12 @@ typedef struct {
 } clause_t;
 
 static const clause_t clauses[] = {
-    {"PIC", read_picture, false},        {"PICTURE", read_picture, false},
-    {"USAGE", read_usage, false},        {"SIGN", read_sign, false},
-    {"LEADING", read_sign, true},        {"TRAILING", read_sign, true},
-    {"OCCURS", read_occurs, false},      {"REDEFINES", read_redefines, false},
-    {"VALUE", pass_value, false},        {"ASCENDING", pass_names, false},
-    {"DESCENDING", pass_names, false},   {"INDEXED", pass_names, false},
+    {"PIC", read_picture, false},      {"PICTURE", read_picture, false},
+    {"USAGE", read_usage, false},      {"SIGN", read_sign, false},
+    {"LEADING", read_sign, true},      {"TRAILING", read_sign, true},
+    {"OCCURS", read_occurs, false},    {"REDEFINES", read_redefines, false},
+    {"VALUE", pass_value, false},      {"ASCENDING", pass_names, false},
+    {"DESCENDING", pass_names, false}, {"INDEXED", pass_names, false},
 };
 
 static const clause_t *find_clause(const char *text)

@@ -31,7 +31,8 @@ static int next_line(tbox_lines_t *lines, tbox_buffer_t *line)
     if (tbox_slice_starts(trimmed, "*") || tbox_slice_starts(trimmed, ">>"))
         return 1;
     for (size_t at = 0; at < raw.size; at++) {
-        const bool is_blank = raw.data[at] == '\t' || raw.data[at] == '\f' || raw.data[at] == '\x1a';
+        const bool is_blank =
+            raw.data[at] == '\t' || raw.data[at] == '\f' || raw.data[at] == '\x1a';
         do
             line->data[line->size++] = (char)(is_blank ? ' ' : raw.data[at]);
         while (raw.data[at] == '\t' && line->size % TAB_STOP != 0);
@@ -135,8 +136,8 @@ int dfile_words_read(dfile_words_t *words, tbox_slice_t text, const char *path)
     const int is_fixed = is_fixed_form(text, &line);
     int status = is_fixed;
     while (status >= 0 && (status = next_line(&lines, &line)) > 0)
-        status = (is_fixed ? add_fixed_line : add_words)(words, tbox_buffer_slice(&line),
-                                                         lines.number);
+        status =
+            (is_fixed ? add_fixed_line : add_words)(words, tbox_buffer_slice(&line), lines.number);
     tbox_buffer_free(&line);
     if (status < 0)
         return tbox_fail_within("%s:%zu", path, lines.number);

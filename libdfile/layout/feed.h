@@ -13,7 +13,8 @@
 typedef struct dfile_feed {
     const dfile_schema_t *schema;
 
-    /* How the schema applies to the reader's layout. A column is a field as the file orders them. */
+    /* How the schema applies to the reader's layout. A column is a field as the file orders them.
+     */
     dfile_conversions_t conversions, selections;
     size_t summed[DFILE_MOST_SUMS];
     const dfile_map_t *to_layout;

@@ -98,7 +98,8 @@ static int add_parsed(const dfile_writer_t *writer, const dfile_index_t *index, 
         return -1;
     for (size_t row = 0; row < count; row++)
         rows[row] = (uint32_t)row;
-    const dfile_batch_t batch = {index->text, index->starts, index->field_count, rows, .count = count};
+    const dfile_batch_t batch = {index->text, index->starts, index->field_count, rows,
+                                 .count = count};
     const size_t spoilt = dfile_totals_add_batch(totals, schema, writer->feed->summed, &batch);
     free(rows);
     if (spoilt == schema->sum_count)
@@ -169,8 +170,8 @@ static int write_control(assembly_t *self, const dfile_section_t *section)
                                 : section == &schema->header ? &self->old->header
                                                              : &self->old->trailer;
     self->room.size = 0;
-    if (dfile_control_write(schema, section, &self->entry->format, &self->totals, old, &self->room) <
-        0)
+    if (dfile_control_write(schema, section, &self->entry->format, &self->totals, old,
+                            &self->room) < 0)
         return -1;
     return self->sink->write(self->sink, tbox_buffer_slice(&self->room));
 }
@@ -198,7 +199,8 @@ static int move_old(assembly_t *self, dfile_source_t *source, uint64_t size, boo
             return -1;
         if (got == 0)
             break;
-        if (copies && self->sink->write(self->sink, (tbox_slice_t){self->room.data, (size_t)got}) < 0)
+        if (copies &&
+            self->sink->write(self->sink, (tbox_slice_t){self->room.data, (size_t)got}) < 0)
             return -1;
     }
     const char line_end[] = {'\r', self->entry->format.record_separator};
@@ -256,10 +258,10 @@ int dfile_feed_output_finish(const dfile_part_t *part, const dfile_feed_t *old, 
         self.totals = part->feed->totals;
     if (old != NULL)
         dfile_totals_add(&self.totals, schema, &old->totals);
-    const bool failed = (dfile_feed_output_keeps(part) &&
-                         ((old != NULL ? copy_old : write_preamble)(&self) < 0 ||
-                          copy_kept(&self) < 0)) ||
-                        write_control(&self, &schema->trailer) < 0;
+    const bool failed =
+        (dfile_feed_output_keeps(part) &&
+         ((old != NULL ? copy_old : write_preamble)(&self) < 0 || copy_kept(&self) < 0)) ||
+        write_control(&self, &schema->trailer) < 0;
     tbox_buffer_free(&self.room);
     return failed ? -1 : 0;
 }

@@ -8,7 +8,8 @@
 #include "../output.h"
 #include "feed.h"
 
-/* Once the preamble has its title lines: adds the header, if that does not depend on the records. */
+/* Once the preamble has its title lines: adds the header, if that does not depend on the records.
+ */
 int dfile_feed_output_open(dfile_writer_t *writer);
 void dfile_feed_output_close(dfile_writer_t *writer);
 

@@ -18,7 +18,8 @@ static ssize_t load(dfile_reparser_t *self, tbox_slice_t records)
 int dfile_reparse(dfile_reparser_t *reparser, tbox_slice_t records)
 {
     const ssize_t whole = load(reparser, records);
-    return whole > 0 ? dfile_parser_of(reparser->index.format)->parse(&reparser->index) : (int)whole;
+    return whole > 0 ? dfile_parser_of(reparser->index.format)->parse(&reparser->index)
+                     : (int)whole;
 }
 
 int dfile_reparse_first(dfile_reparser_t *reparser, tbox_slice_t records)

@@ -2,7 +2,8 @@
 
 static char point_of(const dfile_schema_t *schema, size_t sum)
 {
-    return dfile_field_spelling(&schema->data.fields[schema->summed[sum]], schema->point).type.point;
+    return dfile_field_spelling(&schema->data.fields[schema->summed[sum]], schema->point)
+        .type.point;
 }
 
 bool dfile_totals_add_value(dfile_totals_t *totals, const dfile_schema_t *schema, size_t sum,

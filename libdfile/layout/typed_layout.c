@@ -288,7 +288,8 @@ static int read_control_section(const reading_t *self, const sexpr_t *root,
     if (list == NULL)
         return 0;
     if (tbox_sexpr_check_clauses(list, 1, control_rules) < 0 ||
-        !(section->layout = dfile_layout_new(self->schema->data.layout->owner, self->schema->point)))
+        !(section->layout =
+              dfile_layout_new(self->schema->data.layout->owner, self->schema->point)))
         return -1;
     return read_section(self, list, section);
 }

@@ -150,6 +150,7 @@ char *dfile_cobol_number_read(const dfile_fixed_t *fixed, const dfile_column_t *
 {
     number_t number;
     number.negative = false;
+    number.count = 0;
     *fault = column->usage == DFILE_ZONED            ? read_zoned(fixed, column, bytes, &number)
              : column->usage == DFILE_PACKED_DECIMAL ? read_packed(column, bytes, &number)
                                                      : read_binary(column, bytes, &number);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Typed layouts: types, rules and record selection.
-# shellcheck disable=SC2016,SC2154 # $fields are the filter's; bats sets stderr
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # $fields are the filter's; bats sets stderr; each test has its own variables
 load common
 
 # layout CLAUSES: makes the file l.

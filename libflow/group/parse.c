@@ -1,4 +1,6 @@
 /* A group step from a flow's text, or from a list of totals. */
+#include <stdio.h>
+
 #include "../syntax.h"
 #include "flow/group.h"
 #include "group.h"
@@ -19,46 +21,56 @@ static int supply(void *context, const sexpr_t *call, size_t name, where_supplie
     return 0;
 }
 
-static bool is_aggregate(const sexpr_t *node, const char *const names[])
+static bool is_among(const sexpr_t *node, const char *const names[])
 {
-    while (node->count > 0 && *names != NULL && !tbox_sexpr_is(node->items, *names))
+    while (*names != NULL && !tbox_sexpr_is(node, *names))
         names++;
-    return node->count > 0 && *names != NULL;
+    return *names != NULL;
 }
 
-/* Explains the two mistakes that the compiler would only call unknown names. */
-static int check_placing(const flow_aggregation_t *aggregation, const sexpr_t *node,
-                         const char *const names[], bool is_inside)
+/* Whether the current reason starts with the node's place. */
+static bool is_blamed(const sexpr_t *node)
 {
-    const bool aggregates = is_aggregate(node, names);
-    if (aggregates && is_inside)
-        return sexpr_fail(node, "one aggregate cannot be inside another; use a window step, or a "
-                                "second group");
+    char place[TBOX_ERROR_SIZE];
+    snprintf(place, sizeof place, "%s:%u:%u:", node->source, node->line, node->column);
+    return tbox_slice_starts(tbox_slice_of(tbox_error()), place);
+}
+
+/* Gives a better reason for the two mistakes that the compiler can only call unknown names. */
+static void explain(const flow_aggregation_t *aggregation, const sexpr_t *node,
+                    const char *const names[], bool is_inside)
+{
+    const bool is_aggregate = node->count > 0 && is_among(node->items, names);
+    if (is_aggregate && is_inside && is_blamed(node->items)) {
+        sexpr_fail(node, "one aggregate cannot be inside another; use a window, or a second group");
+        return;
+    }
     for (size_t i = 0; i < node->count; i++)
-        if (check_placing(aggregation, &node->items[i], names, is_inside || aggregates) < 0)
-            return -1;
-    if (is_inside || node->bare == 0 || node->text[0] != '$' || node->text[1] == '\0')
-        return 0;
+        explain(aggregation, &node->items[i], names, is_inside || is_aggregate);
+    if (is_inside || node->bare == 0 || node->text[0] != '$' || !is_blamed(node))
+        return;
 
     const tbox_slice_t name = tbox_slice_of(node->text + 1);
-    const dfile_layout_t *shown = aggregation->formulas->output;
+    const dfile_layout_t *shown = aggregation->formulas->output, *input = aggregation->key->layout;
     if (dfile_layout_find(shown, name) >= 0)
-        return 0;
-    if (dfile_layout_find(aggregation->key->layout, name) >= 0)
-        return sexpr_fail(node, "%s is not a key; add it to ( by ), or put it in an aggregate such "
-                                "as ( first %s )", tbox_show(name).text, node->text);
-    dfile_layout_require(shown->count > 0 ? shown : aggregation->key->layout, name);
-    return sexpr_fail_within(node);
+        return;
+    if (dfile_layout_find(input, name) >= 0)
+        tbox_set_error("%s is not a key; add it to ( by ), or put it in an aggregate such as "
+                       "( first %s )", tbox_show(name).text, node->text);
+    else
+        dfile_layout_require(shown->count > 0 ? shown : input, name);
+    sexpr_prefix_error(node);
 }
 
 int flow_group_formula(flow_aggregation_t *aggregation, const char *name, const sexpr_t *node)
 {
     const char *names[FLOW_AGGREGATE_COUNT + 1];
     flow_aggregate_names(names);
-    if (check_placing(aggregation, node, names, false) < 0)
-        return -1;
     const where_scope_t scope = {.supplied_names = names, .supply = supply, .context = aggregation};
-    return flow_formulas_add(aggregation->formulas, name, node, scope);
+    if (flow_formulas_add(aggregation->formulas, name, node, scope) == 0)
+        return 0;
+    explain(aggregation, node, names, false);
+    return -1;
 }
 
 static int add_result(flow_aggregation_t *aggregation, const sexpr_t *pair)

@@ -145,13 +145,25 @@ TBOX_PREFETCHER void tbox_table_prefetch_entry(const tbox_table_t *table, uint64
     }
 }
 
+/* Keys of under two words are compared with no branch on their size, which may be hard to guess. */
+static inline bool tbox_entry_has_key(const tbox_entry_t *entry, tbox_slice_t key)
+{
+    if (key.size >= 16)
+        return tbox_padded_equal(tbox_entry_key(entry), key);
+    const uint64_t tail = tbox_first_bytes(key.size % 8), two_words = -(uint64_t)(key.size >= 8);
+    const uint64_t low = tbox_load_word(entry->key) ^ tbox_load_word(key.data);
+    const uint64_t high = tbox_load_word(entry->key + 8) ^ tbox_load_word(key.data + 8);
+    return ((entry->key_size ^ key.size) | (low & (tail | two_words)) |
+            (high & tail & two_words)) == 0;
+}
+
 static inline tbox_entry_t *tbox_table_find(const tbox_table_t *table, tbox_slice_t key,
                                             uint64_t hash)
 {
     for (uint64_t position = hash, slot; (slot = *tbox_table_slot(table, position)) != 0;
          position++) {
         tbox_entry_t *entry = tbox_table_entry_of(table, slot);
-        if (tbox_slot_may_hold(slot, hash) && tbox_padded_equal(tbox_entry_key(entry), key))
+        if (tbox_slot_may_hold(slot, hash) && tbox_entry_has_key(entry, key))
             return entry;
     }
     return NULL;

@@ -19,7 +19,8 @@ typedef struct flow_workspace flow_workspace_t; /* see bag.h */
 
 enum { FLOW_MOST_ARGUMENTS = 2 };
 
-/* Records on their way into cells. Record i is row rows[i], and its cell is at cells + offsets[i]. */
+/* Records on their way into cells. Record i is row rows[i], and its cell is at cells + offsets[i].
+ */
 typedef struct {
     const dfile_vector_t *arguments;
     const uint32_t *rows;
@@ -49,7 +50,8 @@ typedef struct {
     sexpr_rule_t rule;
 
     /* A letter for each argument that is an expression: 'n' for one that is read as a number, 't'
-     * for one whose text is needed, and 'v' for one in either form. Any after those are constants. */
+     * for one whose text is needed, and 'v' for one in either form. Any after those are constants.
+     */
     const char *takes;
     size_t cell_size;
     int variant;

@@ -3,8 +3,9 @@
 #include "dfile/slips.h"
 
 static const flow_function_t *const functions[FLOW_AGGREGATE_COUNT] = {
-    &flow_count, &flow_sum,            &flow_average,    &flow_min,    &flow_max,  &flow_first,
-    &flow_last,  &flow_count_distinct, &flow_percentile, &flow_median, &flow_list,
+    &flow_count,      &flow_sum,    &flow_average, &flow_min,
+    &flow_max,        &flow_first,  &flow_last,    &flow_count_distinct,
+    &flow_percentile, &flow_median, &flow_list,
 };
 
 static const dfile_type_t number_type = {.kind = DFILE_NUMBER, .point = '.'};
@@ -22,7 +23,7 @@ const flow_function_t *flow_aggregate_function(size_t name)
 }
 
 static const flow_aggregate_t *add_aggregate(flow_aggregation_t *self, flow_aggregate_t aggregate,
-                             const sexpr_t *call, const char *name)
+                                             const sexpr_t *call, const char *name)
 {
     const flow_function_t *function = aggregate.function;
     if (aggregate.argument_count > 0)
@@ -35,10 +36,9 @@ static const flow_aggregate_t *add_aggregate(flow_aggregation_t *self, flow_aggr
     if (function == &flow_spelling)
         aggregate.type = self->key->layout->types[aggregate.source];
 
-    const ssize_t field = name != NULL
-                              ? flow_formulas_show(self->formulas, name, aggregate.type)
-                              : flow_formulas_hide(self->formulas, function->rule.keyword,
-                                                   aggregate.type);
+    const ssize_t field =
+        name != NULL ? flow_formulas_show(self->formulas, name, aggregate.type)
+                     : flow_formulas_hide(self->formulas, function->rule.keyword, aggregate.type);
     if (field < 0 ||
         (aggregate.is_quotient && flow_formulas_hide(self->formulas, "count", number_type) < 0))
         return NULL;
@@ -56,8 +56,8 @@ static where_use_t use_of(char letter)
     return letter == 'n' ? WHERE_NUMERIC : WHERE_VALUE;
 }
 
-int flow_aggregate_field(flow_aggregation_t *aggregation, flow_aggregate_t aggregate,
-                             size_t field, const char *name)
+int flow_aggregate_field(flow_aggregation_t *aggregation, flow_aggregate_t aggregate, size_t field,
+                         const char *name)
 {
     const char *takes = aggregate.function->rule.fewest > 0 ? aggregate.function->takes : "";
     aggregate.source = field;
@@ -123,8 +123,9 @@ static int show_key(flow_aggregation_t *self)
         if (dfile_layout_find(self->formulas->output, tbox_slice_of(name)) >= 0)
             return tbox_fail("the key has the field %s twice", tbox_show(tbox_slice_of(name)).text);
         const flow_aggregate_t spelling = {.function = &flow_spelling};
-        if ((i < self->text_count ? flow_formulas_show(self->formulas, name, key->layout->types[field])
-                                  : flow_aggregate_field(self, spelling, field, name)) < 0)
+        if ((i < self->text_count
+                 ? flow_formulas_show(self->formulas, name, key->layout->types[field])
+                 : flow_aggregate_field(self, spelling, field, name)) < 0)
             return -1;
     }
     return 0;

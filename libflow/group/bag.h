@@ -1,11 +1,12 @@
 /* Bags, for the aggregates that need all of a group's values.
  *
- * A bag is elements end to end, each after its size, so two are merged by joining them. A group whose
- * bags outgrow their share of the memory has them moved to spools. Either way, the aggregate reads
- * the elements as often as it likes, and may have pairs that it makes of them put in order:
+ * A bag is elements end to end, each after its size, so two are merged by joining them. A group
+ * whose bags outgrow their share of the memory has them moved to spools. Either way, the aggregate
+ * reads the elements as often as it likes, and may have pairs that it makes of them put in order:
  *
  *     flow_bag_read -> flow_bag_next...
- *     flow_order_start -> flow_order_add... -> flow_order_sort -> flow_order_next... -> flow_order_end */
+ *     flow_order_start -> flow_order_add... -> flow_order_sort -> flow_order_next... ->
+ * flow_order_end */
 #ifndef FLOW_BAG_H
 #define FLOW_BAG_H
 
@@ -117,9 +118,9 @@ struct flow_workspace {
     size_t pair_count, pair_capacity, next_pair;
 };
 
-/* Keys and payloads are padded, and no key is a proper prefix of another. Equal keys come out in any
- * order. flow_order_next returns as flow_bag_next does. The last call is made whatever has failed,
- * and returns `status`. */
+/* Keys and payloads are padded, and no key is a proper prefix of another. Equal keys come out in
+ * any order. flow_order_next returns as flow_bag_next does. The last call is made whatever has
+ * failed, and returns `status`. */
 int flow_order_start(flow_workspace_t *workspace, flow_cell_t cell);
 int flow_order_add(flow_workspace_t *workspace, tbox_slice_t key, tbox_slice_t payload);
 int flow_order_sort(flow_workspace_t *workspace);

@@ -4,8 +4,8 @@
 
 #include "dfile/key.h"
 
-/* Sets starts[position] for each key that is not the one before, and for the first. Returns how many
- * those are. */
+/* Sets starts[position] for each key that is not the one before, and for the first. Returns how
+ * many those are. */
 size_t flow_find_starts(const dfile_keys_t *keys, size_t count, bool starts[]);
 
 /* The same for a frame. A zeroed one is ready; free its keys. */

@@ -158,8 +158,10 @@ static int check(flow_step_t *step, flow_work_t *work)
             continue;
         const uint32_t row = frame->rows[position];
         const dfile_texts_t values = frame->vectors[columns->key->parts->field].texts;
-        tbox_set_error("%s is not among the pivot's values; add it to ( on ), or leave such records "
-                       "out with ( where )", tbox_show(dfile_text_at(values, row)).text);
+        tbox_set_error(
+            "%s is not among the pivot's values; add it to ( on ), or leave such records "
+            "out with ( where )",
+            tbox_show(dfile_text_at(values, row)).text);
         dfile_frame_fault(frame, row, field_of(columns));
         frame->count = position;
     }
@@ -190,7 +192,8 @@ static const flow_kind_t kind = {
 static int add_word(flow_columns_t *columns, const dfile_key_t *key, const sexpr_t *word,
                     dfile_builder_t *builder, dfile_keys_t *keys)
 {
-    const tbox_slice_t value = tbox_slice_of(word->text + (word->bare > 0 && word->text[0] == '\''));
+    const tbox_slice_t value =
+        tbox_slice_of(word->text + (word->bare > 0 && word->text[0] == '\''));
     if (dfile_builder_start(builder, 1, NULL) < 0 || dfile_builder_add(builder, value) < 0 ||
         dfile_builder_end_record(builder, 0) < 0 ||
         dfile_key_encode(key, dfile_builder_batch(builder), keys) < 0)

@@ -95,12 +95,18 @@ static int finish(const flow_aggregate_t *aggregate, flow_cell_t cell, flow_resu
         status = count_by_hashing(flow_bag_held(cell), most, &workspace->table, &count);
     } else {
         status = flow_order_start(workspace, cell);
-        status = flow_order_end(workspace,
-                                status < 0 ? -1 : count_by_sorting(cell, workspace, &count));
+        status =
+            flow_order_end(workspace, status < 0 ? -1 : count_by_sorting(cell, workspace, &count));
     }
     result->number = (tbox_decimal_t){count, 0};
     return status;
 }
 
-const flow_function_t flow_count_distinct = {
-    {"count-distinct", "X", 1, 1, 0}, "t", sizeof(flow_bag_t), 0, bind, add, flow_merge_bags, finish};
+const flow_function_t flow_count_distinct = {{"count-distinct", "X", 1, 1, 0},
+                                             "t",
+                                             sizeof(flow_bag_t),
+                                             0,
+                                             bind,
+                                             add,
+                                             flow_merge_bags,
+                                             finish};

@@ -1,8 +1,9 @@
 /* The ( NAME X ) clauses of a group or a window, whose expressions call the step's own functions.
  *
  * They are compiled against one growing layout of working fields. The step gives each call a hidden
- * field there, and fills those in for each frame. Then each formula is evaluated into a field of its
- * own, which later ones may use, and last the frame is cut down to the fields that are shown. */
+ * field there, and fills those in for each frame. Then each formula is evaluated into a field of
+ * its own, which later ones may use, and last the frame is cut down to the fields that are shown.
+ */
 #ifndef FLOW_FORMULAS_H
 #define FLOW_FORMULAS_H
 
@@ -32,8 +33,8 @@ flow_formulas_t *flow_formulas_new(flow_run_t *run, const dfile_layout_t *like);
 ssize_t flow_formulas_hide(flow_formulas_t *formulas, const char *name, dfile_type_t type);
 ssize_t flow_formulas_show(flow_formulas_t *formulas, const char *name, dfile_type_t type);
 
-/* Compiles an expression over the working fields, with the scope's supplied functions, and shows its
- * value. */
+/* Compiles an expression over the working fields, with the scope's supplied functions, and shows
+ * its value. */
 int flow_formulas_add(flow_formulas_t *formulas, const char *name, const sexpr_t *node,
                       where_scope_t scope);
 

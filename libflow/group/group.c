@@ -1,10 +1,10 @@
 /* The group step. All but its end is done on batches of partial groups in key order: those that a
  * frame of sorted records is reduced to, or else those that come out of the hash tables (tables.h).
  *
- * Only a batch's first and last groups can have more elsewhere. So one short in-order stage stitches
- * those to an open group, and all the rest is done on any thread. Say that three batches have the
- * keys A B, B, and B C D. The first reports A and opens B; the second only adds to B; and the third
- * closes B, reports it and C, and opens D, which is reported at the end. */
+ * Only a batch's first and last groups can have more elsewhere. So one short in-order stage
+ * stitches those to an open group, and all the rest is done on any thread. Say that three batches
+ * have the keys A B, B, and B C D. The first reports A and opens B; the second only adds to B; and
+ * the third closes B, reports it and C, and opens D, which is reported at the end. */
 #include "group.h"
 
 #include "bag.h"
@@ -79,11 +79,13 @@ static int spill_bags_if_large(group_t *self)
     size_t size = 0;
     for (size_t i = 0; i < aggregation->count; i++)
         if (aggregation->aggregates[i].has_bag)
-            size += ((flow_bag_t *)(open->state.data + aggregation->aggregates[i].cell))->elements.size;
+            size +=
+                ((flow_bag_t *)(open->state.data + aggregation->aggregates[i].cell))->elements.size;
     if (size <= self->bag_memory)
         return 0;
 
-    if (open->spools == NULL && !(open->spools = tbox_new(aggregation->count, sizeof *open->spools)))
+    if (open->spools == NULL &&
+        !(open->spools = tbox_new(aggregation->count, sizeof *open->spools)))
         return -1;
     open->spool_count = aggregation->count;
     for (size_t i = 0; i < aggregation->count; i++) {
@@ -91,7 +93,8 @@ static int spill_bags_if_large(group_t *self)
         if (!aggregation->aggregates[i].has_bag)
             continue;
         open->spools[i].step = &self->step;
-        if (flow_spool_add(&open->spools[i], flow_kept_bytes(&bag->elements, open->heap.data), 0) < 0)
+        if (flow_spool_add(&open->spools[i], flow_kept_bytes(&bag->elements, open->heap.data), 0) <
+            0)
             return -1;
         bag->elements.size = 0;
     }
@@ -248,13 +251,14 @@ static int fetch(flow_step_t *step, flow_work_t *work)
     const group_t *self = (group_t *)step;
     state_t *state = work->state;
     state->count = 0;
-    const int status = self->is_sorted ? 0 : flow_tables_next(self->tables, &state->block, &state->count);
+    const int status =
+        self->is_sorted ? 0 : flow_tables_next(self->tables, &state->block, &state->count);
     work->is_last = status == 0;
     return status < 0 ? -1 : 0;
 }
 
-/* A group that is in one part is left in the block. One that is merged has no heap until the end, as
- * that may move. */
+/* A group that is in one part is left in the block. One that is merged has no heap until the end,
+ * as that may move. */
 static int merge_block(flow_step_t *step, flow_work_t *work)
 {
     const group_t *self = (group_t *)step;
@@ -353,11 +357,11 @@ static void free_step(flow_step_t *step)
     free(self->workspaces);
 }
 
-#define GROUP_KIND(holds_records)                                                                 \
-    {                                                                                             \
-        .name = "group", .size = sizeof(group_t), .state_size = sizeof(state_t),                  \
-        .holds = (holds_records), .use = use, .start = start, .consume = consume,                 \
-        .produce = produce, .describe = describe, .free_state = free_state, .free = free_step,    \
+#define GROUP_KIND(holds_records)                                                              \
+    {                                                                                          \
+        .name = "group", .size = sizeof(group_t), .state_size = sizeof(state_t),               \
+        .holds = (holds_records), .use = use, .start = start, .consume = consume,              \
+        .produce = produce, .describe = describe, .free_state = free_state, .free = free_step, \
     }
 
 static const flow_kind_t streaming = GROUP_KIND(false), holding = GROUP_KIND(true);

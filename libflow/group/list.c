@@ -62,5 +62,11 @@ static int finish(const flow_aggregate_t *aggregate, flow_cell_t cell, flow_resu
                           status < 0 ? -1 : join_in_order(aggregate->separator, cell, result));
 }
 
-const flow_function_t flow_list = {
-    {"list", "X SEPARATOR", 2, 2, 0}, "t", sizeof(flow_bag_t), 0, bind, add, flow_merge_bags, finish};
+const flow_function_t flow_list = {{"list", "X SEPARATOR", 2, 2, 0},
+                                   "t",
+                                   sizeof(flow_bag_t),
+                                   0,
+                                   bind,
+                                   add,
+                                   flow_merge_bags,
+                                   finish};

@@ -56,7 +56,8 @@ static void explain(const flow_aggregation_t *aggregation, const sexpr_t *node,
         return;
     if (dfile_layout_find(input, name) >= 0)
         tbox_set_error("%s is not a key; add it to ( by ), or put it in an aggregate such as "
-                       "( first %s )", tbox_show(name).text, node->text);
+                       "( first %s )",
+                       tbox_show(name).text, node->text);
     else
         dfile_layout_require(shown->count > 0 ? shown : input, name);
     sexpr_prefix_error(node);
@@ -86,8 +87,10 @@ static int add_result(flow_aggregation_t *aggregation, const sexpr_t *pair)
     if (flow_parse_assignment(pair, &result) < 0)
         return -1;
     if (dfile_layout_find(aggregation->formulas->output, tbox_slice_of(result.name)) >= 0)
-        return sexpr_fail(pair->items, "the field %s is named twice; each key and result needs a "
-                                       "name of its own", tbox_show(tbox_slice_of(result.name)).text);
+        return sexpr_fail(pair->items,
+                          "the field %s is named twice; each key and result needs a "
+                          "name of its own",
+                          tbox_show(tbox_slice_of(result.name)).text);
     return flow_group_formula(aggregation, result.name, result.expression);
 }
 
@@ -97,7 +100,8 @@ flow_stream_t *flow_parse_group(flow_parser_t *parser, const sexpr_t *clause, fl
     const sexpr_t *item = clause->items + 1, *const end = clause->items + clause->count;
     const sexpr_t *by = item->count > 0 && tbox_sexpr_is(item->items, "by") ? item++ : NULL;
     const dfile_key_t *key = flow_parse_key(input, by, 1);
-    flow_aggregation_t *aggregation = key ? flow_aggregation_new(input->step->run, key, true) : NULL;
+    flow_aggregation_t *aggregation =
+        key ? flow_aggregation_new(input->step->run, key, true) : NULL;
     if (aggregation == NULL)
         return NULL;
     if (key->count == 0 && item == end) {

@@ -1,15 +1,16 @@
 /* min, max, first and last: each picks one of a group's values, and keeps its spelling. Of values
  * that are equal as numbers, the earliest is picked.
  *
- * Values of no type are numbers or other text, and a group may not have both. Such a cell has a pick
- * of each, so that the fault is found at the end, in the same words however the group was split. */
+ * Values of no type are numbers or other text, and a group may not have both. Such a cell has a
+ * pick of each, so that the fault is found at the end, in the same words however the group was
+ * split. */
 #include "aggregate.h"
 
 enum {
     HIGHEST = 1, /* or else the lowest; by sequence, the last */
     BY_BYTES = 2,
     BY_NUMBER = 4,
-    BY_TYPE = 8,      /* whichever of those the argument's type asks for; with no type, both */
+    BY_TYPE = 8, /* whichever of those the argument's type asks for; with no type, both */
     EVEN_EMPTY = 16,
 };
 
@@ -133,16 +134,18 @@ static int bind(flow_aggregate_t *aggregate, const sexpr_t *call)
     aggregate->needs_sequence = (rule & (BY_BYTES | BY_NUMBER)) != BY_BYTES;
     aggregate->cell_size *= 1 + has_two_picks(rule);
     if (variant & BY_NUMBER && aggregate->type.kind != DFILE_NUMBER)
-        aggregate->type.point = (char)(tbox_decimal_mark(aggregate->point) |
-                                       (aggregate->type.point & TBOX_ACCOUNTING));
+        aggregate->type.point =
+            (char)(tbox_decimal_mark(aggregate->point) | (aggregate->type.point & TBOX_ACCOUNTING));
     if (call != NULL && has_two_picks(rule))
         aggregate->remedy = "read them with ( parse-time X FORMAT ), or write ( text X ) to keep "
                             "this order";
     return 0;
 }
 
-#define PICK(name, takes, variant) \
-    {{name, "X", 1, 1, 0}, takes, sizeof(pick_t), variant, bind, add, merge, finish}
+#define PICK(name, takes, variant)                                                     \
+    {                                                                                  \
+        {name, "X", 1, 1, 0}, takes, sizeof(pick_t), variant, bind, add, merge, finish \
+    }
 
 const flow_function_t flow_min = PICK("min", "t", BY_TYPE);
 const flow_function_t flow_max = PICK("max", "t", BY_TYPE | HIGHEST);

@@ -1,5 +1,6 @@
-/* The pivot step. A group step by the key and the field gives each cell as a record, in order. Those
- * wait in a queue until all the columns are known, and are then spread out, a record for each key. */
+/* The pivot step. A group step by the key and the field gives each cell as a record, in order.
+ * Those wait in a queue until all the columns are known, and are then spread out, a record for each
+ * key. */
 #include "../syntax.h"
 #include "bag.h"
 #include "boundaries.h"
@@ -95,7 +96,8 @@ static int fetch(flow_step_t *step, flow_work_t *work)
     flow_packed_t *packed = &((state_t *)work->state)->packed;
     ssize_t taken = 1;
     packed->bytes.size = packed->count = 0;
-    for (size_t cells = 0; taken > 0 && cells < BATCH_CELLS && packed->bytes.size < DFILE_BUILDER_FULL;
+    for (size_t cells = 0;
+         taken > 0 && cells < BATCH_CELLS && packed->bytes.size < DFILE_BUILDER_FULL;
          cells += step->output.layout->count)
         taken = flow_queue_take(&self->queue, 1, packed);
     work->is_last = taken == 0;
@@ -192,7 +194,8 @@ static int use(flow_step_t *step)
 static int describe(const flow_step_t *step, tbox_buffer_t *text)
 {
     const pivot_t *self = (const pivot_t *)step;
-    return flow_describe_key("by", self->by, text) < 0 ? -1 : flow_describe_key("on", self->on, text);
+    return flow_describe_key("by", self->by, text) < 0 ? -1
+                                                       : flow_describe_key("on", self->on, text);
 }
 
 static void free_state(void *context)

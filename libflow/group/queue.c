@@ -46,7 +46,8 @@ ssize_t flow_queue_take(flow_queue_t *queue, size_t key_count, flow_packed_t *pa
                 return status < 0 ? -1 : (ssize_t)taken;
         }
         const size_t count = queue->count, first = queue->next;
-        const char *offsets = queue->block.data + queue->block.size - (count + 1) * sizeof(uint32_t);
+        const char *offsets =
+            queue->block.data + queue->block.size - (count + 1) * sizeof(uint32_t);
         const char *flags = offsets - count;
         size_t end = first;
         for (; end < count && (!flags[end] || taken < key_count); end++)
@@ -55,7 +56,8 @@ ssize_t flow_queue_take(flow_queue_t *queue, size_t key_count, flow_packed_t *pa
         const uint32_t from = offset_at(offsets, first), to = offset_at(offsets, end);
         queue->next = end;
         packed->count += end - first;
-        if (tbox_buffer_add(&packed->bytes, (tbox_slice_t){queue->block.data + from, to - from}) < 0 ||
+        if (tbox_buffer_add(&packed->bytes, (tbox_slice_t){queue->block.data + from, to - from}) <
+                0 ||
             dfile_check_text_size(packed->bytes.size) < 0)
             return -1;
         if (end < count)

@@ -19,8 +19,8 @@ int flow_queue_start(flow_queue_t *queue, flow_step_t *step);
 /* `starts` says which records start a key; NULL means all. The packed bytes are spoilt. */
 int flow_queue_add(flow_queue_t *queue, flow_packed_t *packed, const bool starts[]);
 
-/* Appends the records of the next `key_count` keys, or of as many as there are, and returns how many
- * keys those were; or -1. */
+/* Appends the records of the next `key_count` keys, or of as many as there are, and returns how
+ * many keys those were; or -1. */
 ssize_t flow_queue_take(flow_queue_t *queue, size_t key_count, flow_packed_t *packed);
 
 void flow_queue_free(flow_queue_t *queue);

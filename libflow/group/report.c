@@ -50,7 +50,7 @@ static int report_keys(size_t part_count, const flow_group_t groups[], tbox_buff
 
 /* They get the form of words, if they all fit it. */
 int flow_keep_numbers(const dfile_frame_t *frame, const tbox_decimal_t wide[], int scale,
-                        dfile_vector_t *vector)
+                      dfile_vector_t *vector)
 {
     int64_t *units = tbox_stack_push(frame->stack, frame->extent, sizeof *units);
     if (units == NULL)
@@ -144,7 +144,8 @@ int flow_aggregation_report(const flow_aggregation_t *aggregation, const flow_gr
     frame->rows = tbox_stack_push(frame->stack, count, sizeof *frame->rows);
     frame->count = frame->extent = count;
     frame->origin_rows = NULL;
-    if (frame->vectors == NULL || frame->rows == NULL || tbox_buffer_reserve(&workspace->text, 0) < 0)
+    if (frame->vectors == NULL || frame->rows == NULL ||
+        tbox_buffer_reserve(&workspace->text, 0) < 0)
         return -1;
     memset(frame->vectors, 0, field_count * sizeof *frame->vectors);
     for (size_t row = 0; row < count; row++)
@@ -159,6 +160,7 @@ int flow_aggregation_report(const flow_aggregation_t *aggregation, const flow_gr
         if (flow_formula_evaluate(&formulas->items[i], frame) < 0)
             return -1;
     if (frame->origin->failed && frame->step != NULL)
-        name_group(aggregation->key, groups[frame->origin->failed_row].key, &workspace->text, frame->origin);
+        name_group(aggregation->key, groups[frame->origin->failed_row].key, &workspace->text,
+                   frame->origin);
     return flow_formulas_cut(formulas, frame);
 }

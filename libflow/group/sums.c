@@ -1,7 +1,7 @@
 /* count, sum and avg.
  *
- * A sum is one word, at the scale of its finest term, for as long as that holds it. Then it moves to
- * the heap and becomes five words at the finest scale there is, which no number of terms can
+ * A sum is one word, at the scale of its finest term, for as long as that holds it. Then it moves
+ * to the heap and becomes five words at the finest scale there is, which no number of terms can
  * overflow. So only the total decides whether a sum is too long, and never the order of adding. */
 #include "aggregate.h"
 

@@ -1,14 +1,14 @@
-/* Each thread has a table of its own, small enough to stay in its cache. If the keys are few, that is
- * all there is to it, and no lock is ever taken.
+/* Each thread has a table of its own, small enough to stay in its cache. If the keys are few, that
+ * is all there is to it, and no lock is ever taken.
  *
- * Once such a table is full it takes no more keys. The records that it lacks go to shared tables, one
- * for each partition of the hashes, so that no group is held there twice. A thread locks each of
- * those once for a batch, and turns to another if it is busy. A key that most records have is almost
- * surely in each thread's own table, so it makes no partition the one that all wait for. A full table
- * that has few of a batch's keys is passed over for a while.
+ * Once such a table is full it takes no more keys. The records that it lacks go to shared tables,
+ * one for each partition of the hashes, so that no group is held there twice. A thread locks each
+ * of those once for a batch, and turns to another if it is busy. A key that most records have is
+ * almost surely in each thread's own table, so it makes no partition the one that all wait for. A
+ * full table that has few of a batch's keys is passed over for a while.
  *
- * A table that outgrows its memory, and every table at the end, is emptied into a sorter, which spills
- * if it must. Bags gain nothing by being held, so with them there are no shared tables. */
+ * A table that outgrows its memory, and every table at the end, is emptied into a sorter, which
+ * spills if it must. Bags gain nothing by being held, so with them there are no shared tables. */
 #include "tables.h"
 
 #include <pthread.h>
@@ -43,7 +43,8 @@ struct flow_tables {
     table_t all[];                    /* the threads' own, and then the shared */
 };
 
-/* A partial group's payload is this, its state, its key and its heap, in a whole number of words. */
+/* A partial group's payload is this, its state, its key and its heap, in a whole number of words.
+ */
 typedef struct {
     uint32_t key_size, heap_size;
 } header_t;
@@ -101,7 +102,8 @@ const char *flow_tables_take(const flow_aggregation_t *aggregation, const char *
 {
     const header_t header = *(const header_t *)at;
     const char *key = at + sizeof header + aggregation->state_size;
-    *partial = (flow_group_t){{key, header.key_size}, at + sizeof header, key + header.key_size, NULL};
+    *partial =
+        (flow_group_t){{key, header.key_size}, at + sizeof header, key + header.key_size, NULL};
     return key + tbox_align_word((size_t)header.key_size + header.heap_size);
 }
 
@@ -272,7 +274,9 @@ int flow_tables_add(flow_tables_t *tables, const flow_work_t *work, const dfile_
     const size_t count = work->frame.count;
     tbox_stack_t *stack = work->frame.stack;
     uint64_t *hashes = tbox_stack_push(stack, count, sizeof *hashes);
-    batch_t batch = {work, {keys->bytes.data, keys->offsets, hashes, NULL, count}, records,
+    batch_t batch = {work,
+                     {keys->bytes.data, keys->offsets, hashes, NULL, count},
+                     records,
                      tbox_stack_push(stack, count, sizeof *batch.offsets),
                      tbox_stack_push(stack, count, sizeof *batch.rows)};
     if (hashes == NULL || batch.offsets == NULL || batch.rows == NULL)

@@ -1,9 +1,10 @@
 /* The largest remainder method, in whole units of the last place.
  *
  * A record's exact share is amount * weight / total. It gets the quotient, rounded toward zero. The
- * units that are left over go one each to the records with the largest remainders, earlier ones first;
- * so it is enough to know the last record that gets one. Say that 100 cents go by the weights 1, 1
- * and 1. Each has 33 and the remainder 1, and one cent is left: the cutoff is remainder 1, record 1.
+ * units that are left over go one each to the records with the largest remainders, earlier ones
+ * first; so it is enough to know the last record that gets one. Say that 100 cents go by the
+ * weights 1, 1 and 1. Each has 33 and the remainder 1, and one cent is left: the cutoff is
+ * remainder 1, record 1.
  *
  * The amount and the total are made positive first, so that negative amounts mirror positive ones.
  * If some weights are negative, so are their remainders, and the quotients may add up to too much.
@@ -49,8 +50,8 @@ static int add(const flow_aggregate_t *aggregate, flow_additions_t records)
             tbox_decimal_t number;
             if (!dfile_number_at(&records.arguments[j].numbers, records.rows[i], &number))
                 number = (tbox_decimal_t){0, DFILE_EMPTY_SCALE};
-            if (flow_bag_add_number((flow_bag_t *)(records.cells + records.offsets[i]), records.heap,
-                                    number) < 0)
+            if (flow_bag_add_number((flow_bag_t *)(records.cells + records.offsets[i]),
+                                    records.heap, number) < 0)
                 return -1;
         }
     }
@@ -129,7 +130,8 @@ static bool divide(const allocation_t *allocation, tbox_decimal_t weight, divisi
     }
     const __int128_t most = tbox_power_of_ten(TBOX_DECIMAL_DIGITS) - 1;
     const bool is_inside = -most < result->quotient && result->quotient < most;
-    return is_inside || (result->remainder == 0 && tbox_decimal_fits((tbox_decimal_t){result->quotient, 0}));
+    return is_inside ||
+           (result->remainder == 0 && tbox_decimal_fits((tbox_decimal_t){result->quotient, 0}));
 }
 
 static tbox_shown_t show(tbox_decimal_t number)
@@ -151,11 +153,13 @@ static int find_totals(allocation_t *allocation, flow_bag_reader_t reader)
 {
     tbox_decimal_t first = {0, DFILE_EMPTY_SCALE}, amount, weight, total = {0};
     int status;
-    for (bool is_first = true; (status = next_record(&reader, &amount, &weight)) > 0; is_first = false) {
+    for (bool is_first = true; (status = next_record(&reader, &amount, &weight)) > 0;
+         is_first = false) {
         first = is_first ? amount : first;
         if (!are_equal(amount, first))
             return tbox_fail("the amount to allocate must be the same for all of a key's records, "
-                             "but is both %s and %s", show(first).text, show(amount).text);
+                             "but is both %s and %s",
+                             show(first).text, show(amount).text);
         weight = with_fewer_zeros(weight, allocation->weight_scale);
         if (weight.scale > allocation->weight_scale)
             allocation->weight_scale = weight.scale;
@@ -168,7 +172,8 @@ static int find_totals(allocation_t *allocation, flow_bag_reader_t reader)
         return tbox_fail("the amount %s cannot be allocated exactly in %d places; round it first",
                          show(first).text, allocation->places);
     if (total.units == 0)
-        return tbox_fail("the weights sum to zero, so %s cannot be allocated by them", show(first).text);
+        return tbox_fail("the weights sum to zero, so %s cannot be allocated by them",
+                         show(first).text);
     allocation->amount_sign = first.units < 0 ? -1 : 1;
     allocation->weight_sign = total.units < 0 ? -1 : 1;
     first.units *= allocation->amount_sign;
@@ -220,7 +225,8 @@ static int find_cutoff(allocation_t *allocation, flow_cell_t cell, flow_workspac
             return -1;
     assert(status > 0); /* the remainders add up to what is left, and each is below one unit */
     const __uint128_t high = __builtin_bswap64(tbox_load_word(key.data));
-    allocation->cutoff = (__int128_t)~(high << 64 | __builtin_bswap64(tbox_load_word(key.data + 8)));
+    allocation->cutoff =
+        (__int128_t) ~(high << 64 | __builtin_bswap64(tbox_load_word(key.data + 8)));
     allocation->cutoff_number = __builtin_bswap64(tbox_load_word(key.data + 16));
     return 0;
 }
@@ -239,11 +245,13 @@ static int finish(const flow_aggregate_t *aggregate, flow_cell_t cell, flow_resu
         return -1;
     if ((allocation.direction = (left > 0) - (left < 0)) != 0) {
         if ((status = flow_order_start(workspace, cell)) == 0)
-            status = find_cutoff(&allocation, cell, workspace, (uint64_t)(left * allocation.direction));
+            status =
+                find_cutoff(&allocation, cell, workspace, (uint64_t)(left * allocation.direction));
         if (flow_order_end(workspace, status) < 0)
             return -1;
     }
-    return tbox_buffer_add(result->text, (tbox_slice_t){(const char *)&allocation, sizeof allocation});
+    return tbox_buffer_add(result->text,
+                           (tbox_slice_t){(const char *)&allocation, sizeof allocation});
 }
 
 // clang-format off

@@ -1,5 +1,5 @@
-/* allocate, in two halves. An aggregate over a key's records, which must be added in order, says in a
- * few bytes how the amount is shared. From those, each record finds its share by itself. */
+/* allocate, in two halves. An aggregate over a key's records, which must be added in order, says in
+ * a few bytes how the amount is shared. From those, each record finds its share by itself. */
 #ifndef FLOW_ALLOCATION_H
 #define FLOW_ALLOCATION_H
 

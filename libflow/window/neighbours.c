@@ -27,8 +27,9 @@ static int pack(flow_step_t *step, flow_work_t *work)
 static int set_to_record(tbox_buffer_t *buffer, const flow_packed_t *packed, size_t index)
 {
     buffer->size = 0;
-    return packed->count > 0 ? tbox_buffer_add(buffer, tbox_value(flow_packed_values(packed), index))
-                             : 0;
+    return packed->count > 0
+               ? tbox_buffer_add(buffer, tbox_value(flow_packed_values(packed), index))
+               : 0;
 }
 
 /* The batch's records change places with those that were held. */
@@ -57,7 +58,10 @@ static int shift(const flow_operation_t *operation, const bool starts[], dfile_f
         return -1;
     for (size_t row = 0; row < frame->count; row++) {
         const bool has_one = row + is_next < frame->count && !starts[row + is_next];
-        const uint32_t *other = texts.starts + (!has_one ? row : is_next ? row + 1 : row - 1) * texts.stride;
+        const uint32_t *other = texts.starts + (!has_one  ? row
+                                                : is_next ? row + 1
+                                                          : row - 1) *
+                                                   texts.stride;
         pairs[2 * row] = other[0];
         pairs[2 * row + 1] = has_one ? other[1] : other[0] + 1;
     }
@@ -76,7 +80,8 @@ static int look_around(flow_step_t *step, flow_work_t *work)
     whole->count = state->has_before + state->packed.count + (state->after.size > 0);
     if (tbox_buffer_add(&whole->bytes, tbox_buffer_slice(&state->packed.bytes)) < 0 ||
         tbox_buffer_add(&whole->bytes, tbox_buffer_slice(&state->after)) < 0 ||
-        flow_unpack(&self->packing, whole, work) < 0 || flow_widen(frame, step->output.layout) < 0 ||
+        flow_unpack(&self->packing, whole, work) < 0 ||
+        flow_widen(frame, step->output.layout) < 0 ||
         flow_boundaries_find(&state->boundaries, self->base.window->by, frame) < 0)
         return -1;
 
@@ -124,8 +129,8 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
 static int start(flow_step_t *step)
 {
     const flow_stream_t *input = flow_input(step, 0);
-    return flow_packing_init(&((neighbours_t *)step)->packing, step->run, input->layout, input->used,
-                             input->place_used);
+    return flow_packing_init(&((neighbours_t *)step)->packing, step->run, input->layout,
+                             input->used, input->place_used);
 }
 
 static void free_state(void *context)

@@ -136,9 +136,10 @@ static int supply(void *context, const sexpr_t *call, size_t name, where_supplie
 {
     planner_t *planner = context;
     const flow_aggregate_t *total = NULL;
-    if (name < FLOW_SHARE    ? add_call(planner, (flow_window_function_t)name, call) < 0
-        : name == FLOW_SHARE ? add_share(planner, call) < 0
-                             : !(total = add_total(planner, flow_aggregate_function(name - FLOW_SHARE - 1), call)))
+    if (name < FLOW_SHARE ? add_call(planner, (flow_window_function_t)name, call) < 0
+        : name == FLOW_SHARE
+            ? add_share(planner, call) < 0
+            : !(total = add_total(planner, flow_aggregate_function(name - FLOW_SHARE - 1), call)))
         return -1;
     const size_t last = planner->window->formulas->working->count - 1;
     *supplied = total != NULL && total->is_quotient ? (where_supplied_t){last - 1, (ssize_t)last}
@@ -182,8 +183,9 @@ static flow_stream_t *add_steps(flow_stream_t *stream, const flow_window_t *wind
     dfile_key_t *key = flow_new_key(window->run, stream->layout);
     const size_t by_count = window->by->count, count = by_count + window->order->count;
     for (size_t i = 0; i < count; i++)
-        if (key == NULL || dfile_key_add(key, i < by_count ? window->by->parts[i]
-                                                           : window->order->parts[i - by_count]) < 0)
+        if (key == NULL ||
+            dfile_key_add(key, i < by_count ? window->by->parts[i]
+                                            : window->order->parts[i - by_count]) < 0)
             return NULL;
     stream = flow_window_check(stream, window);
     if (count > 0)
@@ -205,7 +207,8 @@ static void release(void *context)
     free(window->totals);
 }
 
-static flow_window_t *new_window(const flow_stream_t *input, const sexpr_t *by, const sexpr_t *order)
+static flow_window_t *new_window(const flow_stream_t *input, const sexpr_t *by,
+                                 const sexpr_t *order)
 {
     flow_run_t *run = input->step->run;
     const dfile_layout_t *layout = input->layout;
@@ -227,7 +230,9 @@ flow_stream_t *flow_parse_window(flow_parser_t *parser, const sexpr_t *clause, f
     const sexpr_t *item = clause->items + 1, *const end = clause->items + clause->count;
     const sexpr_t *by = NULL, *order = NULL;
     for (; item < end; item++) {
-        const sexpr_t **key = is_clause(item, "by") ? &by : is_clause(item, "order") ? &order : NULL;
+        const sexpr_t **key = is_clause(item, "by")      ? &by
+                              : is_clause(item, "order") ? &order
+                                                         : NULL;
         if (key == NULL || *key != NULL)
             break;
         *key = item;

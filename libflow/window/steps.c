@@ -66,8 +66,8 @@ int flow_window_describe(const flow_step_t *step, tbox_buffer_t *text)
     return flow_describe_key("order", window->order, text);
 }
 
-/* The values are thrown away. This is so that a bad one is found while its record still has a place,
- * and may still be rejected. */
+/* The values are thrown away. This is so that a bad one is found while its record still has a
+ * place, and may still be rejected. */
 static int check(flow_step_t *step, flow_work_t *work)
 {
     const flow_window_step_t *self = (flow_window_step_t *)step;

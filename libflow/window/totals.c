@@ -1,6 +1,6 @@
-/* Aggregates over a record's whole key. The sorted stream goes both to a group step and, once that has
- * ended, to this one; the run keeps it waiting meanwhile. The groups come in the same order as the
- * keys, so each frame just takes as many as it has new keys. */
+/* Aggregates over a record's whole key. The sorted stream goes both to a group step and, once that
+ * has ended, to this one; the run keeps it waiting meanwhile. The groups come in the same order as
+ * the keys, so each frame just takes as many as it has new keys. */
 #include "../group/group.h"
 #include "../group/queue.h"
 #include "window.h"
@@ -46,7 +46,8 @@ static int take_groups(flow_step_t *step, flow_work_t *work)
         return -1;
     groups->bytes.size = 0;
     groups->count = !state->boundaries.starts[0];
-    if (groups->count > 0 && tbox_buffer_add(&groups->bytes, tbox_buffer_slice(&self->last_group)) < 0)
+    if (groups->count > 0 &&
+        tbox_buffer_add(&groups->bytes, tbox_buffer_slice(&self->last_group)) < 0)
         return -1;
     const size_t wanted = state->boundaries.key_count - groups->count;
     if (wanted == 0)
@@ -57,7 +58,8 @@ static int take_groups(flow_step_t *step, flow_work_t *work)
     if (flow_queue_take(&self->queue, 1, groups) < 0)
         return -1;
     self->last_group.size = 0;
-    return tbox_buffer_add(&self->last_group, tbox_slice_from(tbox_buffer_slice(&groups->bytes), last));
+    return tbox_buffer_add(&self->last_group,
+                           tbox_slice_from(tbox_buffer_slice(&groups->bytes), last));
 }
 
 /* Nothing is copied: each row has its own pair of offsets into its group's record. */
@@ -141,7 +143,8 @@ flow_stream_t *flow_window_totals(flow_stream_t *input, const flow_window_t *win
     flow_aggregation_t *aggregation = window->totals[level];
     if (input == NULL || flow_formulas_show_all(aggregation->formulas) < 0)
         return NULL;
-    flow_stream_t *const inputs[] = {[GROUPS] = flow_group(input, aggregation, true), [RECORDS] = input};
+    flow_stream_t *const inputs[] = {
+        [GROUPS] = flow_group(input, aggregation, true), [RECORDS] = input};
     totals_t *self = flow_add_window_step(window, &kind, inputs, 2, level, FLOW_TOTAL, FLOW_TOTAL);
     if (self == NULL)
         return NULL;

@@ -10,7 +10,8 @@ static const char function_flags[] = "csamMnN";
 static const tool_option_t options[] = {
     {'k', "key", "FIELDS", "the fields to group by; without it, all records are one group", false},
     {'i', "input", "DFILE", "the input, in key order unless -H is given (default -)", false},
-    {'o', "output", "DFILE", "the output: a record for each group, in key order (default -)", false},
+    {'o', "output", "DFILE", "the output: a record for each group, in key order (default -)",
+     false},
     {'H', "hash", NULL, "take the input in any order", false},
     {'c', "count", "RESULT", "the number of records", true},
     {'s', "sum", "FIELD,RESULT[,FORMAT]", "the exact sum", true},
@@ -52,7 +53,8 @@ static tbox_slice_t result_of(const function_t *function)
 
 static function_t parse_function(int flag, const char *argument)
 {
-    const flow_total_kind_t kind = (flow_total_kind_t)(strchr(function_flags, flag) - function_flags);
+    const flow_total_kind_t kind =
+        (flow_total_kind_t)(strchr(function_flags, flag) - function_flags);
     function_t function = {kind, .is_styled = kind == FLOW_AVERAGE,
                            .style = {.notation = TBOX_SIGNIFICANT, .precision = AVERAGE_DIGITS}};
     const size_t name_count = kind == FLOW_COUNT ? 1 : 2;
@@ -126,7 +128,8 @@ static void plan(const function_t functions[], size_t count)
     flow_total_t *totals = tool_need(flow_allocate(run, count, sizeof *totals));
     results->owner = to.name;
     for (size_t i = 0; i < key->count; i++)
-        add_result(results, tbox_slice_of(layout->names[key->parts[i].field]), layout->types[key->parts[i].field]);
+        add_result(results, tbox_slice_of(layout->names[key->parts[i].field]),
+                   layout->types[key->parts[i].field]);
     for (size_t i = 0; i < count; i++) {
         totals[i] = bind_function(&functions[i], layout);
         add_result(results, result_of(&functions[i]), type_of(&totals[i], layout));
@@ -137,7 +140,8 @@ static void plan(const function_t functions[], size_t count)
     const dfile_layout_t *written = dfile_writer_layout(writer);
     for (size_t i = 0; i < count; i++)
         front_field(written, result_of(&functions[i]));
-    flow_stream_t *groups = flow_group_totals(flow_read(run, input), key, totals, count, written->point);
+    flow_stream_t *groups =
+        flow_group_totals(flow_read(run, input), key, totals, count, written->point);
     front_need(flow_write(groups, writer, NULL));
 }
 

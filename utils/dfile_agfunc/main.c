@@ -59,8 +59,9 @@ static function_t parse_function(int flag, const char *argument)
                            .style = {.notation = TBOX_SIGNIFICANT, .precision = AVERAGE_DIGITS}};
     const size_t name_count = kind == FLOW_COUNT ? 1 : 2;
     const char *rest = argument;
-    while (rest != NULL && function.names.count < name_count)
+    do
         tool_check(dfile_take_field(&function.names, &rest));
+    while (rest != NULL && function.names.count < name_count);
 
     const bool takes_format = kind == FLOW_SUM || kind == FLOW_AVERAGE;
     if (function.names.count < name_count || name_of(&function, 0).size == 0 ||

@@ -154,18 +154,21 @@ void tbox_hash_all(const tbox_probes_t *probes, uint64_t hashes[])
         hashes[i] = tbox_hash(seed, key_of(&keys, i));
 }
 
+static bool is_large(const tbox_table_t *table)
+{
+    return tbox_table_memory(table) > CACHED_TABLE_SIZE;
+}
+
 static inline size_t chosen_at(const tbox_probes_t *probes, size_t index)
 {
     return probes->chosen != NULL ? probes->chosen[index] : index;
 }
 
 /* `growing` is the same table, or NULL if nothing is to be added. */
-static inline __attribute__((always_inline)) int probe_all(const tbox_table_t *table,
-                                                           tbox_table_t *growing,
-                                                           const tbox_probes_t probes,
-                                                           size_t value_size, size_t offsets[])
+static inline __attribute__((always_inline)) int
+probe_all(const tbox_table_t *table, tbox_table_t *growing, const tbox_probes_t probes,
+          size_t value_size, size_t offsets[], bool prefetches)
 {
-    const bool prefetches = tbox_table_memory(table) > CACHED_TABLE_SIZE;
     for (size_t i = 0; prefetches && i < tbox_min(probes.count, 2 * PROBE_LOOKAHEAD); i++)
         tbox_table_prefetch_slot(table, probes.hashes[chosen_at(&probes, i)]);
     for (size_t i = 0; prefetches && i < tbox_min(probes.count, PROBE_LOOKAHEAD); i++)
@@ -196,13 +199,15 @@ static inline __attribute__((always_inline)) int probe_all(const tbox_table_t *t
 
 void tbox_table_find_all(const tbox_table_t *table, const tbox_probes_t *probes, size_t offsets[])
 {
-    probe_all(table, NULL, *probes, 0, offsets);
+    probe_all(table, NULL, *probes, 0, offsets, is_large(table));
 }
 
 int tbox_table_add_all(tbox_table_t *table, const tbox_probes_t *probes, size_t value_size,
                        size_t offsets[])
 {
-    return probe_all(table, table, *probes, value_size, offsets);
+    if (probes->chosen == NULL && !is_large(table)) /* the commonest case has a loop of its own */
+        return probe_all(table, table, *probes, value_size, offsets, false);
+    return probe_all(table, table, *probes, value_size, offsets, is_large(table));
 }
 
 int tbox_table_lookup(tbox_table_t *table, tbox_slice_t key, size_t value_size, bool *added,

@@ -7,14 +7,14 @@ check-clang:
 	$(MAKE) OUT=build/clang/ CC=clang WERROR=-Werror test-programs
 
 # Debian's static zlib suits musl as it is, but cmocka must be built from Debian's source. The
-# tests find `cc` beside the tools, so the programs that they compile use musl too.
+# tests find this `cc` first, so the programs that they compile use musl too.
 MUSL := build/musl
 MUSL_ROOT := $(CURDIR)/$(MUSL)/sysroot
 MUSL_TESTS ?= $(SLOW_TESTS) $(QUICK_TESTS)
 CMOCKA_HAS := CLOCK_REALTIME GCC_THREAD_LOCAL_STORAGE INTTYPES_H MALLOC_H SIGLONGJMP SIGNAL_H \
 	SNPRINTF STRINGS_H STRSIGNAL STRUCT_TIMESPEC VSNPRINTF
 
-$(MUSL)/bin/cc:
+$(MUSL)/compiler/cc:
 	scripts/unpack-debian source "$(MUSL_ROOT)" cmocka
 	mkdir -p $(@D) "$(MUSL_ROOT)/include" "$(MUSL_ROOT)/lib"
 	cd "$(MUSL_ROOT)" && cp /usr/include/zlib.h /usr/include/zconf.h cmocka/include/cmocka.h include && \
@@ -27,12 +27,12 @@ $(MUSL)/bin/cc:
 
 musl:
 	scripts/need musl-tools zlib1g-dev dpkg-dev
-	$(MAKE) $(MUSL)/bin/cc
-	$(MAKE) OUT=$(MUSL)/ CC=$(MUSL)/bin/cc ISAL=no PCRE2=no WERROR=-Werror test-programs
+	$(MAKE) $(MUSL)/compiler/cc
+	$(MAKE) OUT=$(MUSL)/ CC=$(MUSL)/compiler/cc ISAL=no PCRE2=no WERROR=-Werror test-programs
 
 # It needs what scripts/check installs.
 check-musl: musl
-	@PATH="$(CURDIR)/$(MUSL)/bin:$$PATH" DFILE_MUSL=1 tests/run $(MUSL_TESTS:%=musl:%)
+	@PATH="$(CURDIR)/$(MUSL)/compiler:$$PATH" DFILE_MUSL=1 tests/run $(MUSL_TESTS:%=musl:%)
 
 # The programs are built under CROSS. Scripts that run them through qemu stand where tests/run
 # looks, so the kernel needs no binfmt_misc entry.

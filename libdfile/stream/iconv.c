@@ -38,12 +38,42 @@ static size_t make_room(converter_t *converter)
     return BUFFER_SIZE - left;
 }
 
+#ifdef __GLIBC__
+#define iconv_exactly iconv
+#else
+/* Where glibc stops at a character that the encoding lacks, musl writes '*' and only counts it, and
+ * the count is lost if the call then fails. So each call is given just enough for one character. */
+static size_t iconv_exactly(iconv_t state, char **from, size_t *left, char **to, size_t *room)
+{
+    for (size_t size = 1; *left > 0;) {
+        char *next_from = *from, *next_to = *to;
+        size_t untaken = size, next_room = *room;
+        const size_t inexact = iconv(state, &next_from, &untaken, &next_to, &next_room);
+        if (inexact == (size_t)-1 && untaken == size) {
+            if (errno != EINVAL || size++ == *left)
+                return inexact;
+        } else if (inexact != (size_t)-1 && inexact > 0) {
+            errno = EILSEQ;
+            return (size_t)-1;
+        } else {
+            *left -= size - untaken;
+            *from = next_from;
+            *to = next_to;
+            *room = next_room;
+            size = 1;
+        }
+    }
+    return 0;
+}
+#endif
+
 /* Converts as much as is whole and fits in `output`. False if it met a character that cannot be. */
 static bool convert(converter_t *converter, tbox_slice_t *converted)
 {
     char *from = (char *)converter->unconverted.data, *to = converter->output;
     size_t left = converter->unconverted.size, room = BUFFER_SIZE;
-    bool valid = left == 0 || iconv(converter->state, &from, &left, &to, &room) != (size_t)-1 ||
+    bool valid = left == 0 ||
+                 iconv_exactly(converter->state, &from, &left, &to, &room) != (size_t)-1 ||
                  errno != EILSEQ;
     converter->offset += converter->unconverted.size - left;
     converter->unconverted = (tbox_slice_t){from, left};
@@ -208,6 +238,19 @@ size_t dfile_convert_text(const char *encoding, tbox_slice_t text, char *convert
     return text.size == 0 ? (size_t)(to - converted) : 0;
 }
 
+/* Whether a reader takes its byte order from a mark. The bytes suit both UTF-16 and UTF-32. */
+static int reads_mark(const char *encoding)
+{
+    iconv_t state;
+    if (open_converter(&state, "UTF-8", encoding, encoding) < 0)
+        return -1;
+    char marked[] = {'\xff', '\xfe', 0, 0}, converted[32] = "", *from = marked, *to = converted;
+    size_t left = sizeof marked, room = sizeof converted;
+    iconv(state, &from, &left, &to, &room);
+    iconv_close(state);
+    return left == 0 && converted[0] == '\0';
+}
+
 int dfile_encoding_has_mark(const char *encoding)
 {
     iconv_t state;
@@ -215,7 +258,7 @@ int dfile_encoding_has_mark(const char *encoding)
         return -1;
     size_t first = convert_newline(state), second = convert_newline(state);
     iconv_close(state);
-    return first != second;
+    return first != second ? 1 : reads_mark(encoding); /* musl reads a mark, but writes none */
 }
 
 int dfile_encoding_check(const char *encoding)

@@ -5,6 +5,10 @@ bats_require_minimum_version 1.5.0
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 
+# musl has only one EBCDIC code page. The two agree on letters and digits.
+export EBCDIC=IBM037
+[[ -z ${DFILE_MUSL:-} ]] || EBCDIC=IBM1047
+
 common_setup() {
     export PATH=${DFILE_BIN:-$ROOT/bin}:$PATH LC_ALL=C CFGPATH=. DFILE_SYNC=0
     unset DFILE_THREADS DFILE_MEMORY DFILE_STRICT
@@ -75,9 +79,13 @@ skip_if_emulated() {
     [[ -z ${DFILE_EMULATED:-} ]] || skip "not under qemu"
 }
 
+on_musl() {
+    [[ -n ${DFILE_MUSL:-} ]]
+}
+
 # skip_if_musl REASON: for what musl itself lacks.
 skip_if_musl() {
-    [[ -z ${DFILE_MUSL:-} ]] || skip "not with musl: $1"
+    ! on_musl || skip "not with musl: $1"
 }
 
 # lacking WHAT: skips the test; or fails it, where the neighbours are known to be installed.

@@ -99,7 +99,7 @@ refuses() {
 
 @test "every format carries them, and an append renews the trailer" {
     lines packed::::l:packed.dat 'zipped:|:10::l:zipped.gz' 'lines::10::l:lines.dat:fixed' \
-        'blocked::::l:blocked.dat:record=20,encoding=IBM037' 'described::::l:rdw.dat:record=rdw' \
+        "blocked::::l:blocked.dat:record=20,encoding=$EBCDIC" 'described::::l:rdw.dat:record=rdw' \
         'named::::l:named.csv:csv,header,skip=1,crlf' 'wide:,:10::l:wide.dat:encoding=UTF-16LE' \
         'unloaded::::l:unloaded.dat:unload' 'objects::::l:objects.jsonl:jsonl' \
         'copy::::l:copy.dat:pgcopy' >>dfile.cfg

@@ -23,40 +23,42 @@ fields() {
 }
 
 @test "each kind of number has its own bytes" {
-    e=encoding=IBM037
+    e=encoding=$EBCDIC
     holds_value '9(3)V99' '' 1.50 00150
     holds_value 'S9(3)' '' -123 12s
     holds_value 'S9(3)' ibm-signs -123 12L
     holds_value 'S9(3)' ibm-signs 120 '12{'
     holds_value 'S9(3) SIGN LEADING' '' -23 p23
     holds_value 'S9(3) SIGN IS LEADING SEPARATE CHARACTER' '' 5 +005
-    holds_value 'SV99 TRAILING SEPARATE' $e -0.05 '\xf0\xf5\x60'
-    holds_value 'S9(3)V9' $e -123.4 '\xf1\xf2\xf3\xd4'
-    holds_value 'S99' encoding=IBM273 10 '\xf1\xc0'
-    holds_value 'S9(3)V9 COMP-3' $e -123.4 '\x01\x23\x4d'
+    holds_value 'SV99 TRAILING SEPARATE' "$e" -0.05 '\xf0\xf5\x60'
+    holds_value 'S9(3)V9' "$e" -123.4 '\xf1\xf2\xf3\xd4'
+    holds_value 'S9(3)V9 COMP-3' "$e" -123.4 '\x01\x23\x4d'
     holds_value '9(3) PACKED-DECIMAL' '' 0 '\x00\x0f'
     holds_value 'S9(38) COMP-3' '' "$(printf '9%.0s' {1..38})" "\\x09$(printf '\\x99%.0s' {1..18})\\x9c"
-    holds_value 'S9(3)V9 COMP' $e -123.4 '\xfb\x2e'
+    holds_value 'S9(3)V9 COMP' "$e" -123.4 '\xfb\x2e'
     holds_value 'S99 BINARY' '' -2 '\xff\xfe'
     holds_value 'S99 BINARY' small-binary -2 '\xfe'
     holds_value '9(4) COMP' record=line 2573 '\n\r\n'
-    holds_value '9(18) COMP-5' $e 1 '\0\0\0\0\0\0\0\x01'
-    holds_value 'X(4)' $e 'é[a' '\x51\xba\x81\x40'
+    holds_value '9(18) COMP-5' "$e" 1 '\0\0\0\0\0\0\0\x01'
     reads_value 'S9(18) COMP' '' -9223372036854775808 '\x80\0\0\0\0\0\0\0'
     reads_value 'S9(3)' '' 0 '00}'
     reads_value 'S9(3)' '' -129 12R
     reads_value 'S9(3)' '' 129 12I
-    reads_value 'S9(3)' $e 123 '\xf1\xf2\xf3'
+    reads_value 'S9(3)' "$e" 123 '\xf1\xf2\xf3'
     reads_value '9(3)' '' 7 '  7'
-    reads_value '9(3)' $e '' @@@
-    reads_value 'S9(3) COMP-3' $e '' @@
+    reads_value '9(3)' "$e" '' @@@
+    reads_value 'S9(3) COMP-3' "$e" '' @@
+    if ! on_musl; then # which lacks these code pages
+        holds_value 'S99' encoding=IBM273 10 '\xf1\xc0'
+        holds_value 'X(4)' encoding=IBM037 'é[a' '\x51\xba\x81\x40'
+    fi
 }
 
 @test "bad bytes name their record, field and byte, and can be rejected" {
     while IFS='|' read -r clauses options bytes message; do
         lines '01 R.' '05 K PIC X(2).' "05 V PIC $clauses." >c.cpy
         printf '%b' "ab$bytes" >c.dat
-        fails "c.dat: record 1: field V: $message" dcat "c.dat:layout=c.cpy,$options"
+        fails "c.dat: record 1: field V: $message" dcat "c.dat:layout=c.cpy,${options/IBM037/$EBCDIC}"
     done <<'EOF'
 9(3)||1x3|byte 4: X'317833' is not an unsigned zoned number
 9(3)||12A|byte 5

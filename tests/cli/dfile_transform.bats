@@ -85,6 +85,10 @@ EOF
 @test "values are bytes" {
     printf 'a\0b\xe9\n' >in.dat
     lines 'v:E:b[^x]$:c:' 'v:S:a:z:' >rules
+    if on_musl; then
+        fails 'holds a NUL byte' dfile_transform -c rules -i in -o out
+        skip "not with musl: its regexec cannot match past a NUL"
+    fi
     dfile_transform -c rules -i in -o out
     printf 'z\0c\n' | cmp - out.dat
 }

@@ -60,7 +60,7 @@ writes() {
     gives t.csv 'a,b\r\n1,2\r\n\x1a' 'a,b\n1,2\n'
     gives t.csv 'a\n\x1a\n2\x1a' 'a\n\x1a\n2\n'
     gives t.csv 'a,b\x1a' 'a,b\n'
-    gives t.csv:encoding=IBM037 '\x81\x6b\x82\x15\xf1\x6b\xf2\x25\xf3\x6b\xf4\x15' 'a,b\n1,2\n3,4\n'
+    gives "t.csv:encoding=$EBCDIC" '\x81\x6b\x82\x15\xf1\x6b\xf2\x25\xf3\x6b\xf4\x15' 'a,b\n1,2\n3,4\n'
     plain p a b
     printf '1|2\r3|4\r' >p.dat
     [[ $(dcat p) == $'1|2\n3|4' ]]

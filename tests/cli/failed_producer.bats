@@ -21,7 +21,7 @@ refused() {
 @test "every format on standard output is refused, early or late" {
     lines k v >kv.cfg
     lines 'plain:|:10::kv.cfg:-' 'escaped:|:10:\:kv.cfg:-' 'packed::::kv.cfg:-' >dfile.cfg
-    for stream in - -:unload -:encoding=UTF-16 -:encoding=IBM037 plain escaped packed; do
+    for stream in - -:unload -:encoding=UTF-16 "-:encoding=$EBCDIC" plain escaped packed; do
         refused "$stream" < <(dcat -o "$stream" bad.csv)
         refused "$stream" < <(dcat -o "$stream" missing.csv)
     done

@@ -38,8 +38,8 @@ refuses() {
     writes record=10 'Ada    1.5 Bo       '
     writes record=12 'Ada    1.5   Bo         '
     writes record=rdw '\0\x0e\0\0Ada    1.5\0\x0e\0\0 Bo       '
-    writes fixed,encoding=IBM037 '\xc1\x84\x81@@@@\xf1K\xf5\x25@\xc2\x96@@@@@@@\x25'
-    reads fixed,encoding=IBM037 '\xc1\x84\x81@@@@\xf1K\xf5\x15@\xc2\x96@@@@@@@\x15'
+    writes "fixed,encoding=$EBCDIC" '\xc1\x84\x81@@@@\xf1K\xf5\x25@\xc2\x96@@@@@@@\x25'
+    reads "fixed,encoding=$EBCDIC" '\xc1\x84\x81@@@@\xf1K\xf5\x15@\xc2\x96@@@@@@@\x15'
     reads fixed '\xef\xbb\xbfAda x01.5    \r\n\r\n Bo       '
     reads fixed 'Ada    1.5\n Bo       \n\x1a'
     reads fixed,ragged 'Ada  1.5\n Bo\n'
@@ -82,7 +82,7 @@ refuses() {
         [[ $(dcat "wide:layout=l,fixed,encoding=$encoding") == '東京|1.0' ]]
     done
     fails 'field name: *is too long' dcat -o out:layout=l,fixed in.csv
-    fails 'field name: *cannot be written in IBM037' dcat -o out:layout=l,fixed,encoding=IBM037 in.csv
+    fails "field name: *cannot be written in $EBCDIC" dcat -o "out:layout=l,fixed,encoding=$EBCDIC" in.csv
     lines name,n Ada,1000 >in.csv
     fails "field n: '1000.0' is too long" dcat -o out:layout=l,fixed in.csv
 }

@@ -151,7 +151,7 @@ EOF
 ( field a ( integer ) ( date ) )|cannot have both integer and date
 ( field a ( decimal 39 ) )|39
 ( field a ( date "%d/%m" ) )|year
-( field a ( date "%F %T" ) )|give the type time
+( field a ( date "%Y-%m-%d %T" ) )|give the type time
 ( field a ( integer ) ( values x ) )|'x' is not a number
 ( field a ) ( field A )|named twice
 ( field a ( count ) )|for a field of a header or a trailer
@@ -217,5 +217,6 @@ EOF
 
 @test "the examples in dfile_layout(5) print what they show" {
     load pages
+    skip_if_musl "it lacks the code page IBM037"
     check_example "$ROOT/man/dfile_layout.5"
 }

@@ -63,7 +63,7 @@ load common
     local k
     echo '( layout ( field k ( width 3 ) ) ( field v ( width 2 ) ) )' >fixed.layout
     { echo k,v; seq -f '%.0f,ab' 100 140; } >t.csv
-    for options in fixed fixed,record=5 fixed,record=5,encoding=IBM037; do
+    for options in fixed fixed,record=5 "fixed,record=5,encoding=$EBCDIC"; do
         dcat -o "t.dat:layout=fixed.layout,$options" t.csv
         for k in {0..6}; do
             dcat -f k "t.dat:layout=fixed.layout,$options,part=$k/7"

@@ -174,7 +174,11 @@ reads_as() {
     fails 'encoding=UTF-16' dcat wide.csv
     dcat -o - wide.csv:encoding=UTF-16 | cmp - utf8.csv
     dcat -o again.csv:encoding=UTF-16 utf8.csv
-    cmp again.csv wide.csv
+    if on_musl; then # which writes the high byte first, and no mark
+        iconv -f UTF-16BE -t UTF-8 again.csv | cmp - utf8.csv
+    else
+        cmp again.csv wide.csv
+    fi
     dcat -o latin.csv:encoding=latin1 utf8.csv
     iconv -f latin1 -t UTF-8 latin.csv | cmp - utf8.csv
     fails 'latin.csv: byte 8 is not valid UTF-8' dcat latin.csv:encoding=UTF-8

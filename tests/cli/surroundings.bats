@@ -51,6 +51,7 @@ need_other_user() {
 }
 
 @test "a converter gives up its last letter" {
+    skip_if_musl "it lacks TCVN5712-1, and holds back no letter"
     printf 'a\nxa' >in.csv
     for encoding in CP1258 TCVN5712-1; do
         dcat "in.csv:encoding=$encoding" | diff - <(echo xa)

@@ -54,6 +54,7 @@ tool_settings_t tool_settings = {.max_rejects = UINT64_MAX};
 static const tool_t *tool;
 static int argument_count;
 static char **arguments;
+static const char *last_word; /* as given, for getopt_long moves the words about */
 static size_t memory;
 
 static const tool_option_t *options[MOST_OPTIONS];
@@ -118,6 +119,7 @@ void options_start(const tool_t *described, int argc, char *argv[])
     tool = described;
     argument_count = argc;
     arguments = argv;
+    last_word = argv[argc - 1];
     snprintf(short_options, sizeof short_options,
              "%s:", tool->traits & TOOL_TAKES_COMMAND ? "+" : "");
     for (const tool_option_t *option = tool->options; option->code != 0; option++)
@@ -306,9 +308,9 @@ static void finish_options(void)
 
 static noreturn void refuse_option(int code)
 {
-    const char *word = arguments[optind - 1];
     if (code == ':')
-        tool_usage_error("%s needs an argument", word);
+        tool_usage_error("%s needs an argument", last_word);
+    const char *word = arguments[optind - 1];
     if (optopt > 0 && optopt < TOOL_LONG_ONLY && strncmp(word, "--", 2) != 0)
         tool_usage_error("unknown option -%c", optopt);
     tool_usage_error("unknown option %s", word);

@@ -173,6 +173,11 @@ void tool_start(const tool_t *tool, int argc, char *argv[])
     started = tbox_now();
     limit_arenas();
     fill_standard_descriptors();
+#ifndef __GLIBC__
+    /* musl writes the first line at once, and the cause of a failure there would be lost. */
+    if (!isatty(STDOUT_FILENO))
+        setvbuf(stdout, NULL, _IOFBF, 0);
+#endif
     stderr_is_terminal = isatty(STDERR_FILENO);
     tbox_set_handler(print_message, NULL);
     handle_signals();

@@ -167,9 +167,10 @@ void tbox_arena_free(tbox_arena_t *arena)
     arena->used = 0;
 }
 
+/* ThreadSanitizer does not see mremap, and would take the next user of an address for a race. */
 static char *map_pages(const tbox_region_t *old, size_t size)
 {
-#ifdef MREMAP_MAYMOVE
+#if defined MREMAP_MAYMOVE && !defined __SANITIZE_THREAD__
     if (old->data != NULL)
         return mremap(old->data, old->capacity + TBOX_PADDING, size, MREMAP_MAYMOVE);
 #endif

@@ -34,6 +34,9 @@ def main() -> int:
         # Half of them come near the end, where files are put in place.
         first = draw.choice((1, max(1, calls - 30)))
         fault = f"any {draw.randint(first, calls)} kill {draw.choice((0, draw.randint(1, 200)))}"
+        # Threads make the number of calls vary, so some are timed from the first rename instead.
+        if draw.randrange(5) == 0:
+            fault = f"rename 1 kill {draw.randint(1, 200)}"
         outcome = trial.run(fault)
         state = visible(outcome.state)
         if outcome.code not in (0, -signal.SIGKILL) or any(

@@ -1,6 +1,12 @@
-/* The low half of each prefix is replaced by the entry's position. That settles ties, so no two
- * entries are equal and every algorithm gives the same order. */
+/* The comparison sorts, made stable.
+ *
+ * The low 32 bits of each prefix are replaced by the entry's position. Two entries compare by the
+ * high halves of their prefixes, then by their whole keys, and then by position. So no two are
+ * equal, and even heap sort and quick sort leave equal keys in the order that they came: b a b is
+ * sorted as b0 a1 b2, which can only give a1 b0 b2. */
 #include "classic.h"
+
+#include <assert.h>
 
 #include "tbox/pipeline.h"
 
@@ -141,6 +147,7 @@ static int sort_part(void *context, size_t index, unsigned worker)
 {
     (void)worker;
     const job_t *job = context;
+    assert(job->count <= POSITION_MASK);
     size_t first = index * job->part_size, count = tbox_min(job->part_size, job->count - first);
     entry_t *entries = job->entries + first;
     for (size_t i = 0; i < count; i++)

@@ -1,8 +1,22 @@
-/* Opening makes an entry for each pair and splits the entries into segments. The rest is done as
- * blocks are asked for, so that it overlaps with the caller's writing them: each task sorts some
- * segments ahead, and copies into a block the pairs of entries that earlier tasks have sorted.
- * With lanes there is no need to take turns, and each task does all that for its own share. */
+/* Sorting the pairs that are held in memory.
+ *
+ * The pairs themselves do not move. Each gets a 16-byte entry, which has a prefix of its key and
+ * its address, and the entries are sorted. The pairs are then gathered, that is, copied into
+ * blocks in the order of their entries.
+ *
+ * Opening a stream only makes the entries and splits them into segments (radix.h). The rest is
+ * done as blocks are asked for, so that it overlaps with the caller's writing them. Each task
+ * sorts some segments ahead, and gathers entries that earlier tasks have sorted:
+ *
+ *     entries:  | gathered | sorted | being sorted | in unsorted segments |
+ *                          ^        ^              ^
+ *                 next_entry        sorted         next_segment
+ *
+ * A spill has no caller to keep in step with. Its entries are cut into shards, and each shard is
+ * sorted, gathered and written by one thread. */
 #include "gather.h"
+
+#include <assert.h>
 
 #include "classic.h"
 #include "radix.h"
@@ -21,7 +35,7 @@ typedef struct {
     stream_t stream;
     const held_t *held;
     tbox_delivery_t delivery;
-    recipe_t recipe;
+    extractor_t extractor;
     tbox_region_t arrays;
     radix_t radix;
 
@@ -29,10 +43,10 @@ typedef struct {
     size_t depth, submitted, block_size;
     size_t step;         /* how many entries are expected to fill a block */
     size_t next_segment; /* the first that no task has */
-    size_t next_entry;   /* likewise */
+    size_t next_entry;   /* the first that no task has */
     size_t sorted;       /* entries before this one are known to be in place */
     task_t *delivering;
-    const lanes_t *lanes;
+    const shards_t *shards;
     task_t tasks[];
 } gather_t;
 
@@ -40,13 +54,13 @@ static int make_entries(void *context, size_t index, unsigned worker)
 {
     (void)worker;
     const gather_t *gather = context;
-    const recipe_t recipe = gather->recipe;
+    const extractor_t extractor = gather->extractor;
     const tbox_stored_t *batch = gather->held->batches[index];
     entry_t *entry = gather->radix.entries + batch->first, *end = entry + batch->count;
     for (const char *pair = batch->pairs; entry < end; pair += pair_size(pair)) {
         __builtin_prefetch(pair + 32 * CACHE_LINE);
         __builtin_prefetch(pair + 33 * CACHE_LINE);
-        *entry++ = (entry_t){key_prefix(&recipe, pair_key(pair)), pair};
+        *entry++ = (entry_t){key_prefix(&extractor, pair_key(pair)), pair};
     }
     return 0;
 }
@@ -57,8 +71,9 @@ static int start_sorting(gather_t *gather, const tbox_sort_plan_t *plan)
     survey_t survey = {0};
     for (size_t i = 0; i < held->batch_count; i++)
         tbox_survey_join(&survey, &held->batches[i]->survey);
-    tbox_recipe_make(&gather->recipe, &survey, 0);
+    tbox_extractor_make(&gather->extractor, &survey, 0);
 
+    assert(held->count <= CLASSIC_MOST_ENTRIES);
     if (tbox_region_reserve(&gather->arrays, held->count * GATHER_BYTES_FOR_A_PAIR) < 0)
         return -1;
     entry_t *entries = (entry_t *)gather->arrays.data, *spare = entries + held->count;
@@ -66,13 +81,14 @@ static int start_sorting(gather_t *gather, const tbox_sort_plan_t *plan)
     if (tbox_parallel_for(held->batch_count, plan->threads, make_entries, gather) < 0)
         return -1;
     if (plan->algorithm == TBOX_RADIX_SORT)
-        return tbox_radix_split(&gather->radix, gather->recipe.tie);
+        return tbox_radix_split(&gather->radix, gather->extractor.tie);
     return tbox_classic_sort_parallel(plan->algorithm, entries, spare, held->count, 0,
                                       plan->threads);
 }
 
-/* Fetches the start of a pair far ahead, and the end of a nearer one whose size has arrived by now.
- * They go to the outer caches, which can wait for more lines at once. */
+/* A pair's size is in its first bytes. So this prefetches the start of a pair far ahead, and the
+ * end of a nearer one, whose start is cached by now. The lines go to the outer caches, which can
+ * have more misses outstanding than the first. */
 TBOX_PREFETCHER void prefetch_pairs(const entry_t *entry)
 {
     const char *far = entry[PREFETCH_DISTANCE].pair, *near = entry[PREFETCH_DISTANCE / 2].pair;
@@ -83,8 +99,8 @@ TBOX_PREFETCHER void prefetch_pairs(const entry_t *entry)
     __builtin_prefetch(near + last, 0, 1);
 }
 
-/* Makes a block of as many of the task's entries as fit. A pair that fits in no block is one by
- * itself, where it lies. */
+/* Makes a block of as many of the task's pairs as fit. A pair that is too large for any block is
+ * delivered alone, without being copied. */
 static int fill_block(const gather_t *gather, task_t *task)
 {
     task->block.count = 0;
@@ -134,6 +150,8 @@ static size_t entries_before(const radix_t *radix, size_t segment)
 static bool submit_task(gather_t *gather)
 {
     const radix_t *radix = &gather->radix;
+    assert(gather->next_entry <= gather->sorted);
+    assert(gather->sorted <= entries_before(radix, gather->next_segment));
     size_t end = tbox_min(gather->next_entry + gather->step, gather->sorted);
     size_t goal = tbox_min(entries_before(radix, gather->next_segment) + 2 * gather->step,
                            end + (gather->depth + 1) * gather->step);
@@ -152,7 +170,7 @@ static bool submit_task(gather_t *gather)
     return true;
 }
 
-/* Sizes may go with keys, so the step follows the pairs last seen. */
+/* The size of pairs may change along the order, so the step is estimated from the last block. */
 static void set_step(gather_t *gather, size_t size, size_t count)
 {
     gather->step = gather->block_size / (size / tbox_max(count, 1) + 1) + 1;
@@ -213,47 +231,49 @@ stream_t *tbox_gather_open(const held_t *held, const tbox_sort_plan_t *plan,
     return &gather->stream;
 }
 
-/* Gives each lane's task about as many entries, and whole segments. */
-static void share_out(gather_t *gather, size_t lane_count)
+/* Gives each shard's task about the same number of entries, without cutting a segment. */
+static void share_out(gather_t *gather, size_t shard_count)
 {
     const radix_t *radix = &gather->radix;
+    assert(shard_count <= gather->depth);
     size_t entry = 0, segment = 0;
-    for (size_t lane = 0; lane < lane_count; lane++) {
-        task_t *task = &gather->tasks[lane];
+    for (size_t shard = 0; shard < shard_count; shard++) {
+        task_t *task = &gather->tasks[shard];
         task->next = entry;
         task->first_segment = segment;
-        entry = tbox_max(entry, radix->count * (lane + 1) / lane_count);
+        entry = tbox_max(entry, radix->count * (shard + 1) / shard_count);
         for (; entries_before(radix, segment) < entry; segment++)
             entry =
                 tbox_max(entry, radix->segments[segment].first + radix->segments[segment].count);
         task->end = entry;
         task->end_segment = segment;
     }
+    assert(entry == radix->count && segment == radix->segment_count);
 }
 
-static int write_lane(void *context, size_t lane, unsigned worker)
+static int write_shard(void *context, size_t shard, unsigned worker)
 {
     gather_t *gather = context;
     const radix_t *radix = &gather->radix;
-    task_t *task = &gather->tasks[lane];
+    task_t *task = &gather->tasks[shard];
     for (size_t i = task->first_segment; i < task->end_segment; i++)
         tbox_radix_finish(radix, &radix->segments[i], worker);
     while (task->next < task->end)
         if (fill_block(gather, task) < 0 ||
-            gather->lanes->write(gather->lanes->context, lane, task->block.bytes) < 0)
+            gather->shards->write(gather->shards->context, shard, task->block.bytes) < 0)
             return -1;
     return 0;
 }
 
-int tbox_gather_into(const held_t *held, const tbox_sort_plan_t *plan, const lanes_t *lanes)
+int tbox_gather_into(const held_t *held, const tbox_sort_plan_t *plan, const shards_t *shards)
 {
     gather_t *gather = (gather_t *)tbox_gather_open(held, plan, TBOX_BY_PAIR);
     if (gather == NULL)
         return -1;
-    gather->lanes = lanes;
-    gather->block_size /= 2; /* these blocks are filled to the brim */
-    share_out(gather, lanes->count);
-    int status = tbox_parallel_for(lanes->count, plan->threads, write_lane, gather);
+    gather->shards = shards;
+    gather->block_size /= 2; /* a block has room for twice this, and a shard fills it */
+    share_out(gather, shards->count);
+    int status = tbox_parallel_for(shards->count, plan->threads, write_shard, gather);
     free_gather(&gather->stream);
     return status;
 }

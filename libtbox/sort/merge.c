@@ -1,9 +1,21 @@
-/* A page of each run is in memory. The caller's thread cuts slices off them: it looks a step ahead
- * in every page, takes the lowest pair seen there as the bound, and finds by binary search what
- * each page has up to it. Nothing that is still unread can precede the bound, so each slice is
- * merged on its own, by any thread, and the results follow one another. The same tasks read the
- * next page of each run before it is needed. */
+/* Merging sorted runs on many threads.
+ *
+ * One page of each run is in memory. The caller's thread cuts the pages into slices, such that
+ * every key of one slice precedes every key of the next. Each slice is then merged on its own
+ * (tournament.c), by any thread, and the results are delivered in order.
+ *
+ * To cut a slice, it looks a step ahead in every page, and takes the lowest key seen there as the
+ * bound. A binary search finds what each page has up to the bound. With a step of two pairs:
+ *
+ *     run 0:  1  4 (7) 9        The lowest key in brackets is 5, so the slice is
+ *     run 1:  2  3 (5) 8        1 4 from run 0 and 2 3 5 from run 1. Nothing that is
+ *     run 2:  6  6 (8) 9        still unread can precede it.
+ *
+ * Keys equal to the bound are taken from the runs before the bound's own, and left in those after
+ * it, which keeps the merge stable. The merging tasks also read each run's next page in advance. */
 #include "merge.h"
+
+#include <assert.h>
 
 #include "tournament.h"
 
@@ -15,18 +27,18 @@ enum {
 
 typedef struct input {
     run_t *run;
-    page_t *page;  /* NULL before the first and after the last */
-    size_t next;   /* the first of its pairs that is in no slice */
-    size_t cut;    /* the first that is not in the slice being planned */
-    page_t *ahead; /* the page after, once asked for; empty at the end */
-    bool awaited;  /* a task has yet to bring that */
-    struct input *also_read;
+    page_t *page;            /* NULL before the first and after the last */
+    size_t next;             /* the first of its pairs that is in no slice */
+    size_t cut;              /* the first that is not in the slice being planned */
+    page_t *ahead;           /* the page after, once asked for; empty at the end */
+    bool awaited;            /* the task that reads `ahead` has not been collected */
+    struct input *also_read; /* the next in a task's `to_read` */
 } input_t;
 
 typedef struct {
-    input_t *to_read; /* a list */
-    piece_t *pieces;
-    size_t piece_count, pair_count, size;
+    input_t *to_read; /* a list of the inputs whose next page this task reads */
+    cursor_t *cursors;
+    size_t cursor_count, pair_count, size;
     page_t *spent; /* pages that no later slice has a part of */
     tbox_buffer_t merged;
 } task_t;
@@ -61,7 +73,7 @@ static size_t memory_for_runs(const tbox_sort_plan_t *plan)
 size_t tbox_merge_width(const run_t runs[], size_t count, const tbox_sort_plan_t *plan)
 {
     size_t width = 0, memory = 0, sources = 0;
-    for (; width < tbox_min(count, TOURNAMENT_MOST_PIECES); width++) {
+    for (; width < tbox_min(count, TOURNAMENT_MOST_CURSORS); width++) {
         memory += run_memory(&runs[width], SMALLEST_PAGE);
         sources += runs[width].kind == RUN_FROM_SOURCE;
         if (width >= 2 &&
@@ -92,12 +104,12 @@ static int run_task(void *context, void *item, unsigned worker)
     if (task->merged.capacity > 4 * merge->block_size)
         tbox_buffer_free(&task->merged);
     task->merged.size = 0;
-    if (task->piece_count == 0)
+    if (task->cursor_count == 0)
         return 0;
     if (tbox_buffer_reserve(&task->merged, task->size) < 0)
         return -1;
     task->merged.size =
-        tbox_tournament(task->pieces, task->piece_count, merge->delivery, task->merged.data);
+        tbox_tournament(task->cursors, task->cursor_count, merge->delivery, task->merged.data);
     return 0;
 }
 
@@ -141,10 +153,12 @@ static int turn_page(merge_t *merge, input_t *input, task_t *task)
 static size_t pair_after_step(const input_t *input, size_t step)
 {
     const page_t *page = input->page;
+    assert(input->next < page->count);
     return tbox_min(input->next + step * page->count / page->bytes.size, page->count - 1);
 }
 
-/* Moves the input's cut back to the first pair above the bound, or not below it. */
+/* Moves the input's cut back, so that the slice has only the pairs below the bound, and with
+ * `takes_equal` those equal to it too. */
 static void cut_at(input_t *input, const char *bound, bool takes_equal)
 {
     size_t low = input->next;
@@ -187,7 +201,8 @@ static size_t plan_slice(merge_t *merge)
     return size;
 }
 
-/* The step adapts, since a slice may come evenly from all the runs or wholly from one. */
+/* Gives the task a slice of about a block. The step must adapt to that end, since a slice may come
+ * evenly from all the runs or wholly from one. */
 static void cut_slice(merge_t *merge, task_t *task)
 {
     while ((task->size = plan_slice(merge)) > merge->block_size && merge->step > 1)
@@ -199,8 +214,8 @@ static void cut_slice(merge_t *merge, task_t *task)
         if (input->page == NULL || input->cut == input->next)
             continue;
         const char *const *pairs = input->page->pairs;
-        task->pieces[task->piece_count++] =
-            (piece_t){pairs[input->next], pairs[input->cut - 1], pairs[input->cut]};
+        task->cursors[task->cursor_count++] =
+            (cursor_t){pairs[input->next], pairs[input->cut - 1], pairs[input->cut]};
         task->pair_count += input->cut - input->next;
         input->next = input->cut;
         if (input->next == input->page->count) {
@@ -217,7 +232,7 @@ static int submit_task(merge_t *merge)
         merge->pending_size > merge->depth * merge->block_size)
         return 0;
     task_t *task = &merge->tasks[merge->submitted % (merge->depth + 1)];
-    *task = (task_t){.pieces = task->pieces, .merged = task->merged};
+    *task = (task_t){.cursors = task->cursors, .merged = task->merged};
     bool ready = true;
     for (size_t i = 0; i < merge->input_count; i++) {
         int status = turn_page(merge, &merge->inputs[i], task);
@@ -227,7 +242,7 @@ static int submit_task(merge_t *merge)
     }
     if (ready)
         cut_slice(merge, task);
-    if (task->piece_count == 0 && task->to_read == NULL)
+    if (task->cursor_count == 0 && task->to_read == NULL)
         return 0;
     merge->submitted++;
     merge->pending_size += task->size;
@@ -245,6 +260,7 @@ static int submit_tasks(merge_t *merge)
 
 static void settle_task(merge_t *merge, task_t *task)
 {
+    assert(merge->pending_size >= task->size);
     merge->pending_size -= task->size;
     for (input_t *input = task->to_read; input != NULL; input = input->also_read)
         input->awaited = false;
@@ -285,7 +301,7 @@ static void free_merge(stream_t *stream)
         tbox_pages_free(merge->inputs[i].ahead);
     }
     for (size_t i = 0; i <= merge->depth; i++) {
-        free(merge->tasks[i].pieces);
+        free(merge->tasks[i].cursors);
         tbox_pages_free(merge->tasks[i].spent);
         tbox_buffer_free(&merge->tasks[i].merged);
     }
@@ -304,7 +320,7 @@ static int prepare(merge_t *merge, run_t runs[], size_t count, unsigned threads)
         merge->inputs[merge->input_count++].run = run;
     }
     for (size_t i = 0; i <= merge->depth; i++)
-        if ((merge->tasks[i].pieces = tbox_new(count, sizeof(piece_t))) == NULL)
+        if ((merge->tasks[i].cursors = tbox_new(count, sizeof(cursor_t))) == NULL)
             return -1;
     const tbox_stage_t stage = {.run = run_task, .context = merge};
     merge->pipeline = tbox_pipeline_new(&stage, 1, merge->depth, threads);
@@ -314,6 +330,7 @@ static int prepare(merge_t *merge, run_t runs[], size_t count, unsigned threads)
 stream_t *tbox_merge_open(run_t runs[], size_t count, const tbox_sort_plan_t *plan,
                           tbox_delivery_t delivery)
 {
+    assert(count <= TOURNAMENT_MOST_CURSORS);
     size_t depth = tbox_pipeline_depth(plan->threads);
     merge_t *merge = tbox_new(1, sizeof *merge + (depth + 1) * sizeof(task_t));
     if (merge == NULL)

@@ -4,7 +4,8 @@
 
 #include "run.h"
 
-/* The most that can be merged at once, starting from the first; two if there are two. */
+/* How many of the runs, from the first on, can be merged at once. It is at least two, whatever the
+ * memory, unless there are fewer. */
 size_t tbox_merge_width(const run_t runs[], size_t count, const tbox_sort_plan_t *plan);
 
 /* The runs must outlast the stream. */

@@ -1,7 +1,19 @@
-/* Sorting one segment. Its entries are dealt into about as many buckets as there are entries; the
- * few buckets that come out large are sorted likewise, and one pass of insertion does the rest.
- * Entries whose prefixes tie then get new ones, from further on in their keys. */
+/* Sorting one segment, on one thread.
+ *
+ * A counting sort on the leading digit of the prefixes scatters the entries into buckets. There
+ * are about as many buckets as entries, so most get one entry or none. The few that come out
+ * large are sorted in the same way, and one pass of insertion sort then does the rest:
+ *
+ *     prefixes          52 17 58 31 13
+ *     by first digit    17 13 | 31 | 52 58
+ *     after insertion   13 17 31 52 58
+ *
+ * Entries with equal prefixes may still have different keys. Each such group gets new prefixes,
+ * from further on in its keys, and is sorted again; that is one round. A small group, or one that
+ * has had too many rounds, is sorted by comparing its keys. */
 #include "radix.h"
+
+#include <assert.h>
 
 #include "classic.h"
 
@@ -58,12 +70,13 @@ static void break_tie(entry_t entries[], entry_t spare[], size_t count, size_t s
         tbox_classic_sort(TBOX_MERGE_SORT, entries, spare, count, shared);
         return;
     }
+    assert(round < RADIX_MOST_ROUNDS);
     survey_t survey;
-    recipe_t recipe;
+    extractor_t extractor;
     tbox_survey_entries(&survey, entries, count, shared);
-    tbox_recipe_make(&recipe, &survey, shared);
-    tbox_prefix_entries(&recipe, entries, count);
-    sort_entries(entries, spare, count, recipe.tie, round + 1);
+    tbox_extractor_make(&extractor, &survey, shared);
+    tbox_prefix_entries(&extractor, entries, count);
+    sort_entries(entries, spare, count, extractor.tie, round + 1);
 }
 
 static void sort_entries(entry_t entries[], entry_t spare[], size_t count, tie_t tie,
@@ -87,6 +100,7 @@ static void sort_entries(entry_t entries[], entry_t spare[], size_t count, tie_t
 
 void tbox_radix_finish(const radix_t *radix, const segment_t *segment, unsigned worker)
 {
+    assert(segment->count <= SEGMENT_MOST_ENTRIES && worker < radix->threads);
     /* Where there is room, a worker keeps to one part of the spare array, which stays cached. */
     bool roomy = radix->count / radix->threads >= SEGMENT_MOST_ENTRIES;
     entry_t *spare =

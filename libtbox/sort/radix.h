@@ -27,12 +27,13 @@ typedef struct {
     size_t segment_count, segment_capacity;
 } radix_t;
 
+/* Call this once, and then tbox_radix_finish for each segment, in any order and on any worker. */
 int tbox_radix_split(radix_t *radix, tie_t tie);
 void tbox_radix_finish(const radix_t *radix, const segment_t *segment, unsigned worker);
 
 /* What one pass over some prefixes finds. */
 typedef struct {
-    uint64_t varying;
+    uint64_t varying; /* the bits that are not the same in all */
     bool unordered;
 } spread_t;
 

@@ -1,5 +1,11 @@
+/* Writing runs to scratch files, and reading runs of every kind as pages.
+ *
+ * Runs share the scratch files: shard i of each run is appended to file i. A run on disk is
+ * therefore one extent of each file, and is read by taking the extents in turn. A page ends with
+ * its last whole pair, and the pair that was cut short is read again for the next. */
 #include "run.h"
 
+#include <assert.h>
 #include <unistd.h>
 
 #include "tbox/file.h"
@@ -10,9 +16,10 @@ static int fail_in_scratch(void)
     return tbox_fail_within("temporary file in %s", tbox_scratch_directory());
 }
 
-static int append(void *context, size_t lane, tbox_slice_t bytes)
+static int append(void *context, size_t shard, tbox_slice_t bytes)
 {
-    struct scratch_file *file = &((scratch_t *)context)->files[lane];
+    assert(shard < SCRATCH_FILES);
+    struct scratch_file *file = &((scratch_t *)context)->files[shard];
     if (!file->made && (file->fd = tbox_scratch_file()) < 0)
         return -1;
     file->made = true;
@@ -27,7 +34,7 @@ static int append(void *context, size_t lane, tbox_slice_t bytes)
 static run_t run_between(const scratch_t *before, const scratch_t *after)
 {
     run_t run = {.kind = RUN_ON_DISK};
-    for (size_t i = 0; i < SCRATCH_LANES; i++)
+    for (size_t i = 0; i < SCRATCH_FILES; i++)
         run.extents[i] =
             (extent_t){after->files[i].fd, before->files[i].size, after->files[i].size};
     return run;
@@ -36,8 +43,8 @@ static run_t run_between(const scratch_t *before, const scratch_t *after)
 int tbox_run_spill(run_t *run, scratch_t *scratch, const held_t *held, const tbox_sort_plan_t *plan)
 {
     const scratch_t before = *scratch;
-    const lanes_t lanes = {tbox_min(plan->threads, SCRATCH_LANES), append, scratch};
-    int status = tbox_gather_into(held, plan, &lanes);
+    const shards_t shards = {tbox_min(plan->threads, SCRATCH_FILES), append, scratch};
+    int status = tbox_gather_into(held, plan, &shards);
     *run = run_between(&before, scratch);
     run->largest_pair = held->largest_pair;
     return status;
@@ -60,7 +67,7 @@ int tbox_run_write(run_t *run, scratch_t *scratch, stream_t *stream)
 
 void tbox_scratch_close(scratch_t *scratch)
 {
-    for (size_t i = 0; i < SCRATCH_LANES; i++)
+    for (size_t i = 0; i < SCRATCH_FILES; i++)
         if (scratch->files[i].made)
             close(scratch->files[i].fd);
     *scratch = (scratch_t){0};
@@ -99,7 +106,7 @@ static int read_disk(run_t *run, page_t *page, size_t size)
 {
     extent_t *extent = run->extents;
     while (extent->offset == extent->end)
-        if (++extent == run->extents + SCRATCH_LANES)
+        if (++extent == run->extents + SCRATCH_FILES)
             return 0;
     if (size > extent->end - extent->offset)
         size = (size_t)(extent->end - extent->offset);
@@ -111,7 +118,7 @@ static int read_disk(run_t *run, page_t *page, size_t size)
     page->bytes.size = size;
     if (index_page(run, page) < 0)
         return -1;
-    if (page->count == 0)
+    if (page->count == 0) /* the first pair is larger than a page */
         return read_disk(run, page, pair_size(page->bytes.data));
     extent->offset += (size_t)(page->pairs[page->count] - page->pairs[0]);
     return 0;

@@ -6,7 +6,7 @@
 #include "tbox/memory.h"
 
 /* File systems let one thread at a time write to a file, so a run is spread over several. */
-enum { SCRATCH_LANES = 4 };
+enum { SCRATCH_FILES = 4 };
 
 typedef struct {
     int fd;
@@ -17,7 +17,7 @@ typedef struct {
     enum { RUN_ON_DISK, RUN_IN_MEMORY, RUN_FROM_SOURCE } kind;
     size_t largest_pair; /* so far as is known */
     union {
-        extent_t extents[SCRATCH_LANES]; /* what is left to read, in order */
+        extent_t extents[SCRATCH_FILES]; /* what is left to read, in order */
         stream_t *stream;
         tbox_sorted_source_t source;
     };
@@ -26,7 +26,7 @@ typedef struct {
 typedef struct page {
     struct page *next;
     tbox_buffer_t bytes;
-    const char **pairs; /* and then the end of the last */
+    const char **pairs; /* the start of each, and then the end of the last */
     size_t count, capacity;
 } page_t;
 
@@ -36,7 +36,7 @@ typedef struct {
         bool made;
         int fd;
         uint64_t size;
-    } files[SCRATCH_LANES];
+    } files[SCRATCH_FILES];
 } scratch_t;
 
 /* Sorts the held pairs and writes them out. */

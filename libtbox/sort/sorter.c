@@ -1,7 +1,18 @@
-/* Batches are held in memory until it is full, and are then sorted and written to scratch files as
- * a run. Runs and sources stand in one list, in the order they were added, and merges take only
- * neighbours, which keeps the sort stable. If the list is too long to merge at once, passes over it
- * shorten it, each into a new scratch file. */
+/* A stable external merge sort of pairs, each a key and a payload.
+ *
+ * Batches of pairs are held in memory (store.c). If all of them fit, they are sorted there and
+ * delivered (gather.c). Otherwise, each time that memory is full, the held pairs are sorted and
+ * written to scratch files as a run (run.c), and at the end the runs are merged (merge.c). A
+ * source that the caller says is sorted already counts as a run too.
+ *
+ * Runs stand in one list, in the order that they were added. A merge takes only neighbours, and
+ * prefers the earlier run when keys are equal, which keeps the sort stable. If the list is too
+ * long to merge at once, passes over it shorten it. With seven runs, and memory to merge three:
+ *
+ *     A B C D E F G     too many, so the first three are merged into a new run
+ *     ABC D E F G       still too many, so the next three are
+ *     ABC DEF G         the last merge delivers these to the caller */
+#include <assert.h>
 #include <pthread.h>
 
 #include "classic.h"
@@ -14,7 +25,7 @@ struct tbox_sorter {
     char failure[TBOX_ERROR_SIZE]; /* of adding; empty if there has been none */
     store_t *store;
     held_t held;
-    size_t held_place; /* in the list of runs */
+    size_t held_place; /* where the held pairs belong in the list of runs */
 
     run_t *runs;
     size_t run_count, run_capacity;
@@ -48,6 +59,7 @@ static int insert_run(tbox_sorter_t *sorter, size_t place, run_t run)
 {
     if (TBOX_RESERVE(sorter->runs, sorter->run_capacity, sorter->run_count + 1) < 0)
         return -1;
+    assert(place <= sorter->run_count);
     run_t *runs = sorter->runs;
     memmove(runs + place + 1, runs + place, (sorter->run_count++ - place) * sizeof *runs);
     runs[place] = run;
@@ -56,7 +68,7 @@ static int insert_run(tbox_sorter_t *sorter, size_t place, run_t run)
 
 static void count_spilled(tbox_sorter_t *sorter, const run_t *run)
 {
-    for (size_t i = 0; i < SCRATCH_LANES; i++)
+    for (size_t i = 0; i < SCRATCH_FILES; i++)
         sorter->spilled += run->extents[i].end - run->extents[i].offset;
 }
 
@@ -68,6 +80,7 @@ uint64_t tbox_sorter_spilled(const tbox_sorter_t *sorter)
 static int spill(tbox_sorter_t *sorter)
 {
     held_t *held = &sorter->held;
+    assert(held->count > 0);
     tbox_store_trim(sorter->store);
     run_t run;
     if (tbox_run_spill(&run, &sorter->scratch, held, &sorter->plan) < 0)
@@ -80,7 +93,7 @@ static int spill(tbox_sorter_t *sorter)
     return insert_run(sorter, sorter->held_place, run);
 }
 
-/* What sorting the held pairs takes. */
+/* The memory needed to sort the held pairs. */
 static size_t held_memory(const tbox_sorter_t *sorter)
 {
     size_t overhead = tbox_store_slack(sorter->store) + stream_memory(&sorter->plan);
@@ -160,6 +173,7 @@ static int merge_neighbours(tbox_sorter_t *sorter, size_t first)
 {
     run_t *runs = sorter->runs + first, merged;
     size_t left = sorter->run_count - first, width = tbox_merge_width(runs, left, &sorter->plan);
+    assert(width >= tbox_min(left, 2)); /* or the list would never get shorter */
     stream_t *stream = tbox_merge_open(runs, width, &sorter->plan, TBOX_BY_PAIR);
     if (tbox_run_write(&merged, &sorter->scratch, stream) < 0)
         return -1;
@@ -172,7 +186,8 @@ static int merge_neighbours(tbox_sorter_t *sorter, size_t first)
     return 0;
 }
 
-/* The last pass stops as soon as it has done enough, so it leaves runs in the older files too. */
+/* Each pass writes new scratch files, and then closes those that it read. The last pass stops as
+ * soon as the list is short enough, so some runs remain in the older files, which stay open. */
 static int shorten_list(tbox_sorter_t *sorter)
 {
     while (!merges_at_once(sorter)) {

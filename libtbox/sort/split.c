@@ -1,7 +1,18 @@
-/* Splitting entries into segments. A range that is too large for one is cut into stripes, and the
- * threads count and then deal each stripe's entries by the leading digit of their prefixes. A
- * bucket that is still too large, as skewed keys make them, is split in its turn; if its prefixes
- * are all the same, it first gets new ones. */
+/* Splitting entries into segments, on all threads.
+ *
+ * A range that is too large to be one segment gets a parallel counting sort on the leading digit
+ * of its prefixes. The range is cut into stripes, and the threads count each stripe's digits. A
+ * running total, bucket by bucket and within that stripe by stripe, gives each stripe its own
+ * places, so the threads can then scatter the entries without locks and keep their order:
+ *
+ *               digits    count of a, b    first place for a, b
+ *     stripe 0  b a b     1, 2             0, 3
+ *     stripe 1  a a b     2, 1             1, 5                     result: a a a b b b
+ *
+ * A bucket that is still too large, as skewed keys make them, is split in its turn. If its
+ * prefixes are all the same, it first gets new ones from further on in its keys. */
+#include <assert.h>
+
 #include "classic.h"
 #include "radix.h"
 #include "tbox/memory.h"
@@ -23,7 +34,7 @@ typedef struct split {
     unsigned threads;
     void (*pass)(const struct split *split, stripe_t *stripe);
     size_t shared;
-    recipe_t recipe;
+    extractor_t extractor;
     digit_t digit;
 } split_t;
 
@@ -56,7 +67,7 @@ static void survey_keys(const split_t *split, stripe_t *stripe)
 
 static void set_prefixes(const split_t *split, stripe_t *stripe)
 {
-    tbox_prefix_entries(&split->recipe, split->entries + stripe->first, stripe->count);
+    tbox_prefix_entries(&split->extractor, split->entries + stripe->first, stripe->count);
 }
 
 static void count_digits(const split_t *split, stripe_t *stripe)
@@ -67,7 +78,7 @@ static void count_digits(const split_t *split, stripe_t *stripe)
         stripe->places[bucket_of(*entry, digit)]++;
 }
 
-static void deal(const split_t *split, stripe_t *stripe)
+static void scatter(const split_t *split, stripe_t *stripe)
 {
     const digit_t digit = split->digit;
     const entry_t *entry = split->entries + stripe->first, *end = entry + stripe->count;
@@ -89,6 +100,7 @@ static int add_segment(radix_t *radix, segment_t segment)
 {
     if (radix->segment_count > 0) {
         segment_t *last = &radix->segments[radix->segment_count - 1];
+        assert(last->first + last->count <= segment.first);
         if (last->round == 0 && segment.round == 0 && last->first + last->count == segment.first &&
             last->count + segment.count <= SMALL_SEGMENT) {
             last->count += segment.count;
@@ -117,7 +129,8 @@ static int split_by_digit(radix_t *radix, split_t *split, segment_t range)
             place += size;
         }
     }
-    if (run_pass(split, deal) < 0)
+    assert(place == range.count);
+    if (run_pass(split, scatter) < 0)
         return -1;
     if (range.count == radix->count) {
         radix->entries = split->spare;
@@ -146,10 +159,10 @@ static int split_tied(radix_t *radix, split_t *split, segment_t range)
     survey_t survey = {0};
     for (size_t i = 0; i < split->stripe_count; i++)
         tbox_survey_join(&survey, &split->stripes[i].survey);
-    tbox_recipe_make(&split->recipe, &survey, split->shared);
+    tbox_extractor_make(&split->extractor, &survey, split->shared);
     if (run_pass(split, set_prefixes) < 0)
         return -1;
-    range.tie = split->recipe.tie;
+    range.tie = split->extractor.tie;
     range.round++;
     return split_range(radix, range);
 }
@@ -168,7 +181,7 @@ static int split_stripes(radix_t *radix, split_t *split, segment_t range)
     if (spread.varying == 0)
         return tie_is_final(range.tie, split->entries[0]) ? 0 : split_tied(radix, split, range);
 
-    /* Buckets of about a thousand entries, were the digits spread evenly. */
+    /* The digit is as wide as gives buckets of about a thousand entries, if they fill evenly. */
     size_t bits = tbox_min(54 - (size_t)__builtin_clzll(range.count), RADIX_MOST_BITS);
     split->digit = leading_digit(spread.varying, bits);
     return split_by_digit(radix, split, range);

@@ -1,5 +1,12 @@
+/* Batches are allocated end to end from slabs, which count their users.
+ *
+ * Every byte of a slab is charged to some batch, as its footprint, so that the sorter can add up
+ * what it holds. If a batch of 30 KiB finds only 10 KiB left in its worker's slab, it starts
+ * another slab and its footprint is 40 KiB. Only the ends of the slabs that are still being
+ * filled are charged to none; tbox_store_slack bounds those. */
 #include "store.h"
 
+#include <assert.h>
 #include <pthread.h>
 
 #include "tbox/memory.h"
@@ -57,7 +64,7 @@ static void free_idle_slabs(store_t *store)
     }
 }
 
-/* An idle slab, of which the batch will not leave much unaccounted for, or else a new one. */
+/* Returns an idle slab that is large enough, but not much too large, or else a new one. */
 static slab_t *take_slab(store_t *store, size_t size)
 {
     for (slab_t *slab = store->slabs; slab != NULL; slab = slab->next) {
@@ -80,6 +87,7 @@ static slab_t *take_slab(store_t *store, size_t size)
 
 static tbox_stored_t *allocate(store_t *store, size_t size, unsigned worker)
 {
+    assert(worker < store->threads);
     slab_t *slab = store->filling[worker];
     size_t abandoned = 0;
     if (slab == NULL || room_in(slab) < size) {
@@ -97,7 +105,7 @@ static tbox_stored_t *allocate(store_t *store, size_t size, unsigned worker)
     slab->users++;
     *stored = (tbox_stored_t){.slab = slab, .footprint = size + abandoned};
     if (slab->region.capacity > store->slab_size) {
-        /* One made to measure is not shared, so that it goes when its batch does. */
+        /* A slab made for one large batch takes no others, so that it can be freed with it. */
         stored->footprint += room_in(slab);
         store->filling[worker] = NULL;
         slab->users--;
@@ -136,6 +144,7 @@ tbox_stored_t *tbox_store_put(store_t *store, const tbox_pairs_t *pairs, unsigne
 void tbox_store_release(store_t *store, tbox_stored_t *stored)
 {
     pthread_mutex_lock(&store->lock);
+    assert(stored->slab->users > 0);
     stored->slab->users--;
     pthread_mutex_unlock(&store->lock);
 }

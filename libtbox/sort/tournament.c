@@ -1,8 +1,21 @@
-/* A loser tree. Each inner node keeps the loser of the match played there, so replacing the winner
- * takes one match a level. A player is a single number: fourteen bytes of a piece's next key, from
- * past those that all the keys share; whether the key goes on; and the piece's index. So a match
- * needs neither a branch nor the keys, unless those bytes tie and there are more. */
+/* A k-way merge by a loser tree (Knuth, volume 3, 5.4.1).
+ *
+ * The next key of each cursor is a player in a knock-out tournament, and the lower key wins. Each
+ * inner node keeps the loser of the match played there. When the winner has been written, its
+ * cursor's next key plays only the losers on the way from its leaf to the root:
+ *
+ *             winner 2                          winner 3
+ *                3             2 is written,       5
+ *             5     8          and 6 follows    6     8
+ *            2 5   3 8         it              6 5   3 8
+ *
+ * A player is one 128-bit number. From the top it has 14 bytes of the key, taken after the bytes
+ * that all the keys share; a bit that says whether the key goes on; and the cursor's index, which
+ * settles ties in favour of the earlier. So a match needs neither a branch nor the keys, unless
+ * those 14 bytes are equal and there are more. */
 #include "tournament.h"
+
+#include <assert.h>
 
 typedef struct {
     uint64_t high, low;
@@ -12,13 +25,13 @@ enum { PLAYER_KEY_SIZE = 14 };
 
 /* The parts of `low`. */
 #define KEY_MASK (~UINT64_C(0xffff))
-#define GOES_ON ((uint64_t)TOURNAMENT_MOST_PIECES)
+#define GOES_ON ((uint64_t)TOURNAMENT_MOST_CURSORS)
 #define INDEX_MASK (GOES_ON - 1)
 
 typedef struct {
-    piece_t *pieces;
+    cursor_t *cursors;
     size_t count, shared;
-    player_t losers[TOURNAMENT_MOST_PIECES]; /* node n has 2n and 2n + 1 below it */
+    player_t losers[TOURNAMENT_MOST_CURSORS]; /* node n has 2n and 2n + 1 below it */
 } tree_t;
 
 static size_t common_size(tbox_slice_t a, tbox_slice_t b)
@@ -29,22 +42,24 @@ static size_t common_size(tbox_slice_t a, tbox_slice_t b)
     return size;
 }
 
-static size_t shared_size(const piece_t pieces[], size_t count)
+/* How many bytes all the keys start with. They are sorted, so the first and last of each tell. */
+static size_t shared_size(const cursor_t cursors[], size_t count)
 {
-    tbox_slice_t shared = pair_key(pieces[0].next);
+    tbox_slice_t shared = pair_key(cursors[0].next);
     for (size_t i = 0; i < count; i++) {
-        shared.size = common_size(shared, pair_key(pieces[i].next));
-        shared.size = common_size(shared, pair_key(pieces[i].last));
+        shared.size = common_size(shared, pair_key(cursors[i].next));
+        shared.size = common_size(shared, pair_key(cursors[i].last));
     }
     return shared.size;
 }
 
+/* A cursor that has ended gives a player that loses to every key. */
 static inline player_t next_player(const tree_t *tree, size_t index)
 {
-    const piece_t *piece = &tree->pieces[index];
-    if (piece->next == piece->end)
+    const cursor_t *cursor = &tree->cursors[index];
+    if (cursor->next == cursor->end)
         return (player_t){UINT64_MAX, ~INDEX_MASK | index};
-    tbox_slice_t key = pair_key(piece->next);
+    tbox_slice_t key = pair_key(cursor->next);
     uint64_t goes_on = key.size > tree->shared + PLAYER_KEY_SIZE ? GOES_ON : 0;
     return (player_t){key_word(key, tree->shared),
                       (key_word(key, tree->shared + 8) & KEY_MASK) | goes_on | index};
@@ -52,7 +67,7 @@ static inline player_t next_player(const tree_t *tree, size_t index)
 
 static bool wins_tie(const tree_t *tree, size_t a, size_t b)
 {
-    const piece_t *first = &tree->pieces[a], *second = &tree->pieces[b];
+    const cursor_t *first = &tree->cursors[a], *second = &tree->cursors[b];
     if (first->next == first->end || second->next == second->end)
         return first->next != first->end;
     int order = pair_compare(first->next, second->next, tree->shared);
@@ -82,19 +97,20 @@ static player_t first_winner(tree_t *tree, size_t node)
     return play(tree, node, first_winner(tree, 2 * node + 1));
 }
 
-size_t tbox_tournament(piece_t pieces[], size_t count, tbox_delivery_t delivery, char *to)
+size_t tbox_tournament(cursor_t cursors[], size_t count, tbox_delivery_t delivery, char *to)
 {
-    tree_t tree = {pieces, count, .shared = shared_size(pieces, count)};
+    assert(count >= 1 && count <= TOURNAMENT_MOST_CURSORS);
+    tree_t tree = {cursors, count, .shared = shared_size(cursors, count)};
     size_t size = 0;
     for (player_t winner = first_winner(&tree, 1);;) {
         size_t index = winner.low & INDEX_MASK;
-        piece_t *piece = &pieces[index];
-        if (piece->next == piece->end)
+        cursor_t *cursor = &cursors[index];
+        if (cursor->next == cursor->end)
             return size;
-        tbox_slice_t bytes = pair_delivered(piece->next, delivery);
-        piece->next = bytes.data + bytes.size;
-        __builtin_prefetch(piece->next + 256);
-        __builtin_prefetch(piece->next + 320);
+        tbox_slice_t bytes = pair_delivered(cursor->next, delivery);
+        cursor->next = bytes.data + bytes.size;
+        __builtin_prefetch(cursor->next + 256);
+        __builtin_prefetch(cursor->next + 320);
         tbox_padded_copy(to + size, bytes.data, bytes.size);
         size += bytes.size;
 

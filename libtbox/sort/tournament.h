@@ -4,15 +4,15 @@
 
 #include "pair.h"
 
-enum { TOURNAMENT_MOST_PIECES = 256 };
+enum { TOURNAMENT_MOST_CURSORS = 256 };
 
-/* Sorted pairs, end to end; at least one. */
+/* A place in some sorted pairs that lie end to end. To begin with there is at least one. */
 typedef struct {
     const char *next, *last, *end;
-} piece_t;
+} cursor_t;
 
-/* Uses up the pieces, and returns the size written. Of equal keys, the earlier piece's go first.
- * `to` is padded, and has room for all the pieces. */
-size_t tbox_tournament(piece_t pieces[], size_t count, tbox_delivery_t delivery, char *to);
+/* Uses up the cursors, and returns the size written. Of equal keys, the earlier cursor's go first.
+ * `to` is padded, and has room for all the cursors. */
+size_t tbox_tournament(cursor_t cursors[], size_t count, tbox_delivery_t delivery, char *to);
 
 #endif

@@ -3,7 +3,7 @@
 API_ROWS ?= 10000000
 BENCH := $(OBJ)/tests/bench
 
-.PHONY: bench bench-api bench-stress
+.PHONY: bench bench-api bench-serial bench-stress
 
 # One after the other, even under -j.
 bench: all
@@ -22,3 +22,12 @@ bench-api: $(BENCH)/api_read $(BENCH)/gen
 bench-stress: all
 	tests/bench/install-peers
 	tests/bench/stress.py $(PARTS)
+
+# The tools again, from the same objects, with a clock around each stage of their pipelines.
+TIMED_TOOLS := $(TOOLS:%=$(BENCH)/timed/%)
+$(TIMED_TOOLS): $(BENCH)/timed/%: $$(call objects,utils/%) $(BENCH)/stage_clock.o $(COMMON) $(LIBRARIES)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--wrap=tbox_pipeline_new -o $@ $^ $(ENGINE_LIBS) -lz $(LDLIBS)
+
+bench-serial: $(TIMED_TOOLS)
+	tests/bench/serial.py $(BENCH)/timed $(JOBS)

@@ -1,13 +1,21 @@
 """Running and timing commands, for the benchmarks."""
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
+
+
+class Cost(NamedTuple):
+    seconds: float  # by the clock
+    processor_seconds: float
+    rss_mib: int
 
 
 def enter_work_directory(name: str) -> None:
@@ -26,16 +34,27 @@ def shell(command: str) -> str:
     return done.stdout
 
 
-def best_of(runs: int, command: str) -> tuple[float, int]:
-    """Returns the best wall time in seconds and the largest resident size in MiB."""
+def children_processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def best_of(runs: int, command: str) -> Cost:
+    """Returns the best times and the largest resident size."""
     Path("command.sh").write_text(command + "\n")
     os.sync()  # else the writing back of what was made earlier is timed too
-    seconds, rss_mib = [], 0
+    seconds, processor_seconds, rss_mib = [], [], 0
     for _ in range(runs):
         shutil.rmtree("out", ignore_errors=True)
         os.mkdir("out")
-        start = time.perf_counter()
+        start, processor_start = time.perf_counter(), children_processor_seconds()
         shell("/usr/bin/time -f %M -o rss bash -o pipefail command.sh")
         seconds.append(time.perf_counter() - start)
+        processor_seconds.append(children_processor_seconds() - processor_start)
         rss_mib = max(rss_mib, int(Path("rss").read_text()) // 1024)
-    return min(seconds), rss_mib
+    return Cost(min(seconds), min(processor_seconds), rss_mib)
+
+
+def report(label: str, figures: str, holds: bool) -> bool:
+    print(f"{label:24}{figures}{'' if holds else '  FAULT'}", flush=True)
+    return holds

@@ -1,0 +1,117 @@
+/* Measures how much of a tool's processor time cannot be spread over threads.
+ *
+ * All of a tool's threads work in the stages of pipelines. Linked with --wrap=tbox_pipeline_new,
+ * this file puts a clock around each stage. Every moment of a thread's processor time is charged to
+ * the innermost stage that it is in, so a parallel sort within an in-order stage counts as
+ * parallel. A pipeline of one thread adds no parallelism: its time stays with whoever runs it.
+ *
+ * At exit, a line of seconds is appended to the file that STAGE_CLOCK_LOG names: in parallel stages
+ * and child processes; in in-order stages; in the busiest in-order stage of each pipeline; and
+ * outside any stage. */
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
+
+#include "tbox/pipeline.h"
+
+enum { MOST_STAGES = 1 << 16 };
+
+typedef struct {
+    tbox_stage_t stage;
+    bool ends_pipeline;
+    atomic_llong nanoseconds;
+} timed_stage_t;
+
+static timed_stage_t timed_stages[MOST_STAGES];
+static atomic_size_t timed_count;
+
+static _Thread_local timed_stage_t *current;
+static _Thread_local long long current_since;
+
+static long long nanoseconds_on(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* Returns the stage that this thread was in before. Either may be NULL. */
+static timed_stage_t *switch_to(timed_stage_t *next)
+{
+    const long long now = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+    timed_stage_t *previous = current;
+    if (previous != NULL)
+        previous->nanoseconds += now - current_since;
+    current = next;
+    current_since = now;
+    return previous;
+}
+
+static int run_timed(void *context, void *item, unsigned worker)
+{
+    timed_stage_t *timed = context, *outer = switch_to(timed);
+    const int status = timed->stage.run(timed->stage.context, item, worker);
+    switch_to(outer);
+    return status;
+}
+
+/* These are the names that the linker's --wrap gives to the function and to its stand-in. */
+__typeof__(tbox_pipeline_new) real_pipeline_new __asm__("__real_tbox_pipeline_new");
+__typeof__(tbox_pipeline_new) timed_pipeline_new __asm__("__wrap_tbox_pipeline_new");
+
+tbox_pipeline_t *timed_pipeline_new(const tbox_stage_t stages[], size_t stage_count, size_t depth,
+                                    unsigned threads)
+{
+    if (threads == 1)
+        return real_pipeline_new(stages, stage_count, depth, threads);
+    const size_t first = atomic_fetch_add(&timed_count, stage_count);
+    tbox_stage_t *wrapped = calloc(stage_count, sizeof *wrapped);
+    if (wrapped == NULL || first + stage_count > MOST_STAGES) {
+        fputs("stage_clock: too many stages to time\n", stderr);
+        abort();
+    }
+    for (size_t i = 0; i < stage_count; i++) {
+        timed_stages[first + i].stage = wrapped[i] = stages[i];
+        wrapped[i].run = run_timed;
+        wrapped[i].context = &timed_stages[first + i];
+    }
+    timed_stages[first + stage_count - 1].ends_pipeline = true;
+    tbox_pipeline_t *pipeline = real_pipeline_new(wrapped, stage_count, depth, threads);
+    free(wrapped);
+    return pipeline;
+}
+
+static double children_seconds(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+__attribute__((destructor)) static void log_times(void)
+{
+    double parallel = 0, in_order = 0, busiest = 0, all_busiest = 0;
+    for (size_t i = 0; i < timed_count; i++) {
+        const double seconds = (double)timed_stages[i].nanoseconds / 1e9;
+        *(timed_stages[i].stage.in_order ? &in_order : &parallel) += seconds;
+        if (timed_stages[i].stage.in_order && seconds > busiest)
+            busiest = seconds;
+        if (timed_stages[i].ends_pipeline) {
+            all_busiest += busiest;
+            busiest = 0;
+        }
+    }
+    const double all = (double)nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID) / 1e9;
+
+    const char *path = getenv("STAGE_CLOCK_LOG");
+    FILE *log = path != NULL ? fopen(path, "a") : NULL;
+    if (log == NULL)
+        return;
+    fprintf(log, "%f %f %f %f\n", parallel + children_seconds(), in_order, all_busiest,
+            all - parallel - in_order);
+    if (fclose(log) != 0)
+        perror(path);
+}

@@ -21,6 +21,9 @@ int dfile_block_load(dfile_block_t *block)
         tbox_read_at(block->member->source->fd, index->base + index->begin, block->size_to_load,
                      block->offset) < 0)
         return tbox_fail_within("%s", block->member->name);
+    if (block->claim.size > 0 &&
+        dfile_gzip_load(block->member->source->gzip, &block->claim, index->base + index->begin) < 0)
+        return tbox_fail_within("%s", block->member->name);
     const dfile_parser_t *parser = dfile_parser_of(index->format);
     return parser->survey != NULL ? parser->survey(index) : 0;
 }
@@ -395,6 +398,7 @@ void dfile_block_free(dfile_block_t *block)
     if (block->last_of_member)
         dfile_member_free(block->member);
     tbox_buffer_free(&block->raw);
+    tbox_buffer_free(&block->claim.bytes);
     dfile_index_free(&block->index);
     free(block->batch.rows);
     dfile_keys_free(&block->batch.keys);

@@ -16,7 +16,8 @@ typedef struct dfile_block {
     bool last_of_member, last_of_all;
     bool paused; /* the file kept us waiting, so these bytes are passed on at once */
     uint64_t offset;
-    size_t size_to_load; /* from that offset, if the bytes are not here yet */
+    size_t size_to_load;      /* from that offset, if the bytes are not here yet */
+    dfile_gzip_claim_t claim; /* or from this */
 
     tbox_buffer_t raw;
     dfile_index_t index;

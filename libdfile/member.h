@@ -8,7 +8,7 @@
 
 #include "dfile/builder.h"
 #include "format/format.h"
-#include "stream/source.h"
+#include "stream/gzip_source.h"
 
 typedef struct {
     char *name; /* for messages */
@@ -22,6 +22,8 @@ typedef struct {
     uint64_t load_until;
     uint64_t share_start; /* if not 0, records and lines are counted from this offset */
     bool ends_at_edge;    /* of its share, so a record must end there */
+
+    bool has_claims; /* blocks inflate gzip members from the file, so it must stay open */
 
     dfile_format_t format; /* the entry's, with what the file's first lines have shown */
     bool guessed_separator;

@@ -2,14 +2,16 @@
  *
  *     FETCH  load  CUT  parse  NUMBER  select  ORDER
  *
- * From a large plain file, fetching only hands out offsets, and the workers load their own blocks;
- * from anything else it reads. Cutting passes the unfinished record on to the next block. */
+ * From a large plain file, or a gzip file of sized members, fetching only hands out offsets, and
+ * the workers load their own blocks; from anything else it reads. Cutting passes the unfinished
+ * record on to the next block. */
 #include "dfile/reader.h"
 
 #include <assert.h>
 
 #include "block.h"
 #include "dfile/order.h"
+#include "lookahead.h"
 #include "multifile.h"
 #include "tbox/text.h"
 
@@ -69,10 +71,29 @@ static void recycle(dfile_block_t *block)
         dfile_member_free(block->member);
     block->member = NULL;
     block->last_of_member = block->last_of_all = block->paused = block->index.surveyed = false;
-    block->size_to_load = block->raw.size = 0;
+    block->size_to_load = block->claim.size = block->raw.size = 0;
     block->batch.count = block->filtered = 0;
     block->index.record_count = block->index.flawed.count = 0;
     block->fault = DFILE_SOUND;
+}
+
+/* Reading stops where a gzip member ends, so that the next block can claim the member after it. */
+static ssize_t read_or_claim(dfile_block_t *block, char *bytes, size_t room)
+{
+    dfile_member_t *member = block->member;
+    dfile_gzip_source_t *gzip = member->source->gzip;
+    if (gzip == NULL || member->awaits_record)
+        return dfile_member_read(member, bytes, room);
+    const size_t ready = dfile_unread(member).size + dfile_gzip_pending(gzip);
+    if (ready > 0)
+        return dfile_member_read(member, bytes, tbox_min(room, ready));
+    if (dfile_gzip_claim(gzip, room, &block->claim) < 0)
+        return tbox_fail_within("%s", member->name);
+    if (block->claim.size == 0)
+        return dfile_member_read(member, bytes, room);
+    member->has_claims = true;
+    member->offset += block->claim.data_size;
+    return (ssize_t)block->claim.data_size;
 }
 
 static int fetch(void *context, void *item, unsigned worker)
@@ -98,7 +119,7 @@ static int fetch(void *context, void *item, unsigned worker)
         size = (ssize_t)block->size_to_load;
         block->last_of_member = member->offset == member->load_until;
     } else {
-        size = dfile_member_read(member, block->raw.data + begin, reader->block_size);
+        size = read_or_claim(block, block->raw.data + begin, reader->block_size);
         if (size < 0)
             return -1;
         block->last_of_member = dfile_member_has_ended(member);
@@ -107,7 +128,7 @@ static int fetch(void *context, void *item, unsigned worker)
             block->member = NULL;
             return 0;
         }
-        if (block->last_of_member)
+        if (block->last_of_member && !member->has_claims)
             dfile_member_close_source(member);
     }
     block->index.format = &member->format;

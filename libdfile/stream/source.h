@@ -9,6 +9,7 @@
 #include "tbox/memory.h"
 
 typedef struct dfile_source dfile_source_t;
+typedef struct dfile_gzip_source dfile_gzip_source_t;
 
 struct dfile_source {
     /* Gives some bytes, or 0 at an end that is known to be the true one. */
@@ -18,7 +19,8 @@ struct dfile_source {
     uint64_t
         file_size; /* not 0 only if the bytes are those of the regular file `fd`, as they lie */
     int fd;
-    bool unchecked; /* see dfile_compression_t */
+    dfile_gzip_source_t *gzip; /* if the bytes are that layer's, and its members can be claimed */
+    bool unchecked;            /* see dfile_compression_t */
 };
 
 /* Bounds the wait for a slow pipe. A read that has waited until the deadline sets `paused` and

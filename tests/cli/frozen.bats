@@ -27,6 +27,10 @@ read_frozen() {
     dcat -F $'\1' appended | cmp - <(cat expected expected expected)
 }
 
+@test "a frozen series of sized gzip members is read" {
+    read_frozen -F $'\1' series | cmp - <(yes "$(<expected)" | head -n 60000)
+}
+
 @test "each format is still written as it was frozen" {
     cp "$CFGPATH/packed.dat.gz" .
     for name in packed plain escaped csv unload; do

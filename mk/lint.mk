@@ -13,9 +13,10 @@ ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=75000
 .PHONY: lint
 lint: $(LINTED) build/lint/python.ok
 
+# The benchmarks are the only Python that is not a test, and so the only that is typed.
 build/lint/python.ok: $(PYTHON_FILES)
 	flake8 --max-line-length 125 $^
-	mypy --strict --cache-dir build/lint/mypy $^
+	mypy --strict --cache-dir build/lint/mypy $(filter tests/bench/%,$^)
 	@touch $@
 
 build/lint/%.c.ok: %.c .clang-format .clang-tidy

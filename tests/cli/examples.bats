@@ -92,7 +92,7 @@ END
         HOME=$PWD PATH=$PWD/clock:$PATH CFGPATH=$ROOT/cfg/billing sh -c "${line//\\%/%}"
     }
     for day in 2026-03-01 2026-03-01 2026-03-02; do
-        quietly night $day
+        night $day
     done
     [[ -s billing/out/invoice.csv && $(exec_log billing/nightly.log | grep -c ',bill,.*,START') == 2 ]]
 }
@@ -126,11 +126,11 @@ END
 
 # shellcheck disable=SC2016 # the backquotes are Markdown's
 @test "each test that the guarantees cite exists" {
-    grep -oE '`[a-z]+/[a-z_]+\.bats`|\*[a-zA-Z][^*]*\*' "$ROOT/docs/guarantees.md" | tr -d '*' >cited
+    grep -oE '`[a-z]+/[a-z_]+\.(bats|c)`|\*[a-zA-Z][^*]*\*' "$ROOT/docs/guarantees.md" | tr -d '*' >cited
     (($(wc -l <cited) > 50))
     while read -r citation; do
         if [[ $citation == '`'* ]]; then
-            grep '^@test' "$ROOT/tests/${citation//'`'/}" >names
+            grep -E '^(@test|static void)' "$ROOT/tests/${citation//'`'/}" >names
         else
             grep -qF "$citation" names
         fi

@@ -26,7 +26,7 @@ static int expand_word(flow_run_t *run, sexpr_t *node, tbox_buffer_t *text)
     char *word = flow_allocate(run, text->size + 1, 1);
     if (word == NULL)
         return -1;
-    node->text = memcpy(word, text->data, text->size);
+    node->text = memcpy(word, tbox_buffer_slice(text).data, text->size);
     return 0;
 }
 

@@ -271,8 +271,8 @@ static size_t short_key(uint32_t units, int scale, char key[TBOX_DECIMAL_KEY_SIZ
     const uint64_t pairs = high / 100 | high % 100 << 8 | low / 100 << 16 | low % 100 << 24;
     const size_t last = (size_t)(63 - __builtin_clzll(pairs)) / 8;
     const uint64_t more = tbox_repeat_byte(1) & tbox_first_bytes(last);
-    const uint64_t place = (uint64_t)(ZERO_KEY + digits - scale + TBOX_DECIMAL_DIGITS + 1);
-    tbox_store_word(key, (2 * pairs | more) << 8 | place);
+    const int place = ZERO_KEY + digits - scale + TBOX_DECIMAL_DIGITS + 1;
+    tbox_store_word(key, (2 * pairs | more) << 8 | (unsigned)place);
     return last + 2;
 }
 

@@ -210,8 +210,7 @@ static inline bool dfile_ends_in_ctrl_z(const dfile_format_t *format, tbox_slice
 {
     const bool is_text =
         dfile_is_delimited(format) || (format->fixed != NULL && format->fixed->from_layout);
-    return format->tolerant && is_text && text.size > 0 &&
-           text.data[text.size - 1] == '\x1a';
+    return format->tolerant && is_text && text.size > 0 && text.data[text.size - 1] == '\x1a';
 }
 
 /* In order of preference. */

@@ -26,7 +26,8 @@ blocks() {
 @test "the code that the architecture shows is the code" {
     cat "$ROOT"/lib*/*.c "$ROOT"/lib*/*/*.c >code
     blocks c "$ROOT/docs/architecture.md" >shown
-    [[ -s shown && -z $(grep -vxFf code shown) ]]
+    [[ -s shown ]]
+    run -1 grep -vxFf code shown
 }
 
 @test "the cookbook prints what it shows, and its SQL says the same" {

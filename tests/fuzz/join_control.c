@@ -4,6 +4,8 @@
 
 static void read_control(const char *path)
 {
+    tool_settings.threads = 1;
+    front_start();
     request_t request = {0};
     request_read_control(&request, path, NULL);
     require(request.input.name != NULL && request.output.name != NULL && request.join_count > 0);
@@ -11,7 +13,7 @@ static void read_control(const char *path)
          join++)
         require(join->keys.count > 0 && (join->method == BY_CACHE) == (join->ipc_key != 0));
     request_free(&request);
-    job_finish();
+    front_abandon();
 }
 
 void fuzz_one(tbox_slice_t input)

@@ -43,7 +43,8 @@ def charge_lines():
     subscriptions, lines, spent = defaultdict(list), defaultdict(lambda: [0, 0, 0]), defaultdict(int)
     for held in table("subscription"):
         subscriptions[held["sub"]].append(held)
-        days = (min(date.fromisoformat(held["until"] or "9999-01-01"), NEXT) - max(date.fromisoformat(held["since"]), FIRST)).days
+        until = min(date.fromisoformat(held["until"] or "9999-01-01"), NEXT)
+        days = (until - max(date.fromisoformat(held["since"]), FIRST)).days
         lines[held["account"], held["sub"]][2] += cents(Fraction(plans[held["plan"]]["fee"]) * days / 31)
     for held, day, dialled, seconds in read_calls(subscriptions):
         zone = zones[max((prefix for prefix in zones if dialled.startswith(prefix)), key=len)]

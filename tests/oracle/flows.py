@@ -26,7 +26,8 @@ class Flow:
         self.streams, self.steps = [], ["( read in.csv )"]
         self.most_records = 6 * records
         self.make_file("side", ["k", "prefix", "nlow", "nhigh", "nprice"], self.random.choice([0, 5, 60]))
-        self.table, self.columns = self.make_file("in", ["k", "phone", "na", "nb"], self.random.choice([0, 9] + [records] * 6))
+        self.table, self.columns = self.make_file("in", ["k", "phone", "na", "nb"],
+                                                  self.random.choice([0, 9] + [records] * 6))
 
     def make_file(self, name, columns, count):
         draw = self.random
@@ -106,7 +107,8 @@ class Flow:
 
     def unique(self):
         columns, words, _ = self.key(1)
-        self.add(f"( unique {words} )", f"SELECT * FROM t WHERE i IN (SELECT min(i) FROM t GROUP BY {','.join(columns)}) ORDER BY i")
+        self.add(f"( unique {words} )",
+                 f"SELECT * FROM t WHERE i IN (SELECT min(i) FROM t GROUP BY {','.join(columns)}) ORDER BY i")
 
     def cut(self):
         n = self.random.randint(0, self.most_records // 4)
@@ -122,7 +124,8 @@ class Flow:
 
     def top(self):
         n, (clauses, partition, order, whole_order) = self.random.choice([1, 3, 20]), self.window_keys()
-        self.add(f"( top {n} {clauses} )", f"SELECT * FROM (SELECT *, row_number() OVER ({partition} ORDER BY {order} i) AS r FROM t)"
+        self.add(f"( top {n} {clauses} )",
+                 f"SELECT * FROM (SELECT *, row_number() OVER ({partition} ORDER BY {order} i) AS r FROM t)"
                  f" WHERE r <= {n} ORDER BY {whole_order} i")
 
     def window(self):
@@ -136,7 +139,8 @@ class Flow:
             (f"( - ${x} ( sum ${x} ) )", f"{x} - sum({x}) OVER ({partition})"),
             (f"( max ${x} )", f"max({x}) OVER ({partition})")], 3)}
         self.add(f"( window {clauses} {' '.join(f'( {name} {text} )' for name, (text, _) in chosen.items())} )",
-                 f"SELECT *, {','.join(f'{sql} AS {name}' for name, (_, sql) in chosen.items())} FROM t ORDER BY {whole_order} i",
+                 f"SELECT *, {','.join(f'{sql} AS {name}' for name, (_, sql) in chosen.items())} FROM t"
+                 f" ORDER BY {whole_order} i",
                  self.columns + list(chosen))
 
     def group(self):
@@ -153,7 +157,7 @@ class Flow:
             ("s", f"( list ${x} + )", f"coalesce(group_concat({x}, '+'), '')")], 3)}
         listed = [name for name, (text, _) in chosen.items() if text.startswith("( list")]
         fields = " ".join(f"( {n} {f'( concat L {t} )' if n in listed else t} )" for n, (t, _) in chosen.items())
-        results = ",".join(f"{chr(39) + 'L' + chr(39) + ' || ' if n in listed else ''}{q} AS {n}" for n, (_, q) in chosen.items())
+        results = ",".join(("'L' || " if n in listed else "") + f"{q} AS {n}" for n, (_, q) in chosen.items())
         self.add(f"( group {f'( by {words} )' if by else ''} {fields} )",
                  f"SELECT {''.join(c + ',' for c in by)} {results} FROM t {'GROUP BY ' + ','.join(by) if by else ''}"
                  f" ORDER BY {order} NULL", by + list(chosen))
@@ -161,7 +165,8 @@ class Flow:
     def unpivot(self):
         turned = sorted({self.pick(True), self.pick(True)})
         name, value = self.name("s"), self.name("n")
-        parts = " UNION ALL ".join(f"SELECT *, {j} AS j, '{c}' AS {name}, {c} AS {value} FROM t" for j, c in enumerate(turned))
+        parts = " UNION ALL ".join(f"SELECT *, {j} AS j, '{c}' AS {name}, {c} AS {value} FROM t"
+                                   for j, c in enumerate(turned))
         self.add(f"( unpivot {name} {value} {' '.join(turned)} )", f"SELECT * FROM ({parts}) ORDER BY i, j",
                  [c for c in self.columns if c not in turned] + [name, value])
 
@@ -176,23 +181,25 @@ class Flow:
              "length(j.prefix) DESC, "),
             (f"( between {x}.n nlow nhigh )", f"t.{x} BETWEEN coalesce(j.nlow, -1e18) AND coalesce(j.nhigh, 1e18)", ""),
             (f"( during {x}.n nlow nhigh )", f"t.{x} >= coalesce(j.nlow, -1e18) AND t.{x} < coalesce(j.nhigh, 1e18)", "")])
-        side, side_sql = ("( where ( not ( empty $nlow ) ) )", "nlow NOT NULL") if "as-of" in search else ("", "1")
+        side, side_sql = ("( where ( not ( empty $nlow ) ) )", "j.nlow NOT NULL") if "as-of" in search else ("", "1")
         choice = self.random.choice(["first", "last"] + ([] if best else [None, None]))
         kind = self.random.choice(["", "", "outer", "semi", "anti"] + (["full"] if on and not search and not choice else []))
         pairs = (f"SELECT t.i AS ti, j.rowid AS ji, j.nprice AS {price}, row_number() OVER (PARTITION BY t.i ORDER BY {best}"
-                 f" j.rowid {'DESC' if choice == 'last' else ''}) AS r FROM t JOIN side j ON {equal} AND {test} AND j.{side_sql}"
-                 .replace("j.1", "1"))
+                 f" j.rowid {'DESC' if choice == 'last' else ''}) AS r FROM t JOIN side j"
+                 f" ON {equal} AND {test} AND {side_sql}")
         pairs = f"(SELECT * FROM ({pairs}) WHERE {'r = 1' if choice else '1'})"
         clauses = " ".join(f"( {word} )" for word in (kind, choice) if word)
         step = f"( join side.csv {f'( on ( {s} k ) )' if on else '' if search else '( on )'} {search} {side} {clauses}"
         if kind in ("semi", "anti"):
-            self.add(f"{step} )", f"SELECT * FROM t WHERE i {'NOT' * (kind == 'anti')} IN (SELECT ti FROM {pairs}) ORDER BY i")
+            self.add(f"{step} )",
+                     f"SELECT * FROM t WHERE i {'NOT' * (kind == 'anti')} IN (SELECT ti FROM {pairs}) ORDER BY i")
             return
         query = f"SELECT i, {','.join(self.columns)}, ji, {price} FROM t {'LEFT' if kind else ''} JOIN {pairs} ON i = ti"
         if kind == "full":
             blanks = ",".join("k" if c == s else "NULL" if is_number(c) else "''" for c in self.columns)
             query += f" UNION ALL SELECT 1e18, {blanks}, rowid, nprice FROM side WHERE rowid NOT IN (SELECT ji FROM {pairs})"
-        self.add(f"{step} ( fields ( {price} nprice ) ) )", f"SELECT * FROM ({query}) ORDER BY i, ji", self.columns + [price])
+        self.add(f"{step} ( fields ( {price} nprice ) ) )", f"SELECT * FROM ({query}) ORDER BY i, ji",
+                 self.columns + [price])
 
     def end_stream(self):
         name = self.name("stream")
@@ -202,7 +209,8 @@ class Flow:
 
     def stack(self):
         name = self.end_stream()
-        if self.add(f"( from {name} {name} )", "SELECT * FROM (SELECT *, 0 AS j FROM t UNION ALL SELECT *, 1 FROM t) ORDER BY j, i"):
+        if self.add(f"( from {name} {name} )",
+                    "SELECT * FROM (SELECT *, 0 AS j FROM t UNION ALL SELECT *, 1 FROM t) ORDER BY j, i"):
             del self.steps[0]
 
     def join_own_totals(self):
@@ -240,9 +248,11 @@ def check(seed, records):
     rows = flow.db.execute(f"SELECT * FROM {flow.table} ORDER BY rowid")
     expected = [flow.columns] + [["" if value is None else str(value) for value in row] for row in rows]
     outputs = set()
-    for threads, memory, block_size in ((1, "1G", ""), (flow.random.choice([2, 13, 64]), flow.random.choice(["1K", "99K", "1G"]), "700")):
-        done = subprocess.run(["dfile_flow", "--strict", f"--threads={threads}", f"--memory={memory}", text], text=True, check=False,
-                              capture_output=True, env={**os.environ, "DFILE_BLOCK_SIZE": block_size})
+    awkward = flow.random.choice([2, 13, 64]), flow.random.choice(["1K", "99K", "1G"]), "700"
+    for threads, memory, block_size in (1, "1G", ""), awkward:
+        done = subprocess.run(["dfile_flow", "--strict", f"--threads={threads}", f"--memory={memory}", text],
+                              text=True, check=False, capture_output=True,
+                              env={**os.environ, "DFILE_BLOCK_SIZE": block_size})
         outputs.add(done.stdout)
         if done.returncode != 0 or list(csv.reader(done.stdout.splitlines())) != expected or len(outputs) > 1:
             got = list(csv.reader(done.stdout.splitlines()))

@@ -55,7 +55,8 @@ def make_join(draw, db):
     keys, equal, carried = draw.choice(KEYS)
     mode = draw.choice(["", "", "outer", "full", "full", "semi", "anti"])
     choice = draw.choice(["", "", "", "first", "last", "unique"] if rank == "0" else ["first", "first", "last", "last", ""])
-    fate = draw.choice(["", "", "", "unmatched aside.csv", "unmatched aside.csv", "required"]) if mode in ("", "semi") else ""
+    fates = ["", "", "", "unmatched aside.csv", "unmatched aside.csv", "required"]
+    fate = draw.choice(fates) if mode in ("", "semi") else ""
     where, filtered = draw.choice([("", "1"), ("where ( > $y 0 )", "y > 0")])
     match, passes = draw.choice([("", "1"), ("", "1"), ("match ( > ( - $x $copy ) 20 )", "x - y > 20")])
     clauses = " ".join(f"( {clause} )" for clause in (mode, choice, fate, where, match) if clause)
@@ -66,12 +67,14 @@ def make_join(draw, db):
                      FROM i JOIN j ON {equal} AND {allowed} AND {filtered}) WHERE place = 1 AND {passes}""")
     lonely = "SELECT * FROM i WHERE id NOT IN (SELECT id FROM pairs) ORDER BY id"
     has_ties = db.execute("SELECT count(*) > count(DISTINCT id) FROM pairs").fetchone()[0]
-    if (has_ties and (choice == "unique" or not choice and rank != "0")) or (fate == "required" and db.execute(lonely).fetchone()):
+    is_ambiguous = has_ties and (choice == "unique" or not choice and rank != "0")
+    if is_ambiguous or (fate == "required" and db.execute(lonely).fetchone()):
         return step, None
 
     used = f"(SELECT id, {'max' if choice == 'last' else 'min'}(jid) AS jid FROM pairs GROUP BY id)" if choice else "pairs"
     query = {"semi": "SELECT * FROM i WHERE id IN (SELECT id FROM pairs) ORDER BY id", "anti": lonely}.get(
-        mode, f"SELECT i.*, jid, y, pad FROM i {'LEFT' if mode else ''} JOIN {used} USING (id) LEFT JOIN j USING (jid) ORDER BY id, jid")
+        mode, f"SELECT i.*, jid, y, pad FROM i {'LEFT' if mode else ''} JOIN {used} USING (id)"
+        " LEFT JOIN j USING (jid) ORDER BY id, jid")
     rows = [INPUT + ["jid", "copy", "pad"] * (mode not in ("semi", "anti"))] + db.execute(query).fetchall()
     if mode == "full":
         rows += db.execute(f"SELECT {','.join(carried.get(column, 'NULL') for column in INPUT)}, jid, y, pad FROM j"
@@ -88,8 +91,10 @@ def check(seed, records):
     messages = set()
     for threads, memory, block_size in ((1, "1G", ""), (draw.choice([2, 13, 64]), "1G", "500"),
                                         (draw.choice([1, 2, 13]), draw.choice(["1K", "40K"]), draw.choice(["", "900"]))):
-        done = subprocess.run(["dfile_flow", "--strict", f"--threads={threads}", f"--memory={memory}", "-i", "i.csv", "-o", "out.csv", step],
-                              text=True, check=False, capture_output=True, env={**os.environ, "DFILE_BLOCK_SIZE": block_size})
+        done = subprocess.run(["dfile_flow", "--strict", f"--threads={threads}", f"--memory={memory}",
+                               "-i", "i.csv", "-o", "out.csv", step],
+                              text=True, check=False, capture_output=True,
+                              env={**os.environ, "DFILE_BLOCK_SIZE": block_size})
         messages.add(re.sub(r" \(line [0-9]+\)", "", done.stderr))  # a record that was spilled has only its number
         case = f"seed {seed}, {threads} threads, {memory}, exit {done.returncode}: {''.join(messages)}{step}"
         if done.returncode != (outputs is None) or len(messages) > 1 or (outputs is None and " match" not in done.stderr):

@@ -75,7 +75,7 @@ static void load_text(char *const operands[], tbox_buffer_t *text)
         tool_check(tbox_text_load(tool_argument('c'), text));
     for (size_t i = 0; operands[i] != NULL; i++)
         tool_check(tbox_buffer_format(text, "%s%s", i > 0 ? "\n" : "", operands[i]));
-    if (!tool_given('c') && strchr(text->data, '(') == NULL)
+    if (!tool_given('c') && strchr(tbox_buffer_slice(text).data, '(') == NULL)
         tool_usage_error("%s is not a step, such as '( limit 5 )'; name a dfile with -i, and a "
                          "flow's file with -c",
                          tbox_show(tbox_buffer_slice(text)).text);

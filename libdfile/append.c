@@ -1,10 +1,17 @@
 /* Appending, all or nothing.
  *
- * Bytes added to a file in place can be seen half-written, by any program, after a kill -9. So the
- * new records are finished apart; then, under a lock on the old file, the two are copied into a
- * third, which takes the old one's name. The old file is read first, for new records after a
- * cut-off one would be misread. The third is locked as well, so that nobody appends to it while it
- * may yet be taken back. */
+ * Bytes added to a file in place could be seen half-written, or be left so by a kill -9. So an
+ * append makes a whole new file, and renames it over the old one:
+ *
+ * 1. The new records are written to a temporary file, with no lock held.
+ * 2. The old file is locked, and read to its end. If its last record is cut off, the append is
+ *    refused, as new records after it would be misread.
+ * 3. A second temporary file, `joined`, gets the old bytes, a joint, and the new bytes. The joint
+ *    is what the old file lacks: if it holds "a\nb" and the new record is "c\n", the joint is
+ *    "\n"; and if it is empty, the joint is the header.
+ * 4. `joined` is published with the run's other outputs. It is locked as well, so that nobody
+ *    appends to it while a failure of those could still undo it. */
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -190,7 +197,7 @@ static bool bars_reading(const char *path)
     return barred;
 }
 
-/* There, a lock on one byte far past the end keeps appenders out as well, and no reader. */
+/* Exchanges such a lock for one on a byte far past the end, which bars appenders but no reader. */
 static int narrow_lock(int fd, bool wait)
 {
 #ifdef F_OFD_SETLK
@@ -268,6 +275,7 @@ static int lock_all(dfile_part_t *parts[], size_t count)
 
 static int join(dfile_part_t *part)
 {
+    assert(part->appending && part->joined == NULL && part->new_lock == NULL);
     if ((part->joined = tbox_outfile_open(part->path)) == NULL ||
         lock(part->path, tbox_outfile_fd(part->joined), false, true, &part->new_lock) != 0)
         return -1;

@@ -1,42 +1,12 @@
-/* Searching CFGPATH. */
-#include <errno.h>
+/* Finding a name's entry in the catalogs. */
 #include <unistd.h>
 
 #include "dfile/mark.h"
 #include "entry.h"
+#include "search.h"
 #include "stream/pipe.h"
 #include "tbox/file.h"
 #include "tbox/text.h"
-
-static bool is_search_path_set(void)
-{
-    const char *path = getenv("CFGPATH");
-    return path != NULL && path[0] != '\0';
-}
-
-const char *dfile_search_path(void)
-{
-    return is_search_path_set() ? getenv("CFGPATH") : ".";
-}
-
-int dfile_search(const char *name, tbox_strings_t *found)
-{
-    tbox_strings_t directories = {0};
-    int status = tbox_strings_split(&directories, tbox_slice_of(dfile_search_path()), ':');
-    for (size_t i = 0; i < directories.count && status == 0; i++) {
-        const char *directory = directories.items[i];
-        bool here = directory[0] == '\0' || strcmp(directory, ".") == 0;
-        char *path = here ? tbox_format("%s", name) : tbox_format("%s/%s", directory, name);
-        if (path == NULL)
-            status = -1;
-        /* A file that is there but out of reach must not be passed over for a later one. */
-        else if (access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR))
-            status = tbox_strings_add(found, tbox_slice_of(path));
-        free(path);
-    }
-    tbox_strings_free(&directories);
-    return status;
-}
 
 static int walk_file(const char *file, int (*visit)(void *, const dfile_catalog_line_t *),
                      void *context)
@@ -80,7 +50,7 @@ static bool is_trusted_owner(uid_t owner)
 int dfile_check_command(const dfile_entry_t *entry)
 {
     const char *const file = "dfile.cfg";
-    if (entry->origin == NULL || is_search_path_set())
+    if (entry->origin == NULL || dfile_search_path_is_set())
         return 0;
     if (dfile_names_path(entry->name))
         return tbox_fail("the name is that of a file, but %s would run a command for it; if you "

@@ -6,6 +6,7 @@
 #include "layout/load.h"
 #include "layout/schema.h"
 #include "options.h"
+#include "search.h"
 #include "tbox/decimal.h"
 #include "tbox/text.h"
 

@@ -22,7 +22,4 @@ int dfile_entry_reformat(dfile_entry_t *entry, char field, char record, char esc
 /* Fails unless the entry's catalog may be trusted to run its command. */
 int dfile_check_command(const dfile_entry_t *entry);
 
-/* Adds DIRECTORY/NAME for each directory of the search path where there is such a file. */
-int dfile_search(const char *name, tbox_strings_t *found);
-
 #endif

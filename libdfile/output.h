@@ -57,6 +57,7 @@ struct dfile_part {
 
 /* Ends the stream, having begun it if nothing was ever written. */
 int dfile_part_finish(dfile_part_t *part);
+void dfile_part_free(dfile_part_t *part);
 
 dfile_sink_t *dfile_part_open_sink(const dfile_part_t *part, tbox_outfile_t *file, bool resumed);
 

@@ -1,41 +1,11 @@
-/* Rejects wait in a scratch file, in the order in which they came, until all readers are done. */
+/* The rejects' outputs: opening them, and at the end filling them from the scratch file. */
 #include <inttypes.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include "output.h"
-#include "reject_list.h"
+#include "reject_spool.h"
 #include "tbox/file.h"
 #include "tbox/tempfile.h"
-
-typedef struct {
-    size_t turn, size;
-    uint64_t offset;
-} extent_t;
-
-/* The counts of all the inputs that have these fields. A layout of NULL stands for the steps. */
-typedef struct {
-    dfile_layout_t *layout;
-    uint64_t read, rejected;
-} tally_t;
-
-struct dfile_rejects {
-    tbox_outfile_t *file;
-    dfile_entry_t *entry;
-    dfile_layout_t *fields;
-    dfile_writer_t *table;
-    uint64_t count, most;
-
-    pthread_mutex_t lock;
-    int spool;
-    uint64_t spool_size;
-    extent_t *extents;
-    size_t extent_count, extent_capacity;
-    tally_t *tallies;
-    size_t tally_count, tally_capacity;
-    size_t *tally_of; /* for each turn */
-    size_t turn_count, turn_capacity;
-};
 
 static int open_table(dfile_rejects_t *rejects, const dfile_rejects_options_t *options)
 {
@@ -69,102 +39,6 @@ dfile_rejects_t *dfile_rejects_open(const dfile_rejects_options_t *options)
         return NULL;
     }
     return rejects;
-}
-
-int dfile_rejects_check_input(const dfile_rejects_t *rejects, const char *path)
-{
-    const tbox_outfile_t *const files[] = {rejects->file,
-                                           rejects->table ? rejects->table->parts[0]->file : NULL};
-    struct stat input;
-    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input)) < 0)
-        return tbox_fail_errno("%s: cannot open", path);
-    for (size_t i = 0; i < TBOX_COUNT(files) && S_ISREG(input.st_mode); i++) {
-        const struct stat *old = files[i] != NULL ? tbox_outfile_present(files[i]) : NULL;
-        if (old != NULL && tbox_same_file(old, &input))
-            return tbox_fail("%s: the rejects cannot go to an input; give them a file of their own",
-                             tbox_outfile_name(files[i]));
-    }
-    return 0;
-}
-
-static ssize_t find_tally(dfile_rejects_t *rejects, const dfile_layout_t *layout)
-{
-    for (size_t i = 0; i < rejects->tally_count; i++) {
-        const dfile_layout_t *other = rejects->tallies[i].layout;
-        if (other != NULL && layout != NULL ? dfile_layout_equal(other, layout) : other == layout)
-            return (ssize_t)i;
-    }
-    if (TBOX_RESERVE(rejects->tallies, rejects->tally_capacity, rejects->tally_count + 1) < 0)
-        return -1;
-    tally_t *tally = &rejects->tallies[rejects->tally_count++];
-    *tally = (tally_t){0};
-    if (layout != NULL && ((tally->layout = dfile_layout_new(layout->owner, '.')) == NULL ||
-                           dfile_layout_add_all(tally->layout, layout) < 0))
-        return -1;
-    return tally - rejects->tallies;
-}
-
-ssize_t dfile_rejects_take_turn(dfile_rejects_t *rejects, const dfile_layout_t *layout)
-{
-    pthread_mutex_lock(&rejects->lock);
-    ssize_t tally = find_tally(rejects, layout), turn = -1;
-    if (tally >= 0 &&
-        TBOX_RESERVE(rejects->tally_of, rejects->turn_capacity, rejects->turn_count + 1) == 0) {
-        turn = (ssize_t)rejects->turn_count++;
-        rejects->tally_of[turn] = (size_t)tally;
-    }
-    pthread_mutex_unlock(&rejects->lock);
-    return turn;
-}
-
-static tbox_slice_t bytes_of(const dfile_reject_list_t *list, size_t item)
-{
-    return (tbox_slice_t){list->bytes.data + list->items[item].offset, list->items[item].size};
-}
-
-static int refuse_excess(const dfile_rejects_t *rejects, tbox_slice_t bytes)
-{
-    const dfile_reject_t reject = dfile_reject_unpack(&bytes);
-    dfile_reject_fail(&reject);
-    return tbox_fail_within("too many rejects, past the limit of %" PRIu64 " (--max-rejects)",
-                            rejects->most);
-}
-
-static int spool(dfile_rejects_t *rejects, size_t turn, const dfile_reject_list_t *list)
-{
-    uint64_t allowed = rejects->most - rejects->count;
-    if (list->count > allowed)
-        return refuse_excess(rejects, bytes_of(list, allowed));
-    tbox_buffer_t ordered = {0};
-    int status =
-        TBOX_RESERVE(rejects->extents, rejects->extent_capacity, rejects->extent_count + 1);
-    for (size_t i = 0; i < list->count && status == 0; i++)
-        status = tbox_buffer_add(&ordered, bytes_of(list, i));
-    if (status == 0 && tbox_write(rejects->spool, ordered.data, ordered.size) < 0)
-        status = tbox_fail_within("a temporary file in %s", tbox_scratch_directory());
-    if (status == 0) {
-        rejects->extents[rejects->extent_count++] =
-            (extent_t){turn, ordered.size, rejects->spool_size};
-        rejects->spool_size += ordered.size;
-        rejects->count += list->count;
-    }
-    tbox_buffer_free(&ordered);
-    return status;
-}
-
-ssize_t dfile_rejects_hand_in(dfile_rejects_t *rejects, size_t turn, dfile_reject_list_t *list,
-                              uint64_t read)
-{
-    dfile_reject_list_settle(list);
-    const size_t count = list->count;
-    pthread_mutex_lock(&rejects->lock);
-    int status = count > 0 ? spool(rejects, turn, list) : 0;
-    tally_t *tally = &rejects->tallies[rejects->tally_of[turn]];
-    tally->read += read;
-    tally->rejected += count;
-    pthread_mutex_unlock(&rejects->lock);
-    list->count = list->bytes.size = 0;
-    return status < 0 ? -1 : (ssize_t)count;
 }
 
 static int by_turn(const void *left, const void *right)

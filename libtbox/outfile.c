@@ -1,5 +1,19 @@
+/* Output files that appear whole, and together, or not at all.
+ *
+ * An output is written to a temporary file beside its target. Sealing gives that the old file's
+ * permissions and syncs it, so that publishing has only to rename. One rename is atomic, but
+ * several are not, so publishing keeps a way back. For the outputs a, b and c:
+ *
+ * 1. The old a and b get second names, as hard links. Nothing can fail after c, so it needs none.
+ * 2. With signals blocked, each temporary file is renamed to its target.
+ * 3. If the rename of c fails, the second names are renamed back to a and b.
+ * 4. The second names are removed, and the directories are synced.
+ *
+ * A pipe, a device or a descriptor cannot be replaced. It has no target, and is written directly.
+ */
 #include "tbox/outfile.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -284,7 +298,7 @@ static void sync_directories(const tbox_outfile_t *file)
         directory[size] = '\0';
         int fd = open(size > 0 ? directory : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (fd < 0)
-            return; /* a drop box: writable, but not readable */
+            return; /* the directory may be written, but not read */
         if (tbox_sync(fd) < 0)
             tbox_notify("%s is in place, but may not survive a power cut: %s", file->name,
                         tbox_error());
@@ -299,7 +313,8 @@ void tbox_outfile_require_new(tbox_outfile_t *file)
     file->must_be_new = true;
 }
 
-/* Where hard links are not to be had, publishing goes ahead with no way back. */
+/* Gives the old file a second name. On a file system without hard links, publishing goes ahead with
+ * no way back. */
 static int keep_old(tbox_outfile_t *file)
 {
     if (file->target == NULL || file->must_be_new)
@@ -331,11 +346,13 @@ static int put_in_place(tbox_outfile_t *const files[], size_t count, bool must_b
     return status;
 }
 
-/* Trouble here is a warning, as the reason for the failure must stand. */
+/* Undoes take_effect. Trouble here is only a warning, so that the first failure is the one
+ * reported. */
 static void put_back(tbox_outfile_t *file)
 {
     char reason[TBOX_ERROR_SIZE];
     snprintf(reason, sizeof reason, "%s", tbox_error());
+    assert(file->in_place);
     const char *state = file->is_removal ? "gone" : "the new file";
     if (file->old.name == NULL) {
         if (file->replaces || unlink(file->target) < 0)

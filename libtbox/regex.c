@@ -1,5 +1,16 @@
+/* POSIX regular expressions, matched in the cheapest way that gives the C library's answer.
+ *
+ * 1. A pattern that is only a string, such as ^abc, is compared or searched for directly.
+ * 2. Another, such as ^[0-9]{3}, goes to the faster engine, if the program has one and the text
+ *    can be taken as bytes. The engine may decline a pattern, or be unsure of a text.
+ * 3. All else goes to regexec: as characters if the pattern knows UTF-8 and either it or the text
+ *    is not ASCII, and otherwise as bytes.
+ *
+ * The C library locks a compiled pattern while it matches. So each thread borrows a matcher, which
+ * has compiled copies of its own. */
 #include "tbox/regex.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <pthread.h>
 
@@ -206,6 +217,7 @@ tbox_matcher_t *tbox_regex_borrow(tbox_regex_t *regex)
 
 void tbox_regex_give_back(tbox_regex_t *regex, tbox_matcher_t *matcher)
 {
+    assert(matcher->regex == regex);
     pthread_mutex_lock(&regex->lock);
     matcher->next = regex->idle;
     regex->idle = matcher;
@@ -256,21 +268,23 @@ static int match_by_libc(tbox_matcher_t *matcher, tbox_slice_t text, size_t star
                          regmatch_t *bounds, size_t count)
 {
     const unit_t unit = matcher->unit;
+    assert(!matcher->regex->is_literal && start <= text.size);
 #ifndef REG_STARTEND
     if (memchr(text.data, '\0', text.size) != NULL)
         return tbox_fail(
             "%s holds a NUL byte, which this C library's regular expressions cannot match",
             tbox_show(text).text);
 #endif
-    if (!matcher->is_copied) { /* for the NUL at its end */
+    if (!matcher->is_copied) { /* regexec needs a NUL at the end */
         matcher->subject.size = 0;
         if (tbox_buffer_add(&matcher->subject, text) < 0)
             return -1;
         matcher->is_copied = true;
     }
 
-    /* Out of memory, glibc answers "no match", and only errno tells. But malloc may also set that
-     * on its way to success, so there is a second try, free of the wrong states that are left. */
+    /* When memory runs out, glibc answers "no match", and only errno shows it. But malloc may set
+     * errno and still succeed, so there is a second try. The pattern is compiled anew for that, as
+     * the failure may have left wrong states cached in it. */
     for (int tries = 0; tries < 2; tries++, discard(matcher, unit)) {
         if (!matcher->is_compiled[unit] && compile(matcher, unit) < 0)
             return -1;

@@ -1,4 +1,14 @@
+/* Printing an exact quotient by a printf format, with no floating point.
+ *
+ * Long division gives the quotient's decimal digits, only as far as they are needed. One digit more
+ * than is printed decides the rounding, which is half away from zero. For 200 / 3 by %.2f:
+ *
+ *     expand     0.66 times 10^2, remainder 2
+ *     round_to   four digits are wanted, so division goes on to 0.66666, and that becomes 0.6667
+ *     printed    66.67 */
 #include "tbox/style.h"
+
+#include <assert.h>
 
 enum {
     MOST_DIGITS = TBOX_DECIMAL_TEXT_SIZE + TBOX_MOST_PRECISION,
@@ -68,8 +78,10 @@ int tbox_style_parse(const char *format, tbox_style_t *style)
     return 0;
 }
 
+/* One step of the long division. */
 static void divide_on(expansion_t *number)
 {
+    assert(number->remainder < number->divisor && number->count < MOST_DIGITS);
     number->remainder *= 10;
     char digit = (char)('0' + number->remainder / number->divisor);
     number->remainder %= number->divisor;
@@ -152,7 +164,7 @@ static char *put_magnitude(char *to, const tbox_style_t *style, expansion_t *num
         *to++ = tbox_decimal_mark(point);
     to = put_digits(to, number, whole, whole + decimals);
     if (scientific) {
-        int power = abs(number->exponent - 1); /* two digits hold any */
+        int power = abs(number->exponent - 1); /* it is always below 100 */
         *to++ = style->upper_case ? 'E' : 'e';
         *to++ = number->exponent < 1 ? '-' : '+';
         *to++ = (char)('0' + power / 10);

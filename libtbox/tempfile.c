@@ -1,5 +1,17 @@
+/* Temporary files that are not left behind.
+ *
+ * Where the system allows it (O_TMPFILE), a file starts with no name, and so vanishes however the
+ * process ends. It gets a hidden name only when it must be closed:
+ *
+ *     after open    no name
+ *     after close   .dfile-PID-SERIAL-TIME.tmp
+ *     after move    the name of its target
+ *
+ * Every file that has such a name is on one list, from which a signal handler removes them. A name
+ * is made or removed under the same lock as its place on the list, so the two always agree. */
 #include "tbox/tempfile.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -37,6 +49,7 @@ void tbox_tempfiles_hold(void)
 
 void tbox_tempfiles_release(void)
 {
+    assert(hold_depth > 0);
     if (--hold_depth > 0)
         return;
     int number = errno;
@@ -54,6 +67,7 @@ void tbox_tempfiles_remove_all(void)
 
 static void list_name(tbox_tempfile_t *file, char *name)
 {
+    assert(hold_depth > 0 && file->name == NULL);
     file->name = name;
     file->next = named_files;
     file->link = &named_files;
@@ -64,6 +78,7 @@ static void list_name(tbox_tempfile_t *file, char *name)
 
 static void forget_name(tbox_tempfile_t *file)
 {
+    assert(hold_depth > 0 && *file->link == file);
     *file->link = file->next;
     if (file->next != NULL)
         file->next->link = file->link;
@@ -82,7 +97,8 @@ static descriptor_path_t path_of(int fd)
     return path;
 }
 
-/* Gives the name to `original`, or else to the open file, or else to a new one. */
+/* Makes `name` a link to `original`, if that is given. Otherwise it names the open file, or a new
+ * file if none is open. */
 static int make_at(tbox_tempfile_t *file, const char *name, const char *original, mode_t mode)
 {
     if (original != NULL)
@@ -185,7 +201,8 @@ int tbox_tempfile_reopen(tbox_tempfile_t *file)
     return 0;
 }
 
-/* A rename that fails with EEXIST if the name is taken. Only the last resort has a race. */
+/* A rename that fails with EEXIST if the name is taken. Of the three ways tried, only the last can
+ * be overtaken by another process. */
 static int rename_to_new(const char *from, const char *to)
 {
     if (link(from, to) == 0) {

@@ -1,12 +1,22 @@
-/* Parsing the delimited formats, in one of three ways, each tried only if the last would not do.
+/* Parsing a block of delimited text into values.
  *
- * A block with no quote, escape or CR is split at its separators in one pass, and is its own text.
- * Any other is lexed, and copied without the bytes that are not data. Both ways then check that
- * every Nth value, and no other, ends a record. If not, the records are walked one by one, and the
- * empty lines and flawed records are left out of the copy too.
+ * A batch needs text in which each value is followed by one byte, and the start of each value.
+ * There are three ways to get those, and each is tried only if the one before will not do.
+ *
+ * 1. A block with no quote, escape or CR is split at its separators in one pass. It is its own
+ *    text.
+ * 2. Any other is lexed (lexer.c), and copied without the bytes that are not data:
+ *
+ *        block  7,"a,""b""",x\r\n      text  7,a,"b",x\n      starts  0 2 8 10
+ *
+ * 3. After either, with N fields, every Nth value and no other should end a record. If that is
+ *    not so, the records are walked one by one, and the block is copied without its empty lines
+ *    and flawed records.
  *
  * A file in a dialect goes to dialect.c instead. */
 #include "delimited.h"
+
+#include <assert.h>
 
 #include "lexer.h"
 
@@ -17,7 +27,7 @@ static ssize_t cut(dfile_index_t *index)
     return (ssize_t)dfile_delimited_cut(index->format, dfile_index_bytes(index));
 }
 
-/* Also notes whether one of them is empty. */
+/* Whether every record has the right number of values. Also notes if one has only empty values. */
 static bool records_are_regular(dfile_index_t *index, size_t value_count)
 {
     const size_t field_count = index->field_count;
@@ -117,6 +127,7 @@ static int walk_records(dfile_index_t *index, const dfile_lexed_t *lexed)
             begin = last + 1;
         }
     }
+    assert(index->sound.count + index->flawed.count == number);
     index->described = true;
     return 0;
 }
@@ -128,7 +139,7 @@ static size_t squeeze(dfile_index_t *index, const dfile_lexed_t *lexed)
                                    index->starts + 1);
 }
 
-/* A value's number is that of the ends before it. */
+/* Puts DFILE_EMPTY_STRING after each such value, which is found by counting the ends before it. */
 static void mark_empty_strings(dfile_index_t *index, const dfile_lexed_t *lexed)
 {
     size_t value = 0;
@@ -150,7 +161,7 @@ static int parse_by_copying(dfile_index_t *index)
         tbox_buffer_reserve(&index->squeezed, bytes.size + TBOX_PADDING) < 0)
         return -1;
 
-    /* Separators inside values are few, so it is they that are counted one by one. */
+    /* Each line is a record, less one for each line end inside a value. Those are few. */
     char separator = index->format->record_separator;
     index->line_count =
         tbox_scanner()->count(bytes, (tbox_wanted_t){{separator, separator, separator, separator}});

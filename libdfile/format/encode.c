@@ -1,18 +1,6 @@
 /* From a batch to a chunk, by way of its format's encoder. */
 #include "encode.h"
 
-#include "tbox/utf8.h"
-
-int dfile_require_utf8(tbox_slice_t value, const char *format_name)
-{
-    const size_t valid = tbox_utf8_valid_size(value);
-    if (valid == value.size)
-        return 0;
-    return tbox_fail("byte %zu of %s is not UTF-8, which %s needs; name the input's encoding with "
-                     "encoding=",
-                     valid + 1, tbox_show(value).text, format_name);
-}
-
 int dfile_encode_records(const dfile_format_t *format, const dfile_layout_t *layout,
                          const dfile_batch_t *batch, dfile_chunk_t *chunk, size_t *blanked)
 {

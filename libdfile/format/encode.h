@@ -6,6 +6,7 @@
 #define DFILE_ENCODE_H
 
 #include "format.h"
+#include "tbox/utf8.h"
 
 /* One batch on its way to a chunk. It has at least one record. */
 struct dfile_encoding {
@@ -58,7 +59,15 @@ static inline void dfile_encoding_end_record(dfile_encoding_t *self, const char 
 }
 
 /* Fails, for the format of this name, unless the value is UTF-8. */
-int dfile_require_utf8(tbox_slice_t value, const char *format_name);
+static inline int dfile_require_utf8(tbox_slice_t value, const char *format_name)
+{
+    const size_t valid = tbox_utf8_valid_size(value);
+    if (valid == value.size)
+        return 0;
+    return tbox_fail("byte %zu of %s is not UTF-8, which %s needs; name the input's encoding with "
+                     "encoding=",
+                     valid + 1, tbox_show(value).text, format_name);
+}
 
 /* Whether a padded value holds one of four bytes, each given by tbox_repeat_byte. */
 static inline bool dfile_holds_any(tbox_slice_t value, const uint64_t repeated[4])

@@ -4,6 +4,29 @@
 #include "cobol_number.h"
 #include "fixed_format.h"
 
+size_t dfile_fixed_line_size(const dfile_format_t *format, tbox_slice_t text)
+{
+    const char usual = format->record_separator, other = dfile_other_line_end(format);
+    if (other == usual) {
+        const char *end = memchr(text.data, usual, text.size);
+        return end != NULL ? (size_t)(end + 1 - text.data) : 0;
+    }
+    for (size_t at = 0; at < text.size; at++)
+        if (text.data[at] == usual || text.data[at] == other)
+            return at + 1;
+    return 0;
+}
+
+size_t dfile_fixed_line_end_size(const dfile_format_t *format, tbox_slice_t text)
+{
+    if (text.size == 0)
+        return 0;
+    const char last = text.data[text.size - 1];
+    if (last != format->record_separator && last != dfile_other_line_end(format))
+        return 0;
+    return text.size > 1 && text.data[text.size - 2] == '\r' ? 2 : 1;
+}
+
 /* The size of the record that a descriptor starts, itself included; 0 if it is no descriptor. */
 static size_t described_size(const char *descriptor)
 {

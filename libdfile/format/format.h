@@ -40,7 +40,7 @@ typedef struct {
     size_t count, capacity;
 } dfile_spans_t;
 
-enum { DFILE_PACKED_LANES = 8 };
+enum { DFILE_PACKED_STRIPES = 8 };
 
 /* The byte after an empty value that an unload file holds as an empty string, and not as NULL. */
 #define DFILE_EMPTY_STRING '\xff'
@@ -80,11 +80,11 @@ typedef struct {
 
     size_t starts_capacity;
     tbox_buffer_t squeezed, bitmaps, shape;
-    uint32_t *guesses;
+    uint32_t *guesses; /* the walks of a packed block's stripes; see packed.c */
     size_t guesses_capacity;
     struct {
         size_t first, count, end;
-    } lanes[DFILE_PACKED_LANES];
+    } stripes[DFILE_PACKED_STRIPES];
 } dfile_index_t;
 
 typedef struct {

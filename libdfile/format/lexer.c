@@ -1,7 +1,20 @@
-/* Vector code marks the special bytes; the rules of each format are then a few operations on whole
- * words of those marks, 64 bytes at a time. Each bitmap has a spare word at both ends, so that a
- * rule may look at its neighbours. */
+/* Finding which bytes of delimited text end a value, and which are not data.
+ *
+ * Vector code marks the special bytes in bitmaps, a bit for each byte. The rules of a format are
+ * then a few operations on whole words, 64 bytes at a time. In CSV, a byte is inside quotes if an
+ * odd number of quotes has come so far (the method is that of simdjson):
+ *
+ *     text         7 , " a , " " b " , x
+ *     separators   . 1 . . 1 . . . . 1 .
+ *     quotes       . . 1 . . 1 1 . 1 . .
+ *     inside       . . 1 1 1 . 1 1 . . .
+ *     ends         . 1 . . . . . . . 1 .     separators that are not inside
+ *     drop         . . 1 . . 1 . . 1 . .     quotes, but for the second of a doubled one
+ *
+ * Each bitmap has a spare word at both ends, so that a rule may look at a word's neighbours. */
 #include "lexer.h"
+
+#include <assert.h>
 
 /* The bytes that come just before, and just after, those in the bitmap. */
 static inline uint64_t before(const uint64_t *bitmap, size_t word)
@@ -22,8 +35,8 @@ static void lex_plain(dfile_lexed_t *lexed)
     }
 }
 
-/* Given only the escapes that are in force. One before CRLF reaches the newline, so that a file
- * reads the same after its line ends were converted. */
+/* `escapes` must by now have only those that escape something. An escape before CRLF applies to the
+ * newline, so that a file reads the same after its line ends were converted. */
 static void apply_escapes(dfile_lexed_t *lexed)
 {
     lex_plain(lexed);
@@ -55,7 +68,7 @@ static bool is_empty_string(const dfile_lexed_t *lexed, size_t at)
 
 static void lex_unload(dfile_lexed_t *lexed)
 {
-    /* An escape takes any byte after it, and so cancels another. */
+    /* An escape applies to any byte after it, so of two in a row the second is data. */
     for (size_t word = 0; word < lexed->words; word++) {
         uint64_t escapes = lexed->escapes[word] & ~((lexed->escapes + word)[-1] >> 63);
         for (uint64_t pairs; (pairs = escapes & escapes << 1) != 0;)
@@ -106,8 +119,8 @@ static void look_for_indented(dfile_lexed_t *lexed, size_t word, uint64_t quotes
 }
 
 /* Quotes open and close in turn; a doubled one closes and opens again, and its second half is
- * kept. That holds but for a quote in the midst of an unquoted field, which is data: each of
- * those is struck out when it is found to be opening, and the word is worked out anew. */
+ * kept. The exception is a quote within an unquoted field, as in 5" disk, which is data. It shows
+ * as an opening quote that starts no field; it is then struck out, and the word is done again. */
 static void lex_csv(dfile_lexed_t *lexed)
 {
     uint64_t was_inside = 0, was_separator = 1, was_closing = 0;
@@ -166,6 +179,7 @@ int dfile_lex(const dfile_format_t *format, tbox_slice_t text, tbox_buffer_t *ro
         [DFILE_CSV] = lex_csv,
         [DFILE_UNLOAD] = lex_unload,
     };
+    assert(text.size > 0 && format->syntax < TBOX_COUNT(rules) && rules[format->syntax] != NULL);
     *lexed = (dfile_lexed_t){.text = text, .words = tbox_bitmap_words(text.size)};
     if (lay_out_bitmaps(lexed, room) < 0)
         return -1;

@@ -1,16 +1,24 @@
 /* The packed format, where a byte of length comes before each value.
  *
- * Each length leads to the next, so a plain walk waits on one load after another and cannot be
- * shared out. But a walk that starts at a wrong place soon lands on a true length by chance, and is
- * right from there on. So the survey walks eight lanes of the block side by side, each from a
- * guess; and the cut, which knows a true start, walks only until it meets each lane and copies the
- * rest. If they never meet, the cut simply walks the whole way.
+ * Each length leads to the next, so a plain walk waits on one load after another, and cannot be
+ * shared among threads. But a walk that starts at a wrong place soon lands on a true length by
+ * chance, and is right from there on:
+ *
+ *     bytes          3  7  1  9  2  8  8  1  6  0
+ *     true walk      ^           ^        ^     ^
+ *     a wrong start        ^     ^        ^     ^
+ *
+ * So the survey, on any thread, cuts the block into eight stripes and walks them side by side,
+ * each from its first byte. The cut, which knows a true start, walks each stripe only until it
+ * meets the survey's walk, and copies the rest. If they never meet, it walks the whole stripe.
  *
  * A walk is kept as the offset just past each length: those are the starts that a batch needs. */
+#include <assert.h>
+
 #include "encode.h"
 
-/* Lanes a power of two apart would contend for the same lines of the cache. */
-enum { LANE_STAGGER = 200, SHORTEST_LANE = 1024 };
+/* Stripes a power of two apart would contend for the same lines of the cache. */
+enum { STRIPE_STAGGER = 200, SHORTEST_STRIPE = 1024 };
 
 enum { LONGEST_PACKED_VALUE = 255 };
 
@@ -22,53 +30,54 @@ static inline uint32_t next_start(const char *base, uint32_t start)
 static int survey(dfile_index_t *index)
 {
     size_t size = index->end - index->begin;
-    if (size < (size_t)DFILE_PACKED_LANES * SHORTEST_LANE)
+    if (size < (size_t)DFILE_PACKED_STRIPES * SHORTEST_STRIPE)
         return 0;
     if (TBOX_RESERVE(index->guesses, index->guesses_capacity, size) < 0)
         return -1;
 
     const char *const base = index->base;
     uint32_t *const guesses = index->guesses;
-    const size_t width = size / DFILE_PACKED_LANES - LANE_STAGGER;
-    uint32_t at[DFILE_PACKED_LANES];
-    for (size_t lane = 0; lane < DFILE_PACKED_LANES; lane++)
-        at[lane] = (uint32_t)(index->begin + lane * width) + 1;
+    const size_t width = size / DFILE_PACKED_STRIPES - STRIPE_STAGGER;
+    uint32_t at[DFILE_PACKED_STRIPES];
+    for (size_t stripe = 0; stripe < DFILE_PACKED_STRIPES; stripe++)
+        at[stripe] = (uint32_t)(index->begin + stripe * width) + 1;
 
     size_t steps = 0;
     for (const size_t first_end = index->begin + width;; steps++) {
         bool all_inside = true;
 #pragma GCC unroll 8
-        for (size_t lane = 0; lane < DFILE_PACKED_LANES; lane++)
-            all_inside = all_inside && at[lane] <= first_end + lane * width;
+        for (size_t stripe = 0; stripe < DFILE_PACKED_STRIPES; stripe++)
+            all_inside = all_inside && at[stripe] <= first_end + stripe * width;
         if (!all_inside)
             break;
 #pragma GCC unroll 8
-        for (size_t lane = 0; lane < DFILE_PACKED_LANES; lane++) {
-            guesses[lane * width + steps] = at[lane];
-            at[lane] = next_start(base, at[lane]);
+        for (size_t stripe = 0; stripe < DFILE_PACKED_STRIPES; stripe++) {
+            guesses[stripe * width + steps] = at[stripe];
+            at[stripe] = next_start(base, at[stripe]);
         }
     }
 
-    for (size_t lane = 0; lane < DFILE_PACKED_LANES; lane++) {
-        size_t first = lane * width, count = steps;
-        size_t end = lane + 1 < DFILE_PACKED_LANES ? index->begin + first + width : index->end;
-        for (uint32_t start = at[lane]; start <= end; start = next_start(base, start))
+    for (size_t stripe = 0; stripe < DFILE_PACKED_STRIPES; stripe++) {
+        size_t first = stripe * width, count = steps;
+        size_t end = stripe + 1 < DFILE_PACKED_STRIPES ? index->begin + first + width : index->end;
+        for (uint32_t start = at[stripe]; start <= end; start = next_start(base, start))
             guesses[first + count++] = start;
-        index->lanes[lane].first = first;
-        index->lanes[lane].count = count;
-        index->lanes[lane].end = end;
+        index->stripes[stripe].first = first;
+        index->stripes[stripe].count = count;
+        index->stripes[stripe].end = end;
     }
     index->surveyed = true;
     return 0;
 }
 
-/* Carries the walk, whose last start is starts[count], through a lane. Returns the new count. */
-static size_t walk_lane(const dfile_index_t *index, size_t lane, size_t count)
+/* Carries the walk, whose last start is starts[count], through a stripe. Returns the new count. */
+static size_t walk_stripe(const dfile_index_t *index, size_t stripe, size_t count)
 {
+    assert(index->surveyed && stripe < DFILE_PACKED_STRIPES);
     uint32_t *const starts = index->starts;
-    const uint32_t *guess = index->guesses + index->lanes[lane].first;
-    const uint32_t *const last_guess = guess + index->lanes[lane].count - 1;
-    for (; starts[count] <= index->lanes[lane].end; count++) {
+    const uint32_t *guess = index->guesses + index->stripes[stripe].first;
+    const uint32_t *const last_guess = guess + index->stripes[stripe].count - 1;
+    for (; starts[count] <= index->stripes[stripe].end; count++) {
         while (guess < last_guess && *guess < starts[count])
             guess++;
         if (*guess == starts[count]) {
@@ -88,8 +97,8 @@ static ssize_t cut(dfile_index_t *index)
     uint32_t *const starts = index->starts;
     size_t count = 0;
     starts[0] = (uint32_t)index->begin + 1;
-    for (size_t lane = 0; index->surveyed && lane < DFILE_PACKED_LANES; lane++)
-        count = walk_lane(index, lane, count);
+    for (size_t stripe = 0; index->surveyed && stripe < DFILE_PACKED_STRIPES; stripe++)
+        count = walk_stripe(index, stripe, count);
     for (; starts[count] <= index->end; count++)
         starts[count + 1] = next_start(index->base, starts[count]);
 

@@ -7,7 +7,12 @@
  *     below(v, limit) a bit for each place where it has less, with bytes taken as signed
  *
  * and, if it can do better than the general ones here, OWN_LIST_BITS with list_bits and
- * OWN_SQUEEZE_WORD with squeeze_word. SCANNER(name, usable) then fills in a tbox_scanner_t. */
+ * OWN_SQUEEZE_WORD with squeeze_word. SCANNER(name, usable) then fills in a tbox_scanner_t.
+ *
+ * Each loop turns 64 bytes into a word with a bit for each, and then works on the word. To split
+ * "ab|c|d\n", the matches of '|' and of '\n' give bits 2, 4 and 6; list_bits adds one to each, and
+ * so the next values start at 3, 5 and 7. The text is padded, so the last load may pass its end,
+ * and within() clears the bits that this finds there. */
 
 KERNEL size_t count_bits(uint64_t bits)
 {

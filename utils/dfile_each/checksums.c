@@ -110,7 +110,7 @@ static FILE *open_stream(int fd, const char *path)
     return stream;
 }
 
-/* Checksums that have outlived their state file are of another list. */
+/* With no state, any checksums are left over from an earlier list, and are removed. */
 int checksums_verify(const char *path, state_t *state, const input_t *input, bool retrying)
 {
     if (state_count(state) == 0)

@@ -1,13 +1,20 @@
-/* An item belongs to whoever holds its lock file. Item locks are tried and removed, and statuses
+/* Sharing the lines of a file among instances that know nothing of each other.
+ *
+ * An item belongs to whoever holds its lock file. Item locks are tried and removed, and statuses
  * read and written, only under the state file's lock; so an item marked as running whose lock is
  * free has lost both its instance and its command, and may be taken.
  *
  * Each instance goes through the file once. The items that others have as it passes are put on a
  * watch list, which is gone through when the file is used up and whenever the list has doubled.
  * So the list stays about as long as there are commands running, and the work for each item does
- * not depend on the size of the file. */
+ * not depend on the size of the file.
+ *
+ * Say that A is running item 0 when B starts. B finds that lock taken, watches item 0, and runs
+ * items 1 and 2. Then it looks at item 0 again. If A has finished it, B drops it; if A and its
+ * command were killed, the lock is free and B runs it. */
 #include "queue.h"
 
+#include <assert.h>
 #include <limits.h>
 
 #include "checksums.h"
@@ -95,6 +102,7 @@ void queue_close(queue_t *queue)
 /* Returns as lock_try_for_command does. */
 static int try_item(queue_t *queue, place_t place, item_t *item)
 {
+    assert(queue->state.lock.path != NULL);
     char *path = tbox_format("%s.%ju", queue->state.path, (uintmax_t)place.number);
     int taken = path != NULL ? lock_try_for_command(&item->lock, path, queue->options.quasi) : -1;
     free(path);

@@ -1,3 +1,5 @@
+/* The main loop: claims items while there is room for another command, and records how each ends.
+ */
 #include "runner.h"
 
 #include <errno.h>

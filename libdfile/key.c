@@ -115,11 +115,6 @@ __attribute__((cold)) static char *put_escaped(char *to, tbox_slice_t value)
     return to;
 }
 
-static inline uint64_t bytes_below_two(uint64_t word)
-{
-    return (word - tbox_repeat_byte(2)) & ~word & tbox_repeat_byte(0x80);
-}
-
 /* Copies by words, and starts again in the rare case that one of them needed escaping. */
 static inline char *put_text(char *to, tbox_slice_t value)
 {
@@ -127,12 +122,12 @@ static inline char *put_text(char *to, tbox_slice_t value)
     size_t at = 0;
     for (; value.size - at >= 8; at += 8) {
         uint64_t word = tbox_load_word(value.data + at);
-        low_bytes |= bytes_below_two(word);
+        low_bytes |= dfile_key_low_bytes(word);
         tbox_store_word(to + at, word);
     }
     uint64_t tail = tbox_first_bytes(value.size - at), word = tbox_load_word(value.data + at);
     tbox_store_word(to + at, word & tail);
-    if ((low_bytes | (bytes_below_two(word) & tail)) != 0)
+    if ((low_bytes | (dfile_key_low_bytes(word) & tail)) != 0)
         return put_escaped(to, value);
     return to + value.size + 1;
 }
@@ -160,11 +155,6 @@ static char *put_unusual(char *to, tbox_slice_t value, const dfile_key_part_t *p
     for (; part->descending && end != NULL && to < end; to += 8)
         tbox_store_word(to, ~tbox_load_word(to));
     return end;
-}
-
-static bool is_plain(const dfile_key_part_t *part)
-{
-    return part->method == DFILE_BY_BYTES && !part->descending;
 }
 
 /* Makes room after `to`, and returns where that now is. */
@@ -202,7 +192,7 @@ static inline __attribute__((always_inline)) int encode(const dfile_key_t *key,
                 base = keys->bytes.data;
                 limit = base + keys->bytes.capacity;
             }
-            if (all_plain || is_plain(&parts[i]))
+            if (all_plain || dfile_key_part_is_plain(&parts[i]))
                 to = put_text(to, value);
             else if ((to = put_unusual(to, value, &parts[i], dfile_key_point(key, i))) == NULL)
                 break;
@@ -230,9 +220,10 @@ static int encode_texts(const dfile_key_t *key, const dfile_texts_t texts[], dfi
     if (TBOX_RESERVE(keys->offsets, keys->capacity, frame->count + 1) < 0 ||
         tbox_buffer_reserve(&keys->bytes, 0) < 0)
         return -1;
-    if (key->count == 1 && is_plain(&key->parts[0]))
+    if (key->count == 1 && dfile_key_part_is_plain(&key->parts[0]))
         return encode(key, (dfile_texts_t[]){texts[0]}, frame, keys, 1, true);
-    if (key->count == 2 && is_plain(&key->parts[0]) && is_plain(&key->parts[1]))
+    if (key->count == 2 && dfile_key_part_is_plain(&key->parts[0]) &&
+        dfile_key_part_is_plain(&key->parts[1]))
         return encode(key, (dfile_texts_t[]){texts[0], texts[1]}, frame, keys, 2, true);
     return encode(key, texts, frame, keys, key->count, false);
 }
@@ -269,21 +260,45 @@ int dfile_key_encode(const dfile_key_t *key, dfile_batch_t *batch, dfile_keys_t 
 size_t dfile_key_text_count(const dfile_key_t *key)
 {
     size_t count = 0;
-    while (count < key->count && is_plain(&key->parts[count]))
+    while (count < key->count && dfile_key_part_is_plain(&key->parts[count]))
         count++;
     return count;
 }
 
+size_t dfile_key_part_size(const dfile_key_part_t *part, const char *encoded)
+{
+    const unsigned char inverted = part->descending ? 0xff : 0;
+    if (part->method == DFILE_BY_NUMBER)
+        return (unsigned char)*encoded == inverted ? 1 : tbox_decimal_key_size(encoded, inverted);
+    size_t size = part->method == DFILE_BY_HIGH_EMPTY;
+    while ((unsigned char)encoded[size++] != inverted)
+        continue;
+    return size;
+}
+
+size_t dfile_key_size(const dfile_key_t *key, const char *encoded)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < key->count; i++)
+        size += dfile_key_part_size(&key->parts[i], encoded + size);
+    return size;
+}
+
+size_t dfile_key_decode_text(char *to, const char *encoded)
+{
+    size_t size = 0;
+    for (; *encoded != 0; encoded++)
+        to[size++] = (char)(*encoded == 1 ? *++encoded - 1 : *encoded);
+    return size;
+}
+
 int dfile_key_take_text(tbox_slice_t *encoded, tbox_buffer_t *value)
 {
-    const char *from = encoded->data, *const end = from + strlen(from);
-    if (tbox_buffer_reserve(value, (size_t)(end - from)) < 0)
+    const size_t size = strlen(encoded->data);
+    if (tbox_buffer_reserve(value, size) < 0)
         return -1;
-    char *to = value->data + value->size;
-    for (; from < end; from++)
-        *to++ = (char)(*from == 1 ? *++from - 1 : *from);
-    value->size = (size_t)(to - value->data);
-    *encoded = tbox_slice_from(*encoded, (size_t)(end + 1 - encoded->data));
+    value->size += dfile_key_decode_text(value->data + value->size, encoded->data);
+    *encoded = tbox_slice_from(*encoded, size + 1);
     return 0;
 }
 

@@ -3,7 +3,13 @@
  * unpacking need only list the offsets.
  *
  * A size of 255 or more is the byte 255 and then four more. Unpacking closes up over those four.
- * A record's place, if it is kept, is one more value. */
+ * A record's place, if it is kept, is one more value.
+ *
+ * The plain parts of a sort key are values too, each with a 0 as its spare byte, so those fields
+ * need not be held twice. The next key is then in the way of the last value's spare byte, and the
+ * record ends with one of its own. With the key a,b and the further field c:
+ *
+ *     x y 0   z 0   3   u v w 0        a = xy, b = z, an empty suffix, c = uvw */
 #include "flow/pack.h"
 
 #include "state.h"
@@ -23,10 +29,33 @@ int flow_packing_init(flow_packing_t *packing, flow_run_t *run, const dfile_layo
     return 0;
 }
 
-/* A record with nothing to keep has one empty value, so that it still takes room. */
+static bool is_in_key(const dfile_key_t *key, size_t field)
+{
+    for (size_t i = 0; i < key->count; i++)
+        if (key->parts[i].field == field && dfile_key_part_is_plain(&key->parts[i]))
+            return true;
+    return false;
+}
+
+void flow_packing_use_key(flow_packing_t *packing, const dfile_key_t *key, size_t suffix)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < packing->count; i++)
+        if (!is_in_key(key, packing->fields[i]))
+            packing->fields[count++] = packing->fields[i];
+    if (count == packing->count)
+        return;
+    packing->count = count;
+    packing->key = key;
+    packing->key_suffix = suffix;
+}
+
+/* The size of one more, empty, value is the last spare byte after a key; and it makes a record with
+ * nothing to keep still take room. */
 static size_t values_in_a_record(const flow_packing_t *packing)
 {
-    return tbox_max(packing->count + packing->keeps_places, 1);
+    const size_t count = packing->count + packing->keeps_places;
+    return count + (count == 0 || packing->key != NULL);
 }
 
 int flow_place_texts(flow_run_t *run, const dfile_frame_t *frame, dfile_texts_t *texts)
@@ -54,7 +83,7 @@ int flow_place_texts(flow_run_t *run, const dfile_frame_t *frame, dfile_texts_t 
 
 static dfile_texts_t *gather_texts(const flow_packing_t *packing, dfile_frame_t *frame)
 {
-    dfile_texts_t *texts = tbox_stack_push(frame->stack, packing->count + 1, sizeof *texts);
+    dfile_texts_t *texts = tbox_stack_push(frame->stack, packing->count + 2, sizeof *texts);
     if (texts == NULL)
         return NULL;
     for (size_t i = 0; i < packing->count; i++) {
@@ -63,7 +92,7 @@ static dfile_texts_t *gather_texts(const flow_packing_t *packing, dfile_frame_t 
             return NULL;
         texts[i] = vector->texts;
     }
-    texts[packing->count] = dfile_empty_vector.texts;
+    texts[packing->count] = texts[packing->count + 1] = dfile_empty_vector.texts;
     if (packing->keeps_places && flow_place_texts(packing->run, frame, &texts[packing->count]) < 0)
         return NULL;
     return texts;
@@ -110,9 +139,16 @@ int flow_pack(const flow_packing_t *packing, dfile_frame_t *frame, flow_packed_t
     return 0;
 }
 
-static void find_values(char *text, uint32_t starts[], size_t count)
+/* What is still packed lies `gap` bytes beyond where the next value is to start. */
+typedef struct {
+    char *text;
+    uint32_t at, gap;
+} cursor_t;
+
+static inline uint32_t *find_values(cursor_t *cursor, uint32_t *starts, size_t count)
 {
-    uint32_t at = 1, gap = 0; /* what is still packed lies `gap` bytes further on */
+    char *const text = cursor->text;
+    uint32_t at = cursor->at, gap = cursor->gap;
     for (size_t i = 0; i < count; i++) {
         uint32_t size = (unsigned char)text[at + gap - 1];
         if (__builtin_expect(size == LONG_SIZE || gap > 0, 0)) {
@@ -122,10 +158,55 @@ static void find_values(char *text, uint32_t starts[], size_t count)
             }
             memmove(text + at, text + at + gap, size);
         }
-        starts[i] = at;
+        *starts++ = at;
         at += size + 1;
     }
-    starts[count] = at;
+    *cursor = (cursor_t){text, at, gap};
+    return starts;
+}
+
+/* A part that is not plain is passed over, as a value that no field has. */
+static inline uint32_t find_key_part(cursor_t *cursor, const dfile_key_part_t *part)
+{
+    const uint32_t start = cursor->at;
+    const char *encoded = cursor->text + start + cursor->gap;
+    if (!dfile_key_part_is_plain(part)) {
+        cursor->at += (uint32_t)dfile_key_part_size(part, encoded);
+        return start;
+    }
+    size_t size = dfile_key_literal_size(encoded);
+    if (__builtin_expect(encoded[size] != 0 || cursor->gap > 0, 0)) {
+        const size_t encoded_size = strlen(encoded);
+        size = dfile_key_decode_text(cursor->text + start, encoded);
+        cursor->gap += (uint32_t)(encoded_size - size);
+    }
+    cursor->at += (uint32_t)size + 1;
+    return start;
+}
+
+/* In the batch, a record's key parts and the suffix come before its packed values. */
+static size_t values_of_key(const flow_packing_t *packing)
+{
+    return packing->key != NULL ? packing->key->count + 1 : 0;
+}
+
+static void find_records(const flow_packing_t packing, flow_packed_t *packed, uint32_t *starts,
+                         size_t width)
+{
+    cursor_t cursor = {packed->bytes.data, .at = packing.key == NULL};
+    if (packing.key == NULL) {
+        starts = find_values(&cursor, starts, packed->count * width);
+    } else {
+        const dfile_key_t key = *packing.key;
+        for (size_t left = packed->count; left > 0; left--) {
+            for (size_t i = 0; i < key.count; i++)
+                *starts++ = find_key_part(&cursor, &key.parts[i]);
+            *starts++ = cursor.at;
+            cursor.at += (uint32_t)packing.key_suffix + 1;
+            starts = find_values(&cursor, starts, width - key.count - 1);
+        }
+    }
+    *starts = cursor.at;
 }
 
 static int take_places(const dfile_batch_t *batch, dfile_frame_t *frame)
@@ -143,14 +224,15 @@ static int take_places(const dfile_batch_t *batch, dfile_frame_t *frame)
 int flow_unpack(const flow_packing_t *packing, flow_packed_t *packed, flow_work_t *work)
 {
     dfile_frame_t *frame = &work->frame;
-    const size_t width = values_in_a_record(packing), count = packed->count;
+    const size_t first = values_of_key(packing), count = packed->count;
+    const size_t width = tbox_max(first + packing->count + packing->keeps_places, 1);
     const size_t field_count = packing->layout->count;
     uint32_t *starts = tbox_stack_push(frame->stack, count * width + 1, sizeof *starts);
     uint32_t *rows = tbox_stack_push(frame->stack, count, sizeof *rows);
     dfile_vector_t *vectors = tbox_stack_push(frame->stack, field_count, sizeof *vectors);
     if (starts == NULL || rows == NULL || vectors == NULL)
         return -1;
-    find_values(packed->bytes.data, starts, count * width);
+    find_records(*packing, packed, starts, width);
     for (size_t row = 0; row < count; row++)
         rows[row] = (uint32_t)row;
     packed->batch = (dfile_batch_t){.text = packed->bytes.data,
@@ -165,8 +247,11 @@ int flow_unpack(const flow_packing_t *packing, flow_packed_t *packed, flow_work_
     if (dfile_frame_view(frame, &packed->batch) < 0)
         return -1;
     memset(vectors, 0, field_count * sizeof *vectors);
+    for (size_t i = 0; packing->key != NULL && i < packing->key->count; i++)
+        if (dfile_key_part_is_plain(&packing->key->parts[i]))
+            vectors[packing->key->parts[i].field] = frame->vectors[i];
     for (size_t i = 0; i < packing->count; i++)
-        vectors[packing->fields[i]] = frame->vectors[i];
+        vectors[packing->fields[i]] = frame->vectors[first + i];
     frame->vectors = vectors;
     return packing->keeps_places ? take_places(&packed->batch, frame) : 0;
 }

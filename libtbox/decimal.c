@@ -304,6 +304,16 @@ size_t tbox_decimal_key(tbox_decimal_t number, char key[TBOX_DECIMAL_KEY_SIZE])
     return size;
 }
 
+size_t tbox_decimal_key_size(const char *key, unsigned char inverted)
+{
+    const unsigned char first = (unsigned char)key[0] ^ inverted;
+    const int more = (first > ZERO_KEY) ^ (inverted & 1);
+    size_t size = 1;
+    while (first != ZERO_KEY && (key[size++] & 1) == more)
+        continue;
+    return size;
+}
+
 size_t tbox_decimal_print(tbox_decimal_t number, char point, char text[TBOX_DECIMAL_TEXT_SIZE])
 {
     char digits[TBOX_DECIMAL_TEXT_SIZE];

@@ -8,7 +8,12 @@
  * cheap. Large ones are at most half full. */
 enum { FIRST_SLOT_COUNT = 256, SPARSE_SLOT_COUNT = 16384, REHASH_LOOKAHEAD = 16 };
 
-enum { SMALL_KEY_SIZE = 128, CACHED_TABLE_SIZE = 512 << 10, PROBE_LOOKAHEAD = 16 };
+enum {
+    SMALL_KEY_SIZE = 128,
+    CACHED_TABLE_SIZE = 512 << 10,
+    PROBE_LOOKAHEAD = 32,
+    GUESSED_SLOTS = 4
+};
 
 static tbox_seed_t process_seed;
 
@@ -164,27 +169,53 @@ static inline size_t chosen_at(const tbox_probes_t *probes, size_t index)
     return probes->chosen != NULL ? probes->chosen[index] : index;
 }
 
-/* `growing` is the same table, or NULL if nothing is to be added. */
+/* The likeliest slot for a hash, or 0, and with no branch; its entry is prefetched. */
+static inline uint64_t guess_slot(const tbox_table_t *table, uint64_t hash)
+{
+    uint64_t guess = 0;
+#pragma GCC unroll 4
+    for (uint64_t step = GUESSED_SLOTS; step-- > 0;) {
+        const uint64_t slot = *tbox_table_slot(table, hash + step);
+        guess ^= (guess ^ slot) & -(uint64_t)tbox_slot_may_hold(slot, hash);
+    }
+    const char *entry = (const char *)tbox_table_entry_of(table, guess | (guess == 0));
+    __builtin_prefetch(entry);
+    __builtin_prefetch(entry + 56);
+    return guess;
+}
+
+TBOX_PREFETCHER void prefetch_slots(const tbox_table_t *table, uint64_t hash)
+{
+    tbox_table_prefetch_slot(table, hash);
+    tbox_table_prefetch_slot(table, hash + GUESSED_SLOTS - 1);
+}
+
+/* Each key passes three points, PROBE_LOOKAHEAD keys apart: its slots are prefetched, its slot is
+ * guessed, and the guess is checked. Meanwhile the guess waits in `offsets`. `growing` is the same
+ * table, or NULL if nothing is to be added. */
 static inline __attribute__((always_inline)) int
 probe_all(const tbox_table_t *table, tbox_table_t *growing, const tbox_probes_t probes,
           size_t value_size, size_t offsets[], bool prefetches)
 {
-    for (size_t i = 0; prefetches && i < tbox_min(probes.count, 2 * PROBE_LOOKAHEAD); i++)
-        tbox_table_prefetch_slot(table, probes.hashes[chosen_at(&probes, i)]);
-    for (size_t i = 0; prefetches && i < tbox_min(probes.count, PROBE_LOOKAHEAD); i++)
-        tbox_table_prefetch_entry(table, probes.hashes[chosen_at(&probes, i)]);
-
     tbox_table_t view = *table; /* a copy can stay in registers */
+    for (size_t i = 0; prefetches && i < tbox_min(probes.count, 2 * PROBE_LOOKAHEAD); i++)
+        prefetch_slots(&view, probes.hashes[chosen_at(&probes, i)]);
+    for (size_t i = 0; prefetches && i < tbox_min(probes.count, PROBE_LOOKAHEAD); i++)
+        offsets[i] = guess_slot(&view, probes.hashes[chosen_at(&probes, i)]);
+
     for (size_t i = 0; i < probes.count; i++) {
         const size_t near = i + PROBE_LOOKAHEAD, far = near + PROBE_LOOKAHEAD;
         if (prefetches && far < probes.count)
-            tbox_table_prefetch_slot(&view, probes.hashes[chosen_at(&probes, far)]);
+            prefetch_slots(&view, probes.hashes[chosen_at(&probes, far)]);
         if (prefetches && near < probes.count)
-            tbox_table_prefetch_entry(&view, probes.hashes[chosen_at(&probes, near)]);
+            offsets[near] = guess_slot(&view, probes.hashes[chosen_at(&probes, near)]);
 
         const size_t number = chosen_at(&probes, i);
         const tbox_slice_t key = key_of(&probes, number);
-        const tbox_entry_t *entry = tbox_table_find(&view, key, probes.hashes[number]);
+        const tbox_entry_t *entry =
+            prefetches && offsets[i] != 0 ? tbox_table_entry_of(&view, offsets[i]) : NULL;
+        if (entry == NULL || !tbox_entry_has_key(entry, key))
+            entry = tbox_table_find(&view, key, probes.hashes[number]);
         if (entry == NULL && growing != NULL) {
             if ((entry = tbox_table_add(growing, key, probes.hashes[number], value_size)) == NULL)
                 return -1;

@@ -55,8 +55,38 @@ static inline char dfile_key_point(const dfile_key_t *key, size_t part)
 int dfile_key_encode(const dfile_key_t *key, dfile_batch_t *batch, dfile_keys_t *keys);
 int dfile_key_encode_frame(const dfile_key_t *key, dfile_frame_t *frame, dfile_keys_t *keys);
 
-/* How many of the first parts are ascending and by bytes. The values of those can be had back from
- * an encoded key: each call takes one off its front, and appends it. */
+/* Whether a part is ascending and by bytes. Its value can then be had back from an encoded key. */
+static inline bool dfile_key_part_is_plain(const dfile_key_part_t *part)
+{
+    return part->method == DFILE_BY_BYTES && !part->descending;
+}
+
+/* The size of the part, or of the whole key, that these encoded bytes start with. */
+size_t dfile_key_part_size(const dfile_key_part_t *part, const char *encoded);
+size_t dfile_key_size(const dfile_key_t *key, const char *encoded);
+
+/* Writes a plain part's value, which may be over the encoded bytes, and returns its size. */
+size_t dfile_key_decode_text(char *to, const char *encoded);
+
+/* The high bit is set in the word's first byte that is below 2, and in none before it. */
+static inline uint64_t dfile_key_low_bytes(uint64_t word)
+{
+    return (word - tbox_repeat_byte(2)) & ~word & tbox_repeat_byte(0x80);
+}
+
+/* How many bytes of a padded plain part stand for themselves. If a 0 follows, they are the value.
+ */
+static inline size_t dfile_key_literal_size(const char *encoded)
+{
+    size_t size = 0;
+    uint64_t low;
+    while ((low = dfile_key_low_bytes(tbox_load_word(encoded + size))) == 0)
+        size += 8;
+    return size + (size_t)__builtin_ctzll(low) / 8;
+}
+
+/* How many of the first parts are plain. Each call of the second takes one of them off the front of
+ * an encoded key, and appends its value. */
 size_t dfile_key_text_count(const dfile_key_t *key);
 int dfile_key_take_text(tbox_slice_t *encoded, tbox_buffer_t *value);
 

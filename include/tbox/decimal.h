@@ -67,6 +67,9 @@ char *tbox_spell_magnitude(__int128_t units, char *end);
  * numbers give equal bytes, and the first byte is never 0. Returns how many. */
 size_t tbox_decimal_key(tbox_decimal_t number, char key[TBOX_DECIMAL_KEY_SIZE]);
 
+/* The size of such a key, each of whose bytes has been XORed with `inverted`: 0 or 0xff. */
+size_t tbox_decimal_key_size(const char *key, unsigned char inverted);
+
 /* Writes the number without exponent or trailing zeros, and no NUL. Returns the size. */
 size_t tbox_decimal_print(tbox_decimal_t number, char point, char text[TBOX_DECIMAL_TEXT_SIZE]);
 

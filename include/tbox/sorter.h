@@ -60,7 +60,11 @@ typedef struct {
     size_t count;
 } tbox_sorted_block_t;
 
-typedef enum { TBOX_BY_BLOCK, TBOX_BY_PAIR } tbox_delivery_t;
+typedef enum {
+    TBOX_BY_BLOCK,
+    TBOX_BY_KEYED_BLOCK, /* in the block, each payload follows its key */
+    TBOX_BY_PAIR,
+} tbox_delivery_t;
 
 typedef struct tbox_sorter tbox_sorter_t;
 typedef struct tbox_stored tbox_stored_t;

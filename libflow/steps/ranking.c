@@ -2,22 +2,24 @@
  * comparison. A heap's items hold the first eight bytes of their ranks, and the records lie in a
  * log. A small heap lies in the table's entry; one that outgrows that moves to the log too.
  *
- * A record that is pushed out stays in the log as garbage, until that is most of the log and the
- * rest is copied to a new one. */
+ * A record that is pushed out leaves its room to the new one. If that is too small, it stays in the
+ * log as garbage, until that is most of the log and the rest is copied to a new one. */
 #include "ranking.h"
 
 #include <assert.h>
 
-enum { ITEMS_IN_ENTRY = 4, LEAST_GARBAGE = 256 << 10 };
+enum { ITEMS_IN_ENTRY = 4, LEAST_GARBAGE = 256 << 10, STRIP_LENGTH = 256, ROOM_BITS = 16 };
 
+/* The item says how many bytes its record may take, as the record is seldom in the cache. */
 typedef struct {
-    uint64_t prefix, offset;
+    uint64_t prefix;
+    uint64_t offset : 64 - ROOM_BITS, room : ROOM_BITS; /* at least */
 } item_t;
 
+/* Past ITEMS_IN_ENTRY items, the first one's offset says where they all are. */
 typedef struct {
     uint64_t count;
-    item_t
-        items[]; /* past ITEMS_IN_ENTRY of them, the first one's offset says where they all are */
+    item_t items[];
 } heap_t;
 
 /* Its rank and its payload follow. */
@@ -52,18 +54,28 @@ static size_t heap_size(uint64_t count)
     return count <= ITEMS_IN_ENTRY ? 0 : sizeof(item_t) << (64 - __builtin_clzll(count - 1));
 }
 
-static bool is_worse(const flow_ranking_t *ranking, item_t item, uint64_t prefix, tbox_slice_t rank)
+static item_t make_item(uint64_t prefix, uint64_t offset, size_t size)
 {
-    if (item.prefix != prefix)
-        return item.prefix > prefix;
-    return tbox_padded_compare(rank_of(record_at(ranking, item.offset)), rank) > 0;
+    return (item_t){prefix, offset, tbox_min(size, (1 << ROOM_BITS) - 1)};
 }
 
-static bool is_worse_item(const flow_ranking_t *ranking, item_t a, item_t b)
+static inline bool is_worse_item(const flow_ranking_t *ranking, item_t a, item_t b)
 {
-    return a.prefix != b.prefix
-               ? a.prefix > b.prefix
-               : is_worse(ranking, a, b.prefix, rank_of(record_at(ranking, b.offset)));
+    if (__builtin_expect(a.prefix != b.prefix, 1))
+        return a.prefix > b.prefix;
+    return tbox_padded_compare(rank_of(record_at(ranking, a.offset)),
+                               rank_of(record_at(ranking, b.offset))) > 0;
+}
+
+/* A new record has the highest number so far, and so it loses a tie. */
+static inline bool is_beaten(const flow_ranking_t *ranking, item_t item, uint64_t prefix,
+                             tbox_slice_t order)
+{
+    if (__builtin_expect(item.prefix != prefix, 1))
+        return item.prefix > prefix;
+    tbox_slice_t own = rank_of(record_at(ranking, item.offset));
+    own.size -= sizeof(uint64_t);
+    return tbox_padded_compare(own, order) > 0;
 }
 
 /* Returns the offset of that many new bytes, or -1. */
@@ -94,11 +106,9 @@ static int push(flow_ranking_t *ranking, heap_t *heap, item_t item)
     return 0;
 }
 
-/* The record that is pushed out is likely to be about as large, and is not in the cache. */
 static void replace_worst(flow_ranking_t *ranking, heap_t *heap, item_t item)
 {
     item_t *items = items_of(ranking, heap);
-    ranking->garbage += record_size(record_at(ranking, item.offset));
     size_t at = 0;
     for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
         child += child + 1 < heap->count && is_worse_item(ranking, items[child + 1], items[child]);
@@ -119,7 +129,7 @@ static int collect_garbage(flow_ranking_t *ranking)
         item_t *items = items_of(ranking, heap);
         for (size_t i = 0; i < heap->count; i++) {
             const record_t *record = record_at(ranking, items[i].offset);
-            items[i].offset = fresh.log_size;
+            items[i] = make_item(items[i].prefix, fresh.log_size, record_size(record));
             memcpy(fresh.log.data + fresh.log_size, record, record_size(record));
             fresh.log_size += record_size(record);
         }
@@ -137,33 +147,75 @@ static int collect_garbage(flow_ranking_t *ranking)
     return 0;
 }
 
-int flow_ranking_offer(flow_ranking_t *ranking, tbox_slice_t key, uint64_t hash, tbox_slice_t rank,
-                       tbox_slice_t payload)
+/* Other records may follow this one's room, so nothing is written past its end. */
+static inline void write_record(record_t *record, tbox_slice_t order, uint64_t number,
+                                tbox_slice_t payload)
 {
-    assert(rank.size >= sizeof(uint64_t));
-    const size_t room = sizeof(heap_t) + tbox_min(ranking->limit, ITEMS_IN_ENTRY) * sizeof(item_t);
-    const tbox_entry_t *entry = tbox_table_find(&ranking->table, key, hash);
-    if (entry == NULL && (entry = tbox_table_add(&ranking->table, key, hash, room)) == NULL)
-        return -1;
-    heap_t *heap = tbox_entry_value(entry);
-    const uint64_t prefix = __builtin_bswap64(tbox_load_word(rank.data));
+    char *to = (char *)(record + 1);
+    *record = (record_t){(uint32_t)(order.size + sizeof number), (uint32_t)payload.size};
+    for (size_t at = 0; at < order.size; at += 8)
+        tbox_store_word(to + at, tbox_load_word(order.data + at));
+    tbox_store_word(to + order.size, __builtin_bswap64(number));
+    memcpy(to + order.size + sizeof number, payload.data, payload.size);
+}
+
+static inline int offer_record(flow_ranking_t *ranking, heap_t *heap, const flow_offers_t *offers,
+                               uint32_t position)
+{
+    const tbox_slice_t order = tbox_value(offers->orders, position);
+    const uint64_t number = offers->first + position, word = tbox_load_word(order.data);
+    const uint64_t prefix =
+        order.size >= 8
+            ? __builtin_bswap64(word)
+            : __builtin_bswap64(word & tbox_first_bytes(order.size)) | number >> 8 * order.size;
     const bool is_full = heap->count == ranking->limit;
-    if (is_full && !is_worse(ranking, items_of(ranking, heap)[0], prefix, rank))
+    item_t item = is_full ? items_of(ranking, heap)[0] : (item_t){0};
+    if (is_full && !is_beaten(ranking, item, prefix, order))
         return 0;
 
-    const record_t sizes = {(uint32_t)rank.size, (uint32_t)payload.size};
-    const ssize_t offset = extend_log(ranking, record_size(&sizes));
-    if (offset < 0)
-        return -1;
-    record_t *record = record_at(ranking, (uint64_t)offset);
-    *record = sizes;
-    tbox_padded_copy((char *)(record + 1), rank.data, rank.size);
-    tbox_padded_copy((char *)(record + 1) + rank.size, payload.data, payload.size);
+    const tbox_slice_t payload = tbox_value(offers->payloads, position);
+    const size_t size =
+        tbox_align_word(sizeof(record_t) + order.size + sizeof number + payload.size);
+    item.prefix = prefix;
+    if (size > item.room) {
+        const ssize_t offset = extend_log(ranking, size);
+        if (offset < 0)
+            return -1;
+        ranking->garbage += is_full ? size : 0; /* the old record was at most as large, or huge */
+        item = make_item(prefix, (uint64_t)offset, size);
+    }
+    write_record(record_at(ranking, item.offset), order, number, payload);
     if (!is_full)
-        return push(ranking, heap, (item_t){prefix, (uint64_t)offset});
-    replace_worst(ranking, heap, (item_t){prefix, (uint64_t)offset});
+        return push(ranking, heap, item);
+    replace_worst(ranking, heap, item);
     const bool is_wasteful = ranking->garbage > LEAST_GARBAGE + ranking->log_size / 3 * 2;
     return is_wasteful ? collect_garbage(ranking) : 0;
+}
+
+/* A strip's heaps are all found first, and then their worst records are asked for, so that the
+ * waits for memory overlap. */
+int flow_ranking_offer(flow_ranking_t *ranking, const flow_offers_t *offers)
+{
+    const size_t room = sizeof(heap_t) + tbox_min(ranking->limit, ITEMS_IN_ENTRY) * sizeof(item_t);
+    tbox_probes_t strip = offers->keys;
+    if (tbox_region_reserve(&ranking->log, 0) < 0)
+        return -1;
+    for (size_t left = strip.count; left > 0; left -= strip.count, strip.chosen += strip.count) {
+        size_t offsets[STRIP_LENGTH];
+        strip.count = tbox_min(left, STRIP_LENGTH);
+        if (tbox_table_add_all(&ranking->table, &strip, room, offsets) < 0)
+            return -1;
+        char *const heaps = ranking->table.entries.data;
+        for (size_t i = 0; i < strip.count; i++) {
+            __builtin_prefetch(heaps + offsets[i] + room - 1);
+            __builtin_prefetch(ranking->log.data +
+                               ((heap_t *)(heaps + offsets[i]))->items[0].offset);
+        }
+        for (size_t i = 0; i < strip.count; i++)
+            if (offer_record(ranking, (heap_t *)(heaps + offsets[i]), offers, strip.chosen[i]) < 0)
+                return -1;
+    }
+    return 0;
 }
 
 static int feed_heap(const flow_ranking_t *ranking, const tbox_entry_t *entry, tbox_feed_t *feed,
@@ -174,12 +226,11 @@ static int feed_heap(const flow_ranking_t *ranking, const tbox_entry_t *entry, t
     for (size_t i = 0; i < heap->count; i++) {
         const record_t *record = record_at(ranking, items[i].offset);
         const tbox_slice_t rank = rank_of(record);
-        const size_t size = entry->key_size + rank.size + sizeof entry->key_size;
+        const size_t size = entry->key_size + rank.size;
         if (tbox_buffer_reserve(key, size) < 0)
             return -1;
         tbox_padded_copy(key->data, entry->key, entry->key_size);
         tbox_padded_copy(key->data + entry->key_size, rank.data, rank.size);
-        memcpy(key->data + entry->key_size + rank.size, &entry->key_size, sizeof entry->key_size);
         if (tbox_feed_add(feed, (tbox_slice_t){key->data, size},
                           (tbox_slice_t){rank.data + rank.size, record->payload_size}) < 0)
             return -1;

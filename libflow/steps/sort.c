@@ -2,7 +2,7 @@
  *
  * If the sorted records are only written, the payload is their bytes in the output's format, so
  * that what comes out of the sorter goes straight to the file. Otherwise it is the fields that
- * later steps use, packed. */
+ * later steps use and the key does not hold, packed. */
 #include "sort.h"
 
 #include "../state.h"
@@ -91,8 +91,11 @@ static int start(flow_step_t *step)
         return -1;
     if (self->holds_encoded)
         return 0;
-    return flow_packing_init(&self->packing, step->run, output->layout, output->used,
-                             output->place_used);
+    if (flow_packing_init(&self->packing, step->run, output->layout, output->used,
+                          output->place_used) < 0)
+        return -1;
+    flow_packing_use_key(&self->packing, self->sources[0].key, 0);
+    return 0;
 }
 
 static int store(flow_step_t *step, flow_work_t *work)
@@ -209,7 +212,7 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
         tbox_buffer_free(&bytes);
         return status;
     }
-    if (tbox_sorter_finish(self->sorter, TBOX_BY_BLOCK) < 0 ||
+    if (tbox_sorter_finish(self->sorter, flow_packing_delivery(&self->packing)) < 0 ||
         flow_add_stage(pipeline, FLOW_IN_ORDER, fetch) < 0 ||
         flow_add_stage(pipeline, FLOW_PARALLEL, unpack) < 0)
         return -1;

@@ -12,8 +12,6 @@
 #include "flow/spill.h"
 #include "ranking.h"
 
-enum { LOOKAHEAD = 12 };
-
 typedef struct {
     flow_step_t step;
     const dfile_key_t *by, *order;
@@ -44,6 +42,17 @@ static int use(flow_step_t *step)
     return flow_pass_use(step);
 }
 
+static int add_parts(dfile_key_t *key, const dfile_key_t *more)
+{
+    for (size_t i = 0; i < more->count; i++) {
+        dfile_key_part_t part = more->parts[i];
+        part.stated = true; /* its method is settled */
+        if (dfile_key_add(key, part) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 /* Half of the memory is the sorter's. The rankings stop short of the rest, for growing. */
 static int start(flow_step_t *step)
 {
@@ -59,8 +68,13 @@ static int start(flow_step_t *step)
         if (tbox_table_init(&self->rankings[self->ranking_count].table) < 0)
             return -1;
     }
-    return flow_packing_init(&self->packing, step->run, step->output.layout, step->output.used,
-                             step->output.place_used);
+    dfile_key_t *whole = flow_new_key(step->run, self->by->layout);
+    if (whole == NULL || add_parts(whole, self->by) < 0 || add_parts(whole, self->order) < 0 ||
+        flow_packing_init(&self->packing, step->run, step->output.layout, step->output.used,
+                          step->output.place_used) < 0)
+        return -1;
+    flow_packing_use_key(&self->packing, whole, sizeof self->seen);
+    return 0;
 }
 
 static int number(flow_step_t *step, flow_work_t *work)
@@ -99,26 +113,16 @@ static int offer(flow_step_t *step, flow_work_t *work)
     top_t *self = (top_t *)step;
     const state_t *state = work->state;
     flow_ranking_t *ranking = &self->rankings[work->index];
-    const uint32_t *next = state->scatter.items + state->scatter.starts[work->index];
-    const uint32_t *const end = state->scatter.items + state->scatter.starts[work->index + 1];
-    const tbox_mark_t mark = work->frame.stack->top;
-    char *rank = tbox_stack_push(work->frame.stack, state->ranks.bytes.size + sizeof(uint64_t), 1);
-    if (rank == NULL)
+    const uint32_t *const starts = state->scatter.starts + work->index;
+    const flow_offers_t offers = {
+        .keys = {state->keys.bytes.data, state->keys.offsets, state->hashes,
+                 state->scatter.items + starts[0], starts[1] - starts[0]},
+        .orders = {state->ranks.bytes.data, state->ranks.offsets},
+        .payloads = flow_packed_values(&state->packed),
+        .first = state->first,
+    };
+    if (flow_ranking_offer(ranking, &offers) < 0)
         return -1;
-    for (; next < end; next++) {
-        if (end - next > 2 * LOOKAHEAD)
-            tbox_table_prefetch_slot(&ranking->table, state->hashes[next[2 * LOOKAHEAD]]);
-        if (end - next > LOOKAHEAD)
-            tbox_table_prefetch_entry(&ranking->table, state->hashes[next[LOOKAHEAD]]);
-        const tbox_slice_t order = dfile_keys_at(&state->ranks, *next);
-        tbox_padded_copy(rank, order.data, order.size);
-        tbox_store_word(rank + order.size, __builtin_bswap64(state->first + *next));
-        if (flow_ranking_offer(ranking, dfile_keys_at(&state->keys, *next), state->hashes[*next],
-                               (tbox_slice_t){rank, order.size + sizeof(uint64_t)},
-                               tbox_value(flow_packed_values(&state->packed), *next)) < 0)
-            return -1;
-    }
-    tbox_stack_pop_to(work->frame.stack, mark);
     if (flow_ranking_memory(ranking) <= self->ranking_memory)
         return 0;
     self->has_surplus = true;
@@ -150,17 +154,16 @@ static int fetch_without_surplus(top_t *self, flow_packed_t *packed)
     packed->bytes.size = packed->count = 0;
     while (packed->bytes.size < DFILE_BUILDER_FULL &&
            (status = tbox_sorter_next(self->sorter, &key, &payload)) > 0) {
-        uint32_t size;
-        memcpy(&size, key.data + key.size - sizeof size, sizeof size);
-        key.size = size;
-        if (!tbox_slice_equal(tbox_buffer_slice(&self->last_key), key)) {
+        const tbox_slice_t own = {key.data, dfile_key_size(self->by, key.data)};
+        if (!tbox_slice_equal(tbox_buffer_slice(&self->last_key), own)) {
             self->last_key.size = self->last_count = 0;
-            if (tbox_buffer_add(&self->last_key, key) < 0)
+            if (tbox_buffer_add(&self->last_key, own) < 0)
                 return -1;
         }
         if (self->last_count++ >= self->limit)
             continue;
-        if (tbox_buffer_add(&packed->bytes, payload) < 0)
+        if ((self->packing.key != NULL && tbox_buffer_add(&packed->bytes, key) < 0) ||
+            tbox_buffer_add(&packed->bytes, payload) < 0)
             return -1;
         packed->count++;
     }
@@ -189,8 +192,10 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
     if (self->is_sorted)
         return 0;
     self->is_sorted = true;
+    const tbox_delivery_t delivery =
+        self->has_surplus ? TBOX_BY_PAIR : flow_packing_delivery(&self->packing);
     if (tbox_parallel_for(self->ranking_count, flow_threads(step->run), close_ranking, self) < 0 ||
-        tbox_sorter_finish(self->sorter, self->has_surplus ? TBOX_BY_PAIR : TBOX_BY_BLOCK) < 0 ||
+        tbox_sorter_finish(self->sorter, delivery) < 0 ||
         flow_add_stage(pipeline, FLOW_IN_ORDER, fetch) < 0 ||
         flow_add_stage(pipeline, FLOW_PARALLEL, unpack) < 0)
         return -1;

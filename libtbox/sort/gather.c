@@ -35,7 +35,6 @@ typedef struct {
     stream_t stream;
     const held_t *held;
     tbox_delivery_t delivery;
-    extractor_t extractor;
     tbox_region_t arrays;
     radix_t radix;
 
@@ -50,38 +49,24 @@ typedef struct {
     task_t tasks[];
 } gather_t;
 
-static int make_entries(void *context, size_t index, unsigned worker)
-{
-    (void)worker;
-    const gather_t *gather = context;
-    const extractor_t extractor = gather->extractor;
-    const tbox_stored_t *batch = gather->held->batches[index];
-    entry_t *entry = gather->radix.entries + batch->first, *end = entry + batch->count;
-    for (const char *pair = batch->pairs; entry < end; pair += pair_size(pair)) {
-        __builtin_prefetch(pair + 32 * CACHE_LINE);
-        __builtin_prefetch(pair + 33 * CACHE_LINE);
-        *entry++ = (entry_t){key_prefix(&extractor, pair_key(pair)), pair};
-    }
-    return 0;
-}
-
 static int start_sorting(gather_t *gather, const tbox_sort_plan_t *plan)
 {
     const held_t *held = gather->held;
     survey_t survey = {0};
     for (size_t i = 0; i < held->batch_count; i++)
         tbox_survey_join(&survey, &held->batches[i]->survey);
-    tbox_extractor_make(&gather->extractor, &survey, 0);
+    extractor_t extractor;
+    tbox_extractor_make(&extractor, &survey, 0);
 
     assert(held->count <= CLASSIC_MOST_ENTRIES);
     if (tbox_region_reserve(&gather->arrays, held->count * GATHER_BYTES_FOR_A_PAIR) < 0)
         return -1;
     entry_t *entries = (entry_t *)gather->arrays.data, *spare = entries + held->count;
     gather->radix = (radix_t){entries, spare, held->count, .threads = plan->threads};
-    if (tbox_parallel_for(held->batch_count, plan->threads, make_entries, gather) < 0)
-        return -1;
     if (plan->algorithm == TBOX_RADIX_SORT)
-        return tbox_radix_split(&gather->radix, gather->extractor.tie);
+        return tbox_radix_split(&gather->radix, held, &extractor);
+    if (tbox_radix_list(&gather->radix, held, &extractor) < 0)
+        return -1;
     return tbox_classic_sort_parallel(plan->algorithm, entries, spare, held->count, 0,
                                       plan->threads);
 }

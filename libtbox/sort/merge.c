@@ -22,7 +22,7 @@
 enum {
     SMALLEST_PAGE = 32 << 10,
     LARGEST_PAGE = 512 << 10,
-    PAGE_COST = 4, /* a run has two pages at a time, and their lists of pairs may be as large */
+    PAGE_COST = 6, /* a run has two pages, and their lists of pairs may be twice as large */
 };
 
 typedef struct input {

@@ -5,8 +5,12 @@
 
 #include "tbox/sorter.h"
 
+/* The sizes take a byte each. If either is too large for that, both bytes are PAIR_LONG, and two
+ * uint32_t follow. */
+enum { PAIR_LONG = 255, PAIR_SHORT_HEADER = 2, PAIR_LONG_HEADER = 2 + 2 * sizeof(uint32_t) };
+
 typedef struct {
-    uint32_t key_size, payload_size;
+    size_t size, key_size, payload_size;
 } pair_header_t;
 
 /* What is sorted in place of a pair. */
@@ -15,16 +19,25 @@ typedef struct {
     const char *pair;
 } entry_t;
 
+static inline bool pair_is_short(size_t key_size, size_t payload_size)
+{
+    return __builtin_expect(key_size < PAIR_LONG && payload_size < PAIR_LONG, 1);
+}
+
 static inline pair_header_t pair_header(const char *pair)
 {
-    pair_header_t header;
-    memcpy(&header, pair, sizeof header);
-    return header;
+    const unsigned char *bytes = (const unsigned char *)pair;
+    if (__builtin_expect(bytes[0] != PAIR_LONG, 1))
+        return (pair_header_t){PAIR_SHORT_HEADER, bytes[0], bytes[1]};
+    uint32_t sizes[2];
+    memcpy(sizes, pair + PAIR_SHORT_HEADER, sizeof sizes);
+    return (pair_header_t){PAIR_LONG_HEADER, sizes[0], sizes[1]};
 }
 
 static inline tbox_slice_t pair_key(const char *pair)
 {
-    return (tbox_slice_t){pair + sizeof(pair_header_t), pair_header(pair).key_size};
+    const pair_header_t header = pair_header(pair);
+    return (tbox_slice_t){pair + header.size, header.key_size};
 }
 
 static inline tbox_slice_t pair_payload(const char *pair)
@@ -35,7 +48,8 @@ static inline tbox_slice_t pair_payload(const char *pair)
 
 static inline size_t pair_size(const char *pair)
 {
-    return sizeof(pair_header_t) + pair_header(pair).key_size + pair_header(pair).payload_size;
+    const pair_header_t header = pair_header(pair);
+    return header.size + header.key_size + header.payload_size;
 }
 
 /* The bytes of a pair that go into a block: all of them, if it is to be taken apart again. */
@@ -57,16 +71,25 @@ static inline int pair_compare(const char *a, const char *b, size_t shared)
 static inline size_t pairs_size(const tbox_pairs_t *pairs)
 {
     const uint32_t *keys = pairs->keys.starts, *payloads = pairs->payloads.starts;
-    return pairs->count * sizeof(pair_header_t) + (keys[pairs->count] - keys[0]) +
-           (payloads[pairs->count] - payloads[0]);
+    size_t long_count = 0;
+    for (size_t i = 0; i < pairs->count; i++)
+        long_count += !pair_is_short(keys[i + 1] - keys[i], payloads[i + 1] - payloads[i]);
+    return (pairs->count - long_count) * PAIR_SHORT_HEADER + long_count * PAIR_LONG_HEADER +
+           (keys[pairs->count] - keys[0]) + (payloads[pairs->count] - payloads[0]);
 }
 
 /* Returns the end of the pair. */
 static inline char *pair_write(char *to, tbox_slice_t key, tbox_slice_t payload)
 {
-    pair_header_t header = {(uint32_t)key.size, (uint32_t)payload.size};
-    memcpy(to, &header, sizeof header);
-    to += sizeof header;
+    if (pair_is_short(key.size, payload.size)) {
+        *to++ = (char)key.size;
+        *to++ = (char)payload.size;
+    } else {
+        const uint32_t sizes[2] = {(uint32_t)key.size, (uint32_t)payload.size};
+        memset(to, PAIR_LONG, PAIR_SHORT_HEADER);
+        memcpy(to + PAIR_SHORT_HEADER, sizes, sizeof sizes);
+        to += PAIR_LONG_HEADER;
+    }
     tbox_padded_copy(to, key.data, key.size);
     tbox_padded_copy(to + key.size, payload.data, payload.size);
     return to + key.size + payload.size;

@@ -3,7 +3,7 @@
 #ifndef TBOX_SORT_RADIX_H
 #define TBOX_SORT_RADIX_H
 
-#include "prefix.h"
+#include "store.h"
 
 enum {
     RADIX_MOST_BITS = 12,
@@ -27,9 +27,13 @@ typedef struct {
     size_t segment_count, segment_capacity;
 } radix_t;
 
-/* Call this once, and then tbox_radix_finish for each segment, in any order and on any worker. */
-int tbox_radix_split(radix_t *radix, tie_t tie);
+/* Makes the entries of the held pairs, and splits them. Call this once, and then tbox_radix_finish
+ * for each segment, in any order and on any worker. */
+int tbox_radix_split(radix_t *radix, const held_t *held, const extractor_t *extractor);
 void tbox_radix_finish(const radix_t *radix, const segment_t *segment, unsigned worker);
+
+/* Only makes the entries, in the order that the pairs were added. */
+int tbox_radix_list(radix_t *radix, const held_t *held, const extractor_t *extractor);
 
 /* What one pass over some prefixes finds. */
 typedef struct {

@@ -82,7 +82,7 @@ static int index_page(run_t *run, page_t *page)
         if (TBOX_RESERVE(page->pairs, page->capacity, count + 1) < 0)
             return -1;
         page->pairs[count] = pair;
-        if (left < sizeof(pair_header_t) || (size = pair_size(pair)) > left)
+        if (left < PAIR_SHORT_HEADER || (size = pair_size(pair)) > left)
             break;
         largest = tbox_max(largest, size);
     }
@@ -146,7 +146,7 @@ static int read_source(run_t *run, page_t *page)
     char *to = page->bytes.data;
     for (size_t i = 0; i < pairs.count; i++)
         to = pair_write(to, tbox_value(pairs.keys, i), tbox_value(pairs.payloads, i));
-    page->bytes.size = pairs_size(&pairs);
+    page->bytes.size = (size_t)(to - page->bytes.data);
     return index_page(run, page);
 }
 

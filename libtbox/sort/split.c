@@ -10,7 +10,10 @@
  *     stripe 1  a a b     2, 1             1, 5                     result: a a a b b b
  *
  * A bucket that is still too large, as skewed keys make them, is split in its turn. If its
- * prefixes are all the same, it first gets new ones from further on in its keys. */
+ * prefixes are all the same, it first gets new ones from further on in its keys.
+ *
+ * The first split reads the pairs themselves, in stripes of batches, and makes each entry in its
+ * bucket. So little of the spare array is ever touched, and untouched memory costs nothing. */
 #include <assert.h>
 
 #include "classic.h"
@@ -21,7 +24,7 @@
 enum { SMALLEST_STRIPE = 1 << 15, STRIPES_FOR_A_THREAD = 4, SMALL_SEGMENT = 1 << 11 };
 
 typedef struct {
-    size_t first, count; /* within the range */
+    size_t first, count; /* entries within the range; or batches */
     spread_t spread;
     survey_t survey;
     uint32_t places[RADIX_MOST_BUCKETS];
@@ -29,6 +32,7 @@ typedef struct {
 
 typedef struct split {
     entry_t *entries, *spare; /* of the range */
+    const held_t *held;       /* if the entries are still to be made */
     stripe_t *stripes;
     size_t stripe_count;
     unsigned threads;
@@ -89,6 +93,47 @@ static void scatter(const split_t *split, stripe_t *stripe)
     }
 }
 
+static inline const char *pair_after(const char *pair)
+{
+    enum { DISTANCE = 2048, CACHE_LINE = 64 };
+    __builtin_prefetch(pair + DISTANCE);
+    __builtin_prefetch(pair + DISTANCE + CACHE_LINE);
+    return pair + pair_size(pair);
+}
+
+/* Only the first of the extracts have bits in the digit. */
+static void count_pairs(const split_t *split, stripe_t *stripe)
+{
+    const digit_t digit = split->digit;
+    extractor_t extractor = split->extractor;
+    while (extractor.count > 1 && extractor.extracts[extractor.count - 2].place <= digit.shift)
+        extractor.count--;
+    for (size_t i = stripe->first; i < stripe->first + stripe->count; i++) {
+        const tbox_stored_t *batch = split->held->batches[i];
+        const char *const end = batch->pairs + batch->size;
+        for (const char *pair = batch->pairs; pair < end; pair = pair_after(pair))
+            stripe->places[bucket_of((entry_t){key_prefix(&extractor, pair_key(pair)), pair},
+                                     digit)]++;
+    }
+}
+
+static void make_entries(const split_t *split, stripe_t *stripe)
+{
+    const digit_t digit = split->digit;
+    const extractor_t extractor = split->extractor;
+    entry_t *const entries = split->entries;
+    for (size_t i = stripe->first; i < stripe->first + stripe->count; i++) {
+        const tbox_stored_t *batch = split->held->batches[i];
+        const char *const end = batch->pairs + batch->size;
+        for (const char *pair = batch->pairs; pair < end; pair = pair_after(pair)) {
+            const entry_t entry = {key_prefix(&extractor, pair_key(pair)), pair};
+            entry_t *place = &entries[stripe->places[bucket_of(entry, digit)]++];
+            *place = entry;
+            __builtin_prefetch((char *)place + 64, 1);
+        }
+    }
+}
+
 static void copy_back(const split_t *split, stripe_t *stripe)
 {
     memcpy(split->entries + stripe->first, split->spare + stripe->first,
@@ -117,10 +162,9 @@ static int add_segment(radix_t *radix, segment_t segment)
 
 static int split_range(radix_t *radix, segment_t range);
 
-static int split_by_digit(radix_t *radix, split_t *split, segment_t range)
+/* Turns the stripes' counts into their first places. */
+static void total_counts(const split_t *split)
 {
-    if (run_pass(split, count_digits) < 0)
-        return -1;
     uint32_t place = 0;
     for (size_t bucket = 0; bucket < split->digit.buckets; bucket++) {
         for (size_t i = 0; i < split->stripe_count; i++) {
@@ -129,7 +173,25 @@ static int split_by_digit(radix_t *radix, split_t *split, segment_t range)
             place += size;
         }
     }
-    assert(place == range.count);
+}
+
+static int split_buckets(radix_t *radix, const split_t *split, segment_t range)
+{
+    const uint32_t *ends = split->stripes[split->stripe_count - 1].places;
+    assert(ends[split->digit.buckets - 1] == range.count);
+    for (size_t bucket = 0, first = 0; bucket < split->digit.buckets; first = ends[bucket++]) {
+        segment_t part = {range.first + first, ends[bucket] - first, range.tie, range.round};
+        if (split_range(radix, part) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int split_by_digit(radix_t *radix, split_t *split, segment_t range)
+{
+    if (run_pass(split, count_digits) < 0)
+        return -1;
+    total_counts(split);
     if (run_pass(split, scatter) < 0)
         return -1;
     if (range.count == radix->count) {
@@ -138,14 +200,13 @@ static int split_by_digit(radix_t *radix, split_t *split, segment_t range)
     } else if (run_pass(split, copy_back) < 0) {
         return -1;
     }
+    return split_buckets(radix, split, range);
+}
 
-    const uint32_t *ends = split->stripes[split->stripe_count - 1].places;
-    for (size_t bucket = 0, first = 0; bucket < split->digit.buckets; first = ends[bucket++]) {
-        segment_t part = {range.first + first, ends[bucket] - first, range.tie, range.round};
-        if (split_range(radix, part) < 0)
-            return -1;
-    }
-    return 0;
+/* Buckets of about a thousand entries, were the digits spread evenly. */
+static digit_t choose_digit(uint64_t varying, size_t count)
+{
+    return leading_digit(varying, tbox_min(54 - (size_t)__builtin_clzll(count), RADIX_MOST_BITS));
 }
 
 static int split_tied(radix_t *radix, split_t *split, segment_t range)
@@ -180,38 +241,69 @@ static int split_stripes(radix_t *radix, split_t *split, segment_t range)
         return 0;
     if (spread.varying == 0)
         return tie_is_final(range.tie, split->entries[0]) ? 0 : split_tied(radix, split, range);
-
-    /* The digit is as wide as gives buckets of about a thousand entries, if they fill evenly. */
-    size_t bits = tbox_min(54 - (size_t)__builtin_clzll(range.count), RADIX_MOST_BITS);
-    split->digit = leading_digit(spread.varying, bits);
+    split->digit = choose_digit(spread.varying, range.count);
     return split_by_digit(radix, split, range);
 }
 
+/* Shares `unit_count` entries or batches among as many stripes as suit that many entries. */
+static int make_stripes(split_t *split, size_t entry_count, size_t unit_count)
+{
+    const size_t count =
+        tbox_max(tbox_min(entry_count / SMALLEST_STRIPE, split->threads * STRIPES_FOR_A_THREAD), 1);
+    if ((split->stripes = tbox_new(count, sizeof *split->stripes)) == NULL)
+        return -1;
+    split->stripe_count = count;
+    for (size_t i = 0; i < count; i++) {
+        split->stripes[i].first = unit_count * i / count;
+        split->stripes[i].count = unit_count * (i + 1) / count - split->stripes[i].first;
+    }
+    return 0;
+}
+
+/* Ranges are split one at a time, so all use the start of the spare array. */
 static int split_range(radix_t *radix, segment_t range)
 {
     if (range.count <= SEGMENT_MOST_ENTRIES)
         return add_segment(radix, range);
-
-    size_t count = tbox_min(range.count / SMALLEST_STRIPE, radix->threads * STRIPES_FOR_A_THREAD);
-    split_t split = {
-        .entries = radix->entries + range.first,
-        .spare = radix->spare + range.first,
-        .stripes = tbox_new(count, sizeof *split.stripes),
-        .stripe_count = count,
-        .threads = radix->threads,
-    };
-    if (split.stripes == NULL)
+    split_t split = {radix->entries + range.first, radix->spare, .threads = radix->threads};
+    if (make_stripes(&split, range.count, range.count) < 0)
         return -1;
-    for (size_t i = 0; i < count; i++) {
-        split.stripes[i].first = range.count * i / count;
-        split.stripes[i].count = range.count * (i + 1) / count - split.stripes[i].first;
-    }
     int status = split_stripes(radix, &split, range);
     free(split.stripes);
     return status;
 }
 
-int tbox_radix_split(radix_t *radix, tie_t tie)
+/* With one bucket, a stripe's place is just that of its first batch. */
+int tbox_radix_list(radix_t *radix, const held_t *held, const extractor_t *extractor)
 {
-    return split_range(radix, (segment_t){.count = radix->count, .tie = tie});
+    split_t split = {radix->entries, .held = held, .threads = radix->threads,
+                     .extractor = *extractor, .digit = {.buckets = 1}};
+    if (make_stripes(&split, held->count, held->batch_count) < 0)
+        return -1;
+    for (stripe_t *stripe = split.stripes; stripe < split.stripes + split.stripe_count; stripe++)
+        if (stripe->count > 0)
+            stripe->places[0] = (uint32_t)held->batches[stripe->first]->first;
+    int status = run_pass(&split, make_entries);
+    free(split.stripes);
+    return status;
+}
+
+int tbox_radix_split(radix_t *radix, const held_t *held, const extractor_t *extractor)
+{
+    const segment_t all = {.count = radix->count, .tie = extractor->tie};
+    if (all.count <= SEGMENT_MOST_ENTRIES || extractor->count == 0)
+        return tbox_radix_list(radix, held, extractor) < 0 ? -1 : split_range(radix, all);
+
+    const uint64_t varying = UINT64_MAX << extractor->extracts[extractor->count - 1].place;
+    split_t split = {radix->entries, .held = held, .threads = radix->threads,
+                     .extractor = *extractor, .digit = choose_digit(varying, all.count)};
+    if (make_stripes(&split, held->count, held->batch_count) < 0)
+        return -1;
+    int status = run_pass(&split, count_pairs);
+    if (status == 0) {
+        total_counts(&split);
+        status = run_pass(&split, make_entries) < 0 ? -1 : split_buckets(radix, &split, all);
+    }
+    free(split.stripes);
+    return status;
 }

@@ -126,7 +126,7 @@ static void copy_pairs(tbox_stored_t *stored, tbox_pairs_t pairs)
     }
     stored->count = pairs.count;
     stored->size = (size_t)(to - stored->pairs);
-    stored->largest_pair = sizeof(pair_header_t) + largest;
+    stored->largest_pair = PAIR_LONG_HEADER + largest;
     stored->survey = survey;
 }
 

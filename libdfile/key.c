@@ -132,10 +132,10 @@ static inline char *put_text(char *to, tbox_slice_t value)
     return to + value.size + 1;
 }
 
-static inline char *put_number(char *to, tbox_slice_t value, char point)
+__attribute__((noinline)) static char *put_any_number(char *to, tbox_slice_t value, char point)
 {
     tbox_decimal_t number;
-    tbox_reading_t reading = tbox_decimal_parse_padded(value, point, &number);
+    tbox_reading_t reading = tbox_decimal_parse(value, point, &number);
     if (reading == TBOX_NUMBER)
         return to + tbox_decimal_key(number, to);
     if (reading != TBOX_NO_NUMBER) {
@@ -146,7 +146,17 @@ static inline char *put_number(char *to, tbox_slice_t value, char point)
     return to + 1;
 }
 
-static char *put_unusual(char *to, tbox_slice_t value, const dfile_key_part_t *part, char point)
+static inline char *put_number(char *to, tbox_slice_t value, char point)
+{
+    uint64_t digits;
+    int scale;
+    if (tbox_decimal_short_digits(value, point, &digits, &scale) && digits != 0)
+        return to + tbox_decimal_short_key(digits, scale, to);
+    return put_any_number(to, value, point);
+}
+
+static inline char *put_unusual(char *to, tbox_slice_t value, const dfile_key_part_t *part,
+                                char point)
 {
     char *end = to;
     if (part->method == DFILE_BY_HIGH_EMPTY)
@@ -168,12 +178,11 @@ static char *make_room(tbox_buffer_t *bytes, const char *to, size_t size)
 }
 
 /* Stores through char might change anything, so the loop works on copies. */
-static inline __attribute__((always_inline)) int encode(const dfile_key_t *key,
-                                                        const dfile_texts_t texts[],
-                                                        dfile_frame_t *frame, dfile_keys_t *keys,
-                                                        size_t part_count, bool all_plain)
+static int encode_any(const dfile_key_t *key, const dfile_texts_t texts[], dfile_frame_t *frame,
+                      dfile_keys_t *keys)
 {
     const dfile_key_part_t *const parts = key->parts;
+    const size_t part_count = key->count;
     uint32_t *const rows = frame->rows, *const offsets = keys->offsets;
     char *base = keys->bytes.data, *to = base, *limit = base + keys->bytes.capacity;
     size_t kept = 0;
@@ -182,7 +191,6 @@ static inline __attribute__((always_inline)) int encode(const dfile_key_t *key,
     for (size_t position = 0, count = frame->count; position < count; position++) {
         const uint32_t row = rows[position];
         size_t i = 0;
-#pragma GCC unroll 2
         for (; i < part_count; i++) {
             tbox_slice_t value = dfile_text_at(texts[i], row);
             size_t most = 2 * value.size + TBOX_DECIMAL_KEY_SIZE;
@@ -192,7 +200,7 @@ static inline __attribute__((always_inline)) int encode(const dfile_key_t *key,
                 base = keys->bytes.data;
                 limit = base + keys->bytes.capacity;
             }
-            if (all_plain || dfile_key_part_is_plain(&parts[i]))
+            if (dfile_key_part_is_plain(&parts[i]))
                 to = put_text(to, value);
             else if ((to = put_unusual(to, value, &parts[i], dfile_key_point(key, i))) == NULL)
                 break;
@@ -202,8 +210,7 @@ static inline __attribute__((always_inline)) int encode(const dfile_key_t *key,
             to = base + offsets[kept];
             continue;
         }
-        if (!all_plain)
-            rows[kept] = row;
+        rows[kept] = row;
         offsets[++kept] = (uint32_t)(to - base);
     }
     frame->count = kept;
@@ -211,8 +218,68 @@ static inline __attribute__((always_inline)) int encode(const dfile_key_t *key,
     return 0;
 }
 
-/* `texts` has a vector for each part. The commonest keys, one or two plain fields, each get a loop
- * of their own. */
+/* Whether exactly so many of the bytes are below 2. */
+static bool has_low_bytes(tbox_slice_t bytes, size_t count)
+{
+    enum { STRIDE = 128 }; /* fixed, so that the compiler may take many bytes at once */
+    const unsigned char *at = (const unsigned char *)bytes.data, *const end = at + bytes.size;
+    for (; end - at >= STRIDE; at += STRIDE) {
+        unsigned char found = 0;
+        for (size_t i = 0; i < STRIDE; i++)
+            found += at[i] < 2;
+        count -= found;
+    }
+    for (; at < end; at++)
+        count -= *at < 2;
+    return count == 0;
+}
+
+/* Plain parts are only copied, and the whole is then checked for bytes that need escaping. Returns
+ * false if there are any, or if the buffer has yet to grow. */
+static inline __attribute__((always_inline)) bool encode_plain(const dfile_texts_t texts[],
+                                                               size_t part_count,
+                                                               const dfile_frame_t *frame,
+                                                               dfile_keys_t *keys)
+{
+    const uint32_t *const rows = frame->rows;
+    uint32_t *const offsets = keys->offsets;
+    char *const base = keys->bytes.data;
+    const size_t count = frame->count, capacity = tbox_min(keys->bytes.capacity, LARGEST_KEYS);
+    size_t size = offsets[0] = 0;
+    for (size_t position = 0; position < count; position++) {
+        const uint32_t row = rows[position];
+#pragma GCC unroll 2
+        for (size_t i = 0; i < part_count; i++) {
+            const tbox_slice_t value = dfile_text_at(texts[i], row);
+            const size_t end = size + value.size;
+            if (end >= capacity)
+                return false;
+            memcpy(base + size, value.data, 16);
+            if (value.size > 16)
+                tbox_padded_copy(base + size + 16, value.data + 16, value.size - 16);
+            base[end] = 0;
+            size = end + 1;
+        }
+        offsets[position + 1] = (uint32_t)size;
+    }
+    keys->bytes.size = size;
+    return has_low_bytes((tbox_slice_t){base, size}, count * part_count);
+}
+
+/* The commonest keys, of one part or two, each get a loop of their own. */
+static bool try_plain(const dfile_key_t *key, const dfile_texts_t texts[],
+                      const dfile_frame_t *frame, dfile_keys_t *keys)
+{
+    if (dfile_key_text_count(key) < key->count)
+        return false;
+    if (key->count == 1)
+        return encode_plain((dfile_texts_t[]){texts[0]}, 1, frame, keys);
+    if (key->count == 2)
+        return encode_plain((dfile_texts_t[]){texts[0], texts[1]}, 2, frame, keys);
+    return encode_plain(texts, key->count, frame, keys);
+}
+
+/* `texts` has a vector for each part. */
 static int encode_texts(const dfile_key_t *key, const dfile_texts_t texts[], dfile_frame_t *frame,
                         dfile_keys_t *keys)
 {
@@ -220,12 +287,7 @@ static int encode_texts(const dfile_key_t *key, const dfile_texts_t texts[], dfi
     if (TBOX_RESERVE(keys->offsets, keys->capacity, frame->count + 1) < 0 ||
         tbox_buffer_reserve(&keys->bytes, 0) < 0)
         return -1;
-    if (key->count == 1 && dfile_key_part_is_plain(&key->parts[0]))
-        return encode(key, (dfile_texts_t[]){texts[0]}, frame, keys, 1, true);
-    if (key->count == 2 && dfile_key_part_is_plain(&key->parts[0]) &&
-        dfile_key_part_is_plain(&key->parts[1]))
-        return encode(key, (dfile_texts_t[]){texts[0], texts[1]}, frame, keys, 2, true);
-    return encode(key, texts, frame, keys, key->count, false);
+    return try_plain(key, texts, frame, keys) ? 0 : encode_any(key, texts, frame, keys);
 }
 
 int dfile_key_encode_frame(const dfile_key_t *key, dfile_frame_t *frame, dfile_keys_t *keys)

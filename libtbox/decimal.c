@@ -259,21 +259,17 @@ char *tbox_spell_magnitude(__int128_t units, char *end)
     return end;
 }
 
-enum { ZERO_KEY = 0x80, SHORT_DIGITS = 8, SHORT_LIMIT = 100000000 };
+enum { ZERO_KEY = TBOX_DECIMAL_ZERO_KEY, SHORT_LIMIT = 100000000 };
 
-/* The same bytes as below, for a positive number of up to eight digits, with no branch. */
-static size_t short_key(uint32_t units, int scale, char key[TBOX_DECIMAL_KEY_SIZE])
+/* The reverse of tbox_join_digits. Each step halves every part of the word at once, dividing by a
+ * multiplication that is exact for parts so small. */
+static uint64_t split_digits(uint32_t units)
 {
-    int digits = (32 - __builtin_clz(units)) * 1233 >> 12; /* log10(2) is 1233 / 4096 */
-    digits += units >= tbox_word_powers[digits];
-    const uint32_t full = units * (uint32_t)tbox_word_powers[SHORT_DIGITS - digits];
-    const uint32_t high = full / 10000, low = full % 10000;
-    const uint64_t pairs = high / 100 | high % 100 << 8 | low / 100 << 16 | low % 100 << 24;
-    const size_t last = (size_t)(63 - __builtin_clzll(pairs)) / 8;
-    const uint64_t more = tbox_repeat_byte(1) & tbox_first_bytes(last);
-    const int place = ZERO_KEY + digits - scale + TBOX_DECIMAL_DIGITS + 1;
-    tbox_store_word(key, (2 * pairs | more) << 8 | (unsigned)place);
-    return last + 2;
+    uint64_t word = units / 10000 | (uint64_t)(units % 10000) << 32;
+    uint64_t high = word * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
+    word = high | (word - 100 * high) << 16;
+    high = word * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+    return high | (word - 10 * high) << 8;
 }
 
 /* One byte for the sign and the place of the first digit, then a byte for each two digits, whose
@@ -281,7 +277,7 @@ static size_t short_key(uint32_t units, int scale, char key[TBOX_DECIMAL_KEY_SIZ
 size_t tbox_decimal_key(tbox_decimal_t number, char key[TBOX_DECIMAL_KEY_SIZE])
 {
     if (number.units > 0 && number.units < SHORT_LIMIT)
-        return short_key((uint32_t)number.units, number.scale, key);
+        return tbox_decimal_short_key(split_digits((uint32_t)number.units), number.scale, key);
     if (number.units == 0) {
         key[0] = (char)ZERO_KEY;
         return 1;

@@ -139,8 +139,9 @@ static inline uint64_t magnitude_of(int64_t units)
 }
 
 /* Multiplying by the reciprocal, which is rounded down, gives the quotient or one less. */
-static void divide_by_constant(const where_run_t *run, where_words_t dividends, uint64_t divisor,
-                               tbox_rounding_t mode, int64_t result[])
+static inline __attribute__((always_inline)) void
+divide_by_constant(const where_run_t *run, where_words_t dividends, uint64_t divisor,
+                   tbox_rounding_t mode, int64_t result[])
 {
     const uint64_t reciprocal = UINT64_MAX / divisor;
     WHERE_EACH (row, run) {
@@ -181,7 +182,9 @@ static int round_words(where_run_t *run, int places, tbox_rounding_t mode, where
         int64_t *result = where_by_row(run, sizeof *result);
         if (result == NULL)
             return -1;
-        if (divisors.mask == 0)
+        if (divisors.mask == 0 && mode == TBOX_HALF_UP) /* the usual mode has a loop of its own */
+            divide_by_constant(run, units, (uint64_t)divisors.at[0], TBOX_HALF_UP, result);
+        else if (divisors.mask == 0)
             divide_by_constant(run, units, (uint64_t)divisors.at[0], mode, result);
         else
             divide_by_each(run, units, divisors.at, mode, result);

@@ -87,9 +87,10 @@ static inline uint64_t tbox_join_digits(uint64_t word)
 }
 
 /* The common case, without a branch on the data: padded text of one to eight bytes, all digits but
- * for one point at most. Returns false for any other text, number or not. */
-static inline bool tbox_decimal_parse_short(tbox_slice_t text, char point, uint64_t *units,
-                                            int *scale)
+ * for one point at most. Returns false for any other text, number or not. The first gives such a
+ * word of digits, and the second their value. */
+static inline bool tbox_decimal_short_digits(tbox_slice_t text, char point, uint64_t *digits,
+                                             int *scale)
 {
     if (text.size - 1 >= 8)
         return false;
@@ -105,8 +106,35 @@ static inline bool tbox_decimal_parse_short(tbox_slice_t text, char point, uint6
     word = (word << 8 & through_point) | (word & ~through_point);
     *scale = 7 - __builtin_ctzll(points | UINT64_C(1) << 63) / 8;
 
-    *units = tbox_join_digits(word);
+    *digits = word;
     return (tbox_non_digits(word) | (pointed & (text.size == 1))) == 0;
+}
+
+static inline bool tbox_decimal_parse_short(tbox_slice_t text, char point, uint64_t *units,
+                                            int *scale)
+{
+    uint64_t digits = 0;
+    const bool is_short = tbox_decimal_short_digits(text, point, &digits, scale);
+    *units = tbox_join_digits(digits);
+    return is_short;
+}
+
+enum { TBOX_DECIMAL_ZERO_KEY = 0x80 };
+
+/* tbox_decimal_key for a word of digits that are not all 0, with no branch. */
+static inline size_t tbox_decimal_short_key(uint64_t digits, int scale,
+                                            char key[TBOX_DECIMAL_KEY_SIZE])
+{
+    const int zeros = __builtin_ctzll(digits) / 8;
+    digits >>= 8 * zeros;
+    uint64_t pairs = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    pairs = (pairs | pairs >> 8) & UINT64_C(0x0000ffff0000ffff);
+    pairs = (uint32_t)(pairs | pairs >> 16);
+    const size_t last = (size_t)(63 - __builtin_clzll(digits)) / 16;
+    const uint64_t more = tbox_repeat_byte(1) & tbox_first_bytes(last);
+    const int place = TBOX_DECIMAL_ZERO_KEY + 8 - zeros - scale + TBOX_DECIMAL_DIGITS + 1;
+    tbox_store_word(key, (2 * pairs | more) << 8 | (unsigned)place);
+    return last + 2;
 }
 
 /* Quicker still, where the scale is known: the same text with exactly that many places, below 8. */

@@ -113,27 +113,35 @@ static int add_any(sum_t *sum, tbox_buffer_t *heap, tbox_decimal_t term, uint64_
     return 0;
 }
 
-/* A sum of nothing has any scale. That is no branch, as small groups would make it a poor guess. */
-static inline int add_word(sum_t *sum, tbox_buffer_t *heap, int64_t units, int scale,
-                           uint64_t count)
+/* Adds terms from number `first` on, and stops at one that needs more than an addition.
+ * A sum of nothing has any scale. With no call in it, the loop keeps everything in registers. */
+__attribute__((noinline)) static size_t add_easy_terms(const flow_additions_t records, size_t first)
 {
-    const uint64_t tally = sum->tally | (-(uint64_t)(sum->tally == 0) & (uint64_t)scale);
-    int64_t total;
-    if (__builtin_expect((int)(tally & SCALE_MASK) != scale, 0) ||
-        __builtin_add_overflow(sum->units, units, &total))
-        return add_any(sum, heap, (tbox_decimal_t){units, scale}, count);
-    *sum = (sum_t){total, tally + (count << SCALE_BITS)};
-    return 0;
+    const int64_t *const terms = records.arguments->numbers.units;
+    const uint64_t scale = (uint64_t)records.arguments->numbers.scale;
+    for (; first < records.count; first++) {
+        sum_t *sum = (sum_t *)(records.cells + records.offsets[first]);
+        const int64_t units = terms[records.rows[first]];
+        const uint64_t tally = sum->tally | (sum->tally == 0 ? scale : 0);
+        int64_t total;
+        if (units == DFILE_EMPTY_UNITS)
+            continue;
+        if ((tally & SCALE_MASK) != scale || __builtin_add_overflow(sum->units, units, &total))
+            break;
+        *sum = (sum_t){total, tally + (1 << SCALE_BITS)};
+    }
+    return first;
 }
 
 static int add_to_sums(const flow_aggregate_t *aggregate, flow_additions_t records)
 {
     (void)aggregate;
     const dfile_numbers_t numbers = records.arguments->numbers;
-    for (size_t i = 0; numbers.wide == NULL && i < records.count; i++) {
+    for (size_t i = 0; numbers.wide == NULL && (i = add_easy_terms(records, i)) < records.count;
+         i++) {
         sum_t *sum = (sum_t *)(records.cells + records.offsets[i]);
         const int64_t units = numbers.units[records.rows[i]];
-        if (units != DFILE_EMPTY_UNITS && add_word(sum, records.heap, units, numbers.scale, 1) < 0)
+        if (add_any(sum, records.heap, (tbox_decimal_t){units, numbers.scale}, 1) < 0)
             return -1;
     }
     for (size_t i = 0; numbers.wide != NULL && i < records.count; i++) {
@@ -153,7 +161,8 @@ static int merge_sums(const flow_aggregate_t *aggregate, void *cell, tbox_buffer
     const uint64_t count = term->tally >> SCALE_BITS;
     if (scale_of(term) == IN_HEAP)
         return add_long(cell, heap, long_sum_in(term, other.heap), count);
-    return count > 0 ? add_word(cell, heap, term->units, scale_of(term), count) : 0;
+    return count > 0 ? add_any(cell, heap, (tbox_decimal_t){term->units, scale_of(term)}, count)
+                     : 0;
 }
 
 static int finish_sum(const flow_aggregate_t *aggregate, flow_cell_t cell, flow_result_t *result)

@@ -25,6 +25,19 @@ always() {
     check_example "$ROOT/man/dcat.1"
 }
 
+@test "fields that are read back from a sort's key keep their bytes" {
+    awk 'BEGIN { srand(3); print "a,n,b,v"; split(",x,\001,x\001\001y,abcdefghijklmnopq\001", s, ",")
+                 split(",0,-1.5,12,-300,0.07,123456789012", n, ","); long = sprintf("%300s", "x")
+                 for (i = 1; i <= 3000; i++)
+                     print s[1 + int(rand() * 5)] "," n[1 + i % 7] "," s[1 + int(rand() * 5)] i % 9 "," i (i % 97 ? "" : long) }' >in.csv
+    for key in 'a b' 'n.a.n a b.d' 'b.d.h n.d.n a' 'a.a.h v b'; do
+        dfile_flow -i in.csv "( sort $key )" >whole.csv
+        cut -d , -f 1,3,4 whole.csv | always "( sort $key ) ( keep a b v )"
+        cut -d , -f 1,3 whole.csv | always "( sort $key ) ( keep a b )"
+        head -n 901 whole.csv | always "( top 900 ( order $key ) )"
+    done
+}
+
 @test "steps that hold records agree with coreutils and awk, spilled or not" {
     many
     awk -F , '!seen[$2]++' in.csv | always '( unique k ( duplicates twice.csv ) )'

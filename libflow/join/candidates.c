@@ -20,7 +20,7 @@ enum { WORKER_MEMORY = 1 << 20 };
 
 typedef struct {
     index_t index;
-    tbox_buffer_t probes;
+    tbox_buffer_t spilled; /* a section's entries in the range, of either side */
     join_keys_t keys;
     uint64_t numbers[MOST_PROBES];
     tbox_stack_t stack;
@@ -89,18 +89,14 @@ static inline int put_key(dfile_keys_t *keys, size_t position, tbox_slice_t key)
 static int probe_section(const search_t *search, worker_t *worker, size_t section,
                          partition_range_t range)
 {
-    const size_t size = range_size(search->input, section, range);
-    if (tbox_buffer_reserve(&worker->probes, size) < 0 ||
-        flow_partitions_read(search->input, section, range, worker->probes.data) < 0)
+    if (flow_partitions_read(search->input, section, range, &worker->spilled) < 0)
         return -1;
-    const tbox_slice_t bytes = {worker->probes.data, size};
     size_t count = 0;
-    FOR_EACH_ENTRY (entry, bytes) {
-        const tbox_slice_t value = {tbox_entry_value(entry), entry->value_size};
-        memcpy(&worker->numbers[count], value.data, sizeof(uint64_t));
-        if (put_key(&worker->keys.own, count, tbox_entry_key(entry)) < 0 ||
-            (value.size > sizeof(uint64_t) &&
-             put_key(&worker->keys.values[0], count, tbox_slice_from(value, sizeof(uint64_t))) < 0))
+    for (const char *at = worker->spilled.data, *end = at + worker->spilled.size; at < end;) {
+        const spilled_entry_t entry = take_spilled(&at);
+        worker->numbers[count] = entry.word;
+        if (put_key(&worker->keys.own, count, entry.key) < 0 ||
+            (entry.rest.size > 0 && put_key(&worker->keys.values[0], count, entry.rest) < 0))
             return -1;
         if (++count < MOST_PROBES)
             continue;
@@ -112,22 +108,19 @@ static int probe_section(const search_t *search, worker_t *worker, size_t sectio
 }
 
 /* Reads sections, from *section on, until the chunk is full. */
-static int load_chunk(const search_t *search, index_t *index, partition_range_t range,
+static int load_chunk(const search_t *search, worker_t *worker, partition_range_t range,
                       size_t *section)
 {
     const partitions_t *side = search->side;
+    index_t *index = &worker->index;
     entries_t *entries = &index->entries;
     flow_index_clear(index);
     while (*section < side->section_count &&
            flow_index_cost(search->join, entries->table.entries_size, entries->count) <
                search->chunk_cost) {
-        const size_t size = range_size(side, *section, range);
-        char *room = flow_entries_append(entries, size);
-        if (room == NULL || flow_partitions_read(side, (*section)++, range, room) < 0)
+        if (flow_partitions_read(side, (*section)++, range, &worker->spilled) < 0 ||
+            flow_partitions_restore(tbox_buffer_slice(&worker->spilled), entries) < 0)
             return -1;
-        const tbox_slice_t bytes = {room, size};
-        FOR_EACH_ENTRY (entry, bytes)
-            entries->count++;
     }
     return flow_index_build(index, 1);
 }
@@ -150,7 +143,7 @@ static int search_range(void *context, size_t task, unsigned number)
     if (worker->index.join == NULL && equip(search, worker, number) < 0)
         return -1;
     for (size_t section = 0; section < search->side->section_count;) {
-        if (load_chunk(search, &worker->index, range, &section) < 0)
+        if (load_chunk(search, worker, range, &section) < 0)
             return -1;
         for (size_t i = 0; i < search->input->section_count && worker->index.entries.count > 0; i++)
             if (probe_section(search, worker, i, range) < 0)
@@ -164,7 +157,8 @@ static unsigned plan_ranges(search_t *search, size_t memory)
 {
     const partitions_t *side = search->side;
     const double cost_of_a_byte =
-        (double)flow_index_cost(search->join, side->size, side->entry_count) / (double)side->size;
+        (double)flow_index_cost(search->join, side->size, side->entry_count) /
+        (double)side->file_size;
     const unsigned most = flow_threads(search->join->step->run);
     const double best = (double)tbox_min(BEST_CHUNK_COST, memory / most / 2);
     double cost = 0, largest = 0;
@@ -193,7 +187,7 @@ static void free_worker(worker_t *worker)
 {
     flow_index_free(&worker->index);
     flow_join_keys_free(&worker->keys);
-    tbox_buffer_free(&worker->probes);
+    tbox_buffer_free(&worker->spilled);
     tbox_buffer_free(&worker->candidate);
     (void)tbox_feed_end(&worker->feed, -1); /* each task has flushed it, or failed */
     tbox_stack_free(&worker->stack);

@@ -22,39 +22,76 @@ static int fail_in_scratch(void)
     return tbox_fail_within("a temporary file in %s", tbox_scratch_directory());
 }
 
+static inline size_t leb128_size(uint64_t number)
+{
+    return (size_t)(63 - __builtin_clzll(number | 1)) / 7 + 1;
+}
+
+static inline char *put_leb128(char *to, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        *to++ = (char)(number | 0x80);
+    *to++ = (char)number;
+    return to;
+}
+
+static inline spilled_entry_t spill(const tbox_entry_t *entry)
+{
+    const tbox_slice_t value = {tbox_entry_value(entry), entry->value_size};
+    return (spilled_entry_t){tbox_entry_key(entry), tbox_slice_from(value, sizeof(uint64_t)),
+                             tbox_load_word(value.data)};
+}
+
+static inline size_t spilled_size(spilled_entry_t entry)
+{
+    return leb128_size(entry.key.size) + leb128_size(entry.rest.size) + leb128_size(entry.word) +
+           entry.key.size + entry.rest.size;
+}
+
+/* The next partition's entries may follow already, so the copies are exact. */
+static inline char *put_spilled(char *to, spilled_entry_t entry)
+{
+    to = put_leb128(put_leb128(put_leb128(to, entry.key.size), entry.rest.size), entry.word);
+    memcpy(to, entry.key.data, entry.key.size);
+    memcpy(to + entry.key.size, entry.rest.data, entry.rest.size);
+    return to + entry.key.size + entry.rest.size;
+}
+
 /* A counting sort. While it runs, a partition's next offset is kept one place up, so that it is the
  * start of the next partition in the end. */
 static int write_section(void *context, size_t index, unsigned worker)
 {
     const adding_t *adding = context;
-    const partitions_t *partitions = adding->partitions;
+    partitions_t *partitions = adding->partitions;
     const tbox_slice_t bytes = entries_section(adding->entries, index);
     const tbox_seed_t seed = tbox_hash_seed();
     const size_t most = bytes.size / tbox_entry_span(0, 1);
     struct section *section = &adding->sections[index];
     struct sorting *sorting = &partitions->sortings[worker];
     uint32_t *const offsets = section->offsets = tbox_new(partitions->count + 2, sizeof *offsets);
-    if (offsets == NULL || tbox_buffer_reserve(&sorting->bytes, bytes.size) < 0 ||
-        TBOX_RESERVE(sorting->partitions, sorting->capacity, most) < 0)
+    if (offsets == NULL || TBOX_RESERVE(sorting->partitions, sorting->capacity, most) < 0)
         return -1;
 
     uint16_t *partition = sorting->partitions;
     FOR_EACH_ENTRY (entry, bytes) {
         *partition =
             (uint16_t)flow_partition_of(tbox_hash(seed, tbox_entry_key(entry)), partitions->count);
-        offsets[*partition++ + 2] += (uint32_t)tbox_entry_span(entry->key_size, entry->value_size);
+        offsets[*partition++ + 2] += (uint32_t)spilled_size(spill(entry));
     }
-    for (size_t i = 2; i <= partitions->count; i++)
+    for (size_t i = 2; i < partitions->count + 2; i++)
         offsets[i] += offsets[i - 1];
+    const size_t size = offsets[partitions->count + 1];
+    if (tbox_buffer_reserve(&sorting->bytes, size) < 0)
+        return -1;
+    char *const sorted = sorting->bytes.data;
     partition = sorting->partitions;
     FOR_EACH_ENTRY (entry, bytes) {
-        const size_t span = tbox_entry_span(entry->key_size, entry->value_size);
         uint32_t *offset = &offsets[*partition++ + 1];
-        memcpy(sorting->bytes.data + *offset, entry, span);
-        *offset += (uint32_t)span;
+        *offset = (uint32_t)(put_spilled(sorted + *offset, spill(entry)) - sorted);
     }
-    section->start = partitions->size + (size_t)(bytes.data - adding->entries->table.entries.data);
-    if (tbox_write_at(partitions->fd, sorting->bytes.data, bytes.size, section->start) < 0)
+    section->start = atomic_fetch_add(&partitions->file_size, size);
+    partitions->step->spilled += size;
+    if (tbox_write_at(partitions->fd, sorted, size, section->start) < 0)
         return fail_in_scratch();
     return 0;
 }
@@ -81,7 +118,6 @@ int flow_partitions_add(partitions_t *partitions, entries_t *entries)
         return -1;
     partitions->size += entries->table.entries_size;
     partitions->entry_count += entries->count;
-    partitions->step->spilled += entries->table.entries_size;
     flow_entries_clear(entries);
     return 0;
 }
@@ -97,12 +133,40 @@ void flow_partitions_settle(partitions_t *partitions)
 }
 
 int flow_partitions_read(const partitions_t *partitions, size_t section, partition_range_t range,
-                         char *to)
+                         tbox_buffer_t *bytes)
 {
     const struct section *from = &partitions->sections[section];
-    if (tbox_read_at(partitions->fd, to, range_size(partitions, section, range),
-                     from->start + from->offsets[range.first]) < 0)
+    const size_t size = range_size(partitions, section, range);
+    bytes->size = 0;
+    if (tbox_buffer_reserve(bytes, size) < 0)
+        return -1;
+    if (tbox_read_at(partitions->fd, bytes->data, size, from->start + from->offsets[range.first]) <
+        0)
         return fail_in_scratch();
+    bytes->size = size;
+    return 0;
+}
+
+int flow_partitions_restore(tbox_slice_t bytes, entries_t *entries)
+{
+    const char *const end = bytes.data + bytes.size;
+    size_t size = 0, count = 0;
+    for (const char *at = bytes.data; at < end; count++) {
+        const spilled_entry_t entry = take_spilled(&at);
+        size += tbox_entry_span(entry.key.size, sizeof entry.word + entry.rest.size);
+    }
+    char *to = flow_entries_append(entries, size);
+    if (to == NULL)
+        return -1;
+    for (const char *at = bytes.data; at < end;) {
+        const spilled_entry_t entry = take_spilled(&at);
+        to = tbox_entry_make(to, entry.key, sizeof entry.word + entry.rest.size);
+        tbox_store_word(to, entry.word);
+        to += sizeof entry.word;
+        tbox_padded_copy(to, entry.rest.data, entry.rest.size);
+        to += tbox_align_word(entry.rest.size);
+    }
+    entries->count += count;
     return 0;
 }
 

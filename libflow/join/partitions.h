@@ -3,7 +3,11 @@
  *
  * Each section of entries is sorted by partition and written whole, and only a list of where its
  * partitions start stays in memory. So there can be many partitions, with one file and no buffer
- * for each; and how many to read together need not be settled until all have been written. */
+ * for each; and how many to read together need not be settled until all have been written.
+ *
+ * In the file an entry is about half as large, since nothing is aligned and its three numbers are
+ * in LEB128: the size of its key, the size of the rest of its value, and its value's first word.
+ * The key and that rest follow. */
 #ifndef FLOW_JOIN_PARTITIONS_H
 #define FLOW_JOIN_PARTITIONS_H
 
@@ -16,7 +20,8 @@ typedef struct {
 
     bool has_file;
     int fd;
-    uint64_t size, entry_count;
+    _Atomic uint64_t file_size;
+    uint64_t size, entry_count; /* as entries in memory */
     struct section {
         uint64_t start;
         uint32_t *offsets; /* of each partition, and of the end */
@@ -44,9 +49,38 @@ static inline size_t range_size(const partitions_t *partitions, size_t section,
     return offsets[range.end] - offsets[range.first];
 }
 
-/* Reads range_size bytes. Any thread may call it. */
+/* Replaces the bytes by range_size of the file's. Any thread may call it. */
 int flow_partitions_read(const partitions_t *partitions, size_t section, partition_range_t range,
-                         char *to);
+                         tbox_buffer_t *bytes);
+
+typedef struct {
+    tbox_slice_t key, rest;
+    uint64_t word;
+} spilled_entry_t;
+
+static inline uint64_t take_leb128(const char **at)
+{
+    uint64_t number = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        const unsigned char byte = (unsigned char)*(*at)++;
+        number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return number;
+    }
+}
+
+/* Takes the next entry from bytes that have been read. */
+static inline spilled_entry_t take_spilled(const char **at)
+{
+    const size_t key_size = take_leb128(at), rest_size = take_leb128(at);
+    const uint64_t word = take_leb128(at);
+    const char *key = *at;
+    *at += key_size + rest_size;
+    return (spilled_entry_t){{key, key_size}, {key + key_size, rest_size}, word};
+}
+
+/* Appends all the entries in bytes that have been read. */
+int flow_partitions_restore(tbox_slice_t bytes, entries_t *entries);
 
 void flow_partitions_free(partitions_t *partitions);
 

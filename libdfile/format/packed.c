@@ -22,10 +22,17 @@ enum { STRIPE_STAGGER = 200, SHORTEST_STRIPE = 1024 };
 
 enum { LONGEST_PACKED_VALUE = 255 };
 
-static inline uint32_t next_start(const char *base, uint32_t start)
+/* The survey takes so many steps between looks at the stripes' ends. The last of them starts within
+ * the margin of the first. */
+enum { STEPS_AT_ONCE = 4, STRIPE_MARGIN = (STEPS_AT_ONCE - 1) * (LONGEST_PACKED_VALUE + 1) };
+
+static inline size_t next_start(const char *base, size_t start)
 {
     return start + (unsigned char)base[start - 1] + 1;
 }
+
+static_assert(SHORTEST_STRIPE - STRIPE_STAGGER > STRIPE_MARGIN,
+              "a stripe is wider than its margin");
 
 static int survey(dfile_index_t *index)
 {
@@ -38,12 +45,12 @@ static int survey(dfile_index_t *index)
     const char *const base = index->base;
     uint32_t *const guesses = index->guesses;
     const size_t width = size / DFILE_PACKED_STRIPES - STRIPE_STAGGER;
-    uint32_t at[DFILE_PACKED_STRIPES];
+    size_t at[DFILE_PACKED_STRIPES];
     for (size_t stripe = 0; stripe < DFILE_PACKED_STRIPES; stripe++)
-        at[stripe] = (uint32_t)(index->begin + stripe * width) + 1;
+        at[stripe] = index->begin + stripe * width + 1;
 
     size_t steps = 0;
-    for (const size_t first_end = index->begin + width;; steps++) {
+    for (const size_t first_end = index->begin + width - STRIPE_MARGIN;; steps += STEPS_AT_ONCE) {
         bool all_inside = true;
 #pragma GCC unroll 8
         for (size_t stripe = 0; stripe < DFILE_PACKED_STRIPES; stripe++)
@@ -52,16 +59,19 @@ static int survey(dfile_index_t *index)
             break;
 #pragma GCC unroll 8
         for (size_t stripe = 0; stripe < DFILE_PACKED_STRIPES; stripe++) {
-            guesses[stripe * width + steps] = at[stripe];
-            at[stripe] = next_start(base, at[stripe]);
+#pragma GCC unroll 4
+            for (size_t step = 0; step < STEPS_AT_ONCE; step++) {
+                guesses[stripe * width + steps + step] = (uint32_t)at[stripe];
+                at[stripe] = next_start(base, at[stripe]);
+            }
         }
     }
 
     for (size_t stripe = 0; stripe < DFILE_PACKED_STRIPES; stripe++) {
         size_t first = stripe * width, count = steps;
         size_t end = stripe + 1 < DFILE_PACKED_STRIPES ? index->begin + first + width : index->end;
-        for (uint32_t start = at[stripe]; start <= end; start = next_start(base, start))
-            guesses[first + count++] = start;
+        for (size_t start = at[stripe]; start <= end; start = next_start(base, start))
+            guesses[first + count++] = (uint32_t)start;
         index->stripes[stripe].first = first;
         index->stripes[stripe].count = count;
         index->stripes[stripe].end = end;
@@ -84,7 +94,7 @@ static size_t walk_stripe(const dfile_index_t *index, size_t stripe, size_t coun
             memcpy(starts + count, guess, (size_t)(last_guess + 1 - guess) * sizeof *guess);
             count += (size_t)(last_guess - guess);
         }
-        starts[count + 1] = next_start(index->base, starts[count]);
+        starts[count + 1] = (uint32_t)next_start(index->base, starts[count]);
     }
     return count;
 }
@@ -100,7 +110,7 @@ static ssize_t cut(dfile_index_t *index)
     for (size_t stripe = 0; index->surveyed && stripe < DFILE_PACKED_STRIPES; stripe++)
         count = walk_stripe(index, stripe, count);
     for (; starts[count] <= index->end; count++)
-        starts[count + 1] = next_start(index->base, starts[count]);
+        starts[count + 1] = (uint32_t)next_start(index->base, starts[count]);
 
     size_t whole_values = count - (starts[count] - 1 > index->end);
     index->record_count = whole_values / index->field_count;

@@ -15,8 +15,8 @@
 
 static inline bool text_matches(const dfile_json_step_t *step, const char *text)
 {
-    return (tbox_load_word(text) & step->masks[0]) == step->words[0] &&
-           (tbox_load_word(text + 8) & step->masks[1]) == step->words[1];
+    return (((tbox_load_word(text) ^ step->words[0]) & step->masks[0]) |
+            ((tbox_load_word(text + 8) ^ step->words[1]) & step->masks[1])) == 0;
 }
 
 /* Any value that the bitmaps do not settle. Returns the place after it, or 0. */
@@ -36,20 +36,24 @@ __attribute__((noinline)) static size_t match_other_value(dfile_json_parser_t *s
     return (size_t)(self->cursor.at - self->text);
 }
 
-/* Digits, perhaps with a sign and a fraction. Returns the place after them, or 0. */
+/* Digits, perhaps with a sign and a fraction. Returns the place after them, or 0. One load gives
+ * the ends of both runs of digits; a number too long for that is left to the general code. */
 static inline size_t match_number(const char *text, const char *non_digits, size_t at)
 {
     const size_t first = at + (text[at] == '-');
-    size_t end = tbox_next_marked(non_digits, at + 1);
-    bool is_wrong =
-        ((unsigned char)(text[first] - '0') > 9) | ((text[first] == '0') & (end > first + 1));
+    const uint64_t marks = tbox_load_word(non_digits + at / 8) >> at % 8 & ~UINT64_C(1);
+    const uint64_t later_marks = marks & (marks - 1);
+    if (later_marks == 0)
+        return 0;
+    size_t end = at + (unsigned)__builtin_ctzll(marks);
+    if ((unsigned char)(text[first] - '1') > 8 && (text[first] != '0' || end > first + 1))
+        return 0;
     if (text[end] == '.') {
         const size_t fraction = end + 1;
-        end = tbox_next_marked(non_digits, fraction);
-        is_wrong |= end == fraction;
+        if ((end = at + (unsigned)__builtin_ctzll(later_marks)) == fraction)
+            return 0;
     }
-    is_wrong |= (text[end] | ' ') == 'e';
-    return is_wrong ? 0 : end;
+    return (text[end] | ' ') == 'e' ? 0 : end;
 }
 
 /* Returns the place after the record's separator, with its values; or 0 if it has another shape. */
@@ -58,39 +62,34 @@ static inline size_t match_record(dfile_json_parser_t *self, size_t at)
     const char *const text = self->text;
     const uint32_t *stop = self->stop;
     for (const dfile_json_step_t *step = (const void *)self->shape->data;; step++) {
-        if (!text_matches(step, text + at))
+        if (__builtin_expect(!text_matches(step, text + at), false))
             return 0;
         at += step->size;
         stop += step->stop_count;
-        if (step->then == DFILE_JSON_NEXT_RECORD) {
-            self->stop = stop;
-            return at;
-        }
-        if (step->then == DFILE_JSON_MORE_TEXT)
-            continue;
 
         size_t end;
-        if (text[at] == '"') {
+        if (__builtin_expect((unsigned char)text[at] == step->then && text[stop[1]] == '"', true)) {
             end = stop[1];
-            if (__builtin_expect(text[end] == '"', true)) {
-                *step->value = (tbox_slice_t){text + at + 1, end - at - 1};
-                at = end + 1;
-                stop += 2;
-                continue;
-            }
+            *step->value = (tbox_slice_t){text + at + 1, end - at - 1};
+            at = end + 1;
+            stop += 2;
+        } else if (step->then == DFILE_JSON_NEXT_RECORD) {
+            self->stop = stop;
+            return at;
+        } else if (step->then == DFILE_JSON_MORE_TEXT) {
+            continue;
         } else if (memcmp(text + at, "null", 4) == 0) {
             step->value->size = 0;
             at += 4;
-            continue;
         } else if ((end = match_number(text, self->non_digits, at)) != 0) {
             *step->value = (tbox_slice_t){text + at, end - at};
             at = end;
-            continue;
+        } else {
+            if ((at = match_other_value(self, step, at)) == 0)
+                return 0;
+            while (*stop < at)
+                stop++;
         }
-        if ((at = match_other_value(self, step, at)) == 0)
-            return 0;
-        while (*stop < at)
-            stop++;
     }
 }
 

@@ -10,7 +10,8 @@ enum { DFILE_JSON_STEP_SIZE = 16 };
 typedef struct {
     uint64_t words[2], masks[2];
     size_t size, stop_count;
-    enum { DFILE_JSON_VALUE, DFILE_JSON_MORE_TEXT, DFILE_JSON_NEXT_RECORD } then;
+    /* Only the first can equal a byte, so one comparison shows that a string value starts. */
+    enum { DFILE_JSON_VALUE = '"', DFILE_JSON_MORE_TEXT = 256, DFILE_JSON_NEXT_RECORD } then;
     tbox_slice_t *value; /* where the value goes */
     uint16_t depth;      /* of the object that holds it */
     bool takes_object;   /* as its JSON text; any other object there needs walking */

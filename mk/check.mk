@@ -8,7 +8,8 @@ QUICK_TESTS := $(wildcard tests/cli/*.bats) $(UNIT_SOURCES)
 SELF_CONTAINED_TESTS := $(filter-out %/api.bats,$(QUICK_TESTS))
 SLOW_TESTS := $(wildcard tests/slow/*.bats)
 LONG_TESTS := $(wildcard tests/long/*.bats)
-THREAD_TESTS := $(wildcard tests/cli/threads.bats tests/cli/compression.bats tests/unit/pipeline.c)
+THREAD_TESTS := $(wildcard tests/cli/threads.bats tests/cli/compression.bats tests/cli/flow_random.bats \
+	tests/cli/dfile_flow.bats tests/unit/pipeline.c)
 
 $(UNIT_TESTS): %: %.o $(COMMON) $(LIBRARIES)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS) -lcmocka -lz $(LDLIBS)
@@ -19,10 +20,10 @@ test-programs: all $(UNIT_TESTS)
 
 asan:
 	$(MAKE) OUT=build/asan/ test-programs \
-		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+		CFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 tsan:
-	$(MAKE) OUT=build/tsan/ test-programs CFLAGS='-O1 -g -fsanitize=thread' ISAL=no PCRE2=no
+	$(MAKE) OUT=build/tsan/ test-programs CFLAGS='-O1 -g1 -fsanitize=thread' ISAL=no PCRE2=no
 
 # ALL=yes adds check-slurm and check-fuzz to the same run and count. The longest start first.
 check: test-programs asan tsan $(if $(ALL),slurm-packages fuzzers)

@@ -20,7 +20,8 @@ FUZZED_rules := $(call parts,dfile_transform)
 FUZZED_sort_control := $(call parts,dfile_sort)
 
 # Calls that a target or the harness takes over.
-FUZZ_WRAPPED := calloc realloc free tbox_region_reserve tbox_region_free tool_die flow_files_create
+FUZZ_WRAPPED := calloc realloc free tbox_region_reserve tbox_region_free tool_die
+$(OUT)partition: FUZZ_WRAPPED += flow_files_create
 
 ifeq ($(OUT),build/fuzz/)
 $(FUZZERS): $(OUT)%: $(OBJ)/tests/fuzz/%.o $(OBJ)/tests/fuzz/harness.o $$(FUZZED_$$*) $(COMMON) \

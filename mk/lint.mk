@@ -7,8 +7,9 @@ PYTHON_FILES := $(wildcard tests/*/*.py)
 MAN_PAGES := $(wildcard man/*.[1-9])
 LINTED := $(patsubst %,build/lint/%.ok,$(C_FILES) $(SHELL_FILES) $(MAN_PAGES))
 
-# A third of the paths that the analyzer would follow by default, to keep CI within ten minutes.
-ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=75000
+# How far the analyzer follows each function. CI goes less far, to stay within ten minutes.
+ANALYZER_NODES ?= 75000
+ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 
 .PHONY: lint
 lint: $(LINTED) build/lint/python.ok

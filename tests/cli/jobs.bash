@@ -63,3 +63,8 @@ soon() {
 gone() {
     ! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
+
+# The units that job.log shows as done, as STEP.PARTITION.
+succeeded() {
+    awk -F'\t' '$1 == "END" && $12 == "succeeded" && length($NF) == 8 { print $7 "." $8 }' job.log
+}

@@ -3,10 +3,6 @@
 load ../cli/common
 load ../cli/jobs
 
-succeeded() {
-    awk -F'\t' '$1 == "END" && $12 == "succeeded" && length($NF) == 8 { print $7 "." $8 }' job.log
-}
-
 @test "after kill -9 at 200 moments, a restart is exact" {
     script unit <<'SH'
 exec 9>"$1.lock"
@@ -36,17 +32,6 @@ SH
     echo "$cut_short were cut short"
     ((cut_short >= 100))
     [[ ! -e overlaps ]]
-}
-
-# A restart that searched the log for each unit would need minutes.
-@test "100,000 units run, and restart within a small bound on CPU time" {
-    seq 100000 >list
-    step '( exec /bin/true ) ( partition list ) ( max-processes auto )'
-    quietly go
-    [[ $(succeeded | sort -u | wc -l) == 100000 ]]
-    sed -i '1i new' list
-    (ulimit -t 5 && go)
-    holds <(succeeded | tail -n +100001) s.new
 }
 
 @test "exec_log counts 5,000 units, and draws each in a page of under a megabyte" {

@@ -169,8 +169,21 @@ static inline size_t chosen_at(const tbox_probes_t *probes, size_t index)
     return probes->chosen != NULL ? probes->chosen[index] : index;
 }
 
-/* The likeliest slot for a hash, or 0, and with no branch; its entry is prefetched. */
-static inline uint64_t guess_slot(const tbox_table_t *table, uint64_t hash)
+/* Entries tend to be as large as the first. A line of memory that is fetched in vain delays one
+ * that is needed. */
+static size_t usual_reach(const tbox_table_t *table)
+{
+    enum { CACHE_LINE = 64 };
+    const tbox_entry_t *first = tbox_table_next(table, NULL);
+    if (first == NULL)
+        return 0;
+    const size_t span = sizeof *first + tbox_align_word(first->key_size) + first->value_size;
+    return tbox_min(span - 1, CACHE_LINE);
+}
+
+/* The likeliest slot for a hash, or 0, and with no branch; its entry is prefetched, from its first
+ * byte to the one at `reach`. */
+static inline uint64_t guess_slot(const tbox_table_t *table, uint64_t hash, size_t reach)
 {
     uint64_t guess = 0;
 #pragma GCC unroll 4
@@ -180,7 +193,7 @@ static inline uint64_t guess_slot(const tbox_table_t *table, uint64_t hash)
     }
     const char *entry = (const char *)tbox_table_entry_of(table, guess | (guess == 0));
     __builtin_prefetch(entry);
-    __builtin_prefetch(entry + 56);
+    __builtin_prefetch(entry + reach);
     return guess;
 }
 
@@ -198,17 +211,18 @@ probe_all(const tbox_table_t *table, tbox_table_t *growing, const tbox_probes_t 
           size_t value_size, size_t offsets[], bool prefetches)
 {
     tbox_table_t view = *table; /* a copy can stay in registers */
+    const size_t reach = prefetches ? usual_reach(table) : 0;
     for (size_t i = 0; prefetches && i < tbox_min(probes.count, 2 * PROBE_LOOKAHEAD); i++)
         prefetch_slots(&view, probes.hashes[chosen_at(&probes, i)]);
     for (size_t i = 0; prefetches && i < tbox_min(probes.count, PROBE_LOOKAHEAD); i++)
-        offsets[i] = guess_slot(&view, probes.hashes[chosen_at(&probes, i)]);
+        offsets[i] = guess_slot(&view, probes.hashes[chosen_at(&probes, i)], reach);
 
     for (size_t i = 0; i < probes.count; i++) {
         const size_t near = i + PROBE_LOOKAHEAD, far = near + PROBE_LOOKAHEAD;
         if (prefetches && far < probes.count)
             prefetch_slots(&view, probes.hashes[chosen_at(&probes, far)]);
         if (prefetches && near < probes.count)
-            offsets[near] = guess_slot(&view, probes.hashes[chosen_at(&probes, near)]);
+            offsets[near] = guess_slot(&view, probes.hashes[chosen_at(&probes, near)], reach);
 
         const size_t number = chosen_at(&probes, i);
         const tbox_slice_t key = key_of(&probes, number);

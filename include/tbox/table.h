@@ -80,6 +80,14 @@ static inline uint64_t tbox_hash_fold(uint64_t a, uint64_t b)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+/* The mask for word 0 or 1 of a key of under 16 bytes. It is a view into a row of
+ * ones and then zeros, which takes fewer steps than shifts do. */
+static inline uint64_t tbox_short_key_mask(size_t size, size_t word)
+{
+    static const uint64_t row[4] = {UINT64_MAX, UINT64_MAX, 0, 0};
+    return tbox_load_word((const char *)row + 16 - size + 8 * word);
+}
+
 /* The hash of a padded key. */
 static inline uint64_t tbox_hash(tbox_seed_t seed, tbox_slice_t key)
 {
@@ -88,10 +96,8 @@ static inline uint64_t tbox_hash(tbox_seed_t seed, tbox_slice_t key)
         state = tbox_hash_fold(tbox_load_word(key.data) ^ state,
                                tbox_load_word(key.data + 8) ^ seed.words[1]);
 
-    uint64_t tail = tbox_first_bytes(key.size % 8);
-    uint64_t two_words = -(uint64_t)(key.size >= 8);
-    uint64_t low = tbox_load_word(key.data) & (tail | two_words);
-    uint64_t high = tbox_load_word(key.data + 8) & tail & two_words;
+    uint64_t low = tbox_load_word(key.data) & tbox_short_key_mask(key.size, 0);
+    uint64_t high = tbox_load_word(key.data + 8) & tbox_short_key_mask(key.size, 1);
     return tbox_hash_fold(tbox_hash_fold(low ^ state, high ^ seed.words[1]),
                           UINT64_C(0x9e3779b97f4a7c15));
 }
@@ -150,11 +156,10 @@ static inline bool tbox_entry_has_key(const tbox_entry_t *entry, tbox_slice_t ke
 {
     if (key.size >= 16)
         return tbox_padded_equal(tbox_entry_key(entry), key);
-    const uint64_t tail = tbox_first_bytes(key.size % 8), two_words = -(uint64_t)(key.size >= 8);
     const uint64_t low = tbox_load_word(entry->key) ^ tbox_load_word(key.data);
     const uint64_t high = tbox_load_word(entry->key + 8) ^ tbox_load_word(key.data + 8);
-    return ((entry->key_size ^ key.size) | (low & (tail | two_words)) |
-            (high & tail & two_words)) == 0;
+    return ((entry->key_size ^ key.size) | (low & tbox_short_key_mask(key.size, 0)) |
+            (high & tbox_short_key_mask(key.size, 1))) == 0;
 }
 
 static inline tbox_entry_t *tbox_table_find(const tbox_table_t *table, tbox_slice_t key,

@@ -165,8 +165,11 @@ static inline uint32_t *find_values(cursor_t *cursor, uint32_t *starts, size_t c
     return starts;
 }
 
-/* A part that is not plain is passed over, as a value that no field has. */
-static inline uint32_t find_key_part(cursor_t *cursor, const dfile_key_part_t *part)
+/* A part that is not plain is passed over, as a value that no field has. A plain one is often as
+ * long as in the record before; where that guess holds, the next part need not wait for the search
+ * for this one's end. */
+static inline uint32_t find_key_part(cursor_t *cursor, const dfile_key_part_t *part,
+                                     uint32_t *guess)
 {
     const uint32_t start = cursor->at;
     const char *encoded = cursor->text + start + cursor->gap;
@@ -175,6 +178,11 @@ static inline uint32_t find_key_part(cursor_t *cursor, const dfile_key_part_t *p
         return start;
     }
     size_t size = dfile_key_literal_size(encoded);
+    if (size >= *guess && encoded[*guess] == 0 && cursor->gap == 0) {
+        cursor->at += *guess + 1;
+        return start;
+    }
+    *guess = (uint32_t)size;
     if (__builtin_expect(encoded[size] != 0 || cursor->gap > 0, 0)) {
         const size_t encoded_size = strlen(encoded);
         size = dfile_key_decode_text(cursor->text + start, encoded);
@@ -198,9 +206,11 @@ static void find_records(const flow_packing_t packing, flow_packed_t *packed, ui
         starts = find_values(&cursor, starts, packed->count * width);
     } else {
         const dfile_key_t key = *packing.key;
+        uint32_t guesses[8] = {0};
         for (size_t left = packed->count; left > 0; left--) {
             for (size_t i = 0; i < key.count; i++)
-                *starts++ = find_key_part(&cursor, &key.parts[i]);
+                *starts++ =
+                    find_key_part(&cursor, &key.parts[i], &guesses[i % TBOX_COUNT(guesses)]);
             *starts++ = cursor.at;
             cursor.at += (uint32_t)packing.key_suffix + 1;
             starts = find_values(&cursor, starts, width - key.count - 1);

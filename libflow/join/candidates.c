@@ -31,7 +31,8 @@ typedef struct {
 
 typedef struct {
     const join_t *join;
-    const partitions_t *side, *input;
+    partitions_t *side, *input;
+    atomic_size_t ranges_left[PARTITION_FILES];
     partition_range_t *ranges;
     size_t range_count, chunk_cost;
     worker_t *workers;
@@ -149,6 +150,11 @@ static int search_range(void *context, size_t task, unsigned number)
             if (probe_section(search, worker, i, range) < 0)
                 return -1;
     }
+    const size_t file = file_of_partition(search->side, range.first);
+    if (--search->ranges_left[file] == 0) {
+        flow_partitions_close(search->side, file);
+        flow_partitions_close(search->input, file);
+    }
     return tbox_feed_flush(&worker->feed);
 }
 
@@ -156,9 +162,11 @@ static int search_range(void *context, size_t task, unsigned number)
 static unsigned plan_ranges(search_t *search, size_t memory)
 {
     const partitions_t *side = search->side;
+    uint64_t spilled = 0;
+    for (size_t i = 0; i < PARTITION_FILES; i++)
+        spilled += side->files[i].size;
     const double cost_of_a_byte =
-        (double)flow_index_cost(search->join, side->size, side->entry_count) /
-        (double)side->file_size;
+        (double)flow_index_cost(search->join, side->size, side->entry_count) / (double)spilled;
     const unsigned most = flow_threads(search->join->step->run);
     const double best = (double)tbox_min(BEST_CHUNK_COST, memory / most / 2);
     double cost = 0, largest = 0;
@@ -166,7 +174,8 @@ static unsigned plan_ranges(search_t *search, size_t memory)
         uint64_t size = 0;
         for (size_t section = 0; section < side->section_count; section++)
             size += range_size(side, section, (partition_range_t){partition, partition + 1});
-        if (cost > 0 && cost + (double)size * cost_of_a_byte > best) {
+        if (file_of_partition(side, partition) != file_of_partition(side, first) ||
+            (cost > 0 && cost + (double)size * cost_of_a_byte > best)) {
             first = partition;
             cost = 0;
             search->range_count++;
@@ -176,6 +185,8 @@ static unsigned plan_ranges(search_t *search, size_t memory)
         search->ranges[search->range_count] = (partition_range_t){first, partition + 1};
     }
     search->range_count++;
+    for (size_t i = 0; i < search->range_count; i++)
+        search->ranges_left[file_of_partition(side, search->ranges[i].first)]++;
     const size_t fitting = memory / ((size_t)largest + WORKER_MEMORY);
     const unsigned threads = (unsigned)tbox_max(tbox_min(fitting, most), 1);
     search->chunk_cost =
@@ -194,8 +205,8 @@ static void free_worker(worker_t *worker)
     free(worker->spare.items);
 }
 
-int flow_candidates_search(candidates_t *candidates, const partitions_t *side,
-                           const partitions_t *input, size_t memory)
+int flow_candidates_search(candidates_t *candidates, partitions_t *side, partitions_t *input,
+                           size_t memory)
 {
     const join_t *join = candidates->join;
     search_t search = {join, side, .input = input};

@@ -20,8 +20,8 @@ typedef struct {
     records_t records;
 } candidates_t;
 
-int flow_candidates_search(candidates_t *candidates, const partitions_t *side,
-                           const partitions_t *input, size_t memory);
+int flow_candidates_search(candidates_t *candidates, partitions_t *side, partitions_t *input,
+                           size_t memory);
 
 /* Fills the round, which has been started, for a frame of `count` records. `number` is that of its
  * first. `is_open` is as the round before had it. */

@@ -57,6 +57,25 @@ static inline char *put_spilled(char *to, spilled_entry_t entry)
     return to + entry.key.size + entry.rest.size;
 }
 
+static size_t first_in_file(const partitions_t *partitions, size_t file)
+{
+    return file * (partitions->count / PARTITION_FILES);
+}
+
+static int write_sorted(partitions_t *partitions, struct section *section, const char *sorted)
+{
+    for (size_t i = 0; i < PARTITION_FILES; i++) {
+        struct partition_file *file = &partitions->files[i];
+        const size_t start = section->offsets[first_in_file(partitions, i)];
+        const size_t size = section->offsets[first_in_file(partitions, i + 1)] - start;
+        section->starts[i] = atomic_fetch_add(&file->size, size);
+        if (tbox_write_at(file->fd, sorted + start, size, section->starts[i]) < 0)
+            return fail_in_scratch();
+        partitions->step->spilled += size;
+    }
+    return 0;
+}
+
 /* A counting sort. While it runs, a partition's next offset is kept one place up, so that it is the
  * start of the next partition in the end. */
 static int write_section(void *context, size_t index, unsigned worker)
@@ -89,11 +108,7 @@ static int write_section(void *context, size_t index, unsigned worker)
         uint32_t *offset = &offsets[*partition++ + 1];
         *offset = (uint32_t)(put_spilled(sorted + *offset, spill(entry)) - sorted);
     }
-    section->start = atomic_fetch_add(&partitions->file_size, size);
-    partitions->step->spilled += size;
-    if (tbox_write_at(partitions->fd, sorted, size, section->start) < 0)
-        return fail_in_scratch();
-    return 0;
+    return write_sorted(partitions, section, sorted);
 }
 
 int flow_partitions_add(partitions_t *partitions, entries_t *entries)
@@ -102,9 +117,12 @@ int flow_partitions_add(partitions_t *partitions, entries_t *entries)
     const size_t count = entries->section_count;
     if (count == 0)
         return 0;
-    if (!partitions->has_file && (partitions->fd = tbox_scratch_file()) < 0)
-        return -1;
-    partitions->has_file = true;
+    for (size_t i = 0; i < PARTITION_FILES; i++) {
+        struct partition_file *file = &partitions->files[i];
+        if (!file->is_open && (file->fd = tbox_scratch_file()) < 0)
+            return -1;
+        file->is_open = true;
+    }
     if ((!partitions->sortings &&
          !(partitions->sortings = tbox_new(threads, sizeof *partitions->sortings))) ||
         TBOX_RESERVE(partitions->sections, partitions->section_capacity,
@@ -140,7 +158,10 @@ int flow_partitions_read(const partitions_t *partitions, size_t section, partiti
     bytes->size = 0;
     if (tbox_buffer_reserve(bytes, size) < 0)
         return -1;
-    if (tbox_read_at(partitions->fd, bytes->data, size, from->start + from->offsets[range.first]) <
+    const size_t file = file_of_partition(partitions, range.first);
+    const size_t offset =
+        from->offsets[range.first] - from->offsets[first_in_file(partitions, file)];
+    if (tbox_read_at(partitions->files[file].fd, bytes->data, size, from->starts[file] + offset) <
         0)
         return fail_in_scratch();
     bytes->size = size;
@@ -170,11 +191,18 @@ int flow_partitions_restore(tbox_slice_t bytes, entries_t *entries)
     return 0;
 }
 
+void flow_partitions_close(partitions_t *partitions, size_t file)
+{
+    if (partitions->files[file].is_open)
+        close(partitions->files[file].fd);
+    partitions->files[file].is_open = false;
+}
+
 void flow_partitions_free(partitions_t *partitions)
 {
     flow_partitions_settle(partitions);
-    if (partitions->has_file)
-        close(partitions->fd);
+    for (size_t i = 0; i < PARTITION_FILES; i++)
+        flow_partitions_close(partitions, i);
     for (size_t i = 0; i < partitions->section_count; i++)
         free(partitions->sections[i].offsets);
     free(partitions->sections);

@@ -1,11 +1,13 @@
-/* Entries in a scratch file, from which those of any range of partitions can be read back in their
+/* Entries in scratch files, from which those of any range of partitions can be read back in their
  * first order. A key's partition is some bits of its hash.
  *
- * Each section of entries is sorted by partition and written whole, and only a list of where its
- * partitions start stays in memory. So there can be many partitions, with one file and no buffer
+ * Each section of entries is sorted by partition and then written, and only a list of where its
+ * partitions start stays in memory. So there can be many partitions, with few files and no buffer
  * for each; and how many to read together need not be settled until all have been written.
+ * Each file has an equal run of the partitions. It is closed as soon as they have been read, so
+ * that what they give rise to can take its room.
  *
- * In the file an entry is about half as large, since nothing is aligned and its three numbers are
+ * In a file an entry is about half as large, since nothing is aligned and its three numbers are
  * in LEB128: the size of its key, the size of the rest of its value, and its value's first word.
  * The key and that rest follow. */
 #ifndef FLOW_JOIN_PARTITIONS_H
@@ -13,17 +15,21 @@
 
 #include "entries.h"
 
-/* Start with the step, and a count of 4096 at most. */
+enum { PARTITION_FILES = 4 };
+
+/* Start with the step, and a count that is a multiple of PARTITION_FILES, and 4096 at most. */
 typedef struct {
     flow_step_t *step;
     size_t count;
 
-    bool has_file;
-    int fd;
-    _Atomic uint64_t file_size;
+    struct partition_file {
+        bool is_open;
+        int fd;
+        _Atomic uint64_t size;
+    } files[PARTITION_FILES];
     uint64_t size, entry_count; /* as entries in memory */
     struct section {
-        uint64_t start;
+        uint64_t starts[PARTITION_FILES];
         uint32_t *offsets; /* of each partition, and of the end */
     } * sections;
     size_t section_count, section_capacity;
@@ -37,7 +43,15 @@ int flow_partitions_add(partitions_t *partitions, entries_t *entries);
 /* Frees what only adding needs. */
 void flow_partitions_settle(partitions_t *partitions);
 
-/* The partitions from `first` up to `end`. */
+static inline size_t file_of_partition(const partitions_t *partitions, size_t partition)
+{
+    return partition / (partitions->count / PARTITION_FILES);
+}
+
+/* Any thread may call it, once none will read that file again. */
+void flow_partitions_close(partitions_t *partitions, size_t file);
+
+/* The partitions from `first` up to `end`, all in one file. */
 typedef struct {
     size_t first, end;
 } partition_range_t;

@@ -5,7 +5,7 @@
  * The join side arrives first, and its records are held as entries of a hash table. If they all
  * fit, they are indexed, and the input's frames pass straight through.
  *
- * If not, the entries go to a scratch file, in partitions. The input is then kept too: whole and in
+ * If not, the entries go to scratch files, in partitions. The input is then kept too: whole and in
  * order in a spool, and its keys, each with its record's number, in partitions like the others.
  * Partitions are matched a few at a time, and what is found is sorted by that number. Last, the
  * spool is replayed, and each record takes its matches from the front of the sorter.
@@ -71,7 +71,7 @@ static int start(flow_step_t *step)
     const size_t section_size = tbox_min(
         tbox_max(self->memory / flow_threads(step->run) / SECTIONS_A_THREAD, SMALLEST_SECTION),
         LARGEST_SECTION);
-    size_t count = 1;
+    size_t count = PARTITION_FILES;
     while (2 * count * BYTES_A_PARTITION <= section_size)
         count *= 2;
 

@@ -138,19 +138,6 @@ TBOX_PREFETCHER void tbox_table_prefetch_slot(const tbox_table_t *table, uint64_
     __builtin_prefetch(tbox_table_slot(table, hash));
 }
 
-TBOX_PREFETCHER void tbox_table_prefetch_entry(const tbox_table_t *table, uint64_t hash)
-{
-    for (uint64_t position = hash, slot; (slot = *tbox_table_slot(table, position)) != 0;
-         position++) {
-        if (tbox_slot_may_hold(slot, hash)) {
-            const char *entry = (const char *)tbox_table_entry_of(table, slot);
-            __builtin_prefetch(entry);
-            __builtin_prefetch(entry + 56);
-            return;
-        }
-    }
-}
-
 /* Keys of under two words are compared with no branch on their size, which may be hard to guess. */
 static inline bool tbox_entry_has_key(const tbox_entry_t *entry, tbox_slice_t key)
 {

@@ -14,7 +14,7 @@
 #include "spooling.h"
 #include "tbox/table.h"
 
-enum { LOOKAHEAD = 16, NUMBER_SIZE = sizeof(uint64_t) };
+enum { NUMBER_SIZE = sizeof(uint64_t) };
 
 typedef struct {
     flow_spooling_t spooling;
@@ -34,6 +34,7 @@ typedef struct {
     dfile_keys_t keys;
     flow_scatter_t scatter;
     const uint64_t *hashes;
+    size_t *offsets;    /* in the tables, of the scatter's items */
     bool *is_duplicate; /* by position */
     bool is_deferred;
     tbox_stored_t *stored;
@@ -69,8 +70,9 @@ static int hash_keys(flow_step_t *step, flow_work_t *work)
     if (dfile_key_encode_frame(self->key, frame, &state->keys) < 0)
         return -1;
     state->is_duplicate = tbox_stack_push(frame->stack, frame->count, sizeof(bool));
+    state->offsets = tbox_stack_push(frame->stack, frame->count, sizeof *state->offsets);
     state->hashes = flow_scatter_keys(&state->scatter, frame, &state->keys, self->table_count);
-    return state->is_duplicate != NULL && state->hashes != NULL ? 0 : -1;
+    return state->is_duplicate != NULL && state->offsets != NULL && state->hashes != NULL ? 0 : -1;
 }
 
 static int admit(flow_step_t *step, flow_work_t *work)
@@ -91,18 +93,16 @@ static int look_up(flow_step_t *step, flow_work_t *work)
         return 0;
     tbox_table_t *table = &self->tables[work->index];
     const size_t before = tbox_table_memory(table);
-    const uint32_t *next = state->scatter.items + state->scatter.starts[work->index];
-    const uint32_t *const end = state->scatter.items + state->scatter.starts[work->index + 1];
-    for (; next < end; next++) {
-        if (end - next > 2 * LOOKAHEAD)
-            tbox_table_prefetch_slot(table, state->hashes[next[2 * LOOKAHEAD]]);
-        if (end - next > LOOKAHEAD)
-            tbox_table_prefetch_entry(table, state->hashes[next[LOOKAHEAD]]);
-        const tbox_slice_t key = dfile_keys_at(&state->keys, *next);
-        const uint64_t hash = state->hashes[*next];
-        state->is_duplicate[*next] = tbox_table_find(table, key, hash) != NULL;
-        if (!state->is_duplicate[*next] && tbox_table_add(table, key, hash, 0) == NULL)
-            return -1;
+    const uint32_t *const starts = state->scatter.starts + work->index;
+    const tbox_probes_t keys = {state->keys.bytes.data, state->keys.offsets, state->hashes,
+                                state->scatter.items + starts[0], starts[1] - starts[0]};
+    size_t *offsets = state->offsets + starts[0], end = table->entries_size;
+    if (tbox_table_add_all(table, &keys, 0, offsets) < 0)
+        return -1;
+    /* An empty value lies at its entry's end, so only a new one is past all those before it. */
+    for (size_t i = 0; i < keys.count; i++) {
+        state->is_duplicate[keys.chosen[i]] = offsets[i] <= end;
+        end = tbox_max(end, offsets[i]);
     }
     self->table_memory += tbox_table_memory(table) - before;
     return 0;

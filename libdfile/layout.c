@@ -118,7 +118,15 @@ ssize_t dfile_layout_require(const dfile_layout_t *layout, tbox_slice_t name)
     ssize_t field = dfile_layout_find(layout, name);
     if (field >= 0)
         return field;
-    tbox_fail_unknown("field", name, layout->names, layout->count);
+    const char **shown = tbox_new(layout->count + 1, sizeof *shown);
+    if (shown == NULL)
+        return -1;
+    size_t count = 0;
+    for (size_t i = 0; i < layout->count; i++)
+        if (!layout->types[i].is_hidden)
+            shown[count++] = layout->names[i];
+    tbox_fail_unknown("field", name, shown, count);
+    free(shown);
     return tbox_fail_within("%s", layout->owner);
 }
 

@@ -104,6 +104,10 @@ static bool is_from_a_block(const dfile_batch_t *batch)
 
 void dfile_frame_refuse(const dfile_frame_t *frame, uint32_t row, const char *field)
 {
+    if (frame->rejects_none) {
+        dfile_frame_fault(frame, row, field);
+        return;
+    }
     dfile_refused_t *refused = frame->origin->refused;
     uint32_t there = origin_row(frame, row);
     const dfile_batch_t batch = select_only(frame->origin, &there);

@@ -15,7 +15,7 @@ static int add_file(tbox_strings_t *paths, const char *path)
     return tbox_strings_add(paths, tbox_slice_of(path));
 }
 
-static int add_matches(tbox_strings_t *paths, const char *pattern)
+static int add_matches(tbox_strings_t *paths, tbox_strings_t *matched, const char *pattern)
 {
     if (strpbrk(pattern, "*?[") == NULL || access(pattern, F_OK) == 0)
         return add_file(paths, pattern);
@@ -24,18 +24,21 @@ static int add_matches(tbox_strings_t *paths, const char *pattern)
     int status = tbox_glob(pattern, &found);
     if (status == 0 && found.count == 0)
         status = tbox_fail("no file matches %s", pattern);
-    for (size_t i = 0; i < found.count && status == 0; i++)
+    for (size_t i = 0; i < found.count && status == 0; i++) {
         status = add_file(paths, found.items[i]);
+        if (status == 0 && matched != NULL)
+            status = tbox_strings_add(matched, tbox_slice_of(found.items[i]));
+    }
     tbox_strings_free(&found);
     return status;
 }
 
-static int add_listed(tbox_strings_t *paths, char *list)
+static int add_listed(tbox_strings_t *paths, tbox_strings_t *matched, char *list)
 {
     char *rest;
     for (char *path = strtok_r(list, " \t\r\n", &rest); path != NULL;
          path = strtok_r(NULL, " \t\r\n", &rest))
-        if (add_matches(paths, path) < 0)
+        if (add_matches(paths, matched, path) < 0)
             return -1;
     return 0;
 }
@@ -53,7 +56,8 @@ static int add_printed(tbox_strings_t *paths, const char *command, const dfile_t
     return status;
 }
 
-static int add_inputs(const dfile_entry_t *entry, const dfile_tags_t *tags, tbox_strings_t *paths)
+static int add_inputs(const dfile_entry_t *entry, const dfile_tags_t *tags, tbox_strings_t *paths,
+                      tbox_strings_t *matched)
 {
     if (entry->command)
         return dfile_check_command(entry) < 0 ? -1 : add_printed(paths, entry->path, tags);
@@ -64,7 +68,8 @@ static int add_inputs(const dfile_entry_t *entry, const dfile_tags_t *tags, tbox
     char *expanded = dfile_expand(entry->path, tags);
     if (expanded == NULL)
         return -1;
-    int status = entry->list ? add_listed(paths, expanded) : add_matches(paths, expanded);
+    int status =
+        entry->list ? add_listed(paths, matched, expanded) : add_matches(paths, matched, expanded);
     free(expanded);
     return status;
 }
@@ -76,8 +81,14 @@ static int fail_within_entry(const dfile_entry_t *entry)
 
 int dfile_entry_inputs(const dfile_entry_t *entry, const dfile_tags_t *tags, tbox_strings_t *paths)
 {
+    return dfile_entry_match_inputs(entry, tags, paths, NULL);
+}
+
+int dfile_entry_match_inputs(const dfile_entry_t *entry, const dfile_tags_t *tags,
+                             tbox_strings_t *paths, tbox_strings_t *matched)
+{
     size_t before = paths->count;
-    int status = add_inputs(entry, tags, paths);
+    int status = add_inputs(entry, tags, paths, matched);
     if (status == 0 && paths->count == before)
         status = tbox_fail("%s names no file", tbox_show(tbox_slice_of(entry->path)).text);
     return status < 0 ? fail_within_entry(entry) : 0;

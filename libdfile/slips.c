@@ -1,5 +1,6 @@
 #include "dfile/slips.h"
 
+#include "tbox/calendar.h"
 #include "tbox/text.h"
 
 enum { MOST_SAMPLED = 1024, FEW_SAMPLED = 64 }; /* records of a batch */
@@ -173,4 +174,55 @@ void dfile_warn_of_slip(atomic_bool *warned, dfile_slip_t slip, const dfile_layo
                   ? "its numbers are ordered as text, which puts 9 above 10"
                   : "its dates do not start with the year, so as text they are out of order",
               remedy);
+}
+
+static bool is_misread(tbox_slice_t text, char own, char point)
+{
+    tbox_decimal_t meant, read;
+    return tbox_decimal_parse(text, own, &meant) == TBOX_NUMBER &&
+           (tbox_decimal_parse(text, point, &read) != TBOX_NUMBER ||
+            tbox_decimal_compare(meant, read) != 0);
+}
+
+void dfile_doubt_decimal_mark(const dfile_frame_t *frame, size_t field, char point,
+                              atomic_bool *warned)
+{
+    const dfile_layout_t *layout = frame->layout;
+    const dfile_texts_t texts = frame->vectors[field].texts;
+    const char own = layout->types[field].point;
+    if (tbox_decimal_mark(own) == tbox_decimal_mark(point) || texts.text == NULL)
+        return;
+    for (size_t i = 0; i < frame->count && !*warned; i++) {
+        const tbox_slice_t text = dfile_text_at(texts, frame->rows[i]);
+        if (is_misread(text, own, point) && !atomic_exchange(warned, true))
+            tbox_warn("%s: field %s: %s is put among numbers whose decimal mark is '%c'; on each "
+                      "side, first "
+                      "give the field a type in a layout, or convert it with the function number",
+                      layout->owner, layout->names[field], tbox_show(text).text,
+                      tbox_decimal_mark(point));
+    }
+}
+
+static bool is_unusual_date(tbox_slice_t text)
+{
+    tbox_time_t time;
+    char standard[TBOX_TIME_SIZE];
+    if (!tbox_time_parse(text, &time))
+        return dfile_is_date_with_late_year(text);
+    return tbox_slice_compare(text, (tbox_slice_t){standard, tbox_time_print(&time, standard)}) !=
+           0;
+}
+
+void dfile_doubt_date_spelling(const dfile_frame_t *frame, size_t field, atomic_bool *warned)
+{
+    if (!is_examined(frame, field))
+        return;
+    tbox_slice_t text = {"", 0};
+    for (size_t i = 0; i < frame->count && text.size == 0; i++)
+        text = dfile_text_at(frame->vectors[field].texts, frame->rows[i]);
+    if (is_unusual_date(text) && !atomic_exchange(warned, true))
+        tbox_warn(
+            "%s: field %s: %s is compared as text with dates spelled as 2026-03-09; give it a "
+            "date or time type in a layout, or convert it with parse-time",
+            frame->layout->owner, frame->layout->names[field], tbox_show(text).text);
 }

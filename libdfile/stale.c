@@ -1,5 +1,6 @@
 /* Stale partitions: files that fit a partitioned output's path, but that this run did not write.
- * Whoever reads the output by a pattern would take them for part of it. */
+ * Whoever reads the output by a pattern would take them for part of it. And the reverse: an earlier
+ * run's output that an input's pattern takes for part of the input. */
 #include <unistd.h>
 
 #include "output.h"
@@ -27,19 +28,19 @@ int dfile_stale_prepare(dfile_writer_t *writer, const dfile_writer_options_t *op
     return entry->layout_path != NULL ? dfile_writer_spare(writer, entry->layout_path) : 0;
 }
 
-/* Returns 1 if the file is among those spared, to which it is first added if `add` is set. */
-static int find_spared(dfile_writer_t *writer, const struct stat *file, bool add)
+/* Returns 1 if the file is in the set, to which it is first added if `add` is set. */
+static int find_file(tbox_table_t *set, const struct stat *file, bool add)
 {
     bool added;
     void *unused;
-    return tbox_table_lookup(&writer->spared, tbox_file_key(&(tbox_file_key_t){0}, file), 0,
+    return tbox_table_lookup(set, tbox_file_key(&(tbox_file_key_t){0}, file), 0,
                              add ? &added : NULL, &unused);
 }
 
 static int spare_descriptor(dfile_writer_t *writer, int fd)
 {
     struct stat file;
-    return fstat(fd, &file) == 0 && find_spared(writer, &file, true) < 0 ? -1 : 0;
+    return fstat(fd, &file) == 0 && find_file(&writer->spared, &file, true) < 0 ? -1 : 0;
 }
 
 int dfile_writer_spare(dfile_writer_t *writer, const char *path)
@@ -50,7 +51,7 @@ int dfile_writer_spare(dfile_writer_t *writer, const char *path)
     int exists = tbox_stat(path, &file);
     if (exists <= 0)
         return exists < 0 ? tbox_fail_within("%s", path) : 0;
-    return find_spared(writer, &file, true) < 0 ? -1 : 0;
+    return find_file(&writer->spared, &file, true) < 0 ? -1 : 0;
 }
 
 /* The text with each PARTITION replaced by `name`; for a glob, with its brackets escaped too. */
@@ -93,7 +94,7 @@ static int is_stale(dfile_writer_t *writer, const char *path, tbox_slice_t name)
     int exists = tbox_stat(path, &file);
     if (exists <= 0 || !S_ISREG(file.st_mode))
         return exists < 0 ? tbox_fail_within("%s", path) : 0;
-    int spared = find_spared(writer, &file, false);
+    int spared = find_file(&writer->spared, &file, false);
     return spared < 0 ? -1 : !spared;
 }
 
@@ -155,4 +156,35 @@ int dfile_stale_settle(dfile_writer_t *writer)
     tbox_strings_free(&paths);
     free(glob);
     return status;
+}
+
+/* As find_file. A path that leads to no file is in no set. */
+static int find_path(tbox_table_t *set, const char *path, bool add)
+{
+    struct stat file;
+    return strcmp(path, "-") != 0 && stat(path, &file) == 0 ? find_file(set, &file, add) : 0;
+}
+
+int dfile_writer_doubt_matches(const dfile_writer_t *writer, const char *input,
+                               const tbox_strings_t *matched)
+{
+    if (matched->count < 2)
+        return 0;
+    tbox_table_t written;
+    int found = tbox_table_init(&written);
+    for (size_t i = 0; i < writer->part_count && found >= 0; i++)
+        found = find_path(&written, writer->parts[i]->path, true);
+
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < matched->count && found >= 0; i++)
+        if ((found = find_path(&written, matched->items[i], false)) > 0 && count++ == 0)
+            first = matched->items[i];
+    tbox_table_free(&written);
+    if (found >= 0 && count > 0 && count < matched->count)
+        tbox_warn(
+            "%s matches %s, which this run also writes, so an earlier run's records may be "
+            "read twice; write it elsewhere, or name it as an input of its own if that is meant",
+            input, first);
+    return found < 0 ? -1 : 0;
 }

@@ -22,6 +22,7 @@ static void release_opened(void *object)
     for (size_t i = 0; i < TBOX_COUNT(opened->filters); i++)
         where_free(opened->filters[i]);
     tbox_strings_free(&opened->input.paths);
+    tbox_strings_free(&opened->matched);
 }
 
 static void release_entry(void *entry)
@@ -170,11 +171,12 @@ flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile)
     if (opened == NULL || open_rejects(run) < 0)
         return NULL;
     flow_input_t *input = &opened->input;
-    if (dfile_entry_inputs(entry, &opened->tags, &input->paths) < 0 ||
+    if (dfile_entry_match_inputs(entry, &opened->tags, &input->paths, &opened->matched) < 0 ||
         claim_standard_input(run, &input->paths) < 0 ||
         (opened->reader = open_reader(opened, 0, input->paths.count, flow_threads(run))) == NULL ||
         take_layout(opened, dfile, entry->layout) < 0)
         return NULL;
+    input->has_layout_file = entry->layout_path != NULL;
     input->must_end = dfile_entry_has_controls(entry);
     if (run->opened_count > FEW_READERS)
         flow_rest_input(input);

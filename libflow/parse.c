@@ -100,7 +100,7 @@ static flow_stream_t *placed(const sexpr_t *node, flow_stream_t *stream)
 flow_stream_t *flow_parse_source(flow_parser_t *parser, const sexpr_t *word)
 {
     const flow_ends_t *ends = &parser->ends;
-    const char *name = sexpr_atom(word, "the name of a dfile or a stream");
+    const char *name = flow_parse_dfile_name(word, "the name of a dfile or a stream");
     if (name == NULL)
         return NULL;
     const chain_t *chain = find_chain(parser, parser->chain, name);
@@ -165,7 +165,7 @@ flow_stream_t *flow_parse_from(flow_parser_t *parser, const sexpr_t *clause, flo
 flow_stream_t *flow_parse_target(flow_parser_t *parser, const sexpr_t *word, flow_stream_t *stream)
 {
     const flow_ends_t *ends = &parser->ends;
-    const char *name = sexpr_atom(word, "a dfile's name");
+    const char *name = flow_parse_dfile_name(word, "a dfile's name");
     if (name == NULL)
         return NULL;
     if (ends->write_named != NULL)

@@ -120,6 +120,7 @@ static int enter(const node_t *node, node_work_t *own, slot_t *slot)
     dfile_frame_t *frame = &own->work.frame;
     *frame = stream == &stream->step->aside ? parent->work.aside : parent->work.frame;
     frame->step = node->step->title;
+    frame->rejects_none = node->step->rejects_none;
     own->work.aside.count = 0;
     own->pass = slot->pass;
     own->in += frame->count;

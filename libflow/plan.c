@@ -59,6 +59,9 @@ void flow_agree_types(dfile_type_t *type, dfile_type_t other)
     if (type->kind != other.kind)
         type->kind = DFILE_UNTYPED;
     type->has_places = type->has_places && other.has_places && type->places == other.places;
+    type->was_json_number &= other.was_json_number;
+    if (tbox_decimal_mark(type->point) == tbox_decimal_mark(other.point))
+        type->point = (char)(type->point | other.point);
 }
 
 static void release_key(void *key)

@@ -46,7 +46,7 @@ static int list_fields(const flow_stream_t *stream, tbox_buffer_t *text)
         return tbox_buffer_format(text, "; its fields, and the steps after, depend on the data");
     const char *lead = "; gives ";
     for (size_t field = 0; field < stream->layout->count; field++) {
-        if (!stream->used[field])
+        if (!stream->used[field] || stream->layout->types[field].is_hidden)
             continue;
         if (tbox_buffer_format(text, "%s%s", lead, stream->layout->names[field]) < 0)
             return -1;

@@ -12,6 +12,7 @@ typedef struct {
     flow_run_t *run;
     dfile_tags_t tags;
     dfile_entry_t *entry;
+    tbox_strings_t matched; /* those of its paths that a pattern found */
     bool all_fields;
     struct where *filters[2];
 

@@ -29,4 +29,7 @@ const flow_syntax_t *flow_find_syntax(const sexpr_t *clause);
  * the $ of a field, a tick, or the name of a step or a function. */
 int flow_expand_variables(flow_run_t *run, sexpr_t *node);
 
+/* As sexpr_atom, for a word whose variables have been filled in and that names a dfile. */
+const char *flow_parse_dfile_name(const sexpr_t *word, const char *expected);
+
 #endif

@@ -47,3 +47,18 @@ int flow_expand_variables(flow_run_t *run, sexpr_t *node)
     tbox_buffer_free(&text);
     return status;
 }
+
+/* A path's own ${NAME} is filled in when it is opened, but by now any that is left is a value's. */
+const char *flow_parse_dfile_name(const sexpr_t *word, const char *expected)
+{
+    const char *text = sexpr_atom(word, expected);
+    for (const char *at = text; at != NULL && (at = strstr(at, "${")) != NULL; at++) {
+        tbox_slice_t name;
+        if (tbox_match_variable(tbox_slice_of(at), &name) > 0) {
+            sexpr_fail(word, "a variable is data, so the path %s cannot name another variable",
+                       tbox_show(tbox_slice_of(text)).text);
+            return NULL;
+        }
+    }
+    return text;
+}

@@ -1,6 +1,7 @@
 /* What the functions share while an expression is compiled. */
 #include "node.h"
 
+#include "dfile/slips.h"
 #include "sexpr/clause.h"
 #include "tbox/calendar.h"
 
@@ -78,6 +79,12 @@ int where_agree_on_times(where_expression_t *expression, where_node_t *node)
     for (where_node_t *argument = node->arguments; model < end && argument < end; argument++) {
         tbox_time_t time;
         char text[TBOX_TIME_SIZE];
+        if (argument->constant != NULL && dfile_is_date_with_late_year(argument->constant->text))
+            return sexpr_fail(
+                argument->source,
+                "%s is compared with a date or time, which is always spelled as 2026-03-09 "
+                "here, whatever its file has; write it so",
+                tbox_show(argument->constant->text).text);
         if (argument->constant == NULL || !tbox_time_parse(argument->constant->text, &time) ||
             time.nanosecond != 0)
             continue;

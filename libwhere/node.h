@@ -136,7 +136,7 @@ int where_spell(where_expression_t *expression, where_node_t *node, tbox_slice_t
 int where_require_number(const where_node_t *node, const sexpr_t *context);
 
 /* If any argument is a date or a time, gives the constants among them that are one too the standard
- * spelling, so that bytes order them all. */
+ * spelling, so that bytes order them all. Fails for one such as 31/12/2025. */
 int where_agree_on_times(where_expression_t *expression, where_node_t *node);
 
 /* Makes the node the only argument of a call, which takes its place. */

@@ -109,6 +109,10 @@ char *dfile_expand(const char *text, const dfile_tags_t *tags);
 /* Adds the files that an input stands for, having checked that each can be read. */
 int dfile_entry_inputs(const dfile_entry_t *entry, const dfile_tags_t *tags, tbox_strings_t *paths);
 
+/* The same, and those that a pattern found are added to `matched` too. */
+int dfile_entry_match_inputs(const dfile_entry_t *entry, const dfile_tags_t *tags,
+                             tbox_strings_t *paths, tbox_strings_t *matched);
+
 /* The one file that an output stands for. Free the result. */
 char *dfile_entry_output(const dfile_entry_t *entry, const dfile_tags_t *tags);
 

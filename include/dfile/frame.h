@@ -75,6 +75,7 @@ typedef struct {
     dfile_origin_t *origin;
     const uint32_t *origin_rows; /* for each row, its row there; NULL if they are the same */
     const char *step;            /* what is working on it, for messages; or NULL */
+    bool rejects_none;           /* that step may set no record aside */
 } dfile_frame_t;
 
 static inline tbox_slice_t dfile_text_at(dfile_texts_t texts, size_t row)

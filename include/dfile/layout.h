@@ -25,6 +25,7 @@ typedef struct {
     bool has_places;  /* it is a number, and each value has exactly this many decimal places: */
     unsigned char places;
     bool was_json_number; /* it is untyped, but came from JSON's numbers, and goes back as such */
+    bool is_hidden;       /* a step made it for its own use, so users are not shown it */
 } dfile_type_t;
 
 typedef struct {

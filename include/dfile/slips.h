@@ -25,6 +25,15 @@ dfile_slip_t dfile_slip_in_order(const dfile_frame_t *frame, size_t field);
 /* The same for two fields that are compared within each record. They may be one field. */
 dfile_slip_t dfile_slip_in_comparison(const dfile_frame_t *frame, size_t field, size_t other);
 
+/* For a field whose values are about to be put among others, which have this `point`: warns, unless
+ * `warned` is set, if a number would then be misread. It looks at every batch. */
+void dfile_doubt_decimal_mark(const dfile_frame_t *frame, size_t field, char point,
+                              atomic_bool *warned);
+
+/* For a field that is to be matched with one of dates or times: warns in the same way if it has no
+ * type, and its first value is a date in another spelling. */
+void dfile_doubt_date_spelling(const dfile_frame_t *frame, size_t field, atomic_bool *warned);
+
 /* Whether it is like 31/12/2025, 12-31-2025, 31-DEC-25 or Dec 31, 2025. A clock may follow. */
 bool dfile_is_date_with_late_year(tbox_slice_t value);
 

@@ -84,6 +84,11 @@ int dfile_part_park(dfile_part_t *part);
  * does nothing for other writers. */
 int dfile_writer_spare(dfile_writer_t *writer, const char *path);
 
+/* Given the files that an input's patterns matched, warns if some of them, but not all, are this
+ * writer's own: an earlier run's output is then being read beside what it was made from. */
+int dfile_writer_doubt_matches(const dfile_writer_t *writer, const char *input,
+                               const tbox_strings_t *matched);
+
 typedef struct {
     uint64_t written, filtered;
 } dfile_write_counts_t;

@@ -72,6 +72,7 @@ typedef struct {
     const dfile_layout_t *layout;
     tbox_strings_t paths;
     dfile_filter_t filter;
+    bool has_layout_file; /* so its fields were chosen, and not found in the data */
     bool must_end; /* it has control totals, which are checked only if it is read to its end */
     dfile_read_counts_t counts; /* of the readers closed so far */
 

@@ -123,6 +123,7 @@ struct flow_step {
     size_t input_count;
     flow_stream_t output, aside; /* `aside` has a layout only if the step gives it one */
     bool sees_all;               /* it writes or checks, so a later limit may not cut it short */
+    bool rejects_none;           /* its records have counted in one another's values already */
     uint64_t made;               /* records that came in other than by an input */
     _Atomic uint64_t spilled;    /* bytes */
 

@@ -22,6 +22,7 @@ static int add_hidden(dfile_layout_t *layout, const char *name, dfile_type_t typ
 {
     char *hidden = tbox_format("(%s #%zu)", name, layout->count + 1);
     type.invented = 0;
+    type.is_hidden = true;
     const int status = hidden ? dfile_layout_add_typed(layout, tbox_slice_of(hidden), type) : -1;
     free(hidden);
     return status;
@@ -51,6 +52,7 @@ ssize_t flow_formulas_show(flow_formulas_t *formulas, const char *name, dfile_ty
     dfile_layout_t *output = formulas->output;
     const size_t field = formulas->working->count;
     ssize_t place = dfile_layout_find(output, tbox_slice_of(name));
+    type.is_hidden = false;
     if (place >= 0) {
         type.invented = output->types[place].invented;
         output->types[place] = type;

@@ -127,10 +127,39 @@ int flow_join_use(join_t *join, flow_stream_t *input, flow_stream_t *side)
     return shape_held_records(join);
 }
 
+/* The frame has the fields of `own`. Either key may be NULL. */
+static void doubt_dates(const dfile_frame_t *frame, const dfile_key_t *own,
+                        const dfile_key_t *other, atomic_bool *warned)
+{
+    for (size_t i = 0; own != NULL && other != NULL && i < own->count; i++) {
+        const dfile_kind_t kind = other->layout->types[other->parts[i].field].kind;
+        if (kind == DFILE_DATE || kind == DFILE_TIME)
+            dfile_doubt_date_spelling(frame, own->parts[i].field, warned);
+    }
+}
+
+static void doubt_spellings(const join_t *join, const dfile_frame_t *frame, bool is_side,
+                            atomic_bool *warned)
+{
+    const flow_join_t *plan = &join->plan;
+    const dfile_key_t *const inputs[] = {plan->input_key, plan->sought, plan->sought};
+    const dfile_key_t *const sides[] = {plan->side_key, plan->bounds[0], plan->bounds[1]};
+    for (size_t i = 0; i < TBOX_COUNT(sides); i++)
+        doubt_dates(frame, is_side ? sides[i] : inputs[i], is_side ? inputs[i] : sides[i], warned);
+
+    /* A full join puts the join side's keys in the input's fields. */
+    for (size_t i = 0; is_side && plan->mode == FLOW_FULL && i < plan->side_key->count; i++) {
+        const dfile_type_t type = join->paired->types[plan->input_key->parts[i].field];
+        if (type.kind == DFILE_UNTYPED)
+            dfile_doubt_decimal_mark(frame, plan->side_key->parts[i].field, type.point, warned);
+    }
+}
+
 void flow_join_doubt_order(const join_t *join, const dfile_frame_t *frame, bool is_side,
                            atomic_bool *warned)
 {
     const flow_join_t *plan = &join->plan;
+    doubt_spellings(join, frame, is_side, warned);
     if (plan->sought == NULL || plan->search == FLOW_LONGEST_PREFIX || *warned ||
         plan->sought->parts->stated || plan->sought->parts->method == DFILE_BY_NUMBER)
         return;

@@ -1,10 +1,12 @@
 /* Stacking: the records of several streams, one stream after another, with fields matched by name.
  */
+#include "dfile/slips.h"
 #include "flow/steps.h"
 
 typedef struct {
     flow_step_t step;
     size_t **places; /* for each input, where each of its fields is in the output */
+    atomic_bool has_warned;
 } stacking_t;
 
 static int use(flow_step_t *step)
@@ -22,15 +24,21 @@ static int use(flow_step_t *step)
 
 static int arrange(flow_step_t *step, flow_work_t *work)
 {
-    const size_t *places = ((stacking_t *)step)->places[work->input];
+    stacking_t *self = (stacking_t *)step;
+    const size_t *places = self->places[work->input];
     const dfile_frame_t before = work->frame;
     dfile_frame_t *frame = &work->frame;
     if (flow_widen(frame, step->output.layout) < 0)
         return -1;
     for (size_t field = 0; field < frame->layout->count; field++)
         frame->vectors[field] = dfile_empty_vector;
-    for (size_t field = 0; field < before.layout->count; field++)
-        frame->vectors[places[field]] = before.vectors[field];
+    for (size_t field = 0; field < before.layout->count; field++) {
+        const size_t place = places[field];
+        frame->vectors[place] = before.vectors[field];
+        if (step->output.used[place])
+            dfile_doubt_decimal_mark(&before, field, frame->layout->types[place].point,
+                                     &self->has_warned);
+    }
     return 0;
 }
 

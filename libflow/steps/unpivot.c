@@ -1,5 +1,6 @@
 /* The unpivot step turns fields into records: each has the other fields, a name and a value. */
 #include "../syntax.h"
+#include "dfile/slips.h"
 
 /* About what a frame that it makes may take. A value costs its offset as well as its text. */
 enum { FRAME_SIZE = 512 << 10, VALUE_OVERHEAD = 8 };
@@ -9,6 +10,7 @@ typedef struct {
     size_t *turned, *others; /* fields of the input */
     size_t turned_count, other_count;
     bool *repeated; /* the others that are used, by field of the input */
+    atomic_bool has_warned;
 } unpivot_t;
 
 typedef struct {
@@ -33,11 +35,15 @@ static int use(flow_step_t *step)
 
 static int print_all(flow_step_t *step, flow_work_t *work)
 {
+    unpivot_t *self = (unpivot_t *)step;
     const bool *used = flow_input(step, 0)->used;
     ((state_t *)work->state)->next = 0;
     for (size_t field = 0; field < work->frame.layout->count; field++)
         if (used[field] && dfile_vector_print(&work->frame.vectors[field], &work->frame) < 0)
             return -1;
+    const char point = step->output.layout->types[self->other_count + 1].point;
+    for (size_t i = 0; i < self->turned_count; i++)
+        dfile_doubt_decimal_mark(&work->frame, self->turned[i], point, &self->has_warned);
     return 0;
 }
 

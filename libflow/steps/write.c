@@ -178,7 +178,7 @@ flow_stream_t *flow_parse_write(flow_parser_t *parser, const sexpr_t *clause, fl
     };
     if (clause->count == 2)
         return flow_parse_target(parser, &clause->items[1], input);
-    const char *name = sexpr_atom(&clause->items[1], "a dfile's name");
+    const char *name = flow_parse_dfile_name(&clause->items[1], "a dfile's name");
     if (name == NULL || sexpr_check_clauses(clause, 2, rules) < 0)
         return NULL;
     const sexpr_t *by = sexpr_clause(clause, "partition-by");

@@ -49,6 +49,7 @@ static int find_level(const planner_t *planner, flow_operation_t *operation)
             level = tbox_max(level, window->operations[i].level);
     free(used);
 
+    operation->stands_alone = level == 0;
     operation->level = operation->class == FLOW_FORMULA ? tbox_max(level, 1) : level + 1;
     if (operation->level > MOST_LEVELS)
         return tbox_fail("a window's functions may build on one another only %d deep", MOST_LEVELS);

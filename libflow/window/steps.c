@@ -13,6 +13,7 @@ void *flow_add_window_step(const flow_window_t *window, const flow_kind_t *kind,
         !(self->operations = flow_allocate(window->run, window->count, sizeof(flow_operation_t *))))
         return NULL;
     self->window = window;
+    self->step.rejects_none = true;
     self->step.output.layout = window->formulas->working;
     for (const flow_operation_t *operation = window->operations;
          operation < window->operations + window->count; operation++)
@@ -72,10 +73,14 @@ static int check(flow_step_t *step, flow_work_t *work)
 {
     const flow_window_step_t *self = (flow_window_step_t *)step;
     dfile_vector_t unused;
-    for (size_t i = 0; i < self->count; i++)
-        for (size_t j = 0; j < FLOW_MOST_ARGUMENTS && self->operations[i]->arguments[j]; j++)
-            if (where_evaluate(self->operations[i]->arguments[j], &work->frame, &unused) < 0)
+    for (size_t i = 0; i < self->count; i++) {
+        const flow_operation_t *operation = self->operations[i];
+        if (operation->class == FLOW_FORMULA && work->frame.origin->refused == NULL)
+            continue;
+        for (size_t j = 0; j < FLOW_MOST_ARGUMENTS && operation->arguments[j] != NULL; j++)
+            if (where_evaluate(operation->arguments[j], &work->frame, &unused) < 0)
                 return -1;
+    }
     return 0;
 }
 
@@ -99,9 +104,15 @@ flow_stream_t *flow_window_check(flow_stream_t *input, const flow_window_t *wind
 {
     const dfile_layout_t *layout = input != NULL ? input->layout : NULL;
     flow_window_step_t *self =
-        flow_add_window_step(window, &kind, &input, 1, 1, FLOW_TOTAL, FLOW_RUNNING);
+        flow_add_window_step(window, &kind, &input, 1, 1, FLOW_TOTAL, FLOW_FORMULA);
     if (self == NULL)
         return NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < self->count; i++)
+        if (self->operations[i]->stands_alone)
+            self->operations[count++] = self->operations[i];
+    self->count = count;
+    self->step.rejects_none = false;
     self->step.label = "check";
     self->step.output.layout = layout;
     return &self->step.output;

@@ -148,6 +148,7 @@ flow_stream_t *flow_window_totals(flow_stream_t *input, const flow_window_t *win
     totals_t *self = flow_add_window_step(window, &kind, inputs, 2, level, FLOW_TOTAL, FLOW_TOTAL);
     if (self == NULL)
         return NULL;
+    inputs[GROUPS]->step->rejects_none = true;
     self->base.step.label = "totals";
     return &self->base.step.output;
 }

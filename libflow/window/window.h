@@ -34,6 +34,7 @@ typedef enum {
 typedef struct {
     flow_class_t class;
     size_t level, field;
+    bool stands_alone;               /* its arguments use only the input's fields */
     flow_window_function_t function; /* of a neighbour or a running one */
     const where_expression_t *arguments[FLOW_MOST_ARGUMENTS];
     size_t source; /* a total's field in its level's totals; a share's allocation's working field */
@@ -59,7 +60,7 @@ typedef struct {
 } flow_window_step_t;
 
 /* Adds a step for the operations of one level whose classes are from `first` to `last`. Its output
- * has the working fields. */
+ * has the working fields, and it rejects no record. */
 void *flow_add_window_step(const flow_window_t *window, const flow_kind_t *kind,
                            flow_stream_t *const inputs[], size_t input_count, size_t level,
                            flow_class_t first, flow_class_t last);

@@ -1,6 +1,7 @@
 /* The command line: one table gives both getopt_long's arguments and --help. */
 #include "options.h"
 
+#include <assert.h>
 #include <ctype.h>
 
 #include "dfile/mark.h"
@@ -9,7 +10,7 @@
 #include "tbox/scan.h"
 #include "tbox/text.h"
 
-enum { MOST_OPTIONS = 48, HELP_COLUMN = 28 };
+enum { MOST_OPTIONS = 48, MOST_ABBREVIATIONS = 16, ABBREVIATION_SIZE = 16, HELP_COLUMN = 28 };
 
 enum {
     THREADS = 1024,
@@ -60,12 +61,12 @@ static size_t memory;
 static const tool_option_t *options[MOST_OPTIONS];
 static const char *given[MOST_OPTIONS]; /* the argument, or "" if it takes none */
 static size_t option_count;
-static struct option long_options[MOST_OPTIONS + 1];
+static struct option long_options[MOST_OPTIONS + MOST_ABBREVIATIONS + 1];
+static size_t long_count;
 static char short_options[2 * MOST_OPTIONS + 3];
 
 static void offer(const tool_option_t *option)
 {
-    static size_t long_count;
     options[option_count++] = option;
     if (option->name != NULL)
         long_options[long_count++] = (struct option){
@@ -74,6 +75,47 @@ static void offer(const tool_option_t *option)
         size_t used = strlen(short_options);
         snprintf(short_options + used, sizeof short_options - used, "%c%s", option->code,
                  option->argument ? ":" : "");
+    }
+}
+
+/* These came after scripts had begun to abbreviate the others, so they give way: --st is --stats.
+ */
+static bool gives_way(const char *name)
+{
+    static const char *const names[] = {"numeric", "profile", "rejects-table", "replace-all",
+                                        "strict"};
+    for (size_t i = 0; i < TBOX_COUNT(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* Whether the start of a name fits one of the first `count` long options, and others that give way
+ * to it. */
+static bool needs_keeping(const char *name, size_t size, size_t count)
+{
+    size_t holding = 0, yielding = 0;
+    for (const struct option *other = long_options; other < long_options + count; other++)
+        if (strncmp(other->name, name, size) == 0)
+            ++*(gives_way(other->name) ? &yielding : &holding);
+    return !gives_way(name) && holding == 1 && yielding > 0;
+}
+
+/* Offers each such abbreviation as a name, since getopt_long prefers a name that is given whole. */
+static void keep_abbreviations(void)
+{
+    static char abbreviations[MOST_ABBREVIATIONS][ABBREVIATION_SIZE];
+    const size_t count = long_count;
+    for (const struct option *option = long_options; option < long_options + count; option++) {
+        for (size_t size = 1; size < strlen(option->name); size++) {
+            if (!needs_keeping(option->name, size, count))
+                continue;
+            assert(long_count - count < MOST_ABBREVIATIONS && size < ABBREVIATION_SIZE);
+            long_options[long_count] = *option;
+            long_options[long_count].name =
+                memcpy(abbreviations[long_count - count], option->name, size);
+            long_count++;
+        }
     }
 }
 
@@ -127,6 +169,7 @@ void options_start(const tool_t *described, int argc, char *argv[])
     for (size_t i = 0; i < TBOX_COUNT(common_options); i++)
         if (common_options[i].traits == 0 || (common_options[i].traits & tool->traits))
             offer(&common_options[i].option);
+    keep_abbreviations();
     if (tool->traits & TOOL_WRITES_RECORDS)
         expect_outputs();
 }

@@ -32,6 +32,7 @@ static const tool_t tool = {
 typedef struct {
     dfile_key_t key;
     dfile_cursor_t cursor;
+    bool has_layout_file;
 } side_t;
 
 /* A field that both have, and that is not in the key. */
@@ -58,6 +59,7 @@ static void open_side(side_t *side, const char *name, const char *key)
     side->key.layout = input->layout;
     tool_check(dfile_key_parse(&side->key, key));
     input->order = &side->key;
+    side->has_layout_file = input->has_layout_file;
     side->cursor.reader = tool_need(flow_input_reader(input));
 }
 
@@ -85,6 +87,22 @@ static void pair_fields(diff_t *diff)
                        diff->new.key.layout->types[other].kind == DFILE_NUMBER;
         diff->pairs[diff->pair_count++] = (pair_t){field, (size_t)other, numeric};
     }
+}
+
+/* Warns of a field that only `side` has, unless a layout file chose it. Returns whether it did. */
+static bool warn_of_lone_field(const side_t *side, const side_t *other)
+{
+    const dfile_layout_t *layout = side->key.layout;
+    for (size_t field = 0; field < layout->count && !side->has_layout_file; field++) {
+        const tbox_slice_t name = tbox_slice_of(layout->names[field]);
+        if (dfile_layout_find(other->key.layout, name) >= 0)
+            continue;
+        tbox_warn("%s: the field %s is not compared, as %s lacks it; to leave it out, choose the "
+                  "fields with dcat -f or a layout file",
+                  layout->owner, tbox_show(name).text, other->key.layout->owner);
+        return true;
+    }
+    return false;
 }
 
 /* A field of the key is paired by number too. */
@@ -246,6 +264,9 @@ int main(int argc, char *argv[])
     open_side(&diff.old, old, key);
     open_side(&diff.new, new, key);
     pair_fields(&diff);
+    if ((tool_given('c') || tool_given('l') || tool_given('n')) &&
+        !warn_of_lone_field(&diff.old, &diff.new))
+        warn_of_lone_field(&diff.new, &diff.old);
     if (tool_given(NUMERIC))
         make_numeric(&diff, tool_argument(NUMERIC));
     diff.same_fields = dfile_layout_equal(diff.old.key.layout, diff.new.key.layout);

@@ -1,0 +1,106 @@
+#!/usr/bin/env bats
+# Where two features meet: spellings through stacks and joins, rejects through windows, and the like.
+# shellcheck disable=SC2016 # $fields are the flow's
+load common
+
+# warns PATTERN COMMAND...: it succeeds with that warning, and fails with it when strict.
+warns() {
+    exits 0 "warning*$1" "${@:2}"
+    fails "$1" env DFILE_STRICT=1 "${@:2}"
+}
+
+@test "an abbreviation keeps its meaning when a later option starts the same way" {
+    lines k,v 1,a 2 >in.csv
+    for option in --r --re --reject; do
+        dcat "$option" "bad$option" --st in.csv 2>counts | prints '1|a'
+        grep -q 'too few fields' "bad$option"
+        grep -q rejected=1 counts
+    done
+    dfile_partition --re bad --s -f k -v -i in.csv -o 'p/%p.csv' 2>counts
+    grep -q rejected=1 counts
+    dfile_diff -k k -i p/1.csv --n p/1.csv -a - | prints k,v
+    diff <(dfile_info --pro in.csv) <(dfile_info in.csv)
+    quietly dcat --str --rejects-t table.csv in.csv
+    dcat -f record table.csv | prints 2
+}
+
+@test "a pattern that matches the run's own output among other files warns" {
+    lines k 1 >a.csv
+    lines k 2 >b.csv
+    quietly dcat -o all.csv '*.csv'
+    fails 'matches all.csv' dcat --strict -o all.csv '*.csv'
+    holds all.csv k 1 2
+    warns 'matches all.csv' dfile_sort -k k -i '*.csv' -o ./all.csv
+    warns 'matches all.csv' dfile_flow '( read *.csv ) ( write all.csv ( append ) )'
+    quietly dcat -o all.csv all.csv '?.csv'
+    quietly dcat -o all.csv 'al*.csv'
+
+    quietly dfile_partition -f k -v -i '?.csv' -o 'p/%p.csv'
+    quietly dfile_partition -f k -v -i 'p/*.csv' -o 'p/%p.csv'
+    cp a.csv p/new.csv
+    warns 'matches p/1.csv' dfile_partition -f k -v -i 'p/*.csv' -o 'p/%p.csv'
+}
+
+@test "dfile_diff warns of a field that it cannot compare" {
+    lines k,v 1,a >narrow.csv
+    lines k,V,w 1,a,b >wide.csv
+    warns "wide.csv: the field 'w' is not compared" dfile_diff -k k -i narrow.csv -j wide.csv -c c.csv
+    warns "wide.csv: the field 'w' is not compared" dfile_diff -k k -j narrow.csv -i wide.csv -n n.csv
+    quietly dfile_diff -k k -i narrow.csv -j wide.csv -a a.csv -b b.csv
+}
+
+@test "a window shows no hidden field, and rejects no record that has counted in another" {
+    lines k,v,d a,1,2026-01-01 a,x,2026-01-02 a,3,never >in.csv
+    fails 'choose from k, d, v' dfile_flow -i in.csv '( window ( v ( sum $v ) ) ( u $nothing ) )'
+    dfile_flow --explain -i in.csv '( window ( v ( / $v ( sum $v ) ) ) ( u ( next $v ) ) )' >plan
+    run -1 grep '#' plan
+
+    dfile_flow --rejects bad -i in.csv '( window ( by k ) ( y ( year $d ) ) ( n ( count ) ) )
+        ( keep v y n )' | prints v,y,n 1,2026,2 x,2026,2
+    for x in '( + 1 ( previous $v ) )' '( + $v ( count ) )' '( sum ( next $v ) )'; do
+        for by in '' '( by k )'; do
+            fails "'x' is not a number" dfile_flow --rejects bad -i in.csv -o out.csv "( window $by ( s $x ) )"
+        done
+    done
+
+    fails "unknown field 'z'" dfile_flow -i in.csv -o out.csv \
+        '( write early.csv ) ( pivot ( by k ) ( on v ) ( count ) ) ( keep z )'
+    [[ ! -e early.csv && ! -e out.csv ]]
+}
+
+@test "numbers and dates that meet in another spelling are read rightly, or warned of" {
+    lines 'k;v' 'a;1,234' >comma.csv
+    lines k,v 'a,"1,234"' >money.csv
+    lines k,v a,1.5 >point.csv
+    local comma=comma.csv:decimal-comma money=money.csv:accounting sum='( group ( s ( sum $v ) ) )'
+    dfile_flow --strict -i point.csv -i $money "$sum" | prints s 1235.5
+    warns "'1,234' is put among" dfile_flow -i $money -i $comma "$sum"
+    warns "'1,234' is put among" dfile_flow -i $money \
+        "( join $comma ( on k ) ( fields ( w v ) ) ) ( unpivot name v v w ) $sum"
+    warns "'1,234' is put among" dfile_flow -i $money "( join $comma ( on v.n ) ( fields ( j k ) ) ( full ) ) $sum"
+    quietly dfile_flow -i $money -i $comma '( keep k )'
+
+    echo '( layout ( field d ( date "%d/%m/%Y" ) ) )' >day.layout
+    lines d 31/12/2025 >day.csv
+    local day=day.csv:layout=day.layout
+    for spelling in 20251231 31/12/2025; do
+        lines d,v "$spelling,1" >other.csv
+        warns "'$spelling' is compared as text" dfile_flow -i $day '( join other.csv ( on d ) )'
+        warns "'$spelling' is compared as text" dfile_flow -i other.csv "( join $day ( as-of d d ) ( semi ) )"
+        warns "'$spelling' is compared as text" dfile_join -H -k d -f v -i $day -j other.csv
+    done
+    lines d,v 2025-12-31,1 >other.csv
+    dfile_flow --strict -i $day '( join other.csv ( on d ) )' | prints d,v 2025-12-31,1
+    for condition in '( = $d 31/12/2025 )' '( in $d ( "31/12/2025" ) )' '( > $d 01/01/2026 )'; do
+        fails 'always spelled as 2026-03-09' dcat -x "( where $condition )" $day
+    done
+}
+
+@test "a variable in a dfile's name is filled in only once" {
+    lines k 1 >in.csv
+    export OUTER='${INNER}' INNER=in
+    for flow in '( read ${OUTER}.csv )' '( limit 0 ) ( write ${OUTER}.csv )' '( divert ( = $k 2 ) ${OUTER}.csv )'; do
+        fails 'a variable is data' dfile_flow "$flow" <in.csv
+    done
+    holds in.csv k 1
+}

@@ -1,5 +1,17 @@
+/* The steps that turn a stretch of a file into a batch: load, cut, parse and number.
+ *
+ * Blocks are loaded at fixed sizes, so most end in the middle of a record. The cut moves that part
+ * into the carry, and from there to the headroom in front of the next block:
+ *
+ *     loaded   a,1\nb,2\nc     ,3\nd,4\n
+ *     cut      a,1\nb,2\n     c,3\nd,4\n
+ *
+ * The cut must see the blocks in order, but each can then be parsed on any thread. A
+ * record's number depends on all the blocks before it, so flaws are only noted while parsing. They
+ * are reported by the numbering, which goes in order again. */
 #include "block.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "emptiness.h"
@@ -198,6 +210,8 @@ static int parse_records(dfile_block_t *block)
 int dfile_block_parse(dfile_block_t *block)
 {
     const dfile_feed_t *feed = block->member->feed;
+    assert(block->index.begin <= block->index.end);
+    block->parser = dfile_parser_of(block->index.format);
     if (parse_records(block) < 0 ||
         (feed != NULL && dfile_feed_check(feed, &block->check, &block->index, &block->batch) < 0))
         return -1;
@@ -205,35 +219,7 @@ int dfile_block_parse(dfile_block_t *block)
     return 0;
 }
 
-/* The record, blamed for the current reason. Records are counted from the first after any header,
- * and empty lines are not counted; so the line's number is given too. In a share, records are
- * counted from its start, which is put in `room`. */
-static dfile_reject_t describe(const dfile_block_t *block, const dfile_span_t *span,
-                               const char *field, char room[TBOX_ERROR_SIZE])
-{
-    const dfile_member_t *member = block->member;
-    dfile_reject_t reject = {
-        member->name, block->records_before + span->number + 1, 0, field, tbox_error(), span->raw};
-    if (member->share_start > 0) {
-        snprintf(room, TBOX_ERROR_SIZE, "%s: the share from byte %" PRIu64, member->name,
-                 member->share_start + 1);
-        reject.file = room;
-    } else if (dfile_has_lines(block->index.format)) {
-        reject.line = block->lines_before + span->line + 1;
-    }
-    return reject;
-}
-
-/* Sets the record aside for the current reason, or fails with its place. */
-static int blame(dfile_block_t *block, const dfile_span_t *span, const char *field, bool may_reject)
-{
-    char room[TBOX_ERROR_SIZE];
-    const dfile_reject_t reject = describe(block, span, field, room);
-    return may_reject && block->takes_rejects ? dfile_reject_list_add(&block->rejects, &reject)
-                                              : dfile_reject_fail(&reject);
-}
-
-/* Such a flaw may have swallowed or shifted any number of good records. */
+/* Whether the flaw may have swallowed or shifted good records, so that rejecting it will not do. */
 static bool spoils_others(const dfile_index_t *index, const dfile_span_t *span)
 {
     if (span->flaw == DFILE_UNCLOSED)
@@ -249,6 +235,7 @@ static void advise_by_position(const dfile_block_t *block)
     const dfile_member_t *member = block->member;
     const dfile_span_t *span = &index->flawed.items[0];
     const size_t count = index->flawed.count;
+    assert(count > 0);
     if (member->share_start > 0 || member->ends_at_edge)
         return;
     if (block->lines_before + span->line <= member->likely_skip)
@@ -289,7 +276,7 @@ static int warn_of_first(dfile_block_t *block, dfile_warning_t kind,
         if (!applies(index->format, index->sound.items[i].raw))
             continue;
         char room[TBOX_ERROR_SIZE];
-        dfile_reject_t doubted = describe(block, &index->sound.items[i], NULL, room);
+        dfile_reject_t doubted = dfile_reject_for(block, &index->sound.items[i], NULL, room);
         doubted.reason = text;
         dfile_reject_fail(&doubted);
         if (dfile_should_warn(index->format, kind))
@@ -299,7 +286,7 @@ static int warn_of_first(dfile_block_t *block, dfile_warning_t kind,
     return 0;
 }
 
-/* Only files that people are likely to have saved are doubted. */
+/* Warns only about files that a person is likely to have saved, as from a spreadsheet. */
 static int warn_of_likely_slips(dfile_block_t *block)
 {
     const dfile_index_t *index = &block->index;
@@ -358,7 +345,7 @@ int dfile_block_number(dfile_block_t *block)
     for (size_t i = 0; i < index->flawed.count; i++) {
         const dfile_span_t *span = &index->flawed.items[i];
         const char *field = explain(block, span);
-        if (blame(block, span, field, !spoils_others(index, span)) < 0)
+        if (dfile_blame(block, span, field, !spoils_others(index, span)) < 0)
             return -1;
     }
     if (block->fault == DFILE_SOUND)
@@ -367,30 +354,7 @@ int dfile_block_number(dfile_block_t *block)
                                .line = (uint32_t)index->line_count,
                                .flaw = block->fault};
     dfile_explain_flaw(index, &rest);
-    return blame(block, &rest, NULL, false);
-}
-
-static int blame_position(const dfile_batch_t *batch, size_t position, const char *field,
-                          bool may_reject)
-{
-    for (; batch->origin != NULL; batch = batch->origin)
-        position = batch->origins[batch->rows[position]];
-    if (batch->block == NULL)
-        return field != NULL ? tbox_fail_within("field %s", field) : -1;
-    dfile_index_t *index = &batch->block->index;
-    if (!index->described && dfile_parser_of(index->format)->describe(index) < 0)
-        return -1;
-    return blame(batch->block, &index->sound.items[batch->rows[position]], field, may_reject);
-}
-
-void dfile_prefix_place(const dfile_batch_t *batch, size_t position, const char *field)
-{
-    blame_position(batch, position, field, false);
-}
-
-int dfile_batch_reject(const dfile_batch_t *batch, size_t position, const char *field)
-{
-    return blame_position(batch, position, field, true);
+    return dfile_blame(block, &rest, NULL, false);
 }
 
 void dfile_block_free(dfile_block_t *block)

@@ -21,7 +21,8 @@ typedef struct dfile_block {
 
     tbox_buffer_t raw;
     dfile_index_t index;
-    dfile_flaw_t fault; /* of what follows the records */
+    const dfile_parser_t *parser; /* once it has been parsed */
+    dfile_flaw_t fault;           /* of what follows the records */
     uint64_t records_before, lines_before;
 
     dfile_batch_t batch;
@@ -47,5 +48,12 @@ int dfile_block_parse(dfile_block_t *block);
 int dfile_block_number(dfile_block_t *block);
 
 void dfile_block_free(dfile_block_t *block);
+
+/* A reject for one of the block's records, with the current reason. It may point into `room`. */
+dfile_reject_t dfile_reject_for(const dfile_block_t *block, const dfile_span_t *span,
+                                const char *field, char room[TBOX_ERROR_SIZE]);
+
+/* Sets the record aside for the current reason, or fails with its place. */
+int dfile_blame(dfile_block_t *block, const dfile_span_t *span, const char *field, bool may_reject);
 
 #endif

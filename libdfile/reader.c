@@ -4,7 +4,9 @@
  *
  * From a large plain file, or a gzip file of sized members, fetching only hands out offsets, and
  * the workers load their own blocks; from anything else it reads. Cutting passes the unfinished
- * record on to the next block. */
+ * record on to the next block (see block.c). Selecting applies the filter, and the last stage
+ * checks the order of the keys, if that is required. So block 7 may be cut while blocks 5 and 6 are
+ * parsed on other threads, but it is not numbered until they have been. */
 #include "dfile/reader.h"
 
 #include <assert.h>
@@ -32,8 +34,7 @@ struct dfile_reader {
 
     const bool *used;
     dfile_filter_t filter;
-    const dfile_key_t *key;
-    bool ordered;
+    const dfile_key_t *key; /* that the records must be in order of, or NULL */
     dfile_order_t order;
 
     dfile_rejects_t *rejects;
@@ -193,7 +194,7 @@ static int select_records(void *context, void *item, unsigned worker)
         return 0;
     if (dfile_key_encode(reader->key, batch, &batch->keys) < 0)
         return -1;
-    if (reader->ordered)
+    if (reader->key != NULL)
         block->first_disorder = dfile_keys_first_disorder(&batch->keys, batch->count);
     return 0;
 }
@@ -217,7 +218,7 @@ size_t dfile_reader_stages(dfile_reader_t *reader, tbox_stage_t stages[DFILE_REA
     };
     static_assert(TBOX_COUNT(all) <= DFILE_READER_STAGES, "there is room for every stage");
     memcpy(stages, all, sizeof all);
-    return TBOX_COUNT(all) - !reader->ordered;
+    return TBOX_COUNT(all) - (reader->key == NULL);
 }
 
 static int start_pipeline(dfile_reader_t *reader)
@@ -294,16 +295,10 @@ void dfile_reader_limit_batches(dfile_reader_t *reader, size_t records)
     reader->block_size = tbox_min(reader->block_size, size);
 }
 
-void dfile_reader_set_key(dfile_reader_t *reader, const dfile_key_t *key)
-{
-    reader->key = key;
-}
-
 void dfile_reader_require_order(dfile_reader_t *reader, const dfile_key_t *key,
                                 const char *alternative)
 {
     reader->key = key;
-    reader->ordered = true;
     reader->order.alternative = alternative;
 }
 

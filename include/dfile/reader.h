@@ -42,11 +42,8 @@ void dfile_reader_set_filter(dfile_reader_t *reader, dfile_filter_t filter);
 /* Keeps batches to about this many records, for work that makes each much larger. */
 void dfile_reader_limit_batches(dfile_reader_t *reader, size_t records);
 
-/* Has each batch's `keys` filled in. The key must outlive the reader. */
-void dfile_reader_set_key(dfile_reader_t *reader, const dfile_key_t *key);
-
-/* Also fails, as dfile_explain_disorder has it, at the first selected record whose key is below the
- * one before. */
+/* Has each batch's `keys` filled in, and fails, as dfile_explain_disorder has it, at the first
+ * selected record whose key is below the one before. The key must outlive the reader. */
 void dfile_reader_require_order(dfile_reader_t *reader, const dfile_key_t *key,
                                 const char *alternative);
 

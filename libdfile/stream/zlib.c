@@ -43,7 +43,7 @@ static int inflate_some(void *inflater, tbox_slice_t *input, char *output, size_
     return 0;
 }
 
-static int deflate_piece(tbox_slice_t input, tbox_buffer_t *output, uint32_t *crc)
+static int deflate_blocks(tbox_slice_t input, tbox_buffer_t *output, uint32_t *crc)
 {
     z_stream stream = {.next_in = (const Bytef *)input.data, .avail_in = (uInt)input.size};
     if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, DEFAULT_MEMORY_LEVEL,
@@ -63,5 +63,5 @@ static int deflate_piece(tbox_slice_t input, tbox_buffer_t *output, uint32_t *cr
     return status;
 }
 
-const dfile_gzip_engine_t dfile_zlib = {new_inflater, free_inflater, inflate_some, deflate_piece};
+const dfile_gzip_engine_t dfile_zlib = {new_inflater, free_inflater, inflate_some, deflate_blocks};
 const dfile_gzip_engine_t *dfile_gzip_engine = &dfile_zlib;

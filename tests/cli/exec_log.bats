@@ -116,10 +116,10 @@ END
     run ! grep -iE '<script|<link|src=|href=|url\(|@import|nan|inf%' page
 }
 
-@test "-H puts units that ran together in lanes of their own" {
+@test "-H puts units that ran together in rows of their own" {
     exec_log -H -r mon frozen.log >page
-    sed -n 's/.*top:\([0-9]*\).* title="\([a-z]\{3\}\)[:,] [d&].*/\2 \1/p' page >lanes
-    holds lanes 'jan 0' 'feb 22' 'mar 0' 'apr 22' 'may 22' 'jun 22'
+    sed -n 's/.*top:\([0-9]*\).* title="\([a-z]\{3\}\)[:,] [d&].*/\2 \1/p' page >rows
+    holds rows 'jan 0' 'feb 22' 'mar 0' 'apr 22' 'may 22' 'jun 22'
 }
 
 @test "names stay text in the page and in the table" {

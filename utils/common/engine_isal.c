@@ -60,7 +60,7 @@ static int inflate_some(void *inflater, tbox_slice_t *input, char *output, size_
     return 1;
 }
 
-static int deflate_piece(tbox_slice_t input, tbox_buffer_t *output, uint32_t *crc)
+static int deflate_blocks(tbox_slice_t input, tbox_buffer_t *output, uint32_t *crc)
 {
     /* What does not shrink is stored, at five bytes for each 64 KiB. The engine's tables follow. */
     size_t room = input.size + input.size / 64 + ISAL_DEF_MAX_HDR_SIZE;
@@ -84,5 +84,5 @@ static int deflate_piece(tbox_slice_t input, tbox_buffer_t *output, uint32_t *cr
     return 0;
 }
 
-const dfile_gzip_engine_t engine_isal = {new_inflater, free, inflate_some, deflate_piece};
+const dfile_gzip_engine_t engine_isal = {new_inflater, free, inflate_some, deflate_blocks};
 #endif

@@ -1,11 +1,9 @@
-/* A utility's life: its start, its messages and its end. */
+/* A utility's start: its descriptors, its signals, and the clock that paces its progress. */
 #include "tool.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <sys/resource.h>
 #include <unistd.h>
 #ifdef __GLIBC__
@@ -13,34 +11,18 @@
 #endif
 
 #include "dfile/mark.h"
+#include "messages.h"
 #include "options.h"
 #include "tbox/machine.h"
 #include "tbox/tempfile.h"
 
-enum { EXIT_USAGE = 2 };
-
 static const double QUIET_SECONDS = 1.0, TERMINAL_INTERVAL = 0.2, LOG_INTERVAL = 2.0;
 
-static const char *name;
-static bool stderr_is_terminal;
-static int stdout_errno = EIO;
 static double started, progress_due;
-static _Atomic bool progress_on_screen;
-
-const char *tool_name(void)
-{
-    return name;
-}
-
-void tool_clear_progress(void)
-{
-    if (progress_on_screen)
-        fputs("\r\033[K", stderr);
-    progress_on_screen = false;
-}
 
 void tool_progress(const char *format, ...)
 {
+    const bool stderr_is_terminal = messages_go_to_terminal();
     if (!tool_settings.progress && !stderr_is_terminal)
         return;
     double now = tbox_now();
@@ -53,66 +35,7 @@ void tool_progress(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    /* A line too long for the terminal must not wrap, or it could not be wiped. */
-    fprintf(stderr, stderr_is_terminal ? "\r\033[?7l%s: %s\033[K\033[?7h" : "%s: %s\n", name, line);
-    progress_on_screen = stderr_is_terminal;
-}
-
-static void print_message(void *context, tbox_severity_t severity, const char *message)
-{
-    (void)context;
-    tool_clear_progress();
-    fprintf(stderr, "%s: %s%s\n", name, severity == Tbox_warning ? "warning: " : "", message);
-}
-
-/* Worker threads may still be running, so nothing is torn down. Under --strict they may come here
- * too, and all but the first wait for the end. */
-static noreturn void leave(int code)
-{
-    static atomic_flag leaving = ATOMIC_FLAG_INIT;
-    if (atomic_flag_test_and_set(&leaving))
-        for (;;)
-            pause();
-    tbox_report();
-    fflush(stdout);
-    tbox_tempfiles_remove_all();
-    dfile_mark_pipes();
-    _exit(code);
-}
-
-noreturn void tool_die(void)
-{
-    leave(EXIT_FAILURE);
-}
-
-noreturn void tool_usage_error(const char *format, ...)
-{
-    char problem[TBOX_ERROR_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(problem, sizeof problem, format, arguments);
-    va_end(arguments);
-    tbox_set_error("%s (see %s --help)", problem, name);
-    leave(EXIT_USAGE);
-}
-
-void tool_flush(void)
-{
-    if (fflush(stdout) != 0)
-        stdout_errno = errno;
-}
-
-int tool_end(void)
-{
-    tool_clear_progress();
-    tool_flush();
-    if (ferror(stdout)) {
-        errno = stdout_errno;
-        tbox_set_error_errno("standard output: cannot write");
-        tool_die();
-    }
-    dfile_forget_expected_outputs();
-    return EXIT_SUCCESS;
+    messages_show_progress(line);
 }
 
 static void end_by_signal(int number)
@@ -169,7 +92,6 @@ static void limit_arenas(void)
 
 void tool_start(const tool_t *tool, int argc, char *argv[])
 {
-    name = tool->name;
     started = tbox_now();
     limit_arenas();
     fill_standard_descriptors();
@@ -178,8 +100,7 @@ void tool_start(const tool_t *tool, int argc, char *argv[])
     if (!isatty(STDOUT_FILENO))
         setvbuf(stdout, NULL, _IOFBF, 0);
 #endif
-    stderr_is_terminal = isatty(STDERR_FILENO);
-    tbox_set_handler(print_message, NULL);
+    messages_start(tool->name);
     handle_signals();
     options_start(tool, argc, argv);
 }

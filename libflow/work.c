@@ -162,19 +162,22 @@ uint64_t *flow_scatter_keys(flow_scatter_t *scatter, const dfile_frame_t *frame,
                                                                                         : NULL;
 }
 
-/* Numbers that rise by their bytes are no slip: that is the usual order before a merge. */
+/* Numbers that rise by their bytes are no slip unless they rank the records: that is the usual
+ * order before a merge. */
 void flow_doubt_order(const dfile_key_t *key, const dfile_frame_t *frame, atomic_bool *warned)
 {
     for (const dfile_key_part_t *part = key->parts; part < key->parts + key->count; part++) {
         const dfile_slip_t slip =
             part->stated || *warned ? DFILE_NO_SLIP : dfile_slip_in_order(frame, part->field);
-        if (slip == DFILE_NO_SLIP || (slip == DFILE_NUMBERS_SLIP && !part->descending))
+        if (slip == DFILE_NO_SLIP ||
+            (slip == DFILE_NUMBERS_SLIP && !part->descending && !part->ranks))
             continue;
         const char *name = key->layout->names[part->field], *way = part->descending ? "d" : "a";
         char remedy[TBOX_ERROR_SIZE];
         if (slip == DFILE_NUMBERS_SLIP)
             snprintf(remedy, sizeof remedy,
-                     "write %s.d.n to order numbers, or %s.d.a to keep this order", name, name);
+                     "write %s.%s.n to order numbers, or %s.%s.a to keep this order", name, way,
+                     name, way);
         else
             snprintf(remedy, sizeof remedy,
                      "give it a date type in a layout or convert it with parse-time, or write "

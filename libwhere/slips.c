@@ -7,7 +7,14 @@
 #include "dfile/slips.h"
 #include "run.h"
 
-typedef enum { ODD_NUMBER, NO_DOLLAR, TWO_CONSTANTS, LATE_YEAR, FOREIGN_PATTERN } warning_t;
+typedef enum {
+    ODD_NUMBER,
+    NO_DOLLAR,
+    TWO_CONSTANTS,
+    LATE_YEAR,
+    FOREIGN_PATTERN,
+    TWO_TICKS
+} warning_t;
 
 static const char digits[] = "0123456789";
 
@@ -26,8 +33,21 @@ static void warn_once(where_expression_t *expression, warning_t warning, const w
     tbox_warn("%s:%u:%u: %s", node->source->source, node->source->line, node->source->column, text);
 }
 
+static bool is_between_ticks(const sexpr_t *word)
+{
+    const size_t size = word != NULL && word->text != NULL ? strlen(word->text) : 0;
+    return size > 1 && !word->quoted && word->bare >= size && word->text[0] == '\'' &&
+           word->text[size - 1] == '\'';
+}
+
 void where_check_constant(where_expression_t *expression, const where_node_t *node)
 {
+    if (node->constant != NULL && is_between_ticks(node->source))
+        warn_once(
+            expression, TWO_TICKS, node,
+            "a tick only starts a constant, so the last one of %s is part of its value; write "
+            "the value in double quotes",
+            node->source->text);
     if (node->constant == NULL || !node->constant->is_bare)
         return;
     const tbox_slice_t text = node->constant->text;

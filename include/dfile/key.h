@@ -18,6 +18,7 @@ typedef struct {
     bool descending;
     dfile_method_t method;
     bool stated; /* the user chose the method */
+    bool ranks;  /* its order decides values, and is not just a way to bring equal keys together */
 } dfile_key_part_t;
 
 /* Start with {.layout = layout}. A key with no parts makes all records equal. */

@@ -179,6 +179,9 @@ static int parse_copies(flow_run_t *run, const sexpr_t *join, flow_join_t *plan)
 
 static int parse_manner(const sexpr_t *join, flow_join_t *plan)
 {
+    const sexpr_t *left = sexpr_clause(join, "left");
+    if (left != NULL)
+        return sexpr_fail(left, "a join that keeps every input record is written ( outer )");
     int mode, choice, search;
     if (sexpr_check_clauses(join, FIRST_CLAUSE, rules) < 0 ||
         (mode = find_one_of(join, modes)) < 0 || (choice = find_one_of(join, choices)) < 0 ||

@@ -27,6 +27,7 @@ typedef struct {
     tbox_sorter_t *by_key, *duplicates;
     uint64_t deferred;       /* how many records came after the tables were full */
     uint64_t next_duplicate; /* in the replay; UINT64_MAX after the last */
+    bool compares_records;   /* so no field may be missing from the layout */
 } unique_t;
 
 typedef struct {
@@ -42,7 +43,9 @@ typedef struct {
 
 static int use(flow_step_t *step)
 {
-    flow_use_key(flow_input(step, 0), ((unique_t *)step)->key);
+    const unique_t *self = (unique_t *)step;
+    flow_use_key(flow_input(step, 0), self->key);
+    flow_input(step, 0)->rest_used |= self->compares_records;
     return flow_pass_use(step);
 }
 
@@ -290,6 +293,7 @@ flow_stream_t *flow_parse_unique(flow_parser_t *parser, const sexpr_t *clause, f
         if (dfile_key_add(key, (dfile_key_part_t){.field = field}) < 0)
             return NULL;
     self->key = key;
+    self->compares_records = keys.count == 1;
 
     flow_step_t *step = &self->spooling.step;
     step->aside.layout = input->layout;

@@ -104,3 +104,21 @@ warns() {
     done
     holds in.csv k 1
 }
+
+@test "a newcomer's slips are named" {
+    lines k,v a,10 a,9 >in.csv
+    warns 'v.a.n to order' dfile_flow -i in.csv '( window ( by k ) ( order v ) ( n ( rank ) ) )'
+    warns 'v.a.n to order' dfile_flow -i in.csv '( top 1 ( order v ) )'
+    dfile_flow --strict -i in.csv '( top 1 ( order v.a.a ) )' | prints k,v a,10
+    quietly dfile_flow -i in.csv '( window ( by v ) ( n ( count ) ) ) ( sort v )'
+
+    warns 'double quotes' dcat -x "( where ( = \$k 'a' ) )" in.csv
+    quietly dcat -x "( where ( or ( = \$k 'a ) ( = \$k ' ) ( = \$k \"'a'\" ) ) )" in.csv
+    fails 'written ( outer )' dfile_flow -i in.csv '( join in.csv ( on k v ) ( left ) )'
+}
+
+@test "a late key of JSON is not lost on records that are compared whole" {
+    { printf '{"a":1}\n%.0s' {1..1000} && echo '{"a":1,"late":1}'; } >in.jsonl
+    fails "key 'late'" dfile_flow -i in.jsonl -o out.csv '( unique ) ( group ( n ( count ) ) )'
+    dfile_flow -i in.jsonl '( unique a ) ( group ( n ( count ) ) )' | prints n 1
+}

@@ -1,5 +1,12 @@
+/* Open addressing with linear probing. tbox/table.h describes the slots and the entries.
+ *
+ * A key's probe starts at the slot that the low bits of its hash choose, and goes on to the first
+ * empty one. If slots 5 and 6 are taken, a new key that hashes to 5 goes in 7, and a look-up for
+ * an absent one ends at 8. Nothing is ever removed, so an empty slot always ends a search. To
+ * grow, the table makes more slots and hashes the keys again; the entries keep their offsets. */
 #include "tbox/table.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <time.h>
 #include <unistd.h>
@@ -79,6 +86,7 @@ static int resize_slots(tbox_table_t *table, size_t count)
     } else if (table->count > 0) {
         clear_slots(table);
     }
+    assert(table->count < slot_count); /* or a probe would never end */
     table->slot_mask = slot_count - 1;
     place_all(table);
     return 0;

@@ -5,44 +5,10 @@
  * with that step and the streams that are named further on kept waiting, and reading goes on from
  * there. */
 #include "flow/steps.h"
+#include "parser.h"
 #include "state.h"
-#include "syntax.h"
-#include "tbox/text.h"
 
 enum { FIRST_STEP = 2, MOST_STEPS = 10000 }; /* ( stream NAME STEP... ) */
-
-/* A named stream, or the bare steps. */
-typedef struct {
-    const char *name;
-    const sexpr_t *steps;
-    size_t count;
-    flow_stream_t *end;
-} chain_t;
-
-struct flow_parser {
-    flow_run_t *run;
-    flow_ends_t ends;
-    chain_t *chains;
-    size_t chain_count;
-    size_t chain, step;   /* the next to bind */
-    flow_stream_t *input; /* what streams read that do not say, once one has */
-    bool is_reading;      /* a ( read ) is being bound */
-    bool is_waiting;      /* for the data to say what fields a step gives */
-};
-
-static bool same_name(const char *a, const char *b)
-{
-    return tbox_equal_ignoring_case(tbox_slice_of(a), tbox_slice_of(b));
-}
-
-/* Among the first `count`. */
-static const chain_t *find_chain(const flow_parser_t *parser, size_t count, const char *name)
-{
-    for (size_t i = 0; i < count; i++)
-        if (same_name(parser->chains[i].name, name))
-            return &parser->chains[i];
-    return NULL;
-}
 
 static int add_chain(flow_parser_t *parser, const sexpr_t *clause)
 {
@@ -52,7 +18,7 @@ static int add_chain(flow_parser_t *parser, const sexpr_t *clause)
     const char *name = sexpr_atom(&clause->items[1], "the stream's name");
     if (name == NULL)
         return -1;
-    if (find_chain(parser, parser->chain_count, name) != NULL)
+    if (flow_find_chain(parser, parser->chain_count, name) != NULL)
         return sexpr_fail(&clause->items[1], "there is a stream named %s already",
                           tbox_show(tbox_slice_of(name)).text);
     parser->chains[parser->chain_count++] =
@@ -87,93 +53,6 @@ static int find_chains(flow_parser_t *parser, const sexpr_t *root)
     return 0;
 }
 
-/* A failure that does not name a place in this text yet is given the node's. */
-static flow_stream_t *placed(const sexpr_t *node, flow_stream_t *stream)
-{
-    const tbox_slice_t reason = tbox_slice_of(tbox_error());
-    const size_t size = strlen(node->source);
-    if (stream == NULL && !(tbox_slice_starts(reason, node->source) && reason.data[size] == ':'))
-        sexpr_prefix_error(node);
-    return stream;
-}
-
-flow_stream_t *flow_parse_source(flow_parser_t *parser, const sexpr_t *word)
-{
-    const flow_ends_t *ends = &parser->ends;
-    const char *name = flow_parse_dfile_name(word, "the name of a dfile or a stream");
-    if (name == NULL)
-        return NULL;
-    const chain_t *chain = find_chain(parser, parser->chain, name);
-    if (chain != NULL)
-        return chain->end;
-
-    if (ends->read_named != NULL)
-        return placed(word, ends->read_named(ends->context, name));
-    const char *filter = parser->is_reading ? ends->input_filter : NULL;
-    const flow_dfile_t dfile = flow_dfile(parser->run, name, filter);
-    flow_stream_t *stream = flow_read(parser->run, flow_open_input(parser->run, &dfile));
-    if (stream == NULL && parser->chains[0].name != NULL &&
-        find_chain(parser, parser->chain_count, name) != NULL)
-        tbox_set_error("the stream %s is not defined until later; move it up",
-                       tbox_show(tbox_slice_of(name)).text);
-    return placed(word, stream);
-}
-
-static flow_stream_t *find_stream(flow_parser_t *parser, const sexpr_t *word)
-{
-    const chain_t *chain = find_chain(parser, parser->chain, word->text);
-    if (chain != NULL)
-        return chain->end;
-    const char **names = flow_allocate(parser->run, parser->chain + 1, sizeof *names);
-    if (names == NULL)
-        return NULL;
-    for (size_t i = 0; i < parser->chain; i++)
-        names[i] = parser->chains[i].name;
-    if (parser->chain > 0)
-        tbox_fail_unknown("stream", tbox_slice_of(word->text), names, parser->chain);
-    else
-        tbox_set_error("no stream comes before this one; read a dfile with ( read DFILE )");
-    return placed(word, NULL);
-}
-
-static flow_stream_t *stack_named(flow_parser_t *parser, const sexpr_t *clause,
-                                  flow_stream_t *(*find)(flow_parser_t *, const sexpr_t *))
-{
-    const size_t count = clause->count - 1;
-    flow_stream_t **streams = flow_allocate(parser->run, count, sizeof *streams);
-    for (size_t i = 0; i < count; i++)
-        if (streams == NULL || (streams[i] = find(parser, &clause->items[i + 1])) == NULL)
-            return NULL;
-    return find == find_stream ? flow_stack(streams, count) : flow_stack_files(streams, count);
-}
-
-flow_stream_t *flow_parse_read(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
-{
-    (void)input;
-    parser->is_reading = true;
-    flow_stream_t *stream = stack_named(parser, clause, flow_parse_source);
-    parser->is_reading = false;
-    return stream;
-}
-
-flow_stream_t *flow_parse_from(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
-{
-    (void)input;
-    return stack_named(parser, clause, find_stream);
-}
-
-flow_stream_t *flow_parse_target(flow_parser_t *parser, const sexpr_t *word, flow_stream_t *stream)
-{
-    const flow_ends_t *ends = &parser->ends;
-    const char *name = flow_parse_dfile_name(word, "a dfile's name");
-    if (name == NULL)
-        return NULL;
-    if (ends->write_named != NULL)
-        return placed(word, ends->write_named(ends->context, stream, name));
-    const flow_dfile_t dfile = flow_dfile(parser->run, name, NULL);
-    return placed(word, flow_write_dfile(stream, &dfile));
-}
-
 static int set_title(flow_run_t *run, const sexpr_t *clause, const char *name)
 {
     run->title = flow_own(
@@ -198,7 +77,7 @@ static int bind_step(flow_parser_t *parser, chain_t *chain, const sexpr_t *claus
     }
     if (set_title(run, clause, syntax->rule.keyword) < 0)
         return -1;
-    chain->end = placed(clause, syntax->parse(parser, clause, chain->end));
+    chain->end = flow_placed(clause, syntax->parse(parser, clause, chain->end));
     run->title = NULL;
     return chain->end != NULL ? 0 : -1;
 }

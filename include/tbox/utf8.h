@@ -4,8 +4,6 @@
 
 #include "tbox/slice.h"
 
-enum { TBOX_UTF8_LONGEST = 4 };
-
 /* The size of the character that starts the text, which is not empty; or 0 if it is not valid. */
 static inline size_t tbox_utf8_size(tbox_slice_t text)
 {

@@ -15,8 +15,9 @@ static void read_control(const char *path)
         command_t command;
         command_form_t form = command_form(step, &(scope_t){0});
         scope_t outer = share_scope(SHARE_NOMINAL, false);
+        const bool is_partitioned = step->partition_file != NULL || step->partition_count > 0;
         command_build(&command, step, &outer,
-                      (partition_t){step_is_partitioned(step) ? "../%s${V}" : NULL, "0"});
+                      (partition_t){is_partitioned ? "../%s${V}" : NULL, "0"});
         require(command.stage_count > 0 && command.stages[0].count > 0);
         if (command_check_outputs(&command, &form) < 0)
             fuzz_check_reason();

@@ -50,11 +50,6 @@ void control_free(job_t *job);
 /* NULL if there is none, with a reason that offers the nearest name. */
 const step_t *control_find_step(const job_t *job, const char *name);
 
-static inline bool step_is_partitioned(const step_t *step)
-{
-    return step->partition_file != NULL || step->partition_count > 0;
-}
-
 static inline bool step_declares_files(const step_t *step)
 {
     return step->declares_reads || step->declares_writes;

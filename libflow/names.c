@@ -1,0 +1,98 @@
+/* What a name in a flow stands for: an earlier stream, one of the caller's, or a dfile. */
+#include "flow/steps.h"
+#include "parser.h"
+#include "state.h"
+
+const chain_t *flow_find_chain(const flow_parser_t *parser, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (same_name(parser->chains[i].name, name))
+            return &parser->chains[i];
+    return NULL;
+}
+
+flow_stream_t *flow_placed(const sexpr_t *node, flow_stream_t *stream)
+{
+    const tbox_slice_t reason = tbox_slice_of(tbox_error());
+    const size_t size = strlen(node->source);
+    if (stream == NULL && !(tbox_slice_starts(reason, node->source) && reason.data[size] == ':'))
+        sexpr_prefix_error(node);
+    return stream;
+}
+
+flow_stream_t *flow_parse_source(flow_parser_t *parser, const sexpr_t *word)
+{
+    const flow_ends_t *ends = &parser->ends;
+    const char *name = flow_parse_dfile_name(word, "the name of a dfile or a stream");
+    if (name == NULL)
+        return NULL;
+    const chain_t *chain = flow_find_chain(parser, parser->chain, name);
+    if (chain != NULL)
+        return chain->end;
+
+    if (ends->read_named != NULL)
+        return flow_placed(word, ends->read_named(ends->context, name));
+    const char *filter = parser->is_reading ? ends->input_filter : NULL;
+    const flow_dfile_t dfile = flow_dfile(parser->run, name, filter);
+    flow_stream_t *stream = flow_read(parser->run, flow_open_input(parser->run, &dfile));
+    if (stream == NULL && parser->chains[0].name != NULL &&
+        flow_find_chain(parser, parser->chain_count, name) != NULL)
+        tbox_set_error("the stream %s is not defined until later; move it up",
+                       tbox_show(tbox_slice_of(name)).text);
+    return flow_placed(word, stream);
+}
+
+static flow_stream_t *find_stream(flow_parser_t *parser, const sexpr_t *word)
+{
+    const chain_t *chain = flow_find_chain(parser, parser->chain, word->text);
+    if (chain != NULL)
+        return chain->end;
+    const char **names = flow_allocate(parser->run, parser->chain + 1, sizeof *names);
+    if (names == NULL)
+        return NULL;
+    for (size_t i = 0; i < parser->chain; i++)
+        names[i] = parser->chains[i].name;
+    if (parser->chain > 0)
+        tbox_fail_unknown("stream", tbox_slice_of(word->text), names, parser->chain);
+    else
+        tbox_set_error("no stream comes before this one; read a dfile with ( read DFILE )");
+    return flow_placed(word, NULL);
+}
+
+static flow_stream_t *stack_named(flow_parser_t *parser, const sexpr_t *clause,
+                                  flow_stream_t *(*find)(flow_parser_t *, const sexpr_t *))
+{
+    const size_t count = clause->count - 1;
+    flow_stream_t **streams = flow_allocate(parser->run, count, sizeof *streams);
+    for (size_t i = 0; i < count; i++)
+        if (streams == NULL || (streams[i] = find(parser, &clause->items[i + 1])) == NULL)
+            return NULL;
+    return find == find_stream ? flow_stack(streams, count) : flow_stack_files(streams, count);
+}
+
+flow_stream_t *flow_parse_read(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
+{
+    (void)input;
+    parser->is_reading = true;
+    flow_stream_t *stream = stack_named(parser, clause, flow_parse_source);
+    parser->is_reading = false;
+    return stream;
+}
+
+flow_stream_t *flow_parse_from(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
+{
+    (void)input;
+    return stack_named(parser, clause, find_stream);
+}
+
+flow_stream_t *flow_parse_target(flow_parser_t *parser, const sexpr_t *word, flow_stream_t *stream)
+{
+    const flow_ends_t *ends = &parser->ends;
+    const char *name = flow_parse_dfile_name(word, "a dfile's name");
+    if (name == NULL)
+        return NULL;
+    if (ends->write_named != NULL)
+        return flow_placed(word, ends->write_named(ends->context, stream, name));
+    const flow_dfile_t dfile = flow_dfile(parser->run, name, NULL);
+    return flow_placed(word, flow_write_dfile(stream, &dfile));
+}

@@ -115,8 +115,8 @@ static int read_items(parser_t *parser, sexpr_t *list, int depth)
     sexpr_t *items = tbox_arena_new(parser->arena, list->count, sizeof *items);
     if (items == NULL)
         return -1;
-    for (size_t i = 0; i < list->count; i++)
-        items[i] = parser->stack[first + i];
+    for (size_t at = first; at < parser->stack_size; at++)
+        items[at - first] = parser->stack[at];
     list->items = items;
     parser->stack_size = first;
     return 0;

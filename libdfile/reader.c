@@ -194,8 +194,7 @@ static int select_records(void *context, void *item, unsigned worker)
         return 0;
     if (dfile_key_encode(reader->key, batch, &batch->keys) < 0)
         return -1;
-    if (reader->key != NULL)
-        block->first_disorder = dfile_keys_first_disorder(&batch->keys, batch->count);
+    block->first_disorder = dfile_keys_first_disorder(&batch->keys, batch->count);
     return 0;
 }
 

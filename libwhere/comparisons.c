@@ -22,27 +22,15 @@ typedef struct {
     pair_t pairs[2];
 } comparison_t;
 
-static inline bool orders(int outcomes)
-{
-    return outcomes != WHERE_EQUAL && outcomes != WHERE_UNEQUAL;
-}
-
 static inline int accepts(int outcomes, int order)
 {
     return outcomes >> (1 + (order > 0) - (order < 0)) & 1;
 }
 
-/* The first eight bytes of padded text, as a number that orders as they do. */
-static inline uint64_t head_of(tbox_slice_t text)
-{
-    const uint64_t mask = text.size < 8 ? tbox_first_bytes(text.size) : UINT64_MAX;
-    return __builtin_bswap64(tbox_load_word(text.data) & mask);
-}
-
 static inline int text_passes(int outcomes, tbox_slice_t text, tbox_slice_t constant,
                               uint64_t constant_head)
 {
-    const uint64_t head = head_of(text);
+    const uint64_t head = where_head_of(text);
     if (head == constant_head)
         return accepts(outcomes, tbox_padded_compare(text, constant));
     return outcomes >> 2 * (head > constant_head) & 1;
@@ -51,13 +39,13 @@ static inline int text_passes(int outcomes, tbox_slice_t text, tbox_slice_t cons
 static ssize_t keep_texts(const where_run_t *run, int outcomes, dfile_texts_t a, dfile_texts_t b,
                           uint32_t passed[])
 {
-    if (!orders(outcomes))
+    if (!where_orders(outcomes))
         WHERE_PASS_IF(row, run, passed,
                       tbox_padded_equal(dfile_text_at(a, row), dfile_text_at(b, row)) ==
                           (outcomes == WHERE_EQUAL));
     if (b.stride == 0) {
         const tbox_slice_t constant = dfile_text_at(b, 0);
-        const uint64_t head = head_of(constant);
+        const uint64_t head = where_head_of(constant);
         WHERE_PASS_IF(row, run, passed,
                       text_passes(outcomes, dfile_text_at(a, row), constant, head));
     }
@@ -104,11 +92,7 @@ read_side(where_run_t *run, const where_node_t *side, uint32_t row, tbox_decimal
         *number = side->constant->number;
         return side->constant->reading;
     }
-    const dfile_vector_t *vector = &run->frame->vectors[side->field];
-    if (!is_unread(run, side))
-        return dfile_number_at(&vector->numbers, row, number) ? TBOX_NUMBER : TBOX_NO_NUMBER;
-    const tbox_reading_t reading =
-        tbox_decimal_parse_padded(dfile_text_at(vector->texts, row), side->type.point, number);
+    const tbox_reading_t reading = where_peek_number(run, side, row, number);
     if (reading == TBOX_NOT_A_NUMBER)
         where_count_non_number(run, side, row, 1);
     return reading;
@@ -124,7 +108,7 @@ static int plain_pair_passes(where_run_t *run, const pair_t *pair, uint32_t row)
         return accepts(pair->outcomes, tbox_decimal_compare(a, b));
     if (first != TBOX_NUMBER_TOO_LONG && second != TBOX_NUMBER_TOO_LONG)
         return 0;
-    if (first != second && !orders(pair->outcomes))
+    if (first != second && !where_orders(pair->outcomes))
         return pair->outcomes == WHERE_UNEQUAL && (first == TBOX_NUMBER || second == TBOX_NUMBER);
     const where_node_t *side = first == TBOX_NUMBER_TOO_LONG ? pair->left : pair->right;
     tbox_decimal_refuse(dfile_text_at(run->frame->vectors[side->field].texts, row),
@@ -171,7 +155,7 @@ static ssize_t compare(where_run_t *run, const where_node_t *node, uint32_t pass
             return -1;
     for (size_t i = 1; i < node->count; i++) {
         const pair_t *pair = &comparison->pairs[i - 1];
-        if (!comparison->numeric && orders(pair->outcomes))
+        if (!comparison->numeric && where_orders(pair->outcomes))
             where_look_at_order(run, pair->left, texts[0], pair->right, texts[i]);
         const ssize_t count =
             !comparison->numeric ? keep_texts(run, pair->outcomes, texts[0], texts[i], passed)
@@ -257,13 +241,13 @@ static int prepare(where_expression_t *expression, where_node_t *node)
         comparison->plain &= plain_side(&sides[i]) != NULL;
         constants &= sides[i].constant != NULL;
     }
-    if (!orders(outcomes) && !constants && sides[1].constant != NULL &&
+    if (!where_orders(outcomes) && !constants && sides[1].constant != NULL &&
         sides[1].constant->text.size == 0)
         comparison->numeric = false; /* a number, too, may be asked whether it is '' */
     const int possible = comparison->numeric ? check_numbers(node, constants) : 1;
     if (possible < 0)
         return -1;
-    where_check_comparison(expression, node, orders(outcomes));
+    where_check_comparison(expression, node, where_orders(outcomes));
     if (!possible)
         node->function = &false_function;
 
@@ -280,14 +264,20 @@ static int prepare(where_expression_t *expression, where_node_t *node)
     return 0;
 }
 
-const where_node_t *where_compared_field(const where_node_t *node, bool *numeric)
+size_t where_bounds(const where_node_t *node, where_bound_t bounds[2])
 {
     const comparison_t *comparison = node->state;
-    if (node->function->test != compare || node->count != 2 || !comparison->plain ||
-        comparison->pairs->left->field < 0 || node->arguments[1].constant == NULL)
-        return NULL;
-    *numeric = comparison->numeric;
-    return comparison->pairs->left;
+    if (node->function->test != compare || !comparison->plain ||
+        (comparison->numeric ? comparison->pairs->left : node->arguments)->field < 0)
+        return 0;
+    for (size_t i = 1; i < node->count; i++) {
+        const pair_t *pair = &comparison->pairs[i - 1];
+        if (pair->right->constant == NULL)
+            return 0;
+        bounds[i - 1] =
+            (where_bound_t){pair->left, pair->right, pair->outcomes, comparison->numeric};
+    }
+    return node->count - 1;
 }
 
 #define COMPARISON(outcomes) .prepare = prepare, .test = compare, .variant = (outcomes)

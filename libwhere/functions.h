@@ -10,17 +10,39 @@ extern const where_function_t where_arithmetic[], where_rounding[], where_choice
 /* The rows that other code builds calls of. */
 #define WHERE_NUMBER (&where_arithmetic[0])
 #define WHERE_DIVIDE (&where_arithmetic[1])
+#define WHERE_AND (&where_logic[0])
 
 /* A comparison's variant is the set of outcomes that pass it. */
 enum { WHERE_BELOW = 1, WHERE_EQUAL = 2, WHERE_ABOVE = 4, WHERE_UNEQUAL = 5 };
 
-/* If the node compares a field with a constant, returns the field's node and says whether they are
- * compared as numbers. The constant is its second argument. */
-const where_node_t *where_compared_field(const where_node_t *node, bool *numeric);
+static inline bool where_orders(int outcomes)
+{
+    return outcomes != WHERE_EQUAL && outcomes != WHERE_UNEQUAL;
+}
+
+/* The first eight bytes of padded text, as a number that orders as they do. */
+static inline uint64_t where_head_of(tbox_slice_t text)
+{
+    const uint64_t mask = text.size < 8 ? tbox_first_bytes(text.size) : UINT64_MAX;
+    return __builtin_bswap64(tbox_load_word(text.data) & mask);
+}
+
+/* A comparison of a field with a constant. */
+typedef struct {
+    const where_node_t *field, *constant;
+    int outcomes;
+    bool numeric;
+} where_bound_t;
+
+/* Returns how many of those the node is: one, between's two, or none if it is anything else. */
+size_t where_bounds(const where_node_t *node, where_bound_t bounds[2]);
 
 /* Among the terms of an `or`, makes one set of the equalities of each field; or of an `and`, of its
  * inequalities. `outcomes` says which. */
 int where_gather_sets(where_expression_t *expression, where_node_t *node, int outcomes);
+
+/* Makes one decision table of each long run of an `or`'s terms that are only bounds. */
+int where_tabulate(where_expression_t *expression, where_node_t *node);
 
 /* The row for a function of the program's own. */
 const where_function_t *where_adopt(where_expression_t *expression,

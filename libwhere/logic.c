@@ -38,9 +38,16 @@ static ssize_t test_any(where_run_t *run, const where_node_t *node, uint32_t pas
     return (ssize_t)where_remove_rows(run->rows, run->count, failing, (size_t)count, passed);
 }
 
-static int prepare(where_expression_t *expression, where_node_t *node)
+static int prepare_all(where_expression_t *expression, where_node_t *node)
 {
-    return where_gather_sets(expression, node, node->function->variant);
+    return where_gather_sets(expression, node, WHERE_UNEQUAL);
+}
+
+static int prepare_any(where_expression_t *expression, where_node_t *node)
+{
+    if (where_gather_sets(expression, node, WHERE_EQUAL) < 0)
+        return -1;
+    return where_tabulate(expression, node);
 }
 
 static ssize_t keep_empty_numbers(where_run_t *run, const where_node_t *value, uint32_t passed[])
@@ -76,8 +83,8 @@ static ssize_t test_is_number(where_run_t *run, const where_node_t *node, uint32
 }
 
 const where_function_t where_logic[] = {
-    {"and", "CONDITION...", "c*", .prepare = prepare, .test = test_all, .variant = WHERE_UNEQUAL},
-    {"or", "CONDITION...", "c*", .prepare = prepare, .test = test_any, .variant = WHERE_EQUAL},
+    {"and", "CONDITION...", "c*", .prepare = prepare_all, .test = test_all},
+    {"or", "CONDITION...", "c*", .prepare = prepare_any, .test = test_any},
     {"not", "CONDITION", "c", .test = test_none},
     {"empty", "X", "t", .test = test_empty},
     {"is-number", "X", "t", .test = test_is_number},

@@ -218,14 +218,12 @@ int where_gather_sets(where_expression_t *expression, where_node_t *node, int ou
         return -1;
     size_t count = 0;
     for (size_t i = 0; i < node->count; i++) {
-        term_t *term = &terms[count];
-        term->field = where_compared_field(&node->arguments[i], &term->numeric);
-        if (term->field == NULL || node->arguments[i].function->variant != outcomes)
+        where_bound_t bounds[2];
+        if (where_bounds(&node->arguments[i], bounds) != 1 || bounds->outcomes != outcomes)
             continue;
-        const size_t others_before = i - count++;
-        term->position = i;
-        term->group =
-            (others_before * DFILE_MOST_FIELDS + (size_t)term->field->field) * 2 + term->numeric;
+        const size_t others_before = i - count, field = (size_t)bounds->field->field;
+        const size_t group = (others_before * DFILE_MOST_FIELDS + field) * 2 + bounds->numeric;
+        terms[count++] = (term_t){group, i, bounds->field, bounds->numeric};
     }
     qsort(terms, count, sizeof *terms, compare_terms);
     for (size_t first = 0, end = 0; first < count; first = end) {

@@ -252,7 +252,6 @@ int flow_index_find(const index_t *index, const join_keys_t *keys, size_t count,
     const dfile_keys_t own_keys = *keys->keys;
     while (round->end < count && round->taken < ROUND_SIZE) {
         char *const *found[PROBE_LENGTH]; /* each key's link, which starts its value */
-        ;
         const size_t length = tbox_min(count - round->end, PROBE_LENGTH);
         probe_strip(&table, &own_keys, round->end, length, found);
         if (index->join->plan.search == FLOW_NO_SEARCH)

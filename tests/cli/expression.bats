@@ -30,6 +30,10 @@ refuses() {
     python3 "$BATS_TEST_DIRNAME/expressions.py" text 1 500
 }
 
+@test "a long or of comparisons agrees with Python" {
+    python3 "$BATS_TEST_DIRNAME/expressions.py" decisions 1 8
+}
+
 @test "numbers print as their functions say" {
     lines a,b,p 1.50,3,0 -2.005,7,2 ,1,1 >t.csv
     gives '$a' 1.50 -2.005 ''

@@ -1,6 +1,6 @@
 """Checks expressions against Python's fractions, datetime, zoneinfo, str and re.
 
-usage: expressions.py arithmetic|times|zones|text SEED COUNT
+usage: expressions.py arithmetic|times|zones|text|decisions SEED COUNT
 """
 
 import calendar
@@ -298,7 +298,46 @@ def check_text(count: int) -> None:
     expect([{"t": t, "n": str(n), "w": str(w)} for t, n, w in cases], answers)
 
 
+def check_decisions(count: int) -> None:
+    """Long `or`s of comparisons, whose constants crowd together, on values that are often those constants."""
+    numbers = [spell(Fraction(random.randint(-40, 40), 4), 2) for _ in range(60)] + [str(n) for n in range(-9, 9)]
+    numbers += [str(2**63 - 1), str(-2**63), "0." + "0" * 17 + "1"]
+    odd_numbers = ["", "n/a", str(2**63), "0." + "0" * 18 + "1"]
+    texts = [stem + "".join(random.choices("abé", k=random.randrange(4)))
+             for stem in ["", "eight.b", "a.stem.of.15.by", "a.stem.that.is.longer.than.any.head"] for _ in range(12)]
+    records = [{"a": random.choice(numbers + odd_numbers), "b": random.choice(numbers + [""]),
+                "s": random.choice(texts), "t": random.choice(texts)} for _ in range(300)]
+
+    def holds(record: Record, field: str, outcomes: list[int], constant: str) -> bool:
+        value = record[field]
+        if field in "st":
+            return (value > constant) - (value < constant) in outcomes
+        return value not in ("", "n/a") and (Fraction(value) > Fraction(constant)) - (
+            Fraction(value) < Fraction(constant)) in outcomes
+
+    def comparison(field: str, sign: str) -> tuple[str, set[int]]:
+        low, high = random.choices(texts if field in "st" else numbers + odd_numbers[2:], k=2)
+        spelt = [f"'{c}" if field in "st" else c for c in (low, high)]
+        if sign == "between":
+            return f"( between ${field} {' '.join(spelt)} )", {
+                i for i, r in enumerate(records) if holds(r, field, [0, 1], low) and holds(r, field, [-1, 0], high)}
+        return f"( {sign} ${field} {spelt[0]} )", {i for i, r in enumerate(records) if holds(r, field, ORDERS[sign], low)}
+
+    for size in [1100] + [random.choice([12, 13, 40, 128, 129]) for _ in range(count)]:
+        terms, passing = [], set()
+        for _ in range(size):
+            signs = ["="] * (1 + (size > 50)) + random.choices([*ORDERS, "between"], k=random.randrange(3))
+            parts = [comparison(random.choice("abst"), sign) for sign in random.sample(signs, len(signs))]
+            terms.append(f"( and {' '.join(text for text, _ in parts)} )")
+            passing |= set.intersection(*(rows for _, rows in parts))
+        expect(records, {f"( if ( or {' '.join(terms)} ) 1 0 )": [str(int(i in passing)) for i in range(len(records))]})
+        # A term that is negated twice joins no table, and its warnings must be the same.
+        tabled, untabled = (flow(records, f"( where ( or {' '.join(form.format(term) for term in terms)} ) )")
+                            for form in ("{}", "( not ( not {} ) )"))
+        assert (tabled.stdout, tabled.stderr) == (untabled.stdout, untabled.stderr), (terms, tabled.stderr)
+
+
 if __name__ == "__main__":
     random.seed(sys.argv[2])
     {"arithmetic": check_arithmetic, "times": check_times, "zones": check_zones,
-     "text": check_text}[sys.argv[1]](int(sys.argv[3]))
+     "text": check_text, "decisions": check_decisions}[sys.argv[1]](int(sys.argv[3]))

@@ -36,10 +36,15 @@ static int blame_position(const dfile_batch_t *batch, size_t position, const cha
         position = batch->origins[batch->rows[position]];
     if (batch->block == NULL)
         return field != NULL ? tbox_fail_within("field %s", field) : -1;
-    dfile_index_t *index = &batch->block->index;
-    if (!index->described && batch->block->parser->describe(index) < 0)
-        return -1;
-    return dfile_blame(batch->block, &index->sound.items[batch->rows[position]], field, may_reject);
+    dfile_block_t *block = batch->block;
+    dfile_index_t *index = &block->index;
+    pthread_mutex_lock(&block->blame_lock);
+    const int status =
+        !index->described && block->parser->describe(index) < 0
+            ? -1
+            : dfile_blame(block, &index->sound.items[batch->rows[position]], field, may_reject);
+    pthread_mutex_unlock(&block->blame_lock);
+    return status;
 }
 
 void dfile_prefix_place(const dfile_batch_t *batch, size_t position, const char *field)

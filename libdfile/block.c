@@ -40,13 +40,6 @@ int dfile_block_load(dfile_block_t *block)
     return parser->survey != NULL ? parser->survey(index) : 0;
 }
 
-static void swap_buffers(tbox_buffer_t *a, tbox_buffer_t *b)
-{
-    tbox_buffer_t first = *a;
-    *a = *b;
-    *b = first;
-}
-
 /* Makes the block's bytes those that were carried, followed by its own. Returns 1 instead if they
  * all stay in the carry: looking for the end of a long record only each time that it has doubled
  * keeps the work linear. */
@@ -63,7 +56,7 @@ static int join_carry(dfile_block_t *block, dfile_carry_t *carry)
         return -1;
     if (carry->bytes.size < carry->next_try && !block->last_of_member && !block->paused)
         return 1;
-    swap_buffers(&carry->bytes, &block->raw);
+    tbox_buffer_swap(&carry->bytes, &block->raw);
     index->base = block->raw.data;
     index->begin = 0;
     index->end = block->raw.size;
@@ -167,7 +160,7 @@ int dfile_block_cut(dfile_block_t *block, dfile_carry_t *carry)
         if (index->end > 0)
             return tbox_buffer_add(&carry->bytes, rest);
         block->raw.size = rest.size; /* all of it goes back, and need not be copied */
-        swap_buffers(&carry->bytes, &block->raw);
+        tbox_buffer_swap(&carry->bytes, &block->raw);
     }
     return 0;
 }
@@ -369,4 +362,5 @@ void dfile_block_free(dfile_block_t *block)
     dfile_builder_free(&block->reordered);
     dfile_check_free(&block->check);
     dfile_reject_list_free(&block->rejects);
+    pthread_mutex_destroy(&block->blame_lock);
 }

@@ -2,6 +2,8 @@
 #ifndef DFILE_BLOCK_H
 #define DFILE_BLOCK_H
 
+#include <pthread.h>
+
 #include "dfile/key.h"
 #include "dfile/rejects.h"
 #include "format/format.h"
@@ -33,6 +35,12 @@ typedef struct dfile_block {
 
     bool takes_rejects;
     dfile_reject_list_t rejects;
+
+    /* See dfile_batch_keep. Several threads may then have it, so blaming takes the lock. */
+    size_t keepers;
+    bool is_detached; /* from its reader's ring */
+    pthread_mutex_t blame_lock;
+    struct dfile_block *next_spare, *older;
 } dfile_block_t;
 
 /* The part of a record that each block leaves for the next. */

@@ -396,7 +396,7 @@ void dfile_member_close_source(dfile_member_t *member)
 
 void dfile_member_free(dfile_member_t *member)
 {
-    if (member == NULL)
+    if (member == NULL || member->sharers-- > 0)
         return;
     dfile_member_close_source(member);
     tbox_strings_free(&member->header);

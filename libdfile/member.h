@@ -46,6 +46,8 @@ typedef struct {
     tbox_buffer_t ahead; /* read from the source, but only up to `taken` by us */
     size_t taken;
     bool exhausted;
+
+    size_t sharers; /* each must free it, besides its owner */
 } dfile_member_t;
 
 dfile_member_t *dfile_member_open(const dfile_entry_t *entry, const char *path,

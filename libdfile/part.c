@@ -5,8 +5,9 @@
 dfile_sink_t *dfile_part_open_sink(const dfile_part_t *part, tbox_outfile_t *file, bool resumed)
 {
     const dfile_writer_t *writer = part->writer;
-    const dfile_sink_options_t options = {part->path, writer->entry->encoding, resumed,
-                                          writer->threads, part->pipe};
+    const dfile_sink_options_t options = {part->path, writer->entry->encoding,
+                                          resumed,    writer->threads,
+                                          part->pipe, tbox_outfile_target(file) != NULL};
     int fd = tbox_outfile_fd(file);
     if (fd < 0)
         return NULL;
@@ -46,21 +47,36 @@ static int end_stream(dfile_part_t *part)
     return within(part, status);
 }
 
-int dfile_part_write(dfile_part_t *part, tbox_slice_t bytes, size_t count)
+/* `owner` is the buffer that the bytes are, if the sink may have it. */
+static int sink_write(dfile_part_t *part, tbox_slice_t bytes, tbox_buffer_t *owner)
+{
+    if (wake(part) < 0)
+        return -1;
+    dfile_sink_t *sink = part->sink;
+    return within(part, owner != NULL && sink->give != NULL ? sink->give(sink, owner)
+                                                            : sink->write(sink, bytes));
+}
+
+static int write_records(dfile_part_t *part, tbox_slice_t bytes, tbox_buffer_t *owner, size_t count)
 {
     if (!part->has_records && count > 0) {
         bytes = tbox_slice_from(bytes, dfile_codec_of(&part->writer->entry->format)->joint_size);
+        owner = NULL;
         part->has_records = true;
     }
     const int kept = dfile_feed_output_take(part, bytes, count);
     if (kept < 0)
         return within(part, kept);
-    if (!kept && (part->spool != NULL
-                      ? dfile_spool_write(part, bytes) < 0
-                      : wake(part) < 0 || within(part, part->sink->write(part->sink, bytes)) < 0))
+    if (!kept &&
+        (part->spool != NULL ? dfile_spool_write(part, bytes) : sink_write(part, bytes, owner)) < 0)
         return -1;
     part->writer->written += count;
     return 0;
+}
+
+int dfile_part_write(dfile_part_t *part, tbox_slice_t bytes, size_t count)
+{
+    return write_records(part, bytes, NULL, count);
 }
 
 int dfile_part_park(dfile_part_t *part)
@@ -135,4 +151,11 @@ dfile_part_t *dfile_writer_add_part(dfile_writer_t *writer, const dfile_tags_t *
 int dfile_writer_write(dfile_writer_t *writer, tbox_slice_t bytes, size_t count)
 {
     return dfile_part_write(writer->parts[0], bytes, count);
+}
+
+int dfile_writer_give(dfile_writer_t *writer, tbox_buffer_t *bytes, size_t count)
+{
+    const int status = write_records(writer->parts[0], tbox_buffer_slice(bytes), bytes, count);
+    bytes->size = 0;
+    return status;
 }

@@ -46,8 +46,10 @@ struct dfile_reader {
     tbox_pipeline_t *pipeline;
     unsigned threads;
     uint64_t submitted;
+    dfile_block_t *given;           /* to the caller, last */
+    dfile_block_t *newest, *spares; /* lists: of all the blocks, and of those in no use */
     size_t depth;
-    dfile_block_t blocks[];
+    dfile_block_t *ring[];
 };
 
 static int open_next_member(dfile_reader_t *reader)
@@ -244,8 +246,6 @@ int dfile_reader_set_rejects(dfile_reader_t *reader, dfile_rejects_t *rejects, c
 {
     assert(reader->submitted == 0);
     reader->rejects = rejects;
-    for (size_t i = 0; i < reader->depth; i++)
-        reader->blocks[i].takes_rejects = true;
     for (size_t i = 0; i < path_count; i++)
         if (dfile_rejects_check_input(reader->rejects, paths[i]) < 0)
             return -1;
@@ -254,20 +254,34 @@ int dfile_reader_set_rejects(dfile_reader_t *reader, dfile_rejects_t *rejects, c
     return turn < 0 ? -1 : 0;
 }
 
+static dfile_block_t *take_block(dfile_reader_t *reader)
+{
+    dfile_block_t *block = reader->spares;
+    if (block != NULL) {
+        reader->spares = block->next_spare;
+    } else if ((block = tbox_new(1, sizeof *block)) != NULL) {
+        *block = (dfile_block_t){
+            .batch.block = block, .blame_lock = PTHREAD_MUTEX_INITIALIZER, .older = reader->newest};
+        reader->newest = block;
+    }
+    return block;
+}
+
 dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], size_t path_count,
                                   const dfile_reader_options_t *options)
 {
     size_t depth = tbox_pipeline_depth(options->threads);
-    dfile_reader_t *reader = tbox_new(1, sizeof *reader + depth * sizeof reader->blocks[0]);
+    dfile_reader_t *reader = tbox_new(1, sizeof *reader + depth * sizeof(dfile_block_t *));
     if (reader == NULL)
         return NULL;
     reader->entry = entry;
     reader->threads = options->threads;
     reader->depth = depth;
-    for (dfile_block_t *block = reader->blocks; block < reader->blocks + depth; block++)
-        block->batch.block = block;
+    int status = 0;
+    for (size_t i = 0; i < depth && status == 0; i++)
+        status = (reader->ring[i] = take_block(reader)) != NULL ? 0 : -1;
 
-    if (choose_block_size(&reader->block_size) < 0 ||
+    if (status < 0 || choose_block_size(&reader->block_size) < 0 ||
         dfile_multifile_open(&reader->members, entry, paths, path_count, options) < 0 ||
         (options->rejects != NULL &&
          dfile_reader_set_rejects(reader, options->rejects, paths, path_count) < 0)) {
@@ -303,8 +317,9 @@ void dfile_reader_require_order(dfile_reader_t *reader, const dfile_key_t *key,
 
 dfile_batch_t *dfile_reader_begin_batch(dfile_reader_t *reader)
 {
-    dfile_block_t *block = &reader->blocks[reader->submitted % reader->depth];
+    dfile_block_t *block = reader->ring[reader->submitted % reader->depth];
     recycle(block);
+    block->takes_rejects = reader->rejects != NULL;
     block->batch.number = reader->submitted++;
     return &block->batch;
 }
@@ -319,6 +334,7 @@ int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch)
             : dfile_rejects_hand_in(reader->rejects, reader->rejects_turn, &block->rejects, read);
     if (rejected < 0)
         return -1;
+    block->takes_rejects = false; /* a later one would never be handed in */
     reader->counts.read += read;
     reader->counts.filtered += block->filtered;
     reader->counts.rejected += (size_t)rejected;
@@ -327,10 +343,42 @@ int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch)
     return !reader->finished;
 }
 
+void dfile_batch_keep(const dfile_batch_t *batch)
+{
+    batch->block->keepers++;
+}
+
+/* If the batch last given is being kept, another block takes its place in the ring. */
+static int detach_given(dfile_reader_t *reader)
+{
+    dfile_block_t *kept = reader->given, *block;
+    reader->given = NULL;
+    if (kept == NULL || kept->keepers == 0)
+        return 0;
+    if ((block = take_block(reader)) == NULL)
+        return -1;
+    reader->ring[kept->batch.number % reader->depth] = block;
+    kept->is_detached = true;
+    kept->member->sharers++;
+    return 0;
+}
+
+void dfile_reader_release(dfile_reader_t *reader, const dfile_batch_t *batch)
+{
+    dfile_block_t *block = batch->block;
+    assert(block->keepers > 0);
+    if (--block->keepers > 0 || !block->is_detached)
+        return;
+    dfile_member_free(block->member);
+    block->is_detached = false;
+    block->next_spare = reader->spares;
+    reader->spares = block;
+}
+
 int dfile_reader_next(dfile_reader_t *reader, dfile_batch_t **batch)
 {
     *batch = NULL;
-    if (reader->pipeline == NULL && start_pipeline(reader) < 0)
+    if ((reader->pipeline == NULL && start_pipeline(reader) < 0) || detach_given(reader) < 0)
         return -1;
     while (!reader->finished) {
         while (tbox_pipeline_has_room(reader->pipeline))
@@ -339,6 +387,7 @@ int dfile_reader_next(dfile_reader_t *reader, dfile_batch_t **batch)
         if (block == NULL || dfile_reader_end_batch(reader, &block->batch) < 0)
             return -1;
         if (block->batch.count > 0) {
+            reader->given = block;
             *batch = &block->batch;
             return 1;
         }
@@ -367,7 +416,9 @@ void dfile_reader_close(dfile_reader_t *reader)
         return;
     atomic_store(&reader->members.cancelled, true);
     tbox_pipeline_free(reader->pipeline);
-    for (dfile_block_t *block = reader->blocks; block < reader->blocks + reader->depth; block++) {
+    for (dfile_block_t *block; (block = reader->newest) != NULL; free(block)) {
+        assert(block->keepers == 0);
+        reader->newest = block->older;
         dfile_block_free(block);
     }
     dfile_member_free(reader->fetching);

@@ -56,6 +56,11 @@ void flow_run_free(flow_run_t *run)
     free(run);
 }
 
+tbox_pool_t *flow_pool(const flow_run_t *run)
+{
+    return run->pool;
+}
+
 unsigned flow_threads(const flow_run_t *run)
 {
     return run->settings.threads;

@@ -17,17 +17,6 @@ void flow_sorter_free(flow_step_t *step, tbox_sorter_t *sorter)
     tbox_sorter_free(sorter);
 }
 
-int flow_sorter_next(tbox_sorter_t *sorter, tbox_buffer_t *bytes, size_t *count)
-{
-    tbox_sorted_block_t block;
-    bytes->size = *count = 0;
-    const int status = tbox_sorter_next_block(sorter, &block);
-    if (status <= 0)
-        return status;
-    *count = block.count;
-    return tbox_buffer_add(bytes, block.bytes) < 0 ? -1 : 1;
-}
-
 /* It comes before each block of a spool. */
 typedef struct {
     uint64_t size, count;

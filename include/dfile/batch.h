@@ -81,6 +81,21 @@ static inline tbox_slice_t dfile_keys_at(const dfile_keys_t *keys, size_t positi
     return (tbox_slice_t){keys->bytes.data + start, keys->offsets[position + 1] - start};
 }
 
+/* Among keys that are in order, from `first` up to `end`: the first that is not below `key`; or, if
+ * `past`, that is above it. */
+static inline size_t dfile_keys_search(const dfile_keys_t *keys, size_t first, size_t end,
+                                       tbox_slice_t key, bool past)
+{
+    while (first < end) {
+        const size_t middle = first + (end - first) / 2;
+        if (tbox_padded_compare(dfile_keys_at(keys, middle), key) < past)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
+}
+
 /* Puts the record's file and number, and a field's name unless that is NULL, before the current
  * reason. Yields -1. */
 void dfile_prefix_place(const dfile_batch_t *batch, size_t position, const char *field);

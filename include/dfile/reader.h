@@ -50,6 +50,11 @@ void dfile_reader_require_order(dfile_reader_t *reader, const dfile_key_t *key,
 /* Returns 1 with the next batch, which is good until the next call; 0 at the end; or -1. */
 int dfile_reader_next(dfile_reader_t *reader, dfile_batch_t **batch);
 
+/* Keeps the batch last given, for any threads to read, until it has been released as many times;
+ * which must be before the reader closes. These calls go one at a time with dfile_reader_next. */
+void dfile_batch_keep(const dfile_batch_t *batch);
+void dfile_reader_release(dfile_reader_t *reader, const dfile_batch_t *batch);
+
 /* In place of dfile_reader_next, a caller may put the reader's stages at the head of a pipeline of
  * its own, with the depth for the reader's threads. It begins a batch, takes that batch's `block`
  * through the stages, and ends it; batches begin and end in order. One may come out with nothing

@@ -18,7 +18,7 @@ typedef struct dfile_part dfile_part_t;
 typedef struct {
     const dfile_tags_t *tags;
     const dfile_layout_t *natural; /* the fields of an entry that has no layout file */
-    unsigned threads;              /* for compression */
+    unsigned threads;              /* for compressing, or copying to the file */
     bool append;
     bool partitioned; /* it has no file but those from dfile_writer_add_part */
     bool replace_all; /* of those: publishing removes stale partitions, and does not warn of them */
@@ -68,6 +68,10 @@ static inline tbox_slice_t dfile_chunk_record(const dfile_chunk_t *chunk, size_t
 
 /* Writes `count` encoded records. It is not buffered, so give it many at once. */
 int dfile_writer_write(dfile_writer_t *writer, tbox_slice_t bytes, size_t count);
+
+/* The same, but it may keep the buffer until another thread has copied it, and leave another in its
+ * place. Either way that is then empty. */
+int dfile_writer_give(dfile_writer_t *writer, tbox_buffer_t *bytes, size_t count);
 
 /* Encodes and writes, for a caller that has nothing to gain from doing so apart. */
 int dfile_write_batch(const dfile_encoder_t *encoder, const dfile_batch_t *batch);

@@ -30,8 +30,9 @@ int flow_encode(const flow_encoding_t *encoding, dfile_frame_t *frame, flow_enco
 void flow_encoded_free(flow_encoded_t *encoded);
 
 /* If the stream only goes to be written whole, by one plain write step, returns how. A step that
- * holds records may then hold them encoded, and write them itself with flow_write_encoded. */
+ * holds records may then hold them encoded, and write them itself with flow_write_encoded, which
+ * empties the buffer. */
 const flow_encoding_t *flow_sole_encoding(const flow_stream_t *stream);
-int flow_write_encoded(flow_stream_t *stream, tbox_slice_t bytes, size_t count);
+int flow_write_encoded(flow_stream_t *stream, tbox_buffer_t *bytes, size_t count);
 
 #endif

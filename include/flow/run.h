@@ -30,6 +30,7 @@ flow_run_t *flow_run_new(const flow_settings_t *settings);
 void flow_run_free(flow_run_t *run);
 
 unsigned flow_threads(const flow_run_t *run);
+tbox_pool_t *flow_pool(const flow_run_t *run); /* for a pipeline outside the plan */
 
 /* Zeroed memory, and a tree, that last as long as the run. A NULL tree passes its failure on. */
 void *flow_allocate(flow_run_t *run, size_t count, size_t size);

@@ -10,9 +10,6 @@
 tbox_sorter_t *flow_sorter_new(flow_step_t *step, size_t memory);
 void flow_sorter_free(flow_step_t *step, tbox_sorter_t *sorter);
 
-/* tbox_sorter_next_block into a buffer, so that it lasts; otherwise as flow_spool_next. */
-int flow_sorter_next(tbox_sorter_t *sorter, tbox_buffer_t *bytes, size_t *count);
-
 /* A spool keeps blocks of bytes, to be read back in order, any number of times. The first ones stay
  * in memory, and those that do not fit go to a scratch file. Calls are made one at a time.
  * Start with {.step = step, .memory = bytes}. */

@@ -40,6 +40,13 @@ static inline tbox_slice_t tbox_buffer_slice(const tbox_buffer_t *buffer)
     return (tbox_slice_t){buffer->data != NULL ? buffer->data : "", buffer->size};
 }
 
+static inline void tbox_buffer_swap(tbox_buffer_t *a, tbox_buffer_t *b)
+{
+    const tbox_buffer_t held = *a;
+    *a = *b;
+    *b = held;
+}
+
 /* Both leave a NUL after the bytes, so that `data` is a string. */
 int tbox_buffer_add(tbox_buffer_t *buffer, tbox_slice_t bytes);
 int tbox_buffer_format(tbox_buffer_t *buffer, const char *format, ...) TBOX_PRINTF(2);

@@ -58,6 +58,7 @@ typedef struct {
 typedef struct {
     tbox_slice_t bytes;
     size_t count;
+    tbox_buffer_t *buffer; /* if the bytes start one that the sorter could do without */
 } tbox_sorted_block_t;
 
 typedef enum {
@@ -101,6 +102,9 @@ int tbox_sorter_finish(tbox_sorter_t *sorter, tbox_delivery_t delivery);
 /* Each returns 1 with padded bytes that stay valid until the next call, 0 at the end, or -1. */
 int tbox_sorter_next_block(tbox_sorter_t *sorter, tbox_sorted_block_t *block);
 int tbox_sorter_next(tbox_sorter_t *sorter, tbox_slice_t *key, tbox_slice_t *payload);
+
+/* The next block, to keep: it replaces what the buffer had, mostly with no copying. */
+int tbox_sorter_take_block(tbox_sorter_t *sorter, tbox_buffer_t *bytes, size_t *count);
 
 /* How many bytes it has written to scratch files. */
 uint64_t tbox_sorter_spilled(const tbox_sorter_t *sorter);

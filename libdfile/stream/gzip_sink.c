@@ -105,7 +105,7 @@ dfile_sink_t *dfile_gzip_sink(dfile_sink_t *below, unsigned threads)
         below->close(below);
         return NULL;
     }
-    self->sink = (dfile_sink_t){write_gzip, finish_gzip, close_gzip};
+    self->sink = (dfile_sink_t){write_gzip, finish_gzip, close_gzip, NULL};
     self->below = below;
     self->depth = depth;
     self->pipeline = tbox_pipeline_new(&(tbox_stage_t){.run = compress_member}, 1, depth, threads);

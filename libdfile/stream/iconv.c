@@ -276,7 +276,7 @@ dfile_sink_t *dfile_iconv_sink(dfile_sink_t *below, const char *encoding, bool r
         free(self);
         return NULL;
     }
-    self->sink = (dfile_sink_t){write_converted, finish_sink, close_sink};
+    self->sink = (dfile_sink_t){write_converted, finish_sink, close_sink, NULL};
     self->below = below;
     self->encoding = encoding;
     if (resumed)

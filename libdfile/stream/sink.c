@@ -1,10 +1,11 @@
-/* The bottom layer of a sink: a descriptor, or a compressor that writes to it. */
+/* The bottom layer of a sink: a temporary file, any other descriptor, or a compressor. */
 #include "sink.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "dfile/compression.h"
+#include "tbox/appender.h"
 #include "tbox/file.h"
 #include "tbox/process.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     dfile_sink_t sink;
     int fd; /* the caller's, or our own end of the compressor's input */
     dfile_pipe_t *pipe;
+    tbox_appender_t *appender;
     tbox_child_t compressor;
 } descriptor_t;
 
@@ -31,6 +33,33 @@ static int finish_descriptor(dfile_sink_t *sink)
 static void close_descriptor(dfile_sink_t *sink)
 {
     free(sink);
+}
+
+static int write_file(dfile_sink_t *sink, tbox_slice_t bytes)
+{
+    return tbox_appender_write(((descriptor_t *)sink)->appender, bytes);
+}
+
+static int give_to_file(dfile_sink_t *sink, tbox_buffer_t *bytes)
+{
+    return tbox_appender_give(((descriptor_t *)sink)->appender, bytes);
+}
+
+static int finish_file(dfile_sink_t *sink)
+{
+    return tbox_appender_finish(((descriptor_t *)sink)->appender);
+}
+
+static void close_file(dfile_sink_t *sink)
+{
+    tbox_appender_free(((descriptor_t *)sink)->appender);
+    free(sink);
+}
+
+static int start_file(descriptor_t *self, unsigned threads)
+{
+    self->sink = (dfile_sink_t){write_file, finish_file, close_file, give_to_file};
+    return (self->appender = tbox_appender_new(self->fd, threads)) != NULL ? 0 : -1;
 }
 
 static int finish_compressor(dfile_sink_t *sink)
@@ -72,7 +101,7 @@ static int start_compressor(descriptor_t *self, const char *program)
     dfile_pipe_set_compressor(self->pipe, self->compressor.pid);
     close(ends[0]);
     self->fd = ends[1];
-    self->sink = (dfile_sink_t){write_compressor, finish_compressor, close_compressor};
+    self->sink = (dfile_sink_t){write_compressor, finish_compressor, close_compressor, NULL};
     return status;
 }
 
@@ -94,17 +123,19 @@ dfile_sink_t *dfile_sink_open(int fd, const dfile_sink_options_t *options)
     descriptor_t *self = tbox_new(1, sizeof *self);
     if (self == NULL)
         return NULL;
-    self->sink = (dfile_sink_t){write_descriptor, finish_descriptor, close_descriptor};
+    self->sink = (dfile_sink_t){write_descriptor, finish_descriptor, close_descriptor, NULL};
     self->fd = fd;
     self->pipe = options->pipe;
     dfile_sink_t *sink = &self->sink;
 
     const dfile_compression_t *compression = dfile_compression_of(tbox_slice_of(options->path));
-    if (compression != NULL && compression->writer == NULL) {
-        sink = dfile_gzip_sink(sink, options->threads);
-    } else if (compression != NULL && start_compressor(self, compression->writer) < 0) {
+    const char *program = compression != NULL ? compression->writer : NULL;
+    if (program != NULL ? start_compressor(self, program) < 0
+                        : options->is_private && start_file(self, options->threads) < 0) {
         sink->close(sink);
         return NULL;
     }
+    if (compression != NULL && program == NULL)
+        sink = dfile_gzip_sink(sink, options->threads);
     return options->encoding ? dfile_iconv_sink(sink, options->encoding, options->resumed) : sink;
 }

@@ -14,6 +14,9 @@ struct dfile_sink {
      * sink may go on in the same file. */
     int (*finish)(dfile_sink_t *sink);
     void (*close)(dfile_sink_t *sink);
+
+    /* As tbox_appender_give; or NULL, if it has no use for the buffer. */
+    int (*give)(dfile_sink_t *sink, tbox_buffer_t *bytes);
 };
 
 typedef struct {
@@ -22,6 +25,7 @@ typedef struct {
     bool resumed;         /* bytes come before these, so no byte-order mark is due */
     unsigned threads;
     dfile_pipe_t *pipe; /* if the descriptor is one */
+    bool is_private;    /* it is a temporary file */
 } dfile_sink_options_t;
 
 /* Fails if no such sink could be written, without writing anything. */

@@ -309,7 +309,7 @@ int flow_tables_finish(flow_tables_t *tables)
 
 int flow_tables_next(flow_tables_t *tables, tbox_buffer_t *block, size_t *count)
 {
-    return flow_sorter_next(tables->sorter, block, count);
+    return tbox_sorter_take_block(tables->sorter, block, count);
 }
 
 void flow_tables_free(flow_tables_t *tables)

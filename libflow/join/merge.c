@@ -1,36 +1,55 @@
 /* The merge join. The input's keys never fall, so a cursor on the join side need only go forward,
  * and only the records of one key, the group, are held.
  *
- * The cursor moves in an in-order stage, which is therefore given as little as can be: it sees only
- * the first record of each run of equal keys, and copies that key's group into the round. A group
- * too large to copy is used where it lies; the stage then ends the round, and keeps its turn until
- * the round has been combined. */
+ * The cursor moves in an in-order stage, which is therefore given as little as can be. It sees only
+ * the first record of each run of equal keys, and few of those. Say that the side's batch has the
+ * keys 10 to 50, and the frame 8 to 70:
+ *
+ *     8 9 10 | 11 ... 49 | 50 51 | 52 ... 69 | 70
+ *
+ * The groups of 11 to 49 lie wholly in that batch. The stage notes them as a stretch, which any
+ * thread can match later, and jumps past them; 52 to 69 may be another, in the side's next batch.
+ * At the edges it copies each key's group into the round. A group too large to copy is used where
+ * it lies; the stage then ends the round, and keeps its turn until the round has been combined. */
 #include <assert.h>
 
 #include "../state.h"
 #include "combine.h"
 #include "entries.h"
 
-enum { LARGE_GROUP = 64 << 10 };
+enum { LARGE_GROUP = 64 << 10, MOST_STRETCHES = 3 };
+
+/* A place on the join side, and the group before it. */
+typedef struct {
+    dfile_cursor_t cursor;
+    tbox_slice_t *values; /* room for a record's held fields */
+    tbox_buffer_t group;
+    size_t group_count;
+    records_t records;
+} walker_t;
 
 typedef struct {
     flow_step_t step;
     join_t join;
     flow_input_t *side;
-    dfile_cursor_t cursor; /* on the first record past the group */
-    size_t *fields;        /* of the join side, that are held */
-    tbox_slice_t *values;  /* room for them */
-
-    tbox_buffer_t key, group;
-    size_t group_count;
-    records_t records;
+    size_t *fields; /* of the join side, that are held */
+    walker_t walker;
+    tbox_buffer_t key; /* the last of the frame before */
 } merge_t;
 
 typedef struct {
+    dfile_cursor_t cursor; /* its batch is kept */
+    size_t first_run, end_run;
+} stretch_t;
+
+typedef struct {
     join_keys_t keys;
-    uint32_t *runs; /* where each run of equal keys starts, and then the end */
-    size_t run;     /* the next to be matched */
+    uint32_t *runs;        /* where each run of equal keys starts, and then the end */
+    size_t run, run_count; /* the first is the next to be matched */
     round_t round;
+    stretch_t stretches[MOST_STRETCHES];
+    size_t stretch_count;
+    walker_t walker;
     combiner_t combiner;
 } state_t;
 
@@ -44,12 +63,12 @@ static int start(flow_step_t *step)
     merge_t *self = (merge_t *)step;
     const join_t *join = &self->join;
     if (!(self->fields = flow_allocate(step->run, join->width, sizeof *self->fields)) ||
-        !(self->values = flow_allocate(step->run, join->width, sizeof *self->values)) ||
-        !(self->cursor.reader = flow_input_reader(self->side)))
+        !(self->walker.values = flow_allocate(step->run, join->width, sizeof(tbox_slice_t))) ||
+        !(self->walker.cursor.reader = flow_input_reader(self->side)))
         return -1;
     for (size_t i = 0; i < join->width; i++)
         self->fields[i] = join->plan.copies[join->used_copies[i]].field;
-    return dfile_cursor_next(&self->cursor) < 0 ? -1 : 0;
+    return dfile_cursor_next(&self->walker.cursor) < 0 ? -1 : 0;
 }
 
 static int find_runs(flow_step_t *step, flow_work_t *work)
@@ -70,90 +89,157 @@ static int find_runs(flow_step_t *step, flow_work_t *work)
     }
     *next = (uint32_t)count;
     state->run = 0;
+    state->run_count = (size_t)(next - state->runs);
     return 0;
 }
 
-static inline int add_to_group(merge_t *self)
+static inline int add_to_group(const merge_t *self, walker_t *walker)
 {
     const join_t *join = &self->join;
-    if (join->needed == FLOW_FIRST_MATCH && self->group_count > 0)
+    if (join->needed == FLOW_FIRST_MATCH && walker->group_count > 0)
         return 0;
     if (join->needed == FLOW_LAST_MATCH)
-        self->group.size = self->group_count = 0;
+        walker->group.size = walker->group_count = 0;
     const size_t memory = self->step.run->settings.memory;
-    if (self->group.size + self->group_count++ * sizeof(char *) > memory) {
+    if (walker->group.size + walker->group_count++ * sizeof(char *) > memory) {
         tbox_refuse_memory("the group of records with this key", memory,
                            "raise --memory, use -H, or make this dfile the input");
-        return dfile_fail_at(self->cursor.batch, self->cursor.position, NULL);
+        return dfile_fail_at(walker->cursor.batch, walker->cursor.position, NULL);
     }
-    const dfile_record_t record = dfile_cursor_record(&self->cursor);
+    const dfile_record_t record = dfile_cursor_record(&walker->cursor);
     for (size_t i = 0; i < join->width; i++)
-        self->values[i] = dfile_record_value(record, self->fields[i]);
-    return flow_flat_add(&self->group, self->values, join->width);
+        walker->values[i] = dfile_record_value(record, self->fields[i]);
+    return flow_flat_add(&walker->group, walker->values, join->width);
 }
 
-static inline int gather_group(merge_t *self, tbox_slice_t key)
+static inline int gather_group(const merge_t *self, walker_t *walker, tbox_slice_t key)
 {
-    self->group.size = self->group_count = 0;
-    while (self->cursor.batch != NULL) {
-        const int order = tbox_padded_compare(dfile_cursor_key(&self->cursor), key);
+    walker->group.size = walker->group_count = 0;
+    while (walker->cursor.batch != NULL) {
+        const int order = tbox_padded_compare(dfile_cursor_key(&walker->cursor), key);
         if (order > 0)
             break;
-        if ((order == 0 && add_to_group(self) < 0) || dfile_cursor_next(&self->cursor) < 0)
+        if ((order == 0 && add_to_group(self, walker) < 0) ||
+            dfile_cursor_next(&walker->cursor) < 0)
             return -1;
     }
     return 0;
 }
 
-/* Makes the group the matches of the round's next position. */
-static inline int add_group(merge_t *self, round_t *round)
+/* Makes the group, or a copy of it, the matches of the round's next position. */
+static inline int add_group(const merge_t *self, walker_t *walker, bool copies, round_t *round)
 {
-    const size_t size = self->group.size;
-    char *records = self->group.data;
-    if (size > 0 && size <= LARGE_GROUP) {
+    const size_t size = walker->group.size;
+    char *records = walker->group.data;
+    if (size > 0 && copies) {
         if ((records = round_take(round, size)) == NULL)
             return -1;
-        tbox_padded_copy(records, self->group.data, size);
+        tbox_padded_copy(records, walker->group.data, size);
     }
-    if (self->group_count <= 1) {
+    if (walker->group_count <= 1) {
         round->matches[round->end] = (matches_t){size > 0 ? records : NULL, NULL};
         return 0;
     }
     for (size_t at = 0; at < size; at += held_size(&self->join, records + at))
-        if (records_add(&self->records, records + at) < 0)
+        if (records_add(&walker->records, records + at) < 0)
             return -1;
-    if (size <= LARGE_GROUP)
-        return round_add(round, &self->records, FLOW_EVERY_MATCH);
-    if (records_add(&self->records, NULL) < 0)
+    if (copies)
+        return round_add(round, &walker->records, FLOW_EVERY_MATCH);
+    if (records_add(&walker->records, NULL) < 0)
         return -1;
-    round->matches[round->end] = (matches_t){records, self->records.items + 1};
-    self->records.count = 0;
+    round->matches[round->end] = (matches_t){records, walker->records.items + 1};
+    walker->records.count = 0;
     return 0;
 }
 
-static int find(flow_step_t *step, flow_work_t *work)
+static tbox_slice_t key_of_run(const state_t *state, size_t run)
+{
+    return dfile_keys_at(state->keys.keys, state->runs[run]);
+}
+
+/* Passes over the runs whose keys are below the last in the cursor's batch. The frame's last run is
+ * never among them, as the next frame may need its group. */
+static void note_stretch(dfile_cursor_t *cursor, state_t *state)
+{
+    const dfile_batch_t *batch = cursor->batch;
+    if (batch == NULL)
+        return;
+    const tbox_slice_t last = dfile_keys_at(&batch->keys, batch->count - 1);
+    size_t end = state->run;
+    for (size_t high = state->run_count - 1; end < high;) {
+        const size_t middle = end + (high - end) / 2;
+        if (tbox_padded_compare(key_of_run(state, middle), last) < 0)
+            end = middle + 1;
+        else
+            high = middle;
+    }
+    if (end == state->run)
+        return;
+    dfile_batch_keep(batch);
+    state->stretches[state->stretch_count++] = (stretch_t){*cursor, state->run, end};
+    cursor->position = dfile_keys_search(&batch->keys, cursor->position, batch->count,
+                                         key_of_run(state, end - 1), true);
+    state->run = end;
+}
+
+static void release_stretches(state_t *state)
+{
+    while (state->stretch_count > 0) {
+        const dfile_cursor_t *cursor = &state->stretches[--state->stretch_count].cursor;
+        dfile_reader_release(cursor->reader, cursor->batch);
+    }
+}
+
+static int find_at_edges(flow_step_t *step, flow_work_t *work)
 {
     merge_t *self = (merge_t *)step;
+    walker_t *walker = &self->walker;
     state_t *state = work->state;
     round_t *round = &state->round;
-    const dfile_keys_t keys = *state->keys.keys;
     const size_t count = work->frame.count;
+    release_stretches(state);
     if (round_start(round, work->frame.stack, count, work->repeated) < 0)
         return -1;
-    while (round->end < count && round->taken < ROUND_SIZE) {
-        const tbox_slice_t key = dfile_keys_at(&keys, round->end);
+    while (round->end < count && round->taken < ROUND_SIZE &&
+           state->stretch_count < MOST_STRETCHES) {
+        const tbox_slice_t key = key_of_run(state, state->run);
         const bool has_group =
             round->end == 0 && tbox_slice_equal(tbox_buffer_slice(&self->key), key);
-        if ((!has_group && gather_group(self, key) < 0) || add_group(self, round) < 0)
+        if (!has_group && gather_group(self, walker, key) < 0)
             return -1;
-        round->end = state->runs[++state->run];
-        if (self->group.size > LARGE_GROUP)
+        const bool is_large = walker->group.size > LARGE_GROUP;
+        if (add_group(self, walker, !is_large, round) < 0)
+            return -1;
+        if (++state->run < state->run_count && !is_large)
+            note_stretch(&walker->cursor, state);
+        round->end = state->runs[state->run];
+        if (is_large)
             return TBOX_AGAIN;
     }
     if (round->end < count)
         return TBOX_AGAIN;
     self->key.size = 0;
-    return tbox_buffer_add(&self->key, dfile_keys_at(&keys, count - 1));
+    return tbox_buffer_add(&self->key, key_of_run(state, state->run_count - 1));
+}
+
+static int find_in_stretches(const merge_t *self, state_t *state)
+{
+    walker_t *walker = &state->walker;
+    round_t round = state->round;
+    if ((walker->values = tbox_stack_push(round.stack, self->join.width, sizeof(tbox_slice_t))) ==
+        NULL)
+        return -1;
+    for (size_t i = 0; i < state->stretch_count; i++) {
+        const stretch_t stretch = state->stretches[i];
+        walker->cursor = (dfile_cursor_t){NULL, stretch.cursor.batch, stretch.cursor.position};
+        for (size_t run = stretch.first_run; run < stretch.end_run; run++) {
+            round.end = state->runs[run];
+            if (gather_group(self, walker, key_of_run(state, run)) < 0 ||
+                add_group(self, walker, true, &round) < 0)
+                return -1;
+        }
+    }
+    return 0;
 }
 
 /* Gives each record the matches of the first in its run. */
@@ -167,11 +253,17 @@ static void spread_matches(const state_t *state)
     }
 }
 
+static int find_the_rest(flow_step_t *step, flow_work_t *work)
+{
+    if (find_in_stretches((merge_t *)step, work->state) < 0)
+        return -1;
+    spread_matches(work->state);
+    return 0;
+}
+
 static int combine(flow_step_t *step, flow_work_t *work)
 {
     state_t *state = work->state;
-    if (!work->repeated)
-        spread_matches(state);
     return flow_join_combine(&((merge_t *)step)->join, &state->round, NULL, &state->combiner, work);
 }
 
@@ -179,7 +271,8 @@ static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
 {
     (void)step, (void)input;
     if (flow_add_stage(pipeline, FLOW_PARALLEL, find_runs) < 0 ||
-        flow_add_stage(pipeline, FLOW_IN_ORDER, find) < 0 ||
+        flow_add_stage(pipeline, FLOW_IN_ORDER, find_at_edges) < 0 ||
+        flow_add_stage(pipeline, FLOW_PARALLEL, find_the_rest) < 0 ||
         flow_add_stage(pipeline, FLOW_PARALLEL, combine) < 0)
         return -1;
     return FLOW_PASSES;
@@ -189,7 +282,7 @@ static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
 static int finish(flow_step_t *step, size_t input)
 {
     (void)input;
-    dfile_cursor_t *cursor = &((merge_t *)step)->cursor;
+    dfile_cursor_t *cursor = &((merge_t *)step)->walker.cursor;
     while (cursor->batch != NULL)
         if (dfile_reader_next(cursor->reader, &cursor->batch) < 0)
             return -1;
@@ -201,9 +294,17 @@ static int describe(const flow_step_t *step, tbox_buffer_t *text)
     return flow_join_describe(&((const merge_t *)step)->join, text);
 }
 
+static void free_walker(walker_t *walker)
+{
+    tbox_buffer_free(&walker->group);
+    free(walker->records.items);
+}
+
 static void free_state(void *object)
 {
     state_t *state = object;
+    release_stretches(state);
+    free_walker(&state->walker);
     flow_join_keys_free(&state->keys);
     flow_combiner_free(&state->combiner);
 }
@@ -212,8 +313,7 @@ static void free_step(flow_step_t *step)
 {
     merge_t *self = (merge_t *)step;
     tbox_buffer_free(&self->key);
-    tbox_buffer_free(&self->group);
-    free(self->records.items);
+    free_walker(&self->walker);
     dfile_map_free(&self->join.map);
 }
 

@@ -156,10 +156,9 @@ static int look_up(flow_step_t *step, flow_work_t *work)
 
 static int flush(apply_t *self)
 {
-    const int status = dfile_writer_write(self->encodings[MASTER].writer,
-                                          tbox_buffer_slice(&self->pending), self->pending_count);
-    self->pending.size = self->pending_count = 0;
-    return status;
+    const size_t count = self->pending_count;
+    self->pending_count = 0;
+    return dfile_writer_give(self->encodings[MASTER].writer, &self->pending, count);
 }
 
 static int put(apply_t *self, tbox_slice_t record)

@@ -145,12 +145,12 @@ static int finish(flow_step_t *step, size_t input)
     return add_merged(self);
 }
 
-static int write_block(sort_t *self, tbox_slice_t bytes, size_t count)
+static int write_block(sort_t *self, tbox_buffer_t *bytes, size_t count)
 {
     flow_step_t *step = &self->step;
     if (self->writer != NULL)
         step->output.count += count;
-    if ((self->writer != NULL ? dfile_writer_write(self->writer, bytes, count)
+    if ((self->writer != NULL ? dfile_writer_give(self->writer, bytes, count)
                               : flow_write_encoded(&step->output, bytes, count)) < 0)
         return -1;
     if (step->run->settings.progress != NULL)
@@ -158,12 +158,12 @@ static int write_block(sort_t *self, tbox_slice_t bytes, size_t count)
     return 0;
 }
 
-static int write_all(sort_t *self)
+static int write_all(sort_t *self, tbox_buffer_t *bytes)
 {
-    tbox_sorted_block_t block;
+    size_t count;
     int status = tbox_sorter_finish(self->sorter, TBOX_BY_BLOCK);
-    while (status == 0 && (status = tbox_sorter_next_block(self->sorter, &block)) > 0)
-        status = write_block(self, block.bytes, block.count);
+    while (status == 0 && (status = tbox_sorter_take_block(self->sorter, bytes, &count)) > 0)
+        status = write_block(self, bytes, count);
     return status;
 }
 
@@ -180,17 +180,18 @@ static int write_first(sort_t *self, tbox_buffer_t *bytes)
         count += left > 0;
         left -= left > 0;
         if (status == 0 && bytes->size >= DFILE_BUILDER_FULL) {
-            status = write_block(self, tbox_buffer_slice(bytes), count);
-            bytes->size = count = 0;
+            status = write_block(self, bytes, count);
+            count = 0;
         }
     }
-    return status < 0 ? -1 : write_block(self, tbox_buffer_slice(bytes), count);
+    return status < 0 ? -1 : write_block(self, bytes, count);
 }
 
 static int fetch(flow_step_t *step, flow_work_t *work)
 {
     flow_packed_t *packed = &((state_t *)work->state)->packed;
-    const int status = flow_sorter_next(((sort_t *)step)->sorter, &packed->bytes, &packed->count);
+    const int status =
+        tbox_sorter_take_block(((sort_t *)step)->sorter, &packed->bytes, &packed->count);
     work->is_last = status == 0;
     return status < 0 ? -1 : 0;
 }
@@ -208,7 +209,8 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
     self->is_sorted = true;
     if (self->holds_encoded) {
         tbox_buffer_t bytes = {0};
-        const int status = self->limit == UINT64_MAX ? write_all(self) : write_first(self, &bytes);
+        const int status =
+            self->limit == UINT64_MAX ? write_all(self, &bytes) : write_first(self, &bytes);
         tbox_buffer_free(&bytes);
         return status;
     }

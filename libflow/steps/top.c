@@ -176,7 +176,7 @@ static int fetch(flow_step_t *step, flow_work_t *work)
     flow_packed_t *packed = &((state_t *)work->state)->packed;
     const int status = self->has_surplus
                            ? fetch_without_surplus(self, packed)
-                           : flow_sorter_next(self->sorter, &packed->bytes, &packed->count);
+                           : tbox_sorter_take_block(self->sorter, &packed->bytes, &packed->count);
     work->is_last = status == 0;
     return status < 0 ? -1 : 0;
 }

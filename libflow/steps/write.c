@@ -3,6 +3,7 @@
 #include "flow/encode.h"
 #include "flow/partition.h"
 #include "table.h"
+#include "tbox/appender.h"
 
 typedef struct {
     flow_step_t step;
@@ -22,6 +23,17 @@ static int use(flow_step_t *step)
     return flow_pass_use(step);
 }
 
+/* Bytes that are the reader's cannot be given away. */
+static int own_bytes(dfile_chunk_t *chunk)
+{
+    if (chunk->count == 0 || chunk->bytes.data == chunk->storage.data)
+        return 0;
+    if (tbox_buffer_reserve(&chunk->storage, chunk->bytes.size) < 0)
+        return -1;
+    chunk->bytes.data = memcpy(chunk->storage.data, chunk->bytes.data, chunk->bytes.size);
+    return 0;
+}
+
 static int encode(flow_step_t *step, flow_work_t *work)
 {
     const write_t *self = (write_t *)step;
@@ -31,7 +43,11 @@ static int encode(flow_step_t *step, flow_work_t *work)
                            ? 0
                            : dfile_encode_frame(encoding->encoder, &work->frame, encoding->fields,
                                                 encoding->count, &encoded->chunk);
-    return status == 0 ? flow_encode(encoding, &work->frame, encoded) : status < 0 ? -1 : 0;
+    if (status < 0 || (status == 0 && flow_encode(encoding, &work->frame, encoded) < 0))
+        return -1;
+    return tbox_giving_pays(flow_threads(step->run), encoded->chunk.bytes.size)
+               ? own_bytes(&encoded->chunk)
+               : 0;
 }
 
 /* Writing nothing puts out the header, which so does not wait for a record that is slow to come. */
@@ -45,7 +61,7 @@ static int put(flow_step_t *step, flow_work_t *work)
 {
     const write_t *self = (write_t *)step;
     state_t *state = work->state;
-    const dfile_chunk_t *chunk = &state->encoded.chunk;
+    dfile_chunk_t *chunk = &state->encoded.chunk;
     if (work->frame.count == 0)
         return write_nothing(step, 0);
     size_t count = chunk->count;
@@ -53,6 +69,10 @@ static int put(flow_step_t *step, flow_work_t *work)
         count = tbox_min(count, *self->allowance);
         *self->allowance -= count;
         state->spent_allowance = *self->allowance == 0;
+    }
+    if (self->table == NULL && chunk->count > 0 && chunk->bytes.data == chunk->storage.data) {
+        chunk->storage.size = chunk->offsets[count];
+        return dfile_writer_give(self->encoding.writer, &chunk->storage, count);
     }
     if (self->table == NULL)
         return dfile_writer_write(self->encoding.writer,
@@ -159,13 +179,13 @@ const flow_encoding_t *flow_sole_encoding(const flow_stream_t *stream)
                                                                                 : NULL;
 }
 
-int flow_write_encoded(flow_stream_t *stream, tbox_slice_t bytes, size_t count)
+int flow_write_encoded(flow_stream_t *stream, tbox_buffer_t *bytes, size_t count)
 {
     write_t *self = (write_t *)stream->edges->step;
     stream->count += count;
     stream->edges->count += count;
     self->step.output.count += count;
-    return dfile_writer_write(self->encoding.writer, bytes, count);
+    return dfile_writer_give(self->encoding.writer, bytes, count);
 }
 
 flow_stream_t *flow_parse_write(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)

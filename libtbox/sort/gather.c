@@ -110,9 +110,9 @@ static int fill_block(const gather_t *gather, task_t *task)
         size += bytes.size;
     }
     if (entry > first)
-        task->block = (tbox_sorted_block_t){{block, size}, (size_t)(entry - first)};
+        task->block = (tbox_sorted_block_t){{block, size}, (size_t)(entry - first), &task->buffer};
     else
-        task->block = (tbox_sorted_block_t){pair_delivered(first->pair, delivery), 1};
+        task->block = (tbox_sorted_block_t){pair_delivered(first->pair, delivery), 1, NULL};
     task->next += task->block.count;
     return 0;
 }

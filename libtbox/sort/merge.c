@@ -284,7 +284,8 @@ static int next_block(stream_t *stream, tbox_sorted_block_t *block)
         settle_task(merge, task);
         if (submit_tasks(merge) < 0)
             return -1;
-        *block = (tbox_sorted_block_t){tbox_buffer_slice(&task->merged), task->pair_count};
+        *block = (tbox_sorted_block_t){tbox_buffer_slice(&task->merged), task->pair_count,
+                                       &task->merged};
         if (block->count > 0)
             return 1;
     }

@@ -16,18 +16,38 @@ static int fail_in_scratch(void)
     return tbox_fail_within("temporary file in %s", tbox_scratch_directory());
 }
 
+static int fail_to_write(void)
+{
+    fail_in_scratch();
+    return tbox_fail_remedy("set TMPDIR to a directory with more room");
+}
+
+static int make_file(struct scratch_file *file)
+{
+    if ((file->fd = tbox_scratch_file()) < 0)
+        return -1;
+    if ((file->appender = tbox_appender_new(file->fd, 1)) != NULL)
+        return 0;
+    close(file->fd);
+    return -1;
+}
+
 static int append(void *context, size_t shard, tbox_slice_t bytes)
 {
     assert(shard < SCRATCH_FILES);
     struct scratch_file *file = &((scratch_t *)context)->files[shard];
-    if (!file->made && (file->fd = tbox_scratch_file()) < 0)
+    if (file->appender == NULL && make_file(file) < 0)
         return -1;
-    file->made = true;
-    if (tbox_write(file->fd, bytes.data, bytes.size) < 0) {
-        fail_in_scratch();
-        return tbox_fail_remedy("set TMPDIR to a directory with more room");
-    }
     file->size += bytes.size;
+    return tbox_appender_write(file->appender, bytes) < 0 ? fail_to_write() : 0;
+}
+
+static int flush(const scratch_t *scratch)
+{
+    for (size_t i = 0; i < SCRATCH_FILES; i++)
+        if (scratch->files[i].appender != NULL &&
+            tbox_appender_flush(scratch->files[i].appender) < 0)
+            return fail_to_write();
     return 0;
 }
 
@@ -43,11 +63,12 @@ static run_t run_between(const scratch_t *before, const scratch_t *after)
 int tbox_run_spill(run_t *run, scratch_t *scratch, const held_t *held, const tbox_sort_plan_t *plan)
 {
     const scratch_t before = *scratch;
-    const shards_t shards = {tbox_min(plan->threads, SCRATCH_FILES), append, scratch};
+    const size_t files = tbox_min((size_t)sysconf(_SC_OPEN_MAX) / 64 + 2, SCRATCH_FILES);
+    const shards_t shards = {tbox_min(plan->threads, files), append, scratch};
     int status = tbox_gather_into(held, plan, &shards);
     *run = run_between(&before, scratch);
     run->largest_pair = held->largest_pair;
-    return status;
+    return status < 0 ? -1 : flush(scratch);
 }
 
 int tbox_run_write(run_t *run, scratch_t *scratch, stream_t *stream)
@@ -62,14 +83,16 @@ int tbox_run_write(run_t *run, scratch_t *scratch, stream_t *stream)
         continue;
     stream_free(stream);
     *run = run_between(&before, scratch);
-    return status;
+    return status < 0 ? -1 : flush(scratch);
 }
 
 void tbox_scratch_close(scratch_t *scratch)
 {
-    for (size_t i = 0; i < SCRATCH_FILES; i++)
-        if (scratch->files[i].made)
+    for (size_t i = 0; i < SCRATCH_FILES; i++) {
+        if (scratch->files[i].appender != NULL)
             close(scratch->files[i].fd);
+        tbox_appender_free(scratch->files[i].appender);
+    }
     *scratch = (scratch_t){0};
 }
 

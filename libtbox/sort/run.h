@@ -3,10 +3,11 @@
 #define TBOX_SORT_RUN_H
 
 #include "gather.h"
-#include "tbox/memory.h"
+#include "tbox/appender.h"
 
-/* File systems let one thread at a time write to a file, so a run is spread over several. */
-enum { SCRATCH_FILES = 4 };
+/* File systems let one thread at a time write to a file, so a run is spread over several:
+ * one for each thread, up to this many or a small part of the limit on descriptors. */
+enum { SCRATCH_FILES = 16 };
 
 typedef struct {
     int fd;
@@ -33,7 +34,7 @@ typedef struct page {
 /* The files that runs are written to, each made when it is first needed. Zeroed, it has none. */
 typedef struct {
     struct scratch_file {
-        bool made;
+        tbox_appender_t *appender; /* NULL until it is made */
         int fd;
         uint64_t size;
     } files[SCRATCH_FILES];

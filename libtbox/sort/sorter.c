@@ -219,6 +219,21 @@ int tbox_sorter_next_block(tbox_sorter_t *sorter, tbox_sorted_block_t *block)
     return sorter->output->next(sorter->output, block);
 }
 
+int tbox_sorter_take_block(tbox_sorter_t *sorter, tbox_buffer_t *bytes, size_t *count)
+{
+    tbox_sorted_block_t block;
+    bytes->size = *count = 0;
+    const int status = tbox_sorter_next_block(sorter, &block);
+    if (status <= 0)
+        return status;
+    *count = block.count;
+    if (block.buffer == NULL)
+        return tbox_buffer_add(bytes, block.bytes) < 0 ? -1 : 1;
+    tbox_buffer_swap(bytes, block.buffer);
+    bytes->size = block.bytes.size;
+    return 1;
+}
+
 int tbox_sorter_next(tbox_sorter_t *sorter, tbox_slice_t *key, tbox_slice_t *payload)
 {
     if (sorter->unread.size == 0) {

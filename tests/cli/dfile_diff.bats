@@ -39,6 +39,29 @@ invent() {
     holds n.csv k,v a,9 b,1
 }
 
+@test "duplicate keys pair off wherever batches and files end" {
+    for seed in 1 2; do
+        awk -v seed=$seed 'BEGIN {
+            srand(seed)
+            for (k = 100; k < 400; k++)
+                for (n = int(rand() ^ 4 * 30); n > 0; n--) print k "," int(rand() * 2) >(seed "-" int(k / 100) ".csv")
+        }'
+    done
+    lines k v >kv.cfg
+    cat 1-?.csv >old
+    cat 2-?.csv >new
+    # lone A B: the records of B that have no partner in A.
+    lone() { awk -F, 'NR == FNR { n[$1]++; next } n[$1]-- <= 0' "$@"; }
+    for size in 7 100 1000; do
+        DFILE_BLOCK_SIZE=$size quietly dfile_diff --threads 3 -k k -i '1-?.csv:no-header,layout=kv.cfg' \
+            -j '2-?.csv:no-header,layout=kv.cfg' -a a.csv -b b.csv -n n.csv -c c.csv
+        diff <(dcat -F, a.csv) <(lone old new)
+        diff <(dcat -F, b.csv) <(lone new old)
+        diff <(dcat -F, n.csv) <(awk -F, 'NR == FNR { v[$1, ++n[$1]] = $2; next } v[$1, ++m[$1]] "" != $2' old new)
+        diff <(dcat -f change_seq_nbr c.csv) <(seq $(($(wc -l <n.csv) - $(wc -l <a.csv))))
+    done
+}
+
 @test "a diff agrees with SQLite, and applying it gives the new file" {
     invent 1 >old.csv
     invent 2 >new.csv

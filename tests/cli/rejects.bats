@@ -54,6 +54,15 @@ setup() {
     quietly dcat --rejects r -o out.csv empty.csv
 }
 
+@test "a record found bad too late to be set aside fails the run" {
+    lines k,v 1,1 >old.csv
+    lines k,v 1,1 2,x 3,4 >new.csv
+    local -r options=(--rejects r -z "( where ( > ( + \$v 1 ) 0 ) )" -k k)
+    fails "new.csv: record 2*'x' is not a number" dfile_diff "${options[@]}" -i old.csv -j new.csv -a out.csv
+    fails "new.csv: record 2*'x' is not a number" dfile_sort "${options[@]}" -m old.csv -m new.csv -o out.csv
+    [[ ! -e out.csv ]]
+}
+
 @test "the table can be read back, and has the rejects in the order of their records" {
     lines 1:one 4:four >map
     echo 5,c >>in.csv

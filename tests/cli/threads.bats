@@ -75,6 +75,22 @@ succeeds_alike() {
     succeeds_alike dfile_apply -k k -i table.csv -n in.csv -o out/x.csv
 }
 
+@test "a large file is whole, however its bytes got there" {
+    unset DFILE_BLOCK_SIZE
+    awk 'BEGIN { print "k,v"; for (i = 0; i < 36000; i++) printf "%05d,%01000d\n", i, i % 9000 < 4000 ? i % 50 : 0 }' >big.csv
+    for threads in 1 7; do
+        dcat --threads $threads --memory 1G -o copy.csv big.csv
+        cmp copy.csv big.csv
+        # Large chunks and small ones come by turns.
+        dcat --threads $threads --memory 1G -x '( where ( matches $v "00$" ) )' -o some.csv big.csv
+        grep -E '(v|00)$' big.csv | cmp - some.csv
+        dfile_sort --threads $threads --memory 1G -k k.d -i big.csv -o sorted.csv
+        (echo k,v && tail -n +2 big.csv | tac) | cmp - sorted.csv
+    done
+    dfile_sort --threads 7 --append -k k -i big.csv -o copy.csv
+    (cat big.csv && tail -n +2 big.csv) | cmp - copy.csv
+}
+
 @test "rejects from two inputs, and the first of many errors" {
     sed 's/^\(..1.,.*,plain\)$/\1,extra/' sorted.csv >flawed.csv
     succeeds_alike dfile_join --rejects out/bad -k k -i flawed.csv -j ./flawed.csv -o out/x.csv

@@ -1,8 +1,7 @@
 /* dfile_diff: finds the records added, deleted and changed between two sorted dfiles. */
 #include <inttypes.h>
 
-#include "report.h"
-#include "tbox/decimal.h"
+#include "compare.h"
 
 enum { NUMERIC = TOOL_LONG_ONLY };
 
@@ -29,29 +28,6 @@ static const tool_t tool = {
     .outputs = "abcln",
 };
 
-typedef struct {
-    dfile_key_t key;
-    dfile_cursor_t cursor;
-    bool has_layout_file;
-} side_t;
-
-/* A field that both have, and that is not in the key. */
-typedef struct {
-    size_t old_field, new_field;
-    bool numeric;
-} pair_t;
-
-typedef struct {
-    flow_run_t *run;
-    side_t old, new;
-    bool same_fields; /* in the same order, and none of them numeric */
-    pair_t *pairs;
-    size_t pair_count;
-    uint64_t change_count;
-    selection_t added, deleted, upserts;
-    changes_t changed, changed_fields;
-} diff_t;
-
 static void open_side(side_t *side, const char *name, const char *key)
 {
     const flow_dfile_t from = front_dfile(name, tool_settings.input_filter);
@@ -61,15 +37,6 @@ static void open_side(side_t *side, const char *name, const char *key)
     input->order = &side->key;
     side->has_layout_file = input->has_layout_file;
     side->cursor.reader = tool_need(flow_input_reader(input));
-}
-
-static void advance(const diff_t *diff, dfile_cursor_t *cursor)
-{
-    if (cursor->batch != NULL && ++cursor->position < cursor->batch->count)
-        return;
-    const uint64_t before = dfile_reader_counts(cursor->reader).read;
-    tool_check(dfile_cursor_next(cursor));
-    flow_note_progress(diff->run, dfile_reader_counts(cursor->reader).read - before);
 }
 
 static void pair_fields(diff_t *diff)
@@ -122,111 +89,6 @@ static void make_numeric(diff_t *diff, const char *list)
     tbox_strings_free(&names);
 }
 
-/* False for an empty value. Any other that is no number ends the run. */
-static bool read_number(const side_t *side, size_t field, tbox_decimal_t *number)
-{
-    const dfile_layout_t *layout = side->key.layout;
-    const tbox_slice_t value = dfile_record_value(dfile_cursor_record(&side->cursor), field);
-    const tbox_reading_t reading =
-        tbox_decimal_parse_padded(value, layout->types[field].point, number);
-    if (reading != TBOX_NUMBER && reading != TBOX_NO_NUMBER) {
-        tbox_decimal_refuse(value, layout->types[field].point, reading);
-        tool_check(dfile_fail_at(side->cursor.batch, side->cursor.position, layout->names[field]));
-    }
-    return reading == TBOX_NUMBER;
-}
-
-static bool are_equal_numbers(const diff_t *diff, const pair_t *pair)
-{
-    tbox_decimal_t old, new;
-    const bool has_old = read_number(&diff->old, pair->old_field, &old);
-    const bool has_new = read_number(&diff->new, pair->new_field, &new);
-    return has_old && has_new ? tbox_decimal_compare(old, new) == 0 : has_old == has_new;
-}
-
-static bool is_at_batch_end(const dfile_cursor_t *cursor)
-{
-    return cursor->position + 1 == cursor->batch->count;
-}
-
-static void advance_old(diff_t *diff)
-{
-    if (is_at_batch_end(&diff->old.cursor))
-        selection_flush(&diff->deleted);
-    advance(diff, &diff->old.cursor);
-}
-
-static void advance_new(diff_t *diff)
-{
-    if (is_at_batch_end(&diff->new.cursor)) {
-        selection_flush(&diff->added);
-        selection_flush(&diff->upserts);
-        changes_flush(&diff->changed);
-        changes_flush(&diff->changed_fields);
-    }
-    advance(diff, &diff->new.cursor);
-}
-
-/* Most pairs are the same throughout, and that is quicker to see of whole records. */
-static bool are_identical(dfile_record_t a, dfile_record_t b, size_t field_count)
-{
-    const uint32_t shift = b.starts[0] - a.starts[0];
-    uint32_t moved = 0;
-    for (size_t field = 1; field <= field_count; field++)
-        moved |= (b.starts[field] - a.starts[field]) ^ shift;
-    return moved == 0 && memcmp(a.text + a.starts[0], b.text + b.starts[0],
-                                a.starts[field_count] - a.starts[0] - 1) == 0;
-}
-
-static void compare_fields(diff_t *diff)
-{
-    const dfile_cursor_t *cursor = &diff->new.cursor;
-    const dfile_record_t old = dfile_cursor_record(&diff->old.cursor);
-    const dfile_record_t new = dfile_cursor_record(cursor);
-    if (diff->same_fields && are_identical(old, new, cursor->batch->field_count))
-        return;
-    bool changed = false;
-    for (const pair_t *pair = diff->pairs; pair < diff->pairs + diff->pair_count; pair++) {
-        field_change_t change = {.original = dfile_record_value(old, pair->old_field),
-                                 .subsequent = dfile_record_value(new, pair->new_field)};
-        if (pair->numeric ? are_equal_numbers(diff, pair)
-                          : tbox_padded_equal(change.original, change.subsequent))
-            continue;
-        changed = true;
-        change.name = tbox_slice_of(diff->old.key.layout->names[pair->old_field]);
-        changes_add(&diff->changed_fields, cursor, diff->change_count + 1, &change);
-    }
-    if (changed) {
-        changes_add(&diff->changed, cursor, ++diff->change_count, NULL);
-        selection_add(&diff->upserts, cursor);
-    }
-}
-
-static void compare(diff_t *diff)
-{
-    dfile_cursor_t *old = &diff->old.cursor, *new = &diff->new.cursor;
-    advance(diff, old);
-    advance(diff, new);
-    while (old->batch != NULL || new->batch != NULL) {
-        int order = old->batch == NULL ? 1
-                    : new->batch == NULL
-                        ? -1
-                        : tbox_padded_compare(dfile_cursor_key(old), dfile_cursor_key(new));
-        if (order < 0) {
-            selection_add(&diff->deleted, old);
-        } else if (order > 0) {
-            selection_add(&diff->added, new);
-            selection_add(&diff->upserts, new);
-        } else {
-            compare_fields(diff);
-        }
-        if (order <= 0)
-            advance_old(diff);
-        if (order >= 0)
-            advance_new(diff);
-    }
-}
-
 /* To the other side, a rejected record looks like one that is not there. */
 static void check_rejects(const side_t *side, bool matters, const char *looks)
 {
@@ -241,9 +103,6 @@ static void check_rejects(const side_t *side, bool matters, const char *looks)
 
 static void free_diff(diff_t *diff)
 {
-    free(diff->added.rows);
-    free(diff->deleted.rows);
-    free(diff->upserts.rows);
     dfile_builder_free(&diff->changed.builder);
     dfile_builder_free(&diff->changed_fields.builder);
     dfile_key_free(&diff->old.key);
@@ -273,15 +132,15 @@ int main(int argc, char *argv[])
     for (size_t i = 0; i < diff.pair_count; i++)
         diff.same_fields &= !diff.pairs[i].numeric;
     dfile_key_agree(&diff.old.key, &diff.new.key);
-    selection_open(&diff.added, tool_argument('a'), diff.new.key.layout);
-    selection_open(&diff.deleted, tool_argument('b'), diff.old.key.layout);
+    selection_open(&diff.selections[ADDED], tool_argument('a'), diff.new.key.layout);
+    selection_open(&diff.selections[DELETED], tool_argument('b'), diff.old.key.layout);
     changes_open(&diff.changed, tool_argument('c'), &diff.new.key, false);
     changes_open(&diff.changed_fields, tool_argument('l'), &diff.new.key, true);
-    selection_open(&diff.upserts, tool_argument('n'), diff.new.key.layout);
+    selection_open(&diff.selections[UPSERTS], tool_argument('n'), diff.new.key.layout);
 
-    compare(&diff);
-    check_rejects(&diff.new, diff.deleted.count > 0, "deleted");
-    check_rejects(&diff.old, diff.added.count > 0, "added");
+    tool_check(diff_compare(&diff));
+    check_rejects(&diff.new, diff.selections[DELETED].count > 0, "deleted");
+    check_rejects(&diff.old, diff.selections[ADDED].count > 0, "added");
     int status = front_finish();
     free_diff(&diff);
     return status;

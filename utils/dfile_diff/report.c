@@ -7,29 +7,8 @@ void selection_open(selection_t *selection, const char *name, const dfile_layout
     if (name == NULL)
         return;
     const flow_dfile_t to = front_dfile(name, tool_settings.output_filter);
-    selection->encoder = tool_need(dfile_writer_encoder(front_open_output(&to, layout), layout));
-}
-
-void selection_add(selection_t *selection, const dfile_cursor_t *cursor)
-{
-    if (selection->encoder == NULL)
-        return;
-    dfile_batch_t *picked = &selection->picked;
-    if (picked->count == 0) {
-        tool_check(TBOX_RESERVE(selection->rows, selection->capacity, cursor->batch->count + 1));
-        *picked = *cursor->batch;
-        picked->rows = selection->rows;
-        picked->count = 0;
-    }
-    picked->rows[picked->count++] = cursor->batch->rows[cursor->position];
-    selection->count++;
-}
-
-void selection_flush(selection_t *selection)
-{
-    if (selection->picked.count > 0)
-        tool_check(dfile_write_batch(selection->encoder, &selection->picked));
-    selection->picked.count = 0;
+    selection->writer = front_open_output(&to, layout);
+    selection->encoder = tool_need(dfile_writer_encoder(selection->writer, layout));
 }
 
 static dfile_layout_t *changes_layout(const char *name, const dfile_key_t *key, size_t key_count,

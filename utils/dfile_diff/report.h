@@ -1,6 +1,4 @@
-/* The outputs of a comparison. Each is optional: one that was not opened takes nothing.
- *
- * They refer to the records of the current batches, so flush them before moving on from either. */
+/* The outputs of a comparison. Each is optional: one that was not opened takes nothing. */
 #ifndef REPORT_H
 #define REPORT_H
 
@@ -8,16 +6,12 @@
 
 /* An output of whole records. */
 typedef struct {
+    dfile_writer_t *writer;
     const dfile_encoder_t *encoder;
-    dfile_batch_t picked; /* the current batch, with only these rows: */
-    uint32_t *rows;
-    size_t capacity;
     uint64_t count;
 } selection_t;
 
 void selection_open(selection_t *selection, const char *name, const dfile_layout_t *layout);
-void selection_add(selection_t *selection, const dfile_cursor_t *cursor);
-void selection_flush(selection_t *selection);
 
 /* An output about changes. Its records have the key's fields, a change's number and, if it is
  * `by_field`, a field's name and two values. */
@@ -34,7 +28,7 @@ typedef struct {
 
 void changes_open(changes_t *changes, const char *name, const dfile_key_t *key, bool by_field);
 
-/* `field` is NULL unless the output is by field. */
+/* `field` is NULL unless the output is by field. Flush while the cursor's batch is still good. */
 void changes_add(changes_t *changes, const dfile_cursor_t *cursor, uint64_t number,
                  const field_change_t *field);
 void changes_flush(changes_t *changes);

@@ -6,8 +6,8 @@
  *     match(v, byte)  a bit for each place where the vector has that byte
  *     below(v, limit) a bit for each place where it has less, with bytes taken as signed
  *
- * and, if it can do better than the general ones here, OWN_LIST_BITS with list_bits and
- * OWN_SQUEEZE_WORD with squeeze_word. SCANNER(name, usable) then fills in a tbox_scanner_t.
+ * and, if it can do better than the general ones here, any of match_either, list_bits and
+ * squeeze_word, each with its OWN_ macro. SCANNER(name, usable) then fills in a tbox_scanner_t.
  *
  * Each loop turns 64 bytes into a word with a bit for each, and then works on the word. To split
  * "ab|c|d\n", the matches of '|' and of '\n' give bits 2, 4 and 6; list_bits adds one to each, and
@@ -18,6 +18,13 @@ KERNEL size_t count_bits(uint64_t bits)
 {
     return (size_t)__builtin_popcountll(bits);
 }
+
+#ifndef OWN_MATCH_EITHER
+KERNEL uint64_t match_either(vector_t bytes, char one, char other)
+{
+    return match(bytes, one) | match(bytes, other);
+}
+#endif
 
 #ifndef OWN_LIST_BITS
 /* Lists `base` plus the place of each set bit. It goes four at a time, past the end if need be:
@@ -62,30 +69,36 @@ KERNEL size_t count(tbox_slice_t text, tbox_wanted_t wanted)
     size_t total = 0;
     for (size_t at = 0; at < text.size; at += 64) {
         vector_t bytes = load(text.data + at);
-        uint64_t found = match(bytes, wanted.bytes[0]) | match(bytes, wanted.bytes[1]) |
-                         match(bytes, wanted.bytes[2]) | match(bytes, wanted.bytes[3]);
+        uint64_t found = match_either(bytes, wanted.bytes[0], wanted.bytes[1]) |
+                         match_either(bytes, wanted.bytes[2], wanted.bytes[3]);
         total += count_bits(found & within(text, at));
     }
     return total;
 }
 
+/* Returns the bits of any other wanted bytes. */
+KERNEL __attribute__((always_inline)) uint64_t split_word(const char *text, size_t at,
+                                                          uint64_t real, tbox_wanted_t wanted,
+                                                          uint32_t *offsets, size_t counts[2])
+{
+    const vector_t bytes = load(text + at);
+    const uint64_t second = match(bytes, wanted.bytes[1]) & real;
+    const uint64_t either = (match(bytes, wanted.bytes[0]) & real) | second;
+    list_bits(either, (uint32_t)at + 1, offsets + counts[0]);
+    counts[0] += count_bits(either);
+    counts[1] += count_bits(second);
+    return match_either(bytes, wanted.bytes[2], wanted.bytes[3]) & real & ~either;
+}
+
 KERNEL bool split(tbox_slice_t text, tbox_wanted_t wanted, uint32_t *offsets, size_t counts[2])
 {
-    size_t listed = 0, seconds = 0;
-    for (size_t at = 0; at < text.size; at += 64) {
-        vector_t bytes = load(text.data + at);
-        uint64_t real = within(text, at);
-        uint64_t second = match(bytes, wanted.bytes[1]) & real;
-        uint64_t either = (match(bytes, wanted.bytes[0]) & real) | second;
-        if ((match(bytes, wanted.bytes[2]) | match(bytes, wanted.bytes[3])) & real & ~either)
+    size_t own[2] = {0}, at = 0;
+    for (; at + 64 < text.size; at += 64)
+        if (split_word(text.data, at, UINT64_MAX, wanted, offsets, own) != 0)
             return false;
-        list_bits(either, (uint32_t)at + 1, offsets + listed);
-        listed += count_bits(either);
-        seconds += count_bits(second);
-    }
-    counts[0] = listed;
-    counts[1] = seconds;
-    return true;
+    const uint64_t others = split_word(text.data, at, within(text, at), wanted, offsets, own);
+    memcpy(counts, own, sizeof own);
+    return others == 0;
 }
 
 KERNEL void mark(tbox_slice_t text, tbox_wanted_t wanted, uint64_t *const bitmaps[4])
@@ -116,8 +129,7 @@ KERNEL size_t mark_json(tbox_slice_t text, uint32_t *stops, char *non_digits)
     size_t listed = 0;
     for (size_t at = 0; at < text.size; at += 64) {
         vector_t bytes = load(text.data + at);
-        uint64_t found =
-            (match(bytes, '"') | match(bytes, '\\') | below(bytes, ' ')) & within(text, at);
+        uint64_t found = (match_either(bytes, '"', '\\') | below(bytes, ' ')) & within(text, at);
         list_bits(found, (uint32_t)at, stops + listed);
         listed += count_bits(found);
         tbox_store_word(non_digits + at / 8, below(bytes, '0') | ~below(bytes, '9' + 1));

@@ -27,11 +27,21 @@ static int fail_in_scratch(void)
     return tbox_fail_within("a temporary file in %s", tbox_scratch_directory());
 }
 
+static int make_file(flow_spool_t *spool)
+{
+    if ((spool->fd = tbox_scratch_file()) < 0)
+        return -1;
+    if ((spool->appender = tbox_appender_new(spool->fd, 1)) != NULL)
+        return 0;
+    close(spool->fd);
+    return -1;
+}
+
 int flow_spool_add(flow_spool_t *spool, tbox_slice_t bytes, size_t count)
 {
     const header_t header = {bytes.size, count};
     const size_t size = sizeof header + bytes.size, end = spool->held_size + size;
-    if (!spool->has_file && end <= spool->memory) {
+    if (spool->appender == NULL && end <= spool->memory) {
         if (end > spool->held.capacity &&
             tbox_region_reserve(&spool->held, tbox_min(end + end / 2, spool->memory)) < 0)
             return -1;
@@ -39,11 +49,11 @@ int flow_spool_add(flow_spool_t *spool, tbox_slice_t bytes, size_t count)
         memcpy(spool->held.data + spool->held_size + sizeof header, bytes.data, bytes.size);
         spool->held_size = end;
     } else {
-        if (!spool->has_file && (spool->fd = tbox_scratch_file()) < 0)
+        if (spool->appender == NULL && make_file(spool) < 0)
             return -1;
-        spool->has_file = true;
-        if (tbox_write(spool->fd, &header, sizeof header) < 0 ||
-            tbox_write(spool->fd, bytes.data, bytes.size) < 0)
+        if (tbox_appender_write(spool->appender,
+                                (tbox_slice_t){(const char *)&header, sizeof header}) < 0 ||
+            tbox_appender_write(spool->appender, bytes) < 0)
             return fail_in_scratch();
         spool->step->spilled += size;
     }
@@ -58,7 +68,8 @@ static int take(flow_spool_t *spool, void *bytes, size_t size)
     spool->next += size;
     if (spool->next <= spool->held_size)
         memcpy(bytes, spool->held.data + offset, size);
-    else if (tbox_read_at(spool->fd, bytes, size, offset - spool->held_size) < 0)
+    else if (tbox_appender_flush(spool->appender) < 0 ||
+             tbox_read_at(spool->fd, bytes, size, offset - spool->held_size) < 0)
         return fail_in_scratch();
     return 0;
 }
@@ -79,8 +90,9 @@ int flow_spool_next(flow_spool_t *spool, tbox_buffer_t *bytes, size_t *count)
 
 void flow_spool_free(flow_spool_t *spool)
 {
-    if (spool->has_file)
+    if (spool->appender != NULL)
         close(spool->fd);
+    tbox_appender_free(spool->appender);
     tbox_region_free(&spool->held);
     *spool = (flow_spool_t){.step = spool->step, .memory = spool->memory};
 }

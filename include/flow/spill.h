@@ -4,6 +4,7 @@
 #define FLOW_SPILL_H
 
 #include "flow/step.h"
+#include "tbox/appender.h"
 #include "tbox/sorter.h"
 
 /* A sorter with the run's threads. */
@@ -19,7 +20,7 @@ typedef struct {
 
     tbox_region_t held;
     size_t held_size;
-    bool has_file;
+    tbox_appender_t *appender; /* NULL until there is a file */
     int fd;
     uint64_t size, next; /* in memory and then in the file */
     uint64_t record_count;

@@ -11,7 +11,9 @@
 #include "bounds.h"
 
 /* Keys are hashed and their memory asked for so many at a time, before any is looked at. */
-enum { STRIP_LENGTH = 64, PROBE_LENGTH = 512 };
+enum { STRIP_LENGTH = 64, PROBE_LENGTH = 256 };
+
+enum { LARGE_INDEX = 4 << 20, SMALL_RECORD = 64 };
 
 /* It is set in the link of an entry that lost. */
 enum { LOST = 1 };
@@ -226,6 +228,28 @@ static inline void take_equal(const join_t *join, char *const *const found[], si
     round->end += count;
 }
 
+/* In a large index each record is in a page of its own, and by the time a whole frame has been
+ * looked up, the processor has forgotten where the first pages are. So the small ones among the
+ * last `count` matches are copied together now. */
+static inline int bring_near(const join_t *join, size_t count, round_t *round)
+{
+    char *to = round_take(round, count * SMALL_RECORD);
+    if (to == NULL)
+        return -1;
+    const size_t width = join->width;
+    for (matches_t *matches = round->matches + round->end - count; count-- > 0; matches++) {
+        const size_t size =
+            matches->first != NULL ? flow_flat_size(matches->first, width) : SIZE_MAX;
+        if (size > SMALL_RECORD)
+            continue;
+        copy_closely(to, matches->first, size);
+        matches->first = to;
+        to += size;
+    }
+    round_give_back(round, to);
+    return 0;
+}
+
 static int take_searched(const join_t *join, char *const *const found[], size_t count,
                          const dfile_keys_t *sought, round_t *round, records_t *spare)
 {
@@ -250,6 +274,8 @@ int flow_index_find(const index_t *index, const join_keys_t *keys, size_t count,
 {
     const tbox_table_t table = index->entries.table;
     const dfile_keys_t own_keys = *keys->keys;
+    const bool is_large =
+        table.entries_size > LARGE_INDEX && index->join->plan.search == FLOW_NO_SEARCH;
     while (round->end < count && round->taken < ROUND_SIZE) {
         char *const *found[PROBE_LENGTH]; /* each key's link, which starts its value */
         const size_t length = tbox_min(count - round->end, PROBE_LENGTH);
@@ -257,6 +283,8 @@ int flow_index_find(const index_t *index, const join_keys_t *keys, size_t count,
         if (index->join->plan.search == FLOW_NO_SEARCH)
             take_equal(index->join, found, length, round);
         else if (take_searched(index->join, found, length, &keys->values[0], round, spare) < 0)
+            return -1;
+        if (is_large && bring_near(index->join, length, round) < 0)
             return -1;
     }
     return 0;

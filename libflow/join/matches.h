@@ -51,6 +51,31 @@ static inline void *round_take(round_t *round, size_t size)
     return round->room - size;
 }
 
+/* Gives back what was last taken, from `end` on. */
+static inline void round_give_back(round_t *round, const char *end)
+{
+    const size_t size = (size_t)(round->room - end) & ~(size_t)7;
+    round->room -= size;
+    round->room_size += size;
+    round->taken -= size;
+}
+
+/* A padded copy would read on into the next line of memory, which no probe has brought into the
+ * cache. This reads at most 7 bytes too many. */
+static inline void copy_closely(char *to, const char *from, size_t size)
+{
+    if (size <= 8) {
+        memcpy(to, from, 8);
+    } else if (size <= 16) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else {
+        for (size_t at = 0; at < size - 16; at += 16)
+            memcpy(to + at, from + at, 16);
+        memcpy(to + size - 16, from + size - 16, 16);
+    }
+}
+
 /* A growing list of held records. */
 typedef struct {
     const char **items;

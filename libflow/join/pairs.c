@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "matches.h"
+
 enum { MOST_SHOWN_FIELDS = 6 };
 
 static bool rows_repeat(const pairs_t *pairs)
@@ -10,22 +12,6 @@ static bool rows_repeat(const pairs_t *pairs)
         if (pairs->rows[i] == pairs->rows[i - 1])
             return true;
     return false;
-}
-
-/* A padded copy would read on into the next line of memory, which no probe has brought into the
- * cache. This reads at most 7 bytes too many. */
-static inline void copy_closely(char *to, const char *from, size_t size)
-{
-    if (size <= 8) {
-        memcpy(to, from, 8);
-    } else if (size <= 16) {
-        memcpy(to, from, 8);
-        memcpy(to + size - 8, from + size - 8, 8);
-    } else {
-        for (size_t at = 0; at < size - 16; at += 16)
-            memcpy(to + at, from + at, 16);
-        memcpy(to + size - 16, from + size - 16, 16);
-    }
 }
 
 /* The copies of a row lie side by side, as a batch's fields do, and so later move together. */

@@ -82,12 +82,20 @@ static bool oldest_is_settled(const tbox_pipeline_t *pipeline)
            (!slot->running && slot->stage == pipeline->stage_count);
 }
 
-static void offer_spare_work(const tbox_pipeline_t *pipeline)
+static void offer_work(tbox_pool_t *pool)
 {
-    if (choose_item(pipeline) != NONE) {
-        pthread_cond_signal(&pipeline->pool->work_ready);
-        pthread_cond_broadcast(&pipeline->pool->caller_needed);
-    }
+    pthread_cond_signal(&pool->work_ready);
+    pthread_cond_broadcast(&pool->caller_needed);
+}
+
+/* Waking a thread is a system call, and so is best done without the lock. */
+static void unlock_and_offer_work(const tbox_pipeline_t *pipeline)
+{
+    tbox_pool_t *pool = pipeline->pool;
+    const bool has_work = choose_item(pipeline) != NONE;
+    pthread_mutex_unlock(&pool->lock);
+    if (has_work)
+        offer_work(pool);
 }
 
 /* Runs one in-order stage, or a row of parallel ones, without the lock. */
@@ -115,9 +123,8 @@ static void advance(tbox_pipeline_t *pipeline, uint64_t number, unsigned worker)
     const size_t first = slot->stage;
     slot->running = true;
     slot->last_thread = &nesting;
-    offer_spare_work(pipeline);
 
-    pthread_mutex_unlock(&pipeline->pool->lock);
+    unlock_and_offer_work(pipeline);
     const int status = run_stages(pipeline, slot, worker);
     pthread_mutex_lock(&pipeline->pool->lock);
 
@@ -144,8 +151,8 @@ static bool serve(tbox_queue_t *queue)
     const unsigned worker = pipeline->idle_workers[--pipeline->idle_count];
     advance(pipeline, number, worker);
     pipeline->idle_workers[pipeline->idle_count++] = worker;
-    if (queue != pipeline->pool->newest)
-        offer_spare_work(pipeline); /* this thread may turn to a newer queue */
+    if (queue != pipeline->pool->newest && choose_item(pipeline) != NONE)
+        offer_work(pipeline->pool); /* this thread may turn to a newer queue */
     return true;
 }
 
@@ -233,8 +240,7 @@ void *tbox_pipeline_collect(tbox_pipeline_t *pipeline)
         tbox_set_error("%s", pipeline->reason);
     else
         item = slot_of(pipeline, pipeline->oldest++)->item;
-    offer_spare_work(pipeline);
-    pthread_mutex_unlock(&pool->lock);
+    unlock_and_offer_work(pipeline);
     return item;
 }
 

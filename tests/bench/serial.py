@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("tools", type=Path, help="the directory of the timed tools")
     parser.add_argument("jobs", nargs="*", metavar="JOB", help="any of: " + " ".join(commands))
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--threads", type=int, default=max(2, os.cpu_count() or 2))
+    parser.add_argument("--threads", type=int, default=max(8, os.cpu_count() or 8))
     args = parser.parse_intermixed_args()
     if unknown := set(args.jobs) - set(commands):
         parser.error(f"no such job: {' '.join(unknown)}")

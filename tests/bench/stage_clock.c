@@ -5,9 +5,14 @@
  * the innermost stage that it is in, so a parallel sort within an in-order stage counts as
  * parallel. A pipeline of one thread adds no parallelism: its time stays with whoever runs it.
  *
+ * Two things are charged to nobody: reading the clock, and a thread's going to sleep and waking,
+ * which is dear where there are more threads than cores, and holds up no other. Waking another
+ * counts only if it is done under a lock.
+ *
  * At exit, a line of seconds is appended to the file that STAGE_CLOCK_LOG names: in parallel stages
  * and child processes; in in-order stages; in the busiest in-order stage of each pipeline; and
  * outside any stage. */
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,9 +31,13 @@ typedef struct {
 
 static timed_stage_t timed_stages[MOST_STAGES];
 static atomic_size_t timed_count;
+static timed_stage_t sleeping;
+static long long clock_cost;
+static atomic_llong clock_readings;
 
 static _Thread_local timed_stage_t *current;
 static _Thread_local long long current_since;
+static _Thread_local int locks_held;
 
 static long long nanoseconds_on(clockid_t clock)
 {
@@ -37,13 +46,24 @@ static long long nanoseconds_on(clockid_t clock)
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
+__attribute__((constructor)) static void time_the_clock(void)
+{
+    enum { READINGS = 200 };
+    const long long start = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+    for (int i = 1; i < READINGS; i++)
+        nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+    clock_cost = (nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) - start) / READINGS;
+    clock_readings = READINGS;
+}
+
 /* Returns the stage that this thread was in before. Either may be NULL. */
 static timed_stage_t *switch_to(timed_stage_t *next)
 {
     const long long now = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
     timed_stage_t *previous = current;
     if (previous != NULL)
-        previous->nanoseconds += now - current_since;
+        previous->nanoseconds += now - current_since - clock_cost;
+    clock_readings++;
     current = next;
     current_since = now;
     return previous;
@@ -57,9 +77,61 @@ static int run_timed(void *context, void *item, unsigned worker)
     return status;
 }
 
-/* These are the names that the linker's --wrap gives to the function and to its stand-in. */
-__typeof__(tbox_pipeline_new) real_pipeline_new __asm__("__real_tbox_pipeline_new");
-__typeof__(tbox_pipeline_new) timed_pipeline_new __asm__("__wrap_tbox_pipeline_new");
+/* These are the names that the linker's --wrap gives to a function and to its stand-in. */
+#define WRAP(function, name)                                       \
+    __typeof__(function) real_##name __asm__("__real_" #function), \
+        timed_##name __asm__("__wrap_" #function)
+WRAP(tbox_pipeline_new, pipeline_new);
+WRAP(pthread_mutex_lock, lock);
+WRAP(pthread_mutex_unlock, unlock);
+WRAP(pthread_cond_wait, wait);
+WRAP(pthread_cond_signal, signal);
+WRAP(pthread_cond_broadcast, broadcast);
+
+int timed_lock(pthread_mutex_t *mutex)
+{
+    locks_held++;
+    if (pthread_mutex_trylock(mutex) == 0)
+        return 0;
+    timed_stage_t *outer = switch_to(&sleeping);
+    const int error = real_lock(mutex);
+    switch_to(outer);
+    return error;
+}
+
+int timed_unlock(pthread_mutex_t *mutex)
+{
+    locks_held--;
+    return real_unlock(mutex);
+}
+
+int timed_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    timed_stage_t *outer = switch_to(&sleeping);
+    const int error = real_wait(condition, mutex);
+    switch_to(outer);
+    return error;
+}
+
+static int wake(int (*real)(pthread_cond_t *), pthread_cond_t *condition)
+{
+    if (locks_held > 0 || current != NULL)
+        return real(condition);
+    switch_to(&sleeping);
+    const int error = real(condition);
+    switch_to(NULL);
+    return error;
+}
+
+int timed_signal(pthread_cond_t *condition)
+{
+    return wake(real_signal, condition);
+}
+
+int timed_broadcast(pthread_cond_t *condition)
+{
+    return wake(real_broadcast, condition);
+}
 
 tbox_pipeline_t *timed_pipeline_new(const tbox_stage_t stages[], size_t stage_count, size_t depth,
                                     unsigned threads)
@@ -104,7 +176,9 @@ __attribute__((destructor)) static void log_times(void)
             busiest = 0;
         }
     }
-    const double all = (double)nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID) / 1e9;
+    const double all = (double)(nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID) - sleeping.nanoseconds -
+                                clock_readings * clock_cost) /
+                       1e9;
 
     const char *path = getenv("STAGE_CLOCK_LOG");
     FILE *log = path != NULL ? fopen(path, "a") : NULL;

@@ -85,6 +85,9 @@ typedef struct {
     struct {
         size_t first, count, end;
     } stripes[DFILE_PACKED_STRIPES];
+    struct dfile_true_guesses {
+        size_t first, count, place; /* among the guesses, and in `starts` */
+    } true_guesses[DFILE_PACKED_STRIPES];
 } dfile_index_t;
 
 typedef struct {

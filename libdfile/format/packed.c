@@ -10,7 +10,8 @@
  *
  * So the survey, on any thread, cuts the block into eight stripes and walks them side by side,
  * each from its first byte. The cut, which knows a true start, walks each stripe only until it
- * meets the survey's walk, and copies the rest. If they never meet, it walks the whole stripe.
+ * meets the survey's walk; the rest is copied later, on any thread. If they never meet, it walks
+ * the whole stripe.
  *
  * A walk is kept as the offset just past each length: those are the starts that a batch needs. */
 #include <assert.h>
@@ -81,7 +82,7 @@ static int survey(dfile_index_t *index)
 }
 
 /* Carries the walk, whose last start is starts[count], through a stripe. Returns the new count. */
-static size_t walk_stripe(const dfile_index_t *index, size_t stripe, size_t count)
+static size_t walk_stripe(dfile_index_t *index, size_t stripe, size_t count)
 {
     assert(index->surveyed && stripe < DFILE_PACKED_STRIPES);
     uint32_t *const starts = index->starts;
@@ -91,12 +92,24 @@ static size_t walk_stripe(const dfile_index_t *index, size_t stripe, size_t coun
         while (guess < last_guess && *guess < starts[count])
             guess++;
         if (*guess == starts[count]) {
-            memcpy(starts + count, guess, (size_t)(last_guess + 1 - guess) * sizeof *guess);
-            count += (size_t)(last_guess - guess);
+            const size_t rest = (size_t)(last_guess - guess);
+            index->true_guesses[stripe] =
+                (struct dfile_true_guesses){(size_t)(guess - index->guesses), rest, count};
+            starts[count += rest] = *last_guess;
         }
         starts[count + 1] = (uint32_t)next_start(index->base, starts[count]);
     }
     return count;
+}
+
+static size_t start_of_value(const dfile_index_t *index, size_t value)
+{
+    for (size_t stripe = 0; stripe < DFILE_PACKED_STRIPES; stripe++) {
+        const struct dfile_true_guesses guesses = index->true_guesses[stripe];
+        if (value >= guesses.place && value < guesses.place + guesses.count)
+            return index->guesses[guesses.first + value - guesses.place];
+    }
+    return index->starts[value];
 }
 
 static ssize_t cut(dfile_index_t *index)
@@ -107,6 +120,7 @@ static ssize_t cut(dfile_index_t *index)
     uint32_t *const starts = index->starts;
     size_t count = 0;
     starts[0] = (uint32_t)index->begin + 1;
+    memset(index->true_guesses, 0, sizeof index->true_guesses);
     for (size_t stripe = 0; index->surveyed && stripe < DFILE_PACKED_STRIPES; stripe++)
         count = walk_stripe(index, stripe, count);
     for (; starts[count] <= index->end; count++)
@@ -114,12 +128,18 @@ static ssize_t cut(dfile_index_t *index)
 
     size_t whole_values = count - (starts[count] - 1 > index->end);
     index->record_count = whole_values / index->field_count;
-    return (ssize_t)(starts[index->record_count * index->field_count] - 1 - index->begin);
+    return (ssize_t)(start_of_value(index, index->record_count * index->field_count) - 1 -
+                     index->begin);
 }
 
-/* The cut has done the work. */
 static int parse(dfile_index_t *index)
 {
+    for (size_t stripe = 0; stripe < DFILE_PACKED_STRIPES; stripe++) {
+        const struct dfile_true_guesses guesses = index->true_guesses[stripe];
+        if (guesses.count > 0)
+            memcpy(index->starts + guesses.place, index->guesses + guesses.first,
+                   guesses.count * sizeof *index->starts);
+    }
     index->text = index->base;
     index->line_count = index->record_count;
     index->described = false;
@@ -142,7 +162,7 @@ static int describe(dfile_index_t *index)
 /* A packed record cannot say how many fields it has, so the layout's count stands. */
 static int parse_first(dfile_index_t *index)
 {
-    index->end = index->starts[index->field_count] - 1;
+    index->end = start_of_value(index, index->field_count) - 1;
     index->record_count = 1;
     return parse(index) < 0 ? -1 : 1;
 }

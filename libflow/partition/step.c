@@ -1,6 +1,6 @@
 /* The step that writes partitions. A batch is routed and encoded on any thread. Then, in order,
  * partitions met for the first time are created, unless all were known from the start; and each
- * stripe of the files takes its records. */
+ * stripe of the files takes its records. With few threads, several stripes share a stage. */
 #include "../state.h"
 #include "date.h"
 #include "dfile/compression.h"
@@ -13,13 +13,14 @@ typedef struct {
     flow_files_t files;
     flow_encoding_t encoding;
     tbox_outfile_t *list;
+    size_t stage_count; /* a power of two */
 } partitioner_t;
 
 typedef struct {
     dfile_texts_t values;       /* by row: what decides */
     flow_partition_t **targets; /* by position */
     flow_encoded_t encoded;
-    flow_scatter_t scatter; /* of the encoded records, by stripe */
+    flow_scatter_t scatter; /* of the encoded records, by stage */
 } state_t;
 
 static bool creates_as_it_goes(const flow_partitioning_t *how)
@@ -44,6 +45,9 @@ static int start(flow_step_t *step)
     const char *path = flow_find_output(step->run, self->files.writer)->entry->path;
     if (dfile_compression_of(tbox_slice_of(path)) == NULL)
         flow_files_limit(&self->files, memory);
+    for (self->stage_count = FLOW_STRIPE_COUNT;
+         self->stage_count > flow_partition_count(step->run);)
+        self->stage_count /= 2;
     flow_give_back(step, memory - tbox_min(memory, MOST_MEMORY));
     return 0;
 }
@@ -80,11 +84,15 @@ static void route_by_hash(const partitioner_t *self, const dfile_frame_t *frame,
 {
     flow_partition_t *const *const partitions = self->files.created,
                                    **const targets = state->targets;
-    const uint32_t count = (uint32_t)self->files.count, *const rows = frame->rows;
+    const uint32_t *const rows = frame->rows;
     const dfile_texts_t values = state->values;
-    for (size_t position = 0, end = frame->count; position < end; position++)
-        targets[position] =
-            partitions[flow_placement_hash(dfile_text_at(values, rows[position])) % count];
+    /* A hash times the count's inverse has the remainder as its fraction, with no division. */
+    const uint64_t count = self->files.count, inverse = UINT64_MAX / count + 1;
+    for (size_t position = 0, end = frame->count; position < end; position++) {
+        const uint64_t fraction =
+            inverse * flow_placement_hash(dfile_text_at(values, rows[position]));
+        targets[position] = partitions[(__uint128_t)fraction * count >> 64];
+    }
 }
 
 static void route_or_refuse(const partitioner_t *self, dfile_frame_t *frame, state_t *state)
@@ -105,14 +113,15 @@ static int scatter(const partitioner_t *self, flow_work_t *work)
 {
     state_t *state = work->state;
     const dfile_chunk_t *chunk = &state->encoded.chunk;
-    uint32_t *stripes = tbox_stack_push(work->frame.stack, chunk->count, sizeof *stripes);
-    if (stripes == NULL)
+    uint32_t *stages = tbox_stack_push(work->frame.stack, chunk->count, sizeof *stages);
+    if (stages == NULL)
         return -1;
+    const uint32_t mask = (uint32_t)self->stage_count - 1;
     for (size_t i = 0; i < chunk->count; i++)
-        stripes[i] = (uint32_t)(state->targets[dfile_chunk_position(chunk, i)]->stripe -
-                                self->files.stripes);
-    return flow_scatter(&state->scatter, work->frame.stack, stripes, chunk->count,
-                        FLOW_STRIPE_COUNT);
+        stages[i] = mask & (uint32_t)(state->targets[dfile_chunk_position(chunk, i)]->stripe -
+                                      self->files.stripes);
+    return flow_scatter(&state->scatter, work->frame.stack, stages, chunk->count,
+                        self->stage_count);
 }
 
 static int route(flow_step_t *step, flow_work_t *work)
@@ -176,10 +185,11 @@ static int gather(flow_step_t *step, flow_work_t *work)
 static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
 {
     (void)input;
+    const partitioner_t *self = (partitioner_t *)step;
     if (flow_add_stage(pipeline, FLOW_PARALLEL, route) < 0 ||
-        (creates_as_it_goes(&((partitioner_t *)step)->scheme.how) &&
+        (creates_as_it_goes(&self->scheme.how) &&
          flow_add_stage(pipeline, FLOW_OUTPUT, create_new_partitions) < 0) ||
-        flow_add_stages(pipeline, FLOW_OUTPUT, gather, FLOW_STRIPE_COUNT) < 0)
+        flow_add_stages(pipeline, FLOW_OUTPUT, gather, self->stage_count) < 0)
         return -1;
     return FLOW_PASSES;
 }

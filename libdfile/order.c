@@ -1,11 +1,24 @@
 #include "dfile/order.h"
 
+#include "tbox/table.h"
+
+/* Short keys are settled by their first 16 bytes, with no branch on whether they are equal. No key
+ * is the start of another, so one of that size or less equals any with the same head. */
 size_t dfile_keys_first_disorder(const dfile_keys_t *keys, size_t count)
 {
-    for (size_t position = 1; position < count; position++)
-        if (tbox_padded_compare(dfile_keys_at(keys, position - 1), dfile_keys_at(keys, position)) >
-            0)
+    __uint128_t previous = 0;
+    for (size_t position = 0; position < count; position++) {
+        const tbox_slice_t key = dfile_keys_at(keys, position);
+        const size_t size = tbox_min(key.size, 16);
+        const uint64_t high = tbox_load_word(key.data) & tbox_short_key_mask(size, 0);
+        const uint64_t low = tbox_load_word(key.data + 8) & tbox_short_key_mask(size, 1);
+        const __uint128_t head =
+            (__uint128_t)__builtin_bswap64(high) << 64 | __builtin_bswap64(low);
+        if ((head < previous || (key.size > 16 && head == previous && position > 0)) &&
+            tbox_padded_compare(dfile_keys_at(keys, position - 1), key) > 0)
             return position;
+        previous = head;
+    }
     return count;
 }
 

@@ -30,7 +30,7 @@ static inline int accepts(int outcomes, int order)
 static inline int text_passes(int outcomes, tbox_slice_t text, tbox_slice_t constant,
                               uint64_t constant_head)
 {
-    const uint64_t head = where_head_of(text);
+    const uint64_t head = tbox_padded_head(text);
     if (head == constant_head)
         return accepts(outcomes, tbox_padded_compare(text, constant));
     return outcomes >> 2 * (head > constant_head) & 1;
@@ -45,7 +45,7 @@ static ssize_t keep_texts(const where_run_t *run, int outcomes, dfile_texts_t a,
                           (outcomes == WHERE_EQUAL));
     if (b.stride == 0) {
         const tbox_slice_t constant = dfile_text_at(b, 0);
-        const uint64_t head = where_head_of(constant);
+        const uint64_t head = tbox_padded_head(constant);
         WHERE_PASS_IF(row, run, passed,
                       text_passes(outcomes, dfile_text_at(a, row), constant, head));
     }

@@ -51,8 +51,8 @@ typedef struct {
 
 static inline point_t text_point(tbox_slice_t text)
 {
-    const uint64_t low = text.size > 8 ? where_head_of(tbox_slice_from(text, 8)) : 0;
-    const int64_t high = (int64_t)(where_head_of(text) ^ 1ULL << 63);
+    const uint64_t low = text.size > 8 ? tbox_padded_head(tbox_slice_from(text, 8)) : 0;
+    const int64_t high = (int64_t)(tbox_padded_head(text) ^ 1ULL << 63);
     return (point_t){(__int128_t)high * ((__int128_t)1 << 64) + low, text};
 }
 

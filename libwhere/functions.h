@@ -20,13 +20,6 @@ static inline bool where_orders(int outcomes)
     return outcomes != WHERE_EQUAL && outcomes != WHERE_UNEQUAL;
 }
 
-/* The first eight bytes of padded text, as a number that orders as they do. */
-static inline uint64_t where_head_of(tbox_slice_t text)
-{
-    const uint64_t mask = text.size < 8 ? tbox_first_bytes(text.size) : UINT64_MAX;
-    return __builtin_bswap64(tbox_load_word(text.data) & mask);
-}
-
 /* A comparison of a field with a constant. */
 typedef struct {
     const where_node_t *field, *constant;

@@ -117,6 +117,13 @@ static inline int tbox_padded_compare(tbox_slice_t a, tbox_slice_t b)
     return (a.size > b.size) - (a.size < b.size);
 }
 
+/* The first eight bytes, as a number that orders as they do. Those that are missing count as 0. */
+static inline uint64_t tbox_padded_head(tbox_slice_t text)
+{
+    const uint64_t mask = text.size < 8 ? tbox_first_bytes(text.size) : UINT64_MAX;
+    return __builtin_bswap64(tbox_load_word(text.data) & mask);
+}
+
 static inline bool tbox_padded_equal(tbox_slice_t a, tbox_slice_t b)
 {
     if (a.size != b.size)

@@ -50,13 +50,6 @@ static inline size_t common_size(tbox_slice_t a, tbox_slice_t b)
     return most;
 }
 
-/* Words are in the order of the texts that they start. */
-static inline uint64_t word_of(tbox_slice_t text)
-{
-    const uint64_t mask = text.size < 8 ? tbox_first_bytes(text.size) : UINT64_MAX;
-    return __builtin_bswap64(tbox_load_word(text.data) & mask);
-}
-
 static int compare_bounds(const void *a, const void *b)
 {
     const bound_t *left = a, *right = b;
@@ -124,7 +117,7 @@ static bool make_words(bounds_t *bounds)
 {
     bool differ = true;
     for (size_t i = 0; i < bounds->count; i++) {
-        bounds->words[i] = word_of(tbox_slice_from(bounds->items[i].low, bounds->shared));
+        bounds->words[i] = tbox_padded_head(tbox_slice_from(bounds->items[i].low, bounds->shared));
         differ = differ && (i == 0 || bounds->words[i] != bounds->words[i - 1]);
     }
     return differ;
@@ -188,7 +181,7 @@ static inline search_t begin_search(const bounds_t *bounds, tbox_slice_t value)
 {
     search_t search = {bounds->words, bounds->count, 0};
     if (bounds->shared == 0 || common_size(bounds->items[0].low, value) >= bounds->shared)
-        search.word = word_of(tbox_slice_from(value, bounds->shared));
+        search.word = tbox_padded_head(tbox_slice_from(value, bounds->shared));
     else if (tbox_padded_compare(value, bounds->items[0].low) > 0)
         search.word = UINT64_MAX;
     return search;

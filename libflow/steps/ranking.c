@@ -159,15 +159,18 @@ static inline void write_record(record_t *record, tbox_slice_t order, uint64_t n
     memcpy(to + order.size + sizeof number, payload.data, payload.size);
 }
 
-static inline int offer_record(flow_ranking_t *ranking, heap_t *heap, const flow_offers_t *offers,
-                               uint32_t position)
+static inline uint64_t prefix_of(const flow_offers_t *offers, uint32_t position)
 {
     const tbox_slice_t order = tbox_value(offers->orders, position);
-    const uint64_t number = offers->first + position, word = tbox_load_word(order.data);
-    const uint64_t prefix =
-        order.size >= 8
-            ? __builtin_bswap64(word)
-            : __builtin_bswap64(word & tbox_first_bytes(order.size)) | number >> 8 * order.size;
+    const uint64_t head = tbox_padded_head(order);
+    return order.size >= 8 ? head : head | (offers->first + position) >> 8 * order.size;
+}
+
+static inline int offer_record(flow_ranking_t *ranking, heap_t *heap, const flow_offers_t *offers,
+                               uint32_t position, uint64_t prefix)
+{
+    const tbox_slice_t order = tbox_value(offers->orders, position);
+    const uint64_t number = offers->first + position;
     const bool is_full = heap->count == ranking->limit;
     item_t item = is_full ? items_of(ranking, heap)[0] : (item_t){0};
     if (is_full && !is_beaten(ranking, item, prefix, order))
@@ -192,8 +195,9 @@ static inline int offer_record(flow_ranking_t *ranking, heap_t *heap, const flow
     return is_wasteful ? collect_garbage(ranking) : 0;
 }
 
-/* A strip's heaps are all found first, and then their worst records are asked for, so that the
- * waits for memory overlap. */
+/* A strip's heaps are all found first. Most offers lose to the worst prefix at once; for the others
+ * the worst record is asked for, so that the waits for memory overlap. The worst only gets better,
+ * so an offer that loses now would also lose in its turn. */
 int flow_ranking_offer(flow_ranking_t *ranking, const flow_offers_t *offers)
 {
     const size_t room = sizeof(heap_t) + tbox_min(ranking->limit, ITEMS_IN_ENTRY) * sizeof(item_t);
@@ -201,18 +205,29 @@ int flow_ranking_offer(flow_ranking_t *ranking, const flow_offers_t *offers)
     if (tbox_region_reserve(&ranking->log, 0) < 0)
         return -1;
     for (size_t left = strip.count; left > 0; left -= strip.count, strip.chosen += strip.count) {
-        size_t offsets[STRIP_LENGTH];
+        size_t offsets[STRIP_LENGTH], count = 0;
+        struct {
+            heap_t *heap;
+            uint64_t prefix;
+            uint32_t position;
+        } hopefuls[STRIP_LENGTH];
         strip.count = tbox_min(left, STRIP_LENGTH);
         if (tbox_table_add_all(&ranking->table, &strip, room, offsets) < 0)
             return -1;
-        char *const heaps = ranking->table.entries.data;
         for (size_t i = 0; i < strip.count; i++) {
-            __builtin_prefetch(heaps + offsets[i] + room - 1);
-            __builtin_prefetch(ranking->log.data +
-                               ((heap_t *)(heaps + offsets[i]))->items[0].offset);
+            heap_t *heap = hopefuls[count].heap =
+                (heap_t *)(ranking->table.entries.data + offsets[i]);
+            const uint64_t prefix = hopefuls[count].prefix = prefix_of(offers, strip.chosen[i]);
+            const item_t worst = items_of(ranking, heap)[0];
+            const bool is_full = heap->count == ranking->limit, may_win = prefix <= worst.prefix;
+            __builtin_prefetch((char *)heap + room - 1);
+            __builtin_prefetch(ranking->log.data + (worst.offset & -(uint64_t)(is_full & may_win)));
+            hopefuls[count].position = strip.chosen[i];
+            count += may_win | !is_full;
         }
-        for (size_t i = 0; i < strip.count; i++)
-            if (offer_record(ranking, (heap_t *)(heaps + offsets[i]), offers, strip.chosen[i]) < 0)
+        for (size_t i = 0; i < count; i++)
+            if (offer_record(ranking, hopefuls[i].heap, offers, hopefuls[i].position,
+                             hopefuls[i].prefix) < 0)
                 return -1;
     }
     return 0;

@@ -321,6 +321,17 @@ static int make_axes(where_expression_t *expression, table_t *table, cut_t cuts[
     return 0;
 }
 
+/* With only one field it does not matter which term holds, so each interval needs only one word. */
+static void narrow(table_t *table)
+{
+    const axis_t *axis = table->axes;
+    for (uint32_t interval = 0; interval <= empty_interval(axis); interval++)
+        axis->failed[interval] =
+            some_term_holds(table, &interval, 0) ? (terms_t){0} : ~(terms_t){0};
+    table->unused[0] = (terms_t){0};
+    table->width = 1;
+}
+
 /* `terms` is an `or` of some of a node's arguments. `result` may be among those. */
 static int tabulate(where_expression_t *expression, where_node_t terms, where_node_t *result)
 {
@@ -342,6 +353,8 @@ static int tabulate(where_expression_t *expression, where_node_t terms, where_no
     cut_t *cuts = tbox_new(terms.count * MOST_BOUNDS, sizeof *cuts);
     const int status = cuts != NULL ? make_axes(expression, table, cuts) : -1;
     free(cuts);
+    if (status == 0 && table->axis_count == 1)
+        narrow(table);
     return status;
 }
 

@@ -324,10 +324,10 @@ def check_decisions(count: int) -> None:
         return f"( {sign} ${field} {spelt[0]} )", {i for i, r in enumerate(records) if holds(r, field, ORDERS[sign], low)}
 
     for size in [1100] + [random.choice([12, 13, 40, 128, 129]) for _ in range(count)]:
-        terms, passing = [], set()
+        terms, passing, fields = [], set(), random.choice(["abst", "abst", "a", "s"])
         for _ in range(size):
             signs = ["="] * (1 + (size > 50)) + random.choices([*ORDERS, "between"], k=random.randrange(3))
-            parts = [comparison(random.choice("abst"), sign) for sign in random.sample(signs, len(signs))]
+            parts = [comparison(random.choice(fields), sign) for sign in random.sample(signs, len(signs))]
             terms.append(f"( and {' '.join(text for text, _ in parts)} )")
             passing |= set.intersection(*(rows for _, rows in parts))
         expect(records, {f"( if ( or {' '.join(terms)} ) 1 0 )": [str(int(i in passing)) for i in range(len(records))]})

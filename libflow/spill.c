@@ -1,7 +1,5 @@
 #include "flow/spill.h"
 
-#include <unistd.h>
-
 #include "tbox/file.h"
 #include "tbox/tempfile.h"
 
@@ -27,16 +25,6 @@ static int fail_in_scratch(void)
     return tbox_fail_within("a temporary file in %s", tbox_scratch_directory());
 }
 
-static int make_file(flow_spool_t *spool)
-{
-    if ((spool->fd = tbox_scratch_file()) < 0)
-        return -1;
-    if ((spool->appender = tbox_appender_new(spool->fd, 1)) != NULL)
-        return 0;
-    close(spool->fd);
-    return -1;
-}
-
 int flow_spool_add(flow_spool_t *spool, tbox_slice_t bytes, size_t count)
 {
     const header_t header = {bytes.size, count};
@@ -49,7 +37,7 @@ int flow_spool_add(flow_spool_t *spool, tbox_slice_t bytes, size_t count)
         memcpy(spool->held.data + spool->held_size + sizeof header, bytes.data, bytes.size);
         spool->held_size = end;
     } else {
-        if (spool->appender == NULL && make_file(spool) < 0)
+        if (spool->appender == NULL && (spool->appender = tbox_appender_new_scratch()) == NULL)
             return -1;
         if (tbox_appender_write(spool->appender,
                                 (tbox_slice_t){(const char *)&header, sizeof header}) < 0 ||
@@ -69,7 +57,8 @@ static int take(flow_spool_t *spool, void *bytes, size_t size)
     if (spool->next <= spool->held_size)
         memcpy(bytes, spool->held.data + offset, size);
     else if (tbox_appender_flush(spool->appender) < 0 ||
-             tbox_read_at(spool->fd, bytes, size, offset - spool->held_size) < 0)
+             tbox_read_at(tbox_appender_fd(spool->appender), bytes, size,
+                          offset - spool->held_size) < 0)
         return fail_in_scratch();
     return 0;
 }
@@ -90,8 +79,6 @@ int flow_spool_next(flow_spool_t *spool, tbox_buffer_t *bytes, size_t *count)
 
 void flow_spool_free(flow_spool_t *spool)
 {
-    if (spool->appender != NULL)
-        close(spool->fd);
     tbox_appender_free(spool->appender);
     tbox_region_free(&spool->held);
     *spool = (flow_spool_t){.step = spool->step, .memory = spool->memory};

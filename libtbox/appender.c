@@ -18,6 +18,7 @@
 
 #include "mapper.h"
 #include "tbox/file.h"
+#include "tbox/tempfile.h"
 
 enum { LARGE_FILE = 1 << 20, ALIGNMENT = 64 << 10, MOST_AHEAD = 32 << 20 };
 
@@ -25,7 +26,7 @@ struct tbox_appender {
     int fd;
     unsigned threads;
     uint64_t start, written, allocated; /* offsets in the file; the tail comes at `written` */
-    bool is_large, allocates;
+    bool is_large, allocates, owns_fd;
     tbox_buffer_t tail;
     tbox_mapper_t *mapper;
 };
@@ -42,6 +43,22 @@ tbox_appender_t *tbox_appender_new(int fd, unsigned threads)
     if (appender != NULL)
         *appender = (tbox_appender_t){fd, threads, start, start, start, .is_large = false};
     return appender;
+}
+
+tbox_appender_t *tbox_appender_new_scratch(void)
+{
+    const int fd = tbox_scratch_file();
+    tbox_appender_t *appender = fd >= 0 ? tbox_appender_new(fd, 1) : NULL;
+    if (appender != NULL)
+        appender->owns_fd = true;
+    else if (fd >= 0)
+        close(fd);
+    return appender;
+}
+
+int tbox_appender_fd(const tbox_appender_t *appender)
+{
+    return appender->fd;
 }
 
 /* Only where blocks are overwritten in place does allocating them promise that a write will fit.
@@ -62,92 +79,99 @@ static bool can_allocate(int fd)
 
 /* Returns whether `size` more bytes have their blocks. If the disk is too full for those ahead,
  * plain writes will find out whether it is too full for the file. */
-static bool allocate(tbox_appender_t *self, size_t size)
+static bool allocate(tbox_appender_t *appender, size_t size)
 {
-    const uint64_t end = self->written + self->tail.size + size;
-    if (!self->is_large && end - self->start >= LARGE_FILE) {
-        self->is_large = true;
-        self->allocates = can_allocate(self->fd);
+    const uint64_t end = appender->written + appender->tail.size + size;
+    if (!appender->is_large && end - appender->start >= LARGE_FILE) {
+        appender->is_large = true;
+        appender->allocates = can_allocate(appender->fd);
     }
 #ifdef __linux__
-    if (self->allocates && end > self->allocated) {
-        const uint64_t from = tbox_max(self->allocated, self->written);
-        self->allocated = end + tbox_min(tbox_max(end / 8, LARGE_FILE), MOST_AHEAD);
-        self->allocates = fallocate(self->fd, 0, (off_t)from, (off_t)(self->allocated - from)) == 0;
+    if (appender->allocates && end > appender->allocated) {
+        const uint64_t from = tbox_max(appender->allocated, appender->written);
+        appender->allocated = end + tbox_min(tbox_max(end / 8, LARGE_FILE), MOST_AHEAD);
+        appender->allocates =
+            fallocate(appender->fd, 0, (off_t)from, (off_t)(appender->allocated - from)) == 0;
     }
 #endif
-    return self->allocates;
+    return appender->allocates;
 }
 
-static int put(tbox_appender_t *self, tbox_slice_t bytes)
+static int put(tbox_appender_t *appender, tbox_slice_t bytes)
 {
-    self->written += bytes.size;
-    return tbox_write_at(self->fd, bytes.data, bytes.size, self->written - bytes.size);
+    appender->written += bytes.size;
+    return tbox_write_at(appender->fd, bytes.data, bytes.size, appender->written - bytes.size);
 }
 
-static int put_tail(tbox_appender_t *self)
+static int put_tail(tbox_appender_t *appender)
 {
-    const tbox_slice_t tail = tbox_buffer_slice(&self->tail);
-    self->tail.size = 0;
-    return put(self, tail);
+    const tbox_slice_t tail = tbox_buffer_slice(&appender->tail);
+    appender->tail.size = 0;
+    return put(appender, tail);
 }
 
-int tbox_appender_write(tbox_appender_t *self, tbox_slice_t bytes)
+int tbox_appender_write(tbox_appender_t *appender, tbox_slice_t bytes)
 {
-    allocate(self, bytes.size);
-    if (!self->is_large)
-        return put(self, bytes);
+    allocate(appender, bytes.size);
+    if (!appender->is_large)
+        return put(appender, bytes);
 
-    const size_t gap = ALIGNMENT - (self->written + self->tail.size) % ALIGNMENT;
+    const size_t gap = ALIGNMENT - (appender->written + appender->tail.size) % ALIGNMENT;
     if (bytes.size < gap)
-        return tbox_buffer_add(&self->tail, bytes);
-    if (self->tail.size > 0) {
-        if (tbox_buffer_add(&self->tail, (tbox_slice_t){bytes.data, gap}) < 0 || put_tail(self) < 0)
+        return tbox_buffer_add(&appender->tail, bytes);
+    if (appender->tail.size > 0) {
+        if (tbox_buffer_add(&appender->tail, (tbox_slice_t){bytes.data, gap}) < 0 ||
+            put_tail(appender) < 0)
             return -1;
         bytes = tbox_slice_from(bytes, gap);
     }
-    const size_t over = (self->written + bytes.size) % ALIGNMENT;
+    const size_t over = (appender->written + bytes.size) % ALIGNMENT;
     assert(over <= bytes.size);
-    if (put(self, (tbox_slice_t){bytes.data, bytes.size - over}) < 0)
+    if (put(appender, (tbox_slice_t){bytes.data, bytes.size - over}) < 0)
         return -1;
-    return tbox_buffer_add(&self->tail, tbox_slice_from(bytes, bytes.size - over));
+    return tbox_buffer_add(&appender->tail, tbox_slice_from(bytes, bytes.size - over));
 }
 
-int tbox_appender_give(tbox_appender_t *self, tbox_buffer_t *bytes)
+int tbox_appender_give(tbox_appender_t *appender, tbox_buffer_t *bytes)
 {
     const tbox_slice_t slice = tbox_buffer_slice(bytes);
-    if (!tbox_giving_pays(self->threads, slice.size) || !allocate(self, slice.size)) {
+    if (!tbox_giving_pays(appender->threads, slice.size) || !allocate(appender, slice.size)) {
         bytes->size = 0;
-        return tbox_appender_write(self, slice);
+        return tbox_appender_write(appender, slice);
     }
-    if (put_tail(self) < 0 ||
-        (self->mapper == NULL && !(self->mapper = tbox_mapper_new(self->fd, self->threads))))
+    if (put_tail(appender) < 0 ||
+        (appender->mapper == NULL &&
+         !(appender->mapper = tbox_mapper_new(appender->fd, appender->threads))))
         return -1;
-    self->written += slice.size;
-    return tbox_mapper_copy(self->mapper, bytes, self->written - slice.size);
+    appender->written += slice.size;
+    return tbox_mapper_copy(appender->mapper, bytes, appender->written - slice.size);
 }
 
-int tbox_appender_flush(tbox_appender_t *self)
+int tbox_appender_flush(tbox_appender_t *appender)
 {
-    return put_tail(self) < 0 || (self->mapper && tbox_mapper_wait(self->mapper) < 0) ? -1 : 0;
+    return put_tail(appender) < 0 || (appender->mapper && tbox_mapper_wait(appender->mapper) < 0)
+               ? -1
+               : 0;
 }
 
-int tbox_appender_finish(tbox_appender_t *self)
+int tbox_appender_finish(tbox_appender_t *appender)
 {
-    if (tbox_appender_flush(self) < 0)
+    if (tbox_appender_flush(appender) < 0)
         return -1;
-    const off_t end = (off_t)self->written;
-    if ((self->allocated > self->written && ftruncate(self->fd, end) < 0) ||
-        lseek(self->fd, end, SEEK_SET) < 0)
+    const off_t end = (off_t)appender->written;
+    if ((appender->allocated > appender->written && ftruncate(appender->fd, end) < 0) ||
+        lseek(appender->fd, end, SEEK_SET) < 0)
         return tbox_fail_errno("cannot write");
     return 0;
 }
 
-void tbox_appender_free(tbox_appender_t *self)
+void tbox_appender_free(tbox_appender_t *appender)
 {
-    if (self == NULL)
+    if (appender == NULL)
         return;
-    tbox_mapper_free(self->mapper);
-    tbox_buffer_free(&self->tail);
-    free(self);
+    tbox_mapper_free(appender->mapper);
+    if (appender->owns_fd)
+        close(appender->fd);
+    tbox_buffer_free(&appender->tail);
+    free(appender);
 }

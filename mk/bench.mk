@@ -24,7 +24,8 @@ bench-stress: all
 	tests/bench/stress.py $(PARTS)
 
 # The tools again, from the same objects, with a clock around each stage of their pipelines.
-TIMED_CALLS := tbox_pipeline_new $(addprefix pthread_,mutex_lock mutex_unlock cond_wait cond_signal cond_broadcast)
+TIMED_CALLS := tbox_pipeline_new \
+	$(addprefix pthread_,mutex_lock mutex_unlock cond_wait cond_signal cond_broadcast)
 TIMED_TOOLS := $(TOOLS:%=$(BENCH)/timed/%)
 $(TIMED_TOOLS): $(BENCH)/timed/%: $$(call objects,utils/%) $(BENCH)/stage_clock.o $(COMMON) $(LIBRARIES)
 	@mkdir -p $(@D)

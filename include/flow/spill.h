@@ -21,8 +21,7 @@ typedef struct {
     tbox_region_t held;
     size_t held_size;
     tbox_appender_t *appender; /* NULL until there is a file */
-    int fd;
-    uint64_t size, next; /* in memory and then in the file */
+    uint64_t size, next;       /* in memory and then in the file */
     uint64_t record_count;
 } flow_spool_t;
 

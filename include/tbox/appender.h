@@ -15,6 +15,10 @@ typedef struct tbox_appender tbox_appender_t;
  * open for reading too. */
 tbox_appender_t *tbox_appender_new(int fd, unsigned threads);
 
+/* The same for a new scratch file (tempfile.h), which goes when the appender is freed. */
+tbox_appender_t *tbox_appender_new_scratch(void);
+int tbox_appender_fd(const tbox_appender_t *appender);
+
 int tbox_appender_write(tbox_appender_t *appender, tbox_slice_t bytes);
 
 /* Writes the buffer, and leaves an empty one in its place. With enough threads it returns at once,

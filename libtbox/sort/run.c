@@ -22,21 +22,11 @@ static int fail_to_write(void)
     return tbox_fail_remedy("set TMPDIR to a directory with more room");
 }
 
-static int make_file(struct scratch_file *file)
-{
-    if ((file->fd = tbox_scratch_file()) < 0)
-        return -1;
-    if ((file->appender = tbox_appender_new(file->fd, 1)) != NULL)
-        return 0;
-    close(file->fd);
-    return -1;
-}
-
 static int append(void *context, size_t shard, tbox_slice_t bytes)
 {
     assert(shard < SCRATCH_FILES);
     struct scratch_file *file = &((scratch_t *)context)->files[shard];
-    if (file->appender == NULL && make_file(file) < 0)
+    if (file->appender == NULL && (file->appender = tbox_appender_new_scratch()) == NULL)
         return -1;
     file->size += bytes.size;
     return tbox_appender_write(file->appender, bytes) < 0 ? fail_to_write() : 0;
@@ -53,10 +43,11 @@ static int flush(const scratch_t *scratch)
 
 static run_t run_between(const scratch_t *before, const scratch_t *after)
 {
-    run_t run = {.kind = RUN_ON_DISK};
+    run_t run = {.kind = RUN_ON_DISK, .extents = {{0}}};
     for (size_t i = 0; i < SCRATCH_FILES; i++)
-        run.extents[i] =
-            (extent_t){after->files[i].fd, before->files[i].size, after->files[i].size};
+        if (after->files[i].appender != NULL)
+            run.extents[i] = (extent_t){tbox_appender_fd(after->files[i].appender),
+                                        before->files[i].size, after->files[i].size};
     return run;
 }
 
@@ -88,11 +79,8 @@ int tbox_run_write(run_t *run, scratch_t *scratch, stream_t *stream)
 
 void tbox_scratch_close(scratch_t *scratch)
 {
-    for (size_t i = 0; i < SCRATCH_FILES; i++) {
-        if (scratch->files[i].appender != NULL)
-            close(scratch->files[i].fd);
+    for (size_t i = 0; i < SCRATCH_FILES; i++)
         tbox_appender_free(scratch->files[i].appender);
-    }
     *scratch = (scratch_t){0};
 }
 

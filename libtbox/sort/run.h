@@ -35,7 +35,6 @@ typedef struct page {
 typedef struct {
     struct scratch_file {
         tbox_appender_t *appender; /* NULL until it is made */
-        int fd;
         uint64_t size;
     } files[SCRATCH_FILES];
 } scratch_t;

@@ -8,11 +8,11 @@ QUICK_TESTS := $(wildcard tests/cli/*.bats) $(UNIT_SOURCES)
 SELF_CONTAINED_TESTS := $(filter-out %/api.bats,$(QUICK_TESTS))
 SLOW_TESTS := $(wildcard tests/slow/*.bats)
 LONG_TESTS := $(wildcard tests/long/*.bats)
-# The sanitizers are slow, so `check` gives them the readers and the engine, and `check-long` the rest.
-FIRST_ASAN_TESTS := $(UNIT_SOURCES) $(patsubst %,tests/cli/%.bats,api copybooks dfile_flow expression \
-	flow_group flow_join flow_random records threads)
-FIRST_TSAN_TESTS := tests/cli/threads.bats tests/unit/pipeline.c
-THREAD_TESTS := $(FIRST_TSAN_TESTS) $(patsubst %,tests/cli/%.bats,compression dfile_flow flow_random)
+# The sanitizers are slow, so `check` gives ASan the readers and the engine; `check-long` does the rest.
+FIRST_ASAN_TESTS := $(UNIT_SOURCES) $(patsubst %,tests/cli/%.bats,api copybooks dfile_flow \
+	expression flow_group flow_join flow_random records threads)
+THREAD_TESTS := tests/unit/pipeline.c \
+	$(patsubst %,tests/cli/%.bats,compression dfile_diff dfile_flow flow_random threads)
 
 $(UNIT_TESTS): %: %.o $(COMMON) $(LIBRARIES)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS) -lcmocka -lz $(LDLIBS)
@@ -29,11 +29,11 @@ tsan:
 	$(MAKE) OUT=build/tsan/ test-programs CFLAGS='-O1 -g1 -fsanitize=thread' ISAL=no PCRE2=no
 
 # ALL=yes adds check-slurm to the same run and count. The longest start first.
-check: test-programs asan tsan $(if $(ALL),slurm-packages)
-	@tests/run $(if $(ALL),$(SLURM_TESTS)) $(SLOW_TESTS:%=plain:%) $(FIRST_TSAN_TESTS:%=tsan:%) \
+check: test-programs asan $(if $(ALL),slurm-packages)
+	@tests/run $(if $(ALL),$(SLURM_TESTS)) $(SLOW_TESTS:%=plain:%) \
 		$(FIRST_ASAN_TESTS:%=asan:%) $(QUICK_TESTS:%=plain:%)
 
 # What is too long for CI.
 check-long: test-programs asan tsan fuzzers
-	@tests/run $(LONG_TESTS:%=plain:%) $(addprefix tsan:,$(filter-out $(FIRST_TSAN_TESTS),$(THREAD_TESTS))) \
+	@tests/run $(LONG_TESTS:%=plain:%) $(THREAD_TESTS:%=tsan:%) \
 		$(addprefix asan:,$(filter-out $(FIRST_ASAN_TESTS),$(QUICK_TESTS))) $(FUZZ_TESTS)

@@ -17,20 +17,19 @@ look_up() {
     dfile_join -a "$KEY" -k k -f w -i in.csv -o - "$@"
 }
 
+look_up_as_json() {
+    dfile_join -a "$KEY" -k k -f w -i in.csv -o -:jsonl
+}
+
+segment() {
+    "$ROOT/tests/cli/segment.py" "$1" "$KEY" "${@:2}"
+}
+
 # forge MODE [OFFSET]: replaces the segment by a copy with that mode, and perhaps a byte spoilt.
 forge() {
-    python3 - "$KEY" "$@" <<'PYTHON'
-import ctypes, subprocess, sys
-libc = ctypes.CDLL(None)
-libc.shmat.restype = ctypes.c_void_p
-key = int(sys.argv[1], 16)
-size = next(int(line.split()[3]) for line in open("/proc/sysvipc/shm") if line.split()[0] == str(key))
-data = bytearray(ctypes.string_at(libc.shmat(libc.shmget(key, 0, 0), None, 0o10000), size))
-for offset in sys.argv[3:]:
-    data[int(offset)] ^= 0x40
-subprocess.run(["ipcrm", "-M", sys.argv[1]], check=True)
-ctypes.memmove(libc.shmat(libc.shmget(key, size, 0o1000 | int(sys.argv[2], 8)), None, 0), bytes(data), size)
-PYTHON
+    segment dump >copy
+    ipcrm -M "$KEY"
+    segment plant "$@" <copy
 }
 
 @test "a cache has mode 0440, outlives its file, and goes with ipcrm" {
@@ -59,6 +58,21 @@ PYTHON
     dfile_cache_create -a "$KEY" -i table.csv
     fails 'in shared memory: record 30001: out of order*dfile_sort -k k' look_up
     quietly look_up -y '( where ( = $w x ) )'
+}
+
+@test "a cache keeps its fields' types" {
+    echo '( layout ( field k ) ( field w ( decimal 2 ) ) )' >table.layout
+    dfile_cache_create -a "$KEY" -i table.csv:layout=table.layout
+    look_up_as_json | prints '{"k":"b","w":2.00}' '{"k":"a","w":1.00}'
+}
+
+@test "frozen caches are read, with types and without" {
+    [[ $(printf '\1\0' | od -An -td2) == *' 1' ]] || skip 'the samples are little-endian'
+    segment plant 600 <"$ROOT/tests/frozen/cache"
+    look_up_as_json | prints '{"k":"b","w":"20"}' '{"k":"a","w":"1.5"}'
+    ipcrm -M "$KEY"
+    segment plant 600 <"$ROOT/tests/frozen/cache-typed"
+    look_up_as_json | prints '{"k":"b","w":20.00}' '{"k":"a","w":1.50}'
 }
 
 @test "a join trusts neither the header nor the offsets" {

@@ -157,3 +157,11 @@ EOF
             paste -d '|' <(cut -d '|' -f 1 in.dat) - <(cut -d '|' -f 3 in.dat) | cmp - out.dat
     done
 }
+
+@test "a rule's target stops being a number, and other fields keep their types" {
+    echo '( layout ( field qty ( integer ) ) ( field due ( decimal 2 ) ) )' >in.layout
+    lines qty,due 0,1.5 7,2 >in.csv
+    echo qty:R:0:none >rules
+    dfile_transform -c rules -i in.csv:layout=in.layout -o -:jsonl |
+        prints '{"qty":"none","due":1.50}' '{"qty":"7","due":2.00}'
+}

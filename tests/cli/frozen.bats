@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Stored data outlives the release that wrote it. The other samples in tests/frozen are read by the
-# tests of exec_log, dfile_exec and dfile_each.
+# tests of exec_log, dfile_exec, dfile_each and dfile_cache_create.
 load common
 
 setup() {

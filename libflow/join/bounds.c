@@ -1,6 +1,7 @@
 /* The records are sorted by their low bound, and every search starts with a binary search for the
  * last bound that is not above the value. That runs over words: eight bytes of each bound, taken
- * if need be after the bytes that all share. Whole bounds are compared only where words are equal.
+ * if need be after the bytes that all share. Where several have the value's word, a second search
+ * among just those compares whole bounds.
  *
  * As-of has then found its answer.
  *
@@ -31,6 +32,7 @@ typedef struct {
 struct bounds {
     size_t count, shared; /* bytes at the start of every low bound, which the words leave out */
     bound_t *items;
+    bool words_differ;
     uint64_t words[];
 };
 
@@ -112,15 +114,13 @@ static void link_ranges(const join_t *join, bound_t items[], size_t count)
     }
 }
 
-/* Returns whether they all differ. */
-static bool make_words(bounds_t *bounds)
+static void make_words(bounds_t *bounds)
 {
-    bool differ = true;
+    bounds->words_differ = true;
     for (size_t i = 0; i < bounds->count; i++) {
         bounds->words[i] = tbox_padded_head(tbox_slice_from(bounds->items[i].low, bounds->shared));
-        differ = differ && (i == 0 || bounds->words[i] != bounds->words[i - 1]);
+        bounds->words_differ &= i == 0 || bounds->words[i] != bounds->words[i - 1];
     }
-    return differ;
 }
 
 const bounds_t *flow_bounds_new(const join_t *join, const char *const records[], size_t count,
@@ -144,8 +144,9 @@ const bounds_t *flow_bounds_new(const join_t *join, const char *const records[],
         seeks_nearest(plan) ? merge_ties(join, items, count, arena) : (ssize_t)count;
     if (kept < 0)
         return NULL;
-    *bounds = (bounds_t){(size_t)kept, 0, items};
-    if (!make_words(bounds) &&
+    *bounds = (bounds_t){.count = (size_t)kept, .items = items};
+    make_words(bounds);
+    if (!bounds->words_differ &&
         (bounds->shared = common_size(items[0].low, items[kept - 1].low)) > 0)
         make_words(bounds);
     if (plan->search == FLOW_LONGEST_PREFIX)
@@ -155,31 +156,19 @@ const bounds_t *flow_bounds_new(const join_t *join, const char *const records[],
     return bounds;
 }
 
-/* Among the first `end`, by comparing whole bounds. */
-static size_t count_slowly(const bounds_t *bounds, size_t end, tbox_slice_t value)
-{
-    size_t first = 0;
-    while (first < end) {
-        const size_t middle = first + (end - first) / 2;
-        if (tbox_padded_compare(bounds->items[middle].low, value) <= 0)
-            first = middle + 1;
-        else
-            end = middle;
-    }
-    return first;
-}
-
-/* A binary search for the last word that is not above a value's, or else the first. */
+/* A binary search for the last bound that is not above a value, or else the first. */
 typedef struct {
     const uint64_t *found;
     size_t left;
     uint64_t word;
+    const bounds_t *bounds;
+    tbox_slice_t value;
 } search_t;
 
 /* A value that lacks the shared bytes gets a word that leads to the proper end. */
 static inline search_t begin_search(const bounds_t *bounds, tbox_slice_t value)
 {
-    search_t search = {bounds->words, bounds->count, 0};
+    search_t search = {bounds->words, bounds->count, 0, bounds, value};
     if (bounds->shared == 0 || common_size(bounds->items[0].low, value) >= bounds->shared)
         search.word = tbox_padded_head(tbox_slice_from(value, bounds->shared));
     else if (tbox_padded_compare(value, bounds->items[0].low) > 0)
@@ -194,42 +183,76 @@ static inline void halve(search_t *search)
     search->left -= half;
 }
 
-/* How many low bounds are not above the value. */
-static inline size_t end_search(const bounds_t *bounds, search_t search, tbox_slice_t value)
+static inline size_t index_of(const search_t *search)
 {
-    const size_t index = (size_t)(search.found - bounds->words);
-    if (*search.found != search.word)
-        return index + (*search.found < search.word);
-    const bool is_reached = tbox_padded_compare(bounds->items[index].low, value) <= 0;
-    return is_reached ? index + 1 : count_slowly(bounds, index, value);
+    return (size_t)(search->found - search->bounds->words);
 }
 
-static inline matches_t nearest(const bounds_t *bounds, search_t search, tbox_slice_t value,
-                                bool by_prefix)
+/* Opens a finished search again if several bounds have the value's word. It then covers them and
+ * the one before, and at most as many again. */
+static inline bool reopen(search_t *search)
 {
-    size_t index = end_search(bounds, search, value) - 1;
-    if (by_prefix && index != NO_LINK) {
-        const uint64_t difference = bounds->words[index] ^ search.word;
-        const size_t common = bounds->shared == 0 && difference != 0
-                                  ? (size_t)__builtin_clzll(difference) / 8
-                                  : common_size(bounds->items[index].low, value);
-        index = longest_prefix(bounds->items, index, common);
-    }
-    return index != NO_LINK ? bounds->items[index].matches : (matches_t){0};
+    const size_t index = index_of(search);
+    if (search->bounds->words_differ || index == 0 || search->found[-1] != search->word)
+        return false;
+    size_t back = 2;
+    while (back < index && search->bounds->words[index - back] == search->word)
+        back *= 2;
+    back = tbox_min(back, index);
+    search->found -= back;
+    search->left = back + 1;
+    return true;
+}
+
+static inline const bound_t *middle_of(const search_t *search)
+{
+    return &search->bounds->items[index_of(search) + search->left / 2];
+}
+
+static inline void halve_by_bound(search_t *search)
+{
+    const size_t half = search->left / 2;
+    const bool is_reached = tbox_padded_compare(middle_of(search)->low, search->value) <= 0;
+    search->found += half & -(size_t)is_reached;
+    search->left -= half;
+}
+
+/* How many low bounds are not above the value. */
+static inline size_t end_search(const search_t *search)
+{
+    const size_t index = index_of(search);
+    if (*search->found != search->word)
+        return index + (*search->found < search->word);
+    return index + (tbox_padded_compare(search->bounds->items[index].low, search->value) <= 0);
 }
 
 /* The searches of a strip go in step, so that the processor waits for their memory all at once. */
-void flow_bounds_nearest(const join_t *join, const bounds_t *const bounds[], size_t count,
-                         const dfile_keys_t *values, size_t first, matches_t matches[])
+enum { STRIP_LENGTH = 32 };
+
+static void break_ties(search_t *const ties[], size_t count)
 {
-    enum { STRIP_LENGTH = 32 };
-    const bool by_prefix = join->plan.search == FLOW_LONGEST_PREFIX;
+    size_t most = 0;
+    for (size_t i = 0; i < count; i++)
+        most = tbox_max(most, ties[i]->left);
+    for (; most > 1; most -= most / 2) {
+        for (size_t i = 0; i < count; i++)
+            __builtin_prefetch(middle_of(ties[i]));
+        for (size_t i = 0; i < count; i++)
+            __builtin_prefetch(middle_of(ties[i])->low.data);
+        for (size_t i = 0; i < count; i++)
+            halve_by_bound(ties[i]);
+    }
+}
+
+void flow_bounds_search(const bounds_t *const bounds[], size_t count, const dfile_keys_t *values,
+                        size_t first, size_t reached[])
+{
     for (size_t next = 0; next < count;) {
-        search_t searches[STRIP_LENGTH];
-        size_t owners[STRIP_LENGTH], length = 0, most = 0;
+        search_t searches[STRIP_LENGTH], *ties[STRIP_LENGTH];
+        size_t owners[STRIP_LENGTH], length = 0, tie_count = 0, most = 0;
         for (; next < count && length < STRIP_LENGTH; next++) {
             const tbox_slice_t value = dfile_keys_at(values, first + next);
-            matches[next] = (matches_t){0};
+            reached[next] = 0;
             if (bounds[next] == NULL || is_empty(value))
                 continue;
             searches[length] = begin_search(bounds[next], value);
@@ -239,12 +262,37 @@ void flow_bounds_nearest(const join_t *join, const bounds_t *const bounds[], siz
         for (; most > 1; most -= most / 2)
             for (size_t i = 0; i < length; i++)
                 halve(&searches[i]);
+        for (size_t i = 0; i < length; i++) {
+            __builtin_prefetch(&searches[i].bounds->items[index_of(&searches[i])]);
+            if (reopen(&searches[i]))
+                ties[tie_count++] = &searches[i];
+        }
+        break_ties(ties, tie_count);
         for (size_t i = 0; i < length; i++)
-            __builtin_prefetch(
-                &bounds[owners[i]]->items[searches[i].found - bounds[owners[i]]->words]);
-        for (size_t i = 0; i < length; i++)
-            matches[owners[i]] = nearest(bounds[owners[i]], searches[i],
-                                         dfile_keys_at(values, first + owners[i]), by_prefix);
+            reached[owners[i]] = end_search(&searches[i]);
+    }
+}
+
+/* The words are nearer at hand than the bound, and often tell how much it shares with the value. */
+static inline size_t prefix_of(const bounds_t *bounds, size_t index, tbox_slice_t value)
+{
+    const uint64_t difference = bounds->words[index] ^ tbox_padded_head(value);
+    const size_t common = bounds->shared == 0 && difference != 0
+                              ? (size_t)__builtin_clzll(difference) / 8
+                              : common_size(bounds->items[index].low, value);
+    return longest_prefix(bounds->items, index, common);
+}
+
+void flow_bounds_nearest(const join_t *join, const bounds_t *const bounds[], size_t count,
+                         const dfile_keys_t *values, size_t first, const size_t reached[],
+                         matches_t matches[])
+{
+    const bool by_prefix = join->plan.search == FLOW_LONGEST_PREFIX;
+    for (size_t i = 0; i < count; i++) {
+        size_t index = reached[i] - 1;
+        if (by_prefix && index != NO_LINK)
+            index = prefix_of(bounds[i], index, dfile_keys_at(values, first + i));
+        matches[i] = index != NO_LINK ? bounds[i]->items[index].matches : (matches_t){0};
     }
 }
 
@@ -256,13 +304,10 @@ static inline bool ends_late_enough(const join_t *join, const bound_t *range, tb
 }
 
 int flow_bounds_covering(const join_t *join, const bounds_t *bounds, tbox_slice_t value,
-                         records_t *records)
+                         size_t reached, records_t *records)
 {
     const bound_t *items = bounds->items;
-    search_t search = begin_search(bounds, value);
-    while (search.left > 1)
-        halve(&search);
-    size_t number = is_empty(value) ? 0 : end_search(bounds, search, value);
+    size_t number = reached;
     while (number > 0 && ends_late_enough(join, &items[items[number - 1].latest], value)) {
         const bound_t *range = &items[number - 1];
         if (ends_late_enough(join, range, value)) {

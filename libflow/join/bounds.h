@@ -15,13 +15,18 @@ enum { BOUNDS_BYTES = 128 };
 const bounds_t *flow_bounds_new(const join_t *join, const char *const records[], size_t count,
                                 tbox_arena_t *arena);
 
-/* For as-of and longest-prefix: finds the matches of `count` values, from position `first` on, each
- * among bounds of its own, or NULL. */
+/* Takes `count` values, from position `first` on, each with bounds of its own, or NULL. Finds how
+ * many of its low bounds each has reached, which the two functions below start from. */
+void flow_bounds_search(const bounds_t *const bounds[], size_t count, const dfile_keys_t *values,
+                        size_t first, size_t reached[]);
+
+/* For as-of and longest-prefix: finds the matches of them all. */
 void flow_bounds_nearest(const join_t *join, const bounds_t *const bounds[], size_t count,
-                         const dfile_keys_t *values, size_t first, matches_t matches[]);
+                         const dfile_keys_t *values, size_t first, const size_t reached[],
+                         matches_t matches[]);
 
 /* For between and during: adds the records whose range has the value, in the join side's order. */
 int flow_bounds_covering(const join_t *join, const bounds_t *bounds, tbox_slice_t value,
-                         records_t *records);
+                         size_t reached, records_t *records);
 
 #endif

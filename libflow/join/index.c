@@ -256,14 +256,18 @@ static int take_searched(const join_t *join, char *const *const found[], size_t 
     const bounds_t *bounds[PROBE_LENGTH];
     for (size_t i = 0; i < count; i++)
         __builtin_prefetch(bounds[i] = found[i] != NULL ? (const bounds_t *)*found[i] : NULL);
+    size_t reached[PROBE_LENGTH];
+    flow_bounds_search(bounds, count, sought, round->end, reached);
     if (seeks_nearest(&join->plan)) {
-        flow_bounds_nearest(join, bounds, count, sought, round->end, round->matches + round->end);
+        flow_bounds_nearest(join, bounds, count, sought, round->end, reached,
+                            round->matches + round->end);
         round->end += count;
         return 0;
     }
     for (size_t i = 0; i < count && round->taken < ROUND_SIZE; i++)
-        if ((bounds[i] != NULL &&
-             flow_bounds_covering(join, bounds[i], dfile_keys_at(sought, round->end), spare) < 0) ||
+        if ((reached[i] > 0 &&
+             flow_bounds_covering(join, bounds[i], dfile_keys_at(sought, round->end), reached[i],
+                                  spare) < 0) ||
             round_add(round, spare, join->needed) < 0)
             return -1;
     return 0;

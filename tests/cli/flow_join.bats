@@ -109,6 +109,26 @@ refuses() {
     done
 }
 
+@test "bounds that differ only past their first eight bytes are told apart" {
+    # Runs of 1 to 40 bounds start alike. Values fall before, on, between and after them.
+    for run in 1 2 3 4 5 8 9 17 40; do
+        seq -f "$run-éééé-%.0f" 3 3 $((3 * run)) >>bounds
+        seq -f "$run-éééé-%.0f" 0 $((4 * run)) >>values
+    done
+    { echo v && cat values; } >in.csv
+    { echo low,high && sed 's/.*/&,&5/' bounds; } >j.csv
+    while IFS='|' read -r search condition limit; do
+        sqlite3 -csv :memory: '.import in.csv i' '.import j.csv j' \
+            "SELECT v, low FROM i, j WHERE low IN (SELECT low FROM j WHERE $condition ORDER BY low DESC LIMIT $limit)
+             ORDER BY i.rowid, j.rowid" | tr -d '"\r' >expected
+        dfile_flow -i in.csv "( join j.csv $search ( fields low ) )" | tail -n +2 | cmp - expected
+    done <<'END'
+( as-of v low )|low <= v|1
+( longest-prefix v low )|instr(v, low) = 1|1
+( between v low high )|v BETWEEN low AND high|-1
+END
+}
+
 @test "the counts account for every record" {
     lines k a b c >in.csv
     lines k,w a,1 a,2 z,3 >j.csv

@@ -167,6 +167,11 @@ static inline char *put_unusual(char *to, tbox_slice_t value, const dfile_key_pa
     return end;
 }
 
+static inline size_t most_for(tbox_slice_t value)
+{
+    return 2 * value.size + TBOX_DECIMAL_KEY_SIZE;
+}
+
 /* Makes room after `to`, and returns where that now is. */
 static char *make_room(tbox_buffer_t *bytes, const char *to, size_t size)
 {
@@ -193,7 +198,7 @@ static int encode_any(const dfile_key_t *key, const dfile_texts_t texts[], dfile
         size_t i = 0;
         for (; i < part_count; i++) {
             tbox_slice_t value = dfile_text_at(texts[i], row);
-            size_t most = 2 * value.size + TBOX_DECIMAL_KEY_SIZE;
+            size_t most = most_for(value);
             if (__builtin_expect(most >= (size_t)(limit - to), 0)) {
                 if ((to = make_room(&keys->bytes, to, most)) == NULL)
                     return -1;
@@ -317,6 +322,24 @@ int dfile_key_encode(const dfile_key_t *key, dfile_batch_t *batch, dfile_keys_t 
     batch->count = frame.count;
     free(texts);
     return status < 0 ? -1 : dfile_origin_check(&origin);
+}
+
+int dfile_key_encode_record(const dfile_key_t *key, dfile_record_t record, tbox_buffer_t *bytes)
+{
+    bytes->size = 0;
+    for (size_t i = 0; i < key->count; i++) {
+        const dfile_key_part_t *part = &key->parts[i];
+        const tbox_slice_t value = dfile_record_value(record, part->field);
+        if (tbox_buffer_reserve(bytes, most_for(value)) < 0)
+            return -1;
+        char *to = bytes->data + bytes->size;
+        to = dfile_key_part_is_plain(part) ? put_text(to, value)
+                                           : put_unusual(to, value, part, dfile_key_point(key, i));
+        if (to == NULL)
+            return -1;
+        bytes->size = (size_t)(to - bytes->data);
+    }
+    return 0;
 }
 
 size_t dfile_key_text_count(const dfile_key_t *key)

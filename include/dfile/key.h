@@ -56,6 +56,9 @@ static inline char dfile_key_point(const dfile_key_t *key, size_t part)
 int dfile_key_encode(const dfile_key_t *key, dfile_batch_t *batch, dfile_keys_t *keys);
 int dfile_key_encode_frame(const dfile_key_t *key, dfile_frame_t *frame, dfile_keys_t *keys);
 
+/* Replaces the bytes by the key of one padded record. */
+int dfile_key_encode_record(const dfile_key_t *key, dfile_record_t record, tbox_buffer_t *bytes);
+
 /* Whether a part is ascending and by bytes. Its value can then be had back from an encoded key. */
 static inline bool dfile_key_part_is_plain(const dfile_key_part_t *part)
 {

@@ -44,9 +44,10 @@ typedef struct {
     bool required;
     bool diverts; /* input records with no match go along the step's aside */
 
-    /* The join side's records lie flat in memory that outlasts the step, with all their fields, and
-     * the `state` of each of its batches lists their addresses by row. They need not be copied. */
-    bool is_resident;
+    /* If not 0, the join side has at most so many records, in the order of the key. They lie flat,
+     * with all their fields, in one piece of memory that outlasts the step, and the `state` of each
+     * batch lists their addresses by row. They need not be copied. */
+    size_t resident_count;
 } flow_join_t;
 
 flow_stream_t *flow_join(flow_stream_t *input, flow_stream_t *side, const flow_join_t *plan);

@@ -52,18 +52,6 @@ static inline char *add_entry(tbox_buffer_t *bytes, tbox_slice_t key, uint64_t w
     return value + sizeof word;
 }
 
-static int add_addresses(const dfile_frame_t *frame, const dfile_keys_t *keys, tbox_buffer_t *bytes)
-{
-    const char *const *addresses = frame->origin->records->state;
-    for (size_t position = 0; position < frame->count; position++) {
-        char *to = add_entry(bytes, dfile_keys_at(keys, position), 0, sizeof *addresses);
-        if (to == NULL)
-            return -1;
-        memcpy(to, &addresses[frame->rows[position]], sizeof *addresses);
-    }
-    return 0;
-}
-
 static dfile_texts_t *copied_texts(const join_t *join, dfile_frame_t *frame)
 {
     dfile_texts_t *texts = tbox_stack_push(frame->stack, join->used_count, sizeof *texts);
@@ -80,9 +68,6 @@ int flow_join_side_entries(const join_t *join, dfile_frame_t *frame, const join_
                            uint64_t number, tbox_buffer_t *bytes)
 {
     bytes->size = 0;
-    if (join->stays_put)
-        return add_addresses(frame, keys->keys, bytes);
-
     const size_t copy_count = join->used_count, bounds = bound_count(&join->plan);
     const size_t width = join->width;
     const bool has_place = join->number_at > join->place_at;

@@ -1,8 +1,8 @@
 /* The records of either side as entries for a hash table: making them, and holding them.
  *
- * The value of a join record's entry is a word for the index's own use, and then the held record,
- * or the address of one that stays put. That of an input record, which is needed only when the join
- * spills, is its number and then its encoded sought value. */
+ * The value of a join record's entry is a word for the index's own use, and then the held record.
+ * That of an input record, which is needed only when the join spills, is its number and then its
+ * encoded sought value. */
 #ifndef FLOW_JOIN_ENTRIES_H
 #define FLOW_JOIN_ENTRIES_H
 
@@ -27,10 +27,9 @@ int flow_join_side_entries(const join_t *join, dfile_frame_t *frame, const join_
 int flow_join_input_entries(const join_t *join, size_t count, const join_keys_t *keys,
                             uint64_t number, tbox_buffer_t *bytes);
 
-static inline const char *value_record(const void *value, bool stays_put)
+static inline const char *value_record(const void *value)
 {
-    const char *const *held = (const char *const *)((const uint64_t *)value + 1);
-    return stays_put ? *held : (const char *)held;
+    return (const char *)value + sizeof(uint64_t);
 }
 
 /* Entries end to end, in sections that threads can take one each. Start with a `section_size`. */

@@ -13,7 +13,7 @@
 /* Keys are hashed and their memory asked for so many at a time, before any is looked at. */
 enum { STRIP_LENGTH = 64, PROBE_LENGTH = 256 };
 
-enum { LARGE_INDEX = 4 << 20, SMALL_RECORD = 64 };
+enum { LARGE_INDEX = 4 << 20 };
 
 /* It is set in the link of an entry that lost. */
 enum { LOST = 1 };
@@ -84,12 +84,12 @@ static int claim_section(void *context, size_t section, unsigned worker)
 }
 
 /* A chain runs from the entry that was pushed last, and ends back at the winner. */
-static int list_chain(const join_t *join, const tbox_entry_t *winner, records_t *records)
+static int list_chain(const tbox_entry_t *winner, records_t *records)
 {
     records->count = 0;
     const tbox_entry_t *entry = *link_of(winner) != NULL ? (void *)*link_of(winner) : winner;
     for (;; entry = (void *)(*link_of(entry) - LOST)) {
-        if (records_add(records, value_record(tbox_entry_value(entry), join->stays_put)) < 0)
+        if (records_add(records, value_record(tbox_entry_value(entry))) < 0)
             return -1;
         if (entry == winner)
             break;
@@ -146,7 +146,7 @@ static void prefetch_chains(const tbox_entry_t *const winners[], size_t count)
 static int arrange_key(const join_t *join, const tbox_entry_t *winner, records_t *records,
                        tbox_arena_t *arena)
 {
-    if (list_chain(join, winner, records) < 0)
+    if (list_chain(winner, records) < 0)
         return -1;
     *link_of(winner) = join->plan.search != FLOW_NO_SEARCH
                            ? (char *)flow_bounds_new(join, records->items, records->count, arena)
@@ -208,10 +208,8 @@ static inline void probe_strip(const tbox_table_t *table, const dfile_keys_t *ke
     }
 }
 
-static inline void take_equal(const join_t *join, char *const *const found[], size_t count,
-                              round_t *round)
+static inline void take_equal(char *const *const found[], size_t count, round_t *round)
 {
-    const bool stays_put = join->stays_put;
     matches_t *matches = round->matches + round->end;
     for (size_t i = 0; i < count; i++) {
         if (found[i] == NULL)
@@ -219,35 +217,9 @@ static inline void take_equal(const join_t *join, char *const *const found[], si
         else if (*found[i] != NULL)
             matches[i] = *(const matches_t *)*found[i];
         else
-            matches[i] = (matches_t){value_record(found[i], stays_put), NULL};
-        if (stays_put && found[i] != NULL) {
-            __builtin_prefetch(matches[i].first);
-            __builtin_prefetch(matches[i].first + 56);
-        }
+            matches[i] = (matches_t){value_record(found[i]), NULL};
     }
     round->end += count;
-}
-
-/* In a large index each record is in a page of its own, and by the time a whole frame has been
- * looked up, the processor has forgotten where the first pages are. So the small ones among the
- * last `count` matches are copied together now. */
-static inline int bring_near(const join_t *join, size_t count, round_t *round)
-{
-    char *to = round_take(round, count * SMALL_RECORD);
-    if (to == NULL)
-        return -1;
-    const size_t width = join->width;
-    for (matches_t *matches = round->matches + round->end - count; count-- > 0; matches++) {
-        const size_t size =
-            matches->first != NULL ? flow_flat_size(matches->first, width) : SIZE_MAX;
-        if (size > SMALL_RECORD)
-            continue;
-        copy_closely(to, matches->first, size);
-        matches->first = to;
-        to += size;
-    }
-    round_give_back(round, to);
-    return 0;
 }
 
 static int take_searched(const join_t *join, char *const *const found[], size_t count,
@@ -285,10 +257,10 @@ int flow_index_find(const index_t *index, const join_keys_t *keys, size_t count,
         const size_t length = tbox_min(count - round->end, PROBE_LENGTH);
         probe_strip(&table, &own_keys, round->end, length, found);
         if (index->join->plan.search == FLOW_NO_SEARCH)
-            take_equal(index->join, found, length, round);
+            take_equal(found, length, round);
         else if (take_searched(index->join, found, length, &keys->values[0], round, spare) < 0)
             return -1;
-        if (is_large && bring_near(index->join, length, round) < 0)
+        if (is_large && round_bring_near(round, length, index->join->width) < 0)
             return -1;
     }
     return 0;

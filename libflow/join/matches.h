@@ -5,6 +5,7 @@
 #ifndef FLOW_JOIN_MATCHES_H
 #define FLOW_JOIN_MATCHES_H
 
+#include "flow/flat.h"
 #include "flow/join.h"
 
 /* A round ends once it has taken about so many bytes. */
@@ -74,6 +75,28 @@ static inline void copy_closely(char *to, const char *from, size_t size)
             memcpy(to + at, from + at, 16);
         memcpy(to + size - 16, from + size - 16, 16);
     }
+}
+
+/* In a large index each record is in a page of its own, and by the time a whole frame has been
+ * looked up, the processor has forgotten where the first pages are. So the small ones among the
+ * last `count` matches are copied together now. */
+static inline int round_bring_near(round_t *round, size_t count, size_t width)
+{
+    enum { SMALL_RECORD = 64 };
+    char *to = round_take(round, count * SMALL_RECORD);
+    if (to == NULL)
+        return -1;
+    for (matches_t *matches = round->matches + round->end - count; count-- > 0; matches++) {
+        const size_t size =
+            matches->first != NULL ? flow_flat_size(matches->first, width) : SIZE_MAX;
+        if (size > SMALL_RECORD)
+            continue;
+        copy_closely(to, matches->first, size);
+        matches->first = to;
+        to += size;
+    }
+    round_give_back(round, to);
+    return 0;
 }
 
 /* A growing list of held records. */

@@ -1,14 +1,16 @@
 /* The join step. A join finds each input record's matches, and then combines them with it. There
- * are three ways of finding (index.c, candidates.c and merge.c) and one of combining (combine.c),
- * which alone decides on modes, choices and conditions. So the result never depends on the way.
+ * are four ways of finding (index.c, resident.c, candidates.c and merge.c) and one of combining
+ * (combine.c), which alone decides on modes, choices and conditions. So the result never depends on
+ * the way.
  *
  * The join side arrives first, and its records are held as entries of a hash table. If they all
- * fit, they are indexed, and the input's frames pass straight through.
+ * fit, they are indexed, and the input's frames pass straight through. Records that are in
+ * memory already are indexed where they lie.
  *
- * If not, the entries go to scratch files, in partitions. The input is then kept too: whole and in
- * order in a spool, and its keys, each with its record's number, in partitions like the others.
- * Partitions are matched a few at a time, and what is found is sorted by that number. Last, the
- * spool is replayed, and each record takes its matches from the front of the sorter.
+ * If they do not fit, the entries go to scratch files, in partitions. The input is then kept too:
+ * whole and in order in a spool, and its keys, each with its record's number, in partitions like
+ * the others. Partitions are matched a few at a time, and what is found is sorted by that number.
+ * Last, the spool is replayed, and each record takes its matches from the front of the sorter.
  *
  * A full join then gives the join records that are left over. */
 #include "../steps/spooling.h"
@@ -16,6 +18,7 @@
 #include "combine.h"
 #include "index.h"
 #include "leftovers.h"
+#include "resident.h"
 
 enum { SIDE, INPUT };
 
@@ -32,7 +35,8 @@ typedef struct {
     join_t join;
     size_t memory; /* for entries, and then for candidates */
     index_t index;
-    uint64_t numbered; /* records so far, of the side that is arriving */
+    resident_t resident; /* in its place, if the records stay put */
+    uint64_t numbered;   /* records so far, of the side that is arriving */
 
     bool spills;
     partitions_t partitions[2];
@@ -49,6 +53,7 @@ typedef struct {
     tbox_buffer_t entries;
     round_t round;
     records_t spare;
+    tbox_buffer_t spare_key;
     combiner_t combiner;
 } state_t;
 
@@ -79,6 +84,8 @@ static int start(flow_step_t *step)
     self->partitions[SIDE] = self->partitions[INPUT] = (partitions_t){step, .count = count};
     self->has_leftovers = is_full(self);
     self->candidates.join = &self->join;
+    if (self->join.stays_put)
+        return flow_resident_start(&self->resident, &self->join);
     return is_full(self) ? flow_leftovers_init(&self->leftovers, &self->join, spooled) : 0;
 }
 
@@ -146,7 +153,7 @@ static int hold_entries(flow_step_t *step, flow_work_t *work)
     const size_t count = entries->section_count;
     if (self->spills ? count < flow_threads(step->run) ||
                            entries_section(entries, count - 1).size < entries->section_size
-                     : cost_of_entries(self) <= self->memory || self->join.stays_put)
+                     : cost_of_entries(self) <= self->memory)
         return 0;
     if (flow_partitions_add(&self->partitions[work->input], entries) < 0)
         return -1;
@@ -167,6 +174,23 @@ static int find_in_index(flow_step_t *step, flow_work_t *work)
     return state->round.end < count ? TBOX_AGAIN : 0;
 }
 
+static int add_residents(flow_step_t *step, flow_work_t *work)
+{
+    return flow_resident_add(&((join_step_t *)step)->resident, &work->frame,
+                             ((state_t *)work->state)->keys.keys);
+}
+
+static int find_in_residents(flow_step_t *step, flow_work_t *work)
+{
+    state_t *state = work->state;
+    const size_t count = work->frame.count;
+    if (round_start(&state->round, work->frame.stack, count, work->repeated) < 0 ||
+        flow_resident_find(&((join_step_t *)step)->resident, state->keys.keys, count, &state->round,
+                           &state->spare_key) < 0)
+        return -1;
+    return state->round.end < count ? TBOX_AGAIN : 0;
+}
+
 static int combine(flow_step_t *step, flow_work_t *work)
 {
     const join_step_t *self = (join_step_t *)step;
@@ -180,8 +204,12 @@ static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
     const join_step_t *self = (join_step_t *)step;
     if (flow_add_stage(pipeline, FLOW_PARALLEL, encode_keys) < 0)
         return -1;
+    const bool stays_put = self->join.stays_put;
+    if (input == SIDE && stays_put)
+        return flow_add_stage(pipeline, FLOW_IN_ORDER, add_residents) < 0 ? -1 : FLOW_KEEPS;
     if (input == INPUT && !self->spills) {
-        if (flow_add_stage(pipeline, FLOW_PARALLEL, find_in_index) < 0 ||
+        if (flow_add_stage(pipeline, FLOW_PARALLEL, stays_put ? find_in_residents : find_in_index) <
+                0 ||
             flow_add_stage(pipeline, FLOW_PARALLEL, combine) < 0)
             return -1;
         return FLOW_PASSES;
@@ -210,10 +238,13 @@ static int finish(flow_step_t *step, size_t input)
     }
     if (input == INPUT) {
         flow_index_free(&self->index);
+        flow_resident_free(&self->resident);
         return 0;
     }
-    flow_give_back(step, self->memory - tbox_min(cost_of_entries(self), self->memory));
-    return flow_index_build(&self->index, flow_threads(step->run));
+    const bool stays_put = self->join.stays_put;
+    const size_t cost = stays_put ? resident_memory(&self->resident) : cost_of_entries(self);
+    flow_give_back(step, self->memory - tbox_min(cost, self->memory));
+    return stays_put ? 0 : flow_index_build(&self->index, flow_threads(step->run));
 }
 
 static int find_in_candidates(flow_step_t *step, flow_work_t *work)
@@ -283,6 +314,7 @@ static void free_state(void *object)
     tbox_buffer_free(&state->entries);
     flow_packed_free(&state->spooled.packed);
     free(state->spare.items);
+    tbox_buffer_free(&state->spare_key);
     flow_combiner_free(&state->combiner);
 }
 
@@ -290,6 +322,7 @@ static void free_step(flow_step_t *step)
 {
     join_step_t *self = (join_step_t *)step;
     flow_index_free(&self->index);
+    flow_resident_free(&self->resident);
     flow_partitions_free(&self->partitions[SIDE]);
     flow_partitions_free(&self->partitions[INPUT]);
     flow_spooling_free(step);

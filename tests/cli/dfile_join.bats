@@ -29,6 +29,26 @@ gives() {
     gives '-k K -u f' k,v ,0 b,2 b,3
 }
 
+@test "a cache of many batches gives SQLite's matches, by text and by number" {
+    # Keys repeat up to 4 times, and one 9,000 times. Every third is missing.
+    awk 'BEGIN { print "k,w"; for (k = 1; k < 40000; k++) if (k % 3) for (n = k == 20000 ? 9000 : k % 4 + 1; n--;)
+        printf "%06d,%d\n", k, ++w }' >table.csv
+    dfile_cache_create -r -a "$KEY" -i table.csv
+    while read -r key format w options; do
+        { echo k && seq -f "$format" 40100 -1 0; } >in.csv
+        sqlite3 -csv :memory: 'CREATE TABLE t (k INTEGER, w INTEGER)' 'CREATE INDEX by_key ON t (k)' \
+            '.import --skip 1 table.csv t' '.import in.csv i' \
+            "SELECT i.k, $w FROM i JOIN t ON t.k = i.k + 0 ${options:+GROUP BY i.rowid} ORDER BY i.rowid, 2" |
+            tr -d '\r' >expected
+        dfile_join -a "$KEY" -k "$key" ${options:+"$options"} -f w -i in.csv -o - | tail -n +2 | cmp - expected
+    done <<'END'
+k %06.0f w
+k.n %.1f w
+k %06.0f min(w) -uf
+k.n %.0f max(w) -ul
+END
+}
+
 @test "outer and anti joins, and the status" {
     gives '-k k -f w -m O -s found -u L' k,v,w,found ,0,none,+ a,1,,- b,2,z,+ b,3,z,+ d,4,,-
     gives '-k k -m a' k,v a,1 d,4

@@ -31,8 +31,8 @@ typedef struct {
 int cache_collect(flow_stream_t *stream, size_t limit, cache_contents_t *contents);
 void cache_contents_free(cache_contents_t *contents);
 
-/* Adds a step that gives the records, as flow_join_t's `is_resident` asks. The input is an adopted
- * one: its filter is applied, its order checked, and its counts kept. */
+/* Adds a step that gives the records, as flow_join_t's `resident_count` asks. The input is an
+ * adopted one: its filter is applied, its order checked, and its counts kept. */
 flow_stream_t *cache_read(flow_run_t *run, const cache_t *cache, flow_input_t *input);
 
 /* Takes a key in hexadecimal, with or without 0x. */

@@ -88,6 +88,7 @@ static void open_cache(flow_run_t *run, join_t *join)
         dfile.name = tool_need(flow_own(run, tbox_format("0x%x", (unsigned)key), free));
     join->cache = tool_need(flow_own(run, flow_allocate(run, 1, sizeof(cache_t)), release_cache));
     tool_check(cache_open(join->cache, dfile.name, key));
+    join->plan.resident_count = join->cache->count;
     join->dfile = front_need(flow_adopt_input(run, &dfile, join->cache->layout));
 }
 
@@ -123,8 +124,7 @@ join_t *joins_open(flow_run_t *run, const request_t *request, flow_input_t *inpu
     for (size_t i = 0; i < request->join_count; i++) {
         const join_request_t *wanted = &request->joins[i];
         join_t *join = &joins[i];
-        *join = (join_t){wanted, .plan = {wanted->mode, wanted->choice,
-                                          .is_resident = wanted->method == BY_CACHE}};
+        *join = (join_t){wanted, .plan = {wanted->mode, wanted->choice}};
         if (wanted->method == BY_CACHE)
             open_cache(run, join);
         else

@@ -124,7 +124,7 @@ join_t *joins_open(flow_run_t *run, const request_t *request, flow_input_t *inpu
     for (size_t i = 0; i < request->join_count; i++) {
         const join_request_t *wanted = &request->joins[i];
         join_t *join = &joins[i];
-        *join = (join_t){wanted, .plan = {wanted->mode, wanted->choice}};
+        *join = (join_t){wanted, .plan = {.mode = wanted->mode, .choice = wanted->choice}};
         if (wanted->method == BY_CACHE)
             open_cache(run, join);
         else

@@ -167,6 +167,14 @@ static inline char *put_unusual(char *to, tbox_slice_t value, const dfile_key_pa
     return end;
 }
 
+/* Returns the end of the part, or NULL for a bad number. */
+static inline char *put_part(char *to, tbox_slice_t value, const dfile_key_t *key, size_t part)
+{
+    return dfile_key_part_is_plain(&key->parts[part])
+               ? put_text(to, value)
+               : put_unusual(to, value, &key->parts[part], dfile_key_point(key, part));
+}
+
 static inline size_t most_for(tbox_slice_t value)
 {
     return 2 * value.size + TBOX_DECIMAL_KEY_SIZE;
@@ -186,8 +194,7 @@ static char *make_room(tbox_buffer_t *bytes, const char *to, size_t size)
 static int encode_any(const dfile_key_t *key, const dfile_texts_t texts[], dfile_frame_t *frame,
                       dfile_keys_t *keys)
 {
-    const dfile_key_part_t *const parts = key->parts;
-    const size_t part_count = key->count;
+    const dfile_key_t own = *key;
     uint32_t *const rows = frame->rows, *const offsets = keys->offsets;
     char *base = keys->bytes.data, *to = base, *limit = base + keys->bytes.capacity;
     size_t kept = 0;
@@ -196,7 +203,7 @@ static int encode_any(const dfile_key_t *key, const dfile_texts_t texts[], dfile
     for (size_t position = 0, count = frame->count; position < count; position++) {
         const uint32_t row = rows[position];
         size_t i = 0;
-        for (; i < part_count; i++) {
+        for (; i < own.count; i++) {
             tbox_slice_t value = dfile_text_at(texts[i], row);
             size_t most = most_for(value);
             if (__builtin_expect(most >= (size_t)(limit - to), 0)) {
@@ -205,13 +212,11 @@ static int encode_any(const dfile_key_t *key, const dfile_texts_t texts[], dfile
                 base = keys->bytes.data;
                 limit = base + keys->bytes.capacity;
             }
-            if (dfile_key_part_is_plain(&parts[i]))
-                to = put_text(to, value);
-            else if ((to = put_unusual(to, value, &parts[i], dfile_key_point(key, i))) == NULL)
+            if ((to = put_part(to, value, &own, i)) == NULL)
                 break;
         }
-        if (i < part_count) {
-            dfile_frame_refuse(frame, row, key->layout->names[parts[i].field]);
+        if (i < own.count) {
+            dfile_frame_refuse(frame, row, key->layout->names[own.parts[i].field]);
             to = base + offsets[kept];
             continue;
         }
@@ -328,13 +333,10 @@ int dfile_key_encode_record(const dfile_key_t *key, dfile_record_t record, tbox_
 {
     bytes->size = 0;
     for (size_t i = 0; i < key->count; i++) {
-        const dfile_key_part_t *part = &key->parts[i];
-        const tbox_slice_t value = dfile_record_value(record, part->field);
+        const tbox_slice_t value = dfile_record_value(record, key->parts[i].field);
         if (tbox_buffer_reserve(bytes, most_for(value)) < 0)
             return -1;
-        char *to = bytes->data + bytes->size;
-        to = dfile_key_part_is_plain(part) ? put_text(to, value)
-                                           : put_unusual(to, value, part, dfile_key_point(key, i));
+        const char *to = put_part(bytes->data + bytes->size, value, key, i);
         if (to == NULL)
             return -1;
         bytes->size = (size_t)(to - bytes->data);

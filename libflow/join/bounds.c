@@ -32,7 +32,6 @@ typedef struct {
 struct bounds {
     size_t count, shared; /* bytes at the start of every low bound, which the words leave out */
     bound_t *items;
-    bool words_differ;
     uint64_t words[];
 };
 
@@ -114,13 +113,15 @@ static void link_ranges(const join_t *join, bound_t items[], size_t count)
     }
 }
 
-static void make_words(bounds_t *bounds)
+/* Returns whether they all differ. */
+static bool make_words(bounds_t *bounds)
 {
-    bounds->words_differ = true;
+    bool differ = true;
     for (size_t i = 0; i < bounds->count; i++) {
         bounds->words[i] = tbox_padded_head(tbox_slice_from(bounds->items[i].low, bounds->shared));
-        bounds->words_differ &= i == 0 || bounds->words[i] != bounds->words[i - 1];
+        differ = differ && (i == 0 || bounds->words[i] != bounds->words[i - 1]);
     }
+    return differ;
 }
 
 const bounds_t *flow_bounds_new(const join_t *join, const char *const records[], size_t count,
@@ -145,8 +146,7 @@ const bounds_t *flow_bounds_new(const join_t *join, const char *const records[],
     if (kept < 0)
         return NULL;
     *bounds = (bounds_t){.count = (size_t)kept, .items = items};
-    make_words(bounds);
-    if (!bounds->words_differ &&
+    if (!make_words(bounds) &&
         (bounds->shared = common_size(items[0].low, items[kept - 1].low)) > 0)
         make_words(bounds);
     if (plan->search == FLOW_LONGEST_PREFIX)
@@ -193,7 +193,7 @@ static inline size_t index_of(const search_t *search)
 static inline bool reopen(search_t *search)
 {
     const size_t index = index_of(search);
-    if (search->bounds->words_differ || index == 0 || search->found[-1] != search->word)
+    if (index == 0 || search->found[-1] != search->word)
         return false;
     size_t back = 2;
     while (back < index && search->bounds->words[index - back] == search->word)

@@ -1,7 +1,6 @@
 /* Finding matches by hash, among join records that stay where they are, in the order of their key.
  *
- *     flow_resident_start -> flow_resident_add, in order... -> flow_resident_find, on any
- * threads...
+ *     start -> add, in order... -> find, on any threads... -> free
  */
 #ifndef FLOW_JOIN_RESIDENT_H
 #define FLOW_JOIN_RESIDENT_H

@@ -163,32 +163,27 @@ static int hold_entries(flow_step_t *step, flow_work_t *work)
     return 0;
 }
 
-static int find_in_index(flow_step_t *step, flow_work_t *work)
-{
-    state_t *state = work->state;
-    const size_t count = work->frame.count;
-    if (round_start(&state->round, work->frame.stack, count, work->repeated) < 0 ||
-        flow_index_find(&((join_step_t *)step)->index, &state->keys, count, &state->round,
-                        &state->spare) < 0)
-        return -1;
-    return state->round.end < count ? TBOX_AGAIN : 0;
-}
-
 static int add_residents(flow_step_t *step, flow_work_t *work)
 {
     return flow_resident_add(&((join_step_t *)step)->resident, &work->frame,
                              ((state_t *)work->state)->keys.keys);
 }
 
-static int find_in_residents(flow_step_t *step, flow_work_t *work)
+static int find_in_memory(flow_step_t *step, flow_work_t *work)
 {
+    const join_step_t *self = (join_step_t *)step;
     state_t *state = work->state;
+    round_t *round = &state->round;
     const size_t count = work->frame.count;
-    if (round_start(&state->round, work->frame.stack, count, work->repeated) < 0 ||
-        flow_resident_find(&((join_step_t *)step)->resident, state->keys.keys, count, &state->round,
-                           &state->spare_key) < 0)
+    if (round_start(round, work->frame.stack, count, work->repeated) < 0)
         return -1;
-    return state->round.end < count ? TBOX_AGAIN : 0;
+    const int status =
+        self->join.stays_put
+            ? flow_resident_find(&self->resident, state->keys.keys, count, round, &state->spare_key)
+            : flow_index_find(&self->index, &state->keys, count, round, &state->spare);
+    if (status < 0)
+        return -1;
+    return round->end < count ? TBOX_AGAIN : 0;
 }
 
 static int combine(flow_step_t *step, flow_work_t *work)
@@ -204,12 +199,10 @@ static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
     const join_step_t *self = (join_step_t *)step;
     if (flow_add_stage(pipeline, FLOW_PARALLEL, encode_keys) < 0)
         return -1;
-    const bool stays_put = self->join.stays_put;
-    if (input == SIDE && stays_put)
+    if (input == SIDE && self->join.stays_put)
         return flow_add_stage(pipeline, FLOW_IN_ORDER, add_residents) < 0 ? -1 : FLOW_KEEPS;
     if (input == INPUT && !self->spills) {
-        if (flow_add_stage(pipeline, FLOW_PARALLEL, stays_put ? find_in_residents : find_in_index) <
-                0 ||
+        if (flow_add_stage(pipeline, FLOW_PARALLEL, find_in_memory) < 0 ||
             flow_add_stage(pipeline, FLOW_PARALLEL, combine) < 0)
             return -1;
         return FLOW_PASSES;

@@ -197,7 +197,7 @@ END
 
 @test "typed layouts and copybooks need only the classic link line" {
     export CFGPATH=.
-    lines 'call::::call.cpy:call.dat:encoding=IBM037' 'rounded:,:10::rounded.layout:rounded.dat' >dfile.cfg
+    lines "call::::call.cpy:call.dat:encoding=$EBCDIC" 'rounded:,:10::rounded.layout:rounded.dat' >dfile.cfg
     echo '01 C. 05 SUB PIC X(3). 05 STARTED PIC X(8). 05 SECONDS PIC 9(5) COMP-3.' >call.cpy
     echo '( layout ( field sub ) ( field started ( date "%d.%m.%Y" ) ) ( field minutes ( decimal 1 ) )
                    ( trailer ( field n ( count ) ) ( field total ( sum minutes ) ) ) )' >rounded.layout

@@ -156,7 +156,9 @@ END
 
 @test "the mainframe example gives DuckDB a copybook's numbers as exact decimals" {
     need_duckdb
-    "$ROOT/cfg/mainframe/run" work >shown
+    cp -r "$ROOT/cfg/mainframe" example
+    sed -i "s/IBM037/$EBCDIC/" example/dfile.cfg
+    example/run work >shown
     sql "SELECT NAME, typeof(day), total, typeof(total) LIKE 'DECIMAL%,2)' FROM 'work/out/charges.parquet'" >got
     holds got 'Zoë Moss|DATE|45.05|true' 'Bo Lind|DATE|-6.50|true' 'Åsa Berg|DATE|1204.07|true'
 }

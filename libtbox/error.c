@@ -95,6 +95,11 @@ void tbox_set_strict(void (*stop)(void))
     stop_at_warning = stop;
 }
 
+bool tbox_is_strict(void)
+{
+    return stop_at_warning != NULL;
+}
+
 void tbox_warn(const char *format, ...)
 {
     char line[TBOX_ERROR_SIZE];

@@ -42,6 +42,9 @@ void tbox_notify(const char *format, ...) TBOX_PRINTF(1);
  * return. Set it before any other thread starts. */
 void tbox_set_strict(void (*stop)(void));
 
+/* A strict run takes only plain spellings, and passes over no line that no option names. */
+bool tbox_is_strict(void);
+
 /* A value fit for a message, quoted and cut short: tbox_fail("%s is odd", tbox_show(v).text). */
 typedef struct {
     char text[272];

@@ -1,29 +1,20 @@
-/* The C library knows one zone at a time, the one that TZ names, and takes a lock to answer. So it
- * is asked about each zone only once, for a list of all the changes of offset, and every conversion
- * is then a binary search of that list.
+/* Time zones: finding one's file, keeping what it says, and looking up an offset.
  *
- * The list is made by walking through the years in steps shorter than any offset has lasted, and
- * halving each step that ends on another offset down to the second of the change. No zone changed
- * before 1840. From 2100 all follow yearly rules, which repeat with the calendar every 400 years.
- */
+ * A zone is a list of periods, each with one offset. An index gives the period in force at the
+ * start of each half year, so a lookup is one jump and a step or two. */
 #include "tbox/zone.h"
 
 #include <errno.h>
-#include <limits.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "tbox/calendar.h"
+#include "tbox/file.h"
+#include "tzif.h"
 
-enum { BUCKETS = 256, LONGEST_NAME = 64 };
-
-static const int64_t year_1840 = -4102444800, year_2100 = 4102444800;
-static const int64_t short_step = INT64_C(3) * TBOX_DAY_SECONDS,
-                     long_step = INT64_C(25) * TBOX_DAY_SECONDS;
-static const int64_t cycle = INT64_C(146097) * TBOX_DAY_SECONDS;
+enum { BUCKETS = 1024, LONGEST_NAME = 64, LARGEST_FILE = 1 << 20 };
+enum { SPAN_BITS = 24 }; /* an entry of the index is for 2^24 seconds, or 194 days */
 
 typedef enum { UTC, LOCAL } clock_kind_t;
 
@@ -33,120 +24,128 @@ typedef struct {
 } period_t;
 
 struct tbox_zone {
+    period_t *periods; /* one that never starts follows the last */
+    uint32_t *index;
+    int64_t index_start, index_end;
+    int64_t cycle_start;
+
     const tbox_zone_t *next; /* in its bucket */
-    period_t *periods;
-    size_t count, capacity;
+    size_t name_size;
     char name[LONGEST_NAME + 1];
 };
 
-/* Zones are only ever added, at the head of a list, so looking one up takes no lock. */
+/* Zones never change, and are only added at the head of a list, so finding one takes no lock. */
 static _Atomic(const tbox_zone_t *) buckets[BUCKETS];
 static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
 
-/* Another thread may be reading an environment that was put in place, so none is freed. */
-typedef struct environment {
-    struct environment *earlier;
-    char zone_setting[sizeof "TZ=:" + LONGEST_NAME];
-    char *settings[];
-} environment_t;
-
-static environment_t *environments;
-
-static int64_t ask_offset(int64_t utc)
+static int list_periods(tbox_zone_t *zone, const tbox_tzif_t *file)
 {
-    struct tm parts = {0};
-    localtime_r(&(time_t){utc}, &parts);
-    return parts.tm_gmtoff;
-}
-
-static int add_period(tbox_zone_t *zone, period_t period)
-{
-    if (TBOX_RESERVE(zone->periods, zone->capacity, zone->count + 1) < 0)
+    if ((zone->periods = tbox_new(file->count + 1, sizeof *zone->periods)) == NULL)
         return -1;
-    zone->periods[zone->count++] = period;
-    return 0;
-}
-
-static int list_periods(tbox_zone_t *zone)
-{
-    int64_t now = year_1840, offset = ask_offset(now);
-    if (add_period(zone, (period_t){{INT64_MIN, INT64_MIN}, offset}) < 0)
-        return -1;
-    while (now < year_2100 + cycle + long_step) {
-        int64_t later = now + (now < year_2100 ? short_step : long_step);
-        if (ask_offset(later) != offset) {
-            while (later - now > 1) {
-                const int64_t middle = now + (later - now) / 2;
-                *(ask_offset(middle) == offset ? &now : &later) = middle;
-            }
-            const int64_t before = offset;
-            offset = ask_offset(later);
-            const int64_t settled = later + (before > offset ? before : offset);
-            if (add_period(zone, (period_t){{later, settled}, offset}) < 0)
-                return -1;
-        }
-        now = later;
+    period_t *last = zone->periods;
+    *last = (period_t){{INT64_MIN, INT64_MIN}, file->transitions[0].offset};
+    for (size_t i = 1; i < file->count; i++) {
+        const tbox_transition_t *change = &file->transitions[i];
+        const int64_t larger = change->offset > last->offset ? change->offset : last->offset;
+        *++last = (period_t){{change->utc, change->utc + larger}, change->offset};
+    }
+    last[1] = (period_t){.from = {INT64_MAX, INT64_MAX}};
+    zone->cycle_start = file->cycle_start;
+    if (file->count > 1) {
+        zone->index_start = zone->periods[1].from[UTC] - TBOX_LARGEST_OFFSET - 1;
+        zone->index_end = last->from[UTC];
     }
     return 0;
 }
 
-/* glibc takes a zone whose file it fails to read for UTC, under the name's first word: Europe. */
-static bool is_loaded(const char *name)
+/* Each entry is a period that has begun, by both clocks, at the start of its span. */
+static int make_index(tbox_zone_t *zone)
 {
-    const size_t size = strlen(tzname[0]);
-    return strncmp(name, tzname[0], size) != 0 || (size > 0 && name[size] != '/');
+    const size_t count = (size_t)((zone->index_end - zone->index_start) >> SPAN_BITS) + 1;
+    if ((zone->index = tbox_new(count, sizeof *zone->index)) == NULL)
+        return -1;
+    uint32_t period = 0;
+    for (size_t i = 0; i < count; i++) {
+        const int64_t start = zone->index_start + (int64_t)(i << SPAN_BITS);
+        while (zone->periods[period + 1].from[UTC] <= start - TBOX_LARGEST_OFFSET)
+            period++;
+        zone->index[i] = period;
+    }
+    return 0;
 }
 
-/* setenv would free or move what other threads may be reading; a whole new list does not. */
-static int load(tbox_zone_t *zone)
+static int64_t offset_at(const tbox_zone_t *zone, clock_kind_t clock, int64_t time)
 {
-    char **const own = environ;
-    size_t count = 0;
-    while (own != NULL && own[count] != NULL)
-        count++;
-    environment_t *environment = tbox_new(1, sizeof *environment + (count + 2) * sizeof *own);
-    if (environment == NULL)
-        return -1;
-    environment->earlier = environments;
-    environments = environment;
-    snprintf(environment->zone_setting, sizeof environment->zone_setting, "TZ=:%s", zone->name);
-    environment->settings[0] = environment->zone_setting;
-    for (size_t i = 0; i < count; i++)
-        environment->settings[i + 1] = own[i];
+    if (time >= zone->cycle_start)
+        time = zone->cycle_start + (time - zone->cycle_start) % TBOX_CYCLE_SECONDS;
+    const period_t *period = zone->periods;
+    if (time > zone->index_start) {
+        const int64_t within = time < zone->index_end ? time : zone->index_end;
+        period += zone->index[(within - zone->index_start) >> SPAN_BITS];
+    }
+    while (period[1].from[clock] <= time)
+        period++;
+    return period->offset;
+}
 
-    environ = environment->settings;
-    tzset();
-    const int status = is_loaded(zone->name)
-                           ? list_periods(zone)
-                           : tbox_fail("cannot read the time zone %s", zone->name);
-    environ = own;
-    tzset();
+int64_t tbox_zone_local(const tbox_zone_t *zone, int64_t utc)
+{
+    return utc + offset_at(zone, UTC, utc);
+}
+
+int64_t tbox_zone_utc(const tbox_zone_t *zone, int64_t local)
+{
+    return local - offset_at(zone, LOCAL, local);
+}
+
+/* Names come from data too. None may lead out of the directory, or spell another's path anew. */
+static bool is_safe(const char *name)
+{
+    return name[0] != '/' && strchr(name, '.') == NULL && strstr(name, "//") == NULL;
+}
+
+/* Returns 1, 0 if the path is not a zone's file, or -1. */
+static int read_file(const char *path, tbox_tzif_t *file)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return errno == ENOENT || errno == ENOTDIR ? 0 : tbox_fail_errno("cannot open");
+    tbox_buffer_t bytes = {0};
+    struct stat facts;
+    int status = 0;
+    if (fstat(fd, &facts) < 0)
+        status = tbox_fail_errno("cannot read");
+    else if (S_ISREG(facts.st_mode))
+        status = tbox_read_all(fd, LARGEST_FILE, &bytes) < 0 ? -1 : 0;
+    close(fd);
+    if (status == 0 && bytes.size >= 4 && memcmp(bytes.data, "TZif", 4) == 0)
+        status = tbox_tzif_parse(tbox_buffer_slice(&bytes), file) < 0 ? -1 : 1;
+    tbox_buffer_free(&bytes);
     return status;
 }
 
-/* The C library takes any name that it does not know for UTC. The zones under right/ count leap
- * seconds. Returns 1, 0 or -1. */
-static int find_file(const char *name)
+/* Returns 1, 0 if there is no zone of that name, or -1. UTC needs no file. */
+static int load(tbox_zone_t *zone)
 {
-    if (name[0] == '/' || strchr(name, '.') != NULL || strncmp(name, "right/", 6) == 0)
-        return 0;
+    if (strcmp(zone->name, "UTC") == 0) {
+        const tbox_tzif_t utc = {&(tbox_transition_t){0}, .count = 1, .cycle_start = INT64_MAX};
+        return list_periods(zone, &utc) < 0 || make_index(zone) < 0 ? -1 : 1;
+    }
     const char *directory = getenv("TZDIR");
-    char path[PATH_MAX], magic[4] = "";
-    snprintf(path, sizeof path, "%s/%s",
-             directory != NULL && directory[0] != '\0' ? directory : "/usr/share/zoneinfo", name);
-    FILE *file = fopen(path, "re");
-    if (file == NULL)
-        return errno == ENOENT || errno == ENOTDIR ? 0 : tbox_fail_errno("%s: cannot open", path);
-    const bool is_zone = fread(magic, sizeof magic, 1, file) == 1 && memcmp(magic, "TZif", 4) == 0;
-    fclose(file);
-    return is_zone;
-}
-
-static const tbox_zone_t *search(const tbox_zone_t *zone, tbox_slice_t name)
-{
-    while (zone != NULL && !tbox_slice_equal(tbox_slice_of(zone->name), name))
-        zone = zone->next;
-    return zone;
+    if (directory == NULL || directory[0] == '\0')
+        directory = "/usr/share/zoneinfo";
+    char *path = tbox_format("%s/%s", directory, zone->name);
+    if (path == NULL)
+        return -1;
+    tbox_tzif_t file = {0};
+    int status = read_file(path, &file);
+    if (status < 0)
+        tbox_prefix_error("%s", path);
+    else if (status > 0 && (list_periods(zone, &file) < 0 || make_index(zone) < 0))
+        status = -1;
+    free(file.transitions);
+    free(path);
+    return status;
 }
 
 static int add(_Atomic(const tbox_zone_t *) *bucket, tbox_slice_t name)
@@ -155,11 +154,8 @@ static int add(_Atomic(const tbox_zone_t *) *bucket, tbox_slice_t name)
     if (zone == NULL)
         return -1;
     memcpy(zone->name, name.data, tbox_min(name.size, LONGEST_NAME));
-    int status = 0;
-    if (tbox_slice_equal(name, tbox_slice_of("UTC")))
-        status = add_period(zone, (period_t){{INT64_MIN, INT64_MIN}, 0}) < 0 ? -1 : 1;
-    else if (strlen(zone->name) == name.size && (status = find_file(zone->name)) > 0)
-        status = load(zone) < 0 ? -1 : 1;
+    zone->name_size = strlen(zone->name);
+    const int status = zone->name_size == name.size && is_safe(zone->name) ? load(zone) : 0;
     if (status == 0)
         tbox_set_error("unknown time zone %s; write one as Europe/Oslo or UTC, and install tzdata "
                        "if the system lacks it",
@@ -174,10 +170,17 @@ static int add(_Atomic(const tbox_zone_t *) *bucket, tbox_slice_t name)
     return 1;
 }
 
+static const tbox_zone_t *search(const tbox_zone_t *zone, tbox_slice_t name)
+{
+    while (zone != NULL && !tbox_slice_equal((tbox_slice_t){zone->name, zone->name_size}, name))
+        zone = zone->next;
+    return zone;
+}
+
 int tbox_zone_find(tbox_slice_t name, const tbox_zone_t **zone)
 {
-    size_t hash = 0;
-    for (size_t i = 0; i < name.size; i++)
+    size_t hash = name.size; /* names share their starts, so only their ends are hashed */
+    for (size_t i = name.size - tbox_min(name.size, 5); i < name.size; i++)
         hash = hash * 31 + (unsigned char)name.data[i];
     _Atomic(const tbox_zone_t *) *bucket = &buckets[hash % BUCKETS];
     if ((*zone = search(*bucket, name)) != NULL)
@@ -187,24 +190,4 @@ int tbox_zone_find(tbox_slice_t name, const tbox_zone_t **zone)
     pthread_mutex_unlock(&adding);
     *zone = search(*bucket, name);
     return status;
-}
-
-static int64_t offset_at(const tbox_zone_t *zone, clock_kind_t clock, int64_t time)
-{
-    if (time >= year_2100)
-        time = year_2100 + (time - year_2100) % cycle;
-    const period_t *period = zone->periods;
-    for (size_t count = zone->count; count > 1; count -= count / 2)
-        period += period[count / 2].from[clock] <= time ? count / 2 : 0;
-    return period->offset;
-}
-
-int64_t tbox_zone_local(const tbox_zone_t *zone, int64_t utc)
-{
-    return utc + offset_at(zone, UTC, utc);
-}
-
-int64_t tbox_zone_utc(const tbox_zone_t *zone, int64_t local)
-{
-    return local - offset_at(zone, LOCAL, local);
 }

@@ -8,10 +8,8 @@
 typedef struct tbox_zone tbox_zone_t;
 
 /* Finds a zone such as Europe/Oslo or UTC, which then lasts as long as the process. Returns 1, 0
- * with a reason if there is none of that name, or -1.
- *
- * The first use of each name takes some milliseconds, during which the process's own TZ is that
- * zone. A program that has threads calling localtime or setenv should find its zones first. */
+ * with a reason if there is none of that name, or -1. The first use of a name reads its file, in
+ * TZDIR or /usr/share/zoneinfo. */
 int tbox_zone_find(tbox_slice_t name, const tbox_zone_t **zone);
 
 int64_t tbox_zone_local(const tbox_zone_t *zone, int64_t utc);

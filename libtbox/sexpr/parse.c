@@ -11,7 +11,9 @@ typedef struct {
 typedef struct {
     const char *at, *line_start, *source;
     unsigned line;
-    bool line_is_blank; /* so far */
+    enum { LINE_START, PARENTHESIS, WORD } last; /* what was read last, spaces apart */
+    unsigned list_line;                          /* where the innermost open list began, or 0 */
+    const char *enclosed_end; /* up to here, the text is known to be in a list of one line */
     tbox_arena_t *arena;
     tbox_buffer_t atom;
     sexpr_t *stack;
@@ -29,15 +31,57 @@ static char take(parser_t *parser)
     if (c == '\n') {
         parser->line++;
         parser->line_start = parser->at;
+        parser->last = LINE_START;
     }
-    parser->line_is_blank = c == '\n' || (parser->line_is_blank && is_space(c));
     return c;
+}
+
+static bool is_escape(const char *at)
+{
+    return at[0] == '\\' && at[1] != '\0' && strchr(" \t\n()\"", at[1]) != NULL;
+}
+
+/* Whether the innermost open list both began on this line and ends on it. */
+static bool is_enclosed(parser_t *parser)
+{
+    if (parser->at < parser->enclosed_end)
+        return true;
+    if (parser->list_line != parser->line)
+        return false;
+    size_t depth = 1;
+    bool in_quotes = false;
+    for (const char *at = parser->at; *at != '\0' && *at != '\n'; at++) {
+        if (in_quotes ? at[0] == '\\' && at[1] == '"' : is_escape(at) && at[1] != '\n') {
+            at++;
+        } else if (*at == '"') {
+            in_quotes = !in_quotes;
+        } else if (!in_quotes && *at == '(') {
+            depth++;
+        } else if (!in_quotes && *at == ')' && --depth == 0) {
+            parser->enclosed_end = at;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A comment starts a line, or has text and follows a parenthesis. Within a list, a lone ';' after a
+ * parenthesis might well be an argument, so it is no comment. */
+static bool is_at_comment(parser_t *parser)
+{
+    if (*parser->at != ';' || parser->last == WORD)
+        return false;
+    if (parser->last == LINE_START)
+        return true;
+    const char next = parser->at[1 + strspn(parser->at + 1, " \t\r")];
+    const bool has_text = next != '\n' && next != '\0';
+    return (has_text || parser->list_line == 0) && !is_enclosed(parser);
 }
 
 static void skip_space(parser_t *parser)
 {
     for (;;) {
-        if (*parser->at == ';' && parser->line_is_blank)
+        if (is_at_comment(parser))
             parser->at += strcspn(parser->at, "\n");
         if (!is_space(*parser->at))
             return;
@@ -76,9 +120,12 @@ static int read_quoted(parser_t *parser)
 
 static int read_atom(parser_t *parser, sexpr_t *node)
 {
+    if (*parser->at == ';' && !is_enclosed(parser))
+        return tbox_sexpr_fail(node, "this ';' could be a comment or a word; put a comment after a "
+                                     "parenthesis or on a line of its own, and a word in quotes");
     parser->atom.size = 0;
     for (char c; (c = *parser->at) != '\0' && c != '(' && c != ')' && !is_space(c);) {
-        bool escape = c == '\\' && parser->at[1] != '\0' && strchr(" \t\n()\"", parser->at[1]);
+        const bool escape = is_escape(parser->at);
         if (escape)
             take(parser);
         if (c == '"' || escape)
@@ -88,6 +135,7 @@ static int read_atom(parser_t *parser, sexpr_t *node)
         if (!node->quoted)
             node->bare++;
     }
+    parser->last = WORD;
     tbox_slice_t text = tbox_buffer_slice(&parser->atom);
     if (!node->quoted && tbox_slice_equal(text, tbox_slice_of("'"))) {
         text.size = node->bare = 0;
@@ -126,12 +174,17 @@ static int read_list(parser_t *parser, sexpr_t *list, int depth)
 {
     if (depth == SEXPR_DEEPEST)
         return tbox_sexpr_fail(list, "lists are nested deeper than the limit of %d", SEXPR_DEEPEST);
+    const unsigned outer_line = parser->list_line;
+    parser->list_line = list->line;
     take(parser);
+    parser->last = PARENTHESIS;
     if (read_items(parser, list, depth + 1) < 0)
         return -1;
     if (*parser->at == '\0')
         return tbox_sexpr_fail(list, "unbalanced parentheses: this '(' is never closed");
     take(parser);
+    parser->last = PARENTHESIS;
+    parser->list_line = outer_line;
     return 0;
 }
 
@@ -171,7 +224,7 @@ static sexpr_t *parse(const char *text, const char *source, bool many)
                        .line_start = text,
                        .source = tbox_arena_string(&tree->arena, tbox_slice_of(source)),
                        .line = 1,
-                       .line_is_blank = true,
+                       .enclosed_end = text,
                        .arena = &tree->arena};
     int status = parser.source != NULL ? read_whole(&parser, &tree->root, many) : -1;
     tbox_buffer_free(&parser.atom);

@@ -10,7 +10,7 @@ static void atoms_lose_their_quotes_and_escapes(void **state)
     };
     sexpr_t *list =
         sexpr_parse("; a comment (\n( plain \"two words\" \"\\(a\\)\nb\" \"say \\\"hi\\\"\"\n"
-                    "  ; another )\n a\\ b\\(c\\)\\\" \\1 ' \"\" 'x -F\"| \" ; )",
+                    "  ; another )\n a\\ b\\(c\\)\\\" \\1 ' \"\" 'x -F\"| \" \";\" )",
                     "text");
     require(list != NULL);
     assert_int_equal(list->count, TBOX_COUNT(atoms));
@@ -19,6 +19,48 @@ static void atoms_lose_their_quotes_and_escapes(void **state)
     assert_int_equal(list->items[4].line, 5);
     assert_int_equal(list->items[4].column, 2);
     sexpr_free(list);
+}
+
+/* Appends the tree, with no spaces inside its parentheses. */
+static void print(const sexpr_t *node, char **to)
+{
+    *to = stpcpy(*to, node->text != NULL ? node->text : "(");
+    for (size_t i = 0; i < node->count; i++) {
+        *to = stpcpy(*to, i > 0 ? " " : "");
+        print(&node->items[i], to);
+    }
+    *to = stpcpy(*to, node->text != NULL ? "" : ")");
+}
+
+static void a_semicolon_is_a_comment_a_word_or_an_error(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"( a ) ; it's \"done :)", "(a)"},
+        {"( a );", "(a)"},
+        {"( a ( b ) ; one (of two)\r\n ( c );; 2) the last\n)", "(a (b) (c))"},
+        {"( ; \")\" \\)\n a )", "(a)"},
+        {"( split $a ; 2 ) ; second", "(split $a ; 2)"},
+        {"( split ( trim $a ) ; \"(\" ( ; ;x ) )", "(split (trim $a) ; ( (; ;x))"},
+        {"( a b;\n c;d )", "(a b; c;d)"},
+        {"( a b ; text\n)", NULL},
+        {"( a\n b ; c )", NULL},
+        {"( a \"(\n)\" ; text\n)", NULL},
+        {"( a \\) ; text\n)", NULL},
+        {"( concat ( a ) ; \n b )", NULL},
+    };
+    for (size_t i = 0; i < TBOX_COUNT(cases); i++) {
+        sexpr_t *tree = sexpr_parse(cases[i][0], "f");
+        require((tree == NULL) == (cases[i][1] == NULL));
+        if (tree == NULL) {
+            assert_non_null(strstr(tbox_error(), "could be a comment or a word"));
+            continue;
+        }
+        char text[64], *to = text;
+        print(tree, &to);
+        assert_string_equal(text, cases[i][1]);
+        sexpr_free(tree);
+    }
 }
 
 static void faults_are_placed(void **state)
@@ -60,6 +102,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(atoms_lose_their_quotes_and_escapes),
+        cmocka_unit_test(a_semicolon_is_a_comment_a_word_or_an_error),
         cmocka_unit_test(faults_are_placed),
         cmocka_unit_test(nesting_is_limited),
     };

@@ -14,6 +14,7 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "regex_syntax.h"
 #include "tbox/unicode.h"
 #include "tbox/utf8.h"
 
@@ -160,7 +161,7 @@ static tbox_regex_t *new_regex(const char *pattern, bool extended, bool knows_ut
                             .is_ascii = is_ascii(tbox_slice_of(pattern)),
                             .looks_back = looks_back(pattern),
                             .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (regex->pattern == NULL || read_literal(regex) < 0 ||
+    if (regex->pattern == NULL || tbox_check_escapes(pattern) < 0 || read_literal(regex) < 0 ||
         (regex->idle = new_matcher(regex)) == NULL) {
         tbox_regex_free(regex);
         return NULL;
@@ -333,20 +334,4 @@ int tbox_match_from(tbox_matcher_t *matcher, tbox_slice_t text, size_t start, re
                     size_t count)
 {
     return match(matcher, text, start, groups, count);
-}
-
-size_t tbox_bracket_size(const char *pattern)
-{
-    if (pattern[0] != '[')
-        return 0;
-    const char *at = pattern + 1 + (pattern[1] == '^');
-    for (at += *at == ']'; *at != ']'; at++) {
-        if (at[0] == '[' && at[1] != '\0' && strchr(":.=", at[1]) != NULL) {
-            const char *close = strstr(at + 2, (const char[]){at[1], ']', '\0'});
-            at = close != NULL ? close + 1 : at;
-        }
-        if (*at == '\0')
-            return 0;
-    }
-    return (size_t)(at + 1 - pattern);
 }

@@ -3,7 +3,6 @@
 #include "evaluate.h"
 #include "functions.h"
 #include "sexpr/clause.h"
-#include "slips.h"
 #include "tbox/replace.h"
 
 enum { BASIC, EXTENDED };
@@ -13,14 +12,57 @@ static void free_regex(void *regex)
     tbox_regex_free(regex);
 }
 
+static bool is_letter(char c)
+{
+    return (c | ' ') >= 'a' && (c | ' ') <= 'z';
+}
+
+/* SQL's % is at an end, or between letters. That of "5% off" or of "a%20b" is only text. */
+static bool is_sql_wildcard(const char *pattern, const char *at)
+{
+    return *at == '%' && (at == pattern || at[1] == '\0' || at[1] == '_' || at[-1] == '_' ||
+                          (is_letter(at[-1]) && is_letter(at[1])));
+}
+
+/* What to write for a character that stands for itself in a basic pattern, but is an operator in an
+ * extended one or in SQL's; or NULL if it is none. */
+static const char *advice_on_operator(const char *pattern, const char *at)
+{
+    const bool follows_item = at > pattern + (pattern[0] == '^');
+    if (*at == '?')
+        return "\\? for an optional part, . for any character";
+    if (*at == '+' && follows_item)
+        return "\\+ for one or more";
+    if (*at == '|')
+        return "\\| between alternatives";
+    if (*at == '{' && follows_item && strspn(at + 1, "0123456789") > 0 &&
+        at[1 + strspn(at + 1, "0123456789,")] == '}')
+        return "\\{ and \\} around a count";
+    return is_sql_wildcard(pattern, at) ? ".* for any text" : NULL;
+}
+
+static int check_basic(const char *pattern)
+{
+    for (const char *at = pattern; *at != '\0'; at += tbox_pattern_item_size(at)) {
+        const char *advice = advice_on_operator(pattern, at);
+        if (advice != NULL)
+            return tbox_fail("like takes a basic regular expression, in which '%c' is no operator; "
+                             "write %s, or [%c] for the sign itself; %s",
+                             *at, advice, *at,
+                             *at == '%' ? "^ and $ tie a pattern to the value's ends"
+                                        : "matches takes an extended one");
+    }
+    return 0;
+}
+
 static int prepare(where_expression_t *expression, where_node_t *node)
 {
     const where_node_t *pattern = &node->arguments[1];
     const bool extended = node->function->variant == EXTENDED;
     const char *text = pattern->constant->text.data;
-    if ((node->regex = extended ? tbox_regex_new_utf8(text) : tbox_regex_new(text, false)) == NULL)
+    if ((!extended && check_basic(text) < 0) ||
+        (node->regex = extended ? tbox_regex_new_utf8(text) : tbox_regex_new(text, false)) == NULL)
         return sexpr_fail_within(pattern->source);
-    where_check_pattern(expression, pattern, extended);
     return where_own(expression, node->regex, free_regex);
 }
 

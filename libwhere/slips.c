@@ -7,14 +7,7 @@
 #include "dfile/slips.h"
 #include "run.h"
 
-typedef enum {
-    ODD_NUMBER,
-    NO_DOLLAR,
-    TWO_CONSTANTS,
-    LATE_YEAR,
-    FOREIGN_PATTERN,
-    TWO_TICKS
-} warning_t;
+typedef enum { ODD_NUMBER, NO_DOLLAR, TWO_CONSTANTS, LATE_YEAR, TWO_TICKS } warning_t;
 
 static const char digits[] = "0123456789";
 
@@ -95,41 +88,6 @@ void where_check_comparison(where_expression_t *expression, const where_node_t *
                       "( parse-time X FORMAT ) with a date such as 2026-03-09, or write ( text X ) "
                       "if text was meant",
                       tbox_show(side->constant->text).text);
-    }
-}
-
-/* What to say of a character, outside brackets and with no backslash, that other languages of
- * patterns give a meaning; or NULL. `follows` is whether there is anything for it to repeat. */
-static const char *foreign_advice(const char *pattern, const char *at, bool follows)
-{
-    if (*at == '?')
-        return "a question mark; write \\{0,1\\} for an optional part, or [?]";
-    if (*at == '+' && follows)
-        return "a plus sign; write \\+ for one or more, or [+]";
-    if (*at == '|')
-        return "a bar; write \\| or use matches for alternatives, or [|]";
-    if (*at == '{' && follows && strspn(at + 1, digits) > 0 &&
-        at[1 + strspn(at + 1, "0123456789,")] == '}')
-        return "a brace; write \\{ and \\} around a count, or [{]";
-    if (*at == '%' && (at == pattern || at[1] == '\0'))
-        return "a per cent sign; write .* for any text, or [%]";
-    return NULL;
-}
-
-void where_check_pattern(where_expression_t *expression, const where_node_t *pattern, bool extended)
-{
-    const char *const text = pattern->constant->text.data;
-    for (const char *at = text; *at != '\0';) {
-        const bool follows = at > text + (text[0] == '^');
-        const char *advice = extended ? NULL : foreign_advice(text, at, follows);
-        if (advice != NULL)
-            warn_once(expression, FOREIGN_PATTERN, pattern,
-                      "in a basic regular expression '%c' matches %s if that was meant", *at,
-                      advice);
-        if (at[0] == '\\' && at[1] == 'd')
-            warn_once(expression, FOREIGN_PATTERN, pattern,
-                      "in a POSIX regular expression \\d matches the letter d; write [0-9]");
-        at += at[0] == '\\' && at[1] != '\0' ? 2 : tbox_max(tbox_bracket_size(at), 1);
     }
 }
 

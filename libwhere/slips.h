@@ -9,8 +9,6 @@
 void where_check_constant(where_expression_t *expression, const where_node_t *node);
 void where_check_subject(where_expression_t *expression, const where_node_t *node);
 void where_check_comparison(where_expression_t *expression, const where_node_t *node, bool orders);
-void where_check_pattern(where_expression_t *expression, const where_node_t *pattern,
-                         bool extended);
 
 /* Whether the node is a bare word that a $ would make a field. */
 bool where_lacks_dollar(const where_expression_t *expression, const where_node_t *node);

@@ -38,6 +38,9 @@ int tbox_match_from(tbox_matcher_t *matcher, tbox_slice_t text, size_t start, re
 /* The size of the bracket expression that `pattern` starts with, or 0 if it starts with none. */
 size_t tbox_bracket_size(const char *pattern);
 
+/* The size of the bracket expression, the escape, or else the byte that `pattern` starts with. */
+size_t tbox_pattern_item_size(const char *pattern);
+
 /* A quicker matcher that a program may install before it makes any pattern. It is given only valid
  * patterns. It may decline one with NULL, or one text with TBOX_UNSURE; any answer that it does
  * give must be regexec's. */

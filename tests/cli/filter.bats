@@ -69,10 +69,6 @@ passes() {
     lines id,ip 1,10.1.1.1 '2,1?0.1?0.1?0.1?0' >t.csv
     exits 0 'warning: filter:1:9: this compares two constants' dcat -x "( where ( = ip ' ) )" t.csv
     [[ -z $output ]]
-    exits 0 "'[?]' matches a question mark" dcat -f id \
-        -x '( where ( like $ip "^\([0-2]?[0-9]\{1,2\}[.]\)\{3,3\}[0-2]?[0-9]\{1,2\}$" ) )' t.csv
-    [[ $output == 2 ]]
-    passes '( like $ip [?] )' 2
 }
 
 # warns CONDITION PATTERN
@@ -87,12 +83,6 @@ warns() {
     done
     warns '( in $id ( 1,2 ) )' "'1,2' is text"
     passes "( or ( = \$v '+5 ) ( = \$v \"1,000\" ) ( = \$v , ) )" 1 2
-    warns '( like $v "^[0-9]+$" )' 'write \\+ for one or more'
-    warns '( like $v "a|b" )' "'|' matches a bar"
-    warns '( like $v "%x%" )' 'write .\* for any text'
-    warns '( like $v "0{3}" )' 'matches a brace'
-    warns '( matches $v "\d" )' 'write \[0-9\]'
-    passes '( or ( like $v "^+[0-9]\+$" ) ( like $v "a[|%+]b" ) )' 1 3
     warns '( = ( upper v ) A )' "'v' is a constant; put a \$"
     fails "is written '( where ( > \$price 500 ) )'" dcat -x 'price > 500' t.csv
     fails 'the operator comes first' dcat -x '( where ( $id > 500 ) )' t.csv

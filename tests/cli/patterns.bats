@@ -1,0 +1,52 @@
+#!/usr/bin/env bats
+# Regular expressions, in filters and in dfile_transform.
+# shellcheck disable=SC2016 # $fields are the filter's
+load common
+
+# finds OPERATOR PATTERN VALUE...: of the values in t.csv, exactly these match.
+finds() {
+    quietly dcat -x "( where ( $1 \$v \"$2\" ) )" t.csv
+    [[ $output == "$(lines "${@:3}")" ]]
+}
+
+# refuses OPERATOR PATTERN ADVICE
+refuses() {
+    fails filter:1: dcat -o out.csv -x "( where ( $1 \$v \"$2\" ) )" t.csv
+    # shellcheck disable=SC2154 # bats sets stderr
+    [[ $stderr == *"$3"* && ! -e out.csv ]]
+}
+
+@test "a like pattern meant as an extended one or as SQL's is refused, with advice that works" {
+    lines v 10.1.1.1 000 +5 a+b 'why?' '5% off' 50% AtoZ >t.csv
+    refuses like '^\([0-2]?[0-9]\{1,2\}[.]\)\{3,3\}[0-2]?[0-9]\{1,2\}$' 'write \? for an optional'
+    finds like '^\([0-2]\?[0-9]\{1,2\}[.]\)\{3,3\}[0-2]\?[0-9]\{1,2\}$' 10.1.1.1
+    refuses like 'y?' 'or [?] for the sign'
+    finds like 'y[?]' 'why?'
+    refuses like '^[0-9]+$' 'write \+ for one or more'
+    finds like '^[0-9]\+$' 000
+    refuses like 'w|Z' 'write \| between'
+    finds like 'w\|Z' 'why?' AtoZ
+    refuses like '0{3}' 'write \{ and \}'
+    finds like '0\{3\}' 000
+    for pattern in %o A% A%Z A_%1; do
+        refuses like $pattern 'write .* for any text'
+    done
+    finds like '^A.*Z$' AtoZ
+    finds like '0[%]' 50%
+    finds like '5% o' '5% off'
+    finds like '^+5' +5
+}
+
+@test "an escape that POSIX lacks is refused" {
+    lines v d 7 'c:\d' >t.csv
+    refuses like '\d' 'write [0-9]'
+    refuses matches '^[\d.]+$' 'write 0-9'
+    refuses matches '[^\s]' 'write [:space:]'
+    refuses matches '\Ad' 'has no \A'
+    finds matches '^[0-9.]+$' 7
+    finds matches ':\\d' 'c:\d'
+    finds matches ':[\\d]\w' 'c:\d'
+    finds matches '[\]d' 'c:\d'
+    lines 'v:E:\d:x' >rules
+    fails 'write \[0-9\]' dfile_transform -c rules -i t.csv -o -
+}

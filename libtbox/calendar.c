@@ -7,11 +7,9 @@
 
 enum {
     ERA_DAYS = 146097,
-    DAYS_TO_1970 = 719468,       /* from 1 March of the year 0 */
-    FIRST_DAY = -719162,         /* 0001-01-01 */
-    DAY_AFTER_LAST = 2932897,    /* 10000-01-01 */
     FIRST_PLAUSIBLE_YEAR = 1000, /* strptime takes 26 for the year 26 */
     LONGEST_READ = 255,          /* bytes of a value for strptime */
+    MOST_CONVERSIONS = 255,      /* in a format */
     LONGEST_CONVERSION = 64,     /* bytes that strftime makes of one */
 };
 
@@ -32,10 +30,7 @@ bool tbox_time_exists(const tbox_time_t *time)
 
 int64_t tbox_time_days(const tbox_time_t *time)
 {
-    const unsigned year = (unsigned)time->year - (time->month < 3);
-    const unsigned month = (unsigned)(time->month + (time->month < 3 ? 9 : -3));
-    return (int64_t)(365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5) +
-           time->day - 1 - DAYS_TO_1970;
+    return tbox_days_of(time->year, time->month, time->day);
 }
 
 int64_t tbox_time_seconds(const tbox_time_t *time)
@@ -46,10 +41,10 @@ int64_t tbox_time_seconds(const tbox_time_t *time)
 
 bool tbox_time_of_seconds(int64_t seconds, tbox_time_t *time)
 {
-    if (seconds < (int64_t)FIRST_DAY * TBOX_DAY_SECONDS ||
-        seconds >= (int64_t)DAY_AFTER_LAST * TBOX_DAY_SECONDS)
+    if (!tbox_is_in_calendar(seconds))
         return false;
-    const uint64_t since_march = (uint64_t)(seconds + (int64_t)DAYS_TO_1970 * TBOX_DAY_SECONDS);
+    const uint64_t since_march =
+        (uint64_t)(seconds + (int64_t)TBOX_DAYS_TO_1970 * TBOX_DAY_SECONDS);
     const int clock = (int)(since_march % TBOX_DAY_SECONDS);
     const unsigned days = (unsigned)(since_march / TBOX_DAY_SECONDS);
 
@@ -68,7 +63,7 @@ bool tbox_time_of_seconds(int64_t seconds, tbox_time_t *time)
 
 int tbox_weekday(const tbox_time_t *time)
 {
-    return (int)((tbox_time_days(time) - FIRST_DAY) % 7) + 1;
+    return (int)((tbox_time_days(time) - TBOX_FIRST_DAY) % 7) + 1;
 }
 
 static inline bool is_digit(char c)
@@ -99,13 +94,13 @@ static inline void put_four_digits(char *text, int number)
     put_two_digits(text + 2, number % 100);
 }
 
-static bool read_offset(const char *at, const char *end, tbox_time_t *time)
+bool tbox_time_read_offset(tbox_slice_t text, tbox_time_t *time)
 {
-    at += *at == ' ';
+    const char *const at = text.data + (text.data[0] == ' '), *const end = text.data + text.size;
     const ptrdiff_t size = end - at;
     time->has_offset = true;
     if (size == 1)
-        return *at == 'Z' || *at == 'z';
+        return time->is_zulu = *at == 'Z' || *at == 'z';
     if ((size != 3 && size != 5 && (size != 6 || at[3] != ':')) || (*at != '+' && *at != '-'))
         return false;
     const int hours = two_digits(at + 1), minutes = size > 3 ? two_digits(end - 2) : 0;
@@ -113,13 +108,16 @@ static bool read_offset(const char *at, const char *end, tbox_time_t *time)
     return (unsigned)hours < 24 && (unsigned)minutes < 60;
 }
 
-static const char *read_fraction(const char *at, const char *end, tbox_time_t *time)
+tbox_slice_t tbox_time_take_fraction(tbox_slice_t text, tbox_time_t *time)
 {
-    if (end - at < 2 || (*at != '.' && *at != ',') || !is_digit(at[1]))
-        return at;
-    for (int unit = 100000000; ++at < end && is_digit(*at); unit /= 10)
-        time->nanosecond += unit * (*at - '0');
-    return at;
+    if (text.size < 2 || (text.data[0] != '.' && text.data[0] != ',') || !is_digit(text.data[1]))
+        return text;
+    size_t at = 1;
+    for (int unit = 100000000; at < text.size && is_digit(text.data[at]); at++, unit /= 10) {
+        time->nanosecond += unit * (text.data[at] - '0');
+        time->places += unit > 0;
+    }
+    return tbox_slice_from(text, at);
 }
 
 static bool read_clock(const char *at, const char *end, tbox_time_t *time)
@@ -133,12 +131,13 @@ static bool read_clock(const char *at, const char *end, tbox_time_t *time)
     at += 4 + colons;
     if (end - at >= 2 + colons && (!colons || *at == ':')) {
         time->second = two_digits(at + colons);
-        at = read_fraction(at + colons + 2, end, time);
+        at += colons + 2;
+        at = tbox_time_take_fraction((tbox_slice_t){at, (size_t)(end - at)}, time).data;
     } else if (!colons) {
         return false;
     }
     return (time->hour | time->minute | time->second) >= 0 &&
-           (at == end || read_offset(at, end, time));
+           (at == end || tbox_time_read_offset((tbox_slice_t){at, (size_t)(end - at)}, time));
 }
 
 /* Whether the text has the shape of a time, whether or not there is such a time. */
@@ -233,12 +232,38 @@ static const conversions_t READABLE = {"", "%aAbBcCdDehHIjmMnprRStTwxXyY"};
 static const conversions_t WRITABLE = {"-_0", "%aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYz"};
 #endif
 
+/* `letters` are the format's conversions, in order. */
+static int check_meaning(const char *letters, const char *format)
+{
+    const bool has_half = strpbrk(letters, "pP") != NULL;
+    if (strpbrk(letters, "Il") != NULL && !has_half)
+        return tbox_fail("the format %s has an hour from 1 to 12 with no %%p for AM or PM; add "
+                         "that, or write %%H",
+                         format);
+    if (strpbrk(letters, "HkRT") != NULL && strpbrk(letters, "Il") == NULL && has_half)
+        return tbox_fail("the format %s has an hour from 0 to 23 with AM or PM; write %%I for the "
+                         "hour",
+                         format);
+    for (const char *at = letters; at[0] != '\0' && at[1] != '\0'; at++) {
+        const bool is_in_date = (at[1] == 'M' && strchr("Yyde", at[0]) != NULL) ||
+                                (at == letters && at[0] == 'M' && strchr("Yyde", at[1]) != NULL);
+        if (is_in_date && strpbrk(letters, "mbBhj") == NULL)
+            return tbox_fail("the format %s has %%M, the minute, in its date; the month is %%m",
+                             format);
+        if (at[1] == 'm' && strchr("HIkl", at[0]) != NULL && (at[2] == 'S' || at[2] == '\0'))
+            return tbox_fail("the format %s has %%m, the month, in its clock; the minute is %%M",
+                             format);
+    }
+    return 0;
+}
+
 int tbox_time_format_init(tbox_time_format_t *format, const char *text, bool for_reading)
 {
     const conversions_t *known = for_reading ? &READABLE : &WRITABLE;
     const tbox_shown_t shown = tbox_show(tbox_slice_of(text));
     *format = (tbox_time_format_t){.text = text, .is_epoch = strcmp(text, "%s") == 0};
     bool has_year = format->has_clock = format->is_epoch;
+    char letters[MOST_CONVERSIONS + 1] = "", *next = letters;
     for (const char *at = text; !format->is_epoch && (at = strchr(at, '%')) != NULL; at++) {
         at += at[1] != '\0' && strchr(known->flags, at[1]) != NULL ? 2 : 1;
         if (*at == 's')
@@ -247,6 +272,10 @@ int tbox_time_format_init(tbox_time_format_t *format, const char *text, bool for
             return tbox_fail("the format %s has %%%.1s, which cannot be %s; the usual conversions "
                              "are %%Y %%m %%d %%H %%M %%S",
                              shown.text, at, for_reading ? "read" : "written");
+        if (next == letters + MOST_CONVERSIONS)
+            return tbox_fail("the format %s has more conversions than the limit of %d", shown.text,
+                             MOST_CONVERSIONS);
+        *next++ = *at;
         has_year |= strchr("cDFxyY", *at) != NULL;
         format->has_clock |= strchr("cHIklMrRSTX", *at) != NULL;
         format->has_offset |= *at == 'z';
@@ -255,7 +284,7 @@ int tbox_time_format_init(tbox_time_format_t *format, const char *text, bool for
     if (for_reading && !has_year)
         return tbox_fail("the format %s gives no year; write one such as %%d/%%m/%%Y", shown.text);
     draw_picture(format);
-    return 0;
+    return check_meaning(letters, shown.text);
 }
 
 static bool read_by_picture(const tbox_time_format_t *format, tbox_slice_t text, tbox_time_t *time)

@@ -1,7 +1,7 @@
 #include "tbox/decimal.h"
 
-#include "accounting.h"
 #include "tbox/text.h"
+#include "tbox/value.h"
 
 enum { WORD_DIGITS = 19, LARGEST_EXPONENT = 1 << 28 };
 
@@ -144,9 +144,13 @@ tbox_reading_t tbox_decimal_parse(tbox_slice_t text, char point, tbox_decimal_t 
     tbox_reading_t reading = parse_signed(text, mark, number);
     if (reading != TBOX_NOT_A_NUMBER || mark == point)
         return reading;
-    char plain[TBOX_ACCOUNTING_SIZE];
-    size_t size = tbox_accounting_plain(text, mark, plain);
-    return size > 0 ? parse_signed((tbox_slice_t){plain, size}, mark, number) : reading;
+    tbox_numeral_t numeral;
+    if ((reading = tbox_read_numeral(text, &numeral)) != TBOX_NUMBER)
+        return reading;
+    *number = numeral.number;
+    if (numeral.is_ambiguous && numeral.point != mark)
+        number->scale = 0;
+    return numeral.mark == '\0' || numeral.mark == mark ? TBOX_NUMBER : TBOX_NOT_A_NUMBER;
 }
 
 static bool is_number(tbox_slice_t text, int point)

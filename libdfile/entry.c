@@ -79,6 +79,7 @@ static int check_pgcopy(int field, int record, int escape)
 
 static void settle_header(dfile_entry_t *entry, const dfile_codec_t *codec, bool is_path)
 {
+    entry->stated.header = entry->header;
     if (codec == NULL || codec->header == DFILE_HEADER_USUAL) {
         entry->header |= is_path && !entry->no_header;
     } else {
@@ -105,6 +106,7 @@ static int settle_format(const dfile_draft_t *draft)
         return settle_fixed(draft);
     if (codec != NULL && codec->record_separator != '\0')
         return settle_standard(draft);
+    entry->stated.separator = field != DFILE_UNSET;
     if (draft->separated_as != NULL)
         field = or_else(field, draft->separated_as->field_separator);
     entry->separator_is_open = codec == &dfile_codecs[DFILE_CSV] && field == DFILE_UNSET;
@@ -321,11 +323,10 @@ static int read_path(dfile_draft_t *draft, const char *name)
         draft->separated_as = implied;
     else if (draft->separated_as == NULL && draft->codec == NULL)
         draft->codec = implied;
-    const bool asks_for_names = entry->header;
     settle_header(entry, draft->codec, true);
     if (settle_format(draft) < 0 || load_layout(entry) < 0)
         return -1;
-    if (entry->schema != NULL && entry->schema->header.layout != NULL && !asks_for_names)
+    if (entry->schema != NULL && entry->schema->header.layout != NULL && !entry->stated.header)
         entry->header = false; /* the layout's header stands in the place of the names */
     return 0;
 }

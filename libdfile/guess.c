@@ -1,64 +1,32 @@
 #include "guess.h"
 
-#include <inttypes.h>
-
-#include "format/tokenizer.h"
 #include "tbox/text.h"
 
 enum {
     SEPARATOR_COUNT = sizeof DFILE_USUAL_SEPARATORS - 1,
     RECORDS_TO_FIT = 100,
     LINES_WITHOUT_LF = 10,
-    MOST_TITLE_LINES = 30,
-    RECORDS_TO_AGREE = 3,
+    BYTES_TO_SHOW_QUOTES = 256 << 10,
 };
 
-/* The sample as it reads with one separator. It must not be moved. */
-typedef struct {
-    dfile_format_t format;
-    dfile_tokenizer_t tokenizer;
-    bool final;
-    dfile_tokens_t record; /* the one last taken */
-} reading_t;
-
-static void start_reading(reading_t *self, dfile_sample_t sample, char separator)
+int dfile_guess_cr_ends_lines(dfile_head_t head, bool starts_with_header, size_t field_count)
 {
-    self->format = *sample.format;
-    self->format.field_separator = separator;
-    self->final = sample.final;
-    dfile_tokenizer_start(&self->tokenizer, &self->format, sample.text, sample.final);
-}
-
-/* Returns 1, 0 at the end of the file, or DFILE_UNDECIDED. The last line end may be missing. */
-static int take_record(reading_t *self)
-{
-    while (dfile_next_record(&self->tokenizer, NULL, &self->record)) {
-        if (self->record.span.flaw == DFILE_UNCLOSED && !self->final)
-            return DFILE_UNDECIDED;
-        if (!dfile_is_passed_over(&self->format, &self->record, 0))
-            return 1;
-    }
-    return self->final ? 0 : DFILE_UNDECIDED;
-}
-
-int dfile_guess_cr_ends_lines(dfile_sample_t sample, bool starts_with_header, size_t field_count)
-{
-    reading_t reading;
-    start_reading(&reading, sample, sample.format->field_separator);
-    reading.format.dialect.cr_ends_lines = true;
+    dfile_trial_t trial;
+    dfile_trial_start(&trial, head, head.format->field_separator);
+    trial.format.dialect.cr_ends_lines = true;
     /* Any value with CRs in it looks like lines of one field. */
     const size_t enough = field_count > 1 ? LINES_WITHOUT_LF : SIZE_MAX;
     bool any_cr = false;
     for (size_t records = 0; records < enough; any_cr = true) {
         dfile_tokens_t line;
-        const bool taken = dfile_next_record(&reading.tokenizer, NULL, &line);
+        const bool taken = dfile_next_record(&trial.tokenizer, NULL, &line);
         const bool ended = taken && line.span.flaw != DFILE_UNCLOSED;
-        if (!ended && !sample.final)
+        if (!ended && !head.final)
             return DFILE_UNDECIDED;
         const bool has_lf = ended && line.span.raw.data[line.span.raw.size] == '\n';
         if (starts_with_header)
             return ended && (!has_lf || tbox_ends_ignoring_case(line.span.raw, "\r\r"));
-        const bool is_record = taken && !dfile_is_passed_over(&reading.format, &line, 0);
+        const bool is_record = taken && !dfile_is_passed_over(&trial.format, &line, 0);
         if (has_lf || (is_record && field_count > 0 && line.span.field_count != field_count))
             return 0;
         if (!ended)
@@ -73,12 +41,12 @@ static bool is_closed(const dfile_tokens_t *record, size_t field_count)
     return record->closed && record->span.field_count == field_count + 1;
 }
 
-int dfile_guess_closed(dfile_sample_t sample, size_t field_count)
+int dfile_guess_closed(dfile_head_t head, size_t field_count)
 {
-    reading_t reading;
-    start_reading(&reading, sample, sample.format->field_separator);
-    int taken = take_record(&reading);
-    return taken > 0 ? is_closed(&reading.record, field_count) : taken;
+    dfile_trial_t trial;
+    dfile_trial_start(&trial, head, head.format->field_separator);
+    int taken = dfile_trial_take_record(&trial);
+    return taken > 0 ? is_closed(&trial.record, field_count) : taken;
 }
 
 static bool is_well_quoted(const dfile_tokens_t *record)
@@ -88,13 +56,13 @@ static bool is_well_quoted(const dfile_tokens_t *record)
 
 /* A bit for each separator that the header has. Where some of them give it quoted names, the others
  * stand inside those. */
-static int find_candidates(reading_t readings[], size_t field_counts[], dfile_sample_t sample)
+static int find_candidates(dfile_trial_t trials[], size_t field_counts[], dfile_head_t head)
 {
     int candidates = 0, with_quotes = 0;
     for (size_t i = 0; i < SEPARATOR_COUNT; i++) {
-        const dfile_tokens_t *header = &readings[i].record;
-        start_reading(&readings[i], sample, DFILE_USUAL_SEPARATORS[i]);
-        int taken = take_record(&readings[i]);
+        const dfile_tokens_t *header = &trials[i].record;
+        dfile_trial_start(&trials[i], head, DFILE_USUAL_SEPARATORS[i]);
+        int taken = dfile_trial_take_record(&trials[i]);
         if (taken == DFILE_UNDECIDED)
             return DFILE_UNDECIDED;
         if (taken == 0 || header->span.field_count == 1 || !is_well_quoted(header))
@@ -107,19 +75,19 @@ static int find_candidates(reading_t readings[], size_t field_counts[], dfile_sa
 }
 
 /* Each record rules out the candidates that it does not fit, unless it fits none. */
-int dfile_guess_separator(dfile_sample_t sample, char *rival)
+int dfile_guess_separator(dfile_head_t head, char *rival)
 {
-    reading_t readings[SEPARATOR_COUNT];
+    dfile_trial_t trials[SEPARATOR_COUNT];
     size_t field_counts[SEPARATOR_COUNT] = {0};
-    int candidates = find_candidates(readings, field_counts, sample);
+    int candidates = find_candidates(trials, field_counts, head);
     if (candidates == DFILE_UNDECIDED)
         return DFILE_UNDECIDED;
     bool any_fits = false;
     for (size_t count = 0; count < RECORDS_TO_FIT && (candidates & (candidates - 1)); count++) {
         int fitting = 0;
         for (size_t i = 0; i < SEPARATOR_COUNT; i++) {
-            const dfile_tokens_t *record = &readings[i].record;
-            int taken = candidates >> i & 1 ? take_record(&readings[i]) : 0;
+            const dfile_tokens_t *record = &trials[i].record;
+            int taken = candidates >> i & 1 ? dfile_trial_take_record(&trials[i]) : 0;
             if (taken == DFILE_UNDECIDED)
                 return DFILE_UNDECIDED;
             if (taken > 0 && is_well_quoted(record) &&
@@ -156,128 +124,117 @@ size_t dfile_separator_line_size(tbox_slice_t text, char *separator)
                : 0;
 }
 
-/* Whether some value starts as a number or a date does. */
-static bool has_numbers(const reading_t *reading)
+/* Whether some cell of the line starts and ends with a quote. */
+static bool has_quoted_cell(tbox_slice_t line, char separator)
 {
-    const tbox_slice_t raw = reading->record.span.raw;
-    bool at_start = true;
-    for (size_t i = 0; i < raw.size; i++) {
-        if (at_start && raw.data[i] >= '0' && raw.data[i] <= '9')
+    line.size -= tbox_ends_ignoring_case(line, "\r");
+    for (size_t start = 0, end; start < line.size; start = end + 1) {
+        const char *found = memchr(line.data + start, separator, line.size - start);
+        end = found != NULL ? (size_t)(found - line.data) : line.size;
+        const tbox_slice_t cell = tbox_slice_trim((tbox_slice_t){line.data + start, end - start});
+        if (cell.size > 1 && cell.data[0] == '"' && cell.data[cell.size - 1] == '"')
             return true;
-        at_start = raw.data[i] == reading->format.field_separator ||
-                   (at_start && strchr("\" -$(", raw.data[i]) != NULL);
     }
     return false;
 }
 
-/* Whether the record last taken is all names, and the next few have as many fields. */
-static bool heads_a_table(const reading_t *reading, bool *numbers_follow)
+int dfile_guess_quoted(dfile_head_t head)
 {
-    const size_t field_count = reading->record.span.field_count;
-    if (reading->record.filled < field_count || has_numbers(reading))
-        return false;
-    reading_t ahead = *reading; /* its tokenizer goes on using the original's format */
-    *numbers_follow = false;
-    for (size_t count = 0; count < RECORDS_TO_AGREE && take_record(&ahead) > 0; count++) {
-        if (ahead.record.span.field_count != field_count)
-            return count > 0 && *numbers_follow;
-        *numbers_follow |= has_numbers(&ahead);
-    }
-    return true;
-}
+    if (head.text.size >= BYTES_TO_SHOW_QUOTES)
+        head.text.size = BYTES_TO_SHOW_QUOTES;
+    const bool is_all = head.final || head.stalled || head.text.size == BYTES_TO_SHOW_QUOTES;
+    if (memchr(head.text.data, '"', head.text.size) == NULL)
+        return is_all ? 0 : DFILE_UNDECIDED;
 
-/* A line that looks more like a header than the one that was taken for it. */
-typedef struct {
-    bool found;
-    size_t lines_before; /* in the sample */
-    bool unnoticed;      /* those lines and this one pass for records */
-    bool has_numbers;    /* the records after it have */
-} better_header_t;
+    const char separator = head.format->field_separator;
+    dfile_format_t csv = *head.format;
+    csv.syntax = DFILE_CSV;
+    csv.escape = '"';
+    head.final &= head.text.size < BYTES_TO_SHOW_QUOTES;
+    dfile_trial_t plain, quoted;
+    dfile_trial_start(&plain, head, separator);
+    head.format = &csv;
+    dfile_trial_start(&quoted, head, separator);
 
-static size_t count_named(const tbox_strings_t *headings)
-{
-    size_t named = 0;
-    for (size_t i = 0; i < headings->count; i++)
-        named += headings->items[i][0] != '\0';
-    return named;
-}
-
-static better_header_t find_with(dfile_sample_t sample, char separator,
-                                 const tbox_strings_t *headings)
-{
-    const size_t named = count_named(headings);
-    reading_t reading, as_read;
-    start_reading(&reading, sample, separator);
-    start_reading(&as_read, sample, sample.format->field_separator);
-    better_header_t header = {.unnoticed = true};
-    while (reading.tokenizer.line < MOST_TITLE_LINES && take_record(&reading) > 0) {
-        const size_t field_count = reading.record.span.field_count;
-        header.unnoticed &=
-            take_record(&as_read) > 0 && as_read.record.span.field_count == headings->count;
-        header.lines_before = reading.record.span.line;
-        header.found = field_count > tbox_max(named, 1) && field_count >= headings->count &&
-                       heads_a_table(&reading, &header.has_numbers);
-        if (header.found)
+    /* The two go in step until a quote hides a separator or a line end. */
+    for (size_t width = 0; dfile_trial_take_record(&plain) > 0;) {
+        if (dfile_trial_take_record(&quoted) <= 0)
             break;
+        const bool is_sound = quoted.record.quoted && is_well_quoted(&quoted.record) &&
+                              (quoted.record.span.flaw != DFILE_UNCLOSED ||
+                               tbox_ends_ignoring_case(quoted.record.span.raw, "\"") ||
+                               plain.tokenizer.at == quoted.tokenizer.at);
+        if (width == 0) {
+            width = plain.record.span.field_count;
+            if (is_sound && (quoted.record.span.field_count != width ||
+                             has_quoted_cell(quoted.record.span.raw, separator)))
+                return 1;
+        } else if (!dfile_trial_fits(&plain, width)) {
+            if (is_sound && dfile_trial_fits(&quoted, width))
+                return 1;
+        }
+        quoted.tokenizer.at = plain.tokenizer.at;
     }
-    return header;
+    return is_all ? 0 : DFILE_UNDECIDED;
 }
 
-/* A spreadsheet pads a title with separators to the table's width. A title that has none makes each
- * line one value, if the table has another separator. */
-static bool looks_like_title(const tbox_strings_t *headings, better_header_t better)
+int dfile_guess_doubled(dfile_head_t head)
 {
-    const bool has_words = strchr(headings->items[0], ' ') != NULL;
-    if (headings->count == 1)
-        return better.has_numbers && (has_words || better.lines_before > 0);
-    return count_named(headings) == (headings->items[0][0] != '\0') &&
-           (has_words || headings->count > 2);
-}
+    dfile_format_t doubled = *head.format;
+    doubled.dialect.separator = (dfile_marker_t){"||", 2};
+    dfile_trial_t singly, doubly;
+    dfile_trial_start(&singly, head, '|');
+    head.format = &doubled;
+    dfile_trial_start(&doubly, head, '|');
 
-static bool has_quoted_heading(const tbox_strings_t *headings)
-{
-    for (size_t i = 0; i < headings->count; i++) {
-        const tbox_slice_t heading = tbox_slice_of(headings->items[i]);
-        if (heading.size > 1 && heading.data[0] == '"' && heading.data[heading.size - 1] == '"')
-            return true;
-    }
-    return false;
-}
-
-/* Split at one of its two bytes, a||b||c has an unnamed column between each two names. */
-static bool has_doubled_separator(const tbox_strings_t *headings)
-{
-    bool alternates = headings->count > 2 && headings->count % 2 == 1;
-    for (size_t i = 0; i < headings->count && alternates; i++)
-        alternates = (headings->items[i][0] == '\0') == i % 2;
-    return alternates;
-}
-
-uint64_t dfile_review_header(dfile_sample_t sample, const tbox_strings_t *headings,
-                             const char *file, uint64_t line_count, bool any_separator)
-{
-    const dfile_format_t *format = sample.format;
-    if (format->syntax == DFILE_PLAIN && format->tolerant && has_quoted_heading(headings) &&
-        dfile_should_warn(format, DFILE_WARN_QUOTED_HEADER))
-        tbox_warn("%s: the header has quotes, which are data in this format; if they are not, give "
-                  "the option csv",
-                  file);
-    if (any_separator && format->field_separator == '|' && has_doubled_separator(headings) &&
-        dfile_should_warn(format, DFILE_WARN_SEPARATOR))
-        tbox_warn("%s: every second column has no name; give the option sep=|| if that is the "
-                  "separator, or else sep=|",
-                  file);
-
-    better_header_t better = find_with(sample, format->field_separator, headings);
-    for (size_t i = 0; i < SEPARATOR_COUNT && any_separator && !better.found; i++)
-        better = find_with(sample, DFILE_USUAL_SEPARATORS[i], headings);
-    if (!better.found)
+    int taken = dfile_trial_take_record(&singly);
+    if (taken <= 0 || (taken = dfile_trial_take_record(&doubly)) <= 0)
+        return taken;
+    const size_t width = doubly.record.span.field_count;
+    if (doubly.record.filled < 2 || singly.record.span.field_count != 2 * width - 1)
         return 0;
-    const uint64_t skip = line_count + better.lines_before;
-    if (better.unnoticed && looks_like_title(headings, better) &&
-        dfile_should_warn(format, DFILE_WARN_TITLE))
-        tbox_warn("%s: the header looks like a title; if the true one is on line %" PRIu64
-                  ", give the option skip=%" PRIu64,
-                  file, skip + 1, skip);
-    return skip;
+    if ((taken = dfile_trial_take_record(&doubly)) <= 0)
+        return taken == 0 || head.stalled ? 1 : DFILE_UNDECIDED;
+    return dfile_trial_fits(&doubly, width);
+}
+
+int dfile_guess_padded(dfile_head_t head)
+{
+    dfile_trial_t trial;
+    dfile_trial_start(&trial, head, head.format->field_separator);
+    const int taken = dfile_trial_take_record(&trial);
+    if (taken <= 0)
+        return taken;
+    const tbox_slice_t separator = dfile_separator_of(head.format);
+    tbox_slice_t rest = trial.record.span.raw;
+    bool in_quotes = false, has_space = false;
+    for (; rest.size > separator.size; rest = tbox_slice_from(rest, 1)) {
+        in_quotes ^= rest.data[0] == '"' && head.format->syntax == DFILE_CSV;
+        if (in_quotes || memcmp(rest.data, separator.data, separator.size) != 0)
+            continue;
+        const char next = rest.data[separator.size];
+        if (next != ' ' && next != '"' && next != '\r' && next != separator.data[0])
+            return 0;
+        has_space |= next == ' ';
+    }
+    return has_space;
+}
+
+int dfile_guess_data_column(dfile_head_t head)
+{
+    dfile_trial_t trial;
+    dfile_trial_start(&trial, head, head.format->field_separator);
+    const int taken = dfile_trial_take_record(&trial);
+    if (taken <= 0)
+        return taken;
+    const dfile_outline_t cells = dfile_trial_outline(&trial);
+    if (cells.are_names)
+        return 0;
+    const dfile_outline_t columns = dfile_trial_columns(trial, trial.record.span.field_count);
+    const uint64_t alike = (cells.numbers & columns.numbers) | (cells.times & columns.times);
+    const uint64_t unseen =
+        (cells.numbers | cells.times) & ~(columns.texts | columns.numbers | columns.times);
+    if (alike == 0 && unseen != 0 && !columns.is_settled)
+        return DFILE_UNDECIDED;
+    return __builtin_ffsll((long long)alike);
 }

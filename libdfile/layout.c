@@ -113,11 +113,24 @@ bool dfile_layout_has_prefix(const dfile_layout_t *layout, tbox_slice_t prefix)
     return tbox_equal_ignoring_case((tbox_slice_t){name, strnlen(name, prefix.size)}, prefix);
 }
 
+static void add_advice(const dfile_layout_t *layout)
+{
+    for (size_t field = 0; field < layout->count; field++) {
+        const dfile_header_note_t *header = layout->types[field].header;
+        if (header != NULL && header->advice[0] != '\0') {
+            tbox_set_error("%s; %s", tbox_error(), header->advice);
+            return;
+        }
+    }
+}
+
 ssize_t dfile_layout_require(const dfile_layout_t *layout, tbox_slice_t name)
 {
     ssize_t field = dfile_layout_find(layout, name);
-    if (field >= 0)
+    if (field >= 0) {
+        dfile_note_named(layout->types[field]);
         return field;
+    }
     const char **shown = tbox_new(layout->count + 1, sizeof *shown);
     if (shown == NULL)
         return -1;
@@ -127,6 +140,7 @@ ssize_t dfile_layout_require(const dfile_layout_t *layout, tbox_slice_t name)
             shown[count++] = layout->names[i];
     tbox_fail_unknown("field", name, shown, count);
     free(shown);
+    add_advice(layout);
     return tbox_fail_within("%s", layout->owner);
 }
 

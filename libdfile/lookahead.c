@@ -41,6 +41,7 @@ int dfile_look_further(dfile_member_t *member)
     if (size < 0)
         return -1;
     ahead->size += (size_t)size;
+    member->pauses += member->patience.paused && ahead->size > 0;
     return 0;
 }
 

@@ -29,6 +29,8 @@ typedef struct {
     bool guessed_separator;
     bool awaits_record;   /* the format may yet change, so no bytes are given out */
     uint64_t likely_skip; /* the lines above a better header, or 0 */
+    bool has_titles;      /* which no option named, and which have been passed over */
+    char *doubt;          /* or NULL: why to refuse the header, unless the run names a cell of it */
     bool headed, literal; /* as the entry has it */
 
     tbox_strings_t header;  /* empty if none is expected, or the file is empty */
@@ -46,6 +48,7 @@ typedef struct {
     tbox_buffer_t ahead; /* read from the source, but only up to `taken` by us */
     size_t taken;
     bool exhausted;
+    unsigned pauses; /* while looking ahead, once some bytes had come */
 
     size_t sharers; /* each must free it, besides its owner */
 } dfile_member_t;
@@ -69,7 +72,9 @@ static inline bool dfile_member_has_ended(const dfile_member_t *member)
     return member->exhausted && member->taken == member->ahead.size;
 }
 
-/* If the header looks like a title, adds the remedy to the current reason. */
+/* What to do if the names are not those that were expected; it is empty if nothing suggests itself.
+ * The second adds that to the current reason. */
+void dfile_member_advice(const dfile_member_t *member, char advice[DFILE_ADVICE_SIZE]);
 void dfile_member_advise_skip(const dfile_member_t *member);
 
 /* Closes the file; the rest stays. */

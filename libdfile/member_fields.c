@@ -1,6 +1,7 @@
 /* From the columns of a member's header to the fields of its entry. */
 #include <inttypes.h>
 
+#include "format/json.h"
 #include "headings.h"
 #include "layout/feed.h"
 #include "member.h"
@@ -43,13 +44,32 @@ dfile_layout_t *dfile_member_layout(const dfile_member_t *member, const dfile_en
     return layout;
 }
 
+void dfile_member_advice(const dfile_member_t *member, char advice[DFILE_ADVICE_SIZE])
+{
+    advice[0] = '\0';
+    if (member->likely_skip > 0)
+        snprintf(advice, DFILE_ADVICE_SIZE,
+                 "if the header is on line %" PRIu64 ", give the option skip=%" PRIu64 "%s",
+                 member->likely_skip + 1, member->likely_skip,
+                 member->header.items[0][0] == '#' ? " or comment=#" : "");
+    else if (member->doubt != NULL)
+        snprintf(advice, DFILE_ADVICE_SIZE,
+                 "if the first line is a record, give the option no-header");
+    else if (member->has_titles)
+        snprintf(
+            advice, DFILE_ADVICE_SIZE,
+            "the first line was taken for a title; if it is the header, give the option skip=0");
+    else if (dfile_parser_of(&member->format)->find_fields != NULL)
+        snprintf(advice, DFILE_ADVICE_SIZE,
+                 "if the key comes late in the file, " DFILE_LATE_KEY_ADVICE);
+}
+
 void dfile_member_advise_skip(const dfile_member_t *member)
 {
-    if (member->likely_skip == 0)
-        return;
-    tbox_set_error("%s; if the header is on line %" PRIu64 ", give the option skip=%" PRIu64 "%s",
-                   tbox_error(), member->likely_skip + 1, member->likely_skip,
-                   member->header.items[0][0] == '#' ? " or comment=#" : "");
+    char advice[DFILE_ADVICE_SIZE];
+    dfile_member_advice(member, advice);
+    if (advice[0] != '\0')
+        tbox_set_error("%s; %s", tbox_error(), advice);
 }
 
 static int refuse_missing(const dfile_member_t *member, const dfile_entry_t *entry,

@@ -80,6 +80,9 @@ static int learn_layout(dfile_multifile_t *self)
     if ((entry->layout = dfile_member_layout(self->held, entry)) == NULL ||
         (self->all_fields && add_later_fields(self, number + 1) < 0))
         return -1;
+    dfile_member_advice(self->held, entry->header_note.advice);
+    for (size_t field = 0; field < entry->layout->count; field++)
+        entry->layout->types[field].header = &entry->header_note;
     if (self->all_fields && dfile_parser_of(&entry->format)->find_fields != NULL)
         tbox_strings_free(&self->held->header); /* its records are read by name, not by column */
 
@@ -90,6 +93,12 @@ static int learn_layout(dfile_multifile_t *self)
     }
     self->next = number + 1;
     return (self->held = make_ready(self, number, self->held)) != NULL ? 0 : -1;
+}
+
+static dfile_member_t *open_next(dfile_multifile_t *self)
+{
+    const size_t number = self->next++;
+    return make_ready(self, number, open_member(self, number));
 }
 
 int dfile_multifile_open(dfile_multifile_t *self, dfile_entry_t *entry, char *const paths[],
@@ -107,18 +116,20 @@ int dfile_multifile_open(dfile_multifile_t *self, dfile_entry_t *entry, char *co
     if (entry->layout == NULL)
         return learn_layout(self);
     if (entry->header && dfile_multifile_has_more(self))
-        return (self->held = dfile_multifile_next(self)) != NULL ? 0 : -1;
+        return (self->held = open_next(self)) != NULL ? 0 : -1;
     return 0;
 }
 
+/* By now the run has asked for all the fields that it names. */
 dfile_member_t *dfile_multifile_next(dfile_multifile_t *self)
 {
-    dfile_member_t *member = self->held;
+    dfile_member_t *member = self->held != NULL ? self->held : open_next(self);
     self->held = NULL;
-    if (member != NULL)
+    if (member == NULL || member->doubt == NULL || self->entry->header_note.is_named)
         return member;
-    const size_t number = self->next++;
-    return make_ready(self, number, open_member(self, number));
+    tbox_set_error("%s: %s", member->name, member->doubt);
+    dfile_member_free(member);
+    return NULL;
 }
 
 void dfile_multifile_close(dfile_multifile_t *self)

@@ -46,6 +46,18 @@ static int set_count(dfile_draft_t *draft, const option_t *option, tbox_slice_t 
     return 0;
 }
 
+static int set_skip(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    draft->entry->stated.skip = true;
+    return set_count(draft, option, value);
+}
+
+static int set_footer(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    draft->entry->stated.footer = true;
+    return set_count(draft, option, value);
+}
+
 static int set_layout(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
 {
     (void)option;
@@ -133,10 +145,9 @@ static int set_format(dfile_draft_t *draft, const option_t *option, tbox_slice_t
     return dfile_choose_codec(draft, dfile_codec_for_option(tbox_slice_of(option->name)));
 }
 
-/* These set a bool, a string and a uint64_t of the entry. */
+/* These set a bool and a string of the entry. */
 #define SWITCH(member) NO_VALUE, set_switch, offsetof(dfile_entry_t, member)
 #define TEXT(member) VALUE, set_text, offsetof(dfile_entry_t, member)
-#define COUNT(member) VALUE, set_count, offsetof(dfile_entry_t, member)
 
 static const option_t options[] = {
     {"accounting", NO_VALUE, .apply = set_accounting},
@@ -148,7 +159,7 @@ static const option_t options[] = {
     {"encoding", TEXT(encoding)},
     {"escape", VALUE, .apply = set_escape},
     {"excel", SWITCH(format.dialect.excel)},
-    {"footer", COUNT(format.dialect.footer)},
+    {"footer", VALUE, set_footer, offsetof(dfile_entry_t, format.dialect.footer)},
     {"header", SWITCH(header)},
     {"ibm-signs", SWITCH(fixed.ibm_signs)},
     {"keep-empty", SWITCH(format.dialect.keep_empty)},
@@ -164,7 +175,7 @@ static const option_t options[] = {
     {"redefine", VALUE, add_name, offsetof(dfile_entry_t, fixed.redefine)},
     {"select", TEXT(fixed.select)},
     {"sep", ANY_VALUE, .apply = set_separator},
-    {"skip", COUNT(skip)},
+    {"skip", VALUE, set_skip, offsetof(dfile_entry_t, skip)},
     {"skip-empty", SWITCH(format.dialect.skip_empty)},
     {"small-binary", SWITCH(fixed.small_binary)},
     {"trim", SWITCH(format.dialect.trim)},

@@ -227,7 +227,9 @@ int dfile_share_narrow(const dfile_share_t *share, size_t number, dfile_member_t
         return 0;
     const uint64_t size = member->source->file_size;
     if (size == 0)
-        return tbox_fail("%s: part= cannot cut this file where it lies", member->name);
+        return tbox_fail(
+            "%s: part= cannot cut this file where it lies; if it is UTF-16, convert it to UTF-8",
+            member->name);
     search_t search = {
         member, tbox_min(member->offset, size), size,
         .enough = tbox_min(tbox_max(share->size / SHARE_PER_REACH, LONG_WAY), FURTHEST_REACH)};

@@ -49,8 +49,12 @@ typedef struct {
     bool header, raw, list, command;
     bool no_header; /* without a layout_path, the first record says how many fields there are */
     bool separator_is_open; /* it is CSV and none was given, so a file may show its own */
-    bool literal;           /* files are to be just as the format says: nothing is guessed */
-    atomic_uint warned;     /* a bit for each kind of warning that has been given */
+    struct {
+        bool header, separator, skip, footer;
+    } stated; /* by a column or an option, even as 0, so no file is asked about it */
+    dfile_header_note_t header_note; /* for the fields that a file gave it */
+    bool literal;       /* files are to be just as the format says: nothing is guessed */
+    atomic_uint warned; /* a bit for each kind of warning that has been given */
     char point;
     uint64_t skip;
     const char *encoding, *member, *archive, *part;

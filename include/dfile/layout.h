@@ -3,6 +3,7 @@
 #ifndef DFILE_LAYOUT_H
 #define DFILE_LAYOUT_H
 
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "tbox/memory.h"
@@ -17,6 +18,14 @@ typedef enum {
     DFILE_TIME,
 } dfile_kind_t;
 
+enum { DFILE_ADVICE_SIZE = 160 };
+
+/* What passes between a file's header and whoever asks for its fields by name. */
+typedef struct {
+    atomic_bool is_named;           /* some field has been asked for, so the line does have names */
+    char advice[DFILE_ADVICE_SIZE]; /* for a name that is not there; it may be empty */
+} dfile_header_note_t;
+
 /* What a field holds. It follows the field's values wherever they are copied. */
 typedef struct {
     dfile_kind_t kind;
@@ -26,7 +35,14 @@ typedef struct {
     unsigned char places;
     bool was_json_number; /* it is untyped, but came from JSON's numbers, and goes back as such */
     bool is_hidden;       /* a step made it for its own use, so users are not shown it */
+    dfile_header_note_t *header; /* its entry's, if a file gave it its name; or NULL */
 } dfile_type_t;
+
+static inline void dfile_note_named(dfile_type_t type)
+{
+    if (type.header != NULL)
+        atomic_store(&type.header->is_named, true);
+}
 
 typedef struct {
     const char *owner; /* the dfile's name, for messages */
@@ -52,7 +68,8 @@ int dfile_layout_add_all(dfile_layout_t *layout, const dfile_layout_t *other);
 /* Appends the fields that the text of a layout file names, one a line. */
 int dfile_layout_read(dfile_layout_t *layout, tbox_slice_t text, const char *path);
 
-/* A field's index, or -1. `require` also leaves a reason that offers near names. */
+/* A field's index, or -1. `require` is for a name that a user gave: it notes the field as named, or
+ * leaves a reason that offers near names. */
 ssize_t dfile_layout_find(const dfile_layout_t *layout, tbox_slice_t name);
 ssize_t dfile_layout_require(const dfile_layout_t *layout, tbox_slice_t name);
 

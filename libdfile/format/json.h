@@ -8,6 +8,9 @@
 
 #include "format.h"
 
+#define DFILE_LATE_KEY_ADVICE \
+    "list it with the other fields, one on a line, in a file, and give the option layout=FILE"
+
 enum { DFILE_JSON_DEEPEST = 200 /* objects and arrays within each other, the record included */ };
 
 typedef struct {

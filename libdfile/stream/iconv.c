@@ -1,4 +1,5 @@
 /* The encoding= option: the file is in that encoding, and the records are in UTF-8. */
+#include <assert.h>
 #include <errno.h>
 #include <iconv.h>
 #include <inttypes.h>
@@ -96,6 +97,7 @@ typedef struct {
     dfile_source_t *below;
     tbox_slice_t ready;
     bool nl_becomes_lf;
+    bool has_ended; /* the source below, before this layer was put on it */
     converter_t converter;
 } iconv_source_t;
 
@@ -129,7 +131,9 @@ static ssize_t read_converted(dfile_source_t *source, char *bytes, size_t room)
             break;
         size_t space = make_room(converter);
         ssize_t size =
-            self->below->read(self->below, converter->input + BUFFER_SIZE - space, space);
+            self->has_ended
+                ? 0
+                : self->below->read(self->below, converter->input + BUFFER_SIZE - space, space);
         if (size == 0 && converter->unconverted.size > 0)
             return tbox_fail("the file ends in the middle of a %s character", converter->from);
         if (size < 0 || (size == 0 && (self->ready = flush(converter)).size == 0))
@@ -167,6 +171,20 @@ dfile_source_t *dfile_iconv_source(dfile_source_t *below, const dfile_source_opt
     self->below = below;
     self->converter.from = encoding;
     self->nl_becomes_lf = options->nl_ends_lines && is_ebcdic(self->converter.state);
+    return &self->source;
+}
+
+dfile_source_t *dfile_iconv_source_after(dfile_source_t *below,
+                                         const dfile_source_options_t *options, tbox_slice_t read,
+                                         bool has_ended)
+{
+    assert(read.size <= BUFFER_SIZE);
+    iconv_source_t *self = (iconv_source_t *)dfile_iconv_source(below, options);
+    if (self == NULL)
+        return NULL;
+    memcpy(self->converter.input, read.data, read.size);
+    self->converter.unconverted = (tbox_slice_t){self->converter.input, read.size};
+    self->has_ended = has_ended;
     return &self->source;
 }
 

@@ -45,6 +45,11 @@ dfile_source_t *dfile_mark_source(dfile_source_t *below, bool anywhere); /* or o
 dfile_source_t *dfile_gzip_source(dfile_source_t *below);
 dfile_source_t *dfile_iconv_source(dfile_source_t *below, const dfile_source_options_t *options);
 
+/* The same, where the first bytes, up to 64 KiB, have been read already; and perhaps the end. */
+dfile_source_t *dfile_iconv_source_after(dfile_source_t *below,
+                                         const dfile_source_options_t *options, tbox_slice_t read,
+                                         bool has_ended);
+
 /* Adds the lines that a program prints, less the empty ones. */
 int dfile_read_lines_of(const char *const argv[], tbox_strings_t *lines);
 

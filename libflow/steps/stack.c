@@ -14,8 +14,13 @@ static int use(flow_step_t *step)
     const stacking_t *self = (stacking_t *)step;
     for (size_t i = 0; i < step->input_count; i++) {
         flow_stream_t *input = flow_input(step, i);
-        for (size_t field = 0; field < input->layout->count; field++)
-            input->used[field] |= step->output.used[self->places[i][field]];
+        for (size_t field = 0; field < input->layout->count; field++) {
+            const size_t place = self->places[i][field];
+            const dfile_header_note_t *header = step->output.layout->types[place].header;
+            input->used[field] |= step->output.used[place];
+            if (header != NULL && header->is_named)
+                dfile_note_named(input->layout->types[field]);
+        }
         input->place_used |= step->output.place_used;
         input->rest_used |= step->output.rest_used;
     }

@@ -36,9 +36,8 @@ writes() {
     gives t.csv 'a,b|c\n1,2\n' 'a,b|c\n1,2\n'
     gives t.csv '"a;b",c\n1;2,3\n' 'a;b,c\n1;2,3\n'
     gives t.csv '"a;b"\n1;2\n' '"a;b"\n1;2\n'
-    says 0 "taken to be ',', though ';' fits as well*sep=, or sep=;" t.csv 'item;price, net\nx;1,5\n'
+    says 1 "may be ',' or ';'*sep=, or sep=;" t.csv 'item;price, net\nx;1,5\n'
     gives 't.csv:sep=;' 'item;price, net\nx;1,5\n' 'item,"price, net"\nx,"1,5"\n'
-    says 0 'sep=||' t.csv 'a||b\n1||2\n'
     lines 'b;a' '2;1' >u1.csv
     lines a,b 3,4 >u2.csv
     [[ $(dcat 'u?.csv') == $'2|1\n4|3' ]]
@@ -171,8 +170,6 @@ writes() {
 }
 
 @test "a refusal gives the option that would mend it, and no other" {
-    says 1 'skip=3' t.csv 'Sales report\nMade by x, y\n\nid,name,n\n1,a,2\n2,b,3\n'
-    says 1 'skip=1 or comment=#' t.csv '# made today\na,b\n1,2\n'
     says 1 'comment=#' t.csv 'a,b\n# note\n1,2\n'
     says 1 'option ragged' t.csv 'a,b\n1\n2,3\n'
     [[ $stderr != *footer* && $stderr != *skip* ]]
@@ -180,7 +177,6 @@ writes() {
     says 1 'escape=[\\]' t.csv 'a,b\n1,"x\\"y"\n'
     says 1 'option trim' t.csv 'a,b\n1, "x,y"\n'
     says 1 'option trim' t.csv 'a,b\n"x" ,1\n'
-    says 1 'option csv' t.tsv 'a\tb\n"x\ty"\t1\n'
     says 1 'skip-empty' t.csv 'a,b\n1,2\n,,,\n'
     says 1 'encoding=UTF-16BE' t.csv '\0a\0,\0b\0\n'
     plain p a b
@@ -197,9 +193,6 @@ writes() {
     gives t.csv 'a,b\n"",""\n' 'a,b\n,\n'
     says 0 'record 1 (line 2): a space comes before a quote*trim' t.csv 'a,b\n1, "x"\n2, "y"\n'
     gives t.csv 'a,b\n1,a "x"\n' 'a,b\n1,"a ""x"""\n'
-    says 0 'the header has quotes*option csv' t.tsv '"a"\t"b"\n"1"\t"2"\n'
-    says 0 'looks like a title*skip=1' t.csv 'Sales report,,\na,b,c\n1,2,3\n'
-    says 0 'looks like a title*skip=1' t.csv 'Sales report\na;b\nx;2\n'
     gives t.csv 'a,,\n1,2,3\n' 'a,,\n1,2,3\n'
 }
 

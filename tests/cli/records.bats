@@ -141,7 +141,7 @@ reads_as() {
     lines $'a\tb\tc' >t.csv
     fails 'sep=9' dcat headed
     lines 'Sales report' a,b 1,2 >t.csv
-    fails 'skip=1' dcat ./t.csv
+    fails 'skip=1' dcat --strict ./t.csv
     lines 'Sales report,,' '' a,b,c >t.csv
     fails 'skip=2' dcat --strict headed
     : >t.csv
@@ -168,10 +168,10 @@ reads_as() {
     reads_as named z,y,x
 }
 
-@test "encodings are converted both ways, and UTF-16 is never read by accident" {
+@test "encodings are converted both ways" {
     { echo name; seq -f 'Zoë %.0f' 30000; } >utf8.csv
     iconv -f UTF-8 -t UTF-16 utf8.csv >wide.csv
-    fails 'encoding=UTF-16' dcat wide.csv
+    dcat -o - wide.csv | cmp - utf8.csv
     dcat -o - wide.csv:encoding=UTF-16 | cmp - utf8.csv
     dcat -o again.csv:encoding=UTF-16 utf8.csv
     if on_musl; then # which writes the high byte first, and no mark

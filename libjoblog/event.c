@@ -4,17 +4,17 @@
 
 #include <inttypes.h>
 #include <limits.h>
-#include <time.h>
 #include <zlib.h>
 
 #include "tbox/text.h"
 
 const char *const JOBLOG_DETAIL_NAMES[JOBLOG_DETAIL_COUNT] = {
-    "reason", "stderr", "fingerprint", "units",    "after",  "tool",
-    "dfile",  "read",   "filtered",    "rejected", "written"};
+    "reason", "stderr", "fingerprint", "command", "only-tools", "file",     "directory", "offset",
+    "units",  "after",  "tool",        "dfile",   "read",       "filtered", "rejected",  "written"};
 
-static const char *const ACTIONS[] = {"START", "COUNT", "END",   "LOST",  "STALE",
-                                      "RESET", "STEP",  "BEGIN", "FINISH"};
+static const char *const ACTIONS[] = {"START",  "CALL", "CONTROL", "UPDATE", "COUNT",
+                                      "OUTPUT", "END",  "LOST",    "STALE",  "RESET",
+                                      "KEEP",   "STEP", "BEGIN",   "FINISH"};
 static const char *const OUTCOMES[] = {"", "succeeded", "failed", "timed-out"};
 static const char HEX_DIGITS[] = "0123456789abcdef";
 
@@ -24,11 +24,16 @@ enum { FIELD_COUNT = OUTCOME + 1, CHECKSUM_SIZE = 8 };
 /* Times stop at the year 9999, so that their sums and differences cannot overflow. */
 static const uint64_t LATEST_TIME = UINT64_C(253402214400) * JOBLOG_SECOND;
 
+int64_t joblog_time(struct timespec time)
+{
+    return (int64_t)time.tv_sec * JOBLOG_SECOND + time.tv_nsec / 1000;
+}
+
 int64_t joblog_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * JOBLOG_SECOND + now.tv_nsec / 1000;
+    return joblog_time(now);
 }
 
 static void write_checksum(char text[CHECKSUM_SIZE + 1], const char *bytes, size_t size)
@@ -60,7 +65,7 @@ static int add_number(tbox_buffer_t *line, int64_t number)
     return number < 0 ? add_text(line, "") : tbox_buffer_format(line, "%" PRId64 "\t", number);
 }
 
-int joblog_encode_detail(tbox_buffer_t *line, joblog_detail_t detail, const char *value)
+static int add_detail(tbox_buffer_t *line, joblog_detail_t detail, const char *value)
 {
     if (tbox_buffer_format(line, "%s=", JOBLOG_DETAIL_NAMES[detail]) < 0)
         return -1;
@@ -78,7 +83,7 @@ int joblog_encode(const joblog_event_t *event, tbox_buffer_t *line)
         add_number(line, event->signal) < 0 || add_text(line, OUTCOMES[event->outcome]) < 0)
         return -1;
     for (joblog_detail_t i = 0; i < JOBLOG_DETAIL_COUNT; i++)
-        if (event->details[i] != NULL && joblog_encode_detail(line, i, event->details[i]) < 0)
+        if (event->details[i] != NULL && add_detail(line, i, event->details[i]) < 0)
             return -1;
 
     char checksum[CHECKSUM_SIZE + 1];
@@ -127,7 +132,7 @@ static int decode_word(const char *text, const char *const words[], size_t count
     return JOBLOG_NONE;
 }
 
-void joblog_decode_details(char *fields, joblog_event_t *event)
+static void decode_details(char *fields, joblog_event_t *event)
 {
     while (fields != NULL) {
         char *value = strsep(&fields, "\t");
@@ -168,7 +173,7 @@ bool joblog_decode(char *line, joblog_event_t *event)
         .signal = (int)decode_number(fields[SIGNAL], INT_MAX),
         .outcome = outcome < 0 ? JOBLOG_FAILED : (joblog_outcome_t)outcome,
     };
-    joblog_decode_details(line, event);
+    decode_details(line, event);
     return action >= 0 && attempt >= 0 && event->time >= 0 && event->started >= 0 &&
            event->pid >= 0;
 }

@@ -19,7 +19,7 @@
 #define FORMAT_NAME "#dfile_exec log "
 #define TEAR_MARK "~"
 
-static const char HEADING[] = FORMAT_NAME "1\n";
+static const char HEADING[] = FORMAT_NAME "2\n";
 
 enum { RUNNER_BYTE = 0 };
 
@@ -77,6 +77,15 @@ static int become_runner(const joblog_t *log)
     return tbox_fail("another dfile_exec is already running with this log; wait for it to end");
 }
 
+/* Version 2 only adds to version 1, so both are read alike. */
+static bool is_known_heading(const char *text)
+{
+    if (!tbox_slice_starts(tbox_slice_of(text), FORMAT_NAME))
+        return false;
+    const char *version = text + strlen(FORMAT_NAME);
+    return (version[0] == '1' || version[0] == '2') && strchr("\r\n", version[1]) != NULL;
+}
+
 /* Returns how much of the heading is there: a new log may have been cut short within it. */
 static int read_heading(joblog_t *log)
 {
@@ -85,7 +94,7 @@ static int read_heading(joblog_t *log)
     if (ferror(log->stream))
         return tbox_fail_errno("cannot read");
     log->line_number = 1;
-    if (memcmp(text, HEADING, size) == 0 || strcmp(text, FORMAT_NAME "1\r") == 0)
+    if (memcmp(text, HEADING, size) == 0 || is_known_heading(text))
         return (int)size;
     if (tbox_slice_starts(tbox_slice_of(text), FORMAT_NAME))
         return tbox_fail("this version of the job log is unknown; use a later release");

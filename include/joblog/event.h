@@ -2,17 +2,24 @@
 #ifndef JOBLOG_EVENT_H
 #define JOBLOG_EVENT_H
 
+#include <time.h>
+
 #include "tbox/memory.h"
 
 typedef enum {
-    /* These four belong to an attempt at a unit. */
+    /* These belong to an attempt at a unit. */
     JOBLOG_START,
-    JOBLOG_COUNT, /* a dfile tool that it ran has read or written a dfile */
+    JOBLOG_CALL,    /* it has started a DFILE tool; only a report has this */
+    JOBLOG_CONTROL, /* such a tool has read a control file */
+    JOBLOG_UPDATE,  /* it is about to append to a file, or to replace one that it read */
+    JOBLOG_COUNT,   /* it has read or written a dfile */
+    JOBLOG_OUTPUT,  /* the attempt's stdout is about to be added to a shared file */
     JOBLOG_END,
     JOBLOG_LOST, /* a later runner found that it was over, with its result unknown */
 
     JOBLOG_STALE,  /* a unit that was done is to run again */
     JOBLOG_RESET,  /* the same for all units of a step */
+    JOBLOG_KEEP,   /* a unit stays done, though it has been edited */
     JOBLOG_STEP,   /* a runner has reached a step */
     JOBLOG_BEGIN,  /* a runner has taken up a job */
     JOBLOG_FINISH, /* it has done all that it will */
@@ -27,9 +34,14 @@ typedef enum {
 
 /* The optional fields, each written as NAME=VALUE. */
 typedef enum {
-    JOBLOG_REASON,      /* END, FINISH: a cause of failure that no exit code or signal tells */
+    JOBLOG_REASON,      /* END, FINISH: what no exit code tells; STALE, RESET: the edit */
     JOBLOG_STDERR,      /* END: the last lines of a failed attempt's stderr */
-    JOBLOG_FINGERPRINT, /* END: of the unit's command and files */
+    JOBLOG_FINGERPRINT, /* END, KEEP: of the unit's declared files; CONTROL: of the file */
+    JOBLOG_COMMAND,     /* START, KEEP, CALL: its hash */
+    JOBLOG_ONLY_TOOLS,  /* END: there if every stage was a DFILE tool */
+    JOBLOG_FILE,        /* CONTROL, UPDATE, OUTPUT */
+    JOBLOG_DIRECTORY,   /* in a report: what a relative file is relative to */
+    JOBLOG_OFFSET,      /* OUTPUT: the size of the file until then */
     JOBLOG_UNITS,       /* STEP: how many it has */
     JOBLOG_AFTER,       /* STEP: the steps that it waits for, one on each line */
     JOBLOG_TOOL,        /* COUNT, as are the rest */
@@ -42,9 +54,6 @@ typedef enum {
 } joblog_detail_t;
 
 extern const char *const JOBLOG_DETAIL_NAMES[JOBLOG_DETAIL_COUNT];
-
-/* Names the file to which the tools of a unit append their counts, as a line of details each. */
-#define JOBLOG_COUNTS_VARIABLE "DFILE_COUNTS"
 
 enum { JOBLOG_NONE = -1, JOBLOG_SECOND = 1000000 };
 
@@ -61,7 +70,8 @@ typedef struct {
     const char *details[JOBLOG_DETAIL_COUNT]; /* NULL for those that it lacks */
 } joblog_event_t;
 
-/* The present, as events have it. */
+/* A time, and the present, as events have them. */
+int64_t joblog_time(struct timespec time);
 int64_t joblog_now(void);
 
 /* Replaces `line` with the event, its checksum and a newline. */
@@ -72,12 +82,6 @@ bool joblog_is_intact(const char *line, size_t size);
 
 /* Decodes an intact line in place. Returns false for an event that this release does not know. */
 bool joblog_decode(char *line, joblog_event_t *event);
-
-/* Decodes tab-separated NAME=VALUE fields in place, and passes over unknown names. */
-void joblog_decode_details(char *fields, joblog_event_t *event);
-
-/* Appends one such field, and a tab. */
-int joblog_encode_detail(tbox_buffer_t *line, joblog_detail_t detail, const char *value);
 
 /* A detail that is a count, or JOBLOG_NONE. */
 int64_t joblog_detail_number(const joblog_event_t *event, joblog_detail_t detail);

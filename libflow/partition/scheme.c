@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "tbox/control.h"
 #include "tbox/text.h"
 
 enum { VALUE_COLUMN, NAME_COLUMN, FLAG_COLUMN, COLUMN_COUNT };
@@ -135,7 +136,7 @@ static int load(flow_scheme_t *scheme, tbox_table_t names[2], tbox_buffer_t *tex
     const char *path = scheme->how.path;
     const bool by_range = scheme->how.method == FLOW_BY_RANGE;
     if (tbox_table_init(&names[0]) < 0 || tbox_table_init(&names[1]) < 0 ||
-        tbox_text_load(path, text) < 0)
+        tbox_control_load(path, text) < 0)
         return -1;
     tbox_lines_t lines = {.rest = tbox_buffer_slice(text)};
     for (tbox_slice_t line; tbox_next_line(&lines, &line);)

@@ -1,5 +1,6 @@
 /* Recursive descent. The items of open lists wait on one stack; when a list closes, its items move
  * to the tree's arena as an array. */
+#include "tbox/control.h"
 #include "tbox/sexpr.h"
 #include "tbox/text.h"
 
@@ -249,7 +250,7 @@ sexpr_t *tbox_sexpr_parse_all(const char *text, const char *source)
 sexpr_t *tbox_sexpr_load(const char *path)
 {
     tbox_buffer_t text = {0};
-    sexpr_t *root = tbox_text_load(path, &text) == 0 ? tbox_sexpr_parse(text.data, path) : NULL;
+    sexpr_t *root = tbox_control_load(path, &text) == 0 ? tbox_sexpr_parse(text.data, path) : NULL;
     tbox_buffer_free(&text);
     return root;
 }

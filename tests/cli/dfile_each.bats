@@ -94,25 +94,36 @@ takes_over() {
     lines 'exit 0' 'exit 3' 'exit 255' 'kill -TERM $$' 'exit 42' >in
     fails 'in:2: *status 3 (4 of 5 items failed); --retry' dfile_each in sh -c
     holds in.uniproc '  0' '  3' 255 '!0f' ' 42'
-    quietly dfile_each in echo
-    [[ -z $output ]]
+}
+
+@test "it exits 1 while any item has failed, on a later run too" {
+    lines 0 3 >in
+    run -1 dfile_each in "${EXIT[@]}"
+    fails 'in: 1 item failed in another run; --retry' dfile_each in "${EXIT[@]}"
+    echo 0 >>in
+    fails '1 item failed' dfile_each --errexit in "${EXIT[@]}"
+    holds ran 0 3 0
+    quietly dfile_each --retry in true
+    quietly dfile_each in false
 }
 
 @test "the frozen state file: a plain run, --retry and --failed" {
     takes() {
         cp "$ROOT"/tests/frozen/each-items* .
         chmod u+w each-items.uniproc
-        dfile_each "$@" each-items echo >out
+        local code=0
+        dfile_each "${@:2}" each-items echo >out || code=$?
+        ((code == $1))
     }
-    takes
+    takes 1
     holds out interrupted untouched 'past the end'
     holds each-items.uniproc '  0' '  3' '!0f' '  0' '  0' 255 '  0'
-    takes --retry
+    takes 0 --retry
     holds out failed killed interrupted untouched 'failed with 255' 'past the end'
-    takes --failed
+    takes 0 --failed
     holds out failed killed interrupted 'failed with 255'
-    takes -n 0 --summary 2>err
-    holds err 'total: 7, completed: 1, in-progress: 1, failed: 3, pending: 2'
+    takes 1 -n 0 --summary 2>err
+    holds <(head -n 1 err) 'total: 7, completed: 1, in-progress: 1, failed: 3, pending: 2'
 }
 
 @test "--retry tries once, and leaves alone what failed after it began" {
@@ -126,7 +137,7 @@ takes_over() {
     start_held --retry
     run -1 dfile_each in false
     touch go
-    wait "$instance"
+    wait "$instance" || (($? == 1))
     holds ran slow
 }
 

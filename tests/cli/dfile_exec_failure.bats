@@ -28,6 +28,7 @@ load jobs
     step '( exec sh -c "exit %s" ) ( partition 3 ) ( successful_exit 1 2 ) ( keep-going )'
     fails 'exit code 0' go
     holds <(ends) s,0,0,,failed s,1,1,,succeeded s,2,2,,succeeded
+    rm job.log
     step '( exec sh -c "kill -9 $$" ) ( successful-exit 0 9 137 )'
     fails 'step s was killed by signal 9' go
     holds <(ends | tail -n 1) s,,,9,failed

@@ -117,8 +117,8 @@ restart_waits() {
 @test "a damaged line is not believed, and is reported" {
     step '( exec echo %s ) ( partition 2 ) ( stdout ran )'
     go
-    sed -i '5s/\t0\t/\t1\t/' job.log
-    exits 0 'warning: job.log:5: the line is damaged' go
+    sed -i '6s/\t0\t/\t1\t/' job.log
+    exits 0 'warning: job.log:6: the line is damaged' go
     holds ran 0 1 0
 }
 
@@ -126,7 +126,7 @@ restart_waits() {
     step '( exec true )'
     fails 'job.ctl: the file is not a job log' dfile_exec -c job.ctl -l job.ctl
     holds job.ctl '( job j ( step s ( exec true ) ) )'
-    echo '#dfile_exec log 2' >job.log
+    echo '#dfile_exec log 3' >job.log
     fails 'version of the job log is unknown' go
     quietly dfile_exec -c job.ctl -l /dev/null
 }

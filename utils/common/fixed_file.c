@@ -1,6 +1,7 @@
 #include "fixed_file.h"
 
 #include "dfile/batch.h"
+#include "tbox/control.h"
 #include "tbox/text.h"
 #include "tool.h"
 
@@ -57,7 +58,7 @@ void fixed_file_load(fixed_file_t *file, const char *path, const char *control_p
         .point = '.',
     };
     tbox_buffer_t text = {0};
-    tool_check(tbox_text_load(control_path, &text));
+    tool_check(tbox_control_load(control_path, &text));
     tbox_lines_t lines = {.rest = tbox_buffer_slice(&text)};
     for (tbox_slice_t line; tbox_next_line(&lines, &line);) {
         tbox_strings_t parts = {0};

@@ -11,6 +11,7 @@
 #endif
 
 #include "dfile/mark.h"
+#include "job.h"
 #include "messages.h"
 #include "options.h"
 #include "tbox/machine.h"
@@ -102,5 +103,6 @@ void tool_start(const tool_t *tool, int argc, char *argv[])
 #endif
     messages_start(tool->name);
     handle_signals();
+    job_join(tool, argc, argv);
     options_start(tool, argc, argv);
 }

@@ -32,8 +32,9 @@ enum {
     TOOL_READS_RECORDS = 1,  /* takes -t, -x and the options for rejects */
     TOOL_WRITES_RECORDS = 2, /* takes -t and -z */
     TOOL_TAKES_OPERANDS = 4,
-    TOOL_TAKES_COMMAND = 8, /* operands, and options stop at the first of them */
-    TOOL_PRINTS = 16,       /* without -o, its output is for people to read */
+    TOOL_TAKES_COMMAND = 8,  /* operands, and options stop at the first of them */
+    TOOL_PRINTS = 16,        /* without -o, its output is for people to read */
+    TOOL_RUNS_COMMANDS = 32, /* so a job cannot know that it is safe to repeat */
 };
 
 typedef struct {

@@ -30,7 +30,7 @@ static const tool_t tool = {
             {DEBUG, "debug", NULL, "tell which items are taken, and which are locked", false},
             {0},
         },
-    .traits = TOOL_TAKES_COMMAND,
+    .traits = TOOL_TAKES_COMMAND | TOOL_RUNS_COMMANDS,
 };
 
 static bool takes_next_word(const char *option)
@@ -101,17 +101,15 @@ static void read_options(queue_options_t *queue, runner_options_t *runner)
     }
 }
 
-static void print_summary(queue_t *queue)
+static void print_summary(const queue_t *queue, const uint64_t counts[PHASE_COUNT])
 {
-    uint64_t counts[PHASE_COUNT];
-    tool_check(queue_tally(queue, counts));
     fprintf(stderr, "total: %ju, completed: %ju, in-progress: %ju, failed: %ju, pending: %ju\n",
             (uintmax_t)input_line_count(&queue->input), (uintmax_t)counts[SUCCEEDED],
             (uintmax_t)counts[RUNNING], (uintmax_t)counts[FAILED], (uintmax_t)counts[PENDING]);
 }
 
-/* Says what is left to do, and returns the exit code. */
-static int report(const queue_t *queue, outcome_t outcome, bool errexit)
+/* Says what is left to do, and returns the exit code. `failed` counts the whole list's failures. */
+static int report(const queue_t *queue, outcome_t outcome, uint64_t failed, bool errexit)
 {
     const input_t *input = &queue->input;
     if (outcome.broken)
@@ -119,8 +117,14 @@ static int report(const queue_t *queue, outcome_t outcome, bool errexit)
     if (input->tail == TAIL_CUT && queue->next == input->newlines)
         tbox_notify("%s:%ju: the line was added without a newline, and is left for the next run",
                     input->path, (uintmax_t)input->newlines + 1);
-    if (outcome.failed == 0)
+    if (outcome.failed == 0 && failed == 0)
         return tool_end();
+    if (outcome.failed == 0) {
+        tbox_set_error("%s: %ju item%s failed in another run; --retry runs failed items again",
+                       input->path, (uintmax_t)failed, tbox_plural(failed));
+        tbox_report();
+        return EXIT_FAILURE;
+    }
     tbox_set_error("%s:%ju: the command failed with status %d (%ju of %ju item%s failed); "
                    "--retry runs failed items again",
                    input->path, (uintmax_t)outcome.first_failed + 1, outcome.first_code,
@@ -148,11 +152,14 @@ int main(int argc, char *argv[])
     tool_check(queue_open(&queue, argv[optind], queue_options));
     outcome_t outcome = run_items(&queue, runner_options);
 
-    if (tool_settings.stats && !outcome.broken)
-        print_summary(&queue);
+    uint64_t counts[PHASE_COUNT] = {0};
+    if (!outcome.broken && (outcome.stop_signal == 0 || tool_settings.stats))
+        tool_check(queue_tally(&queue, counts));
+    if (!outcome.broken && tool_settings.stats)
+        print_summary(&queue, counts);
     if (outcome.stop_signal != 0)
         signals_reraise(outcome.stop_signal);
-    int code = report(&queue, outcome, runner_options.errexit);
+    int code = report(&queue, outcome, counts[FAILED], runner_options.errexit);
     queue_close(&queue);
     return code;
 }

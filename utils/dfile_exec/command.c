@@ -1,6 +1,7 @@
 #include "command.h"
 
 #include <ctype.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tool.h"
@@ -42,9 +43,30 @@ void command_free(command_t *command)
     free(command->stages);
     for (int fd = 0; fd < STREAM_COUNT; fd++)
         free(command->files[fd]);
+    free(command->spool);
     scope_free(&command->scope);
     tbox_strings_free(&command->srun_options);
     *command = (command_t){0};
+}
+
+const char *command_file(const command_t *command, int fd)
+{
+    return fd == STDOUT_FILENO && command->spool != NULL ? command->spool : command->files[fd];
+}
+
+bool command_appends(const command_t *command, int fd)
+{
+    return command->shared[fd] && command_file(command, fd) == command->files[fd];
+}
+
+/* A pipe or a device is written directly. So is a file that is stderr too: it is a diary, in which
+ * the failures matter most. */
+static bool can_gather(const command_t *command)
+{
+    const char *output = command->files[STDOUT_FILENO], *errors = command->files[STDERR_FILENO];
+    struct stat file;
+    return (errors == NULL || strcmp(output, errors) != 0) &&
+           (stat(output, &file) < 0 || S_ISREG(file.st_mode));
 }
 
 /* How often a path goes to the root or to a parent. */
@@ -74,6 +96,7 @@ command_form_t command_form(const step_t *step, const scope_t *extra)
             form.escapes[fd] = count_escapes(one.files[fd]);
         }
     }
+    form.gathers = step_is_partitioned(step) && form.shared[STDOUT_FILENO] && can_gather(&one);
     command_free(&one);
     command_free(&other);
     return form;

@@ -55,6 +55,11 @@ static inline bool step_declares_files(const step_t *step)
     return step->declares_reads || step->declares_writes;
 }
 
+static inline bool step_is_partitioned(const step_t *step)
+{
+    return step->partition_file != NULL || step->partition_count > 0;
+}
+
 static inline size_t step_number(const step_t *step)
 {
     return (size_t)(step - step->job->steps);

@@ -80,15 +80,16 @@ static void print_step(const plan_t *plan, verdict_t verdict, bool why)
                                       : "it is done, and its partition file is gone");
 }
 
-void dry_run(const job_t *job, const step_t *from, history_t *history, bool why)
+void dry_run(const job_t *job, const step_t *from, plan_context_t context)
 {
     planner_t planner;
-    planner_start(&planner, job, from, (plan_context_t){history, .dry_run = true, .explains = why});
+    planner_init(&planner, job, from, context);
+    planner_start(&planner);
     plan_t plan;
     for (verdict_t verdict; (verdict = planner_next(&planner, &plan)) != NONE_READY;) {
         if (verdict == UNPLANNABLE)
             tool_die();
-        print_step(&plan, verdict, why);
+        print_step(&plan, verdict, context.explains);
         planner_complete(&planner, plan.step);
         plan_free(&plan);
     }

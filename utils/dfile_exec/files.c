@@ -28,6 +28,12 @@ static void add_members(tbox_strings_t *paths, const char *directory)
     free(entries);
 }
 
+bool files_is_regular(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISREG(file.st_mode);
+}
+
 static bool is_link(const char *path)
 {
     struct stat link;

@@ -15,6 +15,8 @@ bool files_visit(const char *pattern, files_visitor_t *visit, void *context);
 /* Whether files_visit would come to `path` for one of the patterns. */
 bool files_include(const tbox_strings_t *patterns, const char *path);
 
+bool files_is_regular(const char *path);
+
 /* Whether some path, which need not exist, seems to match both patterns. */
 bool files_may_overlap(const char *one, const char *other);
 

@@ -2,9 +2,7 @@
  * inode's own time of change is among them, because no program can set that back.
  *
  * The files that a unit reads are examined before it starts. If one is changed while the unit runs,
- * it no longer matches the fingerprint, and so does not count as seen.
- *
- * The hash is FNV-1a of 64 bits. Logs hold it, so it must never change. */
+ * it no longer matches the fingerprint, and so does not count as seen. */
 #include "fingerprint.h"
 
 #include <fcntl.h>
@@ -14,71 +12,46 @@
 
 #include "files.h"
 #include "joblog/event.h"
+#include "joblog/hash.h"
 #include "tbox/file.h"
 #include "tool.h"
-
-static const uint64_t EMPTY_HASH = UINT64_C(0xcbf29ce484222325);
 
 /* File times come from a clock that moves in ticks. Some file systems keep only even seconds. */
 enum { COARSEST_TICK = 2 * JOBLOG_SECOND, TICK_POLL_NANOSECONDS = 1000000 };
 
-static void hash_byte(uint64_t *hash, unsigned char byte)
-{
-    *hash = (*hash ^ byte) * UINT64_C(0x100000001b3);
-}
-
-static void hash_number(uint64_t *hash, uint64_t number)
-{
-    for (int shift = 0; shift < 64; shift += 8)
-        hash_byte(hash, (unsigned char)(number >> shift));
-}
-
-static void hash_text(uint64_t *hash, const char *text)
-{
-    do
-        hash_byte(hash, (unsigned char)*text);
-    while (*text++ != '\0');
-}
-
-static void hash_words(uint64_t *hash, const tbox_strings_t *words)
-{
-    hash_number(hash, words->count);
-    for (size_t i = 0; i < words->count; i++)
-        hash_text(hash, words->items[i]);
-}
-
-static int64_t microseconds(struct timespec time)
-{
-    return (int64_t)time.tv_sec * JOBLOG_SECOND + time.tv_nsec / 1000;
-}
-
 /* The times of a device or a pipe say nothing of its data. */
 static void hash_file(uint64_t *hash, const char *path, const struct stat *file)
 {
-    hash_text(hash, path);
+    joblog_hash_text(hash, path);
     if (!S_ISREG(file->st_mode))
         return;
-    hash_number(hash, file->st_ino);
-    hash_number(hash, (uint64_t)file->st_size);
-    hash_number(hash, (uint64_t)microseconds(file->st_mtim));
-    hash_number(hash, (uint64_t)microseconds(file->st_ctim));
+    joblog_hash_number(hash, file->st_ino);
+    joblog_hash_number(hash, (uint64_t)file->st_size);
+    joblog_hash_number(hash, (uint64_t)joblog_time(file->st_mtim));
+    joblog_hash_number(hash, (uint64_t)joblog_time(file->st_ctim));
 }
 
 /* Where the unit runs, and with what share, does not change what it does. */
 static uint64_t hash_command(const step_t *step, partition_t partition)
 {
-    uint64_t hash = EMPTY_HASH;
+    uint64_t hash = JOBLOG_EMPTY_HASH;
     command_t command;
     scope_t outer = share_scope(SHARE_NOMINAL, false);
     command_build(&command, step, &outer, partition);
     for (size_t i = 0; i < command.stage_count; i++)
-        hash_words(&hash, &command.stages[i]);
+        joblog_hash_words(&hash, command.stages[i].items, command.stages[i].count);
     for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
-        hash_text(&hash, command.files[fd] != NULL ? command.files[fd] : "");
-    hash_words(&hash, &command.scope.variables);
+        joblog_hash_text(&hash, command.files[fd] != NULL ? command.files[fd] : "");
+    joblog_hash_words(&hash, command.scope.variables.items, command.scope.variables.count);
     command_free(&command);
     scope_free(&outer);
     return hash;
+}
+
+/* A unit is known by its value, so its place in the list is left out. */
+uint64_t fingerprint_command(const step_t *step, const char *partition)
+{
+    return hash_command(step, (partition_t){partition[0] != '\0' ? partition : NULL, "%n"});
 }
 
 static void add_patterns(tbox_strings_t *patterns, const step_t *step, const char *keyword,
@@ -146,8 +119,8 @@ static void survey_read(void *context, const char *path, const struct stat *file
     if (files_include(&survey->declaration->writes, path))
         return;
     hash_file(&survey->fingerprint->read, path, file);
-    if (S_ISREG(file->st_mode) && microseconds(file->st_ctim) > survey->latest_change) {
-        survey->latest_change = microseconds(file->st_ctim);
+    if (S_ISREG(file->st_mode) && joblog_time(file->st_ctim) > survey->latest_change) {
+        survey->latest_change = joblog_time(file->st_ctim);
         survey->latest = tbox_show(tbox_slice_of(path));
     }
 }
@@ -155,7 +128,7 @@ static void survey_read(void *context, const char *path, const struct stat *file
 static void survey_written(void *context, const char *path, const struct stat *file)
 {
     survey_t *survey = context;
-    hash_text(&survey->fingerprint->written_names, path);
+    joblog_hash_text(&survey->fingerprint->written_names, path);
     survey->fingerprint->written_count++;
     if (files_include(&survey->declaration->reads, path))
         hash_file(&survey->fingerprint->updated, path, file);
@@ -171,7 +144,8 @@ static void survey_written(void *context, const char *path, const struct stat *f
 static void survey_reads(survey_t *survey)
 {
     const declaration_t *declaration = survey->declaration;
-    *survey->fingerprint = (fingerprint_t){.command = declaration->command, .read = EMPTY_HASH};
+    *survey->fingerprint =
+        (fingerprint_t){.command = declaration->command, .read = JOBLOG_EMPTY_HASH};
     for (size_t i = 0; i < declaration->reads.count; i++)
         files_visit(declaration->reads.items[i], survey_read, survey);
 }
@@ -180,23 +154,26 @@ static void survey_reads(survey_t *survey)
 static const char *survey_writes(survey_t *survey)
 {
     const tbox_strings_t *writes = &survey->declaration->writes;
-    survey->fingerprint->updated = survey->fingerprint->written_names = EMPTY_HASH;
+    survey->fingerprint->updated = survey->fingerprint->written_names = JOBLOG_EMPTY_HASH;
     for (size_t i = 0; i < writes->count; i++)
         if (!files_visit(writes->items[i], survey_written, survey))
             return writes->items[i];
     return NULL;
 }
 
+int64_t fingerprint_clock(void)
+{
+    struct timespec now;
+    return clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0 ? joblog_time(now) : joblog_now();
+}
+
 /* A second change within the tick of the first would leave a file's times as they were. A time far
  * ahead comes from another machine's clock, and is not waited for. */
-static void outlast_tick(int64_t change)
+void fingerprint_outlast(int64_t change)
 {
     const int64_t until = change + (change % JOBLOG_SECOND == 0 ? COARSEST_TICK : 0);
-    for (struct timespec now; clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0;) {
-        if (microseconds(now) > until || change > joblog_now())
-            return;
+    while (fingerprint_clock() <= until && change <= joblog_now())
         nanosleep(&(struct timespec){.tv_nsec = TICK_POLL_NANOSECONDS}, NULL);
-    }
 }
 
 fingerprint_t fingerprint_begin(const declaration_t *declaration)
@@ -204,7 +181,7 @@ fingerprint_t fingerprint_begin(const declaration_t *declaration)
     fingerprint_t fingerprint;
     survey_t survey = {.declaration = declaration, .fingerprint = &fingerprint};
     survey_reads(&survey);
-    outlast_tick(survey.latest_change);
+    fingerprint_outlast(survey.latest_change);
     return fingerprint;
 }
 
@@ -285,7 +262,7 @@ static bool lacks_written(const fingerprint_t *logged, const fingerprint_t *now)
             now->written_names != logged->written_names);
 }
 
-bool fingerprint_compare(const fingerprint_t *logged, int64_t started,
+bool fingerprint_compare(const fingerprint_t *logged, int64_t started, bool has_posted,
                          const declaration_t *declaration, rewritten_t *rewritten)
 {
     fingerprint_t now;
@@ -296,7 +273,8 @@ bool fingerprint_compare(const fingerprint_t *logged, int64_t started,
     const char *foreseen =
         rewritten->patterns.count > 0 ? find_foreseen(rewritten, &declaration->reads) : NULL;
 
-    if (logged != NULL && logged->command != now.command)
+    if (logged != NULL && logged->command != now.command &&
+        logged->command != FINGERPRINT_ANY_COMMAND)
         tbox_set_error("its command has changed");
     else if (survey.rewritten_path.text[0] != '\0' || foreseen != NULL)
         tbox_set_error("it reads %s, which an earlier unit is to write",
@@ -305,7 +283,7 @@ bool fingerprint_compare(const fingerprint_t *logged, int64_t started,
         tbox_set_error("it reads %s, which has changed", survey.latest.text);
     else if (missing != NULL)
         tbox_set_error("it writes %s, which is missing", files_show(missing).text);
-    else if (read_differs || (logged != NULL && logged->updated != now.updated))
+    else if (read_differs || (logged != NULL && logged->updated != now.updated && !has_posted))
         tbox_set_error("a file that it reads has changed or is missing");
     else if (logged != NULL && lacks_written(logged, &now))
         tbox_set_error("a file that it wrote is missing");

@@ -1,5 +1,5 @@
 /* What tells whether a unit that is done must run again: hashes of its command and of the state of
- * its files. Only steps with `reads` or `writes` have them.
+ * its files. Only steps with `reads` or `writes` have them; edits.h sees to every step's command.
  *
  *     running a unit:   fingerprint_begin -> the unit runs -> fingerprint_end -> the log
  *     on a restart:     the log -> fingerprint_compare
@@ -16,6 +16,17 @@ typedef struct {
     uint64_t updated; /* those that it reads and writes, as it left them */
     uint64_t written_names, written_count;
 } fingerprint_t;
+
+/* In place of `command`, where the user has kept a unit despite an edit. */
+enum { FINGERPRINT_ANY_COMMAND = 0 };
+
+/* The hash of a unit's command, as its START has it. `partition` is "" for none. */
+uint64_t fingerprint_command(const step_t *step, const char *partition);
+
+/* The time that a file would get if it were changed now; and a sleep until that is past `change`.
+ */
+int64_t fingerprint_clock(void);
+void fingerprint_outlast(int64_t change);
 
 /* What a unit declares. A zeroed one declares nothing. */
 typedef struct {
@@ -51,8 +62,10 @@ void rewritten_add(rewritten_t *rewritten, const declaration_t *declaration, boo
 void rewritten_free(rewritten_t *rewritten);
 
 /* Returns whether a unit whose successful attempt began at `started` is still up to date; if not,
- * the current reason says why. `logged` is NULL if that attempt has no fingerprint. */
-bool fingerprint_compare(const fingerprint_t *logged, int64_t started,
+ * the current reason says why. `logged` is NULL if that attempt has no fingerprint.
+ * If one of its tools `has_posted` to a file that it reads and writes, others may post there too.
+ */
+bool fingerprint_compare(const fingerprint_t *logged, int64_t started, bool has_posted,
                          const declaration_t *declaration, rewritten_t *rewritten);
 
 #endif

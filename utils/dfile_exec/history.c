@@ -5,17 +5,26 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "joblog/hash.h"
 #include "tool.h"
 
 typedef struct {
     uint64_t generation;
-    bool begun;   /* a unit of it has started */
-    bool reached; /* it has a STEP event */
+    const known_unit_t *units;
+    const char *edit; /* that it was last reset for */
+    bool begun;       /* a unit of it has started */
+    bool reached;     /* it has a STEP event */
 } step_state_t;
 
 typedef struct {
     uint64_t generation;
     past_t past;
+    const char *updating; /* a file that it has updated since it was last done */
+
+    /* These are of its latest attempt. */
+    bool has_command;
+    uint64_t command;
+    const control_file_t *controls;
 } unit_state_t;
 
 static step_state_t *step_state(history_t *history, const char *step)
@@ -27,51 +36,149 @@ static step_state_t *step_state(history_t *history, const char *step)
     return state;
 }
 
-/* NULL if it is not there and is not to be added. */
-static unit_state_t *unit_state(history_t *history, const char *step, const char *partition,
-                                bool add)
+/* `text` may be NULL. */
+static const char *keep_text(history_t *history, const char *text)
+{
+    return text != NULL ? tool_need(tbox_arena_string(&history->arena, tbox_slice_of(text))) : NULL;
+}
+
+/* As tbox_table_lookup: the unit is added only if there is `added` to say so. */
+static unit_state_t *find_unit(history_t *history, const char *step, const char *partition,
+                               bool *added)
 {
     history->key.size = 0;
     tool_check(tbox_buffer_add(&history->key, (tbox_slice_t){step, strlen(step) + 1}));
     tool_check(tbox_buffer_add(&history->key, tbox_slice_of(partition)));
-    bool added;
     void *state = NULL;
     tool_check(tbox_table_lookup(&history->units, tbox_buffer_slice(&history->key),
-                                 sizeof(unit_state_t), add ? &added : NULL, &state));
+                                 sizeof(unit_state_t), added, &state));
     return state;
 }
 
-static past_t past_after(const joblog_event_t *event)
+/* The event's unit, in its step's present generation. */
+static unit_state_t *unit_of(history_t *history, step_state_t *step, const joblog_event_t *event)
 {
-    past_t past = {.state = event->action == JOBLOG_STALE ? PAST_STALE : PAST_UNENDED,
-                   .started = event->started};
-    if (event->action == JOBLOG_END)
-        past.state = event->outcome == JOBLOG_SUCCEEDED ? PAST_SUCCEEDED : PAST_FAILED;
-    const char *fingerprint = event->details[JOBLOG_FINGERPRINT];
-    past.has_fingerprint = fingerprint != NULL && fingerprint_parse(fingerprint, &past.fingerprint);
-    return past;
+    bool added;
+    unit_state_t *unit = find_unit(history, event->step, event->partition, &added);
+    if (added) {
+        known_unit_t *known = tool_need(tbox_arena_new(&history->arena, 1, sizeof *known));
+        *known = (known_unit_t){step->units, keep_text(history, event->partition)};
+        step->units = known;
+    }
+    if (added || unit->generation != step->generation)
+        unit->past = (past_t){.state = PAST_UNENDED};
+    unit->generation = step->generation;
+    step->begun = true;
+    return unit;
+}
+
+static void take_command(unit_state_t *unit, const joblog_event_t *event)
+{
+    unit->has_command = joblog_parse_hex(event->details[JOBLOG_COMMAND], &unit->command);
+    unit->controls = NULL;
+}
+
+static void take_fingerprint(past_t *past, const joblog_event_t *event)
+{
+    const char *text = event->details[JOBLOG_FINGERPRINT];
+    past->has_fingerprint = text != NULL && fingerprint_parse(text, &past->fingerprint);
+}
+
+/* What the latest attempt has run so far has left a result. */
+static void take_effect(unit_state_t *unit)
+{
+    unit->past.has_command = unit->has_command;
+    unit->past.command = unit->command;
+    unit->past.controls = unit->controls;
+}
+
+static void learn_start(unit_state_t *unit, const joblog_event_t *event)
+{
+    if (unit->updating == NULL)
+        unit->past = (past_t){0};
+    unit->past.state = PAST_UNENDED;
+    unit->past.updated = unit->updating;
+    take_command(unit, event);
+}
+
+static void learn_control(history_t *history, unit_state_t *unit, const joblog_event_t *event)
+{
+    uint64_t hash;
+    if (event->details[JOBLOG_FILE] == NULL ||
+        !joblog_parse_hex(event->details[JOBLOG_FINGERPRINT], &hash))
+        return;
+    control_file_t *file = tool_need(tbox_arena_new(&history->arena, 1, sizeof *file));
+    *file = (control_file_t){unit->controls, keep_text(history, event->details[JOBLOG_FILE]), hash};
+    unit->controls = file;
+    if (unit->past.state == PAST_SUCCEEDED) /* it follows a KEEP */
+        take_effect(unit);
+}
+
+static void learn_end(unit_state_t *unit, const joblog_event_t *event)
+{
+    past_t *past = &unit->past;
+    past->state = event->outcome == JOBLOG_SUCCEEDED ? PAST_SUCCEEDED : PAST_FAILED;
+    if (past->state != PAST_SUCCEEDED)
+        return;
+    past->started = event->started;
+    past->only_tools = event->details[JOBLOG_ONLY_TOOLS] != NULL;
+    take_fingerprint(past, event);
+    take_effect(unit);
+    unit->updating = NULL;
+}
+
+static void learn_of_unit(history_t *history, unit_state_t *unit, const joblog_event_t *event)
+{
+    switch (event->action) {
+    case JOBLOG_START:
+        learn_start(unit, event);
+        break;
+    case JOBLOG_CONTROL:
+        learn_control(history, unit, event);
+        break;
+    case JOBLOG_UPDATE:
+        unit->past.updated = unit->updating = keep_text(history, event->details[JOBLOG_FILE]);
+        take_effect(unit);
+        break;
+    case JOBLOG_END:
+        learn_end(unit, event);
+        break;
+    case JOBLOG_LOST:
+        unit->past.state = PAST_UNENDED;
+        break;
+    case JOBLOG_STALE:
+        unit->past =
+            (past_t){PAST_STALE, .edit = keep_text(history, event->details[JOBLOG_REASON])};
+        break;
+    case JOBLOG_KEEP:
+        take_command(unit, event);
+        take_fingerprint(&unit->past, event);
+        take_effect(unit);
+        break;
+    default:
+        break;
+    }
 }
 
 static void learn(history_t *history, const joblog_event_t *event)
 {
+    if (history->path == NULL || strcmp(event->run, history->run) != 0 ||
+        strcmp(event->job, history->job) != 0)
+        return;
     step_state_t *step = step_state(history, event->step);
     switch (event->action) {
-    case JOBLOG_START:
-    case JOBLOG_END:
-    case JOBLOG_LOST:
-    case JOBLOG_STALE:
-        step->begun = true;
-        *unit_state(history, event->step, event->partition, true) =
-            (unit_state_t){step->generation, past_after(event)};
+    case JOBLOG_BEGIN:
+    case JOBLOG_FINISH:
         break;
     case JOBLOG_RESET:
-        *step = (step_state_t){.generation = step->generation + 1};
+        *step = (step_state_t){step->generation + 1, step->units,
+                               .edit = keep_text(history, event->details[JOBLOG_REASON])};
         break;
     case JOBLOG_STEP:
         step->reached = true;
         break;
     default:
-        break;
+        learn_of_unit(history, unit_of(history, step, event), event);
     }
 }
 
@@ -112,16 +219,15 @@ static void track_attempt(history_t *history, const joblog_event_t *event)
     }
 }
 
-/* It is absolute, since a unit may change its directory. */
-static char *make_counts_prefix(const char *log_path)
+static void track_output(history_t *history, const joblog_event_t *event)
 {
-    char *log = realpath(log_path, NULL);
-    if (log == NULL)
-        tool_check(tbox_fail_errno("%s: cannot find its directory", log_path));
-    const char *name = strrchr(tool_need(log), '/') + 1;
-    char *prefix = tool_need(tbox_format("%.*s.%s.counts-", (int)(name - log), log, name));
-    free(log);
-    return prefix;
+    const int64_t offset = joblog_detail_number(event, JOBLOG_OFFSET);
+    if (event->action != JOBLOG_OUTPUT || offset < 0 || event->details[JOBLOG_FILE] == NULL)
+        return;
+    free(history->output.file);
+    history->output.file = tool_need(tbox_string(tbox_slice_of(event->details[JOBLOG_FILE])));
+    history->output.attempt = event->attempt;
+    history->output.offset = (uint64_t)offset;
 }
 
 void history_open(history_t *history, const char *path, const char *run, const char *job,
@@ -133,13 +239,12 @@ void history_open(history_t *history, const char *path, const char *run, const c
     if (path == NULL || (!writes && access(path, F_OK) < 0 && errno == ENOENT))
         return;
     history->log = tool_need(writes ? joblog_open_as_runner(path) : joblog_open(path));
-    if (writes)
-        history->counts_prefix = make_counts_prefix(path);
     for (joblog_event_t event; tool_check(joblog_read(history->log, &event)) > 0;) {
         track_attempt(history, &event);
-        if (strcmp(event.run, run) == 0 && strcmp(event.job, job) == 0)
-            learn(history, &event);
+        track_output(history, &event);
+        learn(history, &event);
     }
+    history->last_inherited = history->last_attempt;
 }
 
 void history_close(history_t *history)
@@ -147,7 +252,8 @@ void history_close(history_t *history)
     for (size_t i = 0; i < history->unended_count; i++)
         free((char *)history->unended[i].run);
     free(history->unended);
-    free(history->counts_prefix);
+    free(history->output.file);
+    tbox_arena_free(&history->arena);
     tbox_buffer_free(&history->key);
     tbox_table_free(&history->units);
     tbox_table_free(&history->steps);
@@ -162,18 +268,51 @@ bool history_has_begun(history_t *history, const step_t *step)
 past_t history_of_unit(history_t *history, const step_t *step, const char *partition)
 {
     const unit_state_t *unit =
-        history->units.count > 0 ? unit_state(history, step->name, partition, false) : NULL;
+        history->units.count > 0 ? find_unit(history, step->name, partition, NULL) : NULL;
     if (unit == NULL)
         return (past_t){.state = PAST_NONE};
-    bool current = unit->generation == step_state(history, step->name)->generation;
-    return current ? unit->past : (past_t){.state = PAST_RESET};
+    const step_state_t *state = step_state(history, step->name);
+    return unit->generation == state->generation ? unit->past
+                                                 : (past_t){PAST_RESET, .edit = state->edit};
 }
 
-void history_reset(history_t *history, const step_t *step)
+const known_unit_t *history_units(history_t *history, const step_t *step)
+{
+    return step_state(history, step->name)->units;
+}
+
+void history_reset(history_t *history, const step_t *step, const char *edit)
 {
     joblog_event_t event = history_event(history, JOBLOG_RESET, step);
+    event.details[JOBLOG_REASON] = edit;
     history_add(history, &event);
-    learn(history, &event);
+}
+
+void history_outdate(history_t *history, const step_t *step, const char *partition,
+                     const char *edit)
+{
+    joblog_event_t event = history_event(history, JOBLOG_STALE, step);
+    event.partition = partition;
+    event.details[JOBLOG_REASON] = edit;
+    history_add(history, &event);
+}
+
+void history_keep(history_t *history, const step_t *step, const char *partition, const past_t *past)
+{
+    const joblog_hex_t command = joblog_hex(past->command);
+    const fingerprint_text_t fingerprint = fingerprint_print(&past->fingerprint);
+    joblog_event_t keep = history_event(history, JOBLOG_KEEP, step);
+    keep.partition = partition;
+    keep.details[JOBLOG_COMMAND] = past->has_command ? command.text : NULL;
+    keep.details[JOBLOG_FINGERPRINT] = past->has_fingerprint ? fingerprint.text : NULL;
+    history_add(history, &keep);
+    for (const control_file_t *file = past->controls; file != NULL; file = file->next) {
+        const joblog_hex_t hash = joblog_hex(file->hash);
+        joblog_event_t event = history_event_of(&keep, JOBLOG_CONTROL);
+        event.details[JOBLOG_FILE] = file->path;
+        event.details[JOBLOG_FINGERPRINT] = hash.text;
+        history_add(history, &event);
+    }
 }
 
 void history_reach(history_t *history, const step_t *step, size_t unit_count, bool has_work)
@@ -207,26 +346,40 @@ joblog_event_t history_event(const history_t *history, joblog_action_t action, c
                             .signal = JOBLOG_NONE};
 }
 
-static void check_write(history_t *history, int status)
+joblog_event_t history_event_of(const joblog_event_t *start, joblog_action_t action)
 {
-    history->broken = status < 0;
-    if (history->broken)
-        tbox_report();
+    joblog_event_t event = *start;
+    event.action = action;
+    event.time = joblog_now();
+    event.exit_code = event.signal = JOBLOG_NONE;
+    event.outcome = JOBLOG_UNKNOWN;
+    memset(event.details, 0, sizeof event.details);
+    return event;
 }
 
-/* Nothing may follow a line that was left unfinished. */
+void history_break(history_t *history)
+{
+    tbox_report();
+    history->broken = true;
+}
+
+/* No plan looks back at this runner's own attempts, so they take no memory. Nothing may follow a
+ * line that was left unfinished. */
 void history_add(history_t *history, const joblog_event_t *event)
 {
+    if (event->attempt <= history->last_inherited)
+        learn(history, event);
     if (!history->writes || history->broken)
         return;
-    check_write(history, joblog_append(history->log, event));
+    if (joblog_append(history->log, event) < 0)
+        history_break(history);
     history->unsynced |= event->action != JOBLOG_START && event->action != JOBLOG_STEP &&
                          event->action != JOBLOG_BEGIN;
 }
 
 void history_sync(history_t *history)
 {
-    if (history->unsynced && !history->broken)
-        check_write(history, joblog_sync(history->log));
+    if (history->unsynced && !history->broken && joblog_sync(history->log) < 0)
+        history_break(history);
     history->unsynced = false;
 }

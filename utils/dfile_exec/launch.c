@@ -87,7 +87,7 @@ int launch_empty_shared(const command_t *command)
 int launch_sync_output(const command_t *command)
 {
     struct stat file;
-    const char *path = command->files[STDOUT_FILENO];
+    const char *path = command_file(command, STDOUT_FILENO);
     int regular = is_regular(path, &file);
     if (regular <= 0)
         return regular;
@@ -103,7 +103,7 @@ int launch_sync_output(const command_t *command)
 static int open_files(const command_t *command, int fds[STREAM_COUNT])
 {
     for (int fd = 0; fd < STREAM_COUNT; fd++) {
-        const char *path = command->files[fd];
+        const char *path = command_file(command, fd);
         /* Outside the terminal's foreground group, a read of it would stop the unit for ever. */
         if (path == NULL && fd == STDIN_FILENO && isatty(fd))
             path = "/dev/null";
@@ -111,7 +111,7 @@ static int open_files(const command_t *command, int fds[STREAM_COUNT])
             continue;
         int flags = O_RDONLY;
         if (fd != STDIN_FILENO) {
-            flags = O_WRONLY | O_CREAT | O_APPEND | (command->shared[fd] ? 0 : O_TRUNC);
+            flags = O_WRONLY | O_CREAT | O_APPEND | (command_appends(command, fd) ? 0 : O_TRUNC);
             if (check_apart_from_input(command, fd) < 0 || tbox_make_parents(path) < 0)
                 return -1;
         }

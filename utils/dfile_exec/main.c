@@ -4,13 +4,14 @@
 #include "slurm.h"
 #include "tool.h"
 
-enum { WHY = TOOL_LONG_ONLY, ON_NODE };
+enum { WHY = TOOL_LONG_ONLY, KEEP_DONE, ON_NODE };
 
 static const tool_option_t own_options[] = {
     {'c', "control", "FILE", "the job's control file", false},
     {'l', "log", "FILE", "keep checkpoints in FILE, and skip what it shows as done", false},
     {'r', "run", "RUN_ID", "count only this run's checkpoints", false},
     {'f', "from", "STEP", "run again from this step", false},
+    {KEEP_DONE, "keep-done", NULL, "keep what is done, though it has been edited since", false},
     {'n', "dry-run", NULL, "print what would run, and run nothing", false},
     {WHY, "why", NULL, "with -n, say why each unit would run or be skipped", false},
     {ON_NODE, SLURM_NODE_OPTION, "RECORD", "(how the Slurm launcher starts a unit)", false},
@@ -19,13 +20,13 @@ static const tool_option_t own_options[] = {
 
 static const tool_t tool = {
     .name = "dfile_exec",
-    .usage = "-c FILE [-l FILE] [-r RUN_ID] [-f STEP] [-n [--why]]",
+    .usage = "-c FILE [-l FILE] [-r RUN_ID] [-f STEP] [--keep-done] [-n [--why]]",
     .summary = "Run the steps of a job stream, with parallel partitions, checkpoints and restart.",
     .example = "echo '( job pack ( step gzip ( exec gzip %s ) ( partition files.txt )\n"
                "                  ( max-processes auto ) ) )' >pack.ctl\n"
                "dfile_exec -c pack.ctl -l pack.log -r \"$(date +%F)\"",
     .options = own_options,
-    .traits = TOOL_TAKES_OPERANDS,
+    .traits = TOOL_TAKES_OPERANDS | TOOL_RUNS_COMMANDS,
 };
 
 typedef struct {
@@ -70,11 +71,14 @@ int main(int argc, char *argv[])
     history_t history;
     history_open(&history, options.log, options.run != NULL ? options.run : "", job.name,
                  !options.dry_run);
+    const plan_context_t context = {&history, .dry_run = options.dry_run,
+                                    .explains = tool_given(WHY),
+                                    .keeps_done = tool_given(KEEP_DONE)};
     bool succeeded = true;
     if (options.dry_run)
-        dry_run(&job, from, &history, tool_given(WHY));
+        dry_run(&job, from, context);
     else
-        succeeded = run_job(&job, from, &history);
+        succeeded = run_job(&job, from, context);
     history_close(&history);
     control_free(&job);
     return succeeded ? tool_end() : EXIT_FAILURE;

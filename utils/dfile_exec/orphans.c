@@ -7,13 +7,14 @@
 #include <math.h>
 #include <signal.h>
 
+#include "gather.h"
+#include "report.h"
 #include "signals.h"
 #include "slurm.h"
 #include "tbox/machine.h"
 #include "tbox/procfs.h"
 #include "tool.h"
 #include "unit.h"
-#include "unit_counts.h"
 
 static const double POLL_SECONDS = 0.02, QUIET_SECONDS = 0.2;
 
@@ -97,10 +98,16 @@ void orphans_await(history_t *history, const job_t *job)
         joblog_event_t event = history->unended[i];
         await(history, &event,
               strcmp(event.job, job->name) == 0 ? control_find_step(job, event.step) : NULL);
-        unit_counts_collect(history, &event);
+        tool_check(gather_undo(history, event.attempt));
+        report_collect(history, &event, event.started, NULL);
         event.action = JOBLOG_LOST;
         event.time = joblog_now();
         history_add(history, &event);
     }
+    history_sync(history);
+    for (size_t i = 0; i < history->unended_count && !history->broken; i++)
+        gather_discard(history->unended[i].attempt);
+    if (history->output.attempt > 0 && !history->broken)
+        gather_discard(history->output.attempt);
     await(history, &(joblog_event_t){.attempt = history->last_attempt + 1}, NULL);
 }

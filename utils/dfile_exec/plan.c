@@ -82,8 +82,48 @@ static void declare(const plan_t *plan, size_t unit, declaration_t *declaration)
     declaration_build(declaration, plan->step, plan_partition(plan, unit, &digits));
 }
 
-/* Why the unit must run, or NULL if it need not. The text may be the current reason. */
-static const char *reason_to_run(const plan_t *plan, size_t unit, plan_context_t *context)
+/* A unit that has updated a file would do so twice. It stays done if the user says so, and
+ * otherwise the current reason, why it is out of date, becomes a failure. */
+static int refuse_or_keep(const plan_t *plan, size_t unit, past_t past,
+                          const declaration_t *declaration, plan_context_t *context)
+{
+    digits_t digits;
+    const char *partition = partition_name(plan_partition(plan, unit, &digits));
+    if (!context->keeps_done)
+        return tbox_fail(
+            "%s is out of date (%s), but has already added to or updated %s, so it may "
+            "not be safe to run again; give --keep-done to keep what is done, or -f %s "
+            "to run it anyway",
+            unit_name(plan->step->name, partition).text, tbox_error(),
+            tbox_show(tbox_slice_of(past.updated)).text, plan->step->name);
+    past.fingerprint = fingerprint_begin(declaration);
+    past.has_fingerprint = fingerprint_end(&past.fingerprint, declaration, false) == 0;
+    history_keep(context->history, plan->step, partition, &past);
+    return 0;
+}
+
+/* Returns 1 if a unit that is done must run again, with the current reason saying why; 0; or -1.
+ * Unless it is NULL, `compulsion` is a reason that holds whatever the unit's own files are. */
+static int is_out_of_date(const plan_t *plan, size_t unit, const past_t *past,
+                          const char *compulsion, plan_context_t *context)
+{
+    declaration_t declaration;
+    declare(plan, unit, &declaration);
+    int stale =
+        step_declares_files(plan->step) &&
+        !fingerprint_compare(past->has_fingerprint ? &past->fingerprint : NULL, past->started,
+                             past->updated != NULL, &declaration, &context->rewritten);
+    if (!stale && compulsion != NULL) {
+        tbox_set_error("%s", compulsion);
+        stale = 1;
+    }
+    if (stale && past->updated != NULL)
+        stale = refuse_or_keep(plan, unit, *past, &declaration, context);
+    declaration_free(&declaration);
+    return stale;
+}
+
+static const char *reason_of_past(const step_t *step, const past_t *past)
 {
     static const char *const reasons[] = {
         [PAST_NONE] = "it has not run yet",
@@ -91,21 +131,11 @@ static const char *reason_to_run(const plan_t *plan, size_t unit, plan_context_t
         [PAST_STALE] = "an earlier restart found it out of date",
         [PAST_UNENDED] = "its last attempt has no end in the log",
         [PAST_FAILED] = "its last attempt failed",
+        [PAST_SUCCEEDED] = NULL,
     };
-    if (plan->step->always)
-        return "its step is marked always";
-    const past_t past = past_of(plan, unit, context->history);
-    if (past.state != PAST_SUCCEEDED)
-        return reasons[past.state];
-    if (!step_declares_files(plan->step))
-        return NULL;
-
-    declaration_t declaration;
-    declare(plan, unit, &declaration);
-    bool current = fingerprint_compare(past.has_fingerprint ? &past.fingerprint : NULL,
-                                       past.started, &declaration, &context->rewritten);
-    declaration_free(&declaration);
-    return current ? NULL : tbox_error();
+    return step->always         ? "its step is marked always"
+           : past->edit != NULL ? past->edit
+                                : reasons[past->state];
 }
 
 /* Whether all units add to one stdout file that the step also says it `writes`. One unit's part of
@@ -124,21 +154,29 @@ static bool writes_one_output(const plan_t *plan)
     return declared;
 }
 
-static void choose_units(plan_t *plan, plan_context_t *context, const char *reason_for_the_rest)
+/* Returns whether a unit that is done is among them, or -1. */
+static int choose_units(plan_t *plan, plan_context_t *context, const char *compulsion)
 {
     const char *done = step_declares_files(plan->step) ? "it is done and up to date" : "it is done";
+    int repeats = 0;
     plan->pending_count = 0;
     tbox_strings_free(&plan->reasons);
     for (size_t unit = 0; unit < plan->unit_count; unit++) {
-        const char *reason = reason_to_run(plan, unit, context);
-        if (reason == NULL)
-            reason = reason_for_the_rest;
+        const past_t past = past_of(plan, unit, context->history);
+        const char *reason = reason_of_past(plan->step, &past);
+        const int stale =
+            reason == NULL ? is_out_of_date(plan, unit, &past, compulsion, context) : 0;
+        if (stale < 0)
+            return -1;
+        repeats |= stale;
+        reason = stale ? tbox_error() : reason;
         if (reason != NULL)
             plan->pending[plan->pending_count++] = unit;
         if (context->explains)
             tool_check(
                 tbox_strings_add(&plan->reasons, tbox_slice_of(reason != NULL ? reason : done)));
     }
+    return repeats;
 }
 
 int plan_make(plan_t *plan, const step_t *step, plan_context_t *context)
@@ -149,10 +187,13 @@ int plan_make(plan_t *plan, const step_t *step, plan_context_t *context)
 
     plan->form = command_form(step, &(scope_t){0});
     plan->pending = tool_need(tbox_new(plan->unit_count, sizeof *plan->pending));
-    choose_units(plan, context, NULL);
-    if (plan->pending_count > 0 && plan->pending_count < plan->unit_count &&
-        writes_one_output(plan))
-        choose_units(plan, context, "it shares its stdout file with a unit that runs");
+    const int repeats = choose_units(plan, context, NULL);
+    if (repeats < 0)
+        return -1;
+    plan->starts_over = repeats && (plan->form.gathers || writes_one_output(plan));
+    if (plan->starts_over &&
+        choose_units(plan, context, "it shares its stdout file with a unit that runs") < 0)
+        return -1;
     plan->concurrency = tbox_min(step->max_processes, plan->pending_count);
     return check_values(plan);
 }
@@ -171,9 +212,8 @@ static void commit_unit(const plan_t *plan, size_t unit, plan_context_t *context
     history_t *history = context->history;
     if (past_of(plan, unit, history).state == PAST_SUCCEEDED) {
         digits_t digits;
-        joblog_event_t event = history_event(history, JOBLOG_STALE, plan->step);
-        event.partition = partition_name(plan_partition(plan, unit, &digits));
-        history_add(history, &event);
+        history_outdate(history, plan->step, partition_name(plan_partition(plan, unit, &digits)),
+                        NULL);
     }
     if (plan->step->declares_writes) {
         declaration_t declaration;
@@ -186,6 +226,8 @@ static void commit_unit(const plan_t *plan, size_t unit, plan_context_t *context
 void plan_commit(const plan_t *plan, plan_context_t *context)
 {
     history_t *history = context->history;
+    if (plan->starts_over && plan->pending_count == plan->unit_count)
+        history_reset(history, plan->step, "an earlier restart found it out of date");
     history_reach(history, plan->step, plan->unit_count, plan->pending_count > 0);
     if (!step_declares_files(plan->step) || history->units.count == 0)
         return;
@@ -213,4 +255,5 @@ void plan_command(const plan_t *plan, size_t unit, share_t share, command_t *com
     build(plan, unit, share, command);
     for (int fd = 0; fd < STREAM_COUNT; fd++)
         command->shared[fd] = plan->form.shared[fd] && plan->unit_count > 1;
+    command->shared[STDOUT_FILENO] |= plan->form.gathers;
 }

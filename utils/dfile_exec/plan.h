@@ -9,7 +9,7 @@
 typedef struct {
     history_t *history;
     rewritten_t rewritten;
-    bool dry_run, explains;
+    bool dry_run, explains, keeps_done;
 } plan_context_t;
 
 typedef struct {
@@ -19,6 +19,7 @@ typedef struct {
     size_t *pending; /* the numbers of those to run, in order */
     size_t pending_count;
     size_t concurrency; /* how many of them may run at once */
+    bool starts_over;   /* all run again, to make their shared stdout afresh */
     command_form_t form;
     tbox_strings_t reasons; /* if the context `explains`: for each unit, why it runs or not */
 } plan_t;

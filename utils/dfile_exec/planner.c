@@ -5,26 +5,20 @@
 
 #include "tool.h"
 
-/* The last step is reset first, so that a crash leaves no step done after one that is not. */
-static void start_from(planner_t *planner, const step_t *from)
+/* Marks the steps that -f passes over. Returns those and the ones that it resets, to free. */
+static bool *mark_from(planner_t *planner, const step_t *from)
 {
     const job_t *job = from->job;
-    size_t *order = graph_order(job);
-    bool *later = graph_descendants(from), *earlier = graph_ancestors(from);
-    for (size_t i = job->step_count; i-- > 0;) {
-        const size_t number = order[i];
-        if (later[number])
-            history_reset(planner->context.history, &job->steps[number]);
-        else if (earlier[number] || number < step_number(from))
-            planner->passed_over[number] = !job->steps[number].always;
+    bool *marked = graph_descendants(from), *earlier = graph_ancestors(from);
+    for (size_t number = 0; number < job->step_count; number++) {
+        if (!marked[number] && (earlier[number] || number < step_number(from)))
+            marked[number] = planner->passed_over[number] = !job->steps[number].always;
     }
-    history_sync(planner->context.history);
     free(earlier);
-    free(later);
-    free(order);
+    return marked;
 }
 
-void planner_start(planner_t *planner, const job_t *job, const step_t *from, plan_context_t context)
+void planner_init(planner_t *planner, const job_t *job, const step_t *from, plan_context_t context)
 {
     *planner =
         (planner_t){.context = context,
@@ -32,8 +26,31 @@ void planner_start(planner_t *planner, const job_t *job, const step_t *from, pla
                     .last_worked = tool_need(tbox_new(job->step_count, sizeof(const step_t *))),
                     .from = from};
     graph_walk_start(&planner->walk, job);
-    if (from != NULL)
-        start_from(planner, from);
+    bool *excused = from != NULL ? mark_from(planner, from)
+                                 : tool_need(tbox_new(job->step_count, sizeof *excused));
+    edits_find(&planner->edits, job, context.history, excused, context.keeps_done);
+    free(excused);
+}
+
+/* The last step is reset first, so that a crash leaves no step done after one that is not. */
+static void reset_from(history_t *history, const step_t *from)
+{
+    const job_t *job = from->job;
+    size_t *order = graph_order(job);
+    bool *later = graph_descendants(from);
+    for (size_t i = job->step_count; i-- > 0;)
+        if (later[order[i]])
+            history_reset(history, &job->steps[order[i]], NULL);
+    free(later);
+    free(order);
+}
+
+void planner_start(planner_t *planner)
+{
+    if (planner->from != NULL)
+        reset_from(planner->context.history, planner->from);
+    edits_apply(&planner->edits);
+    history_sync(planner->context.history);
 }
 
 static bool lacks_partition_file(const step_t *step)

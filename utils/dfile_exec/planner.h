@@ -1,10 +1,12 @@
 /* Takes a job's steps as they become ready, and decides what each has to do.
  *
- *     planner_start -> (planner_next ... planner_complete), overlapping -> planner_end
+ *     planner_init -> planner_start -> (planner_next ... planner_complete), overlapping
+ *     -> planner_end
  */
 #ifndef PLANNER_H
 #define PLANNER_H
 
+#include "edits.h"
 #include "graph.h"
 #include "plan.h"
 
@@ -21,6 +23,7 @@ typedef enum {
 typedef struct {
     plan_context_t context;
     graph_walk_t walk;
+    edits_t edits;
     bool *passed_over;
     const step_t **last_worked; /* for each step: itself or an ancestor that had work, or NULL */
     const step_t *from;
@@ -28,9 +31,12 @@ typedef struct {
     bool leaves_undone;           /* -f has passed over a step that is not done */
 } planner_t;
 
-/* With `from`, it resets that step and those that depend on it. */
-void planner_start(planner_t *planner, const job_t *job, const step_t *from,
-                   plan_context_t context);
+/* Changes nothing, and ends the program if the job has been edited and cannot safely go on. */
+void planner_init(planner_t *planner, const job_t *job, const step_t *from, plan_context_t context);
+
+/* Forgets what is to run again: the step `from`, what has been edited, and what depends on those.
+ */
+void planner_start(planner_t *planner);
 
 /* Unless none is ready, `plan` is then the next step's, and is to be freed. */
 verdict_t planner_next(planner_t *planner, plan_t *plan);

@@ -1,5 +1,6 @@
 #include "run.h"
 
+#include "attempt_files.h"
 #include "launch.h"
 #include "orphans.h"
 #include "schedule.h"
@@ -52,15 +53,23 @@ static void log_job_event(history_t *history, joblog_action_t action, joblog_out
     history_add(history, &event);
 }
 
-bool run_job(const job_t *job, const step_t *from, history_t *history)
+bool run_job(const job_t *job, const step_t *from, plan_context_t context)
 {
+    history_t *history = context.history;
+    const int64_t invoked = fingerprint_clock();
     launch_prepare();
+    attempt_files_open(job, history->path);
     orphans_await(history, job);
-    log_job_event(history, JOBLOG_BEGIN, JOBLOG_UNKNOWN, NULL);
-
     planner_t planner;
-    planner_start(&planner, job, from, (plan_context_t){.history = history});
+    planner_init(&planner, job, from, context);
+    log_job_event(history, JOBLOG_BEGIN, JOBLOG_UNKNOWN, NULL);
+    planner_start(&planner);
+
+    /* A control file that was saved just before now must not seem to be a unit's own work. */
+    if (history->log != NULL)
+        fingerprint_outlast(invoked);
     const failure_t failure = schedule_job(&planner);
+    attempt_files_close();
     log_job_event(history, JOBLOG_FINISH,
                   failure.step != NULL    ? JOBLOG_FAILED
                   : planner.leaves_undone ? JOBLOG_UNKNOWN

@@ -54,8 +54,9 @@ static void encode_command(const command_t *command, tbox_strings_t *words)
                      command->stages[i].items[j]);
     for (int fd = 0; fd < STREAM_COUNT; fd++)
         if (command->files[fd] != NULL)
-            add_word(words, (char[2]){(command->shared[fd] ? SHARED_FILE_TAGS : FILE_TAGS)[fd]},
-                     command->files[fd]);
+            add_word(words,
+                     (char[2]){(command_appends(command, fd) ? SHARED_FILE_TAGS : FILE_TAGS)[fd]},
+                     command_file(command, fd));
     for (int code = 1; code < EXIT_CODE_COUNT; code++) {
         char digits[12];
         if (command->successful_exits[code] && snprintf(digits, sizeof digits, "%d", code) > 0)

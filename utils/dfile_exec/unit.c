@@ -5,12 +5,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "gather.h"
+#include "joblog/hash.h"
+#include "report.h"
 #include "signals.h"
 #include "slurm.h"
 #include "tail.h"
 #include "tbox/machine.h"
 #include "tool.h"
-#include "unit_counts.h"
 
 /* Processes that are not our children must be polled for their end. */
 static const double POLL_SECONDS = 0.02;
@@ -20,6 +22,7 @@ void unit_init(unit_t *unit, const plan_t *plan, size_t number, share_t share)
     digits_t digits;
     const partition_t partition = plan_partition(plan, number, &digits);
     *unit = (unit_t){.step = plan->step,
+                     .gathers = plan->form.gathers,
                      .partition = tool_need(tbox_string(tbox_slice_of(partition_name(partition))))};
     plan_command(plan, number, share, &unit->command);
     declaration_build(&unit->declaration, plan->step, partition);
@@ -56,7 +59,8 @@ void unit_stop(unit_t *unit, int signal)
 static void start_processes(unit_t *unit, const history_t *history, uint64_t attempt)
 {
     int claim = -1;
-    if (history->log != NULL && (claim = joblog_claim(history->log, attempt)) < 0) {
+    if ((unit->gathers && gather_begin(&unit->command, attempt) < 0) ||
+        (history->log != NULL && (claim = joblog_claim(history->log, attempt)) < 0)) {
         launch_note_trouble(&unit->launch);
         return;
     }
@@ -66,9 +70,10 @@ static void start_processes(unit_t *unit, const history_t *history, uint64_t att
         unit->tail_location = tail_locate(&unit->command, on_cluster);
         if (unit->tail_location == TAIL_IN_MONITOR || on_cluster)
             flags |= LAUNCH_KEEPS_STDERR;
-        unit_counts_offer(history, attempt, &unit->command);
         unit->fingerprint = fingerprint_begin(&unit->declaration);
     }
+    report_offer(history, attempt, &unit->command);
+    unit->began = fingerprint_clock();
     if (on_cluster) {
         unit->record = slurm_record_path(history->path, attempt);
         slurm_start(&unit->launch, unit->step, &unit->command, unit->record, flags);
@@ -84,7 +89,8 @@ void unit_start(unit_t *unit, history_t *history)
     *unit = (unit_t){.step = unit->step,
                      .partition = unit->partition,
                      .command = unit->command,
-                     .declaration = unit->declaration};
+                     .declaration = unit->declaration,
+                     .gathers = unit->gathers};
     start_processes(unit, history, ++history->last_attempt);
     unit->deadline = tbox_now() + unit->step->timeout;
 
@@ -92,7 +98,10 @@ void unit_start(unit_t *unit, history_t *history)
     unit->event.attempt = history->last_attempt;
     unit->event.partition = unit->partition;
     unit->event.pid = unit->launch.leader;
-    history_add(history, &unit->event);
+    const joblog_hex_t command = joblog_hex(fingerprint_command(unit->step, unit->partition));
+    joblog_event_t start = unit->event;
+    start.details[JOBLOG_COMMAND] = command.text;
+    history_add(history, &start);
     if (unit->launch.trouble != NULL)
         unit_stop(unit, SIGTERM);
 }
@@ -212,17 +221,18 @@ static int fail_with_message(const unit_t *unit)
 
 /* A success counts only if the unit's files are there and, with a log, on disk. Syncing here would
  * do nothing for files that another machine wrote. */
-static int confirm_success(unit_t *unit, bool logged)
+static int confirm_success(unit_t *unit, history_t *history)
 {
-    const bool sync = logged && unit->record == NULL;
-    if (sync && launch_sync_output(&unit->command) < 0)
+    const bool sync = history->log != NULL && unit->record == NULL;
+    if ((sync && launch_sync_output(&unit->command) < 0) ||
+        fingerprint_end(&unit->fingerprint, &unit->declaration, sync) < 0)
         return -1;
-    return fingerprint_end(&unit->fingerprint, &unit->declaration, sync);
+    return unit->command.spool != NULL ? gather_add(&unit->command, history, &unit->event) : 0;
 }
 
 static void log_end(const unit_t *unit, history_t *history)
 {
-    unit_counts_collect(history, &unit->event);
+    const bool only_tools = report_collect(history, &unit->event, unit->began, &unit->command);
     joblog_event_t event = unit->event;
     event.action = JOBLOG_END;
     event.time = joblog_now();
@@ -232,8 +242,10 @@ static void log_end(const unit_t *unit, history_t *history)
         event.details[JOBLOG_REASON] = unit->launch.trouble;
         event.details[JOBLOG_STDERR] = tail =
             tail_read(unit->tail_location, &unit->command, &unit->launch);
-    } else if (step_declares_files(unit->step)) {
-        event.details[JOBLOG_FINGERPRINT] = fingerprint.text;
+    } else {
+        event.details[JOBLOG_FINGERPRINT] =
+            step_declares_files(unit->step) ? fingerprint.text : NULL;
+        event.details[JOBLOG_ONLY_TOOLS] = only_tools ? "yes" : NULL;
     }
     history_add(history, &event);
     free(tail);
@@ -242,12 +254,13 @@ static void log_end(const unit_t *unit, history_t *history)
 int unit_end(unit_t *unit, history_t *history)
 {
     joblog_event_t *event = &unit->event;
-    if (event->outcome == JOBLOG_SUCCEEDED && confirm_success(unit, history->log != NULL) < 0) {
+    if (event->outcome == JOBLOG_SUCCEEDED && confirm_success(unit, history) < 0) {
         launch_note_trouble(&unit->launch);
         event->outcome = JOBLOG_FAILED;
     }
-    if (history->log != NULL && !unit->abandoned)
+    if (!unit->abandoned)
         log_end(unit, history);
+    gather_end(&unit->command, history);
 
     int status = event->outcome == JOBLOG_SUCCEEDED ? 0 : fail_with_message(unit);
     launch_free(&unit->launch);

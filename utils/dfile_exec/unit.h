@@ -17,11 +17,13 @@ typedef struct {
     char *partition;
     command_t command;
     declaration_t declaration;
+    bool gathers;
 
     /* The rest is the present attempt's. */
     launch_t launch;
     joblog_event_t event;
     fingerprint_t fingerprint;
+    int64_t began; /* by the file system's clock */
     off_t tail_location;
     char *record;    /* under Slurm, where the node says how it ended */
     double deadline; /* for the next signal */

@@ -2,7 +2,7 @@
 #include "dfile/mark.h"
 #include "flow/parse.h"
 #include "front.h"
-#include "tbox/text.h"
+#include "tbox/control.h"
 
 enum { OPTION_EXPLAIN = TOOL_LONG_ONLY };
 
@@ -72,7 +72,7 @@ static void load_text(char *const operands[], tbox_buffer_t *text)
     if (tool_given('c') == (operands[0] != NULL))
         tool_usage_error("give the steps, or -c FILE%s", tool_given('c') ? ", but not both" : "");
     if (tool_given('c'))
-        tool_check(tbox_text_load(tool_argument('c'), text));
+        tool_check(tbox_control_load(tool_argument('c'), text));
     for (size_t i = 0; operands[i] != NULL; i++)
         tool_check(tbox_buffer_format(text, "%s%s", i > 0 ? "\n" : "", operands[i]));
     if (!tool_given('c') && strchr(tbox_buffer_slice(text).data, '(') == NULL)

@@ -1,5 +1,6 @@
 #include "script.h"
 
+#include "tbox/control.h"
 #include "tbox/text.h"
 #include "tool.h"
 
@@ -39,7 +40,7 @@ script_t script_load(const char *path, const dfile_layout_t *input)
     tool_check(dfile_layout_add_all(script.layout, input));
 
     tbox_buffer_t text = {0};
-    tool_check(tbox_text_load(path, &text));
+    tool_check(tbox_control_load(path, &text));
     tbox_lines_t lines = {.rest = tbox_buffer_slice(&text)};
     for (tbox_slice_t line; tbox_next_line(&lines, &line);)
         if (add_step(&script, line, lines.number) < 0)

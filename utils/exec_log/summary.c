@@ -232,8 +232,14 @@ static void take_event(reader_t *reader, const joblog_event_t *event)
     case JOBLOG_FINISH:
         take_runner(reader, event);
         break;
-    default:
+    case JOBLOG_START:
+    case JOBLOG_COUNT:
+    case JOBLOG_END:
+    case JOBLOG_LOST:
         take_attempt(reader, event);
+        break;
+    default: /* the rest serve only a restart */
+        break;
     }
 }
 

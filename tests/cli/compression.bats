@@ -133,3 +133,14 @@ write_members() {
     fails 'record 120000*cut off' dcat -o out.csv t.csv.Z
     fails 'can be read but not written' dcat -o out.csv.Z t.csv
 }
+
+@test "a gzip header with a reserved flag is refused, in any member" {
+    local flags
+    lines a 1 | gzip -n >good.gz
+    for flags in '\x20' '\x40' '\x80'; do
+        { head -c 3 good.gz; printf %b "$flags"; tail -c +5 good.gz; } >t.csv.gz
+        fails 'unknown header flags' dcat t.csv.gz
+        cat good.gz t.csv.gz >two.csv.gz
+        fails 'unknown header flags' dcat two.csv.gz
+    done
+}

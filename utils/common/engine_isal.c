@@ -6,10 +6,12 @@
 #include <isa-l/igzip_lib.h>
 
 enum { LEVEL = 1, LEVEL_MEMORY = ISAL_DEF_LVL1_DEFAULT };
+enum { FLAGS_AT = 3, RESERVED_FLAGS = 0xe0 }; /* RFC 1952, 2.3.1 */
 
 typedef struct {
     struct inflate_state state;
     struct isal_gzip_header header; /* it may arrive in parts */
+    size_t header_size;             /* so far */
     bool in_header;
 } inflater_t;
 
@@ -18,7 +20,15 @@ static void start_member(inflater_t *self)
     isal_inflate_init(&self->state);
     self->state.crc_flag = ISAL_GZIP_NO_HDR_VER;
     isal_gzip_header_init(&self->header);
+    self->header_size = 0;
     self->in_header = true;
+}
+
+/* Such a flag may stand for a field that we would misread. ISA-L does not look at them. */
+static bool has_reserved_flag(const inflater_t *self, tbox_slice_t input)
+{
+    return self->header_size <= FLAGS_AT && FLAGS_AT - self->header_size < input.size &&
+           (input.data[FLAGS_AT - self->header_size] & RESERVED_FLAGS) != 0;
 }
 
 static void *new_inflater(void)
@@ -42,6 +52,9 @@ static int inflate_some(void *inflater, tbox_slice_t *input, char *output, size_
     int status = ISAL_DECOMP_OK;
     if (self->in_header) {
         status = isal_read_gzip_header(state, &self->header);
+        if (status >= 0 && has_reserved_flag(self, *input))
+            return tbox_fail("the gzip data is damaged (unknown header flags set)");
+        self->header_size += input->size;
         self->in_header = status != ISAL_DECOMP_OK;
     }
     if (!self->in_header)

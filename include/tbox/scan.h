@@ -27,6 +27,18 @@ typedef struct {
     /* Makes a bitmap for each wanted byte. */
     void (*mark)(tbox_slice_t text, tbox_wanted_t wanted, uint64_t *const bitmaps[4]);
 
+    /* Makes one bitmap for both of two bytes. */
+    void (*mark_either)(tbox_slice_t text, char one, char other, uint64_t *bitmap);
+
+    /* Marks each place where the needle starts. It is not empty, and its matches may overlap. */
+    void (*find)(tbox_slice_t text, tbox_slice_t needle, uint64_t *bitmap);
+
+    /* For each byte that is in both bitmaps, lists the offset just past it, and its rank: how many
+     * bytes of `all` come before that offset. Each list needs TBOX_SCAN_SPARE_OFFSETS to spare.
+     * Returns their length. */
+    size_t (*rank)(const uint64_t *all, const uint64_t *some, size_t words, uint32_t *offsets,
+                   uint32_t *ranks);
+
     /* Copies the text less the bytes in `drop`, and lists the offset in the copy just past each
      * byte in `ends`. The two bitmaps share no bit. Returns the number of offsets. */
     size_t (*squeeze)(tbox_slice_t text, const uint64_t *drop, const uint64_t *ends, char *copy,

@@ -111,6 +111,49 @@ KERNEL void mark(tbox_slice_t text, tbox_wanted_t wanted, uint64_t *const bitmap
     }
 }
 
+KERNEL void mark_either(tbox_slice_t text, char one, char other, uint64_t *bitmap)
+{
+    for (size_t at = 0; at < text.size; at += 64)
+        bitmap[at / 64] = match_either(load(text.data + at), one, other) & within(text, at);
+}
+
+KERNEL void find(tbox_slice_t text, tbox_slice_t needle, uint64_t *bitmap)
+{
+    const tbox_slice_t places = {text.data, text.size - tbox_min(needle.size - 1, text.size)};
+    size_t at = 0;
+    for (; at < places.size; at += 64) {
+        uint64_t found = within(places, at);
+        for (size_t i = 0; i < needle.size; i++)
+            found &= match(load(text.data + at + i), needle.data[i]);
+        bitmap[at / 64] = found;
+    }
+    for (; at < text.size; at += 64)
+        bitmap[at / 64] = 0;
+}
+
+/* A word seldom ends more than two records, so two are listed with no branch. */
+KERNEL size_t rank(const uint64_t *all, const uint64_t *some, size_t words, uint32_t *offsets,
+                   uint32_t *ranks)
+{
+    size_t listed = 0, earlier = 0;
+    for (size_t word = 0; word < words; word++) {
+        const uint64_t own = all[word];
+        uint64_t bits = own & some[word];
+        size_t next = listed;
+        listed += count_bits(bits);
+        do {
+#pragma GCC unroll 2
+            for (size_t i = 0; i < 2; i++, next++, bits &= bits - 1) {
+                offsets[next] =
+                    (uint32_t)(64 * word + 1) + (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+                ranks[next] = (uint32_t)(earlier + count_bits(own & (bits ^ (bits - 1))));
+            }
+        } while (bits != 0);
+        earlier += count_bits(own);
+    }
+    return listed;
+}
+
 KERNEL size_t squeeze(tbox_slice_t text, const uint64_t *drop, const uint64_t *ends, char *copy,
                       uint32_t *offsets)
 {
@@ -137,7 +180,7 @@ KERNEL size_t mark_json(tbox_slice_t text, uint32_t *stops, char *non_digits)
     return listed;
 }
 
-#define SCANNER(name, usable)                                    \
-    {                                                            \
-        (name), (usable), count, split, mark, squeeze, mark_json \
+#define SCANNER(name, usable)                                                             \
+    {                                                                                     \
+        (name), (usable), count, split, mark, mark_either, find, rank, squeeze, mark_json \
     }

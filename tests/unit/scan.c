@@ -26,6 +26,38 @@ static void check_count_and_mark(const tbox_scanner_t *scanner, tbox_slice_t tex
     assert_int_equal(scanner->count(text, wanted), count);
 }
 
+static void check_mark_either_and_find(const tbox_scanner_t *scanner, tbox_slice_t text)
+{
+    const tbox_slice_t needle = {text.data + draw(text.size + 1), 1 + draw(draw(4) > 0 ? 3 : 31)};
+    uint64_t either[WORDS], found[WORDS];
+    scanner->mark_either(text, '|', '\n', either);
+    scanner->find(text, needle, found);
+    for (size_t at = 0; at < 64 * tbox_bitmap_words(text.size); at++) {
+        require(has_bit(either, at) ==
+                (at < text.size && (text.data[at] == '|' || text.data[at] == '\n')));
+        require(has_bit(found, at) == (at + needle.size <= text.size &&
+                                       memcmp(text.data + at, needle.data, needle.size) == 0));
+    }
+}
+
+static void check_rank(const tbox_scanner_t *scanner, size_t size)
+{
+    uint64_t all[WORDS] = {0}, some[WORDS] = {0};
+    for (size_t at = 0, odds = 1 + draw(8); at < size; at++) {
+        all[at / 64] |= (uint64_t)(draw(odds) == 0) << at % 64;
+        some[at / 64] |= (uint64_t)(draw(odds) == 0) << at % 64;
+    }
+    uint32_t offsets[LONGEST + TBOX_SCAN_SPARE_OFFSETS], ranks[LONGEST + TBOX_SCAN_SPARE_OFFSETS];
+    const size_t count = scanner->rank(all, some, tbox_bitmap_words(size), offsets, ranks);
+    size_t listed = 0;
+    for (size_t at = 0, rank = 0; at < size; at++) {
+        rank += has_bit(all, at);
+        if (has_bit(all, at) && has_bit(some, at))
+            require(listed < count && offsets[listed] == at + 1 && ranks[listed++] == rank);
+    }
+    assert_int_equal(count, listed);
+}
+
 static void check_split(const tbox_scanner_t *scanner, tbox_slice_t text)
 {
     uint32_t offsets[LONGEST + TBOX_SCAN_SPARE_OFFSETS];
@@ -88,6 +120,8 @@ static void scanner_agrees_with_loops(void **state)
             bytes[at] = (char)(draw(odds) == 0 ? wanted.bytes[draw(kinds)] : (char)(1 + draw(254)));
         tbox_slice_t text = {bytes + draw(8), draw(LONGEST)};
         check_count_and_mark(scanner, text);
+        check_mark_either_and_find(scanner, text);
+        check_rank(scanner, text.size);
         check_split(scanner, text);
         check_squeeze(scanner, text);
         check_mark_json(scanner, text);

@@ -43,6 +43,8 @@ static int blame_position(const dfile_batch_t *batch, size_t position, const cha
         !index->described && block->parser->describe(index) < 0
             ? -1
             : dfile_blame(block, &index->sound.items[batch->rows[position]], field, may_reject);
+    if (status < 0)
+        block->blamed_row = tbox_min(block->blamed_row, batch->rows[position]);
     pthread_mutex_unlock(&block->blame_lock);
     return status;
 }

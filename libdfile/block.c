@@ -8,7 +8,8 @@
  *
  * The cut must see the blocks in order, but each can then be parsed on any thread. A
  * record's number depends on all the blocks before it, so flaws are only noted while parsing. They
- * are reported by the numbering, which goes in order again. */
+ * are explained by the numbering, which goes in order again, and reported once the records before
+ * them have been through every later stage. */
 #include "block.h"
 
 #include <assert.h>
@@ -17,7 +18,6 @@
 #include "emptiness.h"
 #include "format/delimited.h"
 #include "format/fixed_format.h"
-#include "format/tokenizer.h"
 #include "tbox/file.h"
 
 /* The longest record, and a CRLF. */
@@ -153,6 +153,8 @@ int dfile_block_cut(dfile_block_t *block, dfile_carry_t *carry)
     } else if (block->last_of_member) {
         if (rest.size > 0)
             end_member(block, (size_t)whole);
+        if (dfile_footer_is_unclear(index->format, dfile_index_bytes(index), index->field_count))
+            block->fault = DFILE_UNCLEAR_FOOTER;
         index->end = index->begin + before_footer(index, index->end - index->begin);
         return dfile_feed_cut_trailer(feed, index, end, &block->fault);
     } else {
@@ -248,57 +250,6 @@ static void advise_by_position(const dfile_block_t *block)
     }
 }
 
-static bool has_indented_quote(const dfile_format_t *format, tbox_slice_t raw)
-{
-    dfile_tokenizer_t tokenizer;
-    dfile_tokens_t tokens;
-    dfile_tokenizer_start(&tokenizer, format, (tbox_slice_t){raw.data, raw.size + 1}, true);
-    return dfile_next_record(&tokenizer, NULL, &tokens) && tokens.indented;
-}
-
-static int warn_of_first(dfile_block_t *block, dfile_warning_t kind,
-                         bool (*applies)(const dfile_format_t *format, tbox_slice_t raw),
-                         const char *text)
-{
-    dfile_index_t *index = &block->index;
-    if (dfile_has_warned(index->format, kind))
-        return 0;
-    if (!index->described && dfile_parser_of(index->format)->describe(index) < 0)
-        return -1;
-    for (size_t i = 0; i < index->sound.count; i++) {
-        if (!applies(index->format, index->sound.items[i].raw))
-            continue;
-        char room[TBOX_ERROR_SIZE];
-        dfile_reject_t doubted = dfile_reject_for(block, &index->sound.items[i], NULL, room);
-        doubted.reason = text;
-        dfile_reject_fail(&doubted);
-        if (dfile_should_warn(index->format, kind))
-            tbox_warn("%s", tbox_error());
-        break;
-    }
-    return 0;
-}
-
-/* Warns only about files that a person is likely to have saved, as from a spreadsheet. */
-static int warn_of_likely_slips(dfile_block_t *block)
-{
-    const dfile_index_t *index = &block->index;
-    const dfile_format_t *format = index->format;
-    const bool saved = format->tolerant && format->syntax != DFILE_UNLOAD &&
-                       (format->syntax == DFILE_CSV || block->member->headed);
-    if (saved && index->found.empty_record && index->field_count > 1 &&
-        !format->dialect.keep_empty &&
-        warn_of_first(block, DFILE_WARN_EMPTY_RECORD, dfile_is_separators_alone,
-                      "it is separators alone; give the option skip-empty to pass over such "
-                      "records, or keep-empty") < 0)
-        return -1;
-    if (saved && index->found.indented_quote)
-        return warn_of_first(block, DFILE_WARN_INDENTED_QUOTE, has_indented_quote,
-                             "a space comes before a quote, so both are part of the value; if they "
-                             "are not, give the option trim");
-    return 0;
-}
-
 /* Leaves the reason why a record is flawed. Returns the field at fault, or NULL. */
 static const char *explain(const dfile_block_t *block, const dfile_span_t *span)
 {
@@ -325,7 +276,28 @@ static int add_to_totals(const dfile_block_t *block)
     return 0;
 }
 
-int dfile_block_number(dfile_block_t *block)
+/* Fails if something is wrong past the block's last record. */
+static int check_rest(dfile_block_t *block, size_t record_count)
+{
+    if (block->fault == DFILE_SOUND)
+        return add_to_totals(block);
+    const dfile_span_t rest = {.number = (uint32_t)record_count,
+                               .line = (uint32_t)block->index.line_count,
+                               .flaw = block->fault};
+    dfile_explain_flaw(&block->index, &rest);
+    return dfile_blame(block, &rest, NULL, false);
+}
+
+/* A block with a flawed record has been described. */
+static size_t rows_before(const dfile_index_t *index, const dfile_span_t *flawed)
+{
+    size_t rows = 0;
+    while (rows < index->sound.count && index->sound.items[rows].number < flawed->number)
+        rows++;
+    return rows;
+}
+
+void dfile_block_number(dfile_block_t *block)
 {
     const dfile_index_t *index = &block->index;
     dfile_member_t *member = block->member;
@@ -338,16 +310,22 @@ int dfile_block_number(dfile_block_t *block)
     for (size_t i = 0; i < index->flawed.count; i++) {
         const dfile_span_t *span = &index->flawed.items[i];
         const char *field = explain(block, span);
-        if (dfile_blame(block, span, field, !spoils_others(index, span)) < 0)
-            return -1;
+        if (dfile_blame(block, span, field, !spoils_others(index, span)) < 0) {
+            dfile_block_postpone(block, rows_before(index, span));
+            return;
+        }
     }
-    if (block->fault == DFILE_SOUND)
-        return add_to_totals(block) < 0 ? -1 : warn_of_likely_slips(block);
-    const dfile_span_t rest = {.number = (uint32_t)record_count,
-                               .line = (uint32_t)index->line_count,
-                               .flaw = block->fault};
-    dfile_explain_flaw(index, &rest);
-    return dfile_blame(block, &rest, NULL, false);
+    if (check_rest(block, record_count) < 0)
+        dfile_block_postpone(block, SIZE_MAX);
+}
+
+void dfile_block_postpone(dfile_block_t *block, size_t row)
+{
+    dfile_batch_t *batch = &block->batch;
+    block->has_failed = true;
+    snprintf(block->failure, sizeof block->failure, "%s", tbox_error());
+    while (batch->count > 0 && batch->rows[batch->count - 1] >= row)
+        batch->count--;
 }
 
 void dfile_block_free(dfile_block_t *block)

@@ -33,6 +33,11 @@ typedef struct dfile_block {
     dfile_check_t check; /* against the entry's schema, if it has one */
     size_t filtered, first_disorder;
 
+    /* See dfile_block_postpone. */
+    bool has_failed;
+    size_t blamed_row; /* the lowest that a failure has named, or SIZE_MAX */
+    char failure[TBOX_ERROR_SIZE];
+
     bool takes_rejects;
     dfile_reject_list_t rejects;
 
@@ -53,7 +58,11 @@ typedef struct {
 int dfile_block_load(dfile_block_t *block);
 int dfile_block_cut(dfile_block_t *block, dfile_carry_t *carry);
 int dfile_block_parse(dfile_block_t *block);
-int dfile_block_number(dfile_block_t *block);
+void dfile_block_number(dfile_block_t *block);
+
+/* Keeps the current reason, and ends the batch before `row`, which is not past an earlier call's.
+ * The records that remain go on their way, as a later stage may find one of them at fault. */
+void dfile_block_postpone(dfile_block_t *block, size_t row);
 
 void dfile_block_free(dfile_block_t *block);
 

@@ -328,6 +328,7 @@ static int read_path(dfile_draft_t *draft, const char *name)
         return -1;
     if (entry->schema != NULL && entry->schema->header.layout != NULL && !entry->stated.header)
         entry->header = false; /* the layout's header stands in the place of the names */
+    entry->format.dialect.saved = entry->header && entry->format.tolerant;
     return 0;
 }
 

@@ -295,7 +295,7 @@ static int review_header(dfile_member_t *member, const dfile_entry_t *entry)
     return member->doubt != NULL ? 0 : -1;
 }
 
-static int inspect_fixed(dfile_member_t *member, const dfile_format_t *format)
+static int inspect_fixed(dfile_member_t *member, dfile_format_t *format)
 {
     size_t length = dfile_record_length(format);
     if (format->syntax != DFILE_FIXED || !format->tolerant)
@@ -452,7 +452,7 @@ int dfile_read_preamble(dfile_member_t *member, const dfile_entry_t *entry,
         return -1;
     pass_separator_line(member, entry);
     if (pass_skipped(member, entry) < 0 || pass_titles(member, entry) < 0 ||
-        inspect_fixed(member, &entry->format) < 0 || guess_separator(member, entry) < 0 ||
+        inspect_fixed(member, &member->format) < 0 || guess_separator(member, entry) < 0 ||
         (has_saved_header(entry) && guess_style(member, entry) < 0) ||
         (entry->schema != NULL && open_feed(member, entry->schema) < 0) ||
         (entry->header && may_guess(entry) && review_header(member, entry) < 0) ||

@@ -41,6 +41,7 @@ struct dfile_reader {
     size_t rejects_turn;
     dfile_read_counts_t counts;
     bool finished;
+    const dfile_block_t *failed;       /* if the last batch was cut short by a failure */
     const dfile_member_t *last_member; /* if the last batch ended one; its block still owns it */
 
     tbox_pipeline_t *pipeline;
@@ -78,6 +79,8 @@ static void recycle(dfile_block_t *block)
     block->batch.count = block->filtered = 0;
     block->index.record_count = block->index.flawed.count = 0;
     block->fault = DFILE_SOUND;
+    block->has_failed = false;
+    block->blamed_row = SIZE_MAX;
 }
 
 /* Reading stops where a gzip member ends, so that the next block can claim the member after it. */
@@ -178,7 +181,19 @@ static int number(void *context, void *item, unsigned worker)
 {
     (void)context, (void)worker;
     dfile_block_t *block = item;
-    return block->member != NULL ? dfile_block_number(block) : 0;
+    if (block->member != NULL)
+        dfile_block_number(block);
+    return 0;
+}
+
+/* Takes a stage's result. A failure that names a record waits for the records before it. */
+static int postpone_if_blamed(dfile_block_t *block, int status)
+{
+    if (status >= 0 || block->blamed_row == SIZE_MAX)
+        return status;
+    dfile_block_postpone(block, block->blamed_row);
+    block->blamed_row = SIZE_MAX;
+    return 0;
 }
 
 static int select_records(void *context, void *item, unsigned worker)
@@ -189,12 +204,12 @@ static int select_records(void *context, void *item, unsigned worker)
     dfile_batch_t *batch = &block->batch;
     size_t count = batch->count;
     if (count > 0 && reader->filter.narrow != NULL &&
-        reader->filter.narrow(reader->filter.context, batch) < 0)
+        postpone_if_blamed(block, reader->filter.narrow(reader->filter.context, batch)) < 0)
         return -1;
     block->filtered += count - batch->count;
     if (batch->count == 0 || reader->key == NULL)
         return 0;
-    if (dfile_key_encode(reader->key, batch, &batch->keys) < 0)
+    if (postpone_if_blamed(block, dfile_key_encode(reader->key, batch, &batch->keys)) < 0)
         return -1;
     block->first_disorder = dfile_keys_first_disorder(&batch->keys, batch->count);
     return 0;
@@ -204,10 +219,11 @@ static int check_order(void *context, void *item, unsigned worker)
 {
     (void)worker;
     dfile_reader_t *reader = context;
-    const dfile_block_t *block = item;
+    dfile_block_t *block = item;
     size_t position = block->first_disorder;
     const int status = dfile_order_check(&reader->order, reader->key, &block->batch, &position);
-    return status > 0 ? dfile_fail_at(&block->batch, position, NULL) : status;
+    return status > 0 ? postpone_if_blamed(block, dfile_fail_at(&block->batch, position, NULL))
+                      : status;
 }
 
 size_t dfile_reader_stages(dfile_reader_t *reader, tbox_stage_t stages[DFILE_READER_STAGES])
@@ -324,6 +340,11 @@ dfile_batch_t *dfile_reader_begin_batch(dfile_reader_t *reader)
     return &block->batch;
 }
 
+int dfile_reader_review_batch(const dfile_batch_t *batch)
+{
+    return batch->block->has_failed ? tbox_fail("%s", batch->block->failure) : 0;
+}
+
 int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch)
 {
     dfile_block_t *block = batch->block;
@@ -338,7 +359,8 @@ int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch)
     reader->counts.read += read;
     reader->counts.filtered += block->filtered;
     reader->counts.rejected += (size_t)rejected;
-    reader->finished = block->last_of_all;
+    reader->finished = block->last_of_all || block->has_failed;
+    reader->failed = block->has_failed ? block : NULL;
     reader->last_member = block->last_of_member ? block->member : NULL;
     return !reader->finished;
 }
@@ -392,7 +414,7 @@ int dfile_reader_next(dfile_reader_t *reader, dfile_batch_t **batch)
             return 1;
         }
     }
-    return 0;
+    return reader->failed != NULL ? dfile_reader_review_batch(&reader->failed->batch) : 0;
 }
 
 dfile_read_counts_t dfile_reader_counts(const dfile_reader_t *reader)

@@ -212,6 +212,11 @@ static int leave_out_footer(search_t *self)
         const size_t size = dfile_delimited_cut_last(format, tail, format->dialect.footer,
                                                      self->member->field_count);
         if (size > 0 || from == self->first) {
+            if (dfile_footer_is_unclear(format, tail, self->member->field_count)) {
+                dfile_explain_flaw(&(dfile_index_t){.format = format},
+                                   &(dfile_span_t){.flaw = DFILE_UNCLEAR_FOOTER});
+                return -1;
+            }
             self->end = tbox_min(from + size, self->end);
             return 0;
         }

@@ -21,10 +21,12 @@ typedef struct {
     char escape; /* in CSV */
     bool ragged, trim, skip_empty, keep_empty;
     bool crlf, excel;
+    bool saved; /* a path with a header, so a person or a spreadsheet may have made the file */
 
     /* A reader finds these out for each file. */
     bool cr_ends_lines;
-    bool closed; /* each record ends in a separator that the header lacks */
+    size_t line_length; /* of the fixed format's first lines, if they all have one; or 0 */
+    bool closed;        /* each record ends in a separator that the header lacks */
 } dfile_dialect_t;
 
 static inline tbox_slice_t dfile_marker_slice(const dfile_marker_t *marker)
@@ -45,12 +47,6 @@ static inline bool dfile_dialect_respells(const dfile_dialect_t *dialect)
 {
     return dialect->separator.size > 0 || dialect->comment.size > 0 || dialect->null_count > 0 ||
            dialect->escape != '\0' || dialect->trim;
-}
-
-static inline bool dfile_dialect_changes_reading(const dfile_dialect_t *dialect)
-{
-    return dfile_dialect_respells(dialect) || dialect->ragged || dialect->skip_empty ||
-           dialect->cr_ends_lines || dialect->closed;
 }
 
 static inline bool dfile_dialect_changes_writing(const dfile_dialect_t *dialect)

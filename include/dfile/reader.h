@@ -47,7 +47,8 @@ void dfile_reader_limit_batches(dfile_reader_t *reader, size_t records);
 void dfile_reader_require_order(dfile_reader_t *reader, const dfile_key_t *key,
                                 const char *alternative);
 
-/* Returns 1 with the next batch, which is good until the next call; 0 at the end; or -1. */
+/* Returns 1 with the next batch, which is good until the next call; 0 at the end; or -1. The
+ * records before a bad one are given before it fails. */
 int dfile_reader_next(dfile_reader_t *reader, dfile_batch_t **batch);
 
 /* Keeps the batch last given, for any threads to read, until it has been released as many times;
@@ -58,10 +59,14 @@ void dfile_reader_release(dfile_reader_t *reader, const dfile_batch_t *batch);
 /* In place of dfile_reader_next, a caller may put the reader's stages at the head of a pipeline of
  * its own, with the depth for the reader's threads. It begins a batch, takes that batch's `block`
  * through the stages, and ends it; batches begin and end in order. One may come out with nothing
- * selected. Ending returns 1 if more will follow, 0 after the last, or -1. */
+ * selected. Ending returns 1 if more will follow, 0 after the last, or -1.
+ *
+ * A bad record only cuts its batch short, so that the caller's own stages can find an earlier one.
+ * The review, which must follow those and come before the end, then fails for it. */
 enum { DFILE_READER_STAGES = 10 };
 size_t dfile_reader_stages(dfile_reader_t *reader, tbox_stage_t stages[DFILE_READER_STAGES]);
 dfile_batch_t *dfile_reader_begin_batch(dfile_reader_t *reader);
+int dfile_reader_review_batch(const dfile_batch_t *batch);
 int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch);
 
 /* Up to and including the batch last returned. read = passed + filtered + rejected. */

@@ -13,9 +13,9 @@ size_t dfile_delimited_cut(const dfile_format_t *format, tbox_slice_t text);
 size_t dfile_delimited_cut_last(const dfile_format_t *format, tbox_slice_t text, size_t count,
                                 size_t field_count);
 
-/* As a dfile_parser_t's parse and parse_first, for any dialect. They also describe the records. */
-int dfile_dialect_parse(dfile_index_t *index);
-int dfile_dialect_parse_first(dfile_index_t *index);
+/* Whether the footer would take other records if it counted lines of separators alone. The text is
+ * the file's last whole records. */
+bool dfile_footer_is_unclear(const dfile_format_t *format, tbox_slice_t text, size_t field_count);
 
 ssize_t dfile_dialect_encode(dfile_encoding_t *encoding);
 
@@ -37,6 +37,13 @@ static inline char *dfile_put_record_end(const dfile_format_t *format, const cha
     *to++ = format->record_separator;
     return to;
 }
+
+/* For a chunk just encoded: puts DFILE_EMPTY_RECORD_MARK before each record that needs it. The
+ * first is false if there would be nothing to do. */
+bool dfile_may_need_marks(const dfile_format_t *format, size_t field_count,
+                          const dfile_chunk_t *chunk);
+int dfile_mark_empty_records(const dfile_format_t *format, const dfile_layout_t *layout,
+                             const dfile_batch_t *batch, dfile_chunk_t *chunk);
 
 /* As dfile_encode_frame, for a format that dfile_delimited_encode writes. */
 int dfile_delimited_encode_frame(const dfile_format_t *format, dfile_frame_t *frame,

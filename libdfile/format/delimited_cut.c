@@ -1,8 +1,20 @@
 /* Finding where delimited records end. This is the serial step, so it works back from the end. */
 #include "delimited.h"
+#include "lexer.h"
 #include "tokenizer.h"
 
 enum { FIRST_STEP_BACK = 1024 };
+
+static size_t cut_forwards(const dfile_format_t *format, tbox_slice_t text)
+{
+    dfile_tokenizer_t tokenizer;
+    dfile_tokenizer_start(&tokenizer, format, text, false);
+    size_t whole = 0;
+    for (dfile_tokens_t tokens; dfile_next_record(&tokenizer, NULL, &tokens);)
+        if (tokens.span.flaw != DFILE_UNCLOSED)
+            whole = (size_t)(tokenizer.at - text.data);
+    return whole;
+}
 
 /* The size up to the last record separator that no escape hides. */
 static size_t cut_escaped(const dfile_format_t *format, tbox_slice_t text)
@@ -16,8 +28,48 @@ static size_t cut_escaped(const dfile_format_t *format, tbox_slice_t text)
         if (format->syntax == DFILE_PLAIN || escapes == 0 ||
             (format->syntax == DFILE_UNLOAD && escapes % 2 == 0))
             return text.size + 1;
+        if (format->dialect.comment.size > 0) /* the escape may be a comment's last byte */
+            return cut_forwards(format, (tbox_slice_t){text.data, text.size + 1});
     }
     return 0;
+}
+
+/* Separators of several bytes are taken from the left, so a||| ends in a byte of data. */
+static bool ends_in_long_separator(tbox_slice_t text, tbox_slice_t separator)
+{
+    size_t at = text.size;
+    while (at > 0 && memchr(separator.data, text.data[at - 1], separator.size) != NULL)
+        at--;
+    bool separated = false;
+    for (; at < text.size; at += separated ? separator.size : 1)
+        separated = text.size - at >= separator.size &&
+                    memcmp(text.data + at, separator.data, separator.size) == 0;
+    return separated;
+}
+
+/* Whether a quote after this text would be the first of a value, were it outside quotes. */
+static bool ends_before_value(const dfile_format_t *format, tbox_slice_t text)
+{
+    while (text.size > 0 && dfile_quotes_may_be_padded(format) &&
+           dfile_is_padding(format, text.data[text.size - 1]))
+        text.size--;
+    if (text.size == 0 || text.data[text.size - 1] == format->record_separator)
+        return true;
+    return format->dialect.separator.size > 0
+               ? ends_in_long_separator(text, dfile_separator_of(format))
+               : text.data[text.size - 1] == format->field_separator;
+}
+
+/* Whether the line that `at` is in starts as a comment does. *line is the start of the line of the
+ * call before, which was for a later place; or SIZE_MAX. */
+static bool may_be_in_comment(const dfile_format_t *format, tbox_slice_t text, size_t at,
+                              size_t *line)
+{
+    if (format->dialect.comment.size == 0 || at >= *line)
+        return false;
+    const char *end = memrchr(text.data, format->record_separator, at);
+    *line = end != NULL ? (size_t)(end - text.data) + 1 : 0;
+    return tbox_slice_starts(tbox_slice_from(text, *line), format->dialect.comment.text);
 }
 
 /* Whether a place is inside quotes can be told by walking back from it. A run of an even number of
@@ -27,7 +79,7 @@ static size_t cut_escaped(const dfile_format_t *format, tbox_slice_t text)
  * both possibilities. */
 static size_t cut_csv(const dfile_format_t *format, tbox_slice_t text)
 {
-    size_t last_end[2] = {0, 0};
+    size_t last_end[2] = {0, 0}, line = SIZE_MAX;
     bool toggled = false;
     for (size_t end = text.size;;) {
         const char *quote = memrchr(text.data, '"', end);
@@ -42,8 +94,10 @@ static size_t cut_csv(const dfile_format_t *format, tbox_slice_t text)
             end--;
         if ((unquoted - end) % 2 == 0)
             continue;
-        if (end == 0 || text.data[end - 1] == format->field_separator ||
-            text.data[end - 1] == format->record_separator)
+        const bool toggles = ends_before_value(format, (tbox_slice_t){text.data, end});
+        if (toggles && may_be_in_comment(format, text, end, &line))
+            return cut_forwards(format, text);
+        if (toggles)
             toggled = !toggled;
         else if (last_end[toggled] != 0)
             return last_end[toggled];
@@ -52,36 +106,9 @@ static size_t cut_csv(const dfile_format_t *format, tbox_slice_t text)
     }
 }
 
-static size_t cut_forwards(const dfile_format_t *format, tbox_slice_t text)
-{
-    dfile_tokenizer_t tokenizer;
-    dfile_tokenizer_start(&tokenizer, format, text, false);
-    size_t whole = 0;
-    for (dfile_tokens_t tokens; dfile_next_record(&tokenizer, NULL, &tokens);)
-        if (tokens.span.flaw != DFILE_UNCLOSED)
-            whole = (size_t)(tokenizer.at - text.data);
-    return whole;
-}
-
-static bool holds(tbox_slice_t text, char byte)
-{
-    return memchr(text.data, byte, text.size) != NULL;
-}
-
-/* Whether the dialect changes what the quotes or escapes in this text mean. */
-static bool must_cut_forwards(const dfile_format_t *format, tbox_slice_t text)
-{
-    const dfile_dialect_t *dialect = &format->dialect;
-    if (dialect->cr_ends_lines || (dialect->escape != '\0' && holds(text, dialect->escape)))
-        return true;
-    return format->syntax != DFILE_PLAIN &&
-           (dialect->trim || dialect->separator.size > 0 || dialect->comment.size > 0) &&
-           holds(text, format->escape);
-}
-
 size_t dfile_delimited_cut(const dfile_format_t *format, tbox_slice_t text)
 {
-    if (must_cut_forwards(format, text))
+    if (!dfile_can_lex(format, text))
         return cut_forwards(format, text);
     return format->syntax == DFILE_CSV ? cut_csv(format, text) : cut_escaped(format, text);
 }
@@ -115,4 +142,19 @@ size_t dfile_delimited_cut_last(const dfile_format_t *format, tbox_slice_t text,
         pass_records(&tail, found - tbox_min(found, count), field_count);
         return (size_t)(tail.at - text.data);
     }
+}
+
+/* A footer of one line is clear: nobody counts a blank row alone, which is passed over anyway. */
+bool dfile_footer_is_unclear(const dfile_format_t *format, tbox_slice_t text, size_t field_count)
+{
+    const size_t count = format->dialect.footer;
+    if (count < 2 || format->dialect.skip_empty || !dfile_passes_separators(format))
+        return false;
+    dfile_format_t counting = *format;
+    counting.dialect.keep_empty = true;
+    const size_t first = dfile_delimited_cut_last(format, text, count, field_count);
+    const size_t other = dfile_delimited_cut_last(&counting, text, count, field_count);
+    dfile_tokenizer_t between;
+    dfile_tokenizer_start(&between, format, (tbox_slice_t){text.data + first, other - first}, true);
+    return pass_records(&between, 1, field_count) > 0;
 }

@@ -199,5 +199,5 @@ int dfile_delimited_encode_frame(const dfile_format_t *format, dfile_frame_t *fr
     chunk->positions = NULL;
     chunk->was_awkward = tbox_scanner()->count(chunk->bytes, dfile_special_bytes(format)) !=
                          frame->count * field_count;
-    return !chunk->was_awkward;
+    return !chunk->was_awkward && !dfile_may_need_marks(format, field_count, chunk);
 }

@@ -1,19 +1,41 @@
 /* Parsing a block of a delimited file record by record, as its dialect has it. */
-#include "delimited.h"
-#include "tokenizer.h"
+#include "dialect.h"
+
+dfile_widths_t dfile_widths_of(const dfile_index_t *index)
+{
+    const dfile_dialect_t *dialect = &index->format->dialect;
+    const bool any_spare = dialect->saved && !tbox_is_strict();
+    const size_t usual = index->field_count + (dialect->closed && !any_spare);
+    return (dfile_widths_t){dialect->ragged ? 1 : usual, any_spare ? SIZE_MAX : usual};
+}
 
 static dfile_flaw_t judge(const dfile_index_t *index, const dfile_tokens_t *tokens)
 {
-    const dfile_dialect_t *dialect = &index->format->dialect;
+    const dfile_widths_t widths = dfile_widths_of(index);
+    const size_t count = tokens->span.field_count;
     if (tokens->span.flaw != DFILE_SOUND)
         return tokens->span.flaw;
-    if (dialect->ragged && tokens->span.field_count <= index->field_count)
+    if (count >= widths.fewest && count <= widths.most && tokens->width <= index->field_count)
         return DFILE_SOUND;
-    if (dialect->closed)
-        return tokens->closed && tokens->span.field_count == index->field_count + 1
-                   ? DFILE_SOUND
-                   : DFILE_NOT_CLOSED;
-    return tokens->span.field_count == index->field_count ? DFILE_SOUND : DFILE_WRONG_FIELD_COUNT;
+    return widths.most == index->field_count + 1 ? DFILE_NOT_CLOSED : DFILE_WRONG_FIELD_COUNT;
+}
+
+bool dfile_dialect_take(dfile_index_t *index, dfile_tokenizer_t *tokenizer,
+                        const dfile_values_t *values, dfile_span_t *span)
+{
+    dfile_tokens_t tokens;
+    dfile_next_record(tokenizer, values, &tokens);
+    *span = tokens.span;
+    if (dfile_is_passed_over(index->format, &tokens, index->field_count))
+        return false;
+    if ((span->flaw = judge(index, &tokens)) != DFILE_SOUND)
+        return false;
+    for (size_t field = span->field_count; field < values->most; field++) {
+        values->text[values->starts[field]] = '\0';
+        values->starts[field + 1] = values->starts[field] + 1;
+    }
+    index->found.empty_string |= tokens.has_empty_string;
+    return true;
 }
 
 /* Room for the next record, which may be all the rest and have every field missing. */
@@ -31,19 +53,6 @@ static int make_room(dfile_index_t *index, size_t rest, dfile_values_t *values)
     return 0;
 }
 
-static void keep_record(dfile_index_t *index, const dfile_values_t *values,
-                        const dfile_tokens_t *tokens)
-{
-    for (size_t field = tokens->span.field_count; field < values->most; field++) {
-        values->text[values->starts[field]] = '\0';
-        values->starts[field + 1] = values->starts[field] + 1;
-    }
-    index->squeezed.size = values->starts[values->most];
-    index->found.empty_record |= tokens->filled == 0;
-    index->found.indented_quote |= tokens->indented;
-    index->found.empty_string |= tokens->has_empty_string;
-}
-
 int dfile_dialect_parse(dfile_index_t *index)
 {
     dfile_tokenizer_t tokenizer;
@@ -51,18 +60,16 @@ int dfile_dialect_parse(dfile_index_t *index)
     index->sound.count = index->flawed.count = index->squeezed.size = 0;
     while (tokenizer.at < tokenizer.end) {
         dfile_values_t values;
-        dfile_tokens_t tokens;
+        dfile_span_t span;
         if (make_room(index, (size_t)(tokenizer.end - tokenizer.at), &values) < 0)
             return -1;
-        dfile_next_record(&tokenizer, &values, &tokens);
-        if (dfile_is_passed_over(index->format, &tokens, index->field_count))
+        if (dfile_dialect_take(index, &tokenizer, &values, &span))
+            index->squeezed.size = values.starts[values.most];
+        else if (span.flaw == DFILE_SOUND)
             continue;
-        tokens.span.number = (uint32_t)(index->sound.count + index->flawed.count);
-        tokens.span.flaw = judge(index, &tokens);
-        if (dfile_spans_add(tokens.span.flaw ? &index->flawed : &index->sound, tokens.span) < 0)
+        span.number = (uint32_t)(index->sound.count + index->flawed.count);
+        if (dfile_spans_add(span.flaw ? &index->flawed : &index->sound, span) < 0)
             return -1;
-        if (tokens.span.flaw == DFILE_SOUND)
-            keep_record(index, &values, &tokens);
     }
     index->squeezed.size = 0;
     index->record_count = index->sound.count;

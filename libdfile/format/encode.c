@@ -1,6 +1,8 @@
 /* From a batch to a chunk, by way of its format's encoder. */
 #include "encode.h"
 
+#include "delimited.h"
+
 int dfile_encode_records(const dfile_format_t *format, const dfile_layout_t *layout,
                          const dfile_batch_t *batch, dfile_chunk_t *chunk, size_t *blanked)
 {
@@ -29,5 +31,5 @@ int dfile_encode_records(const dfile_format_t *format, const dfile_layout_t *lay
             return dfile_fail_at(batch, i, NULL);
         }
     }
-    return 0;
+    return dfile_mark_empty_records(format, layout, batch, chunk);
 }

@@ -97,7 +97,7 @@ static dfile_span_t take_record(const dfile_index_t *index, tbox_slice_t *text)
         if (due > 0 && dfile_fixed_line_end_size(format, span.raw) < due)
             span.flaw = DFILE_OUT_OF_STEP;
         else
-            span.raw.size -= due;
+            span.raw.size = tbox_max(span.raw.size - due, format->fixed->extent);
         return span;
     }
     if (format->fixed->has_descriptors) {
@@ -110,7 +110,12 @@ static dfile_span_t take_record(const dfile_index_t *index, tbox_slice_t *text)
     } else {
         span.raw.size = dfile_fixed_line_size(format, *text);
         *text = tbox_slice_from(*text, span.raw.size);
+        const bool is_shifted =
+            format->dialect.line_length > 0 &&
+            dfile_fixed_is_shifted(format->fixed, span.raw, format->dialect.line_length);
         span.raw.size -= format->tolerant ? dfile_fixed_line_end_size(format, span.raw) : 1;
+        if (is_shifted)
+            return (dfile_span_t){span.raw, .flaw = DFILE_SHIFTED_LINE};
     }
     span.flaw = check_size(format, span.raw);
     return span;

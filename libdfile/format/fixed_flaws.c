@@ -20,13 +20,15 @@ static const char *hint_of_characters(const dfile_fixed_t *fixed, tbox_slice_t r
         return "";
     for (size_t at = 0; at < record.size; at++)
         if (tbox_utf8_size(tbox_slice_from(record, at)) > 1)
-            return "; it has characters of several bytes, and lengths count bytes";
+            return "; it has characters of several bytes, and lengths count bytes, so convert the "
+                   "file to an encoding with one byte to a character, as with iconv -t LATIN1";
     return "";
 }
 
 static void explain_out_of_step(const dfile_fixed_t *fixed, tbox_slice_t raw)
 {
     const unsigned char *bytes = (const unsigned char *)raw.data;
+    const char *hint = hint_of_characters(fixed, raw);
     if (fixed->has_descriptors)
         tbox_set_error("X'%02X%02X%02X%02X' is not a record descriptor; check that the file was "
                        "copied with them, and is not spanned",
@@ -37,10 +39,11 @@ static void explain_out_of_step(const dfile_fixed_t *fixed, tbox_slice_t raw)
                        fixed->extent);
     else
         tbox_set_error("%s does not end in a newline as the first record does, so a line is not "
-                       "%zu bytes long%s; to read by lines, %s",
-                       tbox_show(raw).text, raw.size, hint_of_characters(fixed, raw),
-                       fixed->from_layout ? "give the option record=line"
-                                          : "give no record length");
+                       "%zu bytes long%s",
+                       tbox_show(raw).text, raw.size,
+                       hint[0] != '\0'      ? hint
+                       : fixed->from_layout ? "; to read by lines, give the option record=line"
+                                            : "; to read by lines, give no record length");
 }
 
 const char *dfile_fixed_explain(const dfile_index_t *index, const dfile_span_t *span)
@@ -57,6 +60,10 @@ const char *dfile_fixed_explain(const dfile_index_t *index, const dfile_span_t *
     case DFILE_LONG_LINE:
         tbox_set_error("long record: the layout has %zu bytes, but %s has %zu%s", fixed->extent,
                        tbox_show(raw).text, raw.size, hint_of_characters(fixed, raw));
+        return NULL;
+    case DFILE_SHIFTED_LINE:
+        tbox_set_error("%s is as long as the first lines in characters, but not in bytes%s",
+                       tbox_show(raw).text, hint_of_characters(fixed, raw));
         return NULL;
     case DFILE_LONE_CR:
         tbox_set_error("a CR with no newline follows the fields in %s; if lines end in CR alone, "

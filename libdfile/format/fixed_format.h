@@ -35,8 +35,13 @@ size_t dfile_fixed_line_size(const dfile_format_t *format, tbox_slice_t text);
 size_t dfile_fixed_line_end_size(const dfile_format_t *format, tbox_slice_t text);
 
 /* Given a file's first bytes, fails if they are lines that do not fit the format. Returns the size
- * of the line end that each record of a stated length must have. */
-ssize_t dfile_fixed_inspect(const dfile_format_t *format, tbox_slice_t head);
+ * of the line end that each record of a stated length must have, and sets the line_length. */
+ssize_t dfile_fixed_inspect(dfile_format_t *format, tbox_slice_t head);
+
+/* Whether the line, with its end, has so many characters, and one of several bytes among its
+ * fields.
+ */
+bool dfile_fixed_is_shifted(const dfile_fixed_t *fixed, tbox_slice_t line, size_t characters);
 
 /* Where bytes are counted: given a file's last, of which `whole` are whole records, completes or
  * drops the rest. False if that is a record cut off. */

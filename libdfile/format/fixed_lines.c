@@ -6,6 +6,8 @@
 #include "fixed_format.h"
 #include "tbox/utf8.h"
 
+enum { RECORDS_TO_SHOW_LINES = 3 };
+
 /* Text that is not UTF-8 has a character to a byte. */
 static size_t count_characters(tbox_slice_t text)
 {
@@ -88,23 +90,49 @@ static bool are_misfits(const dfile_fixed_t *fixed, const lines_t *lines, size_t
            (fixed->from_layout && lines->longest <= fixed->length + strlen("\r\n"));
 }
 
+bool dfile_fixed_is_shifted(const dfile_fixed_t *fixed, tbox_slice_t line, size_t characters)
+{
+    if (line.size <= characters || characters <= fixed->extent)
+        return false;
+    for (size_t at = 1; at <= fixed->extent; at++)
+        if ((line.data[at] & 0xc0) == 0x80)
+            return count_characters(line) == characters;
+    return false;
+}
+
 /* Lines that are alike in characters and not in bytes were laid out by characters. That matters if
  * one of several bytes has pushed the end of the fields along. */
-static int inspect_lines(const dfile_format_t *format, tbox_slice_t text)
+static int inspect_lines(dfile_format_t *format, tbox_slice_t text)
 {
     const lines_t lines = survey_lines(format, text);
-    if (lines.characters <= format->fixed->extent || lines.bytes > 0)
+    if (lines.bytes > 0) {
+        if (lines.count > 1 && lines.bytes == lines.characters)
+            format->dialect.line_length = lines.characters;
         return 0;
+    }
     for (size_t number = 1, size; (size = dfile_fixed_line_size(format, text)) > 0; number++) {
-        for (size_t at = 1; at <= format->fixed->extent && size > lines.characters; at++)
-            if ((text.data[at] & 0xc0) == 0x80)
-                return refuse_characters(number, size, lines.characters);
+        if (lines.characters > 0 &&
+            dfile_fixed_is_shifted(format->fixed, (tbox_slice_t){text.data, size},
+                                   lines.characters))
+            return refuse_characters(number, size, lines.characters);
         text = tbox_slice_from(text, size);
     }
     return 0;
 }
 
-ssize_t dfile_fixed_inspect(const dfile_format_t *format, tbox_slice_t head)
+/* A field may take in the line end. But it may hold any byte, so one record is not enough to show
+ * that the file has lines; and a layout says for itself how its records end. */
+static bool has_covered_line_ends(const dfile_format_t *format, tbox_slice_t head)
+{
+    const dfile_fixed_t *fixed = format->fixed;
+    const size_t count = tbox_min(head.size / fixed->length, RECORDS_TO_SHOW_LINES);
+    bool are_lines = count > 1 && !fixed->from_layout;
+    for (size_t i = 1; i <= count && are_lines; i++)
+        are_lines = head.data[i * fixed->length - 1] == format->record_separator;
+    return are_lines;
+}
+
+ssize_t dfile_fixed_inspect(dfile_format_t *format, tbox_slice_t head)
 {
     const dfile_fixed_t *fixed = format->fixed;
     if (fixed->length == 0)
@@ -116,7 +144,9 @@ ssize_t dfile_fixed_inspect(const dfile_format_t *format, tbox_slice_t head)
             : dfile_fixed_line_end_size(format, (tbox_slice_t){head.data, fixed->length});
     end_size = tbox_min(end_size, spare);
     const lines_t lines = survey_lines(format, head);
-    return are_misfits(fixed, &lines, end_size) ? refuse_misfit(fixed, &lines) : (ssize_t)end_size;
+    if (are_misfits(fixed, &lines, end_size))
+        return refuse_misfit(fixed, &lines);
+    return end_size > 0 ? (ssize_t)end_size : has_covered_line_ends(format, head);
 }
 
 bool dfile_fixed_complete(dfile_index_t *index, size_t whole)
@@ -133,7 +163,10 @@ bool dfile_fixed_complete(dfile_index_t *index, size_t whole)
         index->base[index->end++] = format->record_separator;
         return true;
     }
-    for (size_t size; (size = dfile_fixed_line_end_size(format, rest)) > 0;)
+    /* Where records have no line ends, spaces before one are the end of a record that has shifted.
+     */
+    const bool is_shifted = end_size == 0 && rest.size > 0 && rest.data[0] == ' ';
+    for (size_t size; !is_shifted && (size = dfile_fixed_line_end_size(format, rest)) > 0;)
         rest = tbox_slice_trim((tbox_slice_t){rest.data, rest.size - size});
     index->end = index->begin + whole;
     return format->tolerant && rest.size == 0;

@@ -116,6 +116,15 @@ void dfile_explain_flaw(const dfile_index_t *index, const dfile_span_t *span)
                            "sep=",
                            tbox_error());
         break;
+    case DFILE_SPACE_BY_QUOTE:
+        tbox_set_error("a space stands outside a value's quotes in %s; if such spaces are not "
+                       "data, give the option trim",
+                       tbox_show(span->raw).text);
+        break;
+    case DFILE_UNCLEAR_FOOTER:
+        tbox_set_error("the footer has lines of separators alone; give the option keep-empty "
+                       "if footer= counts them, or skip-empty if it does not");
+        break;
     case DFILE_UNCLOSED:
         tbox_set_error("%s in %s", csv ? "unclosed quote" : "the file ends with an escape",
                        tbox_show(span->raw).text);
@@ -137,6 +146,7 @@ void dfile_explain_flaw(const dfile_index_t *index, const dfile_span_t *span)
     case DFILE_LONE_CR:
     case DFILE_OUT_OF_STEP:
     case DFILE_LONG_LINE:
+    case DFILE_SHIFTED_LINE:
     case DFILE_BAD_COLUMN:
         dfile_fixed_explain(index, span);
         break;

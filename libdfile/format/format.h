@@ -11,7 +11,9 @@ typedef enum {
     DFILE_WRONG_FIELD_COUNT,
     DFILE_NOT_CLOSED, /* see dfile_dialect_t */
     DFILE_TEXT_AFTER_QUOTE,
-    DFILE_UNCLOSED, /* the file ends in quotes, or with an escape */
+    DFILE_SPACE_BY_QUOTE, /* in a strict run */
+    DFILE_UNCLOSED,       /* the file ends in quotes, or with an escape */
+    DFILE_UNCLEAR_FOOTER,
     DFILE_CUT_OFF,
     DFILE_TOO_LONG,
     DFILE_ACROSS_EDGE, /* of a share */
@@ -21,6 +23,7 @@ typedef enum {
     DFILE_LONE_CR,
     DFILE_OUT_OF_STEP,
     DFILE_LONG_LINE,
+    DFILE_SHIFTED_LINE,
     DFILE_BAD_COLUMN,
 } dfile_flaw_t;
 
@@ -74,12 +77,18 @@ typedef struct {
     dfile_spans_t flawed, sound; /* `sound` only once described */
     bool described;
     struct dfile_findings {
-        bool empty_record, indented_quote; /* perhaps; the records must be looked at */
-        bool empty_string;                 /* so the byte after each empty value has a meaning */
+        bool empty_string; /* so the byte after each empty value has a meaning */
     } found;
 
     size_t starts_capacity;
     tbox_buffer_t squeezed, bitmaps, shape;
+    struct dfile_reshaping { /* see reshape.c */
+        bool was_needed;     /* by the last block, so the next is likely to need it too */
+        tbox_buffer_t text, lists;
+        uint32_t *starts;
+        size_t starts_capacity;
+        dfile_spans_t left_out; /* numbered among all the lexer's records; sound if passed over */
+    } reshaping;
     uint32_t *guesses; /* the walks of a packed block's stripes; see packed.c */
     size_t guesses_capacity;
     struct {
@@ -208,6 +217,30 @@ static inline tbox_slice_t dfile_separator_of(const dfile_format_t *format)
                                               : (tbox_slice_t){&format->field_separator, 1};
 }
 
+/* In CSV, spaces outside a value's quotes are never its data, unless the file is raw. */
+static inline bool dfile_quotes_may_be_padded(const dfile_format_t *format)
+{
+    return format->syntax == DFILE_CSV && (format->tolerant || format->dialect.trim);
+}
+
+/* Whether the byte is one that trimming drops, and that may pad a quoted value. */
+static inline bool dfile_is_padding(const dfile_format_t *format, char byte)
+{
+    return (byte == ' ' || byte == '\t') && byte != format->field_separator &&
+           byte != format->record_separator && byte != format->escape &&
+           byte != format->dialect.escape;
+}
+
+/* A spreadsheet saves a blank row as separators alone, so a record whose values are all empty is
+ * written with this as its first. In CSV that is an empty value anyway. */
+#define DFILE_EMPTY_RECORD_MARK "\"\""
+
+/* Whether the format has that mark though it has no quotes. */
+static inline bool dfile_has_bare_mark(const dfile_format_t *format)
+{
+    return format->syntax == DFILE_PLAIN && format->dialect.saved && !format->dialect.keep_empty;
+}
+
 /* Old DOS programs end a text file so. */
 static inline bool dfile_ends_in_ctrl_z(const dfile_format_t *format, tbox_slice_t text)
 {
@@ -230,8 +263,6 @@ typedef enum {
     DFILE_WARN_TITLE,
     DFILE_WARN_QUOTED_HEADER,
     DFILE_WARN_LOST_COLUMN,
-    DFILE_WARN_EMPTY_RECORD,
-    DFILE_WARN_INDENTED_QUOTE,
     DFILE_WARN_NULL_AS_VALUE,
     DFILE_WARN_EMPTY_STRING,
 } dfile_warning_t;

@@ -41,6 +41,10 @@ void dfile_index_free(dfile_index_t *index)
     free(index->flawed.items);
     free(index->sound.items);
     free(index->guesses);
+    free(index->reshaping.starts);
+    free(index->reshaping.left_out.items);
+    tbox_buffer_free(&index->reshaping.text);
+    tbox_buffer_free(&index->reshaping.lists);
     tbox_buffer_free(&index->squeezed);
     tbox_buffer_free(&index->bitmaps);
     tbox_buffer_free(&index->shape);

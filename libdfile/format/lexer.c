@@ -11,27 +11,19 @@
  *     ends         . 1 . . . . . . . 1 .     separators that are not inside
  *     drop         . . 1 . . 1 . . 1 . .     quotes, but for the second of a doubled one
  *
+ * A dialect's rules come before those (comments, long separators) and after (padding, nulls). What
+ * would take more than a few operations is only marked as odd, and left to the tokenizer.
+ *
  * Each bitmap has a spare word at both ends, so that a rule may look at a word's neighbours. */
-#include "lexer.h"
+#include "lexer_dialect.h"
 
 #include <assert.h>
-
-/* The bytes that come just before, and just after, those in the bitmap. */
-static inline uint64_t before(const uint64_t *bitmap, size_t word)
-{
-    return bitmap[word] >> 1 | bitmap[word + 1] << 63;
-}
-
-static inline uint64_t after(const uint64_t *bitmap, size_t word)
-{
-    return bitmap[word] << 1 | (bitmap + word)[-1] >> 63;
-}
 
 static void lex_plain(dfile_lexed_t *lexed)
 {
     for (size_t word = 0; word < lexed->words; word++) {
         lexed->ends[word] = lexed->field_separators[word] | lexed->record_separators[word];
-        lexed->drop[word] = lexed->line_returns[word];
+        lexed->drop[word] = lexed->prefixes[word];
     }
 }
 
@@ -42,8 +34,8 @@ static void apply_escapes(dfile_lexed_t *lexed)
     lex_plain(lexed);
     uint64_t carry = 0;
     for (size_t word = 0; word < lexed->words; word++) {
-        uint64_t escaped = after(lexed->escapes, word);
-        uint64_t returns = escaped & lexed->line_returns[word];
+        uint64_t escaped = dfile_after(lexed->escapes, word);
+        uint64_t returns = escaped & lexed->prefixes[word];
         lexed->ends[word] &= ~(escaped | returns << 1 | carry);
         lexed->drop[word] |= lexed->escapes[word];
         carry = returns >> 63;
@@ -53,9 +45,9 @@ static void apply_escapes(dfile_lexed_t *lexed)
 static void lex_escaped(dfile_lexed_t *lexed)
 {
     for (size_t word = 0; word < lexed->words; word++)
-        lexed->escapes[word] &= before(lexed->field_separators, word) |
-                                before(lexed->record_separators, word) |
-                                before(lexed->line_returns, word);
+        lexed->escapes[word] &= dfile_before(lexed->field_separators, word) |
+                                dfile_before(lexed->record_separators, word) |
+                                dfile_before(lexed->prefixes, word);
     apply_escapes(lexed);
 }
 
@@ -63,7 +55,7 @@ static void lex_escaped(dfile_lexed_t *lexed)
 static bool is_empty_string(const dfile_lexed_t *lexed, size_t at)
 {
     return lexed->text.data[at + 1] == ' ' && (at == 0 || dfile_bit(lexed->ends, at - 1)) &&
-           (dfile_bit(lexed->ends, at + 2) || dfile_bit(lexed->line_returns, at + 2));
+           (dfile_bit(lexed->ends, at + 2) || dfile_bit(lexed->prefixes, at + 2));
 }
 
 static void lex_unload(dfile_lexed_t *lexed)
@@ -89,7 +81,7 @@ static void lex_unload(dfile_lexed_t *lexed)
         /* A separator at the end of the line closes the last field, and opens no other. */
         uint64_t last =
             lexed->ends[word] & lexed->field_separators[word] &
-            (before(lexed->record_separators, word) | before(lexed->line_returns, word));
+            (dfile_before(lexed->record_separators, word) | dfile_before(lexed->prefixes, word));
         lexed->ends[word] ^= last;
         lexed->drop[word] |= last;
     }
@@ -106,45 +98,56 @@ static inline uint64_t running_parity(uint64_t bits)
     return bits ^ bits << 32;
 }
 
-/* Notes whether one of these quotes, which are data, has only spaces before it in its field. */
-static void look_for_indented(dfile_lexed_t *lexed, size_t word, uint64_t quotes)
-{
-    for (; quotes != 0; quotes &= quotes - 1) {
-        size_t at = 64 * word + (size_t)__builtin_ctzll(quotes);
-        while (at > 0 && !dfile_bit(lexed->ends, at - 1) &&
-               (lexed->text.data[at - 1] == ' ' || lexed->text.data[at - 1] == '\t'))
-            at--;
-        lexed->has_indented_quote |= at == 0 || dfile_bit(lexed->ends, at - 1);
-    }
-}
-
 /* Quotes open and close in turn; a doubled one closes and opens again, and its second half is
  * kept. The exception is a quote within an unquoted field, as in 5" disk, which is data. It shows
- * as an opening quote that starts no field; it is then struck out, and the word is done again. */
-static void lex_csv(dfile_lexed_t *lexed)
+ * as an opening quote that starts no field; it is then struck out, and the word is done again.
+ *
+ * Most files have no spaces around their quotes, so those are allowed for only if `padded`. Returns
+ * false, having changed nothing that it reads, if they should have been. */
+static inline __attribute__((always_inline)) bool lex_quotes(dfile_lexed_t *lexed, bool padded,
+                                                             bool may_be_padded)
 {
-    uint64_t was_inside = 0, was_separator = 1, was_closing = 0;
+    uint64_t was_inside = 0, was_separator = 1, was_closing = 0, was_leading = 0;
     for (size_t word = 0; word < lexed->words; word++) {
-        uint64_t separators = lexed->field_separators[word] | lexed->record_separators[word];
+        const uint64_t separators = lexed->field_separators[word] | lexed->record_separators[word];
+        const uint64_t spaces = padded ? lexed->spaces[word] : 0;
         uint64_t field_starts = separators << 1 | was_separator;
-        uint64_t quotes = lexed->escapes[word], inside, after_closing, strays = 0;
-        do {
+        if (padded)
+            field_starts = dfile_pass_runs(spaces, field_starts, &was_leading);
+        uint64_t quotes = lexed->escapes[word], inside = was_inside, strays = 0;
+        uint64_t after_closing = was_closing;
+        for (bool again = !padded || quotes != 0; again; again = strays != 0) {
             quotes ^= strays & -strays;
             inside = running_parity(quotes) ^ was_inside;
             after_closing = (quotes & ~inside) << 1 | was_closing;
             strays = quotes & inside & ~(field_starts | after_closing);
-        } while (strays != 0);
+        }
 
-        uint64_t returns = lexed->line_returns[word] & ~inside;
+        const uint64_t prefixes = lexed->prefixes[word] & ~inside;
+        const uint64_t wrong = after_closing & ~(quotes | separators | prefixes | spaces);
+        if (!padded && may_be_padded && (wrong != 0 || quotes != lexed->escapes[word]))
+            return false;
         lexed->ends[word] = separators & ~inside;
-        lexed->drop[word] = (quotes & ~after_closing) | returns;
-        lexed->wrong[word] = after_closing & ~(quotes | separators | returns);
-        if (quotes != lexed->escapes[word])
-            look_for_indented(lexed, word, quotes ^ lexed->escapes[word]);
+        lexed->drop[word] = (quotes & ~after_closing) | prefixes;
+        if (wrong != 0)
+            lexed->odd[word] |= wrong;
+        if (padded) {
+            lexed->escapes[word] = quotes;
+            lexed->spaces[word] = spaces & ~inside;
+        }
         was_inside = -(inside >> 63);
         was_separator = separators >> 63;
         was_closing = (quotes & ~inside) >> 63;
     }
+    return true;
+}
+
+static void lex_csv(dfile_lexed_t *lexed)
+{
+    if (!lexed->has_spaces && lex_quotes(lexed, false, dfile_quotes_may_be_padded(lexed->format)))
+        return;
+    dfile_mark_spaces(lexed);
+    lex_quotes(lexed, true, true);
 }
 
 static int lay_out_bitmaps(dfile_lexed_t *lexed, tbox_buffer_t *room)
@@ -153,11 +156,14 @@ static int lay_out_bitmaps(dfile_lexed_t *lexed, tbox_buffer_t *room)
         &lexed->field_separators,
         &lexed->record_separators,
         &lexed->escapes,
-        &lexed->line_returns,
+        &lexed->prefixes,
         &lexed->ends,
         &lexed->drop,
-        &lexed->wrong,
+        &lexed->odd,
         &lexed->empty_strings,
+        &lexed->spaces,
+        &lexed->comments,
+        &lexed->found,
     };
     size_t stride = lexed->words + 2;
     if (tbox_buffer_reserve(room, TBOX_COUNT(bitmaps) * stride * sizeof(uint64_t)) < 0)
@@ -170,6 +176,19 @@ static int lay_out_bitmaps(dfile_lexed_t *lexed, tbox_buffer_t *room)
     return 0;
 }
 
+bool dfile_can_lex(const dfile_format_t *format, tbox_slice_t text)
+{
+    const dfile_dialect_t *dialect = &format->dialect;
+    for (size_t i = 0; i < dialect->null_count; i++)
+        if (strchr(dialect->nulls[i].text, '\r') != NULL)
+            return false;
+    if (dialect->cr_ends_lines)
+        return false;
+    if (format->syntax == DFILE_CSV)
+        return dialect->escape == '\0' || memchr(text.data, dialect->escape, text.size) == NULL;
+    return format->syntax == DFILE_PLAIN || dialect->separator.size == 0;
+}
+
 int dfile_lex(const dfile_format_t *format, tbox_slice_t text, tbox_buffer_t *room,
               dfile_lexed_t *lexed)
 {
@@ -180,20 +199,25 @@ int dfile_lex(const dfile_format_t *format, tbox_slice_t text, tbox_buffer_t *ro
         [DFILE_UNLOAD] = lex_unload,
     };
     assert(text.size > 0 && format->syntax < TBOX_COUNT(rules) && rules[format->syntax] != NULL);
-    *lexed = (dfile_lexed_t){.text = text, .words = tbox_bitmap_words(text.size)};
+    *lexed = (dfile_lexed_t){format, text, .words = tbox_bitmap_words(text.size)};
     if (lay_out_bitmaps(lexed, room) < 0)
         return -1;
     tbox_scanner()->mark(text, dfile_special_bytes(format),
                          (uint64_t *[]){lexed->field_separators, lexed->record_separators,
-                                        lexed->escapes, lexed->line_returns});
+                                        lexed->escapes, lexed->prefixes});
     uint64_t tolerated = format->tolerant ? UINT64_MAX : 0;
     for (size_t word = 0; word < lexed->words; word++) {
-        lexed->line_returns[word] &= before(lexed->record_separators, word) & tolerated;
-        lexed->wrong[word] = lexed->empty_strings[word] = 0;
+        lexed->prefixes[word] &= dfile_before(lexed->record_separators, word) & tolerated;
+        lexed->odd[word] = lexed->empty_strings[word] = 0;
     }
+    dfile_prepare_dialect(lexed);
     rules[format->syntax](lexed);
+    if (!dfile_apply_dialect(lexed))
+        return 0;
 
-    lexed->unclosed = !dfile_bit(lexed->ends, text.size - 1);
-    dfile_set_bit(lexed->ends, text.size - 1);
-    return 0;
+    if (!dfile_bit(lexed->ends, text.size - 1)) { /* the last record is unclosed */
+        dfile_set_bit(lexed->ends, text.size - 1);
+        dfile_set_bit(lexed->odd, text.size - 1);
+    }
+    return 1;
 }

@@ -11,6 +11,12 @@ typedef struct {
     const char *end; /* in the text */
 } value_t;
 
+bool dfile_passes_separators(const dfile_format_t *format)
+{
+    return format->dialect.saved && !format->dialect.keep_empty && !tbox_is_strict() &&
+           (format->syntax == DFILE_CSV || format->syntax == DFILE_PLAIN);
+}
+
 void dfile_tokenizer_start(dfile_tokenizer_t *self, const dfile_format_t *format, tbox_slice_t text,
                            bool complete)
 {
@@ -18,6 +24,8 @@ void dfile_tokenizer_start(dfile_tokenizer_t *self, const dfile_format_t *format
                                 &format->dialect,
                                 dfile_separator_of(format),
                                 .escape = -1,
+                                .passes_separators = dfile_passes_separators(format),
+                                .refuses_padding = tbox_is_strict() && !format->dialect.trim,
                                 .at = text.data,
                                 .end = text.data + text.size,
                                 .complete = complete};
@@ -145,14 +153,9 @@ static inline ending_t take_bare(dfile_tokenizer_t *self, value_t *value)
     return AT_TEXT_END;
 }
 
-static bool is_space(const dfile_tokenizer_t *self, char byte)
-{
-    return (byte == ' ' || byte == '\t') && !self->stops[(unsigned char)byte];
-}
-
 static const char *after_spaces(const dfile_tokenizer_t *self, const char *at)
 {
-    while (at < self->end && is_space(self, *at))
+    while (at < self->end && dfile_is_padding(self->format, *at))
         at++;
     return at;
 }
@@ -171,17 +174,20 @@ static bool is_null(const dfile_tokenizer_t *self, tbox_slice_t raw)
 
 static ending_t take_value(dfile_tokenizer_t *self, value_t *value, dfile_tokens_t *tokens)
 {
-    const char *const visible = after_spaces(self, self->at);
-    const char *const start = self->at = self->dialect->trim ? visible : self->at;
-    const bool has_quote =
-        self->format->syntax == DFILE_CSV && visible < self->end && *visible == '"';
-    const bool quoted = has_quote && visible == start;
-    self->at += quoted;
+    const char *const first = self->at, *const visible = after_spaces(self, first);
+    const bool quoted = self->format->syntax == DFILE_CSV && visible < self->end &&
+                        *visible == '"' &&
+                        (visible == first || dfile_quotes_may_be_padded(self->format));
+    const bool trims = quoted ? dfile_quotes_may_be_padded(self->format) : self->dialect->trim;
+    const char *const start = trims ? visible : first;
+    self->at = start + quoted;
+    tokens->bare &= !quoted;
     if (quoted && !take_quoted(self, value))
         return AT_TEXT_END;
     const size_t quoted_size = value->size;
     const ending_t ending = take_bare(self, value);
-    while (self->dialect->trim && value->size > value->firm && is_space(self, value->end[-1]))
+    const bool padded = quoted && (visible > first || value->size > quoted_size);
+    while (trims && value->size > value->firm && dfile_is_padding(self->format, value->end[-1]))
         value->size--, value->end--;
 
     const tbox_slice_t raw = {start, (size_t)(value->end - start)};
@@ -189,16 +195,33 @@ static ending_t take_value(dfile_tokenizer_t *self, value_t *value, dfile_tokens
     const bool empty_string = spaced && !dfile_is_null(self->dialect, (tbox_slice_t){raw.data, 1});
     if (quoted && value->size > quoted_size)
         tokens->span.flaw = DFILE_TEXT_AFTER_QUOTE;
+    else if (padded && self->refuses_padding && tokens->span.flaw == DFILE_SOUND)
+        tokens->span.flaw = DFILE_SPACE_BY_QUOTE;
     if (spaced || is_null(self, raw))
         value->size = 0;
     if (value->to != NULL)
         value->to[value->size] = empty_string ? DFILE_EMPTY_STRING : '\0';
     tokens->quoted |= quoted;
-    tokens->indented |= has_quote && !quoted;
+    tokens->bare &= raw.size == 0;
     tokens->has_empty_string |= empty_string;
     tokens->filled += value->size > 0;
-    tokens->closed = raw.size == 0 && tokens->span.field_count > 0;
+    if (value->size > 0)
+        tokens->width = tokens->span.field_count + 1;
+    tokens->closed = value->size == 0 && tokens->span.field_count > 0;
     return ending;
+}
+
+/* Empties a record that has only DFILE_EMPTY_RECORD_MARK. */
+static void drop_bare_mark(const dfile_values_t *values, const dfile_tokens_t *tokens)
+{
+    if (values == NULL || tokens->width != 1 || tokens->span.field_count == 1 ||
+        !tbox_slice_equal(dfile_record_value((dfile_record_t){values->text, values->starts}, 0),
+                          tbox_slice_of(DFILE_EMPTY_RECORD_MARK)))
+        return;
+    for (size_t field = 0; field < tbox_min(values->most, tokens->span.field_count); field++) {
+        values->text[values->starts[field]] = '\0';
+        values->starts[field + 1] = values->starts[field] + 1;
+    }
 }
 
 static ending_t take_values(dfile_tokenizer_t *self, const dfile_values_t *values,
@@ -214,6 +237,8 @@ static ending_t take_values(dfile_tokenizer_t *self, const dfile_values_t *value
             values->starts[field + 1] = values->starts[field] + (uint32_t)value.size + 1;
         tokens->span.field_count++;
     } while (ending == AT_SEPARATOR);
+    if (dfile_has_bare_mark(self->format))
+        drop_bare_mark(values, tokens);
     return ending;
 }
 
@@ -233,13 +258,15 @@ bool dfile_next_record(dfile_tokenizer_t *self, const dfile_values_t *values,
     const char *const start = self->at;
     if (start == self->end)
         return false;
-    *tokens = (dfile_tokens_t){.span.line = self->line};
+    *tokens = (dfile_tokens_t){.span.line = self->line, .bare = true};
     tokens->blank = line_end_size(self, after_spaces(self, start)) > 0;
     bool comment =
         dialect->comment.size > 0 && has_at(self, start, dfile_marker_slice(&dialect->comment));
     if ((comment ? take_comment(self) : take_values(self, values, tokens)) == AT_TEXT_END)
         tokens->span.flaw = DFILE_UNCLOSED;
-    tokens->unwanted = (comment || (dialect->skip_empty && tokens->filled == 0)) &&
+    const bool is_blank_row = tokens->bare && tokens->span.field_count > 1;
+    tokens->unwanted = (comment || (dialect->skip_empty && tokens->filled == 0) ||
+                        (self->passes_separators && is_blank_row)) &&
                        tokens->span.flaw == DFILE_SOUND;
     tokens->span.raw = (tbox_slice_t){start, (size_t)(self->at - start) - 1};
     self->line += tokens->span.flaw != DFILE_UNCLOSED;

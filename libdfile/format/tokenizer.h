@@ -1,5 +1,6 @@
 /* Delimited text in any dialect, one record at a time. It is several times slower than the vector
- * code, and needs no memory. It serves the dialects, and every look at just a few records.
+ * code, and needs no memory. It serves the odd records that the vector code leaves to it, the
+ * rarest dialects, and every look at just a few records.
  *
  *     start -> next_record...
  */
@@ -16,6 +17,8 @@ typedef struct {
     tbox_slice_t separator;
     int escape; /* or -1 */
     bool stops[UCHAR_MAX + 1];
+    bool passes_separators; /* a record of them alone is unwanted */
+    bool refuses_padding;   /* around quotes */
 
     const char *at, *end;
     bool complete; /* so a CR at the very end is not waiting for its LF */
@@ -34,13 +37,18 @@ typedef struct {
 typedef struct {
     dfile_span_t span;
     size_t filled; /* values that are not empty */
+    size_t width;  /* values up to the last of those */
     bool blank;    /* one value, of spaces at most */
-    bool unwanted; /* a comment, or for skip-empty a record with nothing in it */
-    bool closed;   /* nothing follows its last separator */
+    bool unwanted; /* a comment, or a record with nothing in it that the dialect passes over */
+    bool closed;   /* its last value is empty, and not its first */
     bool quoted;   /* some value is */
-    bool indented; /* some value has spaces before a quote, which is therefore data */
+    bool bare;     /* it has nothing but separators, and what trimming drops */
     bool has_empty_string;
 } dfile_tokens_t;
+
+/* Whether a line of separators alone is taken for a spreadsheet's blank row, and so for no record.
+ */
+bool dfile_passes_separators(const dfile_format_t *format);
 
 /* The text begins a record. `complete` says that it ends with one too. */
 void dfile_tokenizer_start(dfile_tokenizer_t *self, const dfile_format_t *format, tbox_slice_t text,

@@ -34,6 +34,12 @@ static int show(flow_step_t *step, flow_work_t *work)
     return batch->count > 0 ? flow_emit(step, work, batch) : 0;
 }
 
+static int review(flow_step_t *step, flow_work_t *work)
+{
+    (void)step;
+    return dfile_reader_review_batch(((state_t *)work->state)->batch);
+}
+
 static int end(flow_step_t *step, flow_work_t *work)
 {
     const read_t *self = (read_t *)step;
@@ -60,6 +66,7 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
                            i == 0 ? begin : run_readers_stage) < 0)
             return -1;
     if (flow_add_stage(pipeline, FLOW_PARALLEL, show) < 0 ||
+        flow_add_stage(pipeline, FLOW_OUTPUT, review) < 0 ||
         flow_add_stage(pipeline, FLOW_COLLECT, end) < 0)
         return -1;
     return 1;

@@ -73,6 +73,7 @@ writes() {
 }
 
 @test "repeated and unnamed columns get names, and are passed on as they stood" {
+    gives t.csv 'a,,\n1,2,3\n' 'a,,\n1,2,3\n'
     gives t.csv ',a,A,,a_2,a\n1,2,3,4,5,6\n' ',a,A,,a_2,a\n1,2,3,4,5,6\n'
     dcat -f column_1,a,a_3,column_4,a_2,a_4 t.csv | prints '1|2|3|4|5|6'
     dcat -o - -f a_3,column_1 t.csv | prints A_3,column_1 3,1
@@ -84,17 +85,22 @@ writes() {
     dfile_agfunc -s 'x\,y,s\,t' -i t.csv -o - | prints '"s,t"' 3
 }
 
-@test "a separator after the first record must be after every record" {
-    gives t.csv 'a,b\n1,2,\n3,,\r\n' 'a,b\n1,2\n3,\n'
-    says 1 'record 2 (line 3): the first record has a separator after' t.csv 'a,b\n1,2,\n3,4\n'
-    says 1 'every record must' t.csv 'a,b\n1,2,\n3,4,5\n'
-    says 1 'record 2 (line 3): too many fields' t.csv 'a,b\n1,2\n3,4,\n'
+@test "in a catalog entry, a separator after the first record must be after every record" {
+    echo 't:,:10:::t.csv:header' >dfile.cfg
+    printf 'a,b\n1,2,\n3,,\r\n' >t.csv
+    dcat t | prints '1|2' '3|'
+    lines a,b 1,2, 3,4 >t.csv
+    fails 'record 2 (line 3): the first record has a separator after' dcat t
+    lines a,b 1,2, 3,4,5 >t.csv
+    fails 'every record must' dcat t
+    lines a,b 1,2 3,4, >t.csv
+    fails 'record 2 (line 3): too many fields' dcat t
 }
 
 @test "nothing is appended to a file that differs from what would be written" {
     local old
     lines a,b 5,6 >new.csv
-    for old in 'a;b\n1;2\n' 'sep=;\na;b\n' 'a,b\r1,2\r' 'a,b\n1,2,\n' 'a,b\n1,2\n\x1a'; do
+    for old in 'a;b\n1;2\n' 'sep=;\na;b\n' 'a,b\r1,2\r' 'a,b\n1,2\n\x1a'; do
         printf "$old" >t.csv
         fails t.csv dfile_sort -k a --append -o t.csv -i new.csv
         printf "$old" | cmp - t.csv
@@ -175,9 +181,8 @@ writes() {
     [[ $stderr != *footer* && $stderr != *skip* ]]
     says 1 'footer=2' t.csv 'a,b\n1,2\nTotal: 1\nEnd\n'
     says 1 'escape=[\\]' t.csv 'a,b\n1,"x\\"y"\n'
-    says 1 'option trim' t.csv 'a,b\n1, "x,y"\n'
-    says 1 'option trim' t.csv 'a,b\n"x" ,1\n'
-    says 1 'skip-empty' t.csv 'a,b\n1,2\n,,,\n'
+    says 1 'option trim' t.csv:raw 'a,b\n1, "x,y"\n'
+    says 1 'skip-empty' t.csv:no-header '1,2\n,,,\n'
     says 1 'encoding=UTF-16BE' t.csv '\0a\0,\0b\0\n'
     plain p a b
     lines Title '1|2' >p.dat
@@ -185,15 +190,6 @@ writes() {
     { echo k; seq 2000; echo x,y; seq 5; } >t.csv
     fails "record 2001 (line 2002): too many fields: expected 1, found 2 in 'x,y'" dcat t.csv
     [[ $stderr != *';'* ]]
-}
-
-@test "a likely misreading draws one warning, with the option" {
-    says 0 'record 2 (line 3): it is separators alone*skip-empty' t.csv 'a,b\n1,2\n,\r\n,\n'
-    gives t.csv:keep-empty 'a,b\n,\n' 'a,b\n,\n'
-    gives t.csv 'a,b\n"",""\n' 'a,b\n,\n'
-    says 0 'record 1 (line 2): a space comes before a quote*trim' t.csv 'a,b\n1, "x"\n2, "y"\n'
-    gives t.csv 'a,b\n1,a "x"\n' 'a,b\n1,"a ""x"""\n'
-    gives t.csv 'a,,\n1,2,3\n' 'a,,\n1,2,3\n'
 }
 
 @test "accounting numbers are read wherever a number is needed, and copied as they stand" {
@@ -249,7 +245,7 @@ writes() {
 @test "a line of 60 million commas is refused in the memory of the line" {
     skip_if_sanitized
     skip_if_emulated
-    { echo a,b; head -c 60000000 /dev/zero | tr '\0' ,; } >t.csv
+    { echo a,b; head -c 60000000 /dev/zero | tr '\0' ,; echo x; } >t.csv
     fails 'too many fields' /usr/bin/time -q -f %M -o kib dcat t.csv
     (($(<kib) < 80000))
     fails 'more fields than the limit' /usr/bin/time -q -f %M -o kib dcat t.csv:skip=1

@@ -160,3 +160,15 @@ EOF
         cmp expected out.dat
     done
 }
+
+@test "a letter of two bytes is refused, however late it first comes" {
+    lines code:0:3: size:3:4: >covering
+    lines code:0:3: size:3:3: >ctl
+    { yes abcdef | head -50000; lines aécdef abcdef; } >in
+    fails 'record 50001*iconv -t LATIN1' fixed2dfile -c covering -i in -o o.csv -l 7
+    fails 'record 50001*iconv -t LATIN1' fixed2dfile -c ctl -i in -o o.csv -l 7
+    fails 'record 50001*iconv -t LATIN1' fixed2dfile -c ctl -i in -o o.csv
+    iconv -f UTF-8 -t LATIN1 in | fixed2dfile -c covering -l 7 | tail -2 | prints 'abc,"def' '"'
+    printf 'abcde aécde \n' >in
+    fails 'cut off' fixed2dfile -c ctl -i in -o o.csv -l 6
+}

@@ -40,11 +40,19 @@ static bool ends_value(const model_t *model, const char *at)
     return line_end(model, at) > 0 || (at < model->end && *at == '|');
 }
 
+/* The spaces at `at` that may pad a quoted value. */
+static size_t padding(const model_t *model)
+{
+    return model->format.tolerant ? strspn(model->at, " ") : 0;
+}
+
 static void model_quoted(model_t *model)
 {
-    for (model->at++; model->at < model->end; add_byte(&model->value, *model->at++))
+    for (model->at += padding(model) + 1; model->at < model->end;
+         add_byte(&model->value, *model->at++))
         if (*model->at == '"' && *++model->at != '"')
             break;
+    model->at += padding(model);
     model->flawed |= !ends_value(model, model->at);
 }
 
@@ -52,7 +60,7 @@ static void model_value(model_t *model)
 {
     dfile_syntax_t syntax = model->format.syntax;
     model->value.size = 0;
-    if (syntax == DFILE_CSV && *model->at == '"')
+    if (syntax == DFILE_CSV && model->at[padding(model)] == '"')
         model_quoted(model);
     if (syntax == DFILE_UNLOAD && strncmp(model->at, "\\ ", 2) == 0 &&
         ends_value(model, model->at + 2))

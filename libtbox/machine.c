@@ -36,12 +36,15 @@ static double cpu_limit(const char *group)
     return 0;
 }
 
+/* Past memory.high a group is not killed, but is slowed to a crawl. */
 static double memory_limit(const char *group)
 {
-    double bytes[2];
-    bool limited = read_setting(group, "memory.max", bytes) > 0 ||
-                   read_setting(group, "memory.limit_in_bytes", bytes) > 0;
-    return limited ? bytes[0] : 0;
+    static const char *const names[] = {"memory.max", "memory.high", "memory.limit_in_bytes"};
+    double least = 0, bytes[2];
+    for (size_t i = 0; i < TBOX_COUNT(names); i++)
+        if (read_setting(group, names[i], bytes) > 0 && (least == 0 || bytes[0] < least))
+            least = bytes[0];
+    return least;
 }
 
 /* Lowers `amount` to the limit of each group that we are in, and of each above those. A line of
@@ -88,13 +91,37 @@ unsigned tbox_cpu_count(void)
     return share < 1 ? 1 : (unsigned)tbox_min((size_t)share, TBOX_MOST_THREADS);
 }
 
+/* Returns 0 if the variable does not hold a count. */
+static double slurm_count(const char *name)
+{
+    const char *setting = getenv(name);
+    if (setting == NULL || setting[strspn(setting, "0123456789")] != '\0')
+        return 0;
+    return (double)strtoull(setting, NULL, 10);
+}
+
+/* Lowers `size` to what a Slurm job has on this node, which not every cluster puts in a control
+ * group. Slurm counts in MiB, and 0 asks for all that there is. */
+static double within_allocation(double size)
+{
+    double cpus = slurm_count("SLURM_CPUS_ON_NODE");
+    if (cpus == 0)
+        cpus = slurm_count("SLURM_CPUS_PER_TASK");
+    const double limits[] = {slurm_count("SLURM_MEM_PER_NODE"),
+                             slurm_count("SLURM_MEM_PER_CPU") * (cpus > 0 ? cpus : 1)};
+    for (size_t i = 0; i < TBOX_COUNT(limits); i++)
+        if (limits[i] > 0 && limits[i] * (1 << 20) < size)
+            size = limits[i] * (1 << 20);
+    return size;
+}
+
 size_t tbox_memory_size(void)
 {
     double size = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0 && (double)limit.rlim_cur < size)
         size = (double)limit.rlim_cur;
-    return (size_t)within_groups(size, "memory", memory_limit);
+    return (size_t)within_groups(within_allocation(size), "memory", memory_limit);
 }
 
 int tbox_default_threads(void)

@@ -25,6 +25,13 @@ EXAMPLES_DIR := share/$(PACKAGE)/examples
 DOC_DIR := share/doc/$(PACKAGE)
 COMPLETION_DIR := share/bash-completion/completions
 
+# A linker prefers the shared library, but a program that is linked to it starts only if the loader
+# finds it too. So outside the loader's own directories, the link names lie in a directory that only
+# pkg-config's flags name, along with a run path; and a plain -L finds the static libraries.
+LOADER_DIRS = $(foreach dir,lib lib32 lib64 lib/$(shell $(CC) -print-multiarch 2>/dev/null),\
+	/$(dir) /usr/$(dir))
+LINK_SUBDIR = $(if $(filter $(LOADER_DIRS),$(abspath $(firstword $(ROOT_lib)))),,/$(PACKAGE))
+
 PC_FILES := $(patsubst lib/%.in,%,$(wildcard lib/*.pc.in))
 PAGES := $(notdir $(wildcard man/*.[1-9]))
 EXAMPLES := $(patsubst cfg/%,%,$(shell find cfg -type f))
@@ -37,7 +44,7 @@ PAGE_LINKS = $(shell awk '/^\.Nm [a-z]/ { print $$2 ":" substr(FILENAME, 5) }' m
 link_path = $(call page_path,$(firstword $(subst :, ,$(1))).3)
 
 INSTALLED = $(TOOLS:%=bin/%) $(LIBRARIES:$(OUT)%=%) $(HEADERS) $(PC_FILES:%=lib/pkgconfig/%) \
-	$(addprefix lib/,$(SHARED_OBJECT) $(SHARED_LINKS)) \
+	$(addprefix lib/,$(SHARED_OBJECT) $(SONAME)) \
 	$(foreach page,$(PAGES),$(call page_path,$(page))) \
 	$(foreach link,$(PAGE_LINKS),$(call link_path,$(link))) \
 	$(EXAMPLES:%=$(EXAMPLES_DIR)/%) $(DOCS:%=$(DOC_DIR)/%) \
@@ -53,7 +60,8 @@ install: all
 	umask 022 && mkdir -p $(foreach place,$(sort $(dir $(INSTALLED))),$(call to,$(place)))
 	install -m 755 $(PROGRAMS) $(call to,bin)
 	install -m 644 $(LIBRARIES) $(call to,lib)
-	$(if $(filter yes,$(SHARED)),$(install_shared),$(remove_link_names))
+	$(remove_link_names)
+	$(if $(filter yes,$(SHARED)),$(install_shared))
 	install -m 644 $(HEADERS) $(call to,include)
 	$(foreach pc,$(PC_FILES),$(call install_pc,$(pc))$(newline))
 	$(foreach page,$(PAGES),\
@@ -68,23 +76,29 @@ install: all
 
 define install_shared
 install -m 755 $(SHARED_DIR)/$(SHARED_OBJECT) $(call to,lib)
-$(call link_shared,$(call to,lib))
+ln -sf $(SHARED_OBJECT) $(call to,lib/$(SONAME))
+umask 022 && mkdir -p $(call to,lib$(LINK_SUBDIR))
+for name in $(LINK_NAMES); do \
+	ln -s $(if $(LINK_SUBDIR),../)$(SONAME) $(call to,lib$(LINK_SUBDIR))/$$name || exit; \
+done
 $(refresh_loader)
 endef
 
 # Those of an earlier installation would win over the new static libraries.
-remove_link_names = rm -f $(foreach name,$(filter %.so,$(SHARED_LINKS)),$(call to,lib/$(name)))
+remove_link_names = rm -f $(foreach name,$(LINK_NAMES),\
+	$(call to,lib/$(name)) $(call to,lib/$(PACKAGE)/$(name)))
 
 define install_pc
-scripts/make-pc lib/$(1).in $(VERSION) "$(PREFIX)" "$(ROOT_include)" "$(ROOT_lib)" $(SHARED) \
-	>$(call to,lib/pkgconfig/$(1))
+scripts/make-pc lib/$(1).in $(VERSION) "$(PREFIX)" "$(ROOT_include)" "$(ROOT_lib)" \
+	"$(if $(filter yes,$(SHARED)),$(LINK_SUBDIR))" >$(call to,lib/pkgconfig/$(1))
 chmod 644 $(call to,lib/pkgconfig/$(1))
 endef
 
 # Only the package's own directories go, and only if they are empty.
 uninstall:
 	rm -f $(foreach file,$(INSTALLED),$(call to,$(file)))
-	for own in $(call to,share/$(PACKAGE)) $(call to,$(DOC_DIR)); do \
+	$(remove_link_names)
+	for own in $(call to,lib/$(PACKAGE)) $(call to,share/$(PACKAGE)) $(call to,$(DOC_DIR)); do \
 		test ! -d "$$own" || find "$$own" -depth -type d -empty -delete; \
 	done
 	$(refresh_loader)

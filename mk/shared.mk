@@ -7,22 +7,19 @@ SHARED ?= $(if $(OUT)$(filter -static%,$(LDFLAGS)),no,yes)
 SHARED_DIR := $(OUT)lib/shared
 SONAME := libdfile.so.1
 SHARED_OBJECT := libdfile.so.$(VERSION)
-SHARED_LINKS := $(SONAME) $(notdir $(LIBRARIES:.a=.so))
+LINK_NAMES := $(notdir $(LIBRARIES:.a=.so))
 
 ifeq ($(SHARED),yes)
 all: $(SHARED_DIR)/$(SHARED_OBJECT)
 endif
-
-# $(call link_shared,DIRECTORY) makes the links to the object.
-link_shared = ln -sf $(SHARED_OBJECT) $(1)/$(SONAME) && \
-	for name in $(filter %.so,$(SHARED_LINKS)); do ln -sf $(SONAME) $(1)/$$name || exit; done
 
 $(SHARED_DIR)/$(SHARED_OBJECT): $(LIBRARIES) $(OBJ)/exports
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -o $@ -Wl,-soname,$(SONAME) \
 		-Wl,--version-script,$(OBJ)/exports \
 		-Wl,--whole-archive $(LIBRARIES) -Wl,--no-whole-archive -lz $(LDLIBS)
-	$(call link_shared,$(@D))
+	ln -sf $(SHARED_OBJECT) $(@D)/$(SONAME)
+	for name in $(LINK_NAMES); do ln -sf $(SONAME) $(@D)/$$name || exit; done
 
 # It exports the functions that the installed headers declare, and nothing else.
 $(OBJ)/exports: $(HEADERS)

@@ -13,9 +13,26 @@ load installed
     works "$prefix" "$PWD/programs" "$prefix/lib64" "$prefix/pages"
     is_dynamic column
 
+    # An earlier release left link names beside the static libraries; programs linked to them stay.
+    ln -s libdfile.so.1 "$prefix/lib64/libdfile.so"
+    make -s -C "$ROOT" -o all install "${places[@]}"
+    ./column cards.csv card | prints 18 19
+    cc -o plain -I"$prefix/include" -L"$prefix/lib64" "$ROOT/cfg/api/column.c" \
+        -lwhere -lsexpr -ldfile -ltbox -lz -lpthread
+    ./plain cards.csv card | prints 18 19
+    [[ $(readelf -d plain) != *@(libdfile|PATH)* ]]
+
     touch programs/other
     make -s -C "$ROOT" uninstall "${places[@]}"
     [[ $(find "$prefix" programs ! -type d -o -name dfile-tools) == programs/other ]]
+}
+
+@test "in the loader's own directories, the link names lie beside the shared library" {
+    skip_if_musl "this installs the plain build"
+    make -s -C "$ROOT" -o all install PREFIX=/usr DESTDIR="$PWD"
+    [[ usr/lib/libflow.so -ef usr/lib/libdfile.so.1 ]]
+    # shellcheck disable=SC2016 # ${libdir} is pkg-config's
+    grep -Fx 'Libs: -L${libdir} -ldfile -ltbox -lz -lpthread' usr/lib/pkgconfig/dfile.pc
 }
 
 # plans ARGUMENT...: leaves what make would run in the file "plan".

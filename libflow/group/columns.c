@@ -4,13 +4,15 @@
 
 /* The table's value for a key. */
 typedef struct {
-    size_t number, size;
-    char spelling[]; /* as it was first met */
+    size_t number;
+    uint64_t arrival;   /* of the record that gave the spelling */
+    size_t start, size; /* of that, among the spellings */
 } column_t;
 
 static void release(void *columns)
 {
     tbox_table_free(&((flow_columns_t *)columns)->table);
+    tbox_buffer_free(&((flow_columns_t *)columns)->spellings);
 }
 
 flow_columns_t *flow_columns_new(flow_run_t *run, const dfile_key_t *key)
@@ -27,33 +29,37 @@ static const char *field_of(const flow_columns_t *columns)
     return columns->key->layout->names[columns->key->parts->field];
 }
 
-/* Returns 1 if it is new, 0 if not, or -1. */
-static int add_column(flow_columns_t *columns, tbox_slice_t key, tbox_slice_t spelling)
+static int spell(flow_columns_t *columns, column_t *column, tbox_slice_t spelling, uint64_t arrival)
+{
+    column->arrival = arrival;
+    if (spelling.size > column->size || spelling.size == 0) {
+        column->start = columns->spellings.size;
+        if (tbox_buffer_add(&columns->spellings, spelling) < 0)
+            return -1;
+    }
+    column->size = spelling.size;
+    memcpy(columns->spellings.data + column->start, spelling.data, spelling.size);
+    return 0;
+}
+
+int flow_columns_note(flow_columns_t *columns, tbox_slice_t key, tbox_slice_t spelling,
+                      uint64_t arrival)
 {
     tbox_table_t *table = &columns->table;
     const uint64_t hash = tbox_hash(table->seed, key);
-    if (tbox_table_find(table, key, hash) != NULL)
-        return 0;
+    const tbox_entry_t *entry = tbox_table_find(table, key, hash);
+    if (entry != NULL) {
+        column_t *column = tbox_entry_value(entry);
+        return arrival < column->arrival ? spell(columns, column, spelling, arrival) : 0;
+    }
     if (table->count == DFILE_MOST_FIELDS)
         return tbox_fail("%s has more values than the %d fields that a record may have",
                          field_of(columns), DFILE_MOST_FIELDS);
-    const tbox_entry_t *entry = tbox_table_add(table, key, hash, sizeof(column_t) + spelling.size);
-    if (entry == NULL)
+    if ((entry = tbox_table_add(table, key, hash, sizeof(column_t))) == NULL)
         return -1;
     column_t *column = tbox_entry_value(entry);
-    *column = (column_t){table->count - 1, spelling.size};
-    memcpy(column->spelling, spelling.data, spelling.size);
-    return 1;
-}
-
-int flow_columns_note(flow_columns_t *columns, const dfile_frame_t *frame, dfile_texts_t values,
-                      const dfile_keys_t *keys)
-{
-    for (size_t position = 0; position < frame->count; position++)
-        if (add_column(columns, dfile_keys_at(keys, position),
-                       dfile_text_at(values, frame->rows[position])) < 0)
-            return -1;
-    return 0;
+    *column = (column_t){.number = table->count - 1};
+    return spell(columns, column, spelling, arrival) < 0 ? -1 : 1;
 }
 
 /* The entries in the order that they were added, to be freed; or NULL. */
@@ -94,7 +100,7 @@ int flow_columns_sort(flow_columns_t *columns)
 static int add_field(const flow_columns_t *columns, const column_t *column, dfile_layout_t *layout,
                      dfile_type_t type)
 {
-    tbox_slice_t name = {column->spelling, column->size};
+    tbox_slice_t name = {columns->spellings.data + column->start, column->size};
     char *made = NULL;
     if (name.size == 0 && (made = tbox_format("%s_empty", field_of(columns))) == NULL)
         return -1;
@@ -198,7 +204,7 @@ static int add_word(flow_columns_t *columns, const dfile_key_t *key, const sexpr
         dfile_builder_end_record(builder, 0) < 0 ||
         dfile_key_encode(key, dfile_builder_batch(builder), keys) < 0)
         return sexpr_fail_within(word);
-    const int added = add_column(columns, dfile_keys_at(keys, 0), value);
+    const int added = flow_columns_note(columns, dfile_keys_at(keys, 0), value, 0);
     return added == 0 ? sexpr_fail(word, "the value %s is listed twice", tbox_show(value).text)
                       : added;
 }

@@ -9,6 +9,7 @@ typedef struct {
     flow_run_t *run;
     const dfile_key_t *key; /* its one part is the field */
     tbox_table_t table;
+    tbox_buffer_t spellings;
 } flow_columns_t;
 
 /* It has none yet, and lasts as long as the run. */
@@ -18,10 +19,12 @@ flow_columns_t *flow_columns_new(flow_run_t *run, const dfile_key_t *key);
 flow_stream_t *flow_columns_list(flow_columns_t *columns, flow_stream_t *input,
                                  const sexpr_t words[], size_t count);
 
-/* Adds the values that are new, given with their encoded keys. Once all are there, the second puts
- * them in the keys' order. */
-int flow_columns_note(flow_columns_t *columns, const dfile_frame_t *frame, dfile_texts_t values,
-                      const dfile_keys_t *keys);
+/* Adds a value, given with its encoded key; of equal ones, the earliest arrival names the column.
+ * Returns 1 if it is new, 0 if not, or -1. */
+int flow_columns_note(flow_columns_t *columns, tbox_slice_t key, tbox_slice_t spelling,
+                      uint64_t arrival);
+
+/* Puts the columns in the keys' order, once all are there. */
 int flow_columns_sort(flow_columns_t *columns);
 
 /* Appends a field of this type for each. */

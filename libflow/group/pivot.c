@@ -2,6 +2,7 @@
  * Those wait in a queue until all the columns are known, and are then spread out, a record for each
  * key. */
 #include "../syntax.h"
+#include "arrival.h"
 #include "bag.h"
 #include "boundaries.h"
 #include "columns.h"
@@ -10,13 +11,15 @@
 
 enum { BATCH_CELLS = 32 << 10 };
 
-/* The input's fields are the key's, then the column's value, and then the cell. */
+/* The input's fields are the key's, then the column's value, and last the cell. If equal keys can
+ * be spelt in several ways, the arrival of the cell's first record comes before the cell, so that
+ * each key and each column is spelt as its own first record has it. */
 typedef struct {
     flow_step_t step;
     const flow_aggregation_t *aggregation;
     const dfile_key_t *by, *on;
     flow_columns_t *columns;
-    bool is_listed, has_produced;
+    bool is_listed, has_arrivals, has_cells, has_produced;
     tbox_buffer_t last_key, absent; /* the second is for a cell with no records */
     flow_queue_t queue;
 } pivot_t;
@@ -35,6 +38,13 @@ static int encode_keys(const pivot_t *self, state_t *state, dfile_frame_t *frame
     return dfile_key_encode_frame(self->on, frame, &state->values);
 }
 
+static uint64_t arrival_at(const pivot_t *self, const dfile_frame_t *frame, size_t row)
+{
+    return self->has_arrivals
+               ? flow_arrival_of(dfile_text_at(frame->vectors[self->by->count + 1].texts, row))
+               : 0;
+}
+
 static int pack(flow_step_t *step, flow_work_t *work)
 {
     const pivot_t *self = (pivot_t *)step;
@@ -48,10 +58,16 @@ static int keep(flow_step_t *step, flow_work_t *work)
 {
     pivot_t *self = (pivot_t *)step;
     state_t *state = work->state;
-    const dfile_texts_t values = work->frame.vectors[self->by->count].texts;
-    if (flow_boundaries_link(&state->boundaries, &self->last_key) < 0 ||
-        (!self->is_listed &&
-         flow_columns_note(self->columns, &work->frame, values, &state->values) < 0))
+    const dfile_frame_t *frame = &work->frame;
+    const dfile_texts_t values = frame->vectors[self->by->count].texts;
+    for (size_t position = 0; position < frame->count && !self->is_listed; position++) {
+        const uint32_t row = frame->rows[position];
+        if (flow_columns_note(self->columns, dfile_keys_at(&state->values, position),
+                              dfile_text_at(values, row), arrival_at(self, frame, row)) < 0)
+            return -1;
+    }
+    self->has_cells |= frame->count > 0;
+    if (flow_boundaries_link(&state->boundaries, &self->last_key) < 0)
         return -1;
     return flow_queue_add(&self->queue, &state->packed, state->boundaries.starts);
 }
@@ -104,22 +120,27 @@ static int fetch(flow_step_t *step, flow_work_t *work)
     return taken < 0 ? -1 : 0;
 }
 
-/* Adds the record for the key that starts at `row`, and returns where the next starts; or -1. */
-static ssize_t add_record(const pivot_t *self, state_t *state, const dfile_frame_t *frame,
-                          size_t row, const size_t columns[], tbox_slice_t values[])
+/* Adds the record for the key whose cells are the rows from `start` to `end`. */
+static int add_record(const pivot_t *self, state_t *state, const dfile_frame_t *frame, size_t start,
+                      size_t end, const size_t columns[], tbox_slice_t values[])
 {
     const size_t key_count = self->by->count, count = self->step.output.layout->count;
-    for (size_t field = 0; field < count; field++)
-        values[field] = field < key_count ? dfile_text_at(frame->vectors[field].texts, row)
-                                          : tbox_buffer_slice(&self->absent);
-    do
-        values[key_count + columns[row]] = dfile_text_at(frame->vectors[key_count + 1].texts, row);
-    while (++row < frame->count && !state->boundaries.starts[row]);
+    const dfile_texts_t cells = frame->vectors[key_count + 1 + self->has_arrivals].texts;
+    for (size_t field = key_count; field < count; field++)
+        values[field] = tbox_buffer_slice(&self->absent);
+    size_t earliest = start;
+    for (size_t row = start; row < end; row++) {
+        values[key_count + columns[row]] = dfile_text_at(cells, row);
+        if (arrival_at(self, frame, row) < arrival_at(self, frame, earliest))
+            earliest = row;
+    }
+    for (size_t field = 0; field < key_count; field++)
+        values[field] = dfile_text_at(frame->vectors[field].texts, earliest);
 
     for (size_t field = 0; field < count; field++)
         if (dfile_builder_add(&state->builder, values[field]) < 0)
             return -1;
-    return dfile_builder_end_record(&state->builder, 0) < 0 ? -1 : (ssize_t)row;
+    return dfile_builder_end_record(&state->builder, 0);
 }
 
 static int spread(flow_step_t *step, flow_work_t *work)
@@ -135,9 +156,16 @@ static int spread(flow_step_t *step, flow_work_t *work)
         (columns = flow_columns_find(self->columns, frame, &state->values)) == NULL ||
         dfile_builder_start(&state->builder, field_count, NULL) < 0)
         return -1;
-    for (ssize_t row = 0; (size_t)row < frame->count;)
-        if ((row = add_record(self, state, frame, (size_t)row, columns, values)) < 0)
+    for (size_t start = 0, end; start < frame->count; start = end) {
+        for (end = start + 1; end < frame->count && !state->boundaries.starts[end];)
+            end++;
+        if (add_record(self, state, frame, start, end, columns, values) < 0)
             return -1;
+    }
+    /* With no key there is always one record, as with group. */
+    if (self->by->count == 0 && !self->has_cells &&
+        add_record(self, state, frame, 0, 0, columns, values) < 0)
+        return -1;
     return flow_emit(step, work, dfile_builder_batch(&state->builder));
 }
 
@@ -244,6 +272,11 @@ static const dfile_key_t *key_of_groups(const flow_aggregation_t *aggregation, s
     return key;
 }
 
+static bool has_spellings(const flow_aggregation_t *aggregation)
+{
+    return aggregation->text_count < aggregation->key->count;
+}
+
 static flow_stream_t *add_pivot(flow_stream_t *input, const flow_aggregation_t *aggregation,
                                 flow_columns_t *columns)
 {
@@ -255,6 +288,7 @@ static flow_stream_t *add_pivot(flow_stream_t *input, const flow_aggregation_t *
         return NULL;
     self->aggregation = aggregation;
     self->columns = columns;
+    self->has_arrivals = has_spellings(aggregation);
     self->is_listed = columns->table.count > 0;
     self->step.output.layout = NULL;
     return self->is_listed && lay_out(self) < 0 ? NULL : &self->step.output;
@@ -286,6 +320,9 @@ flow_stream_t *flow_parse_pivot(flow_parser_t *parser, const sexpr_t *clause, fl
     if (key == NULL || field == NULL || flow_parse_key_part(field, &on->items[1]) < 0 ||
         dfile_key_add(key, *field->parts) < 0 ||
         (aggregation = flow_aggregation_new(run, key, true)) == NULL ||
+        (has_spellings(aggregation) &&
+         flow_aggregate_field(aggregation, (flow_aggregate_t){.function = &flow_arrival}, 0,
+                              "(the pivot's arrival)") < 0) ||
         flow_group_formula(aggregation, "(the pivot's cell)", cell) < 0 ||
         (columns = flow_columns_new(run, field)) == NULL)
         return NULL;

@@ -33,8 +33,22 @@ refuses() {
     flow '( window ( s ( allocate ( sum $v ) $v 2 ) ) ( n ( next $v ) ) )' k,v,s,n
     flow '( pivot ( by k ) ( on v ) ( count ) )' k
     flow '( pivot ( by k ) ( on v a b ) ( count ) )' k,a,b
+    flow '( pivot ( on v a b ) ( count ) )' a,b 0,0
+    flow '( pivot ( on v.n 1 2 ) ( sum $k ) )' 1,2 ,
     lines k,v b,1 a,1 b,2 >in.csv
     flow '( group ( by k.d ) )' k b a
+}
+
+@test "a pivot spells a numeric key, and a column, as its first record does" {
+    lines k,m 2.0,09 02,1.0 2,01 1,9 01,1 >in.csv
+    flow '( pivot ( by k.n ) ( on m.n ) ( count ) )' k,1.0,09 1,1,1 2.0,2,1
+    flow '( pivot ( by k.n ) ( on m.n 1 9 ) ( count ) )' k,1,9 1,1,1 2.0,2,1
+
+    awk 'BEGIN { print "k,m"; for (i = 0; i < 120000; i++) printf "%0*d,%d\n", 5 + i % 7, i % 30011, i % 5 }' >in.csv
+    dfile_flow -i in.csv '( group ( by k.n ) )' >keys
+    for threads in 1 4; do
+        dfile_flow --threads $threads --memory 16M -i in.csv '( pivot ( by k.n ) ( on m ) ( count ) ) ( keep k )' | cmp - keys
+    done
 }
 
 @test "mistakes in a group, a window or a pivot are placed and explained" {

@@ -15,23 +15,39 @@ typedef struct {
     size_t count;
 } listing_t;
 
-/* A line is MODE OWNER SIZE DAY TIME NAME, and then a link's target. */
+/* Takes the next C string from a line, in place. Returns NULL if there is none. */
+static const char *take_string(char **rest)
+{
+    static const char letters[] = "abfnrtv", controls[] = "\a\b\f\n\r\t\v";
+    char *const start = strchr(*rest, '"');
+    if (start == NULL)
+        return NULL;
+    char *from = start + 1, *to = start;
+    for (; *from != '"' && *from != '\0'; from++) {
+        if (from[0] != '\\' || from[1] == '\0') {
+            *to++ = *from;
+        } else if (strspn(++from, "01234567") >= 3) {
+            *to++ = (char)((from[0] - '0') << 6 | (from[1] - '0') << 3 | (from[2] - '0'));
+            from += 2;
+        } else {
+            const char *letter = strchr(letters, *from);
+            *to++ = *(letter != NULL ? &controls[letter - letters] : from);
+        }
+    }
+    *rest = from + (*from == '"');
+    *to = '\0';
+    return start;
+}
+
+/* A line starts with the type. Its only strings are the name and a link's target, so neither the
+ * columns nor the language of the listing matter. */
 static void add_member(listing_t *listing, char *line)
 {
-    enum { WORDS_BEFORE_NAME = 5 };
-    char *name = line;
-    for (int word = 0; word < WORDS_BEFORE_NAME; word++) {
-        name += strspn(name, " ");
-        name += strcspn(name, " ");
-    }
-    if (*name++ == '\0')
+    const char type = line[0], *name = take_string(&line), *target = take_string(&line);
+    if (name == NULL)
         return;
-    const char *arrow = line[0] == 'h' ? " link to " : line[0] == 'l' ? " -> " : NULL;
-    char *end = arrow != NULL ? strstr(name, arrow) : NULL;
-    if (end != NULL)
-        *end = '\0';
     listing->names[listing->count] = name;
-    listing->members[listing->count++] = (member_t){line[0], end ? end + strlen(arrow) : ""};
+    listing->members[listing->count++] = (member_t){type, target != NULL ? target : ""};
 }
 
 static int list_members(listing_t *listing, const tbox_strings_t *lines)

@@ -5,7 +5,7 @@
 #include "tbox/memory.h"
 
 /* Followed by an archive, the command that prints its listing. */
-#define DFILE_TAR_LIST "tar", "--force-local", "--quoting-style=literal", "--numeric-owner", "-tvf"
+#define DFILE_TAR_LIST "tar", "--force-local", "--quoting-style=c", "--numeric-owner", "-tvf"
 
 /* Adds the command that prints what extracting the archive would leave under that name: the last
  * member of the name, or what that is a hard link to. NAME is also found as ./NAME, and with a

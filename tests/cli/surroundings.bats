@@ -68,6 +68,12 @@ need_other_user() {
     TAR_OPTIONS='--exclude=*.csv' dcat ./a.tar:member=x.csv | diff - <(echo 2)
     dcat './a.tar:member=y link.csv' | diff - <(echo 1)
     fails 'symbolic link*x.csv' dcat ./a.tar:member=soft.csv
+
+    odd=$'a\n\t"é\\1234.csv'
+    lines k 3 >"$odd"
+    ln "$odd" 'b link to x.csv'
+    tar --no-unquote -rf a.tar "$odd" 'b link to x.csv'
+    dcat './a.tar:member=b link to x.csv' | diff - <(echo 3)
 }
 
 @test "a tag is one word wherever it stands in a command" {

@@ -20,14 +20,6 @@ locale_t tbox_utf8_locale(void)
     return locale;
 }
 
-static wint_t decode(const char *bytes, size_t size)
-{
-    wint_t code = (unsigned char)bytes[0] & (0xffU >> (size + 1));
-    for (size_t i = 1; i < size; i++)
-        code = code << 6 | ((unsigned char)bytes[i] & 0x3fU);
-    return code;
-}
-
 int tbox_change_case(tbox_slice_t text, bool upper, tbox_buffer_t *result)
 {
     if (tbox_buffer_reserve(result, 2 * text.size) < 0) /* a character of two bytes may gain two */
@@ -43,7 +35,7 @@ int tbox_change_case(tbox_slice_t text, bool upper, tbox_buffer_t *result)
         const locale_t locale = tbox_utf8_locale();
         if (locale == (locale_t)0)
             return -1;
-        const wint_t code = decode(text.data, size);
+        const wint_t code = tbox_utf8_take(&(const char *){text.data});
         to = tbox_utf8_put(to, upper ? towupper_l(code, locale) : towlower_l(code, locale));
     }
     result->size = (size_t)(to - result->data);

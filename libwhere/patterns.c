@@ -61,7 +61,7 @@ static int prepare(where_expression_t *expression, where_node_t *node)
     const bool extended = node->function->variant == EXTENDED;
     const char *text = pattern->constant->text.data;
     if ((!extended && check_basic(text) < 0) ||
-        (node->regex = extended ? tbox_regex_new_utf8(text) : tbox_regex_new(text, false)) == NULL)
+        (node->regex = tbox_regex_new(text, extended)) == NULL)
         return sexpr_fail_within(pattern->source);
     return where_own(expression, node->regex, free_regex);
 }

@@ -1,4 +1,8 @@
-/* POSIX regular expressions, over bytes unless said, for many threads at once.
+/* POSIX regular expressions, for many threads at once.
+ *
+ * They work on UTF-8 characters, whatever the locale, and a range goes by code point. In a text,
+ * a byte that is part of no character counts as one, which is in no class. A pattern that is itself
+ * not UTF-8 takes every text a byte at a time. Offsets are always in bytes.
  *
  * regexec(3) locks its pattern, so a thread borrows a matcher of its own, uses it for a batch of
  * values, and gives it back. regexec is also slow, so it is the last resort: a plain string,
@@ -14,10 +18,6 @@ typedef struct tbox_regex tbox_regex_t;
 typedef struct tbox_matcher tbox_matcher_t;
 
 tbox_regex_t *tbox_regex_new(const char *pattern, bool extended);
-
-/* An extended pattern that takes UTF-8 text a character at a time, and other text as bytes. */
-tbox_regex_t *tbox_regex_new_utf8(const char *pattern);
-
 void tbox_regex_free(tbox_regex_t *regex);
 
 /* How many groups the pattern has in parentheses. */
@@ -43,11 +43,11 @@ size_t tbox_pattern_item_size(const char *pattern);
 
 /* A quicker matcher that a program may install before it makes any pattern. It is given only valid
  * patterns. It may decline one with NULL, or one text with TBOX_UNSURE; any answer that it does
- * give must be regexec's. */
+ * give must be regexec's. With `is_utf8`, the pattern and every text are valid UTF-8. */
 enum { TBOX_UNSURE = 2 };
 
 typedef struct {
-    void *(*compile)(const char *pattern, bool extended);
+    void *(*compile)(const char *pattern, bool extended, bool is_utf8);
     void (*release)(void *program);
     int (*match)(void *program, tbox_slice_t text, regmatch_t groups[], size_t count);
 } tbox_regex_engine_t;

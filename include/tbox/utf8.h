@@ -31,6 +31,35 @@ static inline size_t tbox_utf8_valid_size(tbox_slice_t text)
     return at;
 }
 
+static inline bool tbox_utf8_is_ascii(tbox_slice_t text)
+{
+    uint64_t bits = 0, word;
+    uint32_t halves[2];
+    if (text.size >= sizeof word) {
+        for (size_t at = 0; at < text.size; at += sizeof word, bits |= word)
+            memcpy(&word, text.data + tbox_min(at, text.size - sizeof word), sizeof word);
+    } else if (text.size >= sizeof *halves) {
+        memcpy(&halves[0], text.data, sizeof *halves);
+        memcpy(&halves[1], text.data + text.size - sizeof *halves, sizeof *halves);
+        bits = halves[0] | halves[1];
+    } else {
+        for (size_t at = 0; at < text.size; at++)
+            bits |= (unsigned char)text.data[at];
+    }
+    return (bits & UINT64_C(0x8080808080808080)) == 0;
+}
+
+/* Reads the character at *at, which is valid, and moves past it. */
+static inline uint32_t tbox_utf8_take(const char **at)
+{
+    const unsigned first = (unsigned char)*(*at)++;
+    unsigned more = (first >= 0xc0) + (first >= 0xe0) + (first >= 0xf0);
+    uint32_t code = first & 0x7fU >> more;
+    while (more-- > 0)
+        code = code << 6 | ((unsigned char)*(*at)++ & 0x3fU);
+    return code;
+}
+
 /* Writes a character, and returns the place after it. */
 static inline char *tbox_utf8_put(char *to, uint32_t code)
 {

@@ -50,3 +50,36 @@ refuses() {
     lines 'v:E:\d:x' >rules
     fails 'write \[0-9\]' dfile_transform -c rules -i t.csv -o -
 }
+
+# changes RULE BEFORE AFTER
+changes() {
+    lines "v:$1" >rules
+    lines v "$2" >one.csv
+    dfile_transform -c rules -i one.csv | prints v "$3"
+}
+
+@test "patterns take characters, in any locale" {
+    lines v é Ärger zoo 東京 €5 >t.csv
+    for LC_ALL in C C.UTF-8; do
+        for operator in like matches; do
+            finds $operator '^[À-ÿ]' é Ärger
+            finds $operator '^[^ -ÿ]*$' 東京
+            finds $operator '^[一-龥].$' 東京
+            finds $operator '^..$' 東京 €5
+            finds $operator '^[[:upper:]]' Ärger
+        done
+        changes 'E:^(.).*$:\1:' é é
+        changes 'B:é*t:-' éét -
+        changes 'E:(à|[è-ë]+)(.):\2\1' xéèü xüéè
+        changes 'E:(.)\1:=' éèèa é=a
+    done
+    refuses matches '[ÿ-À]' 'bad regular expression'
+}
+
+@test "a byte that is part of no character counts as one, and spoils no other" {
+    changes 'E:^(.)(.)(.):\3\2\1' $'é\xffü!' $'ü\xffé!'
+    changes 'E:[èé]:e' $'\xa9à\xc3é' $'\xa9à\xc3e'
+    changes $'E:[\x80-\xff]+:?' $'caf\xe9é!' 'caf?!'
+    lines v $'\xffé\xe2\x82z\xfe' >t.csv
+    dfile_flow -i t.csv '( compute ( v ( substitute $v "[^[:alpha:]]" _ ) ) )' | prints v _é__z_
+}

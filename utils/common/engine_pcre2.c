@@ -2,20 +2,23 @@
  *
  * PCRE2 backtracks and takes the first match that it comes to; POSIX asks for the longest. Both try
  * every possibility, so they agree on whether there is a match. They also agree on where it and its
- * groups lie if the pattern is a chain: a row of one-byte items, each perhaps repeated, with no
- * alternation and no repeated group. For take two ways to match a chain from one start, and end
- * each item at the later of its two ends. Its bytes are some that it took in one way, and no fewer
- * than it took in one of them, so this is a match too. Hence there is one match in which every item
- * ends latest: POSIX's longest, and the first that greedy backtracking comes to.
+ * groups lie if the pattern is a chain: a row of one-character items, each perhaps repeated, with
+ * no alternation and no repeated group. For take two ways to match a chain from one start, and end
+ * each item at the later of its two ends. Its characters are some that it took in one way, and no
+ * fewer than it took in one of them, so this is a match too. Hence there is one match in which
+ * every item ends latest: POSIX's longest, and the first that greedy backtracking comes to.
  *
  * So a chain is left to PCRE2 entirely, and for other patterns it says only yes or no. The pattern
- * is spelled out afresh, a byte at a time, and declined at anything unusual: a back-reference, an
- * anchor in the middle, a repeated repetition, a collating element, an escape such as \w. */
+ * is spelled out afresh, a character at a time, and declined at anything unusual: a back-reference,
+ * an anchor in the middle, a repeated repetition, a collating element, an escape such as \w. Which
+ * characters beyond ASCII are in a class such as [:alpha:] is left to the C library too. */
 #include "engines.h"
 
 #ifdef HAVE_PCRE2
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
+
+#include "tbox/utf8.h"
 
 /* Backtracking can take exponential time; past this many steps, a text is left to regexec. */
 enum { MOST_STEPS = 10000 };
@@ -23,14 +26,14 @@ enum { MOST_STEPS = 10000 };
 /* The proof is of plain backtracking. PCRE2's short cuts are off: in 10.42 they lose matches. */
 #define NO_SHORT_CUTS (PCRE2_NO_START_OPTIMIZE | PCRE2_NO_AUTO_POSSESS)
 
-typedef enum { BRANCH_START, BYTE, GROUP, OTHER } item_t;
+typedef enum { BRANCH_START, CHARACTER, GROUP, OTHER } item_t;
 
 typedef struct {
     const char *rest;
-    bool extended;
+    bool extended, is_utf8;
     size_t depth;
     item_t last;
-    bool is_chain, failed;
+    bool is_chain, has_class, failed;
     tbox_buffer_t text;
 } translation_t;
 
@@ -39,7 +42,7 @@ typedef struct {
     pcre2_match_data *data;
     pcre2_match_context *limits;
     const PCRE2_SIZE *offsets;
-    bool is_chain;
+    bool is_chain, needs_ascii;
 } program_t;
 
 static void put(translation_t *self, const char *text, size_t size)
@@ -53,10 +56,12 @@ static void put_item(translation_t *self, const char *text, item_t item)
     self->last = item;
 }
 
-static void copy_byte(translation_t *self)
+static void copy_character(translation_t *self)
 {
-    self->failed |= tbox_buffer_format(&self->text, "\\x%02x", (unsigned char)*self->rest++) < 0;
-    self->last = BYTE;
+    const unsigned code =
+        self->is_utf8 ? tbox_utf8_take(&self->rest) : (unsigned char)*self->rest++;
+    self->failed |= tbox_buffer_format(&self->text, "\\x{%x}", code) < 0;
+    self->last = CHARACTER;
 }
 
 /* The size of the operator, one of ( ) { } | + ?, if it is at `at`; or else 0. */
@@ -91,25 +96,26 @@ static void copy_bracket(translation_t *self)
         const char *at = self->rest;
         if (at[0] == '[' && strchr(":.=", at[1]) != NULL) {
             self->failed = at[1] != ':';
+            self->has_class |= strncmp(at, "[:digit:]", strlen("[:digit:]")) != 0;
             self->rest = strchr(at, ']') + 1;
             put(self, at, (size_t)(self->rest - at));
             continue;
         }
-        copy_byte(self);
+        copy_character(self);
         if (self->rest + 1 < last && take(self, '-')) {
             self->failed |= *self->rest == '[';
             put(self, "-", 1);
-            copy_byte(self);
+            copy_character(self);
         }
     }
     self->rest = last + 1;
-    put_item(self, "]", BYTE);
+    put_item(self, "]", CHARACTER);
 }
 
 static void put_repetition(translation_t *self, const char *text)
 {
-    self->failed |= self->last != BYTE && self->last != GROUP;
-    self->is_chain &= self->last == BYTE;
+    self->failed |= self->last != CHARACTER && self->last != GROUP;
+    self->is_chain &= self->last == CHARACTER;
     put_item(self, text, OTHER);
 }
 
@@ -149,31 +155,35 @@ static void translate_next(translation_t *self)
         self->failed |= self->depth > 0 || (*self->rest && !operator_size(self, self->rest, '|'));
         put_item(self, "\\z", OTHER);
     } else if (take(self, '.')) {
-        put_item(self, "[^\\x00]", BYTE);
+        put_item(self, "[^\\x00]", CHARACTER);
     } else if (*self->rest == '[') {
         copy_bracket(self);
     } else {
         if (take(self, '\\'))
             self->failed |=
                 strchr(self->extended ? ".[]\\*^$/-(){}|+?" : ".[]\\*^$/-", *self->rest) == NULL;
-        copy_byte(self);
+        copy_character(self);
     }
 }
 
-static pcre2_code *compile_code(const char *pattern, bool extended, bool *is_chain)
+static pcre2_code *compile_code(program_t *program, const char *pattern, bool extended,
+                                bool is_utf8)
 {
-    translation_t self = {.rest = pattern, .extended = extended, .is_chain = true};
+    translation_t self = {
+        .rest = pattern, .extended = extended, .is_utf8 = is_utf8, .is_chain = true};
     while (*self.rest != '\0' && !self.failed)
         translate_next(&self);
-    *is_chain = self.is_chain;
+    program->is_chain = self.is_chain;
+    program->needs_ascii = is_utf8 && self.has_class;
 
     int error;
     PCRE2_SIZE error_offset;
     tbox_slice_t text = tbox_buffer_slice(&self.text);
     pcre2_code *code = NULL;
     if (!self.failed)
-        code = pcre2_compile((PCRE2_SPTR)text.data, text.size, NO_SHORT_CUTS, &error, &error_offset,
-                             NULL);
+        code =
+            pcre2_compile((PCRE2_SPTR)text.data, text.size,
+                          NO_SHORT_CUTS | (is_utf8 ? PCRE2_UTF : 0), &error, &error_offset, NULL);
     tbox_buffer_free(&self.text);
     return code;
 }
@@ -187,12 +197,12 @@ static void release(void *program)
     free(self);
 }
 
-static void *compile(const char *pattern, bool extended)
+static void *compile(const char *pattern, bool extended, bool is_utf8)
 {
     program_t *self = tbox_new(1, sizeof *self);
     if (self == NULL)
         return NULL;
-    if ((self->code = compile_code(pattern, extended, &self->is_chain)) == NULL ||
+    if ((self->code = compile_code(self, pattern, extended, is_utf8)) == NULL ||
         pcre2_jit_compile(self->code, PCRE2_JIT_COMPLETE) < 0 ||
         (self->data = pcre2_match_data_create_from_pattern(self->code, NULL)) == NULL ||
         (self->limits = pcre2_match_context_create(NULL)) == NULL) {
@@ -207,6 +217,8 @@ static void *compile(const char *pattern, bool extended)
 static int match(void *program, tbox_slice_t text, regmatch_t groups[], size_t count)
 {
     const program_t *self = program;
+    if (self->needs_ascii && !tbox_utf8_is_ascii(text))
+        return TBOX_UNSURE;
     int result = pcre2_jit_match(self->code, (PCRE2_SPTR)text.data, text.size, 0, 0, self->data,
                                  self->limits);
     if (result == PCRE2_ERROR_NOMATCH)

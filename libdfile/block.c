@@ -15,7 +15,6 @@
 #include <assert.h>
 #include <inttypes.h>
 
-#include "emptiness.h"
 #include "format/delimited.h"
 #include "format/fixed_format.h"
 #include "tbox/file.h"
@@ -179,8 +178,6 @@ static int parse_records(dfile_block_t *block)
     if (dfile_parser_of(index->format)->parse(index) < 0 ||
         TBOX_RESERVE(batch->rows, block->rows_capacity, index->record_count) < 0)
         return -1;
-    if (index->found.empty_string)
-        dfile_note_empty_strings();
     batch->text = index->text;
     batch->starts = index->starts;
     batch->field_count = index->field_count;

@@ -27,6 +27,7 @@ int dfile_dialect_options(const dfile_dialect_t *dialect, tbox_strings_t *option
         {dialect->trim, "trim", ""},
         {dialect->skip_empty, "skip-empty", ""},
         {dialect->keep_empty, "keep-empty", ""},
+        {dialect->lossy, "lossy", ""},
         {dialect->crlf || dialect->excel, dialect->excel ? "excel" : "crlf", ""},
     };
     for (size_t i = 0; i < TBOX_COUNT(all); i++)

@@ -2,33 +2,37 @@
 
 #include "block.h"
 
-static atomic_bool any_empty_strings;
-
-void dfile_note_empty_strings(void)
+static const dfile_block_t *block_of(const dfile_batch_t *batch)
 {
-    atomic_store(&any_empty_strings, true);
+    while (batch->origin != NULL)
+        batch = batch->origin;
+    return batch->block;
 }
 
-bool dfile_any_empty_strings(void)
+static ssize_t find_field(const dfile_block_t *block, const char *field)
 {
-    return atomic_load(&any_empty_strings);
+    return block != NULL ? dfile_layout_find(block->member->layout, tbox_slice_of(field)) : -1;
 }
 
-dfile_emptiness_t dfile_emptiness_of(const dfile_batch_t *batch, size_t position, const char *field)
+bool dfile_has_empty_strings(const dfile_batch_t *batch)
 {
-    if (!dfile_any_empty_strings())
-        return DFILE_WAS_NULL;
+    const dfile_block_t *block = block_of(batch);
+    return block != NULL && block->index.found.empty_string;
+}
+
+bool dfile_can_trace(const dfile_batch_t *batch, const char *field)
+{
+    return find_field(block_of(batch), field) >= 0;
+}
+
+bool dfile_was_empty_string(const dfile_batch_t *batch, size_t position, const char *field)
+{
+    const ssize_t found = dfile_has_empty_strings(batch) ? find_field(block_of(batch), field) : -1;
+    if (found < 0)
+        return false;
     for (; batch->origin != NULL; batch = batch->origin)
         position = batch->origins[batch->rows[position]];
-    const dfile_block_t *block = batch->block;
-    ssize_t found =
-        block != NULL ? dfile_layout_find(block->member->layout, tbox_slice_of(field)) : -1;
-    if (found < 0)
-        return DFILE_WAS_EITHER;
-    if (!block->index.found.empty_string)
-        return DFILE_WAS_NULL;
-    const tbox_slice_t value =
-        dfile_record_value(dfile_batch_row(&block->batch, batch->rows[position]), (size_t)found);
-    return value.size == 0 && value.data[0] == DFILE_EMPTY_STRING ? DFILE_WAS_EMPTY_STRING
-                                                                  : DFILE_WAS_NULL;
+    const tbox_slice_t value = dfile_record_value(
+        dfile_batch_row(&batch->block->batch, batch->rows[position]), (size_t)found);
+    return value.size == 0 && value.data[0] == DFILE_EMPTY_STRING;
 }

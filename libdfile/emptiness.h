@@ -6,14 +6,13 @@
 
 #include "dfile/batch.h"
 
-typedef enum { DFILE_WAS_NULL, DFILE_WAS_EMPTY_STRING, DFILE_WAS_EITHER } dfile_emptiness_t;
+/* Whether the block that the batch came from has an empty string. */
+bool dfile_has_empty_strings(const dfile_batch_t *batch);
 
-/* Until some reader of this process has met an empty string, every empty value is NULL. */
-void dfile_note_empty_strings(void);
-bool dfile_any_empty_strings(void);
+/* Whether that block is still there, and has a field of this name. */
+bool dfile_can_trace(const dfile_batch_t *batch, const char *field);
 
-/* For an empty value: what the field of that name was in the record as it was read. */
-dfile_emptiness_t dfile_emptiness_of(const dfile_batch_t *batch, size_t position,
-                                     const char *field);
+/* For an empty value: whether the field of that name was an empty string as it was read. */
+bool dfile_was_empty_string(const dfile_batch_t *batch, size_t position, const char *field);
 
 #endif

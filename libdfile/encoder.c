@@ -1,5 +1,6 @@
 /* From a batch in any layout to a chunk of the output: fields by name, the filter, each field's
  * own spelling, the format. */
+#include "emptiness.h"
 #include "format/delimited.h"
 #include "format/format.h"
 #include "layout/converter.h"
@@ -21,6 +22,8 @@ struct dfile_encoder {
     size_t *foreign, foreign_count;
     char foreign_point;
 
+    bool *tells_null; /* by field, whether both its input and the output do; or NULL for none */
+
     dfile_encoder_t *next;
 };
 
@@ -29,27 +32,58 @@ void dfile_writer_set_filter(dfile_writer_t *writer, dfile_filter_t filter)
     writer->filter = filter;
 }
 
-static int warn_of_unfilled(dfile_writer_t *writer, const dfile_layout_t *from)
+/* The first of the fields of `from` that the output lacks; or of those that some input lacks too.
+ */
+static const char *find_left_out(const dfile_layout_t *from, const dfile_layout_t *to, bool partial)
 {
-    const dfile_layout_t *layout = writer->layout;
-    tbox_buffer_t names = {0};
-    size_t count = 0;
-    int status = 0;
-    for (size_t field = 0; field < layout->count && status == 0; field++) {
-        const char *name = layout->names[field];
-        const dfile_field_t *rules = dfile_schema_field(writer->entry->schema, name);
-        const bool fills_itself = rules != NULL && rules->selects && rules->value_count == 1;
-        if (writer->warned[field] || fills_itself ||
-            dfile_layout_find(from, tbox_slice_of(name)) >= 0)
-            continue;
-        writer->warned[field] = true;
-        status = tbox_buffer_format(&names, "%s%s", count++ > 0 ? ", " : "", name);
+    for (size_t field = 0; field < from->count; field++) {
+        const dfile_type_t *type = &from->types[field];
+        if (!type->is_hidden && (!partial || type->lacked_by != NULL) &&
+            dfile_layout_find(to, tbox_slice_of(from->names[field])) < 0)
+            return from->names[field];
     }
-    if (status == 0 && count > 0)
-        tbox_warn("%s: nothing fills the field%s %s, which will be empty", layout->owner,
-                  tbox_plural(count), names.data);
-    tbox_buffer_free(&names);
-    return status;
+    return NULL;
+}
+
+bool dfile_writer_fills_empty(const dfile_writer_t *writer)
+{
+    return writer->entry->fill_empty;
+}
+
+int dfile_writer_check_filled(const dfile_writer_t *writer, const dfile_layout_t *from)
+{
+    const dfile_layout_t *to = writer->layout;
+    const char *any = find_left_out(from, to, false), *partial = find_left_out(from, to, true);
+    for (size_t field = 0; field < to->count && any != NULL && !writer->entry->fill_empty;
+         field++) {
+        const char *name = to->names[field];
+        const dfile_field_t *rules = dfile_schema_field(writer->entry->schema, name);
+        if (rules != NULL && rules->selects && rules->value_count == 1)
+            continue; /* it fills itself */
+        const ssize_t source = dfile_layout_find(from, tbox_slice_of(name));
+        if (source < 0 || (from->types[source].lacked_by != NULL && partial != NULL))
+            return tbox_fail("%s: nothing in %s fills the field %s, while the field %s is left "
+                             "out; rename one, or give the output the option fill-empty",
+                             to->owner, source < 0 ? from->owner : from->types[source].lacked_by,
+                             tbox_show(tbox_slice_of(name)).text,
+                             tbox_show(tbox_slice_of(source < 0 ? any : partial)).text);
+    }
+    return 0;
+}
+
+static int plan_nulls(dfile_encoder_t *encoder, const dfile_layout_t *from)
+{
+    const dfile_layout_t *to = encoder->writer->layout;
+    const dfile_format_t *format = &encoder->writer->entry->format;
+    if (format->syntax != DFILE_UNLOAD || format->dialect.lossy)
+        return 0;
+    if ((encoder->tells_null = tbox_new(to->count, sizeof *encoder->tells_null)) == NULL)
+        return -1;
+    for (size_t field = 0; field < to->count; field++) {
+        const ssize_t source = dfile_layout_find(from, tbox_slice_of(to->names[field]));
+        encoder->tells_null[field] = source >= 0 && from->types[source].may_be_empty_string;
+    }
+    return 0;
 }
 
 static int plan_conversion(dfile_encoder_t *encoder, size_t field, dfile_type_t source)
@@ -120,8 +154,9 @@ const dfile_encoder_t *dfile_writer_encoder(dfile_writer_t *writer, const dfile_
     writer->encoders = encoder;
     /* A filter narrows what it is given, so it gets a copy even when the layouts agree. */
     encoder->projects = writer->filter.narrow != NULL || !dfile_layout_equal(from, writer->layout);
-    if (dfile_map_by_name(&encoder->map, from, writer->layout) < 0 ||
-        plan_conversions(encoder, from) < 0 || warn_of_unfilled(writer, from) < 0)
+    if (dfile_writer_check_filled(writer, from) < 0 ||
+        dfile_map_by_name(&encoder->map, from, writer->layout) < 0 ||
+        plan_conversions(encoder, from) < 0 || plan_nulls(encoder, from) < 0)
         return NULL;
     return encoder;
 }
@@ -135,6 +170,7 @@ void dfile_encoders_free(dfile_encoder_t *encoders)
         for (size_t pass = 0; pass < PASS_COUNT; pass++)
             dfile_conversions_free(&encoder->conversions[pass]);
         free(encoder->foreign);
+        free(encoder->tells_null);
         free(encoder);
     }
 }
@@ -187,35 +223,91 @@ static int convert(const dfile_encoder_t *encoder, size_t pass, dfile_batch_t *b
     return dfile_fail_at(&before, position, name);
 }
 
+/* An empty value that cannot be traced to its block is written as NULL. Whether that was right is
+ * known only when all the inputs have been read. */
+static void note_doubtful_null(const dfile_encoder_t *encoder, const dfile_batch_t *batch)
+{
+    dfile_writer_t *writer = encoder->writer;
+    for (size_t field = 0; field < batch->field_count && writer->doubtful_null == NULL; field++) {
+        const char *name = writer->layout->names[field];
+        if (!encoder->tells_null[field] || dfile_can_trace(batch, name))
+            continue;
+        for (size_t position = 0; position < batch->count; position++)
+            if (dfile_batch_value(batch, position, field).size == 0)
+                writer->doubtful_null = name;
+    }
+}
+
+const char *dfile_writer_doubtful_null(const dfile_writer_t *writer)
+{
+    return writer->doubtful_null;
+}
+
+/* The batch is a copy, whose rows are the positions in the batch that was given. */
+static void leave_out_unwritable(const dfile_writer_t *writer, dfile_batch_t *batch,
+                                 const dfile_chunk_t *chunk)
+{
+    const dfile_layout_t *layout = writer->layout;
+    size_t kept = 0;
+    for (size_t position = 0; position < batch->count; position++) {
+        size_t field = 0;
+        while (field < layout->count &&
+               dfile_check_writable(&writer->entry->format, layout, field,
+                                    dfile_batch_value(batch, position, field)) == 0)
+            field++;
+        if (field < layout->count)
+            chunk->refuse(chunk->context, batch->rows[position], layout->names[field]);
+        else
+            batch->rows[kept++] = batch->rows[position];
+    }
+    batch->count = kept;
+}
+
+/* Gives the records the output's fields and spellings, and applies its filter. */
+static int prepare(const dfile_encoder_t *encoder, const dfile_batch_t *batch, bool copies,
+                   dfile_chunk_t *chunk, dfile_batch_t *prepared)
+{
+    const dfile_filter_t filter = encoder->writer->filter;
+    const dfile_batch_t *copy =
+        copies ? dfile_project(&chunk->projected, &encoder->map, batch) : batch;
+    if (copy == NULL)
+        return -1;
+    *prepared = *copy;
+    chunk->positions = NULL;
+    if (filter.narrow != NULL) {
+        if (convert(encoder, BEFORE_FILTER, prepared, chunk) < 0 ||
+            filter.narrow(filter.context, prepared) < 0)
+            return -1;
+        encoder->writer->filtered += batch->count - prepared->count;
+        chunk->positions = prepared->rows;
+    }
+    return convert(encoder, AFTER_FILTER, prepared, chunk);
+}
+
 int dfile_encode(const dfile_encoder_t *encoder, const dfile_batch_t *batch, dfile_chunk_t *chunk)
 {
     dfile_writer_t *writer = encoder->writer;
-    const dfile_filter_t filter = writer->filter;
-    if (encoder->projects && !(batch = dfile_project(&chunk->projected, &encoder->map, batch)))
-        return -1;
-    dfile_batch_t written = *batch;
-    chunk->positions = NULL;
-    if (filter.narrow != NULL) {
-        if (convert(encoder, BEFORE_FILTER, &written, chunk) < 0 ||
-            filter.narrow(filter.context, &written) < 0)
-            return -1;
-        writer->filtered += batch->count - written.count;
-        chunk->positions = written.rows;
-    }
-    if (convert(encoder, AFTER_FILTER, &written, chunk) < 0)
+    const dfile_format_t *format = &writer->entry->format;
+    dfile_batch_t written;
+    if (prepare(encoder, batch, encoder->projects, chunk, &written) < 0)
         return -1;
     if (encoder->foreign_count > 0)
         warn_of_mixed_marks(encoder, &written);
-
+    if (encoder->tells_null != NULL)
+        note_doubtful_null(encoder, &written);
     if (writer->digits != NULL &&
-        dfile_codec_of(&writer->entry->format)->measure(writer->layout, &written, writer->digits) <
-            0)
+        dfile_codec_of(format)->measure(writer->layout, &written, writer->digits) < 0)
         return -1;
-    size_t blanked = 0;
-    if (dfile_encode_records(&writer->entry->format, writer->layout, &written, chunk, &blanked) < 0)
+    const int status = dfile_encode_records(format, writer->layout, &written, chunk);
+    if (status == 0 || chunk->refuse == NULL)
+        return status;
+
+    /* Only a batch that has failed is checked value by value; and only a copy may be narrowed. */
+    if (!encoder->projects && prepare(encoder, batch, true, chunk, &written) < 0)
         return -1;
-    writer->blanked += blanked;
-    return 0;
+    leave_out_unwritable(writer, &written, chunk);
+    chunk->positions = written.rows;
+    return dfile_encode_records(format, writer->layout, &written, chunk);
 }
 
 int dfile_write_batch(const dfile_encoder_t *encoder, const dfile_batch_t *batch)

@@ -90,6 +90,25 @@ int dfile_layout_add_all(dfile_layout_t *layout, const dfile_layout_t *other)
     return 0;
 }
 
+int dfile_layout_add_missing(dfile_layout_t *layout, const dfile_layout_t *other)
+{
+    for (size_t i = 0; i < other->count; i++) {
+        const tbox_slice_t name = tbox_slice_of(other->names[i]);
+        if (dfile_layout_find(layout, name) < 0 &&
+            dfile_layout_add_typed(layout, name, other->types[i]) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+void dfile_layout_note_lacking(dfile_layout_t *layout, const dfile_layout_t *own, const char *input)
+{
+    for (size_t i = 0; i < layout->count; i++)
+        if (layout->types[i].lacked_by == NULL &&
+            dfile_layout_find(own, tbox_slice_of(layout->names[i])) < 0)
+            layout->types[i].lacked_by = input;
+}
+
 int dfile_layout_read(dfile_layout_t *layout, tbox_slice_t text, const char *path)
 {
     tbox_lines_t lines = {.rest = text};
@@ -127,6 +146,10 @@ static void add_advice(const dfile_layout_t *layout)
 ssize_t dfile_layout_require(const dfile_layout_t *layout, tbox_slice_t name)
 {
     ssize_t field = dfile_layout_find(layout, name);
+    if (field >= 0 && layout->types[field].lacked_by != NULL)
+        return tbox_fail("%s lacks the field %s; if it is to be empty there, give that input the "
+                         "option fill-empty",
+                         layout->types[field].lacked_by, tbox_show(name).text);
     if (field >= 0) {
         dfile_note_named(layout->types[field]);
         return field;

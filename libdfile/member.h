@@ -59,9 +59,8 @@ dfile_member_t *dfile_member_open(const dfile_entry_t *entry, const char *path,
 /* A new layout with the header's fields. */
 dfile_layout_t *dfile_member_layout(const dfile_member_t *member, const dfile_entry_t *entry);
 
-/* Works out field_count and to_layout. The entry has a layout by now. If the header `may_lack` some
- * of its fields, they are empty. */
-int dfile_member_match(dfile_member_t *member, const dfile_entry_t *entry, bool may_lack);
+/* Works out field_count and to_layout. The entry has a layout by now. */
+int dfile_member_match(dfile_member_t *member, const dfile_entry_t *entry);
 
 /* Fills the room, unless the file ends first or keeps us waiting for some tens of milliseconds. So
  * it may give nothing, though the file has not ended. */

@@ -79,21 +79,23 @@ static int refuse_missing(const dfile_member_t *member, const dfile_entry_t *ent
         return -1;
     tbox_fail_unknown("column", tbox_slice_of(field), columns->names, columns->count);
     dfile_member_advise_skip(member);
+    tbox_fail_remedy("if it is to be empty, give the option fill-empty");
     return tbox_fail_within("%s: the header lacks a field of %s", member->name, entry->name);
 }
 
-static void warn_of_extra(const dfile_member_t *member, const dfile_entry_t *entry,
-                          const dfile_layout_t *columns)
+/* A layout file chooses the fields it wants; the members' headers do not. */
+static int refuse_extra(const dfile_member_t *member, const dfile_layout_t *layout,
+                        const dfile_layout_t *columns)
 {
     for (size_t column = 0; column < columns->count; column++)
-        if (dfile_layout_find(entry->layout, tbox_slice_of(columns->names[column])) < 0 &&
-            dfile_should_warn(&member->format, DFILE_WARN_LOST_COLUMN))
-            tbox_warn("%s: the header has a field '%s' that the first file lacks, so it is left "
-                      "out; keep it with dcat --all-fields, or choose the fields in a layout file",
-                      member->name, columns->names[column]);
+        if (dfile_layout_find(layout, tbox_slice_of(columns->names[column])) < 0)
+            return tbox_fail("%s: the header has a field %s that was not known in advance, as a "
+                             "pipe's cannot be; name the pipe first, or as a dfile of its own",
+                             member->name, tbox_show(tbox_slice_of(columns->names[column])).text);
+    return 0;
 }
 
-/* The first file's types stand for all, so a later file's values must be of them. */
+/* In a format that states types, the first file's stand for all, so a later file must agree. */
 static int check_types(const dfile_member_t *member, const dfile_layout_t *layout,
                        const dfile_layout_t *columns)
 {
@@ -112,23 +114,24 @@ static int check_types(const dfile_member_t *member, const dfile_layout_t *layou
 }
 
 static int map_columns(dfile_member_t *member, const dfile_entry_t *entry,
-                       const dfile_layout_t *columns, bool may_lack)
+                       const dfile_layout_t *columns)
 {
     const dfile_layout_t *layout = entry->layout;
-    for (size_t field = 0; field < layout->count && !may_lack; field++)
-        if (dfile_layout_find(columns, tbox_slice_of(layout->names[field])) < 0)
+    for (size_t field = 0; field < layout->count && !entry->fill_empty; field++)
+        if (layout->types[field].lacked_by == NULL &&
+            dfile_layout_find(columns, tbox_slice_of(layout->names[field])) < 0)
             return refuse_missing(member, entry, columns, layout->names[field]);
-    if (entry->layout_path == NULL && check_types(member, layout, columns) < 0)
+    if (entry->layout_path == NULL && member->fields != NULL &&
+        check_types(member, layout, columns) < 0)
         return -1;
-    /* A layout file chooses the fields it wants; a first member's header does not. */
-    if (entry->layout_path == NULL)
-        warn_of_extra(member, entry, columns);
+    if (entry->layout_path == NULL && refuse_extra(member, layout, columns) < 0)
+        return -1;
     return dfile_layout_equal(columns, layout)
                ? 0
                : dfile_map_by_name(&member->to_layout, columns, layout);
 }
 
-int dfile_member_match(dfile_member_t *member, const dfile_entry_t *entry, bool may_lack)
+int dfile_member_match(dfile_member_t *member, const dfile_entry_t *entry)
 {
     if (member->feed != NULL) {
         member->feed->records_start = member->offset;
@@ -140,7 +143,7 @@ int dfile_member_match(dfile_member_t *member, const dfile_entry_t *entry, bool 
     if (member->header.count == 0)
         return 0;
     dfile_layout_t *columns = columns_of(member, entry);
-    int status = columns != NULL ? map_columns(member, entry, columns, may_lack) : -1;
+    int status = columns != NULL ? map_columns(member, entry, columns) : -1;
     dfile_layout_free(columns);
     return status;
 }

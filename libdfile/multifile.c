@@ -19,7 +19,7 @@ static dfile_member_t *open_member(const dfile_multifile_t *self, size_t number)
 static dfile_member_t *make_ready(const dfile_multifile_t *self, size_t number,
                                   dfile_member_t *member)
 {
-    if (member != NULL && dfile_member_match(member, self->entry, self->all_fields) == 0 &&
+    if (member != NULL && dfile_member_match(member, self->entry) == 0 &&
         dfile_share_narrow(&self->share, number, member) == 0)
         return member;
     dfile_member_free(member);
@@ -28,13 +28,8 @@ static dfile_member_t *make_ready(const dfile_multifile_t *self, size_t number,
 
 static int add_fields_of(const dfile_multifile_t *self, const dfile_member_t *member)
 {
-    dfile_layout_t *all = self->entry->layout, *own = dfile_member_layout(member, self->entry);
-    int status = own != NULL ? 0 : -1;
-    for (size_t field = 0; status == 0 && field < own->count; field++) {
-        const tbox_slice_t name = tbox_slice_of(own->names[field]);
-        if (dfile_layout_find(all, name) < 0)
-            status = dfile_layout_add_typed(all, name, own->types[field]);
-    }
+    dfile_layout_t *own = dfile_member_layout(member, self->entry);
+    const int status = own != NULL ? dfile_layout_add_missing(self->entry->layout, own) : -1;
     dfile_layout_free(own);
     return status;
 }
@@ -48,9 +43,7 @@ static int add_later_fields(const dfile_multifile_t *self, size_t first)
         const char *path = self->paths[number];
         struct stat file;
         if (strcmp(path, "-") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode)))
-            return tbox_fail("%s: the fields of a pipe cannot be known in advance; name it first, "
-                             "or as a dfile of its own",
-                             path);
+            continue;
         dfile_member_t *member = open_as(self, &unknown, number);
         int status = member == NULL ? -1 : 0;
         if (status == 0 && member->header.count > 0)
@@ -62,7 +55,30 @@ static int add_later_fields(const dfile_multifile_t *self, size_t first)
     return 0;
 }
 
-/* The first member that is not empty names the fields, for every share alike. */
+/* Adds the fields that only members after the held one have. */
+static int widen_layout(dfile_multifile_t *self, size_t held)
+{
+    dfile_entry_t *entry = self->entry;
+    dfile_layout_t *layout = entry->layout;
+    const size_t own_count = layout->count;
+    if (!entry->header && dfile_codec_of(&entry->format)->header != DFILE_HEADER_INNATE)
+        return 0;
+    if (add_later_fields(self, held + 1) < 0)
+        return -1;
+    if (layout->count == own_count)
+        return 0;
+    /* JSON is read by name and not by column, and any record may leave a key out. */
+    if (dfile_parser_of(&entry->format)->find_fields != NULL) {
+        tbox_strings_free(&self->held->header);
+        return 0;
+    }
+    const char *name = tbox_arena_string(&entry->arena, tbox_slice_of(self->held->name));
+    for (size_t field = own_count; field < layout->count && !entry->fill_empty; field++)
+        layout->types[field].lacked_by = name;
+    return name != NULL ? 0 : -1;
+}
+
+/* The first member that is not empty names the first fields, for every share alike. */
 static int learn_layout(dfile_multifile_t *self)
 {
     dfile_entry_t *entry = self->entry;
@@ -78,13 +94,11 @@ static int learn_layout(dfile_multifile_t *self)
         return tbox_fail("%s: the file is empty, so no %s its fields", self->held->name,
                          entry->header ? "header names" : "record shows");
     if ((entry->layout = dfile_member_layout(self->held, entry)) == NULL ||
-        (self->all_fields && add_later_fields(self, number + 1) < 0))
+        widen_layout(self, number) < 0)
         return -1;
     dfile_member_advice(self->held, entry->header_note.advice);
     for (size_t field = 0; field < entry->layout->count; field++)
         entry->layout->types[field].header = &entry->header_note;
-    if (self->all_fields && dfile_parser_of(&entry->format)->find_fields != NULL)
-        tbox_strings_free(&self->held->header); /* its records are read by name, not by column */
 
     if (number < self->next || number >= dfile_share_end(&self->share)) {
         dfile_member_free(self->held);
@@ -104,11 +118,7 @@ static dfile_member_t *open_next(dfile_multifile_t *self)
 int dfile_multifile_open(dfile_multifile_t *self, dfile_entry_t *entry, char *const paths[],
                          size_t path_count, const dfile_reader_options_t *options)
 {
-    const bool has_names =
-        entry->header || dfile_codec_of(&entry->format)->header == DFILE_HEADER_INNATE;
-    *self = (dfile_multifile_t){entry, paths, path_count,
-                                .all_fields =
-                                    options->all_fields && has_names && entry->layout == NULL};
+    *self = (dfile_multifile_t){.entry = entry, .paths = paths, .path_count = path_count};
     if ((entry->member && !(self->member_name = dfile_expand(entry->member, options->tags))) ||
         dfile_share_plan(&self->share, entry, options->tags, paths, path_count) < 0)
         return -1;

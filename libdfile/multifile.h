@@ -13,7 +13,6 @@ typedef struct {
     char *const *paths;
     size_t path_count, next;
     dfile_share_t share;
-    bool all_fields;
     char *member_name;    /* within each tar archive */
     dfile_member_t *held; /* the next, if it was opened for its header */
     atomic_bool cancelled;

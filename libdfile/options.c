@@ -151,6 +151,7 @@ static int set_format(dfile_draft_t *draft, const option_t *option, tbox_slice_t
 
 static const option_t options[] = {
     {"accounting", NO_VALUE, .apply = set_accounting},
+    {"allow-empty", SWITCH(allow_empty)},
     {"archive", TEXT(archive)},
     {"command", SWITCH(command)},
     {"comment", VALUE, .apply = set_comment},
@@ -159,12 +160,14 @@ static const option_t options[] = {
     {"encoding", TEXT(encoding)},
     {"escape", VALUE, .apply = set_escape},
     {"excel", SWITCH(format.dialect.excel)},
+    {"fill-empty", SWITCH(fill_empty)},
     {"footer", VALUE, set_footer, offsetof(dfile_entry_t, format.dialect.footer)},
     {"header", SWITCH(header)},
     {"ibm-signs", SWITCH(fixed.ibm_signs)},
     {"keep-empty", SWITCH(format.dialect.keep_empty)},
     {"layout", VALUE, .apply = set_layout},
     {"list", SWITCH(list)},
+    {"lossy", SWITCH(format.dialect.lossy)},
     {"member", TEXT(member)},
     {"no-header", SWITCH(no_header)},
     {"null", VALUE, .apply = add_null},

@@ -22,11 +22,11 @@ struct dfile_writer {
 
     dfile_filter_t filter;
     dfile_encoder_t *encoders;
-    bool *warned; /* for each field, that nothing fills it */
+    const char *_Atomic doubtful_null;
     atomic_bool warned_of_marks;
     dfile_digits_t *digits; /* for each field, if the format measures them */
     dfile_chunk_t chunk;    /* for dfile_write_batch */
-    _Atomic uint64_t written, filtered, blanked;
+    _Atomic uint64_t written, filtered;
 
     dfile_part_t **parts;
     size_t part_count, part_capacity;
@@ -34,7 +34,9 @@ struct dfile_writer {
     /* For finding stale partitions. The strings are NULL where they do not apply. */
     char *pattern, *stale_archive;
     tbox_table_t spared;
-    bool replace_all;
+    dfile_stale_t stale;
+    dfile_partition_test_t *tolerates;
+    const void *tolerance; /* its context */
 };
 
 struct dfile_part {
@@ -79,9 +81,15 @@ int dfile_append_begin(dfile_part_t *parts[], size_t count);
 void dfile_append_end(dfile_part_t *const parts[], size_t count);
 
 /* For a partitioned writer as it opens; and for any, once its parts are sealed and all the run's
- * outputs spared: warns of stale partitions, or adds a part for the removal of each. */
+ * outputs spared: refuses stale partitions, or adds a part for the removal of each. */
 int dfile_stale_prepare(dfile_writer_t *writer, const dfile_writer_options_t *options);
 int dfile_stale_settle(dfile_writer_t *writer);
+
+/* Adds the paths of the stale partitions that are to be refused or removed. */
+int dfile_stale_find(dfile_writer_t *writer, tbox_strings_t *stale);
+
+/* Returns 1 if the file is in the set, to which it is first added if `add` is set. */
+int dfile_find_file(tbox_table_t *set, const struct stat *file, bool add);
 
 /* Keeps the file that the part is about to replace, if there is one and the entry asks for that;
  * and undoes that, when it has not been replaced after all. */

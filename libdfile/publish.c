@@ -1,5 +1,4 @@
 /* Putting a run's outputs in place. Whatever can run out of space comes before the first rename. */
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "output.h"
@@ -146,22 +145,9 @@ static int try_to_publish(const outputs_t *all)
     return status;
 }
 
-static void warn_of_blanks(const dfile_writer_t *writer)
-{
-    uint64_t count = writer->blanked;
-    if (count > 0)
-        tbox_warn("%s: in %" PRIu64 " value%s, %s was written as a space; the csv option would "
-                  "keep it",
-                  writer->entry->name, count, tbox_plural(count),
-                  writer->entry->format.syntax == DFILE_PLAIN ? "a separator"
-                                                              : "a final escape character");
-}
-
 int dfile_publish(dfile_writer_t *const writers[], size_t writer_count,
                   tbox_outfile_t *const others[], size_t other_count)
 {
-    for (size_t i = 0; i < writer_count; i++)
-        warn_of_blanks(writers[i]);
     outputs_t all = {0};
     int status = check_distinct(writers, writer_count, others, other_count);
     if (status == 0)

@@ -263,7 +263,7 @@ int dfile_reader_set_rejects(dfile_reader_t *reader, dfile_rejects_t *rejects, c
     assert(reader->submitted == 0);
     reader->rejects = rejects;
     for (size_t i = 0; i < path_count; i++)
-        if (dfile_rejects_check_input(reader->rejects, paths[i]) < 0)
+        if (dfile_rejects_add_source(reader->rejects, paths[i]) < 0)
             return -1;
     ssize_t turn = dfile_rejects_take_turn(reader->rejects, reader->entry->layout);
     reader->rejects_turn = (size_t)turn;
@@ -359,6 +359,8 @@ int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch)
     reader->counts.read += read;
     reader->counts.filtered += block->filtered;
     reader->counts.rejected += (size_t)rejected;
+    reader->counts.met_empty_file |= block->last_of_member && block->member->offset == 0;
+    reader->counts.met_empty_string |= read > 0 && block->index.found.empty_string;
     reader->finished = block->last_of_all || block->has_failed;
     reader->failed = block->has_failed ? block : NULL;
     reader->last_member = block->last_of_member ? block->member : NULL;

@@ -24,6 +24,17 @@ int dfile_rejects_check_input(const dfile_rejects_t *rejects, const char *path)
     return 0;
 }
 
+int dfile_rejects_add_source(dfile_rejects_t *rejects, const char *path)
+{
+    pthread_mutex_lock(&rejects->lock);
+    const bool failed =
+        dfile_rejects_check_input(rejects, path) < 0 ||
+        (rejects->file != NULL && tbox_outfile_restrict(rejects->file, path) < 0) ||
+        (rejects->table != NULL && tbox_outfile_restrict(rejects->table->parts[0]->file, path) < 0);
+    pthread_mutex_unlock(&rejects->lock);
+    return failed ? -1 : 0;
+}
+
 static ssize_t find_tally(dfile_rejects_t *rejects, const dfile_layout_t *layout)
 {
     for (size_t i = 0; i < rejects->tally_count; i++) {

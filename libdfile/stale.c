@@ -1,6 +1,5 @@
 /* Stale partitions: files that fit a partitioned output's path, but that this run did not write.
- * Whoever reads the output by a pattern would take them for part of it. And the reverse: an earlier
- * run's output that an input's pattern takes for part of the input. */
+ * Whoever reads the output by a pattern would take them for part of it. */
 #include <unistd.h>
 
 #include "output.h"
@@ -13,13 +12,11 @@
 int dfile_stale_prepare(dfile_writer_t *writer, const dfile_writer_options_t *options)
 {
     const dfile_entry_t *entry = writer->entry;
-    if (options->append && options->replace_all)
-        return tbox_fail("%s: --replace-all cannot go with appending", entry->name);
-    if (options->append)
+    if (options->append || options->stale == DFILE_KEEP_STALE)
         return 0;
     dfile_tags_t tags = options->tags != NULL ? *options->tags : (dfile_tags_t){0};
     tags.of['p'] = PARTITION;
-    writer->replace_all = options->replace_all;
+    writer->stale = options->stale;
     if ((writer->pattern = dfile_expand(entry->path, &tags)) == NULL ||
         (entry->archive != NULL &&
          !(writer->stale_archive = dfile_expand(entry->archive, &tags))) ||
@@ -28,19 +25,10 @@ int dfile_stale_prepare(dfile_writer_t *writer, const dfile_writer_options_t *op
     return entry->layout_path != NULL ? dfile_writer_spare(writer, entry->layout_path) : 0;
 }
 
-/* Returns 1 if the file is in the set, to which it is first added if `add` is set. */
-static int find_file(tbox_table_t *set, const struct stat *file, bool add)
-{
-    bool added;
-    void *unused;
-    return tbox_table_lookup(set, tbox_file_key(&(tbox_file_key_t){0}, file), 0,
-                             add ? &added : NULL, &unused);
-}
-
 static int spare_descriptor(dfile_writer_t *writer, int fd)
 {
     struct stat file;
-    return fstat(fd, &file) == 0 && find_file(&writer->spared, &file, true) < 0 ? -1 : 0;
+    return fstat(fd, &file) == 0 && dfile_find_file(&writer->spared, &file, true) < 0 ? -1 : 0;
 }
 
 int dfile_writer_spare(dfile_writer_t *writer, const char *path)
@@ -51,7 +39,14 @@ int dfile_writer_spare(dfile_writer_t *writer, const char *path)
     int exists = tbox_stat(path, &file);
     if (exists <= 0)
         return exists < 0 ? tbox_fail_within("%s", path) : 0;
-    return find_file(&writer->spared, &file, true) < 0 ? -1 : 0;
+    return dfile_find_file(&writer->spared, &file, true) < 0 ? -1 : 0;
+}
+
+void dfile_writer_tolerate(dfile_writer_t *writer, dfile_partition_test_t *test,
+                           const void *context)
+{
+    writer->tolerates = test;
+    writer->tolerance = context;
 }
 
 /* The text with each PARTITION replaced by `name`; for a glob, with its brackets escaped too. */
@@ -85,21 +80,26 @@ static tbox_slice_t partition_of(const char *pattern, const char *path)
     return name;
 }
 
-static int is_stale(dfile_writer_t *writer, const char *path, tbox_slice_t name)
+static int is_stale(dfile_writer_t *writer, const char *path)
 {
     static const char read_only[] = "-READONLY";
-    if (name.size == 0 || memmem(name.data, name.size, read_only, strlen(read_only)) != NULL)
+    const tbox_slice_t name = partition_of(writer->pattern, path);
+    if (name.size == 0 || tbox_named_descriptor(path) >= 0 || memmem(name.data, name.size, read_only, strlen(read_only)) != NULL)
+        return 0;
+    if (writer->stale == DFILE_REFUSE_STALE && writer->tolerates != NULL &&
+        writer->tolerates(writer->tolerance, name))
         return 0;
     struct stat file;
     int exists = tbox_stat(path, &file);
     if (exists <= 0 || !S_ISREG(file.st_mode))
         return exists < 0 ? tbox_fail_within("%s", path) : 0;
-    int spared = find_file(&writer->spared, &file, false);
+    int spared = dfile_find_file(&writer->spared, &file, false);
     return spared < 0 ? -1 : !spared;
 }
 
-static int add_removal(dfile_writer_t *writer, const char *path, tbox_slice_t name)
+static int add_removal(dfile_writer_t *writer, const char *path)
 {
+    const tbox_slice_t name = partition_of(writer->pattern, path);
     dfile_part_t *part = tbox_new(1, sizeof *part);
     if (part == NULL ||
         TBOX_RESERVE(writer->parts, writer->part_capacity, writer->part_count + 1) < 0) {
@@ -115,19 +115,7 @@ static int add_removal(dfile_writer_t *writer, const char *path, tbox_slice_t na
     return (part->file = tbox_outfile_removal(path)) != NULL ? 0 : -1;
 }
 
-static void warn_of_stale(const char *first, size_t count)
-{
-    if (count == 1)
-        tbox_warn("%s fits the output's path, but this run did not write it; give --replace-all to "
-                  "remove such files",
-                  first);
-    else if (count > 1)
-        tbox_warn("%s and %zu more fit the output's path, but this run did not write them; give "
-                  "--replace-all to remove such files",
-                  first, count - 1);
-}
-
-int dfile_stale_settle(dfile_writer_t *writer)
+int dfile_stale_find(dfile_writer_t *writer, tbox_strings_t *stale)
 {
     if (writer->pattern == NULL)
         return 0;
@@ -139,52 +127,36 @@ int dfile_stale_settle(dfile_writer_t *writer)
         return -1;
     /* A directory that may be written but not listed need not stop a run that removes nothing. */
     tbox_strings_t paths = {0};
-    if (tbox_glob(glob, &paths) < 0 && writer->replace_all)
+    if (tbox_glob(glob, &paths) < 0 && writer->stale == DFILE_REMOVE_STALE)
         status = -1;
-
-    const char *first = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < paths.count && status == 0; i++) {
-        const tbox_slice_t name = partition_of(writer->pattern, paths.items[i]);
-        int stale = is_stale(writer, paths.items[i], name);
-        if (writer->replace_all)
-            status = stale > 0 ? add_removal(writer, paths.items[i], name) : stale;
-        else if (stale > 0 && count++ == 0)
-            first = paths.items[i];
-    }
-    warn_of_stale(first, count);
+    for (size_t i = 0; i < paths.count && status == 0; i++)
+        if ((status = is_stale(writer, paths.items[i])) > 0)
+            status = tbox_strings_add(stale, tbox_slice_of(paths.items[i]));
     tbox_strings_free(&paths);
     free(glob);
     return status;
 }
 
-/* As find_file. A path that leads to no file is in no set. */
-static int find_path(tbox_table_t *set, const char *path, bool add)
+static int refuse_stale(const tbox_strings_t *stale)
 {
-    struct stat file;
-    return strcmp(path, "-") != 0 && stat(path, &file) == 0 ? find_file(set, &file, add) : 0;
+    if (stale->count == 1)
+        tbox_set_error("%s fits the output's path, but this run does not write it",
+                       stale->items[0]);
+    else
+        tbox_set_error("%s and %zu more fit the output's path, but this run does not write them",
+                       stale->items[0], stale->count - 1);
+    return tbox_fail_remedy("give --replace-all to remove such files, or --keep-others to leave "
+                            "them; in a flow's write, ( replace-all ) or ( keep-others )");
 }
 
-int dfile_writer_doubt_matches(const dfile_writer_t *writer, const char *input,
-                               const tbox_strings_t *matched)
+int dfile_stale_settle(dfile_writer_t *writer)
 {
-    if (matched->count < 2)
-        return 0;
-    tbox_table_t written;
-    int found = tbox_table_init(&written);
-    for (size_t i = 0; i < writer->part_count && found >= 0; i++)
-        found = find_path(&written, writer->parts[i]->path, true);
-
-    const char *first = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < matched->count && found >= 0; i++)
-        if ((found = find_path(&written, matched->items[i], false)) > 0 && count++ == 0)
-            first = matched->items[i];
-    tbox_table_free(&written);
-    if (found >= 0 && count > 0 && count < matched->count)
-        tbox_warn(
-            "%s matches %s, which this run also writes, so an earlier run's records may be "
-            "read twice; write it elsewhere, or name it as an input of its own if that is meant",
-            input, first);
-    return found < 0 ? -1 : 0;
+    tbox_strings_t stale = {0};
+    int status = dfile_stale_find(writer, &stale);
+    if (status == 0 && stale.count > 0 && writer->stale == DFILE_REFUSE_STALE)
+        status = refuse_stale(&stale);
+    for (size_t i = 0; i < stale.count && status == 0; i++)
+        status = add_removal(writer, stale.items[i]);
+    tbox_strings_free(&stale);
+    return status;
 }

@@ -18,19 +18,14 @@ static int encode_header(dfile_writer_t *writer, dfile_builder_t *names)
 
     dfile_format_t format = writer->entry->format;
     format.dialect.null_count = format.dialect.nulls[0].size = 0; /* a heading is never null */
-    format.warned = NULL;
     /* A lone name that holds a usual separator needs quotes, or a reader would split it there. */
     const char *usual = strpbrk(layout->names[0], DFILE_USUAL_SEPARATORS);
     if (layout->count == 1 && usual != NULL && writer->entry->separator_is_open)
         format.field_separator = *usual;
-    size_t blanked = 0;
-    if (status < 0 || dfile_builder_end_record(names, 0) < 0 ||
-        dfile_encode_records(&format, layout, dfile_builder_batch(names), &writer->chunk,
-                             &blanked) < 0)
+    if (status < 0 || dfile_builder_end_record(names, 0) < 0)
         return -1;
-    if (blanked > 0)
-        return tbox_fail("%s: a field's name holds a separator, so the header cannot be written",
-                         layout->owner);
+    if (dfile_encode_records(&format, layout, dfile_builder_batch(names), &writer->chunk) < 0)
+        return tbox_fail_within("the header");
     return tbox_buffer_add(&writer->preamble, writer->chunk.bytes);
 }
 
@@ -81,8 +76,7 @@ static int open_writer(dfile_writer_t *writer, const dfile_writer_options_t *opt
     if (fields == NULL)
         return tbox_fail("dfile %s has no layout file to say which fields to write", entry->name);
     if ((writer->layout = dfile_layout_new(entry->name, entry->point)) == NULL ||
-        dfile_layout_add_all(writer->layout, fields) < 0 ||
-        (writer->warned = tbox_new(fields->count, sizeof *writer->warned)) == NULL)
+        dfile_layout_add_all(writer->layout, fields) < 0)
         return -1;
     if (codec->measure != NULL &&
         (writer->digits = tbox_new(fields->count, sizeof *writer->digits)) == NULL)
@@ -138,6 +132,5 @@ void dfile_writer_close(dfile_writer_t *writer)
     tbox_buffer_free(&writer->preamble);
     dfile_layout_free(writer->layout);
     free(writer->digits);
-    free(writer->warned);
     free(writer);
 }

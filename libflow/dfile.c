@@ -3,7 +3,8 @@
 
 flow_dfile_t flow_dfile(const flow_run_t *run, const char *name, const char *filter)
 {
-    return (flow_dfile_t){.name = name, .tags = run->settings.tags, .filter = filter};
+    return (flow_dfile_t){
+        .name = name, .tags = run->settings.tags, .filter = filter, .stale = run->settings.stale};
 }
 
 int flow_read_tags(const sexpr_t *clause, dfile_tags_t *tags)

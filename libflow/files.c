@@ -60,7 +60,9 @@ static flow_opened_t *add_opened(flow_run_t *run, const flow_dfile_t *dfile, dfi
                               .run = run,
                               .tags = dfile->tags,
                               .entry = entry,
-                              .all_fields = dfile->all_fields};
+                              .is_aside = dfile->is_aside};
+    if (entry != NULL)
+        entry->fill_empty |= dfile->fill_empty;
     run->opened[run->opened_count++] = opened;
     return flow_own(run, opened, release_opened);
 }
@@ -96,10 +98,8 @@ static int take_layout(flow_opened_t *opened, const flow_dfile_t *dfile,
 static dfile_reader_t *open_reader(flow_opened_t *opened, size_t first, size_t count,
                                    unsigned threads)
 {
-    const dfile_reader_options_t options = {.tags = &opened->tags,
-                                            .threads = threads,
-                                            .rejects = opened->run->rejects,
-                                            .all_fields = opened->all_fields};
+    const dfile_reader_options_t options = {
+        .tags = &opened->tags, .threads = threads, .rejects = opened->run->rejects};
     return dfile_reader_open(opened->entry, opened->input.paths.items + first, count, &options);
 }
 
@@ -177,6 +177,9 @@ flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile)
         take_layout(opened, dfile, entry->layout) < 0)
         return NULL;
     input->has_layout_file = entry->layout_path != NULL;
+    input->fill_empty = entry->fill_empty;
+    for (size_t field = 0; field < entry->layout->count; field++)
+        entry->layout->types[field].may_be_empty_string = entry->format.syntax == DFILE_UNLOAD;
     input->must_end = dfile_entry_has_controls(entry);
     if (run->opened_count > FEW_READERS)
         flow_rest_input(input);
@@ -219,6 +222,8 @@ void flow_close_reader(flow_input_t *input, dfile_reader_t *reader)
     input->counts.read += counts.read;
     input->counts.filtered += counts.filtered;
     input->counts.rejected += counts.rejected;
+    input->counts.met_empty_file |= counts.met_empty_file;
+    input->counts.met_empty_string |= counts.met_empty_string;
     if (reader == opened->reader)
         opened->reader = NULL;
     dfile_reader_close(reader);
@@ -251,7 +256,7 @@ dfile_writer_t *flow_open_output(flow_run_t *run, const flow_dfile_t *dfile,
                                             .append = dfile->append,
                                             .partitioned =
                                                 dfile->partitioned || run->settings.is_dry,
-                                            .replace_all = dfile->replace_all};
+                                            .stale = dfile->stale};
     if ((opened->writer = dfile_writer_open(entry, &options)) == NULL ||
         take_layout(opened, dfile, dfile_writer_layout(opened->writer)) < 0)
         return NULL;

@@ -60,6 +60,9 @@ void flow_agree_types(dfile_type_t *type, dfile_type_t other)
         type->kind = DFILE_UNTYPED;
     type->has_places = type->has_places && other.has_places && type->places == other.places;
     type->was_json_number &= other.was_json_number;
+    type->may_be_empty_string |= other.may_be_empty_string;
+    if (type->lacked_by == NULL)
+        type->lacked_by = other.lacked_by;
     if (tbox_decimal_mark(type->point) == tbox_decimal_mark(other.point))
         type->point = (char)(type->point | other.point);
 }

@@ -31,16 +31,6 @@ static int spare_inputs(const flow_run_t *run, dfile_writer_t *writer)
     return 0;
 }
 
-static int doubt_matches(const flow_run_t *run, const dfile_writer_t *writer)
-{
-    for (size_t i = 0; i < run->opened_count; i++) {
-        const flow_opened_t *opened = run->opened[i];
-        if (dfile_writer_doubt_matches(writer, opened->input.name, &opened->matched) < 0)
-            return -1;
-    }
-    return 0;
-}
-
 /* Readers count what steps reject while a record is still theirs. This sees to the other case: a
  * whole input that is rejected only after a sort, say. */
 static int refuse_all_rejected(const flow_run_t *run)
@@ -79,9 +69,9 @@ int flow_publish(flow_run_t *run)
     size_t count = 0;
     for (size_t i = 0; i < run->opened_count; i++)
         if ((writers[count] = run->opened[i]->writer) != NULL &&
-            (doubt_matches(run, writers[count]) < 0 || spare_inputs(run, writers[count++]) < 0))
+            spare_inputs(run, writers[count++]) < 0)
             return -1;
-    if (refuse_all_rejected(run) < 0)
+    if (refuse_all_rejected(run) < 0 || flow_refuse_losses(run) < 0)
         return -1;
     return dfile_rejects_publish(run->rejects, writers, count, run->files, run->file_count);
 }

@@ -13,12 +13,11 @@ typedef struct {
     dfile_tags_t tags;
     dfile_entry_t *entry;
     tbox_strings_t matched; /* those of its paths that a pattern found */
-    bool all_fields;
+    bool is_aside;
     struct where *filters[2];
 
     dfile_reader_t *reader; /* of all its files; NULL until its turn comes, and after */
     dfile_writer_t *writer;
-    bool has_lost_fields; /* and that has been warned of */
 } flow_opened_t;
 
 typedef struct {
@@ -63,6 +62,9 @@ const char *flow_keep_name(flow_run_t *run, const char *name);
 
 void flow_use_filters(const flow_input_t *input, bool used[]);
 flow_opened_t *flow_find_output(const flow_run_t *run, const dfile_writer_t *writer);
+
+/* Fails if publishing would destroy records, or double them. The readers are closed by now. */
+int flow_refuse_losses(const flow_run_t *run);
 
 /* Adds those of ( tag ( %x VALUE )... ). */
 int flow_read_tags(const sexpr_t *clause, dfile_tags_t *tags);

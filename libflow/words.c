@@ -18,6 +18,13 @@ ssize_t flow_parse_field(const dfile_layout_t *layout, const sexpr_t *word)
     return field < 0 ? sexpr_fail_within(word) : field;
 }
 
+ssize_t flow_parse_unused_field(const dfile_layout_t *layout, const sexpr_t *word)
+{
+    const ssize_t field =
+        word->text != NULL ? dfile_layout_find(layout, name_in(layout, word)) : -1;
+    return field >= 0 ? field : flow_parse_field(layout, word);
+}
+
 const char *flow_parse_name(const sexpr_t *word)
 {
     if (sexpr_atom(word, "a field's name") == NULL)

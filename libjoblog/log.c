@@ -132,9 +132,12 @@ static int mend(joblog_t *log, size_t heading_size, off_t file_size)
     return 0;
 }
 
+/* A log holds commands and the ends of their messages, which may show private data. */
+enum { LOG_MODE = 0660 };
+
 static int open_stream(joblog_t *log, int flags)
 {
-    if ((log->fd = open(log->path, flags | O_CLOEXEC, 0666)) < 0)
+    if ((log->fd = open(log->path, flags | O_CLOEXEC, LOG_MODE)) < 0)
         return tbox_fail_errno("cannot open");
     if ((log->stream = fdopen(log->fd, "r")) != NULL)
         return 0;

@@ -64,7 +64,19 @@ static int copy_attributes(const char *path, int fd)
     free(names);
     return status;
 }
+
+static bool has_acl(const char *path)
+{
+    return (path != NULL ? getxattr(path, posix_acl, NULL, 0)
+                         : fgetxattr(STDIN_FILENO, posix_acl, NULL, 0)) > 0;
+}
 #else
+static bool has_acl(const char *path)
+{
+    (void)path;
+    return false;
+}
+
 static int copy_attributes(const char *path, int fd)
 {
     (void)path, (void)fd;
@@ -100,4 +112,16 @@ int tbox_copy_access(const char *path, const struct stat *model, int fd)
         return tbox_fail("the file system will not give the new file the old one's mode, %03o",
                          (unsigned)mode);
     return 0;
+}
+
+/* The members of another group are among the model's others. And with an ACL, the mode's bits for
+ * the group only bound what it gives. */
+mode_t tbox_access_beyond(const char *path, const struct stat *model, gid_t group)
+{
+    mode_t allowed = model->st_mode;
+    if (model->st_gid != group || has_acl(path)) {
+        const mode_t everybody = allowed & allowed >> GROUP_SHIFT & S_IRWXO;
+        allowed = everybody << GROUP_SHIFT | everybody;
+    }
+    return ~allowed & (S_IRWXG | S_IRWXO);
 }

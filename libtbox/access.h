@@ -15,4 +15,8 @@ int tbox_set_mode(int fd, mode_t mode);
  * It fails rather than let a group or others do more with the new file than with the old. */
 int tbox_copy_access(const char *path, const struct stat *model, int fd);
 
+/* The permissions that a file of this group must not have, if it is to let no group and no others
+ * do more than the file `model` lets them. `path` is that file's, or NULL for standard input. */
+mode_t tbox_access_beyond(const char *path, const struct stat *model, gid_t group);
+
 #endif

@@ -35,6 +35,7 @@ struct tbox_outfile {
     tbox_tempfile_t temporary;
     struct stat present; /* its mode is 0 if there is none */
     const char *model;
+    mode_t denied; /* permissions that it may not have */
     bool must_be_new, is_removal;
 
     /* While several are being published. */
@@ -218,8 +219,25 @@ static int inherit_access(const tbox_outfile_t *file)
     int exists = tbox_stat(model, &old);
     if (exists < 0)
         return -1;
-    return exists ? tbox_copy_access(model, &old, file->temporary.fd)
-                  : tbox_set_mode(file->temporary.fd, file->temporary.mode);
+    if (!exists)
+        return tbox_set_mode(file->temporary.fd, file->temporary.mode & ~file->denied);
+    old.st_mode &= ~file->denied;
+    return tbox_copy_access(model, &old, file->temporary.fd);
+}
+
+int tbox_outfile_restrict(tbox_outfile_t *file, const char *path)
+{
+    if (file->target == NULL)
+        return 0;
+    const char *named = strcmp(path, "-") != 0 ? path : NULL;
+    struct stat source, own = file->present;
+    if ((named != NULL ? stat(named, &source) : fstat(STDIN_FILENO, &source)) < 0)
+        return tbox_fail_errno("%s: cannot open", path);
+    if (own.st_mode == 0 && fstat(tbox_outfile_fd(file), &own) < 0)
+        return tbox_fail_errno("%s: cannot examine", file->name);
+    if (S_ISREG(source.st_mode))
+        file->denied |= tbox_access_beyond(named, &source, own.st_gid);
+    return 0;
 }
 
 void tbox_outfile_set_model(tbox_outfile_t *file, const char *path)

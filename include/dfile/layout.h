@@ -36,6 +36,8 @@ typedef struct {
     bool was_json_number; /* it is untyped, but came from JSON's numbers, and goes back as such */
     bool is_hidden;       /* a step made it for its own use, so users are not shown it */
     dfile_header_note_t *header; /* its entry's, if a file gave it its name; or NULL */
+    bool may_be_empty_string;    /* it comes from a format that tells that from NULL */
+    const char *lacked_by; /* an input that is stacked with others and has no such field; or NULL */
 } dfile_type_t;
 
 static inline void dfile_note_named(dfile_type_t type)
@@ -65,11 +67,20 @@ int dfile_layout_add(dfile_layout_t *layout, tbox_slice_t name);
 int dfile_layout_add_typed(dfile_layout_t *layout, tbox_slice_t name, dfile_type_t type);
 int dfile_layout_add_all(dfile_layout_t *layout, const dfile_layout_t *other);
 
+/* Appends those of another layout's fields that this one lacks. */
+int dfile_layout_add_missing(dfile_layout_t *layout, const dfile_layout_t *other);
+
+/* Notes which of the layout's fields the input of this name, whose own fields are `own`, lacks. The
+ * name is borrowed. */
+void dfile_layout_note_lacking(dfile_layout_t *layout, const dfile_layout_t *own,
+                               const char *input);
+
 /* Appends the fields that the text of a layout file names, one a line. */
 int dfile_layout_read(dfile_layout_t *layout, tbox_slice_t text, const char *path);
 
 /* A field's index, or -1. `require` is for a name that a user gave: it notes the field as named, or
- * leaves a reason that offers near names. */
+ * leaves a reason that offers near names. It also refuses a field that one of several inputs lacks.
+ */
 ssize_t dfile_layout_find(const dfile_layout_t *layout, tbox_slice_t name);
 ssize_t dfile_layout_require(const dfile_layout_t *layout, tbox_slice_t name);
 

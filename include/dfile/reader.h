@@ -16,7 +16,6 @@ typedef struct {
     const dfile_tags_t *tags; /* for the entry's member= and part= options */
     unsigned threads;
     dfile_rejects_t *rejects; /* or NULL: a bad record is a failure */
-    bool all_fields; /* a layout that comes from headers has the columns of all the members */
 } dfile_reader_options_t;
 
 /* Reads the files, from dfile_entry_inputs, one after another. Only a header is read now; it
@@ -72,6 +71,8 @@ int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch);
 /* Up to and including the batch last returned. read = passed + filtered + rejected. */
 typedef struct {
     uint64_t read, filtered, rejected;
+    bool met_empty_file;   /* one with no bytes at all */
+    bool met_empty_string; /* in a format that tells that from NULL */
 } dfile_read_counts_t;
 
 dfile_read_counts_t dfile_reader_counts(const dfile_reader_t *reader);

@@ -46,6 +46,10 @@ void dfile_rejects_close(dfile_rejects_t *rejects);
 /* Fails if the rejects would replace this file, which the run reads. "-" is standard input. */
 int dfile_rejects_check_input(const dfile_rejects_t *rejects, const char *path);
 
+/* The same for a file whose records may be rejected; and the rejects will be no more open than it.
+ */
+int dfile_rejects_add_source(dfile_rejects_t *rejects, const char *path);
+
 /* A turn, or -1. A reader gives its layout, and a step that rejects records of its own gives NULL.
  */
 ssize_t dfile_rejects_take_turn(dfile_rejects_t *rejects, const dfile_layout_t *layout);

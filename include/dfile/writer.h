@@ -15,13 +15,16 @@ typedef struct dfile_writer dfile_writer_t;
 typedef struct dfile_encoder dfile_encoder_t;
 typedef struct dfile_part dfile_part_t;
 
+/* What publishing does about stale partitions: see dfile_writer_spare. */
+typedef enum { DFILE_REFUSE_STALE, DFILE_KEEP_STALE, DFILE_REMOVE_STALE } dfile_stale_t;
+
 typedef struct {
     const dfile_tags_t *tags;
     const dfile_layout_t *natural; /* the fields of an entry that has no layout file */
     unsigned threads;              /* for compressing, or copying to the file */
     bool append;
     bool partitioned; /* it has no file but those from dfile_writer_add_part */
-    bool replace_all; /* of those: publishing removes stale partitions, and does not warn of them */
+    dfile_stale_t stale;
 } dfile_writer_options_t;
 
 /* The entry must outlive the writer. */
@@ -34,8 +37,13 @@ const dfile_layout_t *dfile_writer_layout(const dfile_writer_t *writer);
 /* Set it before making any encoder. */
 void dfile_writer_set_filter(dfile_writer_t *writer, dfile_filter_t filter);
 
-/* Belongs to the writer. Warns, once each, of output fields that `from` lacks. Batches that are in
- * the writer's own layout are encoded without a copy. */
+/* Fails if `from` lacks a field of the output and has one that the output lacks, as one name is
+ * then likely a slip for the other; unless the entry has fill-empty. */
+int dfile_writer_check_filled(const dfile_writer_t *writer, const dfile_layout_t *from);
+bool dfile_writer_fills_empty(const dfile_writer_t *writer);
+
+/* Belongs to the writer, and makes that check. Batches that are in the writer's own layout are
+ * encoded without a copy. */
 const dfile_encoder_t *dfile_writer_encoder(dfile_writer_t *writer, const dfile_layout_t *from);
 
 /* Encoded records. A zeroed chunk is ready, and keeps its memory from one use to the next. */
@@ -43,7 +51,12 @@ typedef struct {
     tbox_slice_t bytes; /* padded; they may be the batch's own, so they last no longer than it */
     size_t count;
     uint32_t *offsets;         /* of each record in `bytes`, and of the end */
-    const uint32_t *positions; /* of each in the batch; NULL if no output filter made them differ */
+    const uint32_t *positions; /* of each in the batch; NULL if none was left out */
+
+    /* If the caller sets this, a record that the format cannot hold is left out and is no failure.
+     * It is called with the record's position, for the current reason. */
+    void (*refuse)(void *context, size_t position, const char *field);
+    void *context;
 
     size_t offsets_capacity;
     tbox_buffer_t storage;
@@ -88,10 +101,22 @@ int dfile_part_park(dfile_part_t *part);
  * does nothing for other writers. */
 int dfile_writer_spare(dfile_writer_t *writer, const char *path);
 
-/* Given the files that an input's patterns matched, warns if some of them, but not all, are this
- * writer's own: an earlier run's output is then being read beside what it was made from. */
-int dfile_writer_doubt_matches(const dfile_writer_t *writer, const char *input,
-                               const tbox_strings_t *matched);
+/* Has DFILE_REFUSE_STALE pass over the partitions whose names this accepts. */
+typedef bool dfile_partition_test_t(const void *context, tbox_slice_t name);
+void dfile_writer_tolerate(dfile_writer_t *writer, dfile_partition_test_t *test,
+                           const void *context);
+
+/* Counts the files among `paths` that the writer replaces or appends to, and gives the first. "-"
+ * is standard input. */
+ssize_t dfile_writer_count_own(const dfile_writer_t *writer, const tbox_strings_t *paths,
+                               const char **first);
+
+/* Returns 1 if publishing would replace or remove a file that has records, and adds its path. */
+int dfile_writer_find_records(dfile_writer_t *writer, tbox_buffer_t *path);
+
+/* A field in which an empty value was written as NULL, though it may have been an empty string in
+ * its input; or NULL. */
+const char *dfile_writer_doubtful_null(const dfile_writer_t *writer);
 
 typedef struct {
     uint64_t written, filtered;
@@ -100,8 +125,7 @@ typedef struct {
 dfile_write_counts_t dfile_writer_counts(const dfile_writer_t *writer);
 
 /* Completes every file of these writers, and seals the other files; only then puts them all in
- * place, the other files last. Before that it warns of stale partitions, and of values in which a
- * character became a space. */
+ * place, the other files last. Stale partitions are refused or removed. */
 int dfile_publish(dfile_writer_t *const writers[], size_t writer_count,
                   tbox_outfile_t *const others[], size_t other_count);
 

@@ -49,6 +49,9 @@ flow_stream_t *flow_parse_target(flow_parser_t *parser, const sexpr_t *word, flo
 /* A field's index, given its name with or without a $. */
 ssize_t flow_parse_field(const dfile_layout_t *layout, const sexpr_t *word);
 
+/* The same for a field whose values are not looked at, so that some input may lack it. */
+ssize_t flow_parse_unused_field(const dfile_layout_t *layout, const sexpr_t *word);
+
 /* The name for a new field. */
 const char *flow_parse_name(const sexpr_t *word);
 

@@ -21,8 +21,9 @@ typedef struct {
     dfile_tags_t tags;
     const char *rejects, *rejects_table; /* with neither, a bad record is a failure */
     uint64_t max_rejects;
-    bool is_dry; /* no output is opened, so the plan can only be explained */
-    bool timed;  /* each step's time is measured */
+    dfile_stale_t stale; /* for a partitioned output that does not say */
+    bool is_dry;         /* no output is opened, so the plan can only be explained */
+    bool timed;          /* each step's time is measured */
     void (*progress)(uint64_t records, const char *done); /* such as "read"; or NULL */
 } flow_settings_t;
 
@@ -50,8 +51,10 @@ typedef struct {
     dfile_tags_t tags;
     const char *filter;    /* as an argument: a file, or the text itself; or NULL */
     const sexpr_t *clause; /* for its ( where ) and for messages; or NULL */
-    bool all_fields;       /* an input has every field that the header of any of its files has */
-    bool append, partitioned, replace_all;
+    bool fill_empty;       /* as if it had that option */
+    bool append, partitioned;
+    bool is_aside; /* it gets the records that a step sets aside, so it may not be an input */
+    dfile_stale_t stale;
 } flow_dfile_t;
 
 /* With the run's tags. */
@@ -74,6 +77,7 @@ typedef struct {
     tbox_strings_t paths;
     dfile_filter_t filter;
     bool has_layout_file; /* so its fields were chosen, and not found in the data */
+    bool fill_empty;      /* it has that option */
     bool must_end; /* it has control totals, which are checked only if it is read to its end */
     dfile_read_counts_t counts; /* of the readers closed so far */
 

@@ -8,11 +8,14 @@
 
 flow_stream_t *flow_read(flow_run_t *run, flow_input_t *input);
 
+/* The input that the stream's records were read from; of several, the last. NULL if none. */
+const flow_input_t *flow_input_behind(const flow_stream_t *stream);
+
 /* The records of each stream in turn. It has every field that any has, matched by name. */
 flow_stream_t *flow_stack(flow_stream_t *const streams[], size_t count);
 
-/* The same for files, which are expected to agree: a field that one of them lacks draws a warning.
- */
+/* The same for files, which are expected to agree: a field that one of them lacks may be carried
+ * but not used, unless that input has fill-empty. */
 flow_stream_t *flow_stack_files(flow_stream_t *const streams[], size_t count);
 
 flow_stream_t *flow_where(flow_stream_t *input, const sexpr_t *condition);

@@ -45,6 +45,10 @@ const char *tbox_outfile_name(const tbox_outfile_t *file);
 /* Has sealing copy the access of the file at this borrowed path, and not of the one replaced. */
 void tbox_outfile_set_model(tbox_outfile_t *file, const char *path);
 
+/* Has sealing leave it no more open to a group or to others than this file, if that is a regular
+ * one. "-" is standard input. */
+int tbox_outfile_restrict(tbox_outfile_t *file, const char *path);
+
 int tbox_outfile_seal(tbox_outfile_t *file);
 
 /* Has it published only if there is no file at its target by then. */

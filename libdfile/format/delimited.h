@@ -19,10 +19,18 @@ bool dfile_footer_is_unclear(const dfile_format_t *format, tbox_slice_t text, si
 
 ssize_t dfile_dialect_encode(dfile_encoding_t *encoding);
 
-/* Writes a value that holds a special byte, in any format but CSV, and returns its end; or NULL if
- * the format cannot hold it at all, for which the second leaves the reason. */
-char *dfile_put_awkward(dfile_encoding_t *self, char *to, tbox_slice_t value);
-int dfile_refuse_awkward(const dfile_encoding_t *self, size_t position, size_t field);
+/* Fails unless the value, in that field of an output, would read back as it is; or can be made to
+ * fit, if the dialect is lossy. */
+int dfile_check_writable(const dfile_format_t *format, const dfile_layout_t *layout, size_t field,
+                         tbox_slice_t value);
+
+/* Writes a value that holds a special byte or stands for null, in any format but CSV, and returns
+ * its end; or NULL, having failed that check. */
+char *dfile_put_awkward(const dfile_encoding_t *self, char *to, size_t position, size_t field);
+
+/* How many of the text's first bytes would be read as a field separator, given that one follows it
+ * unless it `is_last` in its record. */
+size_t dfile_separator_size(const dfile_format_t *format, tbox_slice_t text, bool is_last);
 
 /* Ends the record that has been written from `record` up to `to`. */
 static inline char *dfile_put_record_end(const dfile_format_t *format, const char *record, char *to)

@@ -78,9 +78,9 @@ static ssize_t encode_by_value(dfile_encoding_t *self)
             } else {
                 awkward++;
                 to = format.syntax == DFILE_CSV ? put_quoted(to, value)
-                                                : dfile_put_awkward(self, to, value);
+                                                : dfile_put_awkward(self, to, position, field);
                 if (to == NULL)
-                    return dfile_refuse_awkward(self, position, field);
+                    return -1;
             }
             *to++ = special.bytes[0];
         }
@@ -111,7 +111,7 @@ ssize_t dfile_delimited_encode(dfile_encoding_t *self)
     const bool verbatim = is_verbatim(batch, format) && !may_be_empty_line;
 
     if (dfile_dialect_changes_writing(&format->dialect) ||
-        (format->syntax == DFILE_UNLOAD && dfile_any_empty_strings()))
+        (format->syntax == DFILE_UNLOAD && dfile_has_empty_strings(batch)))
         return dfile_dialect_encode(self);
     if (verbatim && batch->rows[count - 1] - batch->rows[0] == count - 1) {
         for (size_t position = 0; position < count; position++)

@@ -19,19 +19,6 @@ static char *put(char *to, tbox_slice_t text)
     return to + text.size;
 }
 
-/* How many of the first bytes would be read as a separator, given that one follows the value. */
-static size_t separator_size(const writing_t *self, tbox_slice_t text)
-{
-    const tbox_slice_t separator = self->separator;
-    const size_t size = tbox_min(text.size, separator.size);
-    if (size < separator.size && self->field + 1 == self->encoding->batch.field_count)
-        return 0;
-    return memcmp(text.data, separator.data, size) == 0 &&
-                   memcmp(separator.data + size, separator.data, separator.size - size) == 0
-               ? size
-               : 0;
-}
-
 static bool starts_comment(const dfile_dialect_t *dialect, tbox_slice_t text)
 {
     return dialect->comment.size > 0 && tbox_slice_starts(text, dialect->comment.text);
@@ -55,10 +42,11 @@ static bool needs_quotes(const writing_t *self, tbox_slice_t value)
         return true;
     if (!dfile_holds_any(value, self->special))
         return false;
+    const bool is_last = self->field + 1 == self->encoding->batch.field_count;
     for (size_t i = 0; i < value.size; i++) {
         const char c = value.data[i];
         if (c == '"' || c == '\r' || c == self->format->record_separator ||
-            separator_size(self, tbox_slice_from(value, i)) > 0)
+            dfile_separator_size(self->format, tbox_slice_from(value, i), is_last) > 0)
             return true;
     }
     return false;
@@ -83,54 +71,24 @@ static char *put_csv(const writing_t *self, char *to, tbox_slice_t value)
     return to;
 }
 
-static char *put_plain(const writing_t *self, char *to, tbox_slice_t value)
+/* Returns NULL for a value that the format cannot hold. */
+static char *put_value(const writing_t *self, char *to, size_t position, tbox_slice_t value)
 {
-    bool blanked = false;
-    while (value.size > 0) {
-        size_t size =
-            value.data[0] == self->format->record_separator ? 1 : separator_size(self, value);
-        *to++ = (char)(size > 0 ? ' ' : value.data[0]);
-        blanked |= size > 0;
-        value = tbox_slice_from(value, tbox_max(size, 1));
-    }
-    self->encoding->blanked += blanked;
-    return to;
-}
-
-/* Returns NULL for a value that the format cannot hold at all. */
-static char *put_value(const writing_t *self, char *to, tbox_slice_t value)
-{
-    const dfile_format_t *format = self->format;
-    if (format->syntax == DFILE_CSV)
+    if (self->format->syntax == DFILE_CSV)
         return put_csv(self, to, value);
-    if (dfile_is_null(self->dialect, value) && dfile_should_warn(format, DFILE_WARN_NULL_AS_VALUE))
-        tbox_warn("%s: the field %s has the value %s, which will read back as empty; give null= "
-                  "another text, or give the option csv",
-                  self->encoding->layout->owner, self->encoding->layout->names[self->field],
-                  tbox_show(value).text);
     if (is_formula(self, value))
         *to++ = '\'';
-    if (!dfile_holds_any(value, self->special))
-        return put(to, value);
-    return format->syntax == DFILE_PLAIN && self->separator.size > 1
-               ? put_plain(self, to, value)
-               : dfile_put_awkward(self->encoding, to, value);
+    return dfile_holds_any(value, self->special) || dfile_is_null(self->dialect, value)
+               ? dfile_put_awkward(self->encoding, to, position, self->field)
+               : put(to, value);
 }
 
 static char *put_empty(const writing_t *self, char *to, size_t position)
 {
     const dfile_encoding_t *encoding = self->encoding;
-    if (self->format->syntax == DFILE_UNLOAD) {
-        const char *name = encoding->layout->names[self->field];
-        const dfile_emptiness_t emptiness = dfile_emptiness_of(&encoding->batch, position, name);
-        if (emptiness == DFILE_WAS_EMPTY_STRING)
-            return put(to, (tbox_slice_t){(const char[]){self->format->escape, ' '}, 2});
-        if (emptiness == DFILE_WAS_EITHER &&
-            dfile_should_warn(self->format, DFILE_WARN_EMPTY_STRING))
-            tbox_warn("%s: an input has empty strings as well as NULLs, and in the field %s both "
-                      "are written as NULL; if that is meant, give the input the option null=\\",
-                      encoding->layout->owner, name);
-    }
+    if (self->format->syntax == DFILE_UNLOAD &&
+        dfile_was_empty_string(&encoding->batch, position, encoding->layout->names[self->field]))
+        return put(to, (tbox_slice_t){(const char[]){self->format->escape, ' '}, 2});
     return put(to, dfile_marker_slice(&self->dialect->nulls[0]));
 }
 
@@ -143,11 +101,9 @@ static char *put_record(writing_t *self, char *to, size_t position)
         const tbox_slice_t value = dfile_record_value(record, self->field);
         if (self->field > 0)
             to = put(to, self->separator);
-        to = value.size > 0 ? put_value(self, to, value) : put_empty(self, to, position);
-        if (to == NULL) {
-            dfile_refuse_awkward(self->encoding, position, self->field);
+        to = value.size > 0 ? put_value(self, to, position, value) : put_empty(self, to, position);
+        if (to == NULL)
             return NULL;
-        }
     }
     if (self->format->syntax == DFILE_UNLOAD)
         to = put(to, self->separator);

@@ -4,7 +4,7 @@
 #include "delimited.h"
 
 int dfile_encode_records(const dfile_format_t *format, const dfile_layout_t *layout,
-                         const dfile_batch_t *batch, dfile_chunk_t *chunk, size_t *blanked)
+                         const dfile_batch_t *batch, dfile_chunk_t *chunk)
 {
     if (TBOX_RESERVE(chunk->offsets, chunk->offsets_capacity, batch->count + 1) < 0)
         return -1;
@@ -22,7 +22,6 @@ int dfile_encode_records(const dfile_format_t *format, const dfile_layout_t *lay
     chunk->count = batch->count;
     chunk->offsets[batch->count] = (uint32_t)size;
     chunk->was_awkward = self.awkward > 0;
-    *blanked += self.blanked;
 
     for (size_t i = 0; size > DFILE_LONGEST_RECORD && i < batch->count; i++) {
         if (chunk->offsets[i + 1] - chunk->offsets[i] > DFILE_LONGEST_RECORD + 1) {

@@ -17,10 +17,10 @@ struct dfile_encoding {
     bool was_awkward; /* as the chunk has it */
 
     /* The encoder sets these, and returns the size of the bytes. */
-    char *base;              /* the bytes: in the storage, or the batch's own */
-    uint32_t *offsets;       /* of each record from `base`; there is room for them */
-    size_t size;             /* so far, for an encoder that goes record by record */
-    size_t awkward, blanked; /* values that needed quotes or escapes, and that lost a character */
+    char *base;        /* the bytes: in the storage, or the batch's own */
+    uint32_t *offsets; /* of each record from `base`; there is room for them */
+    size_t size;       /* so far, for an encoder that goes record by record */
+    size_t awkward;    /* values that needed quotes or escapes */
 };
 
 /* The size of the batch's text from its first selected record to the end of its last. */

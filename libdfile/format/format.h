@@ -262,9 +262,6 @@ typedef enum {
     DFILE_WARN_SEPARATOR,
     DFILE_WARN_TITLE,
     DFILE_WARN_QUOTED_HEADER,
-    DFILE_WARN_LOST_COLUMN,
-    DFILE_WARN_NULL_AS_VALUE,
-    DFILE_WARN_EMPTY_STRING,
 } dfile_warning_t;
 
 static inline bool dfile_has_warned(const dfile_format_t *format, dfile_warning_t kind)
@@ -330,9 +327,8 @@ static inline tbox_wanted_t dfile_special_bytes(const dfile_format_t *format)
     return special;
 }
 
-/* Encodes the selected records, which have this layout, into the chunk. Adds to *blanked the number
- * of values in which a character had to become a space. */
+/* Encodes the selected records, which have this layout, into the chunk. */
 int dfile_encode_records(const dfile_format_t *format, const dfile_layout_t *layout,
-                         const dfile_batch_t *batch, dfile_chunk_t *chunk, size_t *blanked);
+                         const dfile_batch_t *batch, dfile_chunk_t *chunk);
 
 #endif

@@ -192,14 +192,11 @@ static int encode_record(const dfile_section_t *section, const dfile_format_t *f
 {
     const dfile_format_t own = dfile_control_format(section, format);
     dfile_chunk_t chunk = {0};
-    size_t blanked = 0;
     int status = dfile_builder_end_record(record, 0);
     if (status == 0)
-        status = dfile_encode_records(&own, section->layout, dfile_builder_batch(record), &chunk,
-                                      &blanked);
+        status = dfile_encode_records(&own, section->layout, dfile_builder_batch(record), &chunk);
     if (status == 0)
-        status = blanked > 0 ? tbox_fail("a value holds a separator")
-                             : tbox_buffer_add(bytes, chunk.bytes);
+        status = tbox_buffer_add(bytes, chunk.bytes);
     free(chunk.offsets);
     tbox_buffer_free(&chunk.storage);
     return status < 0 ? tbox_fail_within("the %s", section->role) : 0;

@@ -208,3 +208,40 @@ flow_partition_t *flow_scheme_find_or_name(flow_scheme_t *scheme, tbox_slice_t v
     return partition != NULL ? partition
                              : find_or_name(&scheme->by_value, scheme->files, value, "");
 }
+
+/* In the shape, 9 stands for any digit. */
+static bool has_shape(tbox_slice_t name, const char *shape)
+{
+    for (size_t i = 0; i < name.size; i++)
+        if (shape[i] == '9' ? name.data[i] < '0' || name.data[i] > '9' : name.data[i] != shape[i])
+            return false;
+    return true;
+}
+
+static bool is_numbered(tbox_slice_t name)
+{
+    for (size_t i = 0; i < name.size; i++)
+        if (!has_shape((tbox_slice_t){name.data + i, 1}, "9"))
+            return false;
+    return true;
+}
+
+static bool has_numbered_bound(const flow_scheme_t *scheme)
+{
+    for (size_t i = 0; i < scheme->bounds.count; i++)
+        if (is_numbered(tbox_slice_of(scheme->bounds.items[i])))
+            return true;
+    return false;
+}
+
+/* Each run brings its own periods; and the manual keeps ranges and numbered partitions together. */
+bool flow_scheme_tolerates(const void *scheme, tbox_slice_t name)
+{
+    const flow_partitioning_t *how = &((const flow_scheme_t *)scheme)->how;
+    if (how->period != FLOW_NO_PERIOD)
+        return how->method == FLOW_BY_MAP ||
+               (name.size == how->period && has_shape(name, "9999-99-99"));
+    if (how->method == FLOW_BY_RANGE)
+        return is_numbered(name) && !has_numbered_bound(scheme);
+    return how->method == FLOW_BY_HASH && !is_numbered(name);
+}

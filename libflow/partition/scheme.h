@@ -40,4 +40,8 @@ flow_partition_t *flow_scheme_find(const flow_scheme_t *scheme, tbox_slice_t val
 /* By value: the partition of a padded value, which is named if it is new. */
 flow_partition_t *flow_scheme_find_or_name(flow_scheme_t *scheme, tbox_slice_t value);
 
+/* Whether a partition of this name, which the run does not write, may stand beside the scheme's. It
+ * is a dfile_partition_test_t. */
+bool flow_scheme_tolerates(const void *scheme, tbox_slice_t name);
+
 #endif

@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     dfile_texts_t values;       /* by row: what decides */
+    const uint32_t *rows;       /* by position, as it was encoded */
     flow_partition_t **targets; /* by position */
     flow_encoded_t encoded;
     flow_scatter_t scatter; /* of the encoded records, by stage */
@@ -140,7 +141,9 @@ static int route(flow_step_t *step, flow_work_t *work)
         route_by_hash(self, frame, state);
     else if (how->method != FLOW_BY_VALUE)
         route_or_refuse(self, frame, state);
-    if (flow_encode(&self->encoding, frame, &state->encoded) < 0)
+    state->rows = frame->rows;
+    if (flow_encode(&self->encoding, frame, &state->encoded) < 0 ||
+        flow_drop_rejected(frame, &state->encoded) < 0)
         return -1;
     return creates_as_it_goes(how) ? 0 : scatter(self, work);
 }
@@ -157,7 +160,7 @@ static int create_new_partitions(flow_step_t *step, flow_work_t *work)
         flow_partition_t **target = &state->targets[position];
         if (self->scheme.how.method == FLOW_BY_VALUE)
             *target = flow_scheme_find_or_name(&self->scheme,
-                                               dfile_text_at(state->values, frame->rows[position]));
+                                               dfile_text_at(state->values, state->rows[position]));
         if (*target == NULL ||
             ((*target)->part == NULL && flow_files_create(&self->files, *target) < 0))
             return dfile_fail_at(state->encoded.batch, position,
@@ -254,5 +257,6 @@ flow_stream_t *flow_partition(flow_stream_t *input, const flow_dfile_t *output,
     flow_files_open(&self->files, writer, &dfile.tags);
     self->scheme = (flow_scheme_t){*how, how->key.method == DFILE_BY_NUMBER && !how->period,
                                    .files = &self->files};
+    dfile_writer_tolerate(writer, flow_scheme_tolerates, &self->scheme);
     return run->settings.is_dry || flow_scheme_init(&self->scheme) == 0 ? &self->step.output : NULL;
 }

@@ -2,10 +2,14 @@
  *
  * The changes come first, and are held in a table by key, the upserts encoded already. Then workers
  * look each master record up, and encode those that no change touches. All that is left to do in
- * order is to put those and the upserts in their places. */
+ * order is to put those and the upserts in their places.
+ *
+ * Upserts that lack some of the master's fields cannot be encoded until their master records come:
+ * see patch.h. */
 #include "../state.h"
 #include "flow/encode.h"
 #include "flow/steps.h"
+#include "patch.h"
 #include "tbox/table.h"
 
 enum { LOOKAHEAD = 16, WRITE_SIZE = 256 << 10 };
@@ -23,6 +27,7 @@ typedef struct {
     role_t roles[ROLE_COUNT];              /* by input */
     const dfile_key_t *keys[ROLE_COUNT];   /* by role */
     flow_encoding_t encodings[ROLE_COUNT]; /* by role; deletes have none */
+    flow_patcher_t *patcher;               /* NULL unless the upserts lack fields */
     bool sorted;
 
     size_t memory;
@@ -46,7 +51,9 @@ static int use(flow_step_t *step)
     for (size_t input = 0; input < step->input_count; input++) {
         const role_t role = self->roles[input];
         flow_use_key(flow_input(step, input), self->keys[role]);
-        if (role != DELETES)
+        if (role == UPSERTS && self->patcher != NULL)
+            flow_use_all(flow_input(step, input));
+        else if (role != DELETES)
             flow_use_encoding(flow_input(step, input), &self->encodings[role]);
     }
     return 0;
@@ -66,7 +73,9 @@ static int prepare_changes(flow_step_t *step, flow_work_t *work)
     const role_t role = self->roles[work->input];
     if ((state->keys = flow_keys(step, work, self->keys[role], &state->own_keys)) == NULL)
         return -1;
-    return role == UPSERTS ? flow_encode(&self->encodings[role], &work->frame, &state->encoded) : 0;
+    return role == UPSERTS && self->patcher == NULL
+               ? flow_encode(&self->encodings[role], &work->frame, &state->encoded)
+               : 0;
 }
 
 static int refuse_size(const apply_t *self, const flow_work_t *work)
@@ -84,6 +93,9 @@ static int hold_changes(flow_step_t *step, flow_work_t *work)
     const state_t *state = work->state;
     const dfile_chunk_t *chunk = &state->encoded.chunk;
     for (size_t position = 0, i = 0; position < work->frame.count; position++) {
+        if (self->roles[work->input] == UPSERTS && state->encoded.rejected != NULL &&
+            state->encoded.rejected[position])
+            continue;
         bool added;
         void *value;
         if (tbox_table_lookup(&self->changes, dfile_keys_at(state->keys, position),
@@ -94,11 +106,13 @@ static int hold_changes(flow_step_t *step, flow_work_t *work)
             change->deleted = true;
             continue;
         }
+        *change = (change_t){.offset = self->upserts.size};
         const bool passed = i < chunk->count && dfile_chunk_position(chunk, i) == position;
-        const tbox_slice_t record = passed ? dfile_chunk_record(chunk, i++) : tbox_slice_of("");
-        *change = (change_t){.offset = self->upserts.size, .size = (uint32_t)record.size};
-        if (tbox_buffer_add(&self->upserts, record) < 0)
+        if (self->patcher != NULL
+                ? flow_patch_hold(&work->frame, position, &self->upserts) < 0
+                : passed && tbox_buffer_add(&self->upserts, dfile_chunk_record(chunk, i++)) < 0)
             return -1;
+        change->size = (uint32_t)(self->upserts.size - change->offset);
     }
     return tbox_table_memory(&self->changes) + self->upserts.size > self->memory
                ? refuse_size(self, work)
@@ -169,12 +183,17 @@ static int put(apply_t *self, tbox_slice_t record)
     return self->pending.size >= WRITE_SIZE ? flush(self) : 0;
 }
 
-static int put_upsert(apply_t *self, change_t *change)
+/* `master` is the frame that has the record of the upsert's key at this position, or NULL. */
+static int put_upsert(apply_t *self, change_t *change, dfile_frame_t *master, size_t position)
 {
     const bool is_due = change->size > 0 && !change->written;
     change->written = true;
-    return is_due ? put(self, (tbox_slice_t){self->upserts.data + change->offset, change->size})
-                  : 0;
+    if (!is_due)
+        return 0;
+    tbox_slice_t record = {self->upserts.data + change->offset, change->size};
+    if (self->patcher != NULL && flow_patch(self->patcher, &record, master, position) < 0)
+        return -1;
+    return record.size > 0 ? put(self, record) : 0;
 }
 
 static int splice(flow_step_t *step, flow_work_t *work)
@@ -188,12 +207,12 @@ static int splice(flow_step_t *step, flow_work_t *work)
         const tbox_slice_t key = dfile_keys_at(state->keys, position);
         while (self->sorted && *self->next != NULL &&
                tbox_padded_compare(tbox_entry_key(*self->next), key) < 0)
-            if (put_upsert(self, tbox_entry_value(*self->next++)) < 0)
+            if (put_upsert(self, tbox_entry_value(*self->next++), NULL, 0) < 0)
                 return -1;
 
         change_t *change = state->changes[position];
         if (change != NULL && !change->deleted)
-            status = put_upsert(self, change);
+            status = put_upsert(self, change, &work->frame, position);
         else if (change == NULL && i < chunk->count && dfile_chunk_position(chunk, i) == untouched)
             status = put(self, dfile_chunk_record(chunk, i++));
         untouched += change == NULL;
@@ -220,7 +239,7 @@ static int finish(flow_step_t *step, size_t input)
         return 0;
     int status = list_changes(self);
     while (status == 0 && *self->next != NULL)
-        status = put_upsert(self, tbox_entry_value(*self->next++));
+        status = put_upsert(self, tbox_entry_value(*self->next++), NULL, 0);
     return status < 0 ? -1 : flush(self);
 }
 
@@ -267,13 +286,18 @@ int flow_apply(flow_keyed_t master, flow_keyed_t upserts, flow_keyed_t deletes,
         return -1;
     self->step.sees_all = true;
     self->sorted = master.stream->order != NULL;
+    if (upserts.stream != NULL &&
+        flow_needs_patching(upserts.stream->layout, master.stream->layout, writer) &&
+        !(self->patcher =
+              flow_patcher_new(run, upserts.stream->layout, master.stream->layout, writer)))
+        return -1;
     count = 0;
     for (role_t role = 0; role < ROLE_COUNT; role++) {
         if (given[role].stream == NULL)
             continue;
         self->roles[count++] = role;
         self->keys[role] = given[role].key;
-        if (role != DELETES &&
+        if ((role == MASTER || (role == UPSERTS && self->patcher == NULL)) &&
             flow_encoding_init(&self->encodings[role], run, writer, given[role].stream->layout) < 0)
             return -1;
     }

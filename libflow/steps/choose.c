@@ -88,7 +88,7 @@ flow_stream_t *flow_parse_drop(flow_parser_t *parser, const sexpr_t *clause, flo
     if (choices == NULL)
         return NULL;
     for (size_t i = 1; i < clause->count; i++) {
-        const ssize_t field = flow_parse_field(input->layout, &clause->items[i]);
+        const ssize_t field = flow_parse_unused_field(input->layout, &clause->items[i]);
         if (field < 0)
             return NULL;
         choices[field].field = dropped;

@@ -108,3 +108,11 @@ flow_stream_t *flow_read(flow_run_t *run, flow_input_t *input)
     self->step.output.order = input->order;
     return &self->step.output;
 }
+
+const flow_input_t *flow_input_behind(const flow_stream_t *stream)
+{
+    const flow_step_t *step = stream->step;
+    while (step->input_count > 0)
+        step = flow_input(step, step->input_count - 1)->step;
+    return step->kind == &kind ? ((const read_t *)step)->input : NULL;
+}

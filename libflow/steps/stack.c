@@ -68,7 +68,7 @@ static size_t *place_fields(flow_run_t *run, dfile_layout_t *all, const dfile_la
     return places;
 }
 
-flow_stream_t *flow_stack(flow_stream_t *const streams[], size_t count)
+static flow_stream_t *stack(flow_stream_t *const streams[], size_t count, bool are_files)
 {
     if (count == 1)
         return streams[0];
@@ -81,25 +81,21 @@ flow_stream_t *flow_stack(flow_stream_t *const streams[], size_t count)
     for (size_t i = 0; i < count; i++)
         if ((self->places[i] = place_fields(run, all, streams[i]->layout)) == NULL)
             return NULL;
+    for (size_t i = 0; i < count && are_files; i++) {
+        const flow_input_t *input = flow_input_behind(streams[i]);
+        if (input != NULL && !input->fill_empty)
+            dfile_layout_note_lacking(all, streams[i]->layout, input->name);
+    }
     self->step.output.layout = all;
     return &self->step.output;
 }
 
+flow_stream_t *flow_stack(flow_stream_t *const streams[], size_t count)
+{
+    return stack(streams, count, false);
+}
+
 flow_stream_t *flow_stack_files(flow_stream_t *const streams[], size_t count)
 {
-    flow_stream_t *stacked = flow_stack(streams, count);
-    for (size_t i = 0; stacked != NULL && i < count; i++) {
-        const dfile_layout_t *all = stacked->layout, *own = streams[i]->layout;
-        for (size_t field = 0; own->count < all->count; field++) {
-            const tbox_slice_t name = tbox_slice_of(all->names[field]);
-            if (dfile_layout_find(own, name) >= 0)
-                continue;
-            tbox_warn(
-                "%s lacks the field %s, which will be empty in its records; if that is meant, "
-                "read each dfile in a stream of its own, and stack those with ( from )",
-                own->owner, tbox_show(name).text);
-            return stacked;
-        }
-    }
-    return stacked;
+    return stack(streams, count, true);
 }

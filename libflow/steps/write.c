@@ -43,7 +43,8 @@ static int encode(flow_step_t *step, flow_work_t *work)
                            ? 0
                            : dfile_encode_frame(encoding->encoder, &work->frame, encoding->fields,
                                                 encoding->count, &encoded->chunk);
-    if (status < 0 || (status == 0 && flow_encode(encoding, &work->frame, encoded) < 0))
+    if (status < 0 || (status == 0 && (flow_encode(encoding, &work->frame, encoded) < 0 ||
+                                       flow_drop_rejected(&work->frame, encoded) < 0)))
         return -1;
     return tbox_giving_pays(flow_threads(step->run), encoded->chunk.bytes.size)
                ? own_bytes(&encoded->chunk)
@@ -188,12 +189,29 @@ int flow_write_encoded(flow_stream_t *stream, tbox_buffer_t *bytes, size_t count
     return dfile_writer_give(self->encoding.writer, bytes, count);
 }
 
+static int parse_stale(const sexpr_t *write, bool partitioned, flow_dfile_t *dfile)
+{
+    const sexpr_t *replace = sexpr_clause(write, "replace-all"),
+                  *keep = sexpr_clause(write, "keep-others");
+    const sexpr_t *given = replace != NULL ? replace : keep;
+    if (given == NULL)
+        return 0;
+    if (replace != NULL && keep != NULL)
+        return sexpr_fail(keep, "( replace-all ) and ( keep-others ) cannot both be given");
+    if (!partitioned || (dfile->append && replace != NULL))
+        return sexpr_fail(given, "( %s ) goes with ( partition-by )%s", given->items[0].text,
+                          replace != NULL ? ", and not with ( append )" : "");
+    dfile->stale = replace != NULL ? DFILE_REMOVE_STALE : DFILE_KEEP_STALE;
+    return 0;
+}
+
 flow_stream_t *flow_parse_write(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
 {
     static const sexpr_rule_t rules[] = {
         {"append", "", 0, 0, 0},
         {"partition-by", "FIELD [N]", 1, 2, SEXPR_ATOMS},
         {"replace-all", "", 0, 0, 0},
+        {"keep-others", "", 0, 0, 0},
         {0},
     };
     if (clause->count == 2)
@@ -202,15 +220,10 @@ flow_stream_t *flow_parse_write(flow_parser_t *parser, const sexpr_t *clause, fl
     if (name == NULL || sexpr_check_clauses(clause, 2, rules) < 0)
         return NULL;
     const sexpr_t *by = sexpr_clause(clause, "partition-by");
-    const sexpr_t *replace_all = sexpr_clause(clause, "replace-all");
     flow_dfile_t dfile = flow_dfile(input->step->run, name, NULL);
     dfile.append = sexpr_clause(clause, "append") != NULL;
-    dfile.replace_all = replace_all != NULL;
-    if (replace_all != NULL && (by == NULL || dfile.append)) {
-        sexpr_fail(replace_all,
-                   "( replace-all ) goes with ( partition-by ), and not with ( append )");
+    if (parse_stale(clause, by != NULL, &dfile) < 0)
         return NULL;
-    }
     if (by == NULL)
         return flow_write_dfile(input, &dfile);
 

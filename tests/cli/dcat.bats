@@ -44,9 +44,9 @@ setup() {
     holds got 'name       n  note' '----  ------  ----' 'Zoë   1234.5' 'a?b        7  x'
 }
 
-@test "-o fills fields by name, and warns once of those that nothing fills" {
+@test "-o fills fields by name" {
     plain out extra LOAD_DT
-    exits 0 'warning: out: nothing fills the field extra' dcat -x '( where ( like $load_dt : ) )' -n 1 -o out cycle.csv cycle.csv
+    quietly dcat -x '( where ( like $load_dt : ) )' -n 1 -o out:fill-empty cycle.csv cycle.csv
     holds out.dat '|2026-02-05 08:00:00'
 }
 

@@ -48,10 +48,11 @@ refuses() {
     holds piped 'ab     1' 'cdef 234'
 }
 
-@test "a field that the input lacks is spaces, with a warning" {
+@test "a field that the input lacks is spaces, unless another is left out" {
     lines filler:8:2: >>ctl
-    run --separate-stderr dfile2fixed -c ctl -i in.csv -o -
-    [[ $output == $'ab     1  \ncdef 234  ' && $stderr == *'nothing fills the field filler'* ]]
+    dcat -f code,size -o - in.csv | dfile2fixed -c ctl | prints 'ab     1  ' 'cdef 234  '
+    fails "'filler', while the field 'other'*fill-empty" dfile2fixed -c ctl -i in.csv -o out
+    dfile2fixed --fill-empty -c ctl -i in.csv | prints 'ab     1  ' 'cdef 234  '
 }
 
 @test "a value that does not fit is an error, never cut" {

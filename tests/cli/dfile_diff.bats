@@ -122,17 +122,32 @@ invent() {
     fails "unknown field 'x'" dfile_diff -k k --numeric x -i old.csv -j new.csv
 }
 
-@test "a rejected record that would look deleted draws a warning" {
+@test "a rejected record that would look deleted is an error" {
     lines k,v 1,a 2,b >old.csv
     lines k,v 1,a 2,b,c >new.csv
-    fails 'written as deleted' dfile_diff --strict --rejects r -k k -i old.csv -j new.csv -b b.csv
-    quietly dfile_diff --strict --rejects r -k k -i old.csv -j new.csv -a a.csv
+    fails 'look deleted*without -b' dfile_diff --rejects r -k k -i old.csv -j new.csv -b b.csv
+    [[ ! -e b.csv ]]
+    quietly dfile_diff --rejects r -k k -i old.csv -j new.csv -a a.csv
+    grep -q 2,b,c r
 }
 
-@test "dfile_apply warns of a field that only the upserts have" {
+@test "an upsert that lacks a field leaves the master's value" {
+    lines k,v,w 1,a,one 3,c,three 4,d,four 5,e,five >master.csv
+    lines w,k x,3 zero,0 ,5 new,4 THREE,3 >new.csv
+    lines k 4 >gone.csv
+    apply=(dfile_apply -k k -i master.csv -n new.csv -d gone.csv)
+    "${apply[@]}" | prints k,v,w 1,a,one 3,c,THREE 5,e, 0,,zero 4,,new
+    "${apply[@]}" -s | prints k,v,w 0,,zero 1,a,one 3,c,THREE 4,,new 5,e,
+    "${apply[@]}" -z '( where ( not ( empty $v ) ) )' | prints k,v,w 1,a,one 3,c,THREE 5,e,
+    plain out k v w
+    lines k,vv 1,z >slip.csv
+    fails "fills the field 'v', while the field 'vv' is left out" dfile_apply -k k -i master.csv -n slip.csv -o out
+}
+
+@test "dfile_apply keeps a field that only the upserts have" {
     lines k,v 1,a >master.csv
     lines k,v,extra 2,b,x >new.csv
-    fails 'extra*left out' dfile_apply --strict -k k -i master.csv -n new.csv -o master.csv
+    dfile_apply -k k -i master.csv -n new.csv | prints k,v,extra 1,a, 2,b,x
     plain chosen k v
     quietly dfile_apply -k k -i master.csv -n new.csv -o chosen
 }

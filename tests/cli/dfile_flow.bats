@@ -156,25 +156,6 @@ END
     holds out.csv a,b 1,1 y,3 4,4
 }
 
-@test "a column that only a later input has is kept, or warned of" {
-    lines a 1 >x.csv
-    lines b,a 3,2 >y.csv
-    for command in 'dcat -o - x.csv y.csv' 'dfile_sort -k a -i x.csv -i y.csv'; do
-        read -ra words <<<"$command"
-        exits 0 "warning: y.csv: the field 'b' is left out*--all-fields" "${words[@]}"
-        [[ $output == $'a\n1\n2' ]]
-        fails "'b' is left out" "${words[@]}" --strict
-    done
-    quietly dcat --all-fields -o - x.csv y.csv
-    [[ $output == $'a,b\n1,\n2,3' ]]
-    quietly dcat --all-fields -o - '[xy].csv'
-    [[ $output == $'a,b\n1,\n2,3' ]]
-    quietly dcat -f a -o - x.csv y.csv
-    exits 0 "x.csv lacks the field 'b'" dfile_flow '( read x.csv y.csv )'
-    [[ $output == $'a,b\n1,\n2,3' ]]
-    quietly dfile_flow '( stream x ( read x.csv ) ) ( stream y ( read y.csv ) ) ( stream z ( from x y ) )'
-}
-
 @test "an order of bytes that looks like a slip warns, unless it is asked for" {
     lines v,d 9,02/01/2026 10,31/12/2025 >in.csv
     exits 0 'field v*v.d.n*v.d.a' dfile_sort -k v.d -i in.csv
@@ -197,7 +178,7 @@ END
     [[ $(echo v/*) == 'v/12.csv v/9.csv' ]]
 
     lines k 9 >in.csv
-    exits 0 'warning*--replace-all' dfile_partition -f k -v -i in.csv -o v/%p.csv
+    fails '--replace-all' dfile_partition -f k -v -i in.csv -o v/%p.csv
     quietly dfile_partition --replace-all -f k -v -i in.csv -o v/%p.csv
     [[ $(echo v/*) == v/9.csv ]]
     lines k 8 | quietly dfile_flow '( write v/%p.csv ( partition-by k ) ( replace-all ) )'

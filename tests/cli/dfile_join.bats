@@ -77,14 +77,16 @@ END
     gives '-k id.d.n -f w' id,w 012,twelve ,none
 }
 
-@test "a copied field wins over the input's, even when there is no match" {
+@test "a field that is copied as name=name wins over the input's, even when there is no match" {
     lines k,v b,new >table.csv
     gives '-k k -f v=v -m O' k,v , a, b,new b,new d,
-    run dfile_join -k k -f k,v -m O -i in.csv -j table.csv -o out.csv
-    [[ $status == 0 && $output == *"warning: the field 'v' of table.csv replaces that of in.csv"*other_v=v* ]]
-    holds out.csv k,v , , b,new b,new ,
     plain same k v
-    quietly dfile_join -k k -f v -i in.csv -j table.csv -o same
+    for output in out.csv same; do
+        fails "'v' of table.csv would replace that of in.csv*other_v=v*v=v" \
+            dfile_join -k k -f k,v -m O -i in.csv -j table.csv -o $output
+    done
+    quietly dfile_join -k k -f v=v -i in.csv -j table.csv -o same
+    holds same.dat 'b|new' 'b|new'
 }
 
 @test "the short forms, and a full join" {
@@ -193,10 +195,13 @@ control() {
 
 @test "wrong command lines" {
     plain out k v w
-    fails "unknown field 'found'" dfile_join -k k -s found -i in.csv -j table.csv -o out
+    fails "unknown field 'found'" dfile_join -k k -s found -f w -i in.csv -j table.csv -o out
     misused '-j DFILE is required' dfile_join -k k -i in.csv -o out
     misused 'only one of -H and -a' dfile_join -H -a 1 -k k -i in.csv -o out
     misused 'letters IOAF' dfile_join -m X -k k -i in.csv -j table.csv -o out
-    run dfile_join -k k -i in.csv -j table.csv -o out
-    [[ $status == 0 && $output == *'nothing fills the field w'* ]]
+    fails "nothing fills the field 'w', though table.csv has it" dfile_join -k k -i in.csv -j table.csv -o out
+    quietly dfile_join -k k -i in.csv -j table.csv -o out:fill-empty
+    for option in -kk -iin.csv -jtable.csv -oout -fw -mO -sfound -uF -H; do
+        misused "${option:0:2} cannot go with -c" dfile_join -c join.ctl "$option"
+    done
 }

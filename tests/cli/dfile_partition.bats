@@ -60,9 +60,9 @@ split() {
     local dates=(20260309 '2026-03-31 23:59' 2024/02/29 20251231235959)
     lines "${dates[@]}" | split -d year -l list
     holds list 2024 2025 2026
-    lines "${dates[@]}" | split -d DAY -l list
+    lines "${dates[@]}" | split -d DAY --replace-all -l list
     holds list 2024-02-29 2025-12-31 2026-03-09 2026-03-31
-    lines "${dates[@]}" | split -d month
+    lines "${dates[@]}" | split -d month --replace-all
     holds out/2026-03 '20260309|1' '2026-03-31 23:59|2'
 }
 
@@ -90,7 +90,7 @@ split() {
     [[ $output == *'read=4 filtered=1 rejected=2'*'written=1 '* && $(cut -f 3 bad | xargs) == '20260501|2 soon|3' ]]
     holds out/q1 '20260102|4'
     lines '10\:00:morning' :none >map
-    lines 10:00 '' | split -M map -l list
+    lines 10:00 '' | split --keep-others -M map -l list
     holds list morning none
 }
 

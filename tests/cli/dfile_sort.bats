@@ -256,7 +256,7 @@ END
 END
     quietly dfile_sort -c s.ctl
     holds next.dat 'a|old|10' 'a|old|9' 'a|new|9.0' 'b|new|2' 'b|old|1'
-    exits 0 'ignored' dfile_sort -c s.ctl -k word -o out
+    misused '-k cannot go with -c' dfile_sort -c s.ctl -k word -o out
     [[ ! -e out.dat ]]
 }
 

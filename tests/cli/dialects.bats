@@ -155,10 +155,13 @@ writes() {
     writes excel '=a,b\n=1+2,-5.5\n"@x,y",-a\n+1e3,é\n' \
         "\xef\xbb\xbf'=a,b\r\n'=1+2,-5.5\r\n\"'@x,y\",'-a\r\n+1e3,é\r\n"
     lines a,b '#NA,x||y' NA,z >t.csv
-    exits 0 'a separator was written as a space' dcat -o 'o.psv:sep=||' t.csv
+    fails 'holds a separator*lossy' dcat -o 'o.psv:sep=||' t.csv
+    quietly dcat -o 'o.psv:sep=||,lossy' t.csv
     holds o.psv 'a||b' '#NA||x y' 'NA||z'
-    exits 0 "field a has the value 'NA', which will read back as empty" dcat -o o.tsv:null=NA t.csv
-    fails 'record 1*would read it as a comment' dcat -o 'o.psv:comment=#' t.csv
+    fails "field a: 'NA' would read back*as empty*lossy" dcat -o o.tsv:null=NA t.csv
+    quietly dcat -o o.tsv:null=NA,lossy t.csv
+    holds o.tsv $'a\tb' $'#NA\tx||y' $'NA\tz'
+    fails 'record 1*would read it as a comment' dcat -o 'o.psv:comment=#,lossy' t.csv
     fails 'footer= cannot be written' dcat -o o.csv:footer=1 t.csv
 }
 

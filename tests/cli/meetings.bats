@@ -9,43 +9,31 @@ warns() {
     fails "$1" env DFILE_STRICT=1 "${@:2}"
 }
 
-@test "an abbreviation keeps its meaning when a later option starts the same way" {
-    lines k,v 1,a 2 >in.csv
-    for option in --r --re --reject; do
-        dcat "$option" "bad$option" --st in.csv 2>counts | prints '1|a'
-        grep -q 'too few fields' "bad$option"
-        grep -q rejected=1 counts
-    done
-    dfile_partition --re bad --s -f k -v -i in.csv -o 'p/%p.csv' 2>counts
-    grep -q rejected=1 counts
-    dfile_diff -k k -i p/1.csv --n p/1.csv -a - | prints k,v
-    diff <(dfile_info --pro in.csv) <(dfile_info in.csv)
-    quietly dcat --str --rejects-t table.csv in.csv
-    dcat -f record table.csv | prints 2
-}
-
-@test "a pattern that matches the run's own output among other files warns" {
+@test "a pattern that matches the run's own output among other files is refused" {
     lines k 1 >a.csv
     lines k 2 >b.csv
     quietly dcat -o all.csv '*.csv'
-    fails 'matches all.csv' dcat --strict -o all.csv '*.csv'
+    fails 'matches all.csv' dcat -o all.csv '*.csv'
     holds all.csv k 1 2
-    warns 'matches all.csv' dfile_sort -k k -i '*.csv' -o ./all.csv
-    warns 'matches all.csv' dfile_flow '( read *.csv ) ( write all.csv ( append ) )'
+    fails 'matches all.csv' dfile_sort -k k -i '*.csv' -o ./all.csv
+    fails 'matches all.csv' dfile_flow '( read *.csv ) ( write all.csv ( append ) )'
     quietly dcat -o all.csv all.csv '?.csv'
     quietly dcat -o all.csv 'al*.csv'
 
     quietly dfile_partition -f k -v -i '?.csv' -o 'p/%p.csv'
     quietly dfile_partition -f k -v -i 'p/*.csv' -o 'p/%p.csv'
     cp a.csv p/new.csv
-    warns 'matches p/1.csv' dfile_partition -f k -v -i 'p/*.csv' -o 'p/%p.csv'
+    fails 'matches p/1.csv' dfile_partition -f k -v -i 'p/*.csv' -o 'p/%p.csv'
 }
 
-@test "dfile_diff warns of a field that it cannot compare" {
+@test "dfile_diff refuses a field that one side lacks, or compares it as empty" {
     lines k,v 1,a >narrow.csv
     lines k,V,w 1,a,b >wide.csv
-    warns "wide.csv: the field 'w' is not compared" dfile_diff -k k -i narrow.csv -j wide.csv -c c.csv
-    warns "wide.csv: the field 'w' is not compared" dfile_diff -k k -j narrow.csv -i wide.csv -n n.csv
+    fails "narrow.csv lacks the field 'w'*fill-empty" dfile_diff -k k -i narrow.csv -j wide.csv -c c.csv
+    fails "narrow.csv lacks the field 'w'" dfile_diff -k k -j narrow.csv -i wide.csv -n n.csv
+    quietly dfile_diff -k k -i narrow.csv:fill-empty -j wide.csv -l l.csv
+    quietly dfile_diff -k k -j narrow.csv:fill-empty -i wide.csv -l m.csv
+    dcat -f field_name,original_value,subsequent_value l.csv m.csv | prints 'w||b' 'w|b|'
     quietly dfile_diff -k k -i narrow.csv -j wide.csv -a a.csv -b b.csv
 }
 

@@ -35,7 +35,7 @@ setup() {
     dcat -h 'd/*.csv' >got
     holds got 'k|v' 'a|1' 'b|2'
     lines k,v,w c,3,4 >d/4.csv
-    exits 0 "warning: d/4.csv: the header has a field 'w' that the first file lacks" dcat 'd/*.csv'
+    dcat -h 'd/*.csv' | prints 'k|v|w' 'a|1|' 'b|2|' 'c|3|4'
 }
 
 @test "a list comes from a variable, and all of it is checked before any is read" {

@@ -52,7 +52,7 @@ random_lines() {
     printf b | cmp - p1
     holds p2
     holds p3
-    nsplit -i /dev/null -n 2 -o p%d
+    nsplit --keep-others -i /dev/null -n 2 -o p%d
     holds p0
     holds p1
 }
@@ -136,9 +136,18 @@ random_lines() {
     holds err 'p0 bytes=4' 'p1 bytes=2'
 }
 
-@test "a piece left by a run that made more draws a warning" {
-    seq 9 >numbers
-    quietly nsplit -i numbers -n 3 -o 'left%d'
-    quietly nsplit -i numbers -n 3 -o 'left%d'
-    fails 'left2 looks like one more piece' nsplit --strict -i numbers -n 2 -o 'left%d'
+@test "a piece left by a run that made more is refused, removed or kept" {
+    seq 30 >numbers
+    for pattern in 'a/%d' 'b/[x]%%%03d0.%d' 'c/%3d'; do
+        quietly nsplit -i numbers -n 12 -o "$pattern"
+        quietly nsplit -i numbers -n 12 -o "$pattern"
+        folder=${pattern%%/*}
+        touch "$folder/07"
+        fails 'one more piece*--replace-all*--keep-others' nsplit -i numbers -n 11 -o "$pattern"
+        quietly nsplit --keep-others -i numbers -n 2 -o "$pattern"
+        [[ $(find "$folder" -type f | wc -l) == 13 ]]
+        quietly nsplit --replace-all -i numbers -n 2 -o "$pattern"
+        cat "$folder"/* | cmp - numbers
+        [[ -e $folder/07 ]]
+    done
 }

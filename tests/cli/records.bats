@@ -45,9 +45,10 @@ reads_as() {
     done
 }
 
-@test "in the plain format a separator in a value becomes a space, with one warning" {
+@test "in the plain format a separator in a value is an error, or with lossy a space" {
     lines a,b,c '1,p|q,"r' 's"' 'x|,y,z' >t.csv
-    exits 0 'warning: plain: in 3 values, a separator was written as a space' dcat -o plain t.csv
+    fails "record 1*field b: 'p|q' holds a separator*csv*lossy" dcat -o plain t.csv
+    quietly dcat -o plain:lossy t.csv
     holds plain '1|p q|r s' 'x |y|z'
 }
 
@@ -57,7 +58,10 @@ reads_as() {
     holds escaped 'DD|E\|E|FF\|\|F' 'G\' 'G|C:\dir|p\\|q'
     dcat -o - escaped | cmp - t.csv
     lines a,b,c 'end\,x,y' >t.csv
-    exits 0 'in 1 value, a final escape character was written as a space' dcat -o escaped t.csv
+    fails 'field a*ends in the escape character*csv*lossy' dcat -o escaped t.csv
+    quietly dcat -o escaped:csv t.csv
+    dcat -o - escaped:csv | cmp - t.csv
+    quietly dcat -o escaped:lossy t.csv
     holds escaped 'end |x|y'
 }
 

@@ -5,20 +5,16 @@ load common
 
 @test "each kind of warning stops a strict run before it publishes" {
     lines k,v '1,a|b' x,c >in.csv
-    plain wide k v absent
-    plain narrow k v
-    for file in out.csv wide.dat narrow.dat; do echo old >"$file"; done
+    echo old >out.csv
 
     fails 'not a number*--strict' dcat --strict -x '( where ( > $k 0 ) )' -o out.csv in.csv
     fails 'not a number' dfile_sort --strict -k v -z '( where ( > $k 0 ) )' -i in.csv -o out.csv
-    fails 'nothing fills' env DFILE_STRICT=1 dcat -o wide in.csv
-    fails 'written as a space' dfile_unique --strict -k k -i in.csv -o narrow
-    for file in out.csv wide.dat narrow.dat; do holds "$file" old; done
+    holds out.csv old
     no_temporary_files
 
     quietly dcat --strict -o out.csv in.csv
     cmp in.csv out.csv
-    DFILE_STRICT=0 dcat -o wide in.csv
+    DFILE_STRICT=0 dcat -o out.csv in.csv
     fails 'neither 0 nor 1' env DFILE_STRICT=yes dcat in.csv
 }
 

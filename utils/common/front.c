@@ -20,6 +20,9 @@ static flow_run_t *start(bool is_dry)
                                 .rejects = tool_settings.rejects,
                                 .rejects_table = tool_settings.rejects_table,
                                 .max_rejects = tool_settings.max_rejects,
+                                .stale = tool_settings.replace_all   ? DFILE_REMOVE_STALE
+                                         : tool_settings.keep_others ? DFILE_KEEP_STALE
+                                                                     : DFILE_REFUSE_STALE,
                                 .timed = tool_settings.stats,
                                 .is_dry = is_dry,
                                 .progress = show_progress};

@@ -1,7 +1,6 @@
 /* The command line: one table gives both getopt_long's arguments and --help. */
 #include "options.h"
 
-#include <assert.h>
 #include <ctype.h>
 
 #include "dfile/mark.h"
@@ -10,7 +9,7 @@
 #include "tbox/scan.h"
 #include "tbox/text.h"
 
-enum { MOST_OPTIONS = 48, MOST_ABBREVIATIONS = 16, ABBREVIATION_SIZE = 16, HELP_COLUMN = 28 };
+enum { MOST_OPTIONS = 48, HELP_COLUMN = 28 };
 
 enum {
     THREADS = 1024,
@@ -21,6 +20,8 @@ enum {
     REJECTS,
     REJECTS_TABLE,
     MAX_REJECTS,
+    REPLACE_ALL,
+    KEEP_OTHERS,
     HELP,
     VERSION
 };
@@ -41,6 +42,10 @@ static const struct {
      {REJECTS_TABLE, "rejects-table", "DFILE", "the same, as a dfile that can be read back",
       false}},
     {TOOL_READS_RECORDS, {MAX_REJECTS, "max-rejects", "N", "fail after more than N", false}},
+    {TOOL_WRITES_PARTITIONS,
+     {REPLACE_ALL, "replace-all", NULL, "remove the partitions that this run does not write",
+      false}},
+    {TOOL_WRITES_PARTITIONS, {KEEP_OTHERS, "keep-others", NULL, "leave them", false}},
     {0, {THREADS, "threads", "N", "use N threads (default: DFILE_THREADS, or all CPUs)", true}},
     {0, {MEMORY, "memory", "SIZE", "bound sorting and hashing, as 100M or 4G", true}},
     {0, {STRICT, "strict", NULL, "make each warning about data or a filter an error", false}},
@@ -61,7 +66,7 @@ static size_t memory;
 static const tool_option_t *options[MOST_OPTIONS];
 static const char *given[MOST_OPTIONS]; /* the argument, or "" if it takes none */
 static size_t option_count;
-static struct option long_options[MOST_OPTIONS + MOST_ABBREVIATIONS + 1];
+static struct option long_options[MOST_OPTIONS + 1];
 static size_t long_count;
 static char short_options[2 * MOST_OPTIONS + 3];
 
@@ -75,47 +80,6 @@ static void offer(const tool_option_t *option)
         size_t used = strlen(short_options);
         snprintf(short_options + used, sizeof short_options - used, "%c%s", option->code,
                  option->argument ? ":" : "");
-    }
-}
-
-/* These came after scripts had begun to abbreviate the others, so they give way: --st is --stats.
- */
-static bool gives_way(const char *name)
-{
-    static const char *const names[] = {"numeric", "profile", "rejects-table", "replace-all",
-                                        "strict"};
-    for (size_t i = 0; i < TBOX_COUNT(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return false;
-}
-
-/* Whether the start of a name fits one of the first `count` long options, and others that give way
- * to it. */
-static bool needs_keeping(const char *name, size_t size, size_t count)
-{
-    size_t holding = 0, yielding = 0;
-    for (const struct option *other = long_options; other < long_options + count; other++)
-        if (strncmp(other->name, name, size) == 0)
-            ++*(gives_way(other->name) ? &yielding : &holding);
-    return !gives_way(name) && holding == 1 && yielding > 0;
-}
-
-/* Offers each such abbreviation as a name, since getopt_long prefers a name that is given whole. */
-static void keep_abbreviations(void)
-{
-    static char abbreviations[MOST_ABBREVIATIONS][ABBREVIATION_SIZE];
-    const size_t count = long_count;
-    for (const struct option *option = long_options; option < long_options + count; option++) {
-        for (size_t size = 1; size < strlen(option->name); size++) {
-            if (!needs_keeping(option->name, size, count))
-                continue;
-            assert(long_count - count < MOST_ABBREVIATIONS && size < ABBREVIATION_SIZE);
-            long_options[long_count] = *option;
-            long_options[long_count].name =
-                memcpy(abbreviations[long_count - count], option->name, size);
-            long_count++;
-        }
     }
 }
 
@@ -169,7 +133,6 @@ void options_start(const tool_t *described, int argc, char *argv[])
     for (size_t i = 0; i < TBOX_COUNT(common_options); i++)
         if (common_options[i].traits == 0 || (common_options[i].traits & tool->traits))
             offer(&common_options[i].option);
-    keep_abbreviations();
     if (tool->traits & TOOL_WRITES_RECORDS)
         expect_outputs();
 }
@@ -251,6 +214,14 @@ const char *tool_required(int code)
     return argument;
 }
 
+void tool_refuse_beside(int code, const char *flags)
+{
+    for (const char *flag = flags; *flag != '\0'; flag++)
+        if (tool_given(*flag))
+            tool_usage_error("-%c cannot go with %s, whose file says what to do; leave one out",
+                             *flag, spelling(code));
+}
+
 uint64_t tool_count_argument(int code, uint64_t least, uint64_t most)
 {
     uint64_t count;
@@ -307,6 +278,12 @@ static void take_common_option(int code)
         if (setenv("DFILE_STRICT", "1", 1) < 0)
             tool_fail("out of memory");
         break;
+    case REPLACE_ALL:
+        tool_settings.replace_all = true;
+        break;
+    case KEEP_OTHERS:
+        tool_settings.keep_others = true;
+        break;
     case STATS:
         tool_settings.stats = true;
         break;
@@ -345,6 +322,8 @@ static void finish_options(void)
     if (tool_settings.max_rejects != UINT64_MAX && !tool_given(REJECTS) &&
         !tool_given(REJECTS_TABLE))
         tool_usage_error("--max-rejects needs --rejects FILE");
+    if (tool_settings.replace_all && tool_settings.keep_others)
+        tool_usage_error("give only one of --replace-all and --keep-others");
     if (tool_settings.threads == 0)
         tool_settings.threads = (unsigned)tool_check(tbox_default_threads());
 }

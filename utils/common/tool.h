@@ -32,9 +32,10 @@ enum {
     TOOL_READS_RECORDS = 1,  /* takes -t, -x and the options for rejects */
     TOOL_WRITES_RECORDS = 2, /* takes -t and -z */
     TOOL_TAKES_OPERANDS = 4,
-    TOOL_TAKES_COMMAND = 8,  /* operands, and options stop at the first of them */
-    TOOL_PRINTS = 16,        /* without -o, its output is for people to read */
-    TOOL_RUNS_COMMANDS = 32, /* so a job cannot know that it is safe to repeat */
+    TOOL_TAKES_COMMAND = 8,      /* operands, and options stop at the first of them */
+    TOOL_PRINTS = 16,            /* without -o, its output is for people to read */
+    TOOL_RUNS_COMMANDS = 32,     /* so a job cannot know that it is safe to repeat */
+    TOOL_WRITES_PARTITIONS = 64, /* takes --replace-all and --keep-others */
 };
 
 typedef struct {
@@ -51,6 +52,7 @@ typedef struct {
 typedef struct {
     unsigned threads;
     bool stats, progress, strict;
+    bool replace_all, keep_others;
     tbox_strings_t tags; /* each "%x=value" */
     const char *input_filter, *output_filter;
     const char *rejects, *rejects_table;
@@ -72,6 +74,9 @@ int tool_next_option(void);
 bool tool_given(int code);
 const char *tool_argument(int code);
 const char *tool_required(int code) __attribute__((returns_nonnull));
+
+/* A usage error if any of these short flags has been given, beside the control file of `code`. */
+void tool_refuse_beside(int code, const char *flags);
 
 /* That argument as a whole number, or as the index of one of `letters` in either case. Anything
  * else is a usage error. */

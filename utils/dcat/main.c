@@ -17,7 +17,8 @@ static const tool_t tool = {
             {'p', "pretty", NULL, "print an aligned table", false},
             {'e', "compute", "'NAME EXPRESSION'", "set a field; may repeat", true},
             {'f', "fields", "FIELDS", "take only these fields, in this order", false},
-            {OPTION_ALL_FIELDS, "all-fields", NULL, "keep every field that any input has", false},
+            {OPTION_ALL_FIELDS, "all-fields", NULL, "as if every input had the option fill-empty",
+             false},
             {'n', "limit", "N", "stop after N records", false},
             {'o', "output", "DFILE", "write this dfile instead of printing", false},
             {0},
@@ -102,7 +103,10 @@ static flow_stream_t *shape(const request_t *request, flow_stream_t *stream)
 static void write_all(const request_t *request, flow_stream_t *const streams[], size_t count)
 {
     const flow_dfile_t output = front_output();
-    dfile_writer_t *writer = front_open_output(&output, streams[0]->layout);
+    dfile_layout_t *all = tool_need(flow_new_layout(request->run, streams[0]->layout));
+    for (size_t i = 0; i < count; i++)
+        tool_check(dfile_layout_add_missing(all, streams[i]->layout));
+    dfile_writer_t *writer = front_open_output(&output, all);
     for (size_t i = 0; i < count; i++)
         tool_need(flow_write(streams[i], writer, request->allowance));
 }
@@ -137,13 +141,16 @@ int main(int argc, char *argv[])
         tool_usage_error("name a dfile to read");
 
     flow_stream_t **streams = tool_need(flow_allocate(request.run, count, sizeof *streams));
+    bool fills_empty = false;
     for (size_t i = 0; i < count; i++) {
-        flow_dfile_t input = front_dfile(argv[optind + (int)i], tool_settings.input_filter);
-        input.all_fields = tool_given(OPTION_ALL_FIELDS);
-        streams[i] = tool_need(flow_read(request.run, front_open_input(&input)));
+        flow_dfile_t dfile = front_dfile(argv[optind + (int)i], tool_settings.input_filter);
+        dfile.fill_empty = tool_given(OPTION_ALL_FIELDS);
+        flow_input_t *input = front_open_input(&dfile);
+        fills_empty |= input->fill_empty;
+        streams[i] = tool_need(flow_read(request.run, input));
     }
-    if (tool_given(OPTION_ALL_FIELDS)) {
-        streams[0] = tool_need(flow_stack(streams, count));
+    if (fills_empty) {
+        streams[0] = tool_need(flow_stack_files(streams, count));
         count = 1;
     }
     for (size_t i = 0; i < count; i++)

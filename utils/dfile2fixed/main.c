@@ -2,7 +2,7 @@
 #include "fixed_file.h"
 #include "front.h"
 
-enum { CRLF = TOOL_LONG_ONLY, NO_NEWLINE };
+enum { CRLF = TOOL_LONG_ONLY, NO_NEWLINE, FILL_EMPTY };
 
 static const tool_t tool = {
     .name = "dfile2fixed",
@@ -18,6 +18,7 @@ static const tool_t tool = {
             {'l', "length", "N", "the bytes in a record, with any newline", false},
             {CRLF, "crlf", NULL, "end each record with CR and newline", false},
             {NO_NEWLINE, "no-newline", NULL, "put nothing between records", false},
+            {FILL_EMPTY, "fill-empty", NULL, "leave blank the fields that the input lacks", false},
             {0},
         },
     .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
@@ -80,6 +81,7 @@ int main(int argc, char *argv[])
     const flow_dfile_t from = front_input();
     flow_dfile_t to = front_output();
     to.entry = &file.entry;
+    to.fill_empty = tool_given(FILL_EMPTY);
     tool_need(flow_write_dfile(tool_need(flow_read(run, front_open_input(&from))), &to));
 
     int status = front_finish();

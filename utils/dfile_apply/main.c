@@ -52,8 +52,11 @@ int main(int argc, char *argv[])
     for (size_t i = 0; i < INPUT_COUNT; i++)
         if (inputs[i] != NULL)
             keyed[i] = (flow_keyed_t){tool_need(flow_read(run, inputs[i])), keys[i]};
-    tool_check(flow_apply(keyed[MASTER], keyed[UPSERTS], keyed[DELETES],
-                          front_open_output(&to, inputs[MASTER]->layout)));
+    dfile_layout_t *all = tool_need(flow_new_layout(run, inputs[MASTER]->layout));
+    for (size_t i = MASTER; i <= UPSERTS && inputs[i] != NULL; i++)
+        tool_check(dfile_layout_add_missing(all, inputs[i]->layout));
+    tool_check(
+        flow_apply(keyed[MASTER], keyed[UPSERTS], keyed[DELETES], front_open_output(&to, all)));
     tool_check(flow_execute(run));
     for (size_t i = 0; i < INPUT_COUNT; i++)
         if (inputs[i] != NULL)

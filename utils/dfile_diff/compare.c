@@ -33,6 +33,11 @@ typedef struct {
     size_t change_count, change_capacity;
 } task_t;
 
+static tbox_slice_t value_of(dfile_record_t record, size_t field)
+{
+    return field != LACKING ? dfile_record_value(record, field) : (tbox_slice_t){record.text, 0};
+}
+
 /* Returns 1, or 0 for an empty value. Any other that is no number is a failure. */
 static int read_number(const side_t *side, const dfile_cursor_t *cursor, size_t field,
                        tbox_decimal_t *number)
@@ -86,10 +91,9 @@ static int compare_fields(const diff_t *diff, task_t *task)
         return -1;
     for (uint32_t i = 0; i < diff->pair_count; i++) {
         const pair_t *pair = &diff->pairs[i];
-        const int differs = pair->numeric
-                                ? numbers_differ(diff, task, pair)
-                                : !tbox_padded_equal(dfile_record_value(old, pair->old_field),
-                                                     dfile_record_value(new, pair->new_field));
+        const int differs = pair->numeric ? numbers_differ(diff, task, pair)
+                                          : !tbox_padded_equal(value_of(old, pair->old_field),
+                                                               value_of(new, pair->new_field));
         if (differs < 0)
             return -1;
         if (differs)
@@ -167,10 +171,9 @@ static void write_changes(diff_t *diff, const task_t *task)
         new.position = change->new;
         if (change == task->changes || change[-1].new != change->new)
             changes_add(&diff->changed, &new, ++diff->change_count, NULL);
-        const field_change_t field = {
-            tbox_slice_of(diff->old.key.layout->names[pair->old_field]),
-            dfile_record_value(dfile_cursor_record(&old), pair->old_field),
-            dfile_record_value(dfile_cursor_record(&new), pair->new_field)};
+        const field_change_t field = {tbox_slice_of(pair->name),
+                                      value_of(dfile_cursor_record(&old), pair->old_field),
+                                      value_of(dfile_cursor_record(&new), pair->new_field)};
         changes_add(&diff->changed_fields, &new, diff->change_count, &field);
     }
     changes_flush(&diff->changed);

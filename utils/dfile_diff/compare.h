@@ -7,11 +7,15 @@
 typedef struct {
     dfile_key_t key;
     dfile_cursor_t cursor;
-    bool has_layout_file;
+    bool has_layout_file, fill_empty;
 } side_t;
 
-/* A field that both have, and that is not in the key. */
+/* Stands for a field that a side with fill-empty lacks. */
+#define LACKING SIZE_MAX
+
+/* A field that is compared, and so is not in the key. */
 typedef struct {
+    const char *name;
     size_t old_field, new_field;
     bool numeric;
 } pair_t;

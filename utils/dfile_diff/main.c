@@ -36,13 +36,15 @@ static void open_side(side_t *side, const char *name, const char *key)
     tool_check(dfile_key_parse(&side->key, key));
     input->order = &side->key;
     side->has_layout_file = input->has_layout_file;
+    side->fill_empty = input->fill_empty;
     side->cursor.reader = tool_need(flow_input_reader(input));
 }
 
 static void pair_fields(diff_t *diff)
 {
     const dfile_layout_t *old = diff->old.key.layout;
-    diff->pairs = tool_need(tbox_new(old->count, sizeof *diff->pairs));
+    diff->pairs =
+        tool_need(tbox_new(old->count + diff->new.key.layout->count, sizeof *diff->pairs));
     for (size_t field = 0; field < old->count; field++) {
         ssize_t other = dfile_layout_find(diff->new.key.layout, tbox_slice_of(old->names[field]));
         for (size_t i = 0; i < diff->old.key.count; i++)
@@ -52,24 +54,28 @@ static void pair_fields(diff_t *diff)
             continue;
         bool numeric = old->types[field].kind == DFILE_NUMBER ||
                        diff->new.key.layout->types[other].kind == DFILE_NUMBER;
-        diff->pairs[diff->pair_count++] = (pair_t){field, (size_t)other, numeric};
+        diff->pairs[diff->pair_count++] =
+            (pair_t){old->names[field], field, (size_t)other, numeric};
     }
 }
 
-/* Warns of a field that only `side` has, unless a layout file chose it. Returns whether it did. */
-static bool warn_of_lone_field(const side_t *side, const side_t *other)
+/* A field that only `side` has is passed over only if a layout file chose it. */
+static void pair_lone_fields(diff_t *diff, const side_t *side, const side_t *other)
 {
     const dfile_layout_t *layout = side->key.layout;
-    for (size_t field = 0; field < layout->count && !side->has_layout_file; field++) {
-        const tbox_slice_t name = tbox_slice_of(layout->names[field]);
-        if (dfile_layout_find(other->key.layout, name) >= 0)
+    const bool is_old = side == &diff->old;
+    for (size_t field = 0; field < layout->count; field++) {
+        const char *name = layout->names[field];
+        if (dfile_layout_find(other->key.layout, tbox_slice_of(name)) >= 0)
             continue;
-        tbox_warn("%s: the field %s is not compared, as %s lacks it; to leave it out, choose the "
-                  "fields with dcat -f or a layout file",
-                  layout->owner, tbox_show(name).text, other->key.layout->owner);
-        return true;
+        if (other->fill_empty)
+            diff->pairs[diff->pair_count++] =
+                (pair_t){name, is_old ? field : LACKING, is_old ? LACKING : field, false};
+        else if (!side->has_layout_file)
+            tool_fail("%s lacks the field %s of %s; give it the option fill-empty to compare that "
+                      "as empty, or leave the field out with dcat -f or a layout file",
+                      other->key.layout->owner, tbox_show(tbox_slice_of(name)).text, layout->owner);
     }
-    return false;
 }
 
 /* A field of the key is paired by number too. */
@@ -90,15 +96,15 @@ static void make_numeric(diff_t *diff, const char *list)
 }
 
 /* To the other side, a rejected record looks like one that is not there. */
-static void check_rejects(const side_t *side, bool matters, const char *looks)
+static void check_rejects(const side_t *side, bool matters, const char *looks, char flag)
 {
     const dfile_read_counts_t counts = dfile_reader_counts(side->cursor.reader);
     const char *name = side->key.layout->owner;
     tool_check(dfile_refuse_all_rejected(name, counts.read, counts.rejected));
     if (counts.rejected > 0 && matters)
-        tbox_warn("%s: %" PRIu64 " rejected record%s may be among those written as %s; mend the "
-                  "rejects, and compare again",
-                  name, counts.rejected, tbox_plural(counts.rejected), looks);
+        tool_fail("%s: %" PRIu64 " rejected record%s may be among those that look %s; a run without "
+                  "-%c publishes the rejects, so mend those, and compare again",
+                  name, counts.rejected, tbox_plural(counts.rejected), looks, flag);
 }
 
 static void free_diff(diff_t *diff)
@@ -123,9 +129,10 @@ int main(int argc, char *argv[])
     open_side(&diff.old, old, key);
     open_side(&diff.new, new, key);
     pair_fields(&diff);
-    if ((tool_given('c') || tool_given('l') || tool_given('n')) &&
-        !warn_of_lone_field(&diff.old, &diff.new))
-        warn_of_lone_field(&diff.new, &diff.old);
+    if (tool_given('c') || tool_given('l') || tool_given('n')) {
+        pair_lone_fields(&diff, &diff.old, &diff.new);
+        pair_lone_fields(&diff, &diff.new, &diff.old);
+    }
     if (tool_given(NUMERIC))
         make_numeric(&diff, tool_argument(NUMERIC));
     diff.same_fields = dfile_layout_equal(diff.old.key.layout, diff.new.key.layout);
@@ -139,8 +146,8 @@ int main(int argc, char *argv[])
     selection_open(&diff.selections[UPSERTS], tool_argument('n'), diff.new.key.layout);
 
     tool_check(diff_compare(&diff));
-    check_rejects(&diff.new, diff.selections[DELETED].count > 0, "deleted");
-    check_rejects(&diff.old, diff.selections[ADDED].count > 0, "added");
+    check_rejects(&diff.new, diff.selections[DELETED].count > 0, "deleted", 'b');
+    check_rejects(&diff.old, diff.selections[ADDED].count > 0, "added", 'a');
     int status = front_finish();
     free_diff(&diff);
     return status;

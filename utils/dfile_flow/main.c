@@ -25,7 +25,8 @@ static const tool_t tool = {
                "divert and write. The functions are in dfile_expression(5).",
     .example = "dfile_flow -p -i calls.csv '( group ( by plan ) ( owed ( sum $charge ) ) )'",
     .options = options,
-    .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS | TOOL_TAKES_OPERANDS,
+    .traits =
+        TOOL_READS_RECORDS | TOOL_WRITES_RECORDS | TOOL_WRITES_PARTITIONS | TOOL_TAKES_OPERANDS,
 };
 
 typedef struct {
@@ -54,9 +55,11 @@ static int write_output(void *context, flow_stream_t *stream, bool written)
 {
     const command_t *command = context;
     if (command->inputs.count > 0 && !command->has_read_inputs)
-        tbox_warn("-i is ignored, as every stream starts with ( read ) or ( from ); leave one out");
+        tool_usage_error(
+            "-i has no use, as every stream starts with ( read ) or ( from ); leave one out");
     if (written && (tool_given('o') || tool_given('p') || tool_given('z')))
-        tbox_warn("-o, -p and -z are ignored, as the last stream ends in ( write ); leave one out");
+        tool_usage_error(
+            "-o, -p and -z have no use, as the last stream ends in ( write ); leave one out");
     if (written)
         return 0;
 

@@ -36,6 +36,8 @@ static bool has_separators(dfile_syntax_t syntax)
 static void print_options(const dfile_entry_t *entry)
 {
     printf("%s", entry->point & TBOX_ACCOUNTING ? ", accounting" : "");
+    printf("%s%s", entry->fill_empty ? ", fill-empty" : "",
+           entry->allow_empty ? ", allow-empty" : "");
     tbox_strings_t options = {0};
     tool_check(dfile_dialect_options(&entry->format.dialect, &options));
     for (size_t i = 0; i < options.count; i++)

@@ -63,16 +63,13 @@ static flow_run_t *read_options(request_t *request)
 {
     *request =
         (request_t){.joins = tool_need(tbox_new(1, sizeof *request->joins)), .join_count = 1};
-    int last_join_option = 0;
     for (int option; (option = tool_next_option()) != -1;)
         if (option != 'c' && option != 'y')
-            read_join_option(request->joins, last_join_option = option);
+            read_join_option(request->joins, option);
     flow_run_t *run = front_start();
     const char *control = tool_argument('c'), *join_filter = tool_argument('y');
     if (control != NULL) {
-        if (last_join_option != 0)
-            tbox_warn("options that describe a join, such as -%c, are ignored beside -c",
-                      last_join_option);
+        tool_refuse_beside('c', "kijofmsuHa");
         request_free(request);
         request_read_control(request, control, join_filter);
         return run;

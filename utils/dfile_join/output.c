@@ -110,22 +110,37 @@ static void offer_fields(offer_t *all, const request_t *request, join_t joins[])
 }
 
 /* An input field is lost if a plain copy has taken its name, and no map has given it another. */
-static void warn_of_lost_field(const offer_t *all)
+static void refuse_lost_field(const offer_t *all, const dfile_layout_t *output)
 {
     for (size_t field = 0; field < all->input->count; field++) {
         const origin_t *origin = &all->origins[field];
         bool is_lost = origin->join != NULL && !origin->wanted &&
-                       !is_in_key(origin->join->plan.input_key, field);
+                       !is_in_key(origin->join->plan.input_key, field) &&
+                       dfile_layout_find(output, tbox_slice_of(all->input->names[field])) >= 0;
         for (size_t other = 0; other < all->layout->count && is_lost; other++)
             is_lost = all->origins[other].join != NULL || all->origins[other].field != field;
         if (!is_lost)
             continue;
         const char *name = all->input->names[field];
-        tbox_warn("the field %s of %s replaces that of %s, whose values are lost; copy other_%s=%s "
+        tool_fail("the field %s of %s would replace that of %s; copy other_%s=%s "
                   "to keep both, or %s=%s to replace it",
                   tbox_show(tbox_slice_of(name)).text, origin->join->dfile->name, all->input->owner,
                   name, name, name, name);
-        return;
+    }
+}
+
+/* An output field that a join's dfile has was surely meant to be copied. */
+static void refuse_uncopied(const offer_t *all, const join_t *join, const dfile_writer_t *writer)
+{
+    const dfile_layout_t *output = dfile_writer_layout(writer);
+    for (size_t field = 0; field < output->count && !dfile_writer_fills_empty(writer); field++) {
+        const tbox_slice_t name = tbox_slice_of(output->names[field]);
+        if (dfile_layout_find(all->layout, name) < 0 &&
+            dfile_layout_find(join->dfile->layout, name) >= 0)
+            tool_fail(
+                "%s: nothing fills the field %s, though %s has it; copy it, or give the output "
+                "the option fill-empty",
+                output->owner, tbox_show(name).text, join->dfile->name);
     }
 }
 
@@ -171,8 +186,10 @@ void output_plan(const request_t *request, join_t joins[], flow_stream_t *input)
     all.origins = tool_need(tbox_new(all.capacity, sizeof *all.origins));
     offer_fields(&all, request, joins);
     dfile_writer_t *writer = front_open_output(&request->output, all.layout);
-    if ((input->rest_used = flow_output_is_natural(run, writer)))
-        warn_of_lost_field(&all);
+    input->rest_used = flow_output_is_natural(run, writer);
+    refuse_lost_field(&all, dfile_writer_layout(writer));
+    for (size_t i = 0; i < request->join_count; i++)
+        refuse_uncopied(&all, &joins[i], writer);
 
     const size_t count = all.layout->count;
     flow_choice_t *choices = tool_need(flow_allocate(run, count, sizeof *choices));

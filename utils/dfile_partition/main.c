@@ -3,7 +3,7 @@
 #include "front.h"
 #include "tbox/text.h"
 
-enum { MOST_WIDTH = 20, OPTION_REPLACE_ALL = TOOL_LONG_ONLY };
+enum { MOST_WIDTH = 20 };
 
 static const tool_option_t options[] = {
     {'f', "field", "FIELD", "the field that decides a record's partition; FIELD.n for a number",
@@ -18,8 +18,6 @@ static const tool_option_t options[] = {
     {'D', "date-format", "FORMAT", "how dates are spelled, as for strptime: %d/%m/%Y", false},
     {'M', "map", "FILE", "name the partitions by lines of VALUE:NAME[:readonly]", false},
     {'l', "list", "FILE", "list the partitions' names there", false},
-    {OPTION_REPLACE_ALL, "replace-all", NULL, "remove the partitions that this run does not write",
-     false},
     {0},
 };
 
@@ -31,7 +29,7 @@ static const tool_t tool = {
     .summary = "Split a dfile into partitions. Each keeps its records in their order.",
     .example = "dfile_partition -f sold -d month -i sales.csv -o 'months/%p.csv'",
     .options = options,
-    .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
+    .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS | TOOL_WRITES_PARTITIONS,
 };
 
 static flow_period_t read_period(const char *word)
@@ -86,8 +84,7 @@ int main(int argc, char *argv[])
 
     flow_run_t *run = front_start();
     const flow_dfile_t from = front_input();
-    flow_dfile_t to = front_output();
-    to.replace_all = tool_given(OPTION_REPLACE_ALL);
+    const flow_dfile_t to = front_output();
     flow_input_t *input = front_open_input(&from);
     dfile_key_t *key = tool_need(flow_new_key(run, input->layout));
     tool_check(dfile_key_parse_part(key, tbox_slice_of(field)));

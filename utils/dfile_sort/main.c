@@ -53,9 +53,7 @@ static void read_options(request_t *request)
     if (!tool_given('c')) {
         complete_request(request);
     } else {
-        if (tool_given('k') || request->input_count > 0 || tool_given('o'))
-            tbox_warn("-k, -i, -m and -o are ignored beside -c");
-        request->input_count = 0;
+        tool_refuse_beside('c', "kimo");
         request_read_control(request, tool_argument('c'));
     }
     request->output.append |= tool_given(OPTION_APPEND);
@@ -71,12 +69,16 @@ int main(int argc, char *argv[])
 
     const size_t count = request.input_count;
     flow_sort_input_t *inputs = tool_need(flow_allocate(request.run, count, sizeof *inputs));
+    dfile_layout_t *all = NULL;
     for (size_t i = 0; i < count; i++) {
         flow_input_t *input = front_open_input(&request.inputs[i].dfile);
         inputs[i] = (flow_sort_input_t){input, request_key(&request, input->layout),
                                         request.inputs[i].in_order};
+        if (all == NULL)
+            all = tool_need(flow_new_layout(request.run, input->layout));
+        tool_check(dfile_layout_add_missing(all, input->layout));
     }
-    dfile_writer_t *writer = front_open_output(&request.output, inputs[0].input->layout);
+    dfile_writer_t *writer = front_open_output(&request.output, all);
     tool_check(flow_sort_dfiles(request.run, inputs, count, request.algorithm, writer, limit));
     free(request.inputs);
     return front_finish();

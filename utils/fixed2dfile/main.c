@@ -2,7 +2,7 @@
 #include "fixed_file.h"
 #include "front.h"
 
-enum { PAD = TOOL_LONG_ONLY, RAW };
+enum { PAD = TOOL_LONG_ONLY, RAW, ALLOW_EMPTY };
 
 static const tool_t tool = {
     .name = "fixed2dfile",
@@ -19,6 +19,7 @@ static const tool_t tool = {
              false},
             {PAD, "pad", NULL, "take a short line to end in spaces", false},
             {RAW, "raw", NULL, "make no allowance for a BOM, CR or empty line", false},
+            {ALLOW_EMPTY, "allow-empty", NULL, "let a pipe with no bytes empty the output", false},
             {0},
         },
     .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
@@ -40,6 +41,7 @@ int main(int argc, char *argv[])
     if (tool_given(PAD))
         file.fixed.shortest = 0;
     file.entry.raw = tool_given(RAW);
+    file.entry.allow_empty = tool_given(ALLOW_EMPTY);
     file.entry.format.tolerant = !file.entry.raw;
 
     flow_run_t *run = front_start();

@@ -24,6 +24,8 @@ enum {
     SPOOL_STEP = 256 << 10,
 };
 
+enum { ALLOW_EMPTY = TOOL_LONG_ONLY };
+
 static const tool_t tool = {
     .name = "nsplit",
     .usage = "-i FILE -n N -o PATTERN",
@@ -34,20 +36,24 @@ static const tool_t tool = {
             {'i', "input", "FILE", "the file to cut; - is standard input", false},
             {'n', "pieces", "N", "how many files to make", false},
             {'o', "output", "PATTERN", "their names; %d or %03d is the number, from 0", false},
+            {ALLOW_EMPTY, "allow-empty", NULL, "let a pipe with no bytes empty the pieces", false},
             {0},
         },
+    .traits = TOOL_WRITES_PARTITIONS,
 };
 
 typedef struct {
     const char *name;
     int fd;
     uint64_t start, end;
+    bool is_pipe;
 } input_t;
 
 typedef struct {
     input_t input;
     size_t count;
-    tbox_outfile_t **pieces;
+    tbox_outfile_t **pieces; /* and after them, the removals of stale ones */
+    size_t file_count, capacity;
     uint64_t *cuts; /* piece i lies between cuts i and i + 1 */
 } split_t;
 
@@ -78,6 +84,7 @@ static void open_pieces(split_t *split, const char *pattern)
 {
     tbox_buffer_t name = {0};
     split->pieces = tool_need(tbox_new(split->count, sizeof *split->pieces));
+    split->file_count = split->capacity = split->count;
     for (size_t i = 0; i < split->count; i++) {
         tool_check(pattern_fill(pattern, i, &name));
         split->pieces[i] = tool_need(tbox_outfile_open(name.data));
@@ -161,17 +168,47 @@ static int write_piece(void *context, size_t index, unsigned worker)
 }
 
 /* An earlier run may have made more pieces, and a pattern would find those with ours. */
-static void warn_of_stale_piece(const char *pattern, const split_t *split)
+static void settle_stale_pieces(const char *pattern, split_t *split)
 {
-    tbox_buffer_t name = {0};
-    struct stat next, input;
-    tool_check(pattern_fill(pattern, split->count, &name));
-    if (stat(name.data, &next) == 0 && S_ISREG(next.st_mode) &&
-        fstat(split->input.fd, &input) == 0 && !tbox_same_file(&next, &input))
-        tbox_warn("%s looks like one more piece, but this run does not write it; remove the pieces "
-                  "of earlier runs",
-                  name.data);
-    tbox_buffer_free(&name);
+    tbox_strings_t later = {0};
+    struct stat piece, input;
+    if (fstat(split->input.fd, &input) < 0)
+        tool_check(tbox_fail_errno("%s: cannot read", split->input.name));
+    split->input.is_pipe =
+        split->input.fd == STDIN_FILENO ? !S_ISREG(input.st_mode) : S_ISFIFO(input.st_mode);
+    /* A directory that may be written but not listed need not stop a run that removes nothing. */
+    if (!tool_settings.keep_others && pattern_find(pattern, split->count, &later) < 0 &&
+        tool_settings.replace_all)
+        tool_die();
+    for (size_t i = 0; i < later.count; i++) {
+        const char *path = later.items[i];
+        if (tbox_named_descriptor(path) >= 0 || stat(path, &piece) < 0 || !S_ISREG(piece.st_mode) ||
+            tbox_same_file(&piece, &input))
+            continue;
+        if (!tool_settings.replace_all)
+            tool_fail("%s is one more piece, but this run does not write it; give --replace-all to "
+                      "remove such files, or --keep-others to leave them",
+                      path);
+        tool_check(TBOX_RESERVE(split->pieces, split->capacity, split->file_count + 1));
+        split->pieces[split->file_count++] = tool_need(tbox_outfile_removal(path));
+    }
+    tbox_strings_free(&later);
+}
+
+/* A program that fails before its first write leaves such a pipe. */
+static void refuse_empty_pipe(const split_t *split)
+{
+    if (!split->input.is_pipe || split->input.end > 0 || tool_given(ALLOW_EMPTY))
+        return;
+    for (size_t i = 0; i < split->file_count; i++) {
+        const char *target = tbox_outfile_target(split->pieces[i]);
+        struct stat old;
+        if (target != NULL && stat(target, &old) == 0 && old.st_size > 0)
+            tool_fail(
+                "%s is a pipe with no bytes at all, and would replace the lines of %s; if the "
+                "program that feeds it has not failed, give --allow-empty",
+                split->input.name, tbox_outfile_name(split->pieces[i]));
+    }
 }
 
 static void write_pieces(split_t *split)
@@ -180,7 +217,7 @@ static void write_pieces(split_t *split)
     tool_check(tbox_parallel_for(split->count, writers, write_piece, split));
     if (known_size(&split->input) != split->input.end)
         tool_fail("%s: the file changed while it was being read", split->input.name);
-    tool_check(tbox_outfile_publish(split->pieces, split->count));
+    tool_check(tbox_outfile_publish(split->pieces, split->file_count));
     tool_clear_progress();
 }
 
@@ -193,7 +230,7 @@ static void print_stats(const split_t *split)
 
 static void split_free(split_t *split)
 {
-    for (size_t i = 0; i < split->count; i++)
+    for (size_t i = 0; i < split->file_count; i++)
         tbox_outfile_close(split->pieces[i]);
     free(split->pieces);
     free(split->cuts);
@@ -221,8 +258,9 @@ int main(int argc, char *argv[])
 
     split.input = open_input(path);
     open_pieces(&split, pattern);
-    warn_of_stale_piece(pattern, &split);
+    settle_stale_pieces(pattern, &split);
     measure(&split.input);
+    refuse_empty_pipe(&split);
     check_within(split.input.name, dfile_refuse_marked_file(split.input.fd, split.input.end));
     choose_cuts(&split);
     write_pieces(&split);

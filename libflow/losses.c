@@ -1,0 +1,101 @@
+/* The last checks of a run: ways in which its outputs could destroy records, or double them. */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "state.h"
+
+/* An earlier run's output is then being read beside what it was made from. */
+static int refuse_own_match(const flow_opened_t *output, const flow_opened_t *input)
+{
+    const char *first;
+    const ssize_t count = dfile_writer_count_own(output->writer, &input->matched, &first);
+    if (count <= 0 || (size_t)count == input->matched.count)
+        return count < 0 ? -1 : 0;
+    return tbox_fail("%s matches %s, which this run also writes, so an earlier run's records would "
+                     "be read twice; write it elsewhere, or name it as an input of its own if that "
+                     "is meant",
+                     input->input.name, first);
+}
+
+static int refuse_aside_in(const flow_opened_t *output, const tbox_strings_t *inputs)
+{
+    const char *first;
+    const ssize_t count =
+        output->is_aside ? dfile_writer_count_own(output->writer, inputs, &first) : 0;
+    if (count <= 0)
+        return count < 0 ? -1 : 0;
+    return tbox_fail("%s is an input of this run, and the records that are set aside would replace "
+                     "it; give them a file of their own",
+                     output->input.name);
+}
+
+static bool is_pipe(const char *path)
+{
+    struct stat file;
+    if (strcmp(path, "-") == 0)
+        return fstat(STDIN_FILENO, &file) == 0 && !S_ISREG(file.st_mode);
+    return stat(path, &file) == 0 && S_ISFIFO(file.st_mode);
+}
+
+static bool is_empty_pipe(const flow_opened_t *input)
+{
+    if (!input->input.counts.met_empty_file || input->input.counts.read > 0 ||
+        input->entry->allow_empty)
+        return false;
+    for (size_t i = 0; i < input->input.paths.count; i++)
+        if (is_pipe(input->input.paths.items[i]))
+            return true;
+    return false;
+}
+
+/* A program that fails before its first write leaves such a pipe. An output that other inputs fill,
+ * as when there are no changes for a master, is not replaced by it. */
+static int refuse_empty_pipe(const flow_opened_t *output, const flow_opened_t *input, bool any_read)
+{
+    if (!is_empty_pipe(input) || (any_read && dfile_writer_counts(output->writer).written > 0))
+        return 0;
+    tbox_buffer_t path = {0};
+    int status = dfile_writer_find_records(output->writer, &path);
+    if (status > 0)
+        status = tbox_fail(
+            "%s is a pipe with no bytes at all, and would replace the records of %s; "
+            "if the program that feeds it has not failed, give the input the option "
+            "allow-empty",
+            strcmp(input->input.name, "-") == 0 ? "standard input" : input->input.name, path.data);
+    tbox_buffer_free(&path);
+    return status;
+}
+
+static int refuse_lost_strings(const flow_opened_t *output, const flow_opened_t *input)
+{
+    const char *field = dfile_writer_doubtful_null(output->writer);
+    if (field == NULL || !input->input.counts.met_empty_string)
+        return 0;
+    return tbox_fail("%s has empty strings as well as NULLs, and in the field %s of %s both would "
+                     "be NULL; if that is meant, give the output the option lossy",
+                     input->input.name, field, output->input.name);
+}
+
+static int check_output(const flow_run_t *run, const flow_opened_t *output, bool any_read)
+{
+    for (size_t i = 0; i < run->opened_count; i++) {
+        const flow_opened_t *input = run->opened[i];
+        if (input->writer == NULL && (refuse_aside_in(output, &input->input.paths) < 0 ||
+                                      refuse_own_match(output, input) < 0 ||
+                                      refuse_empty_pipe(output, input, any_read) < 0 ||
+                                      refuse_lost_strings(output, input) < 0))
+            return -1;
+    }
+    return refuse_aside_in(output, &run->also_read);
+}
+
+int flow_refuse_losses(const flow_run_t *run)
+{
+    bool any_read = false;
+    for (size_t i = 0; i < run->opened_count; i++)
+        any_read |= run->opened[i]->input.counts.read > 0;
+    for (size_t i = 0; i < run->opened_count; i++)
+        if (run->opened[i]->writer != NULL && check_output(run, run->opened[i], any_read) < 0)
+            return -1;
+    return 0;
+}

@@ -28,8 +28,7 @@ COMPLETION_DIR := share/bash-completion/completions
 # A linker prefers the shared library, but a program that is linked to it starts only if the loader
 # finds it too. So outside the loader's own directories, the link names lie in a directory that only
 # pkg-config's flags name, along with a run path; and a plain -L finds the static libraries.
-LOADER_DIRS = $(foreach dir,lib lib32 lib64 lib/$(shell $(CC) -print-multiarch 2>/dev/null),\
-	/$(dir) /usr/$(dir))
+LOADER_DIRS := $(foreach dir,lib lib64 lib/%-linux-gnu,/$(dir) /usr/$(dir))
 LINK_SUBDIR = $(if $(filter $(LOADER_DIRS),$(abspath $(firstword $(ROOT_lib)))),,/$(PACKAGE))
 
 PC_FILES := $(patsubst lib/%.in,%,$(wildcard lib/*.pc.in))

@@ -31,7 +31,6 @@ static dfile_entry_t literal_entry(const dfile_writer_t *writer)
 {
     dfile_entry_t entry = *writer->entry;
     entry.literal = true;
-    entry.format.warned = NULL;
     return entry;
 }
 

@@ -336,6 +336,7 @@ void dfile_block_free(dfile_block_t *block)
     dfile_keys_free(&block->batch.keys);
     dfile_builder_free(&block->reordered);
     dfile_check_free(&block->check);
+    free(block->sums.columns);
     dfile_reject_list_free(&block->rejects);
     pthread_mutex_destroy(&block->blame_lock);
 }

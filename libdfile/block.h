@@ -9,6 +9,7 @@
 #include "format/format.h"
 #include "layout/feed.h"
 #include "member.h"
+#include "total_record.h"
 
 /* Room before a block's own bytes, for the part of a record that the one before left over. */
 enum { DFILE_HEADROOM = 32 << 10 };
@@ -30,6 +31,7 @@ typedef struct dfile_block {
     dfile_batch_t batch;
     size_t rows_capacity;
     dfile_builder_t reordered;
+    dfile_sums_t sums;
     dfile_check_t check; /* against the entry's schema, if it has one */
     size_t filtered, first_disorder;
 

@@ -1,21 +1,17 @@
 #include "cell.h"
 
-#include "tbox/calendar.h"
-
-dfile_cell_t dfile_read_cell(tbox_slice_t text, char point)
+dfile_cell_t dfile_read_cell(tbox_slice_t text)
 {
-    dfile_cell_t cell = {DFILE_CELL_NUMBER, .text = tbox_slice_trim(text)};
-    const char other = tbox_decimal_mark(point) == '.' ? ',' : '.';
+    tbox_numeral_t numeral = {0};
     tbox_time_t time;
-    if (cell.text.size == 0)
-        cell.kind = DFILE_CELL_EMPTY;
-    else if (tbox_decimal_parse(text, (char)(point | TBOX_ACCOUNTING), &cell.value) ==
-                 TBOX_NUMBER ||
-             tbox_decimal_parse(text, (char)(other | TBOX_ACCOUNTING), &cell.value) == TBOX_NUMBER)
-        return cell;
-    else if (tbox_time_parse(text, &time))
-        cell = (dfile_cell_t){DFILE_CELL_TIME, cell.text, {tbox_time_seconds(&time), 0}};
-    else
-        cell.kind = DFILE_CELL_TEXT;
+    const tbox_class_t kind = tbox_classify(text);
+    if (kind == TBOX_IS_NUMBER)
+        tbox_read_numeral(text, &numeral);
+    else if (kind == TBOX_IS_TIME && tbox_read_time(text, &time) != TBOX_SHORT_YEAR)
+        numeral.number.units = tbox_time_seconds(&time);
+
+    dfile_cell_t cell = {kind, tbox_slice_trim(text), {numeral.number, numeral.number}};
+    if (numeral.is_ambiguous)
+        cell.values[numeral.point == '.' ? DFILE_BY_COMMA : DFILE_BY_POINT].scale = 0;
     return cell;
 }

@@ -2,15 +2,17 @@
 #ifndef DFILE_CELL_H
 #define DFILE_CELL_H
 
-#include "tbox/decimal.h"
+#include "tbox/value.h"
+
+/* 1,200 has two values: one where the decimal mark is a point, and one where it is a comma. */
+enum { DFILE_BY_POINT, DFILE_BY_COMMA, DFILE_MARK_COUNT };
 
 typedef struct {
-    enum { DFILE_CELL_EMPTY, DFILE_CELL_TEXT, DFILE_CELL_NUMBER, DFILE_CELL_TIME } kind;
+    tbox_class_t kind;
     tbox_slice_t text;
-    tbox_decimal_t value; /* a time's is its seconds */
+    tbox_decimal_t values[DFILE_MARK_COUNT]; /* a time's are its seconds */
 } dfile_cell_t;
 
-/* A number that either decimal mark would suit takes `point`. */
-dfile_cell_t dfile_read_cell(tbox_slice_t text, char point);
+dfile_cell_t dfile_read_cell(tbox_slice_t text);
 
 #endif

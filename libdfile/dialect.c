@@ -81,7 +81,6 @@ int dfile_settle_dialect(dfile_entry_t *entry)
 {
     dfile_format_t *format = &entry->format;
     dfile_dialect_t *dialect = &format->dialect;
-    format->warned = &entry->warned;
     dialect->crlf |= dialect->excel;
     if (entry->header && entry->no_header)
         return tbox_fail("header and no-header contradict each other; give one");

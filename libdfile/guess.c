@@ -138,6 +138,15 @@ static bool has_quoted_cell(tbox_slice_t line, char separator)
     return false;
 }
 
+/* A last record may lack its line end, but not its closing quote. */
+static bool closes_quotes(const dfile_tokens_t *record)
+{
+    bool is_open = false;
+    for (size_t i = 0; record->span.flaw == DFILE_UNCLOSED && i < record->span.raw.size; i++)
+        is_open ^= record->span.raw.data[i] == '"';
+    return !is_open;
+}
+
 int dfile_guess_quoted(dfile_head_t head)
 {
     if (head.text.size >= BYTES_TO_SHOW_QUOTES)
@@ -147,41 +156,31 @@ int dfile_guess_quoted(dfile_head_t head)
         return is_all ? 0 : DFILE_UNDECIDED;
 
     const char separator = head.format->field_separator;
-    dfile_format_t csv = *head.format;
-    csv.syntax = DFILE_CSV;
-    csv.escape = '"';
+    const dfile_format_t csv = dfile_with_quotes(head.format);
     head.final &= head.text.size < BYTES_TO_SHOW_QUOTES;
     dfile_trial_t plain, quoted;
     dfile_trial_start(&plain, head, separator);
     head.format = &csv;
     dfile_trial_start(&quoted, head, separator);
 
-    /* The two go in step until a quote hides a separator or a line end. */
-    for (size_t width = 0; dfile_trial_take_record(&plain) > 0;) {
-        if (dfile_trial_take_record(&quoted) <= 0)
-            break;
-        const bool is_sound = quoted.record.quoted && is_well_quoted(&quoted.record) &&
-                              (quoted.record.span.flaw != DFILE_UNCLOSED ||
-                               tbox_ends_ignoring_case(quoted.record.span.raw, "\"") ||
-                               plain.tokenizer.at == quoted.tokenizer.at);
-        if (width == 0) {
-            width = plain.record.span.field_count;
-            if (is_sound && (quoted.record.span.field_count != width ||
-                             has_quoted_cell(quoted.record.span.raw, separator)))
-                return 1;
-        } else if (!dfile_trial_fits(&plain, width)) {
-            if (is_sound && dfile_trial_fits(&quoted, width))
-                return 1;
-        }
-        quoted.tokenizer.at = plain.tokenizer.at;
+    for (size_t width = 0; dfile_trial_take_record(&quoted) > 0;) {
+        const dfile_tokens_t *record = &quoted.record;
+        const bool is_header = width == 0;
+        if (is_header)
+            width = record->span.field_count;
+        bool plain_fits = true;
+        while (plain.tokenizer.at < quoted.tokenizer.at && dfile_trial_take_record(&plain) > 0)
+            plain_fits &= dfile_trial_fits(&plain, width);
+        if (record->quoted && dfile_trial_fits(&quoted, width) && closes_quotes(record) &&
+            (!plain_fits || (is_header && has_quoted_cell(record->span.raw, separator))))
+            return 1;
     }
     return is_all ? 0 : DFILE_UNDECIDED;
 }
 
 int dfile_guess_doubled(dfile_head_t head)
 {
-    dfile_format_t doubled = *head.format;
-    doubled.dialect.separator = (dfile_marker_t){"||", 2};
+    const dfile_format_t doubled = dfile_with_two_pipes(head.format);
     dfile_trial_t singly, doubly;
     dfile_trial_start(&singly, head, '|');
     head.format = &doubled;

@@ -1,6 +1,8 @@
 /* Opening a member, reading it and closing it. preamble.c reads what comes before its records. */
 #include "member.h"
 
+#include <sys/stat.h>
+
 #include "layout/feed.h"
 #include "lookahead.h"
 #include "preamble.h"
@@ -13,6 +15,10 @@ static int open_source(dfile_member_t *member, const char *path,
         return tbox_fail("the format %s can be written, but not read", codec->name);
     if (codec->header == DFILE_HEADER_INNATE &&
         (member->fields = dfile_layout_new(member->name, '.')) == NULL)
+        return -1;
+    struct stat file;
+    if (strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+        (member->path = tbox_string(tbox_slice_of(path))) == NULL)
         return -1;
     member->source = dfile_source_open(path, options);
     if (member->source != NULL && codec->open_source != NULL)
@@ -75,6 +81,7 @@ void dfile_member_free(dfile_member_t *member)
     dfile_feed_free(member->feed);
     tbox_buffer_free(&member->ahead);
     free(member->doubt);
+    free(member->path);
     free(member->name);
     free(member);
 }

@@ -12,6 +12,7 @@
 
 typedef struct {
     char *name; /* for messages */
+    char *path; /* if it is a regular file, which can be read again; or NULL */
     dfile_source_t *source;
     dfile_patience_t patience;
     bool unchecked;  /* as the source was */

@@ -73,18 +73,18 @@ dfile_outline_t dfile_trial_outline(const dfile_trial_t *self)
     const size_t whole_cells = tokens.span.field_count - (is_cut && tokens.span.field_count > 0);
 
     dfile_outline_t outline = {0};
-    dfile_cell_t last = {0};
+    dfile_cell_t last = {TBOX_IS_EMPTY};
     bool values_rise = true, bytes_rise = true; /* a pivot orders its columns either way */
     for (size_t i = 0; i < tbox_min(whole_cells, MOST_CELLS); i++) {
         const dfile_cell_t cell =
-            dfile_read_cell(bare(dfile_record_value((dfile_record_t){text, starts}, i)), '.');
-        outline.texts |= (uint64_t)(cell.kind == DFILE_CELL_TEXT) << i;
-        outline.numbers |= (uint64_t)(cell.kind == DFILE_CELL_NUMBER) << i;
-        outline.times |= (uint64_t)(cell.kind == DFILE_CELL_TIME) << i;
-        if (cell.kind != DFILE_CELL_NUMBER && cell.kind != DFILE_CELL_TIME)
+            dfile_read_cell(bare(dfile_record_value((dfile_record_t){text, starts}, i)));
+        outline.texts |= (uint64_t)(cell.kind == TBOX_IS_TEXT) << i;
+        outline.numbers |= (uint64_t)(cell.kind == TBOX_IS_NUMBER) << i;
+        outline.times |= (uint64_t)(cell.kind == TBOX_IS_TIME) << i;
+        if (cell.kind != TBOX_IS_NUMBER && cell.kind != TBOX_IS_TIME)
             continue;
         if (last.kind == cell.kind) {
-            values_rise &= tbox_decimal_compare(last.value, cell.value) < 0;
+            values_rise &= tbox_decimal_compare(last.values[0], cell.values[0]) < 0;
             bytes_rise &= tbox_slice_compare(last.text, cell.text) < 0;
         }
         last = cell;

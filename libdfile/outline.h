@@ -13,6 +13,22 @@ typedef struct {
     bool stalled;      /* it is of a pipe that has kept us waiting */
 } dfile_head_t;
 
+/* Two ways in which a header may show the format to be otherwise. */
+static inline dfile_format_t dfile_with_quotes(const dfile_format_t *plain)
+{
+    dfile_format_t csv = *plain;
+    csv.syntax = DFILE_CSV;
+    csv.escape = '"';
+    return csv;
+}
+
+static inline dfile_format_t dfile_with_two_pipes(const dfile_format_t *format)
+{
+    dfile_format_t doubled = *format;
+    doubled.dialect.separator = (dfile_marker_t){"||", 2};
+    return doubled;
+}
+
 /* The head as it reads with one separator. A copy reads on alone, while the original lasts. */
 typedef struct {
     dfile_format_t format;

@@ -254,16 +254,21 @@ static int guess_separator(dfile_member_t *member, const dfile_entry_t *entry)
 static int guess_style(dfile_member_t *member, const dfile_entry_t *entry)
 {
     dfile_format_t *format = &member->format;
-    int doubled = 0, quoted = 0, padded = 0;
-    if (format->field_separator == '|' && !entry->stated.separator &&
-        (doubled = decide(member, dfile_guess_doubled)) > 0)
-        format->dialect.separator = (dfile_marker_t){"||", 2};
-    if (doubled >= 0 && format->syntax == DFILE_PLAIN &&
-        (quoted = decide(member, dfile_guess_quoted)) > 0) {
-        format->syntax = DFILE_CSV;
-        format->escape = '"';
-    }
-    if (doubled < 0 || quoted < 0 || (padded = decide(member, dfile_guess_padded)) < 0)
+    const int quoted = format->syntax == DFILE_PLAIN ? decide(member, dfile_guess_quoted) : 0;
+    if (quoted < 0)
+        return -1;
+    if (quoted)
+        *format = dfile_with_quotes(format);
+
+    const bool may_be_doubled = format->field_separator == '|' && !entry->stated.separator;
+    const int doubled = may_be_doubled ? decide(member, dfile_guess_doubled) : 0;
+    if (doubled < 0)
+        return -1;
+    if (doubled)
+        *format = dfile_with_two_pipes(format);
+
+    const int padded = decide(member, dfile_guess_padded);
+    if (padded < 0)
         return -1;
     format->dialect.trim |= padded;
     return 0;

@@ -22,7 +22,8 @@ enum {
     LARGEST_BLOCK_SIZE = 16 << 20,
     LARGE_FILE_BLOCKS = 8, /* smaller files are closed as they are fetched, to save descriptors */
     CACHE_LINE = 64,
-    MOST_VALUES = 16 << 20, /* in a block */
+    MOST_VALUES = 16 << 20,       /* in a block */
+    RECORDS_SUMMED_WHOLE = 10000, /* of a pipe; after them, only the fields in use are summed */
 };
 
 struct dfile_reader {
@@ -36,6 +37,11 @@ struct dfile_reader {
     dfile_filter_t filter;
     const dfile_key_t *key; /* that the records must be in order of, or NULL */
     dfile_order_t order;
+
+    bool refuses_totals;
+    bool is_rereading; /* one member, only for its sums */
+    dfile_total_watch_t watch;
+    const dfile_tags_t *tags;
 
     dfile_rejects_t *rejects;
     size_t rejects_turn;
@@ -226,16 +232,93 @@ static int check_order(void *context, void *item, unsigned worker)
                       : status;
 }
 
+/* A file is summed only if its last record looks like a total, by reading it again. A pipe cannot
+ * be, so it is summed as it passes. */
+static bool keeps_sums(const dfile_reader_t *reader, const dfile_member_t *member)
+{
+    return reader->is_rereading || member->path == NULL;
+}
+
+static int add_up(void *context, void *item, unsigned worker)
+{
+    (void)worker;
+    const dfile_reader_t *reader = context;
+    dfile_block_t *block = item;
+    if (block->batch.count == 0 || !keeps_sums(reader, block->member))
+        return 0;
+    return dfile_total_add_up(&block->sums, &block->batch,
+                              block->records_before < RECORDS_SUMMED_WHOLE ? NULL : reader->used);
+}
+
+/* Reads all of the member, whatever the share, and fails if it ends in a total. */
+static int reread(const dfile_reader_t *reader, dfile_member_t *member)
+{
+    dfile_entry_t entry = *reader->entry;
+    entry.part = NULL;
+    if (entry.layout_path == NULL)
+        entry.layout = NULL; /* the member may lack some fields of the others */
+    const dfile_reader_options_t options = {reader->tags, .threads = 1};
+    dfile_reader_t *again = dfile_reader_open(&entry, &member->path, 1, &options);
+    int status = again != NULL ? 1 : -1;
+    if (again != NULL)
+        again->refuses_totals = again->is_rereading = true;
+    for (dfile_batch_t *batch; status > 0;)
+        status = dfile_reader_next(again, &batch);
+    dfile_reader_close(again);
+    if (entry.layout_path == NULL)
+        dfile_layout_free(entry.layout);
+    return status;
+}
+
+static int watch_for_total(void *context, void *item, unsigned worker)
+{
+    (void)worker;
+    dfile_reader_t *reader = context;
+    dfile_block_t *block = item;
+    dfile_member_t *member = block->member;
+    if (reader->is_rereading) /* the first reading has handed them in */
+        dfile_reject_list_free(&block->rejects);
+    if (block->batch.count > 0 &&
+        dfile_total_note(&reader->watch, &block->batch,
+                         keeps_sums(reader, member) ? &block->sums : NULL) < 0)
+        return -1;
+    if (!block->last_of_member)
+        return 0;
+
+    const uint64_t footer = reader->entry->format.dialect.footer;
+    int status = 0;
+    if (!member->ends_at_edge && dfile_total_is_suspected(&reader->watch, footer)) {
+        if (!keeps_sums(reader, member))
+            status = reread(reader, member);
+        else if (dfile_total_judge(&reader->watch, member->layout, footer) < 0)
+            status = tbox_fail_within("%s", member->name);
+    }
+    dfile_total_watch_free(&reader->watch);
+    return status;
+}
+
 size_t dfile_reader_stages(dfile_reader_t *reader, tbox_stage_t stages[DFILE_READER_STAGES])
 {
-    const tbox_stage_t all[] = {
-        {fetch, reader, true},       {load, reader, false},  {cut, reader, true},
-        {parse, reader, false},      {number, reader, true}, {select_records, reader, false},
-        {check_order, reader, true},
+    const struct {
+        tbox_stage_t stage;
+        bool is_needed;
+    } all[] = {
+        {{fetch, reader, true}, true},
+        {{load, reader, false}, true},
+        {{cut, reader, true}, true},
+        {{parse, reader, false}, true},
+        {{number, reader, true}, true},
+        {{add_up, reader, false}, reader->refuses_totals},
+        {{watch_for_total, reader, true}, reader->refuses_totals},
+        {{select_records, reader, false}, true},
+        {{check_order, reader, true}, reader->key != NULL},
     };
     static_assert(TBOX_COUNT(all) <= DFILE_READER_STAGES, "there is room for every stage");
-    memcpy(stages, all, sizeof all);
-    return TBOX_COUNT(all) - (reader->key == NULL);
+    size_t count = 0;
+    for (size_t i = 0; i < TBOX_COUNT(all); i++)
+        if (all[i].is_needed)
+            stages[count++] = all[i].stage;
+    return count;
 }
 
 static int start_pipeline(dfile_reader_t *reader)
@@ -291,6 +374,7 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
     if (reader == NULL)
         return NULL;
     reader->entry = entry;
+    reader->tags = options->tags;
     reader->threads = options->threads;
     reader->depth = depth;
     int status = 0;
@@ -310,6 +394,14 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
 void dfile_reader_use_fields(dfile_reader_t *reader, const bool used[])
 {
     reader->used = used;
+}
+
+void dfile_reader_refuse_totals(dfile_reader_t *reader)
+{
+    const dfile_entry_t *entry = reader->entry;
+    reader->refuses_totals = entry->header && dfile_is_delimited(&entry->format) &&
+                             !dfile_entry_has_controls(entry) &&
+                             (!entry->stated.footer || entry->format.dialect.footer > 0);
 }
 
 void dfile_reader_set_filter(dfile_reader_t *reader, dfile_filter_t filter)
@@ -335,7 +427,7 @@ dfile_batch_t *dfile_reader_begin_batch(dfile_reader_t *reader)
 {
     dfile_block_t *block = reader->ring[reader->submitted % reader->depth];
     recycle(block);
-    block->takes_rejects = reader->rejects != NULL;
+    block->takes_rejects = reader->rejects != NULL || reader->is_rereading;
     block->batch.number = reader->submitted++;
     return &block->batch;
 }
@@ -448,6 +540,7 @@ void dfile_reader_close(dfile_reader_t *reader)
     dfile_member_free(reader->fetching);
     tbox_buffer_free(&reader->carry.bytes);
     tbox_buffer_free(&reader->order.last_key);
+    dfile_total_watch_free(&reader->watch);
     dfile_multifile_close(&reader->members);
     free(reader);
 }

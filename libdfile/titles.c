@@ -231,29 +231,39 @@ static bool is_better(const candidate_t *a, const candidate_t *b)
     return a->misfits < b->misfits;
 }
 
-static int try_separator(dfile_head_t head, char separator, candidate_t *best)
-{
-    candidate_t found = {0};
-    const int status = find_with(head, separator, &found);
-    if (is_better(&found, best))
-        *best = found;
-    return status;
-}
-
-static int find_best(dfile_head_t head, bool any_separator, candidate_t *best)
+static int try_separators(dfile_head_t head, bool any_separator, candidate_t *best)
 {
     const char only[] = {head.format->field_separator};
     const tbox_slice_t separators =
         any_separator ? tbox_slice_of(DFILE_USUAL_SEPARATORS) : (tbox_slice_t){only, 1};
-    for (size_t i = 0; i < separators.size; i++)
-        if (try_separator(head, separators.data[i], best) < 0)
+    for (size_t i = 0; i < separators.size; i++) {
+        candidate_t found = {0};
+        if (find_with(head, separators.data[i], &found) < 0)
             return DFILE_UNDECIDED;
+        if (is_better(&found, best))
+            *best = found;
+    }
     if (!has_any(separators, "|") || head.format->dialect.separator.size > 0)
         return 0;
-    dfile_format_t doubled = *head.format;
-    doubled.dialect.separator = (dfile_marker_t){"||", 2};
+    const dfile_format_t doubled = dfile_with_two_pipes(head.format);
     head.format = &doubled;
-    return try_separator(head, '|', best);
+    candidate_t found = {0};
+    const int status = find_with(head, '|', &found);
+    if (!found.is_first && is_better(&found, best)) /* a title's padding reads as such names */
+        *best = found;
+    return status;
+}
+
+/* Plain text may yet turn out to have been quoted. */
+static int find_best(dfile_head_t head, bool any_separator, candidate_t *best)
+{
+    if (try_separators(head, any_separator, best) < 0)
+        return DFILE_UNDECIDED;
+    if (head.format->syntax != DFILE_PLAIN)
+        return 0;
+    const dfile_format_t csv = dfile_with_quotes(head.format);
+    head.format = &csv;
+    return try_separators(head, any_separator, best);
 }
 
 /* Whether it starts with one word, on a line that has another below it. */

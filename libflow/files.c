@@ -237,6 +237,16 @@ size_t flow_most_open_files(void)
     return (descriptors - tbox_min(descriptors, OTHER_DESCRIPTORS)) / DESCRIPTORS_EACH;
 }
 
+/* An output's layout file asks for its fields by name. */
+static void note_named(const dfile_layout_t *chosen, const dfile_layout_t *given)
+{
+    for (size_t field = 0; field < chosen->count; field++) {
+        const ssize_t source = dfile_layout_find(given, tbox_slice_of(chosen->names[field]));
+        if (source >= 0)
+            dfile_note_named(given->types[source]);
+    }
+}
+
 dfile_writer_t *flow_open_output(flow_run_t *run, const flow_dfile_t *dfile,
                                  const dfile_layout_t *natural)
 {
@@ -260,6 +270,8 @@ dfile_writer_t *flow_open_output(flow_run_t *run, const flow_dfile_t *dfile,
     if ((opened->writer = dfile_writer_open(entry, &options)) == NULL ||
         take_layout(opened, dfile, dfile_writer_layout(opened->writer)) < 0)
         return NULL;
+    if (entry->layout_path != NULL && natural != NULL)
+        note_named(entry->layout, natural);
     dfile_writer_set_filter(opened->writer, opened->input.filter);
     return opened->writer;
 }

@@ -162,6 +162,9 @@ int flow_prepare(flow_run_t *run)
             (step->kind->use != NULL ? step->kind->use : flow_pass_use)(step) < 0)
             return flow_fail_in(step);
         step->prepared = true;
+        for (size_t input = step->kind->has_side_input; input < step->input_count; input++)
+            flow_input(step, input)->is_totalled |=
+                step->output.is_totalled || step->aside.is_totalled;
     }
     return 0;
 }

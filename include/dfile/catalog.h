@@ -30,7 +30,6 @@ typedef struct {
     bool tolerant; /* of CRLF, a BOM and empty lines: records end in newline, and it is not raw */
     const struct dfile_fixed *fixed;
     dfile_dialect_t dialect;
-    atomic_uint *warned; /* the entry's; NULL to give no warnings */
 } dfile_format_t;
 
 const char *dfile_format_name(const dfile_format_t *format);
@@ -55,8 +54,7 @@ typedef struct {
         bool header, separator, skip, footer;
     } stated; /* by a column or an option, even as 0, so no file is asked about it */
     dfile_header_note_t header_note; /* for the fields that a file gave it */
-    bool literal;       /* files are to be just as the format says: nothing is guessed */
-    atomic_uint warned; /* a bit for each kind of warning that has been given */
+    bool literal; /* files are to be just as the format says: nothing is guessed */
     char point;
     uint64_t skip;
     const char *encoding, *member, *archive, *part;

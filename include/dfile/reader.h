@@ -32,6 +32,11 @@ int dfile_entry_peek(dfile_entry_t *entry, const dfile_tags_t *tags);
  * all fields are being passed on, and so a JSON key that the layout lacks is an error. */
 void dfile_reader_use_fields(dfile_reader_t *reader, const bool used[]);
 
+/* Says that the records are being totalled. The reader then fails at the end of a file with a
+ * header whose last record is a total of the others, unless the entry has footer=0. The tags
+ * that it was opened with must outlive it. */
+void dfile_reader_refuse_totals(dfile_reader_t *reader);
+
 /* Does as the option `rejects` would have, before the first batch. The paths are the reader's. */
 int dfile_reader_set_rejects(dfile_reader_t *reader, dfile_rejects_t *rejects, char *const paths[],
                              size_t path_count);

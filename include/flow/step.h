@@ -38,7 +38,8 @@ typedef struct flow_stream {
     /* What later steps need. A field that they do not may be left with no form. */
     bool *used;
     bool place_used;
-    bool rest_used; /* all the fields are passed on, so none may be missing from the layout */
+    bool rest_used;   /* all the fields are passed on, so none may be missing from the layout */
+    bool is_totalled; /* its records count toward an aggregate, or a running sum */
     uint64_t count;
 } flow_stream_t;
 

@@ -144,7 +144,6 @@ dfile_entry_t *dfile_cfg_entry(const dfile_cfg_t *cfg, bool keep_header_fields)
     *entry = backing != NULL ? *backing->entry : (dfile_entry_t){.point = '.'};
     entry->layout = NULL;
     dfile_schema_share(entry->schema);
-    entry->format.warned = &entry->warned;
     entry->arena = (tbox_arena_t){0};
     if (take_members(entry, cfg, keep_header_fields) == 0)
         return entry;

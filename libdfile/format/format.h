@@ -258,23 +258,6 @@ static inline char dfile_spell_separator(char separator)
     return (char)(separator == '\t' ? '9' : separator);
 }
 
-typedef enum {
-    DFILE_WARN_SEPARATOR,
-    DFILE_WARN_TITLE,
-    DFILE_WARN_QUOTED_HEADER,
-} dfile_warning_t;
-
-static inline bool dfile_has_warned(const dfile_format_t *format, dfile_warning_t kind)
-{
-    return format->warned == NULL || (atomic_load(format->warned) >> kind & 1);
-}
-
-/* True once for each entry and kind. */
-static inline bool dfile_should_warn(const dfile_format_t *format, dfile_warning_t kind)
-{
-    return format->warned != NULL && !(atomic_fetch_or(format->warned, 1U << kind) >> kind & 1);
-}
-
 /* The length of every record, or 0 if the format has none. */
 static inline size_t dfile_record_length(const dfile_format_t *format)
 {

@@ -6,7 +6,6 @@ dfile_format_t dfile_control_format(const dfile_section_t *section, const dfile_
 {
     dfile_format_t own = *format;
     own.dialect.closed = false;
-    own.warned = NULL;
     if (own.syntax == DFILE_FIXED)
         own.fixed = &section->fixed;
     return own;

@@ -143,6 +143,7 @@ flow_aggregation_t *flow_aggregation_new(flow_run_t *run, const dfile_key_t *key
 void flow_use_aggregation(flow_stream_t *stream, const flow_aggregation_t *aggregation)
 {
     flow_use_key(stream, aggregation->key);
+    stream->is_totalled |= aggregation->count > 0;
     for (size_t i = 0; i < aggregation->count; i++)
         for (size_t j = 0; j < aggregation->aggregates[i].argument_count; j++)
             flow_use_expression(stream, aggregation->aggregates[i].arguments[j]);

@@ -60,6 +60,8 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
         return -1;
     if (!step->output.rest_used)
         dfile_reader_use_fields(self->reader, step->output.used);
+    if (step->output.is_totalled)
+        dfile_reader_refuse_totals(self->reader);
     const size_t count = dfile_reader_stages(self->reader, self->stages);
     for (size_t i = 0; i < count; i++)
         if (flow_add_stage(pipeline, self->stages[i].in_order ? FLOW_IN_ORDER : FLOW_PARALLEL,

@@ -47,6 +47,8 @@ int flow_window_use(flow_step_t *step)
         used[operation->field] = false;
         if (operation->class != FLOW_TOTAL)
             input->place_used |= use_arguments(operation, used);
+        if (operation->class == FLOW_RUNNING && operation->function == FLOW_RUNNING_SUM)
+            input->is_totalled = true;
         if (operation->class == FLOW_RUNNING && operation->function == FLOW_SHARE)
             used[operation->source] = true;
         if (operation->class == FLOW_RUNNING && operation->function == FLOW_RANK)

@@ -137,3 +137,61 @@ advises() {
     fails 'workbook*save the sheet as CSV' dcat ./t.xlsx
     fails 'unzip the file' dcat - <t.xlsx
 }
+
+# sums INPUT: prints the sum of its field v.
+sums() {
+    dfile_agfunc -s v,s -i "$1" -o -:no-header
+}
+
+@test "a last record that is a total is refused where records are totalled" {
+    local last step
+    for last in Total,,12.5 'SUM of all,9,12.50' ,,12.5 ',x,12.5' 'Grand Total,,$12.50' Summe,,12.5; do
+        lines k,w,v a,1,5 b,1,7.5 "$last" >t.csv
+        fails "record 3 looks like the total of the field v*footer=1*footer=0" sums t.csv
+        sums t.csv:footer=1 | prints 12.5
+    done
+    sums t.csv:footer=0 | prints 25
+    dfile_sort -k v.n -i t.csv -o - | cmp - t.csv
+    for step in '( group ( n ( count ) ) )' '( sort k ) ( pivot ( on k ) ( sum $v ) )' \
+        '( window ( r ( running-sum $v ) ) )' '( window ( r ( sum $v ) ) )'; do
+        fails footer=1 dfile_flow -i t.csv -o o.csv "$step"
+    done
+    lines k a >u.csv
+    dfile_flow -i u.csv -o - '( join t.csv ( on k ) ) ( group ( s ( sum $v ) ) )' | prints s 5
+
+    lines 'k;v' 'a;1.200' 'b;0,5' 'Total;1.200,5' >t.csv
+    fails footer=1 sums t.csv
+    lines k,v a,5 b,7 Total,12 'Source: us,' >t.csv
+    fails 'record 3*footer=2' sums t.csv
+    fails 'record 3*footer=2' sums t.csv:footer=1
+    sums t.csv:footer=2 | prints 12
+    lines k,v a,5 bad b,7 Total,12 >t.csv
+    fails footer=1 dfile_agfunc --rejects r -s v,s -i t.csv -o -
+}
+
+@test "a total is found at the end of a pipe, of gzip, of a share and of each member" {
+    { echo k,w,v; seq -f 'a,x,%.0f' 20000; echo Total,,200010000; } >t1.csv
+    lines k,w,v a,x,1 >t2.csv
+    gzip -k t1.csv
+    for input in t1.csv t1.csv.gz - t1.csv:part=1/2 't?.csv'; do
+        DFILE_BLOCK_SIZE=4000 fails 'record 20001 looks like the total' sums "$input" < <(cat t1.csv)
+    done
+    DFILE_BLOCK_SIZE=4000 fails footer=1 dfile_flow -i - -o - '( group ( n ( count ) ) )' < <(cat t1.csv)
+    sed -i 's/^Total,,200010000/Total Oil,,7/' t1.csv
+    sums - < <(cat t1.csv) | prints 200010007
+    sums t1.csv | prints 200010007
+}
+
+@test "an ordinary last record is not taken for a total" {
+    local records
+    for records in 'a,1,5 b,2,7 Total,8,9' 'a,1,5 Summer,1,5' 'a,1,5 ,1,5' ',1,5 b,2,7 ,3,12' \
+        'a,0,5 b,0,7 Summit,0,1' '1,a,5 2,b,7 3,,9' 'a,1,5 b,2,7 c,3,12' 'Total,3,12 a,1,5 b,2,7'; do
+        tr ' ' '\n' <<<"k,w,v $records" >t.csv
+        quietly sums t.csv
+        DFILE_BLOCK_SIZE=1 quietly sums - <t.csv
+    done
+}
+
+@test "one table, saved in many ways, gives the clean file's answers or a refusal that can be followed" {
+    python3 "$BATS_TEST_DIRNAME/saved.py" 1 80
+}

@@ -18,8 +18,9 @@ struct sexpr {
     const char *text;     /* an atom's, less quotes and escapes; NULL for a list */
     const sexpr_t *items; /* a list's */
     size_t count;
-    size_t bare; /* how many of an atom's first bytes were neither quoted nor escaped */
-    bool quoted; /* some part of the atom was */
+    size_t bare;   /* how many of an atom's first bytes were neither quoted nor escaped */
+    bool quoted;   /* some part of the atom was */
+    bool expanded; /* some part is the value of a flow's variable */
     const char *source;
     unsigned line, column; /* from 1 */
 };

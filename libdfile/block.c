@@ -201,7 +201,7 @@ static int parse_records(dfile_block_t *block)
 
 int dfile_block_parse(dfile_block_t *block)
 {
-    const dfile_feed_t *feed = block->member->feed;
+    const dfile_feed_t *feed = block->member->is_sampled ? NULL : block->member->feed;
     assert(block->index.begin <= block->index.end);
     block->parser = dfile_parser_of(block->index.format);
     if (parse_records(block) < 0 ||
@@ -265,7 +265,7 @@ static const char *explain(const dfile_block_t *block, const dfile_span_t *span)
 static int add_to_totals(const dfile_block_t *block)
 {
     const dfile_member_t *member = block->member;
-    if (member->feed == NULL)
+    if (member->feed == NULL || member->is_sampled)
         return 0;
     dfile_feed_count(member->feed, &block->check, &block->index);
     if (block->last_of_member && dfile_feed_finish(member->feed, &block->index) < 0)

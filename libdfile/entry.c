@@ -9,6 +9,7 @@
 #include "search.h"
 #include "tbox/decimal.h"
 #include "tbox/text.h"
+#include "value/sample.h"
 
 static int unless_zero(char character)
 {
@@ -356,6 +357,7 @@ void dfile_entry_free(dfile_entry_t *entry)
         return;
     dfile_layout_free(entry->layout);
     dfile_schema_release(entry->schema);
+    dfile_sample_free(entry->sample);
     tbox_arena_free(&entry->arena);
     free(entry);
 }

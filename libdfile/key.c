@@ -1,10 +1,10 @@
 /* Text is its own bytes and then a 0; to keep that 0 lowest, the bytes 0 and 1 become 1 1 and 1 2.
- * A number is as tbox_decimal_key makes it, or a lone 0 if there is none. Where empty is highest,
- * a first byte tells the two kinds apart. A descending part has every bit inverted. */
+ * Numbers and times are as value/ordering.h has them. Where empty is highest, a first byte tells
+ * the two kinds apart. A descending part has every bit inverted. */
 #include "dfile/key.h"
 
-#include "tbox/decimal.h"
 #include "tbox/text.h"
+#include "value/ordering.h"
 
 enum { LARGEST_KEYS = 1 << 30 };
 
@@ -15,8 +15,40 @@ int dfile_key_add(dfile_key_t *key, dfile_key_part_t part)
     if (!part.stated && part.method == DFILE_BY_BYTES && key->layout != NULL &&
         key->layout->types[part.field].kind == DFILE_NUMBER)
         part.method = DFILE_BY_NUMBER;
+    if (part.method >= DFILE_BY_TIME && part.ordering == NULL &&
+        !(part.ordering = dfile_ordering_new(&key->layout->types[part.field], 1, &key->arena)))
+        return -1;
     key->parts[key->count++] = part;
     return 0;
+}
+
+static dfile_key_part_t *last_part(const dfile_key_t *key)
+{
+    return &key->parts[key->count - 1];
+}
+
+/* Dates alone are in order as bytes, which is quicker. */
+int dfile_key_order_by_value(dfile_key_t *const keys[], size_t count)
+{
+    dfile_type_t types[3];
+    dfile_method_t method = last_part(keys[0])->method;
+    bool has_text = false, has_only_dates = true;
+    for (size_t i = 0; i < count; i++) {
+        types[i] = keys[i]->layout->types[last_part(keys[i])->field];
+        has_text |= types[i].kind == DFILE_TEXT;
+        has_only_dates &= types[i].kind == DFILE_DATE;
+    }
+    if (method == DFILE_BY_BYTES && !last_part(keys[0])->stated && !has_text && !has_only_dates)
+        method = DFILE_BY_VALUE;
+    if (method < DFILE_BY_TIME)
+        return 0;
+    dfile_ordering_t *ordering = dfile_ordering_new(types, count, &keys[0]->arena);
+    for (size_t i = 0; i < count; i++) {
+        last_part(keys[i])->method = method;
+        last_part(keys[i])->ordering = ordering;
+        last_part(keys[i])->is_bound = i > 0;
+    }
+    return ordering != NULL ? 0 : -1;
 }
 
 /* Takes a last ".x" off the name, if x is one of the letters, and returns x. A field's own name
@@ -36,21 +68,23 @@ static char take_suffix(const dfile_layout_t *layout, tbox_slice_t *name, const 
 int dfile_key_parse_part(dfile_key_t *key, tbox_slice_t text)
 {
     tbox_slice_t name = tbox_slice_trim(text);
-    char method = take_suffix(key->layout, &name, "anh");
+    char method = take_suffix(key->layout, &name, "anht");
     char direction = take_suffix(key->layout, &name, "ad");
     ssize_t field = dfile_layout_require(key->layout, name);
     if (field < 0) {
         const char *dot = memchr(name.data, '.', name.size);
         tbox_slice_t stem = {name.data, dot != NULL ? (size_t)(dot - name.data) : 0};
         if (dot != NULL && dfile_layout_find(key->layout, stem) >= 0)
-            return tbox_fail("the key %s has a bad suffix; write FIELD[.a|.d][.a|.n|.h]",
+            return tbox_fail("the key %s has a bad suffix; write FIELD[.a|.d][.a|.n|.t|.h]",
                              tbox_show(text).text);
         return -1;
     }
     dfile_key_part_t part = {.field = (size_t)field, .descending = direction == 'd'};
     part.stated = method != '\0' && (method != 'a' || direction != '\0'); /* .a alone: ascending */
-    if (method == 'n' || method == 'h')
-        part.method = method == 'n' ? DFILE_BY_NUMBER : DFILE_BY_HIGH_EMPTY;
+    part.method = method == 'n'   ? DFILE_BY_NUMBER
+                  : method == 't' ? DFILE_BY_TIME
+                  : method == 'h' ? DFILE_BY_HIGH_EMPTY
+                                  : DFILE_BY_BYTES;
     return dfile_key_add(key, part);
 }
 
@@ -66,9 +100,16 @@ int dfile_key_parse(dfile_key_t *key, const char *text)
 
 void dfile_key_agree(dfile_key_t *a, dfile_key_t *b)
 {
-    for (size_t i = 0; i < a->count && i < b->count; i++)
-        if (a->parts[i].method == DFILE_BY_NUMBER || b->parts[i].method == DFILE_BY_NUMBER)
-            a->parts[i].method = b->parts[i].method = DFILE_BY_NUMBER;
+    for (size_t i = 0; i < a->count && i < b->count; i++) {
+        dfile_key_part_t *first = &a->parts[i], *second = &b->parts[i];
+        if (first->method == DFILE_BY_TIME || second->method == DFILE_BY_TIME) {
+            first->ordering = second->ordering =
+                (first->ordering != NULL ? first : second)->ordering;
+            first->method = second->method = DFILE_BY_TIME;
+        } else if (first->method == DFILE_BY_NUMBER || second->method == DFILE_BY_NUMBER) {
+            first->method = second->method = DFILE_BY_NUMBER;
+        }
+    }
 }
 
 int dfile_key_spell(const dfile_key_t *key, tbox_buffer_t *text)
@@ -77,6 +118,8 @@ int dfile_key_spell(const dfile_key_t *key, tbox_buffer_t *text)
         [DFILE_BY_BYTES] = {"", ".d"},
         [DFILE_BY_NUMBER] = {".a.n", ".d.n"},
         [DFILE_BY_HIGH_EMPTY] = {".a.h", ".d.h"},
+        [DFILE_BY_TIME] = {".a.t", ".d.t"},
+        [DFILE_BY_VALUE] = {"", ".d"},
     };
     for (size_t i = 0; i < key->count; i++) {
         const dfile_key_part_t *part = &key->parts[i];
@@ -90,6 +133,7 @@ int dfile_key_spell(const dfile_key_t *key, tbox_buffer_t *text)
 void dfile_key_free(dfile_key_t *key)
 {
     free(key->parts);
+    tbox_arena_free(&key->arena);
     *key = (dfile_key_t){0};
 }
 
@@ -132,47 +176,61 @@ static inline char *put_text(char *to, tbox_slice_t value)
     return to + value.size + 1;
 }
 
-__attribute__((noinline)) static char *put_any_number(char *to, tbox_slice_t value, char point)
-{
-    tbox_decimal_t number;
-    tbox_reading_t reading = tbox_decimal_parse(value, point, &number);
-    if (reading == TBOX_NUMBER)
-        return to + tbox_decimal_key(number, to);
-    if (reading != TBOX_NO_NUMBER) {
-        tbox_decimal_refuse(value, point, reading);
-        return NULL;
-    }
-    *to = 0;
-    return to + 1;
-}
-
-static inline char *put_number(char *to, tbox_slice_t value, char point)
+/* The commonest numbers: short ones, and whole ones of two words. Returns 0 for any other text. */
+static inline size_t put_digits(char *to, tbox_slice_t value, const dfile_part_encoder_t *encoder)
 {
     uint64_t digits;
     int scale;
-    if (tbox_decimal_short_digits(value, point, &digits, &scale) && digits != 0)
-        return to + tbox_decimal_short_key(digits, scale, to);
-    return put_any_number(to, value, point);
+    if (value.size <= 8)
+        return tbox_decimal_short_digits(value, encoder->interpreter.mark, &digits, &scale) &&
+                       digits != 0 &&
+                       (encoder->interpreter.plain_scales >> scale &
+                        encoder->plain_sizes >> (value.size - (size_t)scale) & 1)
+                   ? tbox_decimal_short_key(digits, scale, to)
+                   : 0;
+    if (value.size > 16 || !(encoder->plain_sizes >> value.size & 1))
+        return 0;
+    const uint64_t high = (tbox_load_word(value.data) ^ tbox_repeat_byte('0'))
+                          << 8 * (16 - value.size);
+    const uint64_t low = tbox_load_word(value.data + value.size - 8) ^ tbox_repeat_byte('0');
+    if ((tbox_non_digits(high) | tbox_non_digits(low)) != 0 || (high | low) == 0)
+        return 0;
+    return high != 0 ? tbox_decimal_long_key(high, low, 0, to) : tbox_decimal_short_key(low, 0, to);
 }
 
-static inline char *put_unusual(char *to, tbox_slice_t value, const dfile_key_part_t *part,
-                                char point)
+static inline char *put_meaning(char *to, tbox_slice_t value, dfile_part_encoder_t *encoder,
+                                uint32_t row)
 {
+    const size_t size = put_digits(to, value, encoder);
+    if (size > 0)
+        return to + size;
+    if (encoder->part.method != DFILE_BY_VALUE)
+        return (encoder->part.method == DFILE_BY_NUMBER ? dfile_put_number
+                                                        : dfile_put_time)(encoder, to, value, row);
+    if (encoder->met >> DFILE_MET_TEXT & 1 && !tbox_may_be_value(value)) {
+        *to = (char)DFILE_TEXT_TAG;
+        return put_text(to + 1, value);
+    }
+    char *end = dfile_put_value(encoder, to, value, row);
+    return end != NULL && *to == (char)DFILE_TEXT_TAG ? put_text(end, value) : end;
+}
+
+/* Returns the end of the part, or NULL for a bad value. */
+static inline char *put_part(char *to, tbox_slice_t value, dfile_part_encoder_t *encoder,
+                             uint32_t row)
+{
+    const dfile_key_part_t *part = &encoder->part;
+    if (dfile_key_part_is_plain(part))
+        return put_text(to, value);
     char *end = to;
     if (part->method == DFILE_BY_HIGH_EMPTY)
         *end++ = (char)(value.size == 0);
-    end = part->method == DFILE_BY_NUMBER ? put_number(end, value, point) : put_text(end, value);
+    end = part->method == DFILE_BY_BYTES || part->method == DFILE_BY_HIGH_EMPTY
+              ? put_text(end, value)
+              : put_meaning(end, value, encoder, row);
     for (; part->descending && end != NULL && to < end; to += 8)
         tbox_store_word(to, ~tbox_load_word(to));
     return end;
-}
-
-/* Returns the end of the part, or NULL for a bad number. */
-static inline char *put_part(char *to, tbox_slice_t value, const dfile_key_t *key, size_t part)
-{
-    return dfile_key_part_is_plain(&key->parts[part])
-               ? put_text(to, value)
-               : put_unusual(to, value, &key->parts[part], dfile_key_point(key, part));
 }
 
 static inline size_t most_for(tbox_slice_t value)
@@ -191,8 +249,8 @@ static char *make_room(tbox_buffer_t *bytes, const char *to, size_t size)
 }
 
 /* Stores through char might change anything, so the loop works on copies. */
-static int encode_any(const dfile_key_t *key, const dfile_texts_t texts[], dfile_frame_t *frame,
-                      dfile_keys_t *keys)
+static int encode_parts(const dfile_key_t *key, dfile_part_encoder_t encoders[],
+                        dfile_frame_t *frame, dfile_keys_t *keys)
 {
     const dfile_key_t own = *key;
     uint32_t *const rows = frame->rows, *const offsets = keys->offsets;
@@ -204,7 +262,7 @@ static int encode_any(const dfile_key_t *key, const dfile_texts_t texts[], dfile
         const uint32_t row = rows[position];
         size_t i = 0;
         for (; i < own.count; i++) {
-            tbox_slice_t value = dfile_text_at(texts[i], row);
+            tbox_slice_t value = dfile_text_at(encoders[i].texts, row);
             size_t most = most_for(value);
             if (__builtin_expect(most >= (size_t)(limit - to), 0)) {
                 if ((to = make_room(&keys->bytes, to, most)) == NULL)
@@ -212,11 +270,12 @@ static int encode_any(const dfile_key_t *key, const dfile_texts_t texts[], dfile
                 base = keys->bytes.data;
                 limit = base + keys->bytes.capacity;
             }
-            if ((to = put_part(to, value, &own, i)) == NULL)
+            if ((to = put_part(to, value, &encoders[i], row)) == NULL)
                 break;
         }
         if (i < own.count) {
-            dfile_frame_refuse(frame, row, key->layout->names[own.parts[i].field]);
+            dfile_frame_judge(frame, row, key->layout->names[own.parts[i].field],
+                              encoders[i].verdict);
             to = base + offsets[kept];
             continue;
         }
@@ -226,6 +285,26 @@ static int encode_any(const dfile_key_t *key, const dfile_texts_t texts[], dfile
     frame->count = kept;
     keys->bytes.size = (size_t)(to - base);
     return 0;
+}
+
+static int encode_any(const dfile_key_t *key, const dfile_texts_t texts[], dfile_frame_t *frame,
+                      dfile_keys_t *keys)
+{
+    dfile_part_encoder_t *encoders = tbox_new(key->count, sizeof *encoders);
+    if (encoders == NULL)
+        return -1;
+    for (size_t i = 0; i < key->count; i++) {
+        encoders[i] = dfile_part_encoder(key, i, frame);
+        encoders[i].texts = texts[i];
+    }
+    const int status = encode_parts(key, encoders, frame, keys);
+    for (size_t i = 0; i < key->count && status == 0; i++) {
+        uint32_t row;
+        if (dfile_ordering_check(&encoders[i], &row) < 0)
+            dfile_frame_fault(frame, row, key->layout->names[key->parts[i].field]);
+    }
+    free(encoders);
+    return status;
 }
 
 /* Whether exactly so many of the bytes are below 2. */
@@ -336,7 +415,8 @@ int dfile_key_encode_record(const dfile_key_t *key, dfile_record_t record, tbox_
         const tbox_slice_t value = dfile_record_value(record, key->parts[i].field);
         if (tbox_buffer_reserve(bytes, most_for(value)) < 0)
             return -1;
-        const char *to = put_part(bytes->data + bytes->size, value, key, i);
+        dfile_part_encoder_t encoder = dfile_part_encoder(key, i, NULL);
+        const char *to = put_part(bytes->data + bytes->size, value, &encoder, 0);
         if (to == NULL)
             return -1;
         bytes->size = (size_t)(to - bytes->data);
@@ -355,8 +435,12 @@ size_t dfile_key_text_count(const dfile_key_t *key)
 size_t dfile_key_part_size(const dfile_key_part_t *part, const char *encoded)
 {
     const unsigned char inverted = part->descending ? 0xff : 0;
-    if (part->method == DFILE_BY_NUMBER)
-        return (unsigned char)*encoded == inverted ? 1 : tbox_decimal_key_size(encoded, inverted);
+    const unsigned char tag = (unsigned char)*encoded ^ inverted;
+    if (part->method != DFILE_BY_BYTES && part->method != DFILE_BY_HIGH_EMPTY &&
+        tag != DFILE_TEXT_TAG)
+        return tag == 0                ? 1
+               : tag == DFILE_TIME_TAG ? dfile_time_key_size(encoded, inverted)
+                                       : tbox_decimal_key_size(encoded, inverted);
     size_t size = part->method == DFILE_BY_HIGH_EMPTY;
     while ((unsigned char)encoded[size++] != inverted)
         continue;

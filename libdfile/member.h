@@ -43,6 +43,9 @@ typedef struct {
 
     struct dfile_feed *feed; /* NULL unless the entry has a schema */
 
+    dfile_replay_t *replay; /* of a pipe, until the sample has passed; or NULL */
+    bool is_sampled;        /* its values are wanted as they are, so the feed checks nothing */
+
     uint64_t record_count, line_count; /* so far; the reader carries these on */
     bool unterminated;                 /* the file turned out to lack its last record separator */
 

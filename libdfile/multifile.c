@@ -2,12 +2,22 @@
 
 #include <sys/stat.h>
 
+#include "value/sample.h"
+
 static dfile_member_t *open_as(const dfile_multifile_t *self, const dfile_entry_t *entry,
                                size_t number)
 {
-    const dfile_source_options_t options = {self->member_name, self->entry->encoding,
-                                            .cancelled = &self->cancelled};
-    return dfile_member_open(entry, self->paths[number], &options);
+    dfile_source_options_t options = {self->member_name, self->entry->encoding,
+                                      .cancelled = &self->cancelled};
+    if (self->sampling == NULL)
+        return dfile_sample_open_member(entry, number, self->paths[number], options);
+    options.member = self->sampling->member;
+    options.replay = self->sampling->replay;
+    options.is_cut_off = &self->sampling->is_cut_off;
+    dfile_member_t *member = dfile_member_open(entry, self->paths[number], &options);
+    if (member != NULL)
+        member->is_sampled = true;
+    return member;
 }
 
 static dfile_member_t *open_member(const dfile_multifile_t *self, size_t number)
@@ -94,7 +104,7 @@ static int learn_layout(dfile_multifile_t *self)
         return tbox_fail("%s: the file is empty, so no %s its fields", self->held->name,
                          entry->header ? "header names" : "record shows");
     if ((entry->layout = dfile_member_layout(self->held, entry)) == NULL ||
-        widen_layout(self, number) < 0)
+        widen_layout(self, number) < 0 || dfile_sample_attach(entry) < 0)
         return -1;
     dfile_member_advice(self->held, entry->header_note.advice);
     for (size_t field = 0; field < entry->layout->count; field++)
@@ -118,13 +128,18 @@ static dfile_member_t *open_next(dfile_multifile_t *self)
 int dfile_multifile_open(dfile_multifile_t *self, dfile_entry_t *entry, char *const paths[],
                          size_t path_count, const dfile_reader_options_t *options)
 {
-    *self = (dfile_multifile_t){.entry = entry, .paths = paths, .path_count = path_count};
-    if ((entry->member && !(self->member_name = dfile_expand(entry->member, options->tags))) ||
+    *self = (dfile_multifile_t){entry, paths, path_count, .sampling = options->sampling};
+    const bool keeps_sample = options->sampling == NULL && !options->only_header && !entry->literal;
+    if ((entry->member && options->sampling == NULL &&
+         !(self->member_name = dfile_expand(entry->member, options->tags))) ||
+        (keeps_sample && dfile_sample_start(entry, paths, path_count, self->member_name) < 0) ||
         dfile_share_plan(&self->share, entry, options->tags, paths, path_count) < 0)
         return -1;
     self->next = self->share.from.member;
     if (entry->layout == NULL)
         return learn_layout(self);
+    if (keeps_sample && dfile_sample_attach(entry) < 0)
+        return -1;
     if (entry->header && dfile_multifile_has_more(self))
         return (self->held = open_next(self)) != NULL ? 0 : -1;
     return 0;

@@ -13,8 +13,9 @@ typedef struct {
     char *const *paths;
     size_t path_count, next;
     dfile_share_t share;
-    char *member_name;    /* within each tar archive */
-    dfile_member_t *held; /* the next, if it was opened for its header */
+    struct dfile_sampling *sampling; /* or NULL */
+    char *member_name;               /* within each tar archive */
+    dfile_member_t *held;            /* the next, if it was opened for its header */
     atomic_bool cancelled;
 } dfile_multifile_t;
 

@@ -6,6 +6,7 @@
 
 #include "tbox/decimal.h"
 #include "tbox/text.h"
+#include "tbox/zone.h"
 
 typedef enum {
     NO_VALUE,
@@ -91,6 +92,26 @@ static int set_accounting(dfile_draft_t *draft, const option_t *option, tbox_sli
     return 0;
 }
 
+static int set_dates(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    static const char *const names[] = {
+        [DFILE_DMY] = "dmy", [DFILE_MDY] = "mdy", [DFILE_EXCEL] = "excel"};
+    for (dfile_dates_t dates = DFILE_DMY; dates <= DFILE_EXCEL; dates++) {
+        if (tbox_is_keyword(value, names[dates])) {
+            draft->entry->dates = dates;
+            return 0;
+        }
+    }
+    return tbox_fail("the option %s= is dmy, mdy or excel, not %s", option->name,
+                     tbox_show(value).text);
+}
+
+static int set_zone(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    (void)option;
+    return tbox_zone_find(value, &draft->entry->zone) > 0 ? 0 : -1;
+}
+
 static int keep_marker(dfile_marker_t *marker, const option_t *option, tbox_slice_t value)
 {
     if (value.size > DFILE_LONGEST_MARKER)
@@ -156,6 +177,7 @@ static const option_t options[] = {
     {"command", SWITCH(command)},
     {"comment", VALUE, .apply = set_comment},
     {"crlf", SWITCH(format.dialect.crlf)},
+    {"dates", VALUE, .apply = set_dates},
     {"decimal-comma", NO_VALUE, .apply = set_decimal_comma},
     {"encoding", TEXT(encoding)},
     {"escape", VALUE, .apply = set_escape},
@@ -182,6 +204,7 @@ static const option_t options[] = {
     {"skip-empty", SWITCH(format.dialect.skip_empty)},
     {"small-binary", SWITCH(fixed.small_binary)},
     {"trim", SWITCH(format.dialect.trim)},
+    {"zone", VALUE, .apply = set_zone},
 };
 
 /* One with nothing to apply if there is none. */

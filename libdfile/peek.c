@@ -19,7 +19,7 @@ int dfile_entry_peek(dfile_entry_t *entry, const dfile_tags_t *tags)
     tbox_strings_t paths = {0};
     int status = dfile_entry_inputs(entry, tags, &paths);
     if (status == 0 && all_regular(&paths)) {
-        const dfile_reader_options_t options = {tags, .threads = 1};
+        const dfile_reader_options_t options = {tags, .threads = 1, .only_header = true};
         dfile_reader_t *reader = dfile_reader_open(entry, paths.items, paths.count, &options);
         status = reader != NULL ? 0 : -1;
         dfile_reader_close(reader);

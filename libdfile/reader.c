@@ -16,9 +16,11 @@
 #include "lookahead.h"
 #include "multifile.h"
 #include "tbox/text.h"
+#include "value/sample.h"
 
 enum {
     BLOCK_SIZE = 256 << 10, /* with its offsets and its output, it stays in a core's own cache */
+    SAMPLE_BLOCK_SIZE = 32 << 10, /* the first often answers the question */
     LARGEST_BLOCK_SIZE = 16 << 20,
     LARGE_FILE_BLOCKS = 8, /* smaller files are closed as they are fetched, to save descriptors */
     CACHE_LINE = 64,
@@ -187,8 +189,14 @@ static int number(void *context, void *item, unsigned worker)
 {
     (void)context, (void)worker;
     dfile_block_t *block = item;
-    if (block->member != NULL)
-        dfile_block_number(block);
+    dfile_member_t *member = block->member;
+    if (member == NULL)
+        return 0;
+    dfile_block_number(block);
+    if (member->replay != NULL && member->record_count >= DFILE_SAMPLE_RECORDS) {
+        dfile_replay_limit(member->replay, 0);
+        member->replay = NULL;
+    }
     return 0;
 }
 
@@ -388,6 +396,8 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
         dfile_reader_close(reader);
         return NULL;
     }
+    if (options->sampling != NULL)
+        reader->block_size = SAMPLE_BLOCK_SIZE;
     return reader;
 }
 

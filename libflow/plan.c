@@ -1,4 +1,5 @@
 /* Building a plan: steps, the streams between them, and which fields those must carry. */
+#include "dfile/value.h"
 #include "state.h"
 
 void flow_connect(flow_edge_t *edge, flow_stream_t *stream)
@@ -54,17 +55,9 @@ int flow_copy_field(dfile_layout_t *to, const char *name, const dfile_layout_t *
                                   type);
 }
 
-void flow_agree_types(dfile_type_t *type, dfile_type_t other)
+int flow_merge_types(flow_run_t *run, dfile_type_t *type, dfile_type_t other)
 {
-    if (type->kind != other.kind)
-        type->kind = DFILE_UNTYPED;
-    type->has_places = type->has_places && other.has_places && type->places == other.places;
-    type->was_json_number &= other.was_json_number;
-    type->may_be_empty_string |= other.may_be_empty_string;
-    if (type->lacked_by == NULL)
-        type->lacked_by = other.lacked_by;
-    if (tbox_decimal_mark(type->point) == tbox_decimal_mark(other.point))
-        type->point = (char)(type->point | other.point);
+    return dfile_merge_types(type, other, &run->arena);
 }
 
 static void release_key(void *key)
@@ -87,10 +80,7 @@ static void release_expression(void *expression)
 
 const where_expression_t *flow_keep_expression(flow_run_t *run, where_expression_t *expression)
 {
-    if (flow_own(run, expression, release_expression) == NULL ||
-        TBOX_RESERVE(run->expressions, run->expression_capacity, run->expression_count + 1) < 0)
-        return NULL;
-    return run->expressions[run->expression_count++] = expression;
+    return flow_own(run, expression, release_expression);
 }
 
 const where_expression_t *flow_new_expression(flow_run_t *run, const sexpr_t *node,

@@ -1,19 +1,11 @@
-/* The end of a run. Every warning comes before the first rename, as a strict run stops at one. */
+/* The end of a run: its last checks, and then publishing. */
 #include "state.h"
-#include "where/filter.h"
 
-static void close_and_warn(flow_run_t *run)
+static void close_readers(flow_run_t *run)
 {
-    for (size_t i = 0; i < run->opened_count; i++) {
-        flow_opened_t *opened = run->opened[i];
-        if (opened->reader != NULL)
-            flow_close_reader(&opened->input, opened->reader);
-        for (size_t j = 0; j < TBOX_COUNT(opened->filters); j++)
-            if (opened->filters[j] != NULL)
-                where_warn(opened->filters[j]);
-    }
-    for (size_t i = 0; i < run->expression_count; i++)
-        where_expression_warn(run->expressions[i]);
+    for (size_t i = 0; i < run->opened_count; i++)
+        if (run->opened[i]->reader != NULL)
+            flow_close_reader(&run->opened[i]->input, run->opened[i]->reader);
 }
 
 /* A file that the run reads is never a stale partition. */
@@ -58,7 +50,7 @@ int flow_publish(flow_run_t *run)
     if (run->published)
         return 0;
     run->published = true;
-    close_and_warn(run);
+    close_readers(run);
     for (size_t i = 0; i < run->also_read.count && run->rejects != NULL; i++)
         if (dfile_rejects_check_input(run->rejects, run->also_read.items[i]) < 0)
             return -1;

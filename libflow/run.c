@@ -49,7 +49,6 @@ void flow_run_free(flow_run_t *run)
     tbox_strings_free(&run->names);
     tbox_arena_free(&run->arena);
     free(run->owned);
-    free(run->expressions);
     free(run->files);
     free(run->opened);
     free(run->steps);

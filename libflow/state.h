@@ -47,8 +47,6 @@ struct flow_run {
 
     const where_extension_t *extensions;
     size_t extension_count;
-    const where_expression_t **expressions;
-    size_t expression_count, expression_capacity;
     flow_owned_t *owned; /* released last to first */
     size_t owned_count, owned_capacity;
     tbox_arena_t arena;

@@ -32,4 +32,7 @@ int flow_expand_variables(flow_run_t *run, sexpr_t *node);
 /* As sexpr_atom, for a word whose variables have been filled in and that names a dfile. */
 const char *flow_parse_dfile_name(const sexpr_t *word, const char *expected);
 
+/* If the stream has the order of a sort, says that this order decides a result. */
+void flow_rank_by_sort(const flow_stream_t *stream);
+
 #endif

@@ -18,6 +18,7 @@ static int expand_word(flow_run_t *run, sexpr_t *node, tbox_buffer_t *text)
                 return sexpr_fail(node, "the environment variable %s is not set", variable);
             part = tbox_slice_of(value);
             node->bare = tbox_min(node->bare, text->size);
+            node->expanded = true;
         }
         if (tbox_buffer_add(text, part) < 0)
             return -1;

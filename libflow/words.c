@@ -46,10 +46,19 @@ int flow_parse_key_part(dfile_key_t *key, const sexpr_t *word)
 dfile_key_t *flow_parse_key(const flow_stream_t *stream, const sexpr_t *list, size_t first)
 {
     dfile_key_t *key = flow_new_key(stream->step->run, stream->layout);
-    for (size_t i = first; key != NULL && list != NULL && i < list->count; i++) {
+    for (size_t i = first; key != NULL && list != NULL && i < list->count; i++)
         if (flow_parse_key_part(key, &list->items[i]) < 0)
             return NULL;
-        key->parts[key->count - 1].ranks = tbox_sexpr_is(list->items, "order");
+    return key;
+}
+
+dfile_key_t *flow_parse_order(const flow_stream_t *stream, const sexpr_t *list, bool ranks)
+{
+    dfile_key_t *key = flow_new_key(stream->step->run, stream->layout);
+    for (size_t i = 1; key != NULL && list != NULL && i < list->count; i++) {
+        if (flow_parse_key_part(key, &list->items[i]) < 0 || dfile_key_order_by_value(&key, 1) < 0)
+            return NULL;
+        key->parts[key->count - 1].ranks = ranks;
     }
     return key;
 }

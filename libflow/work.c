@@ -1,5 +1,4 @@
 /* What stages commonly do to their work. */
-#include "dfile/slips.h"
 #include "flow/step.h"
 #include "tbox/table.h"
 
@@ -103,7 +102,7 @@ int flow_repeat_rows(dfile_frame_t *frame, const uint32_t rows[], size_t count, 
         if (!used[field]) {
             *vector = (dfile_vector_t){0};
         } else if (vector->texts.text != NULL) {
-            vector->numbers = (dfile_numbers_t){0};
+            *vector = (dfile_vector_t){.texts = vector->texts};
             status = repeat_texts(&vector->texts, frame->stack, rows, count);
         } else {
             status = repeat_numbers(&vector->numbers, frame->stack, rows, count);
@@ -160,31 +159,6 @@ uint64_t *flow_scatter_keys(flow_scatter_t *scatter, const dfile_frame_t *frame,
     }
     return flow_scatter(scatter, frame->stack, partitions, count, partition_count) == 0 ? hashes
                                                                                         : NULL;
-}
-
-/* Numbers that rise by their bytes are no slip unless they rank the records: that is the usual
- * order before a merge. */
-void flow_doubt_order(const dfile_key_t *key, const dfile_frame_t *frame, atomic_bool *warned)
-{
-    for (const dfile_key_part_t *part = key->parts; part < key->parts + key->count; part++) {
-        const dfile_slip_t slip =
-            part->stated || *warned ? DFILE_NO_SLIP : dfile_slip_in_order(frame, part->field);
-        if (slip == DFILE_NO_SLIP ||
-            (slip == DFILE_NUMBERS_SLIP && !part->descending && !part->ranks))
-            continue;
-        const char *name = key->layout->names[part->field], *way = part->descending ? "d" : "a";
-        char remedy[TBOX_ERROR_SIZE];
-        if (slip == DFILE_NUMBERS_SLIP)
-            snprintf(remedy, sizeof remedy,
-                     "write %s.%s.n to order numbers, or %s.%s.a to keep this order", name, way,
-                     name, way);
-        else
-            snprintf(remedy, sizeof remedy,
-                     "give it a date type in a layout or convert it with parse-time, or write "
-                     "%s.%s.a to keep this order",
-                     name, way);
-        dfile_warn_of_slip(warned, slip, key->layout, part->field, remedy);
-    }
 }
 
 const dfile_keys_t *flow_keys(const flow_step_t *step, flow_work_t *work, const dfile_key_t *key,

@@ -153,53 +153,13 @@ tbox_reading_t tbox_decimal_parse(tbox_slice_t text, char point, tbox_decimal_t 
     return numeral.mark == '\0' || numeral.mark == mark ? TBOX_NUMBER : TBOX_NOT_A_NUMBER;
 }
 
-static bool is_number(tbox_slice_t text, int point)
-{
-    tbox_decimal_t unused;
-    return tbox_decimal_parse(text, (char)point, &unused) == TBOX_NUMBER;
-}
-
-static bool stands_for_null(tbox_slice_t text)
-{
-    static const char *const words[] = {"NA",  "N/A",  "#N/A", "n.a.", "NaN", "NULL", "(null)",
-                                        "nil", "None", "\\N",  "-",    "--",  "?",    "."};
-    for (size_t i = 0; i < TBOX_COUNT(words); i++)
-        if (tbox_equal_ignoring_case(text, tbox_slice_of(words[i])))
-            return true;
-    return false;
-}
-
-/* Names an option only if the value would be a number with it. */
-static const char *spelling_remedy(tbox_slice_t text, char point)
-{
-    const bool comma = tbox_decimal_mark(point) == ',';
-    if (is_number(text, point | TBOX_ACCOUNTING))
-        return comma || !is_number(text, ',')
-                   ? "give the dfile the option accounting"
-                   : "give the dfile the option accounting if the comma groups thousands, or "
-                     "decimal-comma if it is the decimal mark";
-    if (comma && is_number(text, '.' | TBOX_ACCOUNTING))
-        return "this dfile has the decimal-comma option, so correct the value or drop the option";
-    if (!comma && is_number(text, ',' | (point & TBOX_ACCOUNTING)))
-        return "give the dfile the decimal-comma option if the comma is its decimal mark";
-    if (!comma && is_number(text, ',' | TBOX_ACCOUNTING))
-        return "give the dfile the options decimal-comma,accounting if the comma is its decimal "
-               "mark";
-    if (point & TBOX_ACCOUNTING && memchr(text.data, comma ? '.' : ',', text.size) != NULL)
-        return "thousands go in groups of three, so correct the value or filter the record out";
-    return "correct the value or filter the record out";
-}
-
-int tbox_decimal_refuse(tbox_slice_t text, char point, tbox_reading_t reading)
+int tbox_decimal_refuse(tbox_slice_t text, tbox_reading_t reading)
 {
     if (reading == TBOX_NUMBER_TOO_LONG)
         return tbox_fail("%s overflows the %d digits that a number may have", tbox_show(text).text,
                          TBOX_DECIMAL_DIGITS);
-    if (stands_for_null(text))
-        return tbox_fail("%s is not a number; if it means no value, give the dfile the option "
-                         "null=%.*s",
-                         tbox_show(text).text, (int)text.size, text.data);
-    return tbox_fail("%s is not a number; %s", tbox_show(text).text, spelling_remedy(text, point));
+    return tbox_fail("%s is not a number; correct the value or filter the record out",
+                     tbox_show(text).text);
 }
 
 int tbox_decimal_compare(tbox_decimal_t a, tbox_decimal_t b)
@@ -282,6 +242,10 @@ size_t tbox_decimal_key(tbox_decimal_t number, char key[TBOX_DECIMAL_KEY_SIZE])
 {
     if (number.units > 0 && number.units < SHORT_LIMIT)
         return tbox_decimal_short_key(split_digits((uint32_t)number.units), number.scale, key);
+    if (number.units > 0 && number.units < (int64_t)SHORT_LIMIT * SHORT_LIMIT)
+        return tbox_decimal_long_key(split_digits((uint32_t)((uint64_t)number.units / SHORT_LIMIT)),
+                                     split_digits((uint32_t)((uint64_t)number.units % SHORT_LIMIT)),
+                                     number.scale, key);
     if (number.units == 0) {
         key[0] = (char)ZERO_KEY;
         return 1;

@@ -9,7 +9,6 @@ static int narrow(void *where, dfile_batch_t *batch)
 
 static void release(void *where)
 {
-    where_warn(where);
     where_free(where);
 }
 

@@ -1,3 +1,4 @@
+/* The loops over records, for functions that work on one at a time. */
 #include "call.h"
 
 #include "evaluate.h"
@@ -9,6 +10,7 @@ typedef struct {
     bool is_settled; /* it is a constant, and has been read */
     dfile_texts_t texts;
     where_numbers_t numbers;
+    const tbox_instant_t *times;
 } column_t;
 
 typedef struct {
@@ -46,8 +48,9 @@ static int start(loop_t *loop, where_run_t *run, const where_node_t *node)
         *column = (column_t){.letter = where_wanted(node->function, i)};
         if (column->letter == 'k' || where_is_condition(node))
             column->letter = 'e';
-        if ((column->letter == 'w' ? where_numbers(run, &node->arguments[i], &column->numbers)
-                                   : where_texts(run, &node->arguments[i], &column->texts)) < 0)
+        if ((column->letter == 'w'   ? where_numbers(run, &node->arguments[i], &column->numbers)
+             : column->letter == 'd' ? where_times(run, &node->arguments[i], &column->times)
+                                     : where_texts(run, &node->arguments[i], &column->texts)) < 0)
             return -1;
     }
     loop->call = (where_call_t){node, loop->arguments, .frame = run->frame, .text = &run->text};
@@ -79,15 +82,12 @@ static inline int read_argument(const column_t *column, uint32_t row, where_argu
                        (int)tbox_decimal_print(number, '.', text), text);
         return WHERE_REFUSED;
     }
+    if (column->letter == 'd') {
+        argument->time = column->times[row];
+        return argument->time.form == TBOX_NO_TIME ? EMPTY : 0;
+    }
     argument->text = dfile_text_at(column->texts, row);
-    if (argument->text.size == 0 && column->letter != 'e')
-        return EMPTY;
-    if (column->letter != 'd' || tbox_time_parse(argument->text, &argument->time))
-        return 0;
-    if (tbox_slice_trim(argument->text).size == 0)
-        return EMPTY;
-    tbox_time_refuse(argument->text);
-    return WHERE_REFUSED;
+    return argument->text.size == 0 && column->letter != 'e' ? EMPTY : 0;
 }
 
 /* Returns 1 if the record has a result, 0 if it is empty or has failed, or -1. */
@@ -157,6 +157,22 @@ int where_each_whole(where_run_t *run, const where_node_t *node, where_numbers_t
     }
     stop(&loop);
     *result = (where_numbers_t){.units = {units, WHERE_EACH_ROW}};
+    return status < 0 ? -1 : 0;
+}
+
+int where_each_time(where_run_t *run, const where_node_t *node, const tbox_instant_t **result)
+{
+    loop_t loop;
+    tbox_instant_t *times = where_by_row(run, sizeof *times);
+    if ((*result = times) == NULL || start(&loop, run, node) < 0)
+        return -1;
+    int status = 0;
+    WHERE_EACH (row, run) {
+        if ((status = apply(&loop, row)) < 0)
+            break;
+        times[row] = status > 0 ? loop.call.time : (tbox_instant_t){0};
+    }
+    stop(&loop);
     return status < 0 ? -1 : 0;
 }
 

@@ -3,10 +3,10 @@
  * Each splits the selection into a branch for each argument, and the branches' values are merged. A
  * branch is asked for the form that the whole was asked for. So a quotient stays exact, each field
  * is read with its own decimal mark, and as text each value keeps its own spelling. */
-#include "evaluate.h"
+#include "constants.h"
 #include "functions.h"
 #include "merge.h"
-#include "slips.h"
+#include "operand.h"
 
 typedef enum { BY_CONDITION, FIRST_PRESENT, LEAST, GREATEST } rule_t;
 
@@ -82,21 +82,9 @@ static int split_by_presence(choice_t *choice)
     return 0;
 }
 
-int where_compare_untyped(tbox_slice_t a, char a_point, tbox_slice_t b, char b_point, int *order)
-{
-    tbox_decimal_t x, y;
-    const bool first = tbox_decimal_parse_padded(a, a_point, &x) == TBOX_NUMBER;
-    const bool second = tbox_decimal_parse_padded(b, b_point, &y) == TBOX_NUMBER;
-    if (first != second)
-        return tbox_fail("%s is a number and %s is not; write ( text X ) to compare them as text",
-                         tbox_show(first ? a : b).text, tbox_show(first ? b : a).text);
-    *order = first ? tbox_decimal_compare(x, y) : tbox_padded_compare(a, b);
-    return 0;
-}
-
 /* The argument whose value is the least or the greatest, and the first of equals. It is the count
- * of arguments if all are empty, and -1 if they cannot be compared. */
-static ssize_t find_extreme(const choice_t *choice, uint32_t row)
+ * of arguments if all are empty. */
+static size_t find_extreme(const choice_t *choice, uint32_t row)
 {
     const where_node_t *node = choice->node;
     const where_branch_t *branches = choice->branches;
@@ -106,21 +94,63 @@ static ssize_t find_extreme(const choice_t *choice, uint32_t row)
         if (choice->as_numbers ? where_is_empty_at(&branches[i].numbers, row)
                                : dfile_text_at(branches[i].texts, row).size == 0)
             continue;
-        int order = -sign;
-        if (best < node->count && choice->as_numbers) {
-            order = where_order_at(&branches[i].numbers, &branches[best].numbers, row);
-        } else if (best < node->count) {
-            const tbox_slice_t a = dfile_text_at(branches[i].texts, row);
-            const tbox_slice_t b = dfile_text_at(branches[best].texts, row);
-            if (node->type.kind != DFILE_UNTYPED)
-                order = tbox_padded_compare(a, b);
-            else if (where_compare_untyped(a, node->arguments[i].type.point, b,
-                                           node->arguments[best].type.point, &order) < 0)
-                return -1;
-        }
+        const int order = best == node->count ? -sign
+                          : choice->as_numbers
+                              ? where_order_at(&branches[i].numbers, &branches[best].numbers, row)
+                              : tbox_padded_compare(dfile_text_at(branches[i].texts, row),
+                                                    dfile_text_at(branches[best].texts, row));
         best = sign * order < 0 ? i : best;
     }
+    return best;
+}
+
+/* The same by value, where a date is its midnight. A record that fails has no winner. */
+static ssize_t find_extreme_value(const choice_t *choice, where_operand_t operands[], uint32_t row)
+{
+    const where_node_t *node = choice->node;
+    const int sign = node->function->variant == LEAST ? 1 : -1;
+    size_t best = node->count;
+    dfile_value_t value, extreme;
+    for (size_t i = 0; i < node->count; i++) {
+        int order = -sign, status = where_value_at(choice->run, &operands[i], row, &value);
+        if (status > 0 && value.class == TBOX_IS_EMPTY)
+            continue;
+        const dfile_verdict_t verdict = status > 0 && best < node->count
+                                            ? dfile_compare_in_order(&value, &extreme, &order)
+                                            : DFILE_ACCEPTED;
+        if (verdict != DFILE_ACCEPTED)
+            status = where_judge(choice->run, node, row, verdict);
+        if (status <= 0)
+            return status < 0 ? -1 : (ssize_t)node->count;
+        if (sign * order < 0) {
+            best = i;
+            extreme = value;
+        }
+    }
     return (ssize_t)best;
+}
+
+static int find_winners(const choice_t *choice, ssize_t winners[])
+{
+    where_run_t *run = choice->run;
+    const where_node_t *node = choice->node;
+    if (choice->as_numbers || node->type.kind == DFILE_TEXT || node->type.kind == DFILE_DATE) {
+        WHERE_EACH (row, run)
+            winners[row] = (ssize_t)find_extreme(choice, row);
+        return 0;
+    }
+    where_operand_t *operands = tbox_stack_push(run->frame->stack, node->count, sizeof *operands);
+    if (operands == NULL)
+        return -1;
+    for (size_t i = 0; i < node->count; i++)
+        operands[i] =
+            (where_operand_t){&node->arguments[i], choice->branches[i].texts,
+                              .interpreter = dfile_interpreter(node->arguments[i].type, run->frame),
+                              .beside = TBOX_IS_TEXT};
+    WHERE_EACH (row, run)
+        if ((winners[row] = find_extreme_value(choice, operands, row)) < 0)
+            return -1;
+    return 0;
 }
 
 /* All the arguments are evaluated in the form that orders them, and the winners again if another is
@@ -136,15 +166,11 @@ static int split_by_order(choice_t *choice)
     if (winners == NULL)
         return -1;
     choice->as_numbers = ordered;
-    for (size_t i = 0; i < node->count; i++) {
+    for (size_t i = 0; i < node->count; i++)
         if (evaluate_on(choice, i, run->rows, run->count) < 0)
             return -1;
-        if (!ordered)
-            where_look_for_dates(run, &node->arguments[i], choice->branches[i].texts);
-    }
-    WHERE_EACH (row, run)
-        if ((winners[row] = find_extreme(choice, row)) < 0 && where_refuse(run, node, row) < 0)
-            return -1;
+    if (find_winners(choice, winners) < 0)
+        return -1;
 
     choice->as_numbers = wanted;
     for (size_t i = 0; i < node->count; i++) {
@@ -192,10 +218,11 @@ static int choose_texts(where_run_t *run, const where_node_t *node, dfile_texts_
     return branches != NULL ? where_merge_texts(run, branches, node->count, result) : -1;
 }
 
-/* A number's text, among untyped values whose decimal mark is a comma. */
-static int with_comma(where_run_t *run, const where_node_t *node, dfile_texts_t *result)
+/* A number's text, with the decimal mark of the untyped values that it is among. */
+static int with_their_mark(where_run_t *run, const where_node_t *node, dfile_texts_t *result)
 {
     dfile_texts_t texts;
+    char mark = '\0';
     uint32_t *starts = where_by_row(run, sizeof *starts);
     if (starts == NULL || where_texts(run, node->arguments, &texts) < 0)
         return -1;
@@ -204,8 +231,10 @@ static int with_comma(where_run_t *run, const where_node_t *node, dfile_texts_t 
         if (tbox_buffer_add(&run->text, dfile_text_at(texts, row)) < 0)
             return -1;
         char *point = strchr(run->text.data + start, '.');
+        if (point != NULL && mark == '\0' && dfile_find_mark(node->type, &mark) != DFILE_ACCEPTED)
+            return -1;
         if (point != NULL)
-            *point = ',';
+            *point = mark;
         if (where_end_text(run, starts, row, start) < 0)
             return -1;
     }
@@ -223,56 +252,66 @@ static bool has_say_in_type(const where_node_t *argument)
            (argument->constant == NULL || argument->constant->text.size > 0);
 }
 
-/* Numbers beside untyped values are untyped; any other mixture is text. */
-static dfile_type_t common_type(dfile_type_t a, dfile_type_t b)
+/* Constants and numbers beside untyped values take on their notation. */
+static int add_to_type(where_expression_t *expression, const where_node_t *argument, bool is_first,
+                       dfile_type_t *type)
 {
-    if (a.kind == DFILE_UNTYPED && b.kind == DFILE_UNTYPED && a.point != b.point)
-        return (dfile_type_t){.point = tbox_decimal_mark(a.point)};
-    if (a.kind == b.kind) {
-        a.has_places &= b.has_places && a.places == b.places;
-        a.was_json_number &= b.was_json_number;
-        return a;
-    }
-    if (b.kind == DFILE_UNTYPED)
-        return common_type(b, a);
-    if (a.kind == DFILE_UNTYPED && b.kind == DFILE_NUMBER)
-        return a;
-    return (dfile_type_t){.kind = DFILE_TEXT, .point = a.point};
+    const bool adapts = argument->constant != NULL || argument->type.kind == DFILE_NUMBER;
+    if (is_first)
+        *type = argument->type;
+    else if (!adapts || type->kind != DFILE_UNTYPED)
+        return dfile_merge_types(type, argument->type, &expression->arena);
+    return 0;
 }
 
+static bool may_have_point(const where_node_t *argument)
+{
+    return argument->type.kind == DFILE_NUMBER &&
+           (argument->constant == NULL || strchr(argument->constant->text.data, '.') != NULL);
+}
+
+/* The untyped arguments come first, as the others follow them. */
 static int prepare(where_expression_t *expression, where_node_t *node)
 {
-    static const where_function_t comma = {"comma", .numbers = unchanged, .texts = with_comma};
+    static const where_function_t marked = {"mark", .numbers = unchanged, .texts = with_their_mark};
     where_node_t *const end = node->arguments + node->count;
-    bool first = true;
-    for (where_node_t *argument = node->arguments; argument < end; argument++) {
-        if (!has_say_in_type(argument))
-            continue;
-        where_check_constant(expression, argument);
-        node->type = first ? argument->type : common_type(node->type, argument->type);
-        node->is_quotient |= argument->is_quotient;
-        node->is_spelled |= argument->is_spelled || argument->is_quotient;
-        first = false;
+    size_t count = 0, untyped_count = 0;
+    for (int untyped = 1; untyped >= 0; untyped--) {
+        for (where_node_t *argument = node->arguments; argument < end; argument++) {
+            if (!has_say_in_type(argument) ||
+                (argument->type.kind == DFILE_UNTYPED && argument->constant == NULL) != untyped)
+                continue;
+            if (where_refuse_odd_numeral(argument) < 0 ||
+                add_to_type(expression, argument, count++ == 0, &node->type) < 0)
+                return -1;
+            untyped_count += (size_t)untyped;
+            node->is_quotient |= argument->is_quotient;
+            node->is_spelled |= argument->is_spelled || argument->is_quotient;
+        }
     }
     node->is_choice = true;
-    for (where_node_t *argument = node->arguments; argument < end; argument++) {
-        if (argument->type.kind != DFILE_NUMBER || tbox_decimal_mark(node->type.point) != ',')
+    for (where_node_t *argument = node->arguments; untyped_count > 0 && argument < end;
+         argument++) {
+        if (!may_have_point(argument))
             continue;
-        if (where_wrap(expression, argument, &comma) < 0)
+        if (where_wrap(expression, argument, &marked) < 0)
             return -1;
+        argument->type = node->type;
     }
     return 0;
 }
 
-/* As in a comparison, one number makes numbers of them all. */
+/* As in a comparison, one number makes numbers of them all; and otherwise text asks for bytes. */
 static int prepare_extreme(where_expression_t *expression, where_node_t *node)
 {
     where_node_t *const end = node->arguments + node->count;
     if (where_agree_on_times(expression, node) < 0)
         return -1;
-    bool numeric = false;
-    for (const where_node_t *argument = node->arguments; argument < end; argument++)
+    bool numeric = false, has_text = false;
+    for (const where_node_t *argument = node->arguments; argument < end; argument++) {
         numeric |= where_is_numeric(argument);
+        has_text |= argument->type.kind == DFILE_TEXT && has_say_in_type(argument);
+    }
     for (where_node_t *argument = node->arguments; numeric && argument < end; argument++) {
         if (where_require_number(argument, argument->source) < 0 ||
             (argument->type.kind != DFILE_NUMBER &&
@@ -280,7 +319,11 @@ static int prepare_extreme(where_expression_t *expression, where_node_t *node)
               WHERE_NUMBER->prepare(expression, argument) < 0)))
             return -1;
     }
-    return prepare(expression, node);
+    if (prepare(expression, node) < 0)
+        return -1;
+    if (has_text && !numeric)
+        node->type.kind = DFILE_TEXT;
+    return 0;
 }
 
 #define CHOICE(preparation, rule) \

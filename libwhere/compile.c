@@ -1,10 +1,10 @@
+/* From an expression's text to its tree. */
 #include "compile.h"
 
+#include "constants.h"
 #include "evaluate.h"
 #include "functions.h"
 #include "sexpr/clause.h"
-#include "slips.h"
-#include "tbox/calendar.h"
 #include "tbox/text.h"
 
 static const where_function_t *const groups[] = {
@@ -25,35 +25,6 @@ static bool starts_bare(const sexpr_t *source, char sign)
     return source->text != NULL && source->bare > 0 && source->text[0] == sign;
 }
 
-/* -?(DIGITS|[DIGITS].DIGITS), with no quote or tick. */
-static bool is_numeral(const sexpr_t *source)
-{
-    static const char digits[] = "0123456789";
-    const char *rest = source->text + (source->text[0] == '-');
-    size_t last_digits = strspn(rest, digits);
-    if (rest[last_digits] == '.') {
-        rest += last_digits + 1;
-        last_digits = strspn(rest, digits);
-    }
-    return !source->quoted && last_digits > 0 && rest[last_digits] == '\0';
-}
-
-static int compile_constant(where_expression_t *expression, const sexpr_t *source,
-                            where_node_t *node)
-{
-    *node = (where_node_t){&where_constant, .field = -1, .source = source};
-    where_constant_t *constant = node->constant = where_allocate(expression, 1, sizeof *constant);
-    const bool ticked = starts_bare(source, '\'');
-    if (constant == NULL || sexpr_atom(source, "a constant") == NULL ||
-        where_spell(expression, node, tbox_slice_of(source->text + ticked)) < 0)
-        return -1;
-    constant->is_bare = !source->quoted && !ticked;
-    constant->is_numeral = is_numeral(source);
-    const bool is_number = constant->is_numeral && constant->reading == TBOX_NUMBER;
-    node->type = (dfile_type_t){.kind = is_number ? DFILE_NUMBER : DFILE_TEXT, .point = '.'};
-    return 0;
-}
-
 void where_compile_field(const where_expression_t *expression, size_t field, where_node_t *node)
 {
     *node = (where_node_t){&where_field, .type = expression->layout->types[field],
@@ -65,7 +36,7 @@ void where_compile_field(const where_expression_t *expression, size_t field, whe
 static int compile_atom(where_expression_t *expression, const sexpr_t *source, where_node_t *node)
 {
     if (!starts_bare(source, '$') || source->text[1] == '\0')
-        return compile_constant(expression, source, node);
+        return where_compile_constant(expression, source, node);
     const ssize_t field = dfile_layout_require(expression->layout, tbox_slice_of(source->text + 1));
     if (field < 0)
         return sexpr_fail_within(source);
@@ -161,8 +132,8 @@ static int add_arguments(const compiler_t *compiler, const sexpr_t *item, char w
     if (item->text != NULL)
         return fail_form(node->source, node->function);
     for (size_t i = 0; i < item->count; i++)
-        if (compile_constant(compiler->expression, &item->items[i],
-                             &node->arguments[node->count++]) < 0)
+        if (where_compile_constant(compiler->expression, &item->items[i],
+                                   &node->arguments[node->count++]) < 0)
             return -1;
     return 0;
 }
@@ -197,12 +168,6 @@ static int compile_arguments(const compiler_t *compiler, where_node_t *node)
         if (add_arguments(compiler, &call->items[i], where_wanted(node->function, i - 1), node) < 0)
             return -1;
     node->blamed = only_field(node);
-
-    if (takes[0] == 't' && where_is_condition(node) &&
-        where_lacks_dollar(compiler->expression, node->arguments))
-        return sexpr_fail(node->arguments->source, "expected a field here, written as $NAME");
-    if ((takes[0] == 't' || takes[0] == 'e') && strchr(takes, '*') == NULL)
-        where_check_subject(compiler->expression, node->arguments);
     return 0;
 }
 
@@ -231,7 +196,11 @@ static int compile_call(const compiler_t *compiler, const sexpr_t *call, char wa
                            .source = call};
     if (compile_arguments(compiler, node) < 0)
         return -1;
-    return function->prepare != NULL ? function->prepare(compiler->expression, node) : 0;
+    if (function->prepare != NULL && function->prepare(compiler->expression, node) < 0)
+        return -1;
+    const bool lacks_notation = node->type.kind == DFILE_UNTYPED && node->type.notation == NULL &&
+                                !where_is_condition(node);
+    return lacks_notation ? dfile_derive_notation(&node->type, &compiler->expression->arena) : 0;
 }
 
 static int check_whole(where_node_t *node)
@@ -251,11 +220,14 @@ static int check_whole(where_node_t *node)
 
 static int check_time(const where_node_t *node)
 {
+    const where_constant_t *constant = node->constant;
     tbox_time_t time;
-    if (node->constant == NULL || node->constant->text.size == 0 ||
-        tbox_time_parse(node->constant->text, &time))
+    if (constant == NULL || constant->text.size == 0 || constant->value.class == TBOX_IS_TIME ||
+        tbox_time_parse(constant->text, &time))
         return 0;
-    tbox_time_refuse(node->constant->text);
+    if (where_refuse_doubtful_date(node) < 0)
+        return -1;
+    tbox_time_refuse(constant->text);
     return sexpr_fail_within(node->source);
 }
 
@@ -265,7 +237,7 @@ static int compile(const compiler_t *compiler, const sexpr_t *source, char wante
 {
     static const char no_condition[] = "expected a condition, such as ( = $FIELD VALUE )";
     if (wanted == 'k')
-        return compile_constant(compiler->expression, source, node);
+        return where_compile_constant(compiler->expression, source, node);
     if (source->count == 0 && wanted == 'c')
         return sexpr_fail(source, "%s", no_condition);
     if (source->count == 0 && source->text == NULL)
@@ -279,6 +251,8 @@ static int compile(const compiler_t *compiler, const sexpr_t *source, char wante
         return where_is_condition(node) ? 0 : sexpr_fail(source, "%s", no_condition);
     if (where_is_condition(node))
         return sexpr_fail(source, "expected a value, not a condition; write ( if CONDITION 1 0 )");
+    if (where_refuse_ticks(node) < 0 || where_refuse_field_name(compiler->expression, node) < 0)
+        return -1;
     if ((wanted == 'n' || wanted == 'w') && where_require_number(node, source) < 0)
         return -1;
     return wanted == 'w' ? check_whole(node) : wanted == 'd' ? check_time(node) : 0;
@@ -304,8 +278,8 @@ int where_compile_root(where_expression_t *expression, const sexpr_t *source,
     static const char wanted[] = {
         [WHERE_VALUE] = 'v', [WHERE_NUMERIC] = 'n', [WHERE_CONDITION] = 'c'};
     where_node_t *root = &expression->root;
-    if (compile(&(compiler_t){expression, scope}, source, wanted[expression->use], root) < 0)
+    if (compile(&(compiler_t){expression, scope}, source, wanted[expression->use], root) < 0 ||
+        where_refuse_odd_numeral(root) < 0)
         return -1;
-    where_check_constant(expression, root);
     return root->type.kind == DFILE_NUMBER ? standardize(expression, root) : 0;
 }

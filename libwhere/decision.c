@@ -12,11 +12,10 @@
  * So a record costs one binary search for each field, however many terms there are. It passes if
  * some term is failed by none of its intervals.
  *
- * A value that should be a number and is not may be counted or refused, depending on which terms
- * reach it. Its record is left to the terms themselves. */
+ * A value that is not plainly the number or the time that it should be may be refused, depending on
+ * which terms reach it. Its record is left to the terms themselves. */
 #include "evaluate.h"
 #include "functions.h"
-#include "slips.h"
 
 enum {
     FEWEST_TERMS = 12,
@@ -27,7 +26,8 @@ enum {
 typedef uint64_t terms_t __attribute__((vector_size(16), aligned(8)));
 enum { TERMS_BITS = 8 * sizeof(terms_t) };
 
-/* Values are in the order of their heads, and then of their texts. A number is all head. */
+/* Values are in the order of their heads, and then of their texts. A number or a time is all head.
+ */
 typedef struct {
     __int128_t head;
     tbox_slice_t text;
@@ -35,11 +35,11 @@ typedef struct {
 
 typedef struct {
     const where_node_t *field;
-    bool numeric;
-    const where_node_t *ordered_by; /* a constant that it may be above or below as text; or NULL */
-    point_t *points;                /* its constants, rising */
+    where_scale_t scale;
+    unsigned odd_sizes; /* a bit for each bound's odd_size */
+    point_t *points;    /* its constants, rising */
     size_t count;
-    terms_t *failed; /* `width` for each interval, and then for an empty number */
+    terms_t *failed; /* `width` for each interval, and then for an empty value */
 } axis_t;
 
 typedef struct {
@@ -64,6 +64,14 @@ static inline bool number_head(tbox_decimal_t number, __int128_t *head)
     *head = (__int128_t)(int64_t)number.units *
             (int64_t)tbox_word_powers[WHERE_WORD_SCALE - number.scale];
     return true;
+}
+
+/* False if a date has no one place among times. */
+static inline bool time_head(tbox_instant_t time, where_scale_t scale, __int128_t *head)
+{
+    *head = scale == WHERE_DAYS ? tbox_day_of(time.seconds)
+                                : (__int128_t)time.seconds * 1000000000 + time.nanosecond;
+    return scale == WHERE_DAYS || time.form != TBOX_DATE;
 }
 
 static int compare_points(const void *left, const void *right)
@@ -118,8 +126,6 @@ static int place_texts(where_run_t *run, const axis_t *axis, __int128_t heads[],
     dfile_texts_t texts;
     if (where_texts(run, axis->field, &texts) < 0)
         return -1;
-    if (axis->ordered_by != NULL)
-        where_look_at_order(run, axis->field, texts, axis->ordered_by, texts);
     for (size_t i = 0; i < run->count; i++)
         heads[i] = text_point(dfile_text_at(texts, run->rows[i])).head;
     rank_heads(axis, heads, run->count, places);
@@ -131,22 +137,41 @@ static int place_texts(where_run_t *run, const axis_t *axis, __int128_t heads[],
     return 0;
 }
 
-static void place_numbers(const where_run_t *run, const axis_t *axis, __int128_t heads[],
-                          uint32_t places[], bool is_odd[])
+static inline bool find_head(const axis_t *axis, dfile_interpreter_t *interpreter,
+                             tbox_slice_t text, uint32_t row, __int128_t *head)
 {
-    const __int128_t none = (__int128_t)INT64_MIN * ((__int128_t)1 << 63); /* below any number's */
+    tbox_instant_t time;
+    dfile_value_t value;
+    uint64_t units;
+    int scale;
+    if (axis->scale != WHERE_NUMBERS)
+        return tbox_instant_parse_quickly(text, &time) && time_head(time, axis->scale, head);
+    if (text.size < 16 && axis->odd_sizes >> text.size & 1)
+        return false;
+    if (dfile_read_short_number(interpreter, text, &units, &scale))
+        return number_head((tbox_decimal_t){units, scale}, head);
+    return dfile_read_value(interpreter, text, row, TBOX_IS_NUMBER, &value) == DFILE_ACCEPTED &&
+           value.class == TBOX_IS_NUMBER && number_head(value.number, head);
+}
+
+static int place_values(where_run_t *run, const axis_t *axis, __int128_t heads[], uint32_t places[],
+                        bool is_odd[])
+{
+    const __int128_t none = (__int128_t)INT64_MIN * ((__int128_t)1 << 63); /* below any other */
+    dfile_interpreter_t interpreter = dfile_interpreter(axis->field->type, run->frame);
+    dfile_texts_t texts;
+    if (where_texts(run, axis->field, &texts) < 0)
+        return -1;
     for (size_t i = 0; i < run->count; i++) {
-        tbox_decimal_t number;
-        const tbox_reading_t reading = where_peek_number(run, axis->field, run->rows[i], &number);
+        const tbox_slice_t text = dfile_text_at(texts, run->rows[i]);
         heads[i] = none;
-        if (reading != TBOX_NO_NUMBER &&
-            (reading != TBOX_NUMBER || !number_head(number, &heads[i])))
-            is_odd[i] = true;
+        is_odd[i] |= text.size > 0 && !find_head(axis, &interpreter, text, run->rows[i], &heads[i]);
     }
     rank_heads(axis, heads, run->count, places);
     for (size_t i = 0; i < run->count; i++)
         places[i] = heads[i] == none ? empty_interval(axis)
                                      : 2 * places[i] + ties(axis, places[i], heads[i]);
+    return 0;
 }
 
 /* The record's intervals lie `stride` apart. */
@@ -176,9 +201,9 @@ static ssize_t test(where_run_t *run, const where_node_t *node, uint32_t passed[
         return -1;
     memset(is_odd, 0, count * sizeof *is_odd);
     for (size_t i = 0; i < table->axis_count; i++)
-        if (table->axes[i].numeric)
-            place_numbers(run, &table->axes[i], heads, places + i * count, is_odd);
-        else if (place_texts(run, &table->axes[i], heads, places + i * count) < 0)
+        if ((table->axes[i].scale == WHERE_BYTES
+                 ? place_texts(run, &table->axes[i], heads, places + i * count)
+                 : place_values(run, &table->axes[i], heads, places + i * count, is_odd)) < 0)
             return -1;
 
     size_t odd_count = 0, kept = 0;
@@ -201,9 +226,11 @@ static ssize_t test(where_run_t *run, const where_node_t *node, uint32_t passed[
 static bool point_of(const where_bound_t *bound, point_t *point)
 {
     const where_constant_t *constant = bound->constant->constant;
-    *point = bound->numeric ? (point_t){0} : text_point(constant->text);
-    return !bound->numeric ||
-           (constant->reading == TBOX_NUMBER && number_head(constant->number, &point->head));
+    *point = bound->scale == WHERE_BYTES ? text_point(constant->text) : (point_t){0};
+    if (bound->scale == WHERE_NUMBERS)
+        return constant->reading == TBOX_NUMBER && number_head(constant->number, &point->head);
+    return bound->scale == WHERE_BYTES ||
+           time_head(constant->value.time, bound->scale, &point->head);
 }
 
 /* Lists the bounds that a term is made of. Returns how many, or 0 if it has anything else. */
@@ -236,7 +263,7 @@ typedef struct {
 
 static ssize_t axis_number(const cut_t *cut)
 {
-    return 2 * cut->bound.field->field + cut->bound.numeric;
+    return WHERE_SCALE_COUNT * cut->bound.field->field + cut->bound.scale;
 }
 
 static int compare_cuts(const void *left, const void *right)
@@ -273,7 +300,7 @@ static void mark_side(axis_t *axis, size_t width, const cut_t cuts[], size_t cou
 static int make_axis(where_expression_t *expression, axis_t *axis, size_t width, const cut_t cuts[],
                      size_t count)
 {
-    *axis = (axis_t){.field = cuts->bound.field, .numeric = cuts->bound.numeric};
+    *axis = (axis_t){.field = cuts->bound.field, .scale = cuts->bound.scale};
     if ((axis->points = where_allocate(expression, count, sizeof *axis->points)) == NULL)
         return -1;
     for (size_t i = 0; i < count; i++)
@@ -283,11 +310,11 @@ static int make_axis(where_expression_t *expression, axis_t *axis, size_t width,
     if (axis->failed == NULL)
         return -1;
     for (const cut_t *cut = cuts; cut < cuts + count; cut++) {
-        if (where_orders(cut->bound.outcomes))
-            axis->ordered_by = cut->bound.constant;
+        axis->odd_sizes |= 1U << cut->bound.odd_size;
         if (!(cut->bound.outcomes & WHERE_EQUAL))
             mark(axis->failed + interval_of(axis, &cut->point, 0) * width, cut->term);
-        mark(axis->failed + empty_interval(axis) * width, cut->term);
+        if (cut->bound.outcomes != WHERE_UNEQUAL)
+            mark(axis->failed + empty_interval(axis) * width, cut->term);
     }
     mark_side(axis, width, cuts, count, WHERE_ABOVE);
     mark_side(axis, width, cuts, count, WHERE_BELOW);

@@ -1,3 +1,4 @@
+/* The leaves of the tree, and the conversions between a result's forms. */
 #include "evaluate.h"
 
 int where_numbers(where_run_t *run, const where_node_t *node, where_numbers_t *result)
@@ -5,15 +6,58 @@ int where_numbers(where_run_t *run, const where_node_t *node, where_numbers_t *r
     if (node->function->numbers != NULL)
         return node->function->numbers(run, node, result);
     dfile_texts_t texts;
-    if (node->function->texts(run, node, &texts) < 0)
+    if (where_texts(run, node, &texts) < 0)
         return -1;
     return where_read_numbers(run, node, texts, result);
 }
 
+static int read_times(where_run_t *run, const where_node_t *node, const tbox_instant_t **result)
+{
+    dfile_interpreter_t interpreter = dfile_interpreter(node->type, run->frame);
+    tbox_instant_t *times = where_by_row(run, sizeof *times);
+    dfile_texts_t texts;
+    if ((*result = times) == NULL || where_texts(run, node, &texts) < 0)
+        return -1;
+    WHERE_EACH (row, run) {
+        const dfile_verdict_t verdict =
+            dfile_read_time(&interpreter, dfile_text_at(texts, row), row, &times[row]);
+        if (verdict == DFILE_ACCEPTED)
+            continue;
+        times[row].form = TBOX_NO_TIME;
+        if (where_judge(run, node, row, verdict) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int where_times(where_run_t *run, const where_node_t *node, const tbox_instant_t **result)
+{
+    return (node->function->times != NULL ? node->function->times : read_times)(run, node, result);
+}
+
+int where_print_times(where_run_t *run, const tbox_instant_t times[], dfile_texts_t *result)
+{
+    uint32_t *starts = where_by_row(run, sizeof *starts), size = 0;
+    char *text = tbox_stack_push(run->frame->stack, run->count, TBOX_INSTANT_SIZE + 1);
+    if (starts == NULL || text == NULL)
+        return -1;
+    WHERE_EACH (row, run) {
+        starts[row] = size;
+        if (times[row].form != TBOX_NO_TIME)
+            size += (uint32_t)tbox_instant_print(times[row], text + size);
+        starts[row + 1] = ++size;
+    }
+    *result = (dfile_texts_t){text, starts, 1};
+    return 0;
+}
+
 int where_texts(where_run_t *run, const where_node_t *node, dfile_texts_t *result)
 {
+    const tbox_instant_t *times;
     if (node->function->texts != NULL)
         return node->function->texts(run, node, result);
+    if (node->function->times != NULL)
+        return where_times(run, node, &times) < 0 ? -1 : where_print_times(run, times, result);
     where_numbers_t numbers;
     dfile_vector_t vector = {0};
     const dfile_frame_t view = where_view(run);
@@ -88,6 +132,20 @@ static int field_numbers(where_run_t *run, const where_node_t *node, where_numbe
     return 0;
 }
 
+static int field_times(where_run_t *run, const where_node_t *node, const tbox_instant_t **result)
+{
+    dfile_vector_t *vector = &run->frame->vectors[node->field];
+    if ((*result = vector->times) != NULL)
+        return 0;
+    if (read_times(run, node, result) < 0)
+        return -1;
+    if (run->count == run->frame->count) {
+        vector->times = *result;
+        run->lasting++;
+    }
+    return 0;
+}
+
 static int constant_texts(where_run_t *run, const where_node_t *node, dfile_texts_t *result)
 {
     (void)run;
@@ -109,6 +167,7 @@ static int constant_numbers(where_run_t *run, const where_node_t *node, where_nu
     return where_read_numbers(run, node, texts, result);
 }
 
-const where_function_t where_field = {"field", .numbers = field_numbers, .texts = field_texts};
+const where_function_t where_field = {"field", .numbers = field_numbers, .texts = field_texts,
+                                      .times = field_times};
 const where_function_t where_constant = {"constant", .numbers = constant_numbers,
                                          .texts = constant_texts};

@@ -7,6 +7,10 @@
 
 int where_numbers(where_run_t *run, const where_node_t *node, where_numbers_t *result);
 int where_texts(where_run_t *run, const where_node_t *node, dfile_texts_t *result);
+int where_times(where_run_t *run, const where_node_t *node, const tbox_instant_t **result);
+
+/* Gives times, which are by row, their standard spelling. */
+int where_print_times(where_run_t *run, const tbox_instant_t times[], dfile_texts_t *result);
 
 /* Lists the rows that pass, of these. `passed` may be `rows`. Returns how many there are. */
 ssize_t where_test_rows(where_run_t *run, const where_node_t *condition, const uint32_t rows[],

@@ -14,11 +14,7 @@ static where_expression_t *start(const dfile_layout_t *layout, where_use_t use)
 
 static where_expression_t *finish(where_expression_t *expression, int status)
 {
-    expression->field_count = expression->layout->count;
     if (status == 0)
-        expression->doubts =
-            where_allocate(expression, expression->field_count, sizeof *expression->doubts);
-    if (expression->doubts != NULL)
         return expression;
     where_expression_free(expression);
     return NULL;
@@ -41,7 +37,7 @@ where_expression_t *where_expression_of_field(const dfile_layout_t *layout, size
     if (expression == NULL)
         return NULL;
     where_compile_field(expression, field, &expression->root);
-    return finish(expression, 0);
+    return expression;
 }
 
 dfile_type_t where_expression_type(const where_expression_t *expression)
@@ -88,6 +84,10 @@ static int evaluate_root(where_run_t *run, dfile_vector_t *result)
     }
     const bool has_own_text =
         root->type.kind != DFILE_NUMBER || (root->is_choice && root->is_spelled);
+    if (root->function->times != NULL && !numeric)
+        return where_times(run, root, &result->times) < 0
+                   ? -1
+                   : where_print_times(run, result->times, &result->texts);
     if (has_own_text && !numeric)
         return where_texts(run, root, &result->texts);
     where_numbers_t numbers;
@@ -107,7 +107,7 @@ int where_evaluate(const where_expression_t *expression, dfile_frame_t *frame,
     if (frame->count > 0)
         status = evaluate_root(&run, &vector);
     else
-        vector = (dfile_vector_t){dfile_empty_vector.texts, {.units = no_units}};
+        vector = (dfile_vector_t){dfile_empty_vector.texts, .numbers.units = no_units};
     *result = vector;
     frame->count = drop_failed(&run, frame->rows, frame->count);
     tbox_buffer_free(&run.text);

@@ -116,11 +116,6 @@ bool where_needs_places(const where_t *where)
     return where_expression_uses(where->condition, NULL);
 }
 
-void where_warn(where_t *where)
-{
-    where_expression_warn(where->condition);
-}
-
 void where_free(where_t *where)
 {
     if (where == NULL)

@@ -11,6 +11,7 @@ extern const where_function_t where_arithmetic[], where_rounding[], where_choice
 #define WHERE_NUMBER (&where_arithmetic[0])
 #define WHERE_DIVIDE (&where_arithmetic[1])
 #define WHERE_AND (&where_logic[0])
+#define WHERE_TEXT (&where_text[0])
 
 /* A comparison's variant is the set of outcomes that pass it. */
 enum { WHERE_BELOW = 1, WHERE_EQUAL = 2, WHERE_ABOVE = 4, WHERE_UNEQUAL = 5 };
@@ -20,11 +21,21 @@ static inline bool where_orders(int outcomes)
     return outcomes != WHERE_EQUAL && outcomes != WHERE_UNEQUAL;
 }
 
+/* What is compared: the last two are for a constant date, and a constant time with no offset. */
+typedef enum {
+    WHERE_BYTES,
+    WHERE_NUMBERS,
+    WHERE_DAYS,
+    WHERE_CLOCKS,
+    WHERE_SCALE_COUNT
+} where_scale_t;
+
 /* A comparison of a field with a constant. */
 typedef struct {
     const where_node_t *field, *constant;
     int outcomes;
-    bool numeric;
+    where_scale_t scale;
+    size_t odd_size; /* of the digits that may be a time beside this number; or 0 */
 } where_bound_t;
 
 /* Returns how many of those the node is: one, between's two, or none if it is anything else. */

@@ -70,16 +70,33 @@ static ssize_t test_empty(where_run_t *run, const where_node_t *node, uint32_t p
     WHERE_PASS_IF(row, run, passed, dfile_text_at(texts, row).size == 0);
 }
 
+/* Whether arithmetic would take it. What can be read in two ways is still an error. */
+static inline int is_number(where_run_t *run, const where_node_t *node,
+                            dfile_interpreter_t *interpreter, tbox_slice_t text, uint32_t row)
+{
+    dfile_value_t value;
+    tbox_numeral_t numeral;
+    const dfile_verdict_t verdict =
+        dfile_read_value(interpreter, text, row, TBOX_IS_NUMBER, &value);
+    if (verdict == DFILE_ACCEPTED && value.class != TBOX_IS_TEXT)
+        return value.class == TBOX_IS_NUMBER;
+    if (tbox_read_numeral(text, &numeral) != TBOX_NUMBER)
+        return 0;
+    if (verdict == DFILE_ACCEPTED)
+        return numeral.is_code;
+    return verdict == DFILE_REFUSED && !numeral.is_ambiguous ? 0
+                                                             : where_judge(run, node, row, verdict);
+}
+
 static ssize_t test_is_number(where_run_t *run, const where_node_t *node, uint32_t passed[])
 {
-    const char point = node->arguments->type.point;
+    const where_node_t *value = node->arguments;
+    dfile_interpreter_t interpreter = dfile_interpreter(value->type, run->frame);
     dfile_texts_t texts;
-    tbox_decimal_t unused;
-    if (where_texts(run, node->arguments, &texts) < 0)
+    if (where_texts(run, value, &texts) < 0)
         return -1;
     WHERE_PASS_IF(row, run, passed,
-                  tbox_decimal_parse_padded(dfile_text_at(texts, row), point, &unused) ==
-                      TBOX_NUMBER);
+                  is_number(run, value, &interpreter, dfile_text_at(texts, row), row));
 }
 
 const where_function_t where_logic[] = {

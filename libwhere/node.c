@@ -1,9 +1,7 @@
 /* What the functions share while an expression is compiled. */
 #include "node.h"
 
-#include "dfile/slips.h"
 #include "sexpr/clause.h"
-#include "tbox/calendar.h"
 
 struct where_resource {
     void *object;
@@ -38,22 +36,6 @@ void where_release_all(where_expression_t *expression)
     tbox_arena_free(&expression->arena);
 }
 
-int where_spell(where_expression_t *expression, where_node_t *node, tbox_slice_t text)
-{
-    where_constant_t *constant = node->constant;
-    if ((text.data = tbox_arena_string(&expression->arena, text)) == NULL)
-        return -1;
-    constant->text = text;
-    constant->starts[1] = (uint32_t)text.size + 1;
-    constant->number = (tbox_decimal_t){0};
-    constant->reading = tbox_decimal_parse(text, '.', &constant->number);
-    if (constant->reading != TBOX_NUMBER)
-        constant->units = DFILE_EMPTY_UNITS;
-    else
-        constant->units = (int64_t)constant->number.units;
-    return 0;
-}
-
 int where_require_number(const where_node_t *node, const sexpr_t *context)
 {
     const where_constant_t *constant = node->constant;
@@ -63,38 +45,19 @@ int where_require_number(const where_node_t *node, const sexpr_t *context)
     if (constant == NULL || constant->reading == TBOX_NUMBER || constant->reading == TBOX_NO_NUMBER)
         return 0;
     if (constant->reading == TBOX_NUMBER_TOO_LONG) {
-        tbox_decimal_refuse(constant->text, '.', constant->reading);
+        tbox_decimal_refuse(constant->text, constant->reading);
         return sexpr_fail_within(context);
     }
     return sexpr_fail(context, "%s is not a number; write one as 1000.5, and a field as $NAME",
                       tbox_show(constant->text).text);
 }
 
-int where_agree_on_times(where_expression_t *expression, where_node_t *node)
+int where_keep_options(where_expression_t *expression, where_node_t *node)
 {
-    where_node_t *const end = node->arguments + node->count;
-    const where_node_t *model = node->arguments;
-    while (model < end && !where_is_time(model))
-        model++;
-    for (where_node_t *argument = node->arguments; model < end && argument < end; argument++) {
-        tbox_time_t time;
-        char text[TBOX_TIME_SIZE];
-        if (argument->constant != NULL && dfile_is_date_with_late_year(argument->constant->text))
-            return sexpr_fail(
-                argument->source,
-                "%s is compared with a date or time, which is always spelled as 2026-03-09 "
-                "here, whatever its file has; write it so",
-                tbox_show(argument->constant->text).text);
-        if (argument->constant == NULL || !tbox_time_parse(argument->constant->text, &time) ||
-            time.nanosecond != 0)
-            continue;
-        if (where_spell(expression, argument, (tbox_slice_t){text, tbox_time_print(&time, text)}) <
-            0)
-            return -1;
-        argument->constant->is_numeral = false;
-        argument->type.kind = time.has_clock ? DFILE_TIME : DFILE_DATE;
-    }
-    return 0;
+    if (!where_is_time(node))
+        node->type.point = node->arguments->type.point;
+    node->type.notation = node->arguments->type.notation;
+    return dfile_derive_notation(&node->type, &expression->arena);
 }
 
 int where_wrap(where_expression_t *expression, where_node_t *node, const where_function_t *function)

@@ -1,8 +1,8 @@
 /* A compiled expression: a tree of vector operations.
  *
  * Each node is visited once for a batch, and does its work for all the selected rows in one loop.
- * Its parent asks for the form that it needs: numbers, texts, or the rows that pass. A function
- * gives the forms that come naturally, and evaluate.c converts. In
+ * Its parent asks for the form that it needs: numbers, times, texts, or the rows that pass. A
+ * function gives the forms that come naturally, and evaluate.c converts. In
  *
  *     ( if ( = $kind SMS ) 0 ( round ( * $qty $price ) 2 ) )
  *
@@ -14,8 +14,7 @@
 #ifndef WHERE_NODE_H
 #define WHERE_NODE_H
 
-#include <stdatomic.h>
-
+#include "dfile/value.h"
 #include "tbox/regex.h"
 #include "where/expression.h"
 
@@ -39,7 +38,7 @@ typedef struct {
     /* Optional. The arguments are compiled and checked; it may rewrite the node. */
     int (*prepare)(where_expression_t *expression, where_node_t *node);
 
-    /* A value has either of the first two, or both. A condition has the third: it lists the
+    /* A value has `numbers`, `texts` or `times`, or several. A condition has `test`: it lists the
      * selected rows that pass, perhaps over the selection itself, and returns how many. It may
      * leave the run's selection changed. */
     int (*numbers)(where_run_t *run, const where_node_t *node, where_numbers_t *result);
@@ -48,16 +47,20 @@ typedef struct {
 
     int (*apply)(where_call_t *call); /* the work for one record; see call.h */
     int variant;                      /* tells apart the functions that share code */
+
+    int (*times)(where_run_t *run, const where_node_t *node, const tbox_instant_t **result);
 } where_function_t;
 
 typedef struct {
     tbox_slice_t text; /* padded */
     uint32_t starts[2 + DFILE_SPARE_STARTS];
-    bool is_bare;    /* it has no quote or tick */
+    bool is_bare;    /* it has no quote or tick, and is no variable's value */
     bool is_numeral; /* it is a bare number, though perhaps too long to be read */
     tbox_reading_t reading;
     tbox_decimal_t number;
     int64_t units; /* the number's, if they fit */
+    tbox_time_spelling_t spelling;
+    dfile_value_t value;
 } where_constant_t;
 
 struct where_node {
@@ -79,22 +82,11 @@ struct where_node {
     void *state; /* what `prepare` made */
 };
 
-/* What the run has seen of a field, for the warnings at its end. */
-typedef struct {
-    _Atomic uint64_t non_numbers;
-    atomic_uint slips; /* a bit for each dfile_slip_t */
-    atomic_bool warned;
-} where_doubts_t;
-
 struct where_expression {
     const dfile_layout_t *layout;
     where_use_t use;
     where_node_t root;
     bool needs_places;
-    unsigned warnings_given; /* while it is compiled; see slips.c */
-
-    where_doubts_t *doubts; /* for each field that the layout had by the end of compiling */
-    size_t field_count;
 
     tbox_arena_t arena;
     struct where_resource *resources;
@@ -129,15 +121,11 @@ char where_wanted(const where_function_t *function, size_t argument);
 int where_own(where_expression_t *expression, void *object, void (*release)(void *object));
 void where_release_all(where_expression_t *expression);
 
-/* Gives a constant another text, and reads that as a number if it is one. */
-int where_spell(where_expression_t *expression, where_node_t *node, tbox_slice_t text);
-
 /* Fails if the node can never be a number. The message has the place of `context`. */
 int where_require_number(const where_node_t *node, const sexpr_t *context);
 
-/* If any argument is a date or a time, gives the constants among them that are one too the standard
- * spelling, so that bytes order them all. Fails for one such as 31/12/2025. */
-int where_agree_on_times(where_expression_t *expression, where_node_t *node);
+/* For a `prepare`: the result is made from the first argument's text, and so has its options. */
+int where_keep_options(where_expression_t *expression, where_node_t *node);
 
 /* Makes the node the only argument of a call, which takes its place. */
 int where_wrap(where_expression_t *expression, where_node_t *node,

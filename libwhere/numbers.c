@@ -241,27 +241,23 @@ int where_settle(where_run_t *run, const where_node_t *node, where_numbers_t *nu
 }
 
 /* Any value but a number becomes empty. */
-static int read_decimal(where_run_t *run, const where_node_t *node, tbox_slice_t text, uint32_t row,
-                        tbox_decimal_t *number)
+static inline int read_decimal(where_run_t *run, const where_node_t *node,
+                               dfile_interpreter_t *interpreter, dfile_texts_t texts, uint32_t row,
+                               tbox_decimal_t *number)
 {
-    const tbox_reading_t reading = tbox_decimal_parse(text, node->type.point, number);
-    if (reading == TBOX_NUMBER)
-        return 0;
-    *number = (tbox_decimal_t){.scale = DFILE_EMPTY_SCALE};
-    if (reading == TBOX_NO_NUMBER)
-        return 0;
-    tbox_decimal_refuse(text, node->type.point, reading);
-    return where_refuse(run, node, row);
+    const dfile_verdict_t verdict =
+        dfile_read_number(interpreter, dfile_text_at(texts, row), row, number);
+    return verdict == DFILE_ACCEPTED ? 0 : where_judge(run, node, row, verdict);
 }
 
-static int read_wide(where_run_t *run, const where_node_t *node, dfile_texts_t texts,
-                     where_numbers_t *result)
+static int read_wide(where_run_t *run, const where_node_t *node, dfile_interpreter_t *interpreter,
+                     dfile_texts_t texts, where_numbers_t *result)
 {
     tbox_decimal_t *wide = where_by_row(run, sizeof *wide);
     if (wide == NULL)
         return -1;
     WHERE_EACH (row, run)
-        if (read_decimal(run, node, dfile_text_at(texts, row), row, &wide[row]) < 0)
+        if (read_decimal(run, node, interpreter, texts, row, &wide[row]) < 0)
             return -1;
     *result = (where_numbers_t){.wide = wide};
     return 0;
@@ -280,23 +276,28 @@ static inline size_t read_alike(const where_run_t *run, dfile_texts_t texts, cha
     return (size_t)(row - run->rows);
 }
 
-/* Eight digits cannot overflow at ten more places. */
-static size_t read_short(const where_run_t *run, dfile_texts_t texts, char point, int scale,
-                         size_t first, int64_t units[])
+/* Eight digits cannot overflow at ten more places, nor can those of a grouped number at four. */
+static size_t read_short(const where_run_t *run, dfile_texts_t texts,
+                         dfile_interpreter_t interpreter, int scale, size_t first, int64_t units[])
 {
     const uint32_t *const rows = run->rows;
     const size_t count = scale <= 10 ? run->count : first;
+    const unsigned grouped_scales = scale <= 4 ? interpreter.grouped_scales : 0;
     if (scale == 0)
-        first = read_alike(run, texts, point, 0, first, units);
-    else if (scale < 8)
-        first = read_alike(run, texts, point, scale, first, units);
+        first = read_alike(run, texts, interpreter.mark, 0, first, units);
+    else if (scale < 8 && interpreter.plain_scales >> scale & 1)
+        first = read_alike(run, texts, interpreter.mark, scale, first, units);
     for (; first < count; first++) {
         const uint32_t row = rows[first];
         const tbox_slice_t text = dfile_text_at(texts, row);
         const bool negative = (text.size > 0) & (text.data[0] == '-');
+        const tbox_slice_t magnitude = tbox_slice_from(text, negative);
         uint64_t digits;
         int places;
-        if (tbox_decimal_parse_short(tbox_slice_from(text, negative), point, &digits, &places) &&
+        if ((dfile_read_short_number(&interpreter, magnitude, &digits, &places) ||
+             (grouped_scales != 0 &&
+              tbox_read_grouped(magnitude, interpreter.mark, &digits, &places) &&
+              grouped_scales >> places & 1)) &&
             places <= scale)
             units[row] = (int64_t)(digits * tbox_word_powers[scale - places]) * (1 - 2 * negative);
         else if (text.size == 0)
@@ -311,27 +312,28 @@ static size_t read_short(const where_run_t *run, dfile_texts_t texts, char point
 int where_read_numbers(where_run_t *run, const where_node_t *node, dfile_texts_t texts,
                        where_numbers_t *result)
 {
+    dfile_interpreter_t interpreter = dfile_interpreter(node->type, run->frame);
     int64_t *units = where_by_row(run, sizeof *units);
     if (units == NULL)
         return -1;
     int scale = 0;
-    for (size_t i = 0; (i = read_short(run, texts, node->type.point, scale, i, units)) < run->count;
+    for (size_t i = 0; (i = read_short(run, texts, interpreter, scale, i, units)) < run->count;
          i++) {
         const uint32_t row = run->rows[i];
         tbox_decimal_t number;
-        if (read_decimal(run, node, dfile_text_at(texts, row), row, &number) < 0)
+        if (read_decimal(run, node, &interpreter, texts, row, &number) < 0)
             return -1;
         for (size_t j = 0; number.scale > scale && j < i; j++) {
             int64_t *earlier = &units[run->rows[j]];
             if (*earlier != DFILE_EMPTY_UNITS &&
                 !fits_word((tbox_decimal_t){*earlier, scale}, number.scale, earlier))
-                return read_wide(run, node, texts, result);
+                return read_wide(run, node, &interpreter, texts, result);
         }
         scale = number.scale > scale ? number.scale : scale;
         if (number.scale == DFILE_EMPTY_SCALE)
             units[row] = DFILE_EMPTY_UNITS;
         else if (!fits_word(number, scale, &units[row]))
-            return read_wide(run, node, texts, result);
+            return read_wide(run, node, &interpreter, texts, result);
     }
     *result = (where_numbers_t){{units, WHERE_EACH_ROW}, .scale = scale};
     return 0;

@@ -135,9 +135,9 @@ static int substitute(where_call_t *call)
 const where_function_t where_patterns[] = {
     {"like", "$FIELD PATTERN", "tk", .prepare = prepare, .test = test, .variant = BASIC},
     {"matches", "X ERE", "tk", .prepare = prepare, .test = test, .variant = EXTENDED},
-    {"extract", "X ERE [GROUP]", "tk[w", DFILE_TEXT, prepare_extract, WHERE_GIVES_TEXT(extract),
+    {"extract", "X ERE [GROUP]", "tk[w", DFILE_UNTYPED, prepare_extract, WHERE_GIVES_TEXT(extract),
      .variant = EXTENDED},
-    {"substitute", "X ERE NEW", "tkk", DFILE_TEXT, prepare_substitute, WHERE_GIVES_TEXT(substitute),
-     .variant = EXTENDED},
+    {"substitute", "X ERE NEW", "tkk", DFILE_UNTYPED, prepare_substitute,
+     WHERE_GIVES_TEXT(substitute), .variant = EXTENDED},
     {0},
 };

@@ -140,6 +140,6 @@ const where_function_t where_rounding[] = {
     {"round", "X [PLACES [MODE]]", "n[wk", DFILE_NUMBER, prepare_round, .numbers = round_to_places},
     {"floor", "X", "n", DFILE_NUMBER, .numbers = round_to_whole, .variant = TBOX_FLOOR},
     {"ceiling", "X", "n", DFILE_NUMBER, .numbers = round_to_whole, .variant = TBOX_CEILING},
-    {"format", "X FORMAT", "nk", DFILE_TEXT, prepare_format, .texts = format},
+    {"format", "X FORMAT", "nk", DFILE_UNTYPED, prepare_format, .texts = format},
     {0},
 };

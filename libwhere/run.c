@@ -25,6 +25,11 @@ int where_fault(where_run_t *run, const where_node_t *node, uint32_t row)
     return fail_once(run, node, row, dfile_frame_fault);
 }
 
+int where_judge(where_run_t *run, const where_node_t *node, uint32_t row, dfile_verdict_t verdict)
+{
+    return (verdict == DFILE_REFUSED ? where_refuse : where_fault)(run, node, row);
+}
+
 int where_overflow(where_run_t *run, const where_node_t *node, uint32_t row)
 {
     tbox_set_error("the result of ( %s ... ) overflows the %d digits that a number may have",

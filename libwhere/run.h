@@ -49,26 +49,8 @@ static inline dfile_frame_t where_view(const where_run_t *run)
 /* These fail a record for the current reason, as dfile_frame_refuse and dfile_frame_fault do. */
 int where_refuse(where_run_t *run, const where_node_t *node, uint32_t row);
 int where_fault(where_run_t *run, const where_node_t *node, uint32_t row);
+int where_judge(where_run_t *run, const where_node_t *node, uint32_t row, dfile_verdict_t verdict);
 int where_overflow(where_run_t *run, const where_node_t *node, uint32_t row);
-
-/* A field's value as a number, if it is one. Nothing is refused, counted or kept. */
-static inline __attribute__((always_inline)) tbox_reading_t
-where_peek_number(const where_run_t *run, const where_node_t *field, uint32_t row,
-                  tbox_decimal_t *number)
-{
-    const dfile_vector_t *vector = &run->frame->vectors[field->field];
-    if (vector->numbers.units != NULL || vector->numbers.wide != NULL)
-        return dfile_number_at(&vector->numbers, row, number) ? TBOX_NUMBER : TBOX_NO_NUMBER;
-    return tbox_decimal_parse_padded(dfile_text_at(vector->texts, row), field->type.point, number);
-}
-
-/* Counts comparisons that were false because a field is not a number, unless the record is lost. */
-static inline void where_count_non_number(const where_run_t *run, const where_node_t *field,
-                                          uint32_t row, size_t comparisons)
-{
-    if (run->failed == NULL || !run->failed[row])
-        run->expression->doubts[field->field].non_numbers += comparisons;
-}
 
 /* Takes `some` out of `rows`, of which they are a part. `rest` may be `rows`. */
 size_t where_remove_rows(const uint32_t rows[], size_t count, const uint32_t some[],

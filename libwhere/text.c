@@ -30,11 +30,22 @@ static int64_t length_of(tbox_slice_t text)
     return (int64_t)skip(&text, UINT64_MAX);
 }
 
-/* Text that is cut from a value is read as a number with that value's decimal mark. */
-static int keep_mark(where_expression_t *expression, where_node_t *node)
+/* Text that is made from ( text X ) still goes by bytes. */
+static int keep_options(where_expression_t *expression, where_node_t *node)
 {
-    (void)expression;
-    node->type.point = node->arguments->type.point;
+    if (node->arguments->type.kind == DFILE_TEXT && node->arguments->constant == NULL)
+        node->type.kind = DFILE_TEXT;
+    return where_keep_options(expression, node);
+}
+
+/* The value is still its field's, so the field's sample speaks for it. */
+static int keep_notation(where_expression_t *expression, where_node_t *node)
+{
+    const dfile_type_t from = node->arguments->type;
+    if (keep_options(expression, node) < 0)
+        return -1;
+    if (from.kind <= DFILE_TEXT && from.notation != NULL)
+        node->type.notation = from.notation;
     return 0;
 }
 
@@ -88,7 +99,7 @@ static int prepare_position(where_expression_t *expression, where_node_t *node)
     const where_node_t *position = &node->arguments[node->function->variant];
     if (position->constant != NULL && position->constant->units == 0)
         return sexpr_fail(position->source, "%s", counting_from_one);
-    return keep_mark(expression, node);
+    return keep_options(expression, node);
 }
 
 /* A start before the first character is the first. */
@@ -115,7 +126,7 @@ static int prepare_pad(where_expression_t *expression, where_node_t *node)
     if (node->count > 2 && length_of(filler->constant->text) != 1)
         return sexpr_fail(filler->source, "expected one character to pad with, not %s",
                           tbox_show(filler->constant->text).text);
-    return keep_mark(expression, node);
+    return keep_options(expression, node);
 }
 
 /* Text that is too wide already is never cut. */
@@ -192,21 +203,23 @@ static int has_part(where_call_t *call)
 
 /* The variant of `substring` and `split` is their argument that is a position. */
 const where_function_t where_text[] = {
-    {"text", "X", "t", DFILE_TEXT, keep_mark, .texts = same_texts},
-    {"concat", "X...", "e*", DFILE_TEXT, WHERE_GIVES_TEXT(concat)},
+    {"text", "X", "t", DFILE_TEXT, keep_notation, .texts = same_texts},
+    {"concat", "X...", "e*", DFILE_UNTYPED, WHERE_GIVES_TEXT(concat)},
     {"length", "X", "e", DFILE_NUMBER, WHERE_GIVES_WHOLE(length)},
-    {"upper", "X", "t", DFILE_TEXT, keep_mark, WHERE_GIVES_TEXT(change_case), .variant = UPPER},
-    {"lower", "X", "t", DFILE_TEXT, keep_mark, WHERE_GIVES_TEXT(change_case), .variant = LOWER},
-    {"trim", "X", "t", DFILE_TEXT, keep_mark, WHERE_GIVES_TEXT(trim)},
-    {"substring", "X START [COUNT]", "tw[w", DFILE_TEXT, prepare_position,
+    {"upper", "X", "t", DFILE_UNTYPED, keep_notation, WHERE_GIVES_TEXT(change_case),
+     .variant = UPPER},
+    {"lower", "X", "t", DFILE_UNTYPED, keep_notation, WHERE_GIVES_TEXT(change_case),
+     .variant = LOWER},
+    {"trim", "X", "t", DFILE_UNTYPED, keep_notation, WHERE_GIVES_TEXT(trim)},
+    {"substring", "X START [COUNT]", "tw[w", DFILE_UNTYPED, prepare_position,
      WHERE_GIVES_TEXT(substring), .variant = 1},
-    {"split", "X SEPARATOR N", "ttw", DFILE_TEXT, prepare_position, WHERE_GIVES_TEXT(split),
+    {"split", "X SEPARATOR N", "ttw", DFILE_UNTYPED, prepare_position, WHERE_GIVES_TEXT(split),
      .variant = 2},
-    {"pad-left", "X WIDTH [CHAR]", "tw[k", DFILE_TEXT, prepare_pad, WHERE_GIVES_TEXT(pad),
+    {"pad-left", "X WIDTH [CHAR]", "tw[k", DFILE_UNTYPED, prepare_pad, WHERE_GIVES_TEXT(pad),
      .variant = LEFT},
-    {"pad-right", "X WIDTH [CHAR]", "tw[k", DFILE_TEXT, prepare_pad, WHERE_GIVES_TEXT(pad),
+    {"pad-right", "X WIDTH [CHAR]", "tw[k", DFILE_UNTYPED, prepare_pad, WHERE_GIVES_TEXT(pad),
      .variant = RIGHT},
-    {"replace", "X OLD NEW", "tee", DFILE_TEXT, WHERE_GIVES_TEXT(replace)},
+    {"replace", "X OLD NEW", "tee", DFILE_UNTYPED, WHERE_GIVES_TEXT(replace)},
     {"starts-with", "X PREFIX", "tt", WHERE_GIVES_TRUTH(has_part), .variant = LEFT},
     {"ends-with", "X SUFFIX", "tt", WHERE_GIVES_TRUTH(has_part), .variant = RIGHT},
     {"contains", "X PART", "tt", WHERE_GIVES_TRUTH(has_part), .variant = ANYWHERE},

@@ -1,4 +1,4 @@
-/* Dates and times. They are text, in the spellings of tbox/calendar.h. */
+/* Dates and times. They are integers, and keep the fraction and the offset that they came with. */
 #include "call.h"
 #include "functions.h"
 #include "sexpr/clause.h"
@@ -10,14 +10,6 @@ typedef enum { YEAR, MONTH, DAY, HOUR, MINUTE, SECOND, WEEKDAY, DAYS_IN_MONTH } 
 /* In seconds, and from MONTHS on in months. */
 static const int64_t unit_sizes[] = {1, 60, 3600, TBOX_DAY_SECONDS, 1, 12};
 
-static int give_time(where_call_t *call, const tbox_time_t *time)
-{
-    if (tbox_buffer_reserve(call->text, TBOX_TIME_SIZE) < 0)
-        return -1;
-    call->text->size += tbox_time_print(time, call->text->data + call->text->size);
-    return 0;
-}
-
 static int fail_range(where_call_t *call)
 {
     return where_call_fail(call, call->node->count, WHERE_FAULT,
@@ -25,10 +17,10 @@ static int fail_range(where_call_t *call)
                            call->node->function->name, TBOX_LAST_YEAR);
 }
 
-static int give_seconds(where_call_t *call, int64_t seconds, bool has_clock)
+static int give_time(where_call_t *call, tbox_instant_t time)
 {
-    tbox_time_t time = {.has_clock = has_clock};
-    return tbox_time_of_seconds(seconds, &time) ? give_time(call, &time) : fail_range(call);
+    call->time = time;
+    return tbox_is_in_calendar(time.seconds) ? 0 : fail_range(call);
 }
 
 static int prepare_format(where_expression_t *expression, where_node_t *node)
@@ -40,43 +32,45 @@ static int prepare_format(where_expression_t *expression, where_node_t *node)
         return -1;
     if (tbox_time_format_init(format, text->constant->text.data, for_reading) < 0)
         return sexpr_fail_within(text->source);
-    if (for_reading)
-        node->type.kind = format->has_clock || format->has_offset ? DFILE_TIME : DFILE_DATE;
-    return 0;
+    if (!for_reading)
+        return 0;
+    node->type.kind = format->has_clock || format->has_offset ? DFILE_TIME : DFILE_DATE;
+    return format->is_epoch ? 0 : where_keep_options(expression, node);
 }
 
-/* The result has no place for an offset, so a time that has one is given in UTC. */
+/* Seconds since 1970 have no offset to keep. */
 static int parse_time(where_call_t *call)
 {
+    const tbox_time_format_t *format = call->node->state;
     tbox_time_t time;
+    call->time = (tbox_instant_t){0};
     if (tbox_slice_trim(call->arguments[0].text).size == 0)
         return 0;
-    if (tbox_time_read(call->node->state, call->arguments[0].text, &time) < 0)
+    if (tbox_time_read(format, call->arguments[0].text, &time) < 0)
         return WHERE_REFUSED;
-    return time.has_offset ? give_seconds(call, tbox_time_seconds(&time) - time.offset, true)
-                           : give_time(call, &time);
+    time.has_offset &= !format->is_epoch;
+    return give_time(call, tbox_instant_of(&time));
 }
 
 static int format_time(where_call_t *call)
 {
-    return tbox_time_write(call->node->state, &call->arguments[0].time, call->text);
+    const tbox_time_t time = tbox_time_of_instant(call->arguments[0].time);
+    return tbox_time_write(call->node->state, &time, call->text);
 }
 
 static int date(where_call_t *call)
 {
-    tbox_time_t time = call->arguments[0].time;
-    time.has_clock = false;
-    return give_time(call, &time);
+    const int64_t day = tbox_day_of(call->arguments[0].time.seconds);
+    return give_time(call, (tbox_instant_t){day * TBOX_DAY_SECONDS, .form = TBOX_DATE});
 }
 
 static int part(where_call_t *call)
 {
-    const tbox_time_t *time = &call->arguments[0].time;
-    const int parts[] = {time->year, time->month,  time->day,
-                         time->hour, time->minute, time->second};
+    const tbox_time_t time = tbox_time_of_instant(call->arguments[0].time);
+    const int parts[] = {time.year, time.month, time.day, time.hour, time.minute, time.second};
     const part_t wanted = (part_t)call->node->function->variant;
-    call->whole = wanted == WEEKDAY         ? tbox_weekday(time)
-                  : wanted == DAYS_IN_MONTH ? tbox_days_in_month(time->year, time->month)
+    call->whole = wanted == WEEKDAY         ? tbox_weekday(&time)
+                  : wanted == DAYS_IN_MONTH ? tbox_days_in_month(time.year, time.month)
                                             : parts[wanted];
     return 0;
 }
@@ -107,19 +101,21 @@ static int prepare_add(where_expression_t *expression, where_node_t *node)
         node->type.kind = DFILE_TIME;
     else if (where_is_time(node->arguments))
         node->type.kind = node->arguments->type.kind;
-    return 0;
+    return where_keep_options(expression, node);
 }
 
 /* A day that the new month lacks becomes its last. Returns false outside the calendar. */
-static bool add_months(tbox_time_t *time, int64_t count)
+static bool add_months(tbox_instant_t *instant, int64_t count)
 {
-    const int64_t months = time->year * 12 + time->month - 1 + count;
+    tbox_time_t time = tbox_time_of_instant(*instant);
+    const int64_t months = time.year * 12 + time.month - 1 + count;
     if (months < 12 || months / 12 > TBOX_LAST_YEAR)
         return false;
-    time->year = (int)(months / 12);
-    time->month = (int)(months % 12) + 1;
-    const int last = tbox_days_in_month(time->year, time->month);
-    time->day = time->day < last ? time->day : last;
+    time.year = (int)(months / 12);
+    time.month = (int)(months % 12) + 1;
+    const int last = tbox_days_in_month(time.year, time.month);
+    time.day = time.day < last ? time.day : last;
+    instant->seconds = tbox_time_seconds(&time);
     return true;
 }
 
@@ -127,55 +123,77 @@ static int add_time(where_call_t *call)
 {
     const int64_t far = INT64_C(1) << 40; /* more seconds than the calendar has */
     const unit_t unit = unit_of(call->node);
-    tbox_time_t time = call->arguments[0].time;
+    tbox_instant_t time = call->arguments[0].time;
     const int64_t count = call->arguments[1].whole;
     if (count <= -far || count >= far)
         return fail_range(call);
     if (unit >= MONTHS)
-        return add_months(&time, count * unit_sizes[unit]) ? give_time(call, &time)
+        return add_months(&time, count * unit_sizes[unit]) ? give_time(call, time)
                                                            : fail_range(call);
-    return give_seconds(call, tbox_time_seconds(&time) + count * unit_sizes[unit],
-                        time.has_clock || unit < DAYS);
+    time.seconds += count * unit_sizes[unit];
+    if (unit < DAYS && time.form == TBOX_DATE)
+        time.form = TBOX_LOCAL_TIME;
+    return give_time(call, time);
 }
 
-/* The whole seconds from one to the other, toward zero, and in `order` the sign of the exact span.
- */
-static int64_t seconds_between(const tbox_time_t *from, const tbox_time_t *to, int *order)
+/* The whole seconds from one clock to another, toward zero, and in `order` the sign of the exact
+ * span. */
+static int64_t seconds_between(tbox_instant_t from, tbox_instant_t to, int *order)
 {
-    const bool zoned = from->has_offset && to->has_offset;
-    const int64_t seconds =
-        tbox_time_seconds(to) - tbox_time_seconds(from) - (zoned ? to->offset - from->offset : 0);
-    const int fraction = (to->nanosecond > from->nanosecond) - (to->nanosecond < from->nanosecond);
+    const int64_t seconds = to.seconds - from.seconds;
+    const int fraction = (to.nanosecond > from.nanosecond) - (to.nanosecond < from.nanosecond);
     *order = seconds != 0 ? (seconds > 0) - (seconds < 0) : fraction;
     return fraction == -*order ? seconds + fraction : seconds;
 }
 
-/* As many months as add-time can add to the first without passing the second. */
-static int64_t months_between(const tbox_time_t *from, const tbox_time_t *to)
+/* As many months as add-time can add to the first without passing the second, which was written
+ * `shift` seconds ahead of the first one's clock. */
+static int64_t months_between(tbox_instant_t from, tbox_instant_t to, int64_t shift)
 {
+    const tbox_time_t first = tbox_time_of_instant(from), last = tbox_time_of_instant(to);
     int direction, order;
+    to.seconds -= shift;
     seconds_between(from, to, &direction);
 
     /* Offsets can put the second in the month before or after the one that it is written in. */
-    int64_t months = (to->year - from->year) * 12 + to->month - from->month + direction;
+    int64_t months = (last.year - first.year) * 12 + last.month - first.month + direction;
     for (; months * direction > 0; months -= direction) {
-        tbox_time_t reached = *from;
+        tbox_instant_t reached = from;
         if (!add_months(&reached, months))
             continue;
-        seconds_between(&reached, to, &order);
+        seconds_between(reached, to, &order);
         if (order != -direction)
             return months;
     }
     return 0;
 }
 
+static dfile_value_t time_argument(const where_call_t *call, size_t argument)
+{
+    const where_node_t *node = &call->node->arguments[argument];
+    return (dfile_value_t){TBOX_IS_TIME, .time = call->arguments[argument].time,
+                           .notation = node->type.notation, .is_constant = node->constant != NULL};
+}
+
 static int time_between(where_call_t *call)
 {
-    const tbox_time_t *from = &call->arguments[0].time, *to = &call->arguments[1].time;
+    dfile_value_t from = time_argument(call, 0), to = time_argument(call, 1);
     const unit_t unit = unit_of(call->node);
+    int64_t shift;
     int order;
-    call->whole = (unit >= MONTHS ? months_between(from, to) : seconds_between(from, to, &order)) /
-                  unit_sizes[unit];
+    if (dfile_align_times(&from, &to, &shift) != DFILE_ACCEPTED)
+        return WHERE_FAULT;
+
+    /* In one zone, a day is a day of the calendar, however many hours it has. */
+    if (unit >= DAYS && !tbox_has_offset(from.time) && !tbox_has_offset(to.time) &&
+        dfile_zone_of(&from) == dfile_zone_of(&to))
+        shift = 0;
+    if (unit >= MONTHS) {
+        call->whole = months_between(from.time, to.time, shift) / unit_sizes[unit];
+        return 0;
+    }
+    to.time.seconds -= shift;
+    call->whole = seconds_between(from.time, to.time, &order) / unit_sizes[unit];
     return 0;
 }
 
@@ -206,22 +224,23 @@ static int find_zone(where_call_t *call, size_t argument, const tbox_zone_t **zo
 
 static int convert_time(where_call_t *call)
 {
-    const tbox_time_t *time = &call->arguments[0].time;
+    const tbox_instant_t time = call->arguments[0].time;
     const tbox_zone_t *from, *to;
     int status = find_zone(call, 1, &from);
     if (status != 0 || (status = find_zone(call, 2, &to)) != 0)
         return status;
-    const int64_t seconds = tbox_time_seconds(time);
-    const int64_t utc = time->has_offset ? seconds - time->offset : tbox_zone_utc(from, seconds);
-    return give_seconds(call, tbox_zone_local(to, utc), true);
+    const int64_t utc =
+        tbox_has_offset(time) ? time.seconds - time.offset * 60 : tbox_zone_utc(from, time.seconds);
+    return give_time(call, (tbox_instant_t){tbox_zone_local(to, utc), time.nanosecond,
+                                            .places = time.places, .form = TBOX_LOCAL_TIME});
 }
 
 #define PART(which) "X", "d", DFILE_NUMBER, WHERE_GIVES_WHOLE(part), .variant = (which)
 
 const where_function_t where_time[] = {
-    {"parse-time", "X FORMAT", "tk", DFILE_TIME, prepare_format, WHERE_GIVES_TEXT(parse_time)},
-    {"format-time", "X FORMAT", "dk", DFILE_TEXT, prepare_format, WHERE_GIVES_TEXT(format_time)},
-    {"date", "X", "d", DFILE_DATE, WHERE_GIVES_TEXT(date)},
+    {"parse-time", "X FORMAT", "tk", DFILE_TIME, prepare_format, WHERE_GIVES_TIME(parse_time)},
+    {"format-time", "X FORMAT", "dk", DFILE_UNTYPED, prepare_format, WHERE_GIVES_TEXT(format_time)},
+    {"date", "X", "d", DFILE_DATE, where_keep_options, WHERE_GIVES_TIME(date)},
     {"year", PART(YEAR)},
     {"month", PART(MONTH)},
     {"day", PART(DAY)},
@@ -230,10 +249,10 @@ const where_function_t where_time[] = {
     {"second", PART(SECOND)},
     {"weekday", PART(WEEKDAY)},
     {"days-in-month", PART(DAYS_IN_MONTH)},
-    {"add-time", "X N UNIT", "dwk", DFILE_TEXT, prepare_add, WHERE_GIVES_TEXT(add_time)},
+    {"add-time", "X N UNIT", "dwk", DFILE_UNTYPED, prepare_add, WHERE_GIVES_TIME(add_time)},
     {"time-between", "FROM TO UNIT", "ddk", DFILE_NUMBER, prepare_unit,
      WHERE_GIVES_WHOLE(time_between)},
     {"convert-time", "X FROM-ZONE TO-ZONE", "dtt", DFILE_TIME, prepare_zones,
-     WHERE_GIVES_TEXT(convert_time)},
+     WHERE_GIVES_TIME(convert_time)},
     {0},
 };

@@ -34,6 +34,8 @@ typedef struct {
 
 const char *dfile_format_name(const dfile_format_t *format);
 
+typedef enum { DFILE_DATES_UNSTATED, DFILE_DMY, DFILE_MDY, DFILE_EXCEL } dfile_dates_t;
+
 /* Everything but the layout and the schema lives in the arena. Strings that do not apply are NULL.
  */
 typedef struct {
@@ -56,6 +58,9 @@ typedef struct {
     dfile_header_note_t header_note; /* for the fields that a file gave it */
     bool literal; /* files are to be just as the format says: nothing is guessed */
     char point;
+    dfile_dates_t dates;
+    const struct tbox_zone *zone; /* of its local times, or NULL */
+    struct dfile_sample *sample;  /* NULL until it is opened for reading */
     uint64_t skip;
     const char *encoding, *member, *archive, *part;
 

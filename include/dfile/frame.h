@@ -12,6 +12,7 @@
 #define DFILE_FRAME_H
 
 #include "dfile/rejects.h"
+#include "tbox/calendar.h"
 #include "tbox/decimal.h"
 #include "tbox/stack.h"
 
@@ -35,10 +36,11 @@ typedef struct {
     bool keeps_zeros;           /* each prints with all the places of its scale */
 } dfile_numbers_t;
 
-/* It has one form or both; or, if no step uses the field, perhaps neither. */
+/* It has one of the first two forms or both; or, if no step uses the field, perhaps neither. */
 typedef struct {
     dfile_texts_t texts;
     dfile_numbers_t numbers;
+    const tbox_instant_t *times; /* by row, beside its texts; or NULL */
 } dfile_vector_t;
 
 typedef struct {

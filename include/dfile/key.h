@@ -11,14 +11,21 @@ typedef enum {
     DFILE_BY_BYTES,
     DFILE_BY_NUMBER,     /* empty is lowest */
     DFILE_BY_HIGH_EMPTY, /* by bytes, but empty is highest */
+    DFILE_BY_TIME,       /* empty is lowest */
+    DFILE_BY_VALUE,      /* empty, and then numbers, times and text */
 } dfile_method_t;
+
+typedef struct dfile_ordering dfile_ordering_t;
 
 typedef struct {
     size_t field;
     bool descending;
     dfile_method_t method;
-    bool stated; /* the user chose the method */
-    bool ranks;  /* its order decides values, and is not just a way to bring equal keys together */
+    bool stated;     /* the user chose the method */
+    bool ranks;      /* its order decides a result, so text may not stand beside numbers or times */
+    bool is_bound;   /* of a search, and not the value sought */
+    bool ends_range; /* a date stands for the end of its day */
+    dfile_ordering_t *ordering; /* for the last two methods; a copy of the part shares it */
 } dfile_key_part_t;
 
 /* Start with {.layout = layout}. A key with no parts makes all records equal. */
@@ -26,10 +33,15 @@ typedef struct {
     const dfile_layout_t *layout;
     dfile_key_part_t *parts;
     size_t count, capacity;
+    tbox_arena_t arena;
 } dfile_key_t;
 
 /* A part on a field of numbers goes by number, unless its method is stated. */
 int dfile_key_add(dfile_key_t *key, dfile_key_part_t part);
+
+/* For keys of one part each that will be compared, the sought one first, or for the last part of
+ * one key: unless a method is stated or a type decides, they go by value. */
+int dfile_key_order_by_value(dfile_key_t *const keys[], size_t count);
 
 /* Adds the parts written as for -k: "a,b.d,c.a.n"; or just one, commas and all. */
 int dfile_key_parse(dfile_key_t *key, const char *text);
@@ -38,7 +50,7 @@ int dfile_key_parse_part(dfile_key_t *key, tbox_slice_t text);
 /* Appends the key as it would be written for -k. */
 int dfile_key_spell(const dfile_key_t *key, tbox_buffer_t *text);
 
-/* For the same key in two dfiles: a part that goes by number in one does so in both. */
+/* For the same key in two dfiles: a part that goes by number or by time in one does so in both. */
 void dfile_key_agree(dfile_key_t *a, dfile_key_t *b);
 
 /* Whether the first parts of a key are those of another, in the same layout. */
@@ -46,13 +58,8 @@ bool dfile_key_starts(const dfile_key_t *key, const dfile_key_t *start);
 
 void dfile_key_free(dfile_key_t *key);
 
-static inline char dfile_key_point(const dfile_key_t *key, size_t part)
-{
-    return key->layout->types[key->parts[part].field].point;
-}
-
 /* Both encode the key of each selected record, and may run on many threads at once. A record whose
- * key is not the number that it should be is refused, and leaves the selection. */
+ * key is not the number or time that it should be is refused, and leaves the selection. */
 int dfile_key_encode(const dfile_key_t *key, dfile_batch_t *batch, dfile_keys_t *keys);
 int dfile_key_encode_frame(const dfile_key_t *key, dfile_frame_t *frame, dfile_keys_t *keys);
 

@@ -12,8 +12,8 @@ enum { DFILE_MOST_FIELDS = 65535 };
 
 typedef enum {
     DFILE_UNTYPED, /* text that nobody has described, and that may well hold numbers */
-    DFILE_TEXT,
-    DFILE_NUMBER, /* this and the next two are in their standard spelling, or empty */
+    DFILE_TEXT,    /* it is compared and ordered as bytes */
+    DFILE_NUMBER,  /* this and the next two are in their standard spelling, or empty */
     DFILE_DATE,
     DFILE_TIME,
 } dfile_kind_t;
@@ -26,10 +26,12 @@ typedef struct {
     char advice[DFILE_ADVICE_SIZE]; /* for a name that is not there; it may be empty */
 } dfile_header_note_t;
 
+typedef struct dfile_notation dfile_notation_t; /* see dfile/value.h */
+
 /* What a field holds. It follows the field's values wherever they are copied. */
 typedef struct {
     dfile_kind_t kind;
-    char point;       /* the decimal mark in its values; '.' for DFILE_NUMBER */
+    char point;       /* the decimal mark that its dfile's options give, or else '.' */
     uint8_t invented; /* how many last bytes of its name the header lacked: 2 for a repeat's _2 */
     bool has_places;  /* it is a number, and each value has exactly this many decimal places: */
     unsigned char places;
@@ -38,6 +40,7 @@ typedef struct {
     dfile_header_note_t *header; /* its entry's, if a file gave it its name; or NULL */
     bool may_be_empty_string;    /* it comes from a format that tells that from NULL */
     const char *lacked_by; /* an input that is stacked with others and has no such field; or NULL */
+    dfile_notation_t *notation; /* or NULL */
 } dfile_type_t;
 
 static inline void dfile_note_named(dfile_type_t type)

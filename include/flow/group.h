@@ -21,7 +21,6 @@ typedef struct {
     size_t field;
     const char *name;
     const tbox_style_t *style; /* an average has one, and a sum may */
-    const char *remedy;        /* should bytes seem the wrong order for the field; or NULL */
 } flow_total_t;
 
 /* A record for each key, in key order: the key's fields, and then the totals. Those that are text

@@ -63,6 +63,10 @@ int flow_parse_key_part(dfile_key_t *key, const sexpr_t *word);
 /* The key whose parts are the items of `list` from `first` on. A NULL list has none. */
 dfile_key_t *flow_parse_key(const flow_stream_t *stream, const sexpr_t *list, size_t first);
 
+/* The same for ( KEYWORD KEY... ), where the parts go by value. See dfile_key_part_t for `ranks`.
+ */
+dfile_key_t *flow_parse_order(const flow_stream_t *stream, const sexpr_t *list, bool ranks);
+
 int flow_parse_count(const sexpr_t *word, uint64_t least, uint64_t most, uint64_t *count);
 
 #endif

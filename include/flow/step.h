@@ -152,7 +152,7 @@ static inline flow_stream_t *flow_input(const flow_step_t *step, size_t input)
 }
 
 /* Each of these lasts as long as the run. The layout is empty, with the owner and the decimal mark
- * of `like`. The expression's layout must be one of the run's; its warnings are seen to. */
+ * of `like`. The expression's layout must be one of the run's. */
 dfile_layout_t *flow_new_layout(flow_run_t *run, const dfile_layout_t *like);
 dfile_key_t *flow_new_key(flow_run_t *run, const dfile_layout_t *layout);
 const where_expression_t *flow_new_expression(flow_run_t *run, const sexpr_t *node,
@@ -163,7 +163,7 @@ const where_expression_t *flow_keep_expression(flow_run_t *run, where_expression
 int flow_copy_field(dfile_layout_t *to, const char *name, const dfile_layout_t *from, size_t field);
 
 /* For a field that takes values of another type too: keeps only what the two agree on. */
-void flow_agree_types(dfile_type_t *type, dfile_type_t other);
+int flow_merge_types(flow_run_t *run, dfile_type_t *type, dfile_type_t other);
 
 /* For a kind's `describe`: appends the words and the key, unless it has no parts. */
 int flow_describe_key(const char *words, const dfile_key_t *key, tbox_buffer_t *text);
@@ -223,10 +223,6 @@ int flow_scatter(flow_scatter_t *scatter, tbox_stack_t *stack, const uint32_t pa
 /* The same for a frame's positions, by the hashes of their keys. Returns those, or NULL. */
 uint64_t *flow_scatter_keys(flow_scatter_t *scatter, const dfile_frame_t *frame,
                             const dfile_keys_t *keys, size_t partition_count);
-
-/* For a step that puts records in the order of a key: warns once, through `warned`, if the first
- * records suggest that bytes are not the order that was meant. */
-void flow_doubt_order(const dfile_key_t *key, const dfile_frame_t *frame, atomic_bool *warned);
 
 /* The frame's keys, by position: its reader's if those are the same, or else encoded in `own`. The
  * frame may lose records, as dfile_key_encode_frame says. Only for a step's first stage. */

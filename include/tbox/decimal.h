@@ -36,8 +36,8 @@ static inline char tbox_decimal_mark(char point)
  * lack digits. */
 tbox_reading_t tbox_decimal_parse(tbox_slice_t text, char point, tbox_decimal_t *number);
 
-/* Fails with a reason that shows the value and says what to do about it. */
-int tbox_decimal_refuse(tbox_slice_t text, char point, tbox_reading_t reading);
+/* Fails with a reason that shows the value. */
+int tbox_decimal_refuse(tbox_slice_t text, tbox_reading_t reading);
 
 /* 10^exponent: for 0 to 19, and for 0 to 38. */
 extern const uint64_t tbox_word_powers[];
@@ -121,19 +121,38 @@ static inline bool tbox_decimal_parse_short(tbox_slice_t text, char point, uint6
 
 enum { TBOX_DECIMAL_ZERO_KEY = 0x80 };
 
+/* Four bytes, each the number that two of a word's digits make. */
+static inline uint64_t tbox_pair_digits(uint64_t digits)
+{
+    uint64_t pairs = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    pairs = (pairs | pairs >> 8) & UINT64_C(0x0000ffff0000ffff);
+    return (uint32_t)(pairs | pairs >> 16);
+}
+
 /* tbox_decimal_key for a word of digits that are not all 0, with no branch. */
 static inline size_t tbox_decimal_short_key(uint64_t digits, int scale,
                                             char key[TBOX_DECIMAL_KEY_SIZE])
 {
     const int zeros = __builtin_ctzll(digits) / 8;
     digits >>= 8 * zeros;
-    uint64_t pairs = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-    pairs = (pairs | pairs >> 8) & UINT64_C(0x0000ffff0000ffff);
-    pairs = (uint32_t)(pairs | pairs >> 16);
     const size_t last = (size_t)(63 - __builtin_clzll(digits)) / 16;
     const uint64_t more = tbox_repeat_byte(1) & tbox_first_bytes(last);
     const int place = TBOX_DECIMAL_ZERO_KEY + 8 - zeros - scale + TBOX_DECIMAL_DIGITS + 1;
-    tbox_store_word(key, (2 * pairs | more) << 8 | (unsigned)place);
+    tbox_store_word(key, (2 * tbox_pair_digits(digits) | more) << 8 | (unsigned)place);
+    return last + 2;
+}
+
+/* The same for two words, of which the first is not 0. */
+static inline size_t tbox_decimal_long_key(uint64_t high, uint64_t low, int scale,
+                                           char key[TBOX_DECIMAL_KEY_SIZE])
+{
+    const int zeros = __builtin_ctzll(high) / 8;
+    const __uint128_t digits = ((__uint128_t)low << 64 | high) >> 8 * zeros;
+    const uint64_t pairs =
+        tbox_pair_digits((uint64_t)digits) | tbox_pair_digits((uint64_t)(digits >> 64)) << 32;
+    const size_t last = (size_t)(63 - __builtin_clzll(pairs)) / 8;
+    key[0] = (char)(TBOX_DECIMAL_ZERO_KEY + 16 - zeros - scale + TBOX_DECIMAL_DIGITS + 1);
+    tbox_store_word(key + 1, 2 * pairs | (tbox_repeat_byte(1) & tbox_first_bytes(last)));
     return last + 2;
 }
 

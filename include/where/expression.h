@@ -1,6 +1,6 @@
 /* Expressions over frames. The language is in dfile_expression(5).
  *
- *     where_expression_new -> (evaluate | select, on any threads)... -> warn -> free
+ *     where_expression_new -> (evaluate | select, on any threads)... -> free
  *
  * A compiled expression is read-only while it runs. A record for which it fails is refused, as
  * dfile/frame.h says, and taken out of the frame's selection; so the calls that run it return -1
@@ -74,13 +74,6 @@ int where_evaluate(const where_expression_t *expression, dfile_frame_t *frame,
  * all the rows, and gets those that neither passed nor were refused. Returns how many those are. */
 ssize_t where_select(const where_expression_t *condition, dfile_frame_t *frame, uint32_t others[]);
 
-/* Gives the warnings that had to wait for the end, such as counts. Call it before publishing. */
-void where_expression_warn(const where_expression_t *expression);
-
 void where_expression_free(where_expression_t *expression);
-
-/* The order that least, greatest, min and max give two padded values of no type, neither of them
- * empty: numbers as numbers, and other text as bytes. One of each is a failure. */
-int where_compare_untyped(tbox_slice_t a, char a_point, tbox_slice_t b, char b_point, int *order);
 
 #endif

@@ -21,9 +21,6 @@ void where_uses(const where_t *where, bool used[]);
 /* Whether it has source-file or record-number. */
 bool where_needs_places(const where_t *where);
 
-/* Warns of likely slips, and of the values met so far that a numeric comparison could not read. */
-void where_warn(where_t *where);
-
 void where_free(where_t *where);
 
 #endif

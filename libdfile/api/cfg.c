@@ -143,6 +143,7 @@ dfile_entry_t *dfile_cfg_entry(const dfile_cfg_t *cfg, bool keep_header_fields)
     const backing_t *backing = cfg->bind_hash_table;
     *entry = backing != NULL ? *backing->entry : (dfile_entry_t){.point = '.'};
     entry->layout = NULL;
+    entry->sample = NULL;
     dfile_schema_share(entry->schema);
     entry->arena = (tbox_arena_t){0};
     if (take_members(entry, cfg, keep_header_fields) == 0)

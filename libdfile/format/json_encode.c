@@ -65,7 +65,7 @@ static char *put_respelled(char *to, tbox_slice_t text, char point)
     const tbox_reading_t reading = tbox_decimal_parse(text, point, &number);
     if (reading == TBOX_NUMBER)
         return to + tbox_decimal_print(number, '.', to);
-    tbox_decimal_refuse(text, point, reading);
+    tbox_decimal_refuse(text, reading);
     return NULL;
 }
 

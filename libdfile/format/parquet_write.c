@@ -24,7 +24,7 @@ static int measure_number(tbox_slice_t value, dfile_digits_t *digits)
     tbox_decimal_t number;
     const tbox_reading_t reading = tbox_decimal_parse_padded(value, '.', &number);
     if (reading != TBOX_NUMBER)
-        return tbox_decimal_refuse(value, '.', reading);
+        return tbox_decimal_refuse(value, reading);
     raise_to(&digits->whole, tbox_decimal_whole_digits(number));
     raise_to(&digits->places, number.scale);
     return 0;

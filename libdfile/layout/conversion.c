@@ -88,7 +88,7 @@ static int add_number(const dfile_conversion_t *conversion, tbox_slice_t value, 
         tbox_decimal_t number;
         tbox_reading_t reading = tbox_decimal_parse(value, point, &number);
         if (reading != TBOX_NUMBER)
-            return tbox_decimal_refuse(value, point, reading);
+            return tbox_decimal_refuse(value, reading);
         split_number((tbox_slice_t){plain, tbox_decimal_print(number, '.', plain)}, '.', &digits);
     }
 
@@ -98,7 +98,7 @@ static int add_number(const dfile_conversion_t *conversion, tbox_slice_t value, 
     if (digits.fraction.size > places)
         return refuse_places(value, type, conversion->writing);
     if (digits.whole.size + digits.fraction.size > TBOX_DECIMAL_DIGITS)
-        return tbox_decimal_refuse(value, point, TBOX_NUMBER_TOO_LONG);
+        return tbox_decimal_refuse(value, TBOX_NUMBER_TOO_LONG);
     if (tbox_buffer_reserve(text, TBOX_DECIMAL_TEXT_SIZE + places) < 0)
         return -1;
     text->size =

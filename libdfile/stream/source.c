@@ -10,6 +10,7 @@
 #include "dfile/compression.h"
 #include "dfile/mark.h"
 #include "relay.h"
+#include "replay.h"
 #include "tar.h"
 #include "tbox/file.h"
 #include "tbox/machine.h"
@@ -203,6 +204,8 @@ static int start_decompressor(descriptor_t *self, const dfile_compression_t *com
 
 dfile_source_t *dfile_source_open(const char *path, const dfile_source_options_t *options)
 {
+    if (options->replay != NULL)
+        return dfile_replay_open(path, options);
     descriptor_t *self = new_descriptor(-1, options->cancelled);
     if (self == NULL)
         return NULL;

@@ -10,6 +10,7 @@
 
 typedef struct dfile_source dfile_source_t;
 typedef struct dfile_gzip_source dfile_gzip_source_t;
+typedef struct dfile_replay dfile_replay_t;
 
 struct dfile_source {
     /* Gives some bytes, or 0 at an end that is known to be the true one. */
@@ -35,6 +36,8 @@ typedef struct {
     const atomic_bool *cancelled;  /* ends the wait for a slow pipe */
     dfile_patience_t *patience;    /* or NULL */
     bool nl_ends_lines;            /* in EBCDIC, NL is read as LF */
+    dfile_replay_t *replay;        /* for a pipe that may be read again; or NULL */
+    bool *is_cut_off;              /* set if it is read again, and the kept bytes run out */
 } dfile_source_options_t;
 
 /* "-" is standard input. */

@@ -85,8 +85,6 @@ struct flow_aggregate {
     tbox_slice_t separator;
     const tbox_style_t *style; /* if its number is printed so, or NULL */
     char point;                /* the decimal mark for a text that is a number; or 0 for its own */
-    const char *remedy;        /* if its source is to be looked at for a slip; or NULL */
-    _Atomic bool warned;
 
     size_t cell;  /* its offset in a state */
     size_t field; /* of the result */

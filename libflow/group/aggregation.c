@@ -1,6 +1,5 @@
+/* A step's aggregates together: their cells in a state, and their fields. */
 #include "aggregation.h"
-
-#include "dfile/slips.h"
 
 static const flow_function_t *const functions[FLOW_AGGREGATE_COUNT] = {
     &flow_count,      &flow_sum,    &flow_average, &flow_min,
@@ -149,25 +148,13 @@ void flow_use_aggregation(flow_stream_t *stream, const flow_aggregation_t *aggre
             flow_use_expression(stream, aggregation->aggregates[i].arguments[j]);
 }
 
-/* A flow's min and max order numbers as numbers, so there only dates can slip. */
-static void look_for_slip(flow_aggregate_t *aggregate, const dfile_frame_t *frame)
-{
-    if (aggregate->remedy == NULL || aggregate->source_name == NULL)
-        return;
-    const dfile_slip_t slip = dfile_slip_in_order(frame, aggregate->source);
-    if (slip == DFILE_DATES_SLIP || !aggregate->needs_sequence)
-        dfile_warn_of_slip(&aggregate->warned, slip, frame->layout, aggregate->source,
-                           aggregate->remedy);
-}
-
 dfile_vector_t *flow_aggregation_evaluate(const flow_aggregation_t *aggregation,
                                           dfile_frame_t *frame)
 {
     dfile_vector_t *vectors =
         tbox_stack_push(frame->stack, aggregation->count * FLOW_MOST_ARGUMENTS, sizeof *vectors);
     for (size_t i = 0; vectors != NULL && i < aggregation->count; i++) {
-        flow_aggregate_t *aggregate = &aggregation->aggregates[i];
-        look_for_slip(aggregate, frame);
+        const flow_aggregate_t *aggregate = &aggregation->aggregates[i];
         for (size_t j = 0; j < aggregate->argument_count; j++) {
             dfile_vector_t *vector = &vectors[i * FLOW_MOST_ARGUMENTS + j];
             if (where_evaluate(aggregate->arguments[j], frame, vector) < 0 ||

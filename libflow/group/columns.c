@@ -214,7 +214,7 @@ flow_stream_t *flow_columns_list(flow_columns_t *columns, flow_stream_t *input,
 {
     dfile_layout_t *layout = flow_new_layout(columns->run, input->layout);
     dfile_key_part_t part = *columns->key->parts;
-    const dfile_key_t key = {layout, &part, 1, 1};
+    const dfile_key_t key = {layout, &part, .count = 1};
     part.field = 0;
     if (layout == NULL || dfile_layout_add_typed(layout, tbox_slice_of(field_of(columns)),
                                                  (dfile_type_t){.point = '.'}) < 0)

@@ -132,7 +132,7 @@ flow_stream_t *flow_group_totals(flow_stream_t *input, const dfile_key_t *key,
         return NULL;
     for (const flow_total_t *total = totals; total < totals + count; total++) {
         const flow_aggregate_t aggregate = {functions[total->kind], .style = total->style,
-                                            .point = point, .remedy = total->remedy};
+                                            .point = point};
         if (flow_aggregate_field(aggregation, aggregate, total->field, total->name) < 0)
             return NULL;
     }

@@ -110,9 +110,10 @@ static int finish(const flow_aggregate_t *aggregate, flow_cell_t cell, flow_resu
     tbox_slice_t value = flow_kept_bytes(&pick->value, cell.heap);
     if (has_two_picks(rule_of(aggregate)) && pick[1].sequence != 0) {
         const tbox_slice_t text = flow_kept_bytes(&pick[1].value, cell.heap);
-        int order;
         if (pick->sequence != 0)
-            return where_compare_untyped(value, own, text, own, &order);
+            return tbox_fail(
+                "%s is a number and %s is not; write ( text X ) to compare them as text",
+                tbox_show(value).text, tbox_show(text).text);
         value = text;
     }
     if (tbox_buffer_add(result->text, value) < 0)
@@ -128,6 +129,7 @@ static int finish(const flow_aggregate_t *aggregate, flow_cell_t cell, flow_resu
 
 static int bind(flow_aggregate_t *aggregate, const sexpr_t *call)
 {
+    (void)call;
     const int variant = aggregate->function->variant, rule = rule_of(aggregate);
     aggregate->type = aggregate->argument_type;
     aggregate->gives_text = true;
@@ -136,9 +138,6 @@ static int bind(flow_aggregate_t *aggregate, const sexpr_t *call)
     if (variant & BY_NUMBER && aggregate->type.kind != DFILE_NUMBER)
         aggregate->type.point =
             (char)(tbox_decimal_mark(aggregate->point) | (aggregate->type.point & TBOX_ACCOUNTING));
-    if (call != NULL && has_two_picks(rule))
-        aggregate->remedy = "read them with ( parse-time X FORMAT ), or write ( text X ) to keep "
-                            "this order";
     return 0;
 }
 

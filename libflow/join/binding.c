@@ -1,16 +1,13 @@
+/* Binding a join: its layouts, and what it holds of each record. */
 #include "binding.h"
-
-#include "dfile/slips.h"
 
 /* In a full join the input's key field also gets the join side's values, so its type may say only
  * what is true of both. Numbers are made to fit. */
-static dfile_type_t common_type(dfile_type_t input, dfile_type_t side)
+static int widen_type(const join_t *join, dfile_type_t *input, dfile_type_t side)
 {
-    if (input.kind != side.kind && input.kind != DFILE_NUMBER)
-        input.kind = DFILE_UNTYPED;
-    input.has_places &= side.has_places && side.places == input.places;
-    input.was_json_number &= side.was_json_number;
-    return input;
+    if (input->kind == DFILE_NUMBER && side.kind != DFILE_NUMBER)
+        side = (dfile_type_t){DFILE_NUMBER, .point = '.'};
+    return flow_merge_types(join->step->run, input, side);
 }
 
 static const dfile_layout_t *pair_layouts(const join_t *join)
@@ -21,7 +18,8 @@ static const dfile_layout_t *pair_layouts(const join_t *join)
         return NULL;
     for (size_t i = 0; i < plan->input_key->count && plan->mode == FLOW_FULL; i++) {
         dfile_type_t *type = &layout->types[plan->input_key->parts[i].field];
-        *type = common_type(*type, join->side->types[plan->side_key->parts[i].field]);
+        if (widen_type(join, type, join->side->types[plan->side_key->parts[i].field]) < 0)
+            return NULL;
     }
     for (size_t i = 0; i < plan->copy_count; i++)
         if (flow_copy_field(layout, plan->copies[i].name, join->side, plan->copies[i].field) < 0)
@@ -125,62 +123,6 @@ int flow_join_use(join_t *join, flow_stream_t *input, flow_stream_t *side)
     if (side != NULL)
         use_side(join, side);
     return shape_held_records(join);
-}
-
-/* The frame has the fields of `own`. Either key may be NULL. */
-static void doubt_dates(const dfile_frame_t *frame, const dfile_key_t *own,
-                        const dfile_key_t *other, atomic_bool *warned)
-{
-    for (size_t i = 0; own != NULL && other != NULL && i < own->count; i++) {
-        const dfile_kind_t kind = other->layout->types[other->parts[i].field].kind;
-        if (kind == DFILE_DATE || kind == DFILE_TIME)
-            dfile_doubt_date_spelling(frame, own->parts[i].field, warned);
-    }
-}
-
-static void doubt_spellings(const join_t *join, const dfile_frame_t *frame, bool is_side,
-                            atomic_bool *warned)
-{
-    const flow_join_t *plan = &join->plan;
-    const dfile_key_t *const inputs[] = {plan->input_key, plan->sought, plan->sought};
-    const dfile_key_t *const sides[] = {plan->side_key, plan->bounds[0], plan->bounds[1]};
-    for (size_t i = 0; i < TBOX_COUNT(sides); i++)
-        doubt_dates(frame, is_side ? sides[i] : inputs[i], is_side ? inputs[i] : sides[i], warned);
-
-    /* A full join puts the join side's keys in the input's fields. */
-    for (size_t i = 0; is_side && plan->mode == FLOW_FULL && i < plan->side_key->count; i++) {
-        const dfile_type_t type = join->paired->types[plan->input_key->parts[i].field];
-        if (type.kind == DFILE_UNTYPED)
-            dfile_doubt_decimal_mark(frame, plan->side_key->parts[i].field, type.point, warned);
-    }
-}
-
-void flow_join_doubt_order(const join_t *join, const dfile_frame_t *frame, bool is_side,
-                           atomic_bool *warned)
-{
-    const flow_join_t *plan = &join->plan;
-    doubt_spellings(join, frame, is_side, warned);
-    if (plan->sought == NULL || plan->search == FLOW_LONGEST_PREFIX || *warned ||
-        plan->sought->parts->stated || plan->sought->parts->method == DFILE_BY_NUMBER)
-        return;
-    const dfile_key_t *key = is_side ? plan->bounds[0] : plan->sought;
-    dfile_slip_t slip = dfile_slip_in_order(frame, key->parts->field);
-    if (slip == DFILE_NO_SLIP && is_side && plan->bounds[1] != NULL)
-        slip = dfile_slip_in_comparison(frame, key->parts->field, plan->bounds[1]->parts->field);
-    if (slip == DFILE_NO_SLIP)
-        return;
-    const char *name = join->input->names[plan->sought->parts->field];
-    char remedy[TBOX_ERROR_SIZE];
-    if (slip == DFILE_NUMBERS_SLIP)
-        snprintf(remedy, sizeof remedy,
-                 "in the join, write %s.n to compare numbers, or %s.a.a to compare bytes", name,
-                 name);
-    else
-        snprintf(remedy, sizeof remedy,
-                 "give it a date type in a layout or convert it with parse-time, or in the join "
-                 "write %s.a.a to compare bytes",
-                 name);
-    dfile_warn_of_slip(warned, slip, key->layout, key->parts->field, remedy);
 }
 
 int flow_join_describe(const join_t *join, tbox_buffer_t *text)

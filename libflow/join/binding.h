@@ -38,11 +38,6 @@ int flow_join_bind(join_t *join, flow_step_t *step, const flow_join_t *plan);
 /* For the step's `use`. `side` is NULL if the join side is not a stream. */
 int flow_join_use(join_t *join, flow_stream_t *input, flow_stream_t *side);
 
-/* Warns once if the first records of a side suggest that bounds are not meant to go by bytes, or
- * that it spells its keys otherwise than the other. */
-void flow_join_doubt_order(const join_t *join, const dfile_frame_t *frame, bool is_side,
-                           atomic_bool *warned);
-
 int flow_join_describe(const join_t *join, tbox_buffer_t *text);
 
 static inline size_t bound_count(const flow_join_t *plan)

@@ -66,7 +66,7 @@ static int agree(const sexpr_t *node, dfile_key_t *const keys[], size_t count)
     }
     for (size_t i = 0; i < count; i++) {
         dfile_key_part_t *part = &keys[i]->parts[keys[i]->count - 1];
-        part->method = common.method == DFILE_BY_NUMBER ? DFILE_BY_NUMBER : DFILE_BY_BYTES;
+        part->method = common.method == DFILE_BY_HIGH_EMPTY ? DFILE_BY_BYTES : common.method;
         part->stated = common.stated;
         part->descending = false;
     }
@@ -85,7 +85,8 @@ static int parse_keys(flow_run_t *run, const sexpr_t *on, const dfile_layout_t *
             return sexpr_fail(key, "expected a key, or ( INPUT-FIELD JOIN-FIELD )");
         if (flow_parse_key_part(keys[0], key->text != NULL ? key : &key->items[0]) < 0 ||
             flow_parse_key_part(keys[1], key->text != NULL ? key : &key->items[1]) < 0 ||
-            agree(key, keys, 2) < 0)
+            agree(key, keys, 2) < 0 ||
+            (keys[0]->parts[i - 1].stated && dfile_key_order_by_value(keys, 2) < 0))
             return -1;
     }
     return 0;
@@ -102,10 +103,14 @@ static int parse_search(flow_run_t *run, const sexpr_t *clause, flow_join_t *pla
             return -1;
         dfile_key_part_t *part = keys[i]->parts;
         if (part->descending || part->method == DFILE_BY_HIGH_EMPTY)
-            return sexpr_fail(word, "( %s ) compares by bytes or, with .n, by number; leave out %s",
+            return sexpr_fail(word,
+                              "( %s ) compares by value, or as .n, .t or .a.a says; leave out %s",
                               searches[plan->search - 1], part->descending ? ".d" : ".h");
-        if (plan->search == FLOW_LONGEST_PREFIX && part->stated && part->method == DFILE_BY_NUMBER)
-            return sexpr_fail(word, "a prefix is text, even if it is all digits; leave out .n");
+        if (plan->search == FLOW_LONGEST_PREFIX && part->stated && part->method != DFILE_BY_BYTES)
+            return sexpr_fail(word, "a prefix is text, even if it is all digits; leave out %s",
+                              part->method == DFILE_BY_NUMBER ? ".n" : ".t");
+        part->ranks = true;
+        part->ends_range = plan->search == FLOW_BETWEEN && i == 2;
         if (plan->search == FLOW_LONGEST_PREFIX)
             part->method = DFILE_BY_BYTES;
     }
@@ -114,7 +119,9 @@ static int parse_search(flow_run_t *run, const sexpr_t *clause, flow_join_t *pla
     plan->bounds[1] = keys[2];
     if (seeks_nearest(plan) && plan->choice == FLOW_EVERY_MATCH)
         plan->choice = FLOW_ONLY_MATCH;
-    return agree(clause, keys, count);
+    if (agree(clause, keys, count) < 0)
+        return -1;
+    return plan->search == FLOW_LONGEST_PREFIX ? 0 : dfile_key_order_by_value(keys, count);
 }
 
 static int fail_for_clash(const sexpr_t *node, const char *name, const char *old_name)

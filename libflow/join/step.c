@@ -44,7 +44,6 @@ typedef struct {
 
     leftovers_t leftovers;
     bool has_leftovers;
-    atomic_bool has_warned;
 } join_step_t;
 
 typedef struct {
@@ -93,7 +92,6 @@ static int encode_keys(flow_step_t *step, flow_work_t *work)
 {
     join_step_t *self = (join_step_t *)step;
     const join_t *join = &self->join;
-    flow_join_doubt_order(join, &work->frame, work->input == SIDE, &self->has_warned);
     join_keys_t *keys = &((state_t *)work->state)->keys;
     return (work->input == SIDE ? flow_join_side_keys : flow_join_input_keys)(join, work, keys);
 }

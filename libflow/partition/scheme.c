@@ -12,7 +12,7 @@ int flow_respell_number(tbox_slice_t *value, char point, char room[TBOX_DECIMAL_
     tbox_decimal_t number;
     const tbox_reading_t reading = tbox_decimal_parse(*value, point, &number);
     if (reading != TBOX_NUMBER && reading != TBOX_NO_NUMBER)
-        return tbox_decimal_refuse(*value, point, reading);
+        return tbox_decimal_refuse(*value, reading);
     *value =
         (tbox_slice_t){room, reading == TBOX_NUMBER ? tbox_decimal_print(number, '.', room) : 0};
     return 0;

@@ -65,5 +65,6 @@ flow_stream_t *flow_parse_limit(flow_parser_t *parser, const sexpr_t *clause, fl
     uint64_t count;
     if (flow_parse_count(&clause->items[1], 0, UINT64_MAX, &count) < 0)
         return NULL;
+    flow_rank_by_sort(input);
     return flow_limit(input, count);
 }

@@ -20,7 +20,6 @@ typedef struct {
     tbox_sorter_t *sorter;
     unsigned member_threads;
     bool is_sorted;
-    atomic_bool has_doubted;
 
     bool holds_encoded;
     flow_packing_t packing; /* otherwise */
@@ -104,7 +103,6 @@ static int store(flow_step_t *step, flow_work_t *work)
     const flow_sort_source_t *source = &self->sources[self->current];
     state_t *state = work->state;
     dfile_frame_t *frame = &work->frame;
-    flow_doubt_order(source->key, frame, &self->has_doubted);
     if (dfile_key_encode_frame(source->key, frame, &state->keys) < 0)
         return -1;
     if (frame->count == 0)
@@ -277,7 +275,18 @@ flow_stream_t *flow_sort(flow_stream_t *input, const dfile_key_t *key)
 flow_stream_t *flow_parse_sort(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
 {
     (void)parser;
-    return flow_sort(input, flow_parse_key(input, clause, 1));
+    return flow_sort(input, flow_parse_order(input, clause, false));
+}
+
+void flow_rank_by_sort(const flow_stream_t *stream)
+{
+    const flow_step_t *step = stream->step;
+    while (step->kind != &kind && step->input_count > 0 &&
+           (!step->kind->holds || step->kind->has_side_input))
+        step = flow_input(step, step->input_count - 1)->step;
+    const dfile_key_t *key = step->kind == &kind ? ((const sort_t *)step)->sources->key : NULL;
+    for (size_t i = 0; key != NULL && i < key->count; i++)
+        key->parts[i].ranks = true;
 }
 
 static int prepare_merge(flow_input_t *input, const dfile_key_t *key)

@@ -1,12 +1,10 @@
 /* Stacking: the records of several streams, one stream after another, with fields matched by name.
  */
-#include "dfile/slips.h"
 #include "flow/steps.h"
 
 typedef struct {
     flow_step_t step;
     size_t **places; /* for each input, where each of its fields is in the output */
-    atomic_bool has_warned;
 } stacking_t;
 
 static int use(flow_step_t *step)
@@ -37,13 +35,8 @@ static int arrange(flow_step_t *step, flow_work_t *work)
         return -1;
     for (size_t field = 0; field < frame->layout->count; field++)
         frame->vectors[field] = dfile_empty_vector;
-    for (size_t field = 0; field < before.layout->count; field++) {
-        const size_t place = places[field];
-        frame->vectors[place] = before.vectors[field];
-        if (step->output.used[place])
-            dfile_doubt_decimal_mark(&before, field, frame->layout->types[place].point,
-                                     &self->has_warned);
-    }
+    for (size_t field = 0; field < before.layout->count; field++)
+        frame->vectors[places[field]] = before.vectors[field];
     return 0;
 }
 
@@ -60,9 +53,8 @@ static size_t *place_fields(flow_run_t *run, dfile_layout_t *all, const dfile_la
     for (size_t field = 0; places != NULL && field < layout->count; field++) {
         const ssize_t found = dfile_layout_find(all, tbox_slice_of(layout->names[field]));
         places[field] = found >= 0 ? (size_t)found : all->count;
-        if (found >= 0)
-            flow_agree_types(&all->types[found], layout->types[field]);
-        else if (flow_copy_field(all, NULL, layout, field) < 0)
+        if ((found >= 0 ? flow_merge_types(run, &all->types[found], layout->types[field])
+                        : flow_copy_field(all, NULL, layout, field)) < 0)
             return NULL;
     }
     return places;

@@ -20,7 +20,7 @@ typedef struct {
     flow_ranking_t *rankings;
     size_t ranking_count, ranking_memory;
     tbox_sorter_t *sorter;
-    atomic_bool has_surplus, has_doubted;
+    atomic_bool has_surplus;
 
     bool is_sorted;
     tbox_buffer_t last_key; /* these two are for dropping the surplus */
@@ -101,7 +101,6 @@ static int prepare(flow_step_t *step, flow_work_t *work)
     top_t *self = (top_t *)step;
     state_t *state = work->state;
     dfile_frame_t *frame = &work->frame;
-    flow_doubt_order(self->order, frame, &self->has_doubted);
     if (encode_keys(self, frame, state) < 0 || flow_pack(&self->packing, frame, &state->packed) < 0)
         return -1;
     state->hashes = flow_scatter_keys(&state->scatter, frame, &state->keys, self->ranking_count);
@@ -256,7 +255,7 @@ flow_stream_t *flow_parse_top(flow_parser_t *parser, const sexpr_t *clause, flow
     if (flow_parse_count(&clause->items[1], 0, UINT64_MAX, &limit) < 0 ||
         sexpr_check_clauses(clause, 2, rules) < 0 ||
         (by = flow_parse_key(input, sexpr_clause(clause, "by"), 1)) == NULL ||
-        (order = flow_parse_key(input, sexpr_clause(clause, "order"), 1)) == NULL)
+        (order = flow_parse_order(input, sexpr_clause(clause, "order"), true)) == NULL)
         return NULL;
     if (limit == 0)
         return flow_limit(input, 0);

@@ -1,6 +1,5 @@
 /* The unpivot step turns fields into records: each has the other fields, a name and a value. */
 #include "../syntax.h"
-#include "dfile/slips.h"
 
 /* About what a frame that it makes may take. A value costs its offset as well as its text. */
 enum { FRAME_SIZE = 512 << 10, VALUE_OVERHEAD = 8 };
@@ -10,7 +9,6 @@ typedef struct {
     size_t *turned, *others; /* fields of the input */
     size_t turned_count, other_count;
     bool *repeated; /* the others that are used, by field of the input */
-    atomic_bool has_warned;
 } unpivot_t;
 
 typedef struct {
@@ -35,15 +33,11 @@ static int use(flow_step_t *step)
 
 static int print_all(flow_step_t *step, flow_work_t *work)
 {
-    unpivot_t *self = (unpivot_t *)step;
     const bool *used = flow_input(step, 0)->used;
     ((state_t *)work->state)->next = 0;
     for (size_t field = 0; field < work->frame.layout->count; field++)
         if (used[field] && dfile_vector_print(&work->frame.vectors[field], &work->frame) < 0)
             return -1;
-    const char point = step->output.layout->types[self->other_count + 1].point;
-    for (size_t i = 0; i < self->turned_count; i++)
-        dfile_doubt_decimal_mark(&work->frame, self->turned[i], point, &self->has_warned);
     return 0;
 }
 
@@ -149,7 +143,8 @@ static int lay_out(const unpivot_t *self, const sexpr_t *clause, const dfile_lay
     dfile_type_t type = from->types[self->turned[0]];
     type.invented = 0;
     for (size_t i = 1; i < self->turned_count; i++)
-        flow_agree_types(&type, from->types[self->turned[i]]);
+        if (flow_merge_types(self->step.run, &type, from->types[self->turned[i]]) < 0)
+            return -1;
     for (size_t i = 0; i < self->other_count; i++)
         if (flow_copy_field(to, NULL, from, self->others[i]) < 0)
             return -1;

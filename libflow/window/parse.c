@@ -215,7 +215,7 @@ static flow_window_t *new_window(const flow_stream_t *input, const sexpr_t *by,
     const dfile_layout_t *layout = input->layout;
     flow_window_t *window = flow_own(run, flow_allocate(run, 1, sizeof *window), release);
     if (window == NULL || (window->by = flow_parse_key(input, by, 1)) == NULL ||
-        (window->order = flow_parse_key(input, order, 1)) == NULL ||
+        (window->order = flow_parse_order(input, order, true)) == NULL ||
         (window->formulas = flow_formulas_new(run, layout)) == NULL)
         return NULL;
     window->run = run;

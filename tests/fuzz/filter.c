@@ -92,7 +92,6 @@ static void try_on(const sexpr_t *condition, const dfile_layout_t *layout, where
         require(verdicts(negation, &records, row, row + 1) == (~passed & bit));
     }
     check_value(condition, layout, &records, count);
-    where_warn(where);
     dfile_builder_free(&records);
 }
 

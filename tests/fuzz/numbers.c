@@ -31,7 +31,7 @@ static bool read_number(tbox_slice_t text, char point, tbox_decimal_t *number)
     tbox_reading_t reading = tbox_decimal_parse(text, point, number);
     require(tbox_decimal_parse_padded(text, point, &again) == reading);
     if (reading != TBOX_NUMBER) {
-        if (reading != TBOX_NO_NUMBER && tbox_decimal_refuse(text, point, reading) < 0)
+        if (reading != TBOX_NO_NUMBER && tbox_decimal_refuse(text, reading) < 0)
             fuzz_check_reason();
         return false;
     }

@@ -83,9 +83,6 @@ static flow_total_t bind_function(const function_t *function, const dfile_layout
         if (name.size > 2 && memcmp(name.data + name.size - 2, ".a", 2) == 0 &&
             dfile_layout_find(input, name) < 0)
             name.size -= 2;
-        else
-            total.remedy = "use -n and -N for numbers, or a layout with a type for dates; to keep "
-                           "this order, write .a after the field's name";
     }
     if (function->kind != FLOW_COUNT)
         total.field = front_field(input, name);

@@ -48,7 +48,7 @@ static int read_number(const side_t *side, const dfile_cursor_t *cursor, size_t 
         tbox_decimal_parse_padded(value, layout->types[field].point, number);
     if (reading == TBOX_NUMBER || reading == TBOX_NO_NUMBER)
         return reading == TBOX_NUMBER;
-    tbox_decimal_refuse(value, layout->types[field].point, reading);
+    tbox_decimal_refuse(value, reading);
     return dfile_fail_at(cursor->batch, cursor->position, layout->names[field]);
 }
 

@@ -1,0 +1,351 @@
+/* Reading a value as its field's notation has it. */
+#include "notation.h"
+
+/* What a place wants of a value: whatever it is, or a number if it can be one, or surely a number.
+ */
+typedef enum { ANY_VALUE, NUMBER_IF_POSSIBLE, NUMBER } need_t;
+
+enum { ALL_SCALES = 0xff, AMBIGUOUS_SCALE = 3, WHOLE = 1 };
+
+void dfile_frame_judge(const dfile_frame_t *frame, uint32_t row, const char *field,
+                       dfile_verdict_t verdict)
+{
+    (verdict == DFILE_REFUSED ? dfile_frame_refuse : dfile_frame_fault)(frame, row, field);
+}
+
+/* Whether the decimal mark is known without the sample. */
+static bool is_stated(dfile_type_t type)
+{
+    return type.point != '.' || type.kind == DFILE_NUMBER || tbox_is_strict();
+}
+
+dfile_interpreter_t dfile_interpreter(dfile_type_t type, const dfile_frame_t *frame)
+{
+    const bool is_settled = is_stated(type) || type.notation == NULL;
+    return (dfile_interpreter_t){type, frame, tbox_decimal_mark(type.point),
+                                 .plain_scales = is_settled ? ALL_SCALES : WHOLE};
+}
+
+dfile_verdict_t dfile_find_mark(dfile_type_t type, char *mark)
+{
+    const int sign = is_stated(type) || type.notation == NULL
+                         ? 0
+                         : dfile_sampled_sign(type.notation, DFILE_DECIMAL_MARK);
+    *mark = (char)(sign > 0 ? sign : tbox_decimal_mark(type.point));
+    return sign < 0 ? DFILE_FATAL : DFILE_ACCEPTED;
+}
+
+/* Returns whether a file's sample has only numbers and empty values; or -1. */
+static int holds_numbers(dfile_notation_t *notation)
+{
+    if (notation == NULL)
+        return 0;
+    const dfile_tally_t *first = dfile_tally(notation);
+    if (first == NULL || (first->numbers > 0 && first->dates + first->times + first->texts == 0))
+        return first != NULL ? 1 : -1;
+    const dfile_survey_t *survey = dfile_survey(notation);
+    return survey != NULL ? survey->has_file_of_numbers : -1;
+}
+
+/* The sign that an ambiguous value is to follow, 0 if there is none, or -1. Where the sample does
+ * not speak against it, that is `customary`. */
+static int settle(dfile_notation_t *notation, dfile_convention_t convention, int customary)
+{
+    const int sign = notation != NULL ? dfile_sampled_sign(notation, convention) : 0;
+    if (sign <= 0 || sign == customary)
+        return sign < 0 ? -1 : customary;
+    const dfile_survey_t *survey = dfile_survey(notation);
+    return survey == NULL ? -1 : survey->is_divided[convention] ? 0 : sign;
+}
+
+static dfile_verdict_t check_currency(const dfile_interpreter_t *self, tbox_slice_t text,
+                                      uint32_t row, int currency)
+{
+    const int status = currency == 0 || self->type.notation == NULL
+                           ? 0
+                           : dfile_note_sign(self, DFILE_CURRENCY, currency, text, row);
+    if (status > 0)
+        tbox_set_error("%s is in another currency than %s; give each currency a field or a file of "
+                       "its own, or take the signs off with the function replace",
+                       tbox_show(text).text, self->type.notation->customs[DFILE_CURRENCY].example);
+    return status == 0 ? DFILE_ACCEPTED : DFILE_FATAL;
+}
+
+/* A comma among points is one bad value. A point among commas may mean that a stray comma has
+ * misled the sample, and so rejects nothing. */
+static dfile_verdict_t check_mark(const dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
+                                  char mark)
+{
+    const int status = dfile_note_sign(self, DFILE_DECIMAL_MARK, mark, text, row);
+    if (status <= 0)
+        return status == 0 ? DFILE_ACCEPTED : DFILE_FATAL;
+    const dfile_custom_t *custom = &self->type.notation->customs[DFILE_DECIMAL_MARK];
+    tbox_set_error("%s has the decimal mark '%c', but %s has '%c'; correct one of them, or say "
+                   "which is meant with the option accounting or decimal-comma",
+                   tbox_show(text).text, mark, custom->example, custom->sign);
+    return custom->sampled == '.' ? DFILE_REFUSED : DFILE_FATAL;
+}
+
+/* Sets the numeral's `mark`, and its scale if the mark turns out to be the other one. */
+static dfile_verdict_t choose_mark(const dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
+                                   tbox_numeral_t *numeral)
+{
+    const dfile_type_t type = self->type;
+    if (numeral->is_ambiguous) {
+        const int sign = is_stated(type) ? tbox_decimal_mark(type.point)
+                                         : settle(type.notation, DFILE_DECIMAL_MARK,
+                                                  numeral->point == '.' ? '.' : 0);
+        if (sign == 0)
+            tbox_set_error("%s can be read in two ways; give the dfile the option %s if the %s "
+                           "groups thousands, or %s if it is the decimal mark",
+                           tbox_show(text).text,
+                           numeral->point == ',' ? "accounting" : "decimal-comma",
+                           numeral->point == ',' ? "comma" : "point",
+                           numeral->point == ',' ? "decimal-comma" : "accounting");
+        if (sign <= 0)
+            return sign < 0 ? DFILE_FATAL : DFILE_REFUSED;
+        numeral->mark = (char)sign;
+        if (numeral->mark != numeral->point)
+            numeral->number.scale = 0;
+    }
+    if (numeral->mark == '\0')
+        return DFILE_ACCEPTED;
+    if (!is_stated(type) && type.notation != NULL)
+        return check_mark(self, text, row, numeral->mark);
+    return numeral->mark == tbox_decimal_mark(type.point) ? DFILE_ACCEPTED
+                                                          : dfile_refuse_number(type, text);
+}
+
+/* Lets through, from now on, the shapes of which this numeral has answered every question. */
+static void learn(dfile_interpreter_t *self, const tbox_numeral_t *numeral, bool is_plain)
+{
+    if (numeral->mark == '\0')
+        return;
+    self->mark = numeral->mark;
+    if (numeral->is_ambiguous || numeral->mark == '.')
+        self->plain_scales = ALL_SCALES;
+    else
+        self->plain_scales |= ALL_SCALES & ~(1U << AMBIGUOUS_SCALE);
+    if (!is_plain && !(tbox_is_strict() && !(self->type.point & TBOX_ACCOUNTING)))
+        self->grouped_scales |= numeral->is_ambiguous ? ALL_SCALES : ALL_SCALES & ~WHOLE;
+}
+
+/* Returns 1 if a numeral is to be read as the notation has it, 0 if it stands as it is (a number if
+ * it is plain, and otherwise text), or -1. */
+static int follows_notation(dfile_type_t type, const tbox_numeral_t *numeral, bool is_plain,
+                            need_t need)
+{
+    if (type.point & TBOX_ACCOUNTING)
+        return 1;
+    if (tbox_is_strict() || need != ANY_VALUE)
+        return is_plain || !tbox_is_strict();
+    if (!is_plain)
+        return holds_numbers(type.notation);
+    if (numeral->point == '\0' || is_stated(type) || type.notation == NULL)
+        return 1;
+
+    /* Among text, 1.200.300 is no reason to doubt 1.200. */
+    const int sign = dfile_sampled_sign(type.notation, DFILE_DECIMAL_MARK);
+    return sign == ',' ? holds_numbers(type.notation) : sign < 0 ? -1 : 1;
+}
+
+/* The value's class is text if it is neither a number nor empty. */
+static dfile_verdict_t read_numeral(dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
+                                    need_t need, dfile_value_t *value)
+{
+    tbox_numeral_t numeral;
+    const tbox_reading_t reading = tbox_read_numeral(text, &numeral);
+    value->class = reading == TBOX_NO_NUMBER ? TBOX_IS_EMPTY : TBOX_IS_TEXT;
+    if (reading != TBOX_NUMBER ||
+        (numeral.is_code && need != NUMBER && !self->type.was_json_number))
+        return DFILE_ACCEPTED;
+    const bool is_plain =
+        !numeral.is_formatted &&
+        (numeral.point == '\0' || numeral.point == tbox_decimal_mark(self->type.point));
+    const int follows = follows_notation(self->type, &numeral, is_plain, need);
+    if (follows < 0)
+        return DFILE_FATAL;
+    if (follows) {
+        dfile_verdict_t verdict = choose_mark(self, text, row, &numeral);
+        if (verdict != DFILE_ACCEPTED ||
+            (verdict = check_currency(self, text, row, numeral.currency)) != DFILE_ACCEPTED)
+            return verdict;
+        learn(self, &numeral, is_plain);
+    }
+    if (follows || is_plain)
+        value->class = TBOX_IS_NUMBER;
+    value->number = numeral.number;
+    value->is_label = numeral.is_label;
+    return DFILE_ACCEPTED;
+}
+
+/* Digits of one word or two, or groups; and a minus before them. */
+static inline bool read_quickly(const dfile_interpreter_t *self, tbox_slice_t text,
+                                tbox_decimal_t *number)
+{
+    const bool is_negative = text.size > 0 && text.data[0] == '-';
+    uint64_t units, high;
+    int scale;
+    text = tbox_slice_from(text, is_negative);
+    if (self->grouped_scales != 0 && tbox_read_grouped(text, self->mark, &units, &scale)) {
+        if (!(self->grouped_scales >> scale & 1))
+            return false;
+    } else if (text.size <= 8) {
+        if (!dfile_read_short_number(self, text, &units, &scale))
+            return false;
+    } else {
+        const tbox_slice_t head = {text.data, text.size - 8},
+                           tail = tbox_slice_from(text, head.size);
+        if (!tbox_decimal_parse_scaled(head, '.', 0, &high) ||
+            !dfile_read_short_number(self, tail, &units, &scale))
+            return false;
+        const bool has_point = scale > 0 || tail.data[7] == self->mark;
+        units += high * tbox_word_powers[8 - has_point];
+    }
+    *number = (tbox_decimal_t){is_negative ? -(__int128_t)units : units, scale};
+    return true;
+}
+
+dfile_verdict_t dfile_read_number(dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
+                                  tbox_decimal_t *number)
+{
+    if (read_quickly(self, text, number))
+        return DFILE_ACCEPTED;
+    dfile_value_t value;
+    const dfile_verdict_t verdict = read_numeral(self, text, row, NUMBER, &value);
+    *number = verdict == DFILE_ACCEPTED && value.class == TBOX_IS_NUMBER
+                  ? value.number
+                  : (tbox_decimal_t){.scale = DFILE_EMPTY_SCALE};
+    return verdict == DFILE_ACCEPTED && value.class == TBOX_IS_TEXT
+               ? dfile_refuse_number(self->type, text)
+               : verdict;
+}
+
+static dfile_dates_t dates_of(dfile_type_t type)
+{
+    return type.notation != NULL ? type.notation->dates : DFILE_DATES_UNSTATED;
+}
+
+static const char *describe_order(int order)
+{
+    return order == DFILE_DMY ? "day" : "month";
+}
+
+/* The time has been read with its day first, if it can be. */
+static dfile_verdict_t choose_order(const dfile_interpreter_t *self, tbox_slice_t text,
+                                    uint32_t row, tbox_time_spelling_t spelling, tbox_time_t *time)
+{
+    dfile_notation_t *notation = self->type.notation;
+    const dfile_dates_t dates = dates_of(self->type);
+    const int stated = dates == DFILE_DMY || dates == DFILE_MDY ? (int)dates : 0;
+    int order = dfile_date_order_of(spelling);
+    if (order == 0) {
+        order = stated != 0 ? stated
+                            : settle(notation, DFILE_DATE_ORDER,
+                                     spelling == TBOX_DOTTED_TIME ? DFILE_DMY : 0);
+        if (order == 0)
+            tbox_set_error("%s can be read in two ways; give the dfile the option dates=dmy if the "
+                           "day is first, or dates=mdy if the month is",
+                           tbox_show(text).text);
+        if (order <= 0)
+            return DFILE_FATAL;
+        const int day = time->day;
+        time->day = order == DFILE_MDY ? time->month : day;
+        time->month = order == DFILE_MDY ? day : time->month;
+    }
+    if (stated != 0 && order != stated) {
+        tbox_set_error("%s is an impossible date with its %s first, as the option dates= has it; "
+                       "correct the value or the option",
+                       tbox_show(text).text, describe_order(stated));
+        return DFILE_REFUSED;
+    }
+    const int status = stated != 0 || notation == NULL
+                           ? 0
+                           : dfile_note_sign(self, DFILE_DATE_ORDER, order, text, row);
+    if (status > 0)
+        tbox_set_error("%s has its %s first, but %s has not; correct one of them, or say which is "
+                       "meant with the option dates=dmy or dates=mdy",
+                       tbox_show(text).text, describe_order(order),
+                       notation->customs[DFILE_DATE_ORDER].example);
+    return status == 0 ? DFILE_ACCEPTED : DFILE_FATAL;
+}
+
+/* Returns whether text outnumbers times in the sample; or -1. */
+static int holds_text(dfile_notation_t *notation)
+{
+    const dfile_tally_t *tally = notation != NULL ? dfile_tally(notation) : &(dfile_tally_t){0};
+    return tally != NULL ? tally->texts + tally->numbers > tally->dates + tally->times : -1;
+}
+
+/* Changes the class of a value that is text so far, if it is a time. Where any value will do, a
+ * doubtful date in a field of other text stays text. */
+static dfile_verdict_t read_written_time(const dfile_interpreter_t *self, tbox_slice_t text,
+                                         uint32_t row, bool is_needed, dfile_value_t *value)
+{
+    tbox_time_t time;
+    const tbox_time_spelling_t spelling = tbox_read_time(text, &time);
+    if (spelling == TBOX_NOT_A_TIME || (spelling != TBOX_ISO_TIME && tbox_is_strict() &&
+                                        dates_of(self->type) == DFILE_DATES_UNSTATED))
+        return DFILE_ACCEPTED;
+    if (spelling > TBOX_CLEAR_TIME) {
+        const bool is_moot = !is_needed && (spelling == TBOX_SHORT_YEAR ||
+                                            dates_of(self->type) == DFILE_DATES_UNSTATED);
+        dfile_verdict_t verdict = spelling == TBOX_SHORT_YEAR
+                                      ? dfile_refuse_time(text)
+                                      : choose_order(self, text, row, spelling, &time);
+        const int is_text =
+            verdict != DFILE_ACCEPTED && is_moot ? holds_text(self->type.notation) : 0;
+        if (verdict != DFILE_ACCEPTED)
+            return is_text < 0 ? DFILE_FATAL : is_text ? DFILE_ACCEPTED : verdict;
+    }
+    value->class = TBOX_IS_TIME;
+    value->time = tbox_instant_of(&time);
+    return DFILE_ACCEPTED;
+}
+
+dfile_verdict_t dfile_read_time(dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
+                                tbox_instant_t *time)
+{
+    if (tbox_instant_parse_quickly(text, time))
+        return DFILE_ACCEPTED;
+    *time = (tbox_instant_t){0};
+    if (tbox_slice_trim(text).size == 0)
+        return DFILE_ACCEPTED;
+    dfile_value_t value = {TBOX_IS_TEXT, text, .notation = self->type.notation};
+    dfile_verdict_t verdict = read_written_time(self, text, row, true, &value);
+    if (verdict == DFILE_ACCEPTED && value.class == TBOX_IS_TEXT &&
+        dates_of(self->type) == DFILE_EXCEL)
+        verdict = read_numeral(self, text, row, NUMBER_IF_POSSIBLE, &value);
+    if (verdict != DFILE_ACCEPTED)
+        return verdict;
+    if (value.class == TBOX_IS_TIME)
+        *time = value.time;
+    else if (value.class == TBOX_IS_TEXT || !dfile_number_as_time(&value, time))
+        return dfile_refuse_time(text);
+    return DFILE_ACCEPTED;
+}
+
+dfile_verdict_t dfile_read_value(dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
+                                 tbox_class_t beside, dfile_value_t *value)
+{
+    *value = (dfile_value_t){TBOX_IS_TEXT, text, .notation = self->type.notation};
+    if (!tbox_may_be_value(text))
+        return DFILE_ACCEPTED;
+    if (text.size >= TBOX_DATE_SIZE && text.data[4] == '-' &&
+        tbox_instant_parse_quickly(text, &value->time)) {
+        value->class = TBOX_IS_TIME;
+        return DFILE_ACCEPTED;
+    }
+    if (read_quickly(self, text, &value->number)) {
+        const char *first = text.data + (text.data[0] == '-');
+        value->class = TBOX_IS_NUMBER;
+        value->is_label =
+            first[0] == '0' && first + 1 < text.data + text.size && first[1] != self->mark;
+        return DFILE_ACCEPTED;
+    }
+    const dfile_verdict_t verdict = read_numeral(
+        self, text, row, beside == TBOX_IS_NUMBER ? NUMBER_IF_POSSIBLE : ANY_VALUE, value);
+    if (verdict != DFILE_ACCEPTED || value->class != TBOX_IS_TEXT)
+        return verdict;
+    return read_written_time(self, text, row, beside == TBOX_IS_TIME, value);
+}

@@ -1,0 +1,290 @@
+/* Making notations, and learning from samples what their fields' conventions are. */
+#include "notation.h"
+
+#include <inttypes.h>
+
+#include "sample.h"
+
+/* What one value, or one file's sample, says of each convention. */
+typedef struct {
+    int signs[DFILE_CONVENTION_COUNT];
+    bool is_ambiguous[DFILE_CONVENTION_COUNT];
+} evidence_t;
+
+/* A walk through a field's sample. It stops at the first sign of `sought`, if that is one. */
+typedef struct {
+    dfile_notation_t *notation;
+    dfile_convention_t sought;
+    evidence_t file;
+    dfile_tally_t tally;
+    bool is_contradicted[DFILE_CONVENTION_COUNT];
+} walk_t;
+
+static dfile_notation_t *new_notation(dfile_dates_t dates, const tbox_zone_t *zone, size_t count,
+                                      dfile_contributor_t **contributors, tbox_arena_t *arena)
+{
+    dfile_notation_t *notation = tbox_arena_new(arena, 1, sizeof *notation);
+    if (notation == NULL || !(*contributors = tbox_arena_new(arena, count, sizeof **contributors)))
+        return NULL;
+    *notation =
+        (dfile_notation_t){dates, zone, .contributors = *contributors, .contributor_count = count, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return notation;
+}
+
+dfile_notation_t *dfile_notation_new(const dfile_entry_t *entry, struct dfile_sample *sample,
+                                     size_t field, tbox_arena_t *arena)
+{
+    dfile_contributor_t *contributor;
+    dfile_notation_t *notation = new_notation(entry->dates, entry->zone, 1, &contributor, arena);
+    if (notation != NULL)
+        *contributor = (dfile_contributor_t){sample, field, entry->point, entry->dates};
+    return notation;
+}
+
+int dfile_derive_notation(dfile_type_t *type, tbox_arena_t *arena)
+{
+    const dfile_notation_t *from = type->notation;
+    dfile_contributor_t *contributor;
+    type->notation = new_notation(from != NULL ? from->dates : DFILE_DATES_UNSTATED,
+                                  from != NULL ? from->zone : NULL, 1, &contributor, arena);
+    if (type->notation == NULL)
+        return -1;
+    *contributor = (dfile_contributor_t){.point = type->point, .dates = type->notation->dates};
+    type->notation->has_several_zones = from != NULL && from->has_several_zones;
+    return 0;
+}
+
+/* Numbers and times of those types have their standard spellings, whatever their files had. */
+static bool is_sampled(dfile_type_t type)
+{
+    return type.notation != NULL && (type.kind == DFILE_UNTYPED || type.kind == DFILE_TEXT);
+}
+
+static size_t add_contributors(dfile_contributor_t to[], size_t count, dfile_type_t type)
+{
+    const dfile_contributor_t alone = {.point = type.point};
+    const dfile_contributor_t *from = is_sampled(type) ? type.notation->contributors : &alone;
+    for (size_t i = 0; i < (from != &alone ? type.notation->contributor_count : 1); i++) {
+        size_t known = 0;
+        while (known < count &&
+               (to[known].sample != from[i].sample || to[known].field != from[i].field ||
+                to[known].point != from[i].point || to[known].dates != from[i].dates))
+            known++;
+        if (known == count)
+            to[count++] = from[i];
+    }
+    return count;
+}
+
+/* An option holds for the whole if no side has another. A computed value has none to have. */
+static int merge_notations(dfile_type_t *type, dfile_type_t other, tbox_arena_t *arena)
+{
+    const dfile_notation_t *a = type->notation != NULL ? type->notation : other.notation;
+    const dfile_notation_t *b = other.notation != NULL ? other.notation : type->notation;
+    dfile_contributor_t *contributors;
+    dfile_notation_t *both = new_notation(
+        a->dates == b->dates ? a->dates : DFILE_DATES_UNSTATED, a->zone == b->zone ? a->zone : NULL,
+        a->contributor_count + b->contributor_count, &contributors, arena);
+    if (both == NULL)
+        return -1;
+    both->contributor_count =
+        add_contributors(contributors, add_contributors(contributors, 0, *type), other);
+    both->has_several_zones = a->has_several_zones || b->has_several_zones || a->zone != b->zone;
+    type->notation = both;
+    return 0;
+}
+
+int dfile_merge_types(dfile_type_t *type, dfile_type_t other, tbox_arena_t *arena)
+{
+    if ((type->notation != other.notation ||
+         (type->notation != NULL && type->kind != other.kind)) &&
+        merge_notations(type, other, arena) < 0)
+        return -1;
+    if (type->kind != other.kind)
+        type->kind = DFILE_UNTYPED;
+    type->has_places = type->has_places && other.has_places && type->places == other.places;
+    type->was_json_number &= other.was_json_number;
+    type->may_be_empty_string |= other.may_be_empty_string;
+    if (type->lacked_by == NULL)
+        type->lacked_by = other.lacked_by;
+    if (type->point != other.point)
+        type->point = '.';
+    return 0;
+}
+
+static evidence_t examine(tbox_slice_t text, dfile_tally_t *tally)
+{
+    evidence_t evidence = {0};
+    tbox_numeral_t numeral;
+    tbox_instant_t instant;
+    tbox_time_t time;
+    tbox_time_spelling_t spelling = TBOX_NOT_A_TIME;
+    const tbox_reading_t reading =
+        tbox_may_be_value(text) ? tbox_read_numeral(text, &numeral) : TBOX_NOT_A_NUMBER;
+    if (reading == TBOX_NUMBER && !numeral.is_code) {
+        evidence = (evidence_t){{numeral.mark, numeral.currency}, {numeral.is_ambiguous}};
+        tally->numbers++;
+        if (tbox_read_digit_time(text, &instant))
+            ++*(instant.form == TBOX_DATE ? &tally->eights : &tally->fourteens);
+    } else if (reading != TBOX_NO_NUMBER && (spelling = tbox_read_time(text, &time))) {
+        evidence.signs[DFILE_DATE_ORDER] = dfile_date_order_of(spelling);
+        evidence.is_ambiguous[DFILE_DATE_ORDER] =
+            spelling == TBOX_EITHER_FIRST || spelling == TBOX_DOTTED_TIME;
+        ++*(time.has_clock ? &tally->times : &tally->dates);
+    } else {
+        tally->texts += reading != TBOX_NO_NUMBER;
+    }
+    return evidence;
+}
+
+static void give_example(dfile_custom_t *custom, int sign, tbox_slice_t text, dfile_place_t place)
+{
+    enum { MOST_SHOWN = 64, MOST_OF_NAME = 150 };
+    if (place.file != NULL)
+        snprintf(custom->example, sizeof custom->example, "%.*s in record %" PRIu64 " of %.*s",
+                 MOST_SHOWN, tbox_show(text).text, place.record, MOST_OF_NAME, place.file);
+    else
+        snprintf(custom->example, sizeof custom->example, "%.*s", MOST_SHOWN, tbox_show(text).text);
+    custom->sign = sign;
+}
+
+static bool visit(void *context, tbox_slice_t text, dfile_place_t place)
+{
+    walk_t *walk = context;
+    const evidence_t evidence = examine(text, &walk->tally);
+    for (size_t i = 0; i < DFILE_CONVENTION_COUNT; i++) {
+        const int sign = evidence.signs[i];
+        walk->file.is_ambiguous[i] |= evidence.is_ambiguous[i];
+        if (walk->file.signs[i] == 0)
+            walk->file.signs[i] = sign;
+        walk->is_contradicted[i] |= sign != 0 && sign != walk->file.signs[i];
+        if (sign != 0 && i == walk->sought) {
+            give_example(&walk->notation->customs[i], sign, text, place);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* An option is as good as a sign in every file of its dfile. */
+static evidence_t stated_by(const dfile_contributor_t *contributor)
+{
+    evidence_t evidence = {0};
+    if (contributor->point != '.')
+        evidence.signs[DFILE_DECIMAL_MARK] = tbox_decimal_mark(contributor->point);
+    if (contributor->dates == DFILE_DMY || contributor->dates == DFILE_MDY)
+        evidence.signs[DFILE_DATE_ORDER] = (int)contributor->dates;
+    return evidence;
+}
+
+/* Goes through one file's sample after another, for as long as `go_on` says. A contributor with no
+ * sample counts as a file that may hold anything. */
+static int walk_files(dfile_notation_t *notation, dfile_convention_t sought,
+                      bool (*go_on)(const walk_t *walk))
+{
+    for (size_t i = 0; i < notation->contributor_count; i++) {
+        const dfile_contributor_t *from = &notation->contributors[i];
+        const size_t count = from->sample != NULL ? dfile_sample_file_count(from->sample) : 0;
+        for (size_t file = 0; file < tbox_max(count, 1); file++) {
+            walk_t walk = {notation, sought, .file = stated_by(from)};
+            walk.file.is_ambiguous[DFILE_DECIMAL_MARK] = count == 0;
+            const bool is_stated = sought < DFILE_CONVENTION_COUNT && walk.file.signs[sought] != 0;
+            if (count > 0 && !is_stated &&
+                dfile_sample_visit(from->sample, file, from->field, visit, &walk) < 0)
+                return -1;
+            if (!go_on(&walk))
+                return 0;
+        }
+    }
+    return 0;
+}
+
+/* Runs `walk_files` unless some thread has. */
+static int walk_once(dfile_notation_t *notation, atomic_bool *done, dfile_convention_t sought,
+                     bool (*go_on)(const walk_t *walk))
+{
+    if (*done)
+        return 0;
+    pthread_mutex_lock(&notation->lock);
+    const int status = *done ? 0 : walk_files(notation, sought, go_on);
+    *done = status == 0;
+    pthread_mutex_unlock(&notation->lock);
+    return status;
+}
+
+static bool take_sign(const walk_t *walk)
+{
+    dfile_custom_t *custom = &walk->notation->customs[walk->sought];
+    custom->sampled = walk->file.signs[walk->sought];
+    if (custom->sampled != 0 && custom->sign == 0) {
+        snprintf(custom->example, sizeof custom->example, "another input of this field");
+        custom->sign = custom->sampled;
+    }
+    return custom->sampled == 0;
+}
+
+int dfile_sampled_sign(dfile_notation_t *notation, dfile_convention_t convention)
+{
+    dfile_custom_t *custom = &notation->customs[convention];
+    return walk_once(notation, &custom->is_sought, convention, take_sign) < 0 ? -1
+                                                                              : custom->sampled;
+}
+
+static size_t total_of(const dfile_tally_t *tally)
+{
+    return tally->numbers + tally->dates + tally->times + tally->texts;
+}
+
+static bool take_tally(const walk_t *walk)
+{
+    walk->notation->tally = walk->tally;
+    return total_of(&walk->tally) == 0;
+}
+
+const dfile_tally_t *dfile_tally(dfile_notation_t *notation)
+{
+    return walk_once(notation, &notation->is_tallied, DFILE_CONVENTION_COUNT, take_tally) < 0
+               ? NULL
+               : &notation->tally;
+}
+
+static bool add_to_survey(const walk_t *walk)
+{
+    dfile_survey_t *survey = &walk->notation->survey;
+    survey->has_file_of_numbers |=
+        walk->tally.numbers > 0 && walk->tally.numbers == total_of(&walk->tally);
+    for (size_t i = 0; i < DFILE_CONVENTION_COUNT; i++) {
+        const int sign = walk->file.signs[i];
+        if (survey->signs[i] == 0)
+            survey->signs[i] = sign;
+        survey->is_divided[i] |=
+            walk->is_contradicted[i] ||
+            (sign != 0 ? sign != survey->signs[i] : walk->file.is_ambiguous[i]);
+    }
+    return true;
+}
+
+const dfile_survey_t *dfile_survey(dfile_notation_t *notation)
+{
+    return walk_once(notation, &notation->is_surveyed, DFILE_CONVENTION_COUNT, add_to_survey) < 0
+               ? NULL
+               : &notation->survey;
+}
+
+int dfile_note_sign(const dfile_interpreter_t *interpreter, dfile_convention_t convention, int sign,
+                    tbox_slice_t text, uint32_t row)
+{
+    dfile_notation_t *notation = interpreter->type.notation;
+    dfile_custom_t *custom = &notation->customs[convention];
+    if (dfile_sampled_sign(notation, convention) < 0)
+        return -1;
+    if (custom->sign == 0) {
+        const dfile_frame_t *frame = interpreter->frame;
+        pthread_mutex_lock(&notation->lock);
+        if (custom->sign == 0)
+            give_example(custom, sign, text,
+                         frame != NULL ? dfile_frame_place(frame, row) : (dfile_place_t){0});
+        pthread_mutex_unlock(&notation->lock);
+    }
+    return custom->sign != sign;
+}

@@ -1,0 +1,89 @@
+/* A field's notation: the conventions that its values follow, and what its sample shows. */
+#ifndef DFILE_NOTATION_H
+#define DFILE_NOTATION_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "dfile/value.h"
+
+/* What a field must do in one way throughout. A value may show a *sign* of which way: for the
+ * first '.' or ',', for the second a numeral's `currency`, and for the third a dfile_dates_t. */
+typedef enum {
+    DFILE_DECIMAL_MARK,
+    DFILE_CURRENCY,
+    DFILE_DATE_ORDER,
+    DFILE_CONVENTION_COUNT,
+} dfile_convention_t;
+
+enum { DFILE_EXAMPLE_SIZE = 256 };
+
+typedef struct {
+    atomic_bool is_sought;            /* in the sample, so `sampled` is set */
+    int sampled;                      /* the first sign there, or 0 */
+    atomic_int sign;                  /* that one, or else the first that any value showed */
+    char example[DFILE_EXAMPLE_SIZE]; /* of `sign`, with its place */
+} dfile_custom_t;
+
+/* How many of the values in a sample are of each kind. */
+typedef struct {
+    size_t numbers, eights,
+        fourteens;       /* the last two are among the first; see tbox_read_digit_time */
+    size_t dates, times; /* unreadable ones too */
+    size_t texts;
+} dfile_tally_t;
+
+/* What the samples of all the files show together. */
+typedef struct {
+    bool has_file_of_numbers;
+
+    /* The first sign of each convention. Ambiguous values may not follow it if the files are
+     * divided: one has another sign, or has such values and no sign of its own. */
+    int signs[DFILE_CONVENTION_COUNT];
+    bool is_divided[DFILE_CONVENTION_COUNT];
+} dfile_survey_t;
+
+/* One of the fields whose values have come together in a field. */
+typedef struct {
+    struct dfile_sample *sample; /* or NULL */
+    size_t field;
+    char point;
+    dfile_dates_t dates;
+} dfile_contributor_t;
+
+struct dfile_notation {
+    dfile_dates_t dates;
+    const tbox_zone_t *zone; /* or NULL */
+    bool has_several_zones;  /* its contributors differ, so a local time cannot be placed */
+    const dfile_contributor_t *contributors;
+    size_t contributor_count;
+
+    /* The rest is found when it is first wanted, under the lock, and then never changes. */
+    pthread_mutex_t lock;
+    dfile_custom_t customs[DFILE_CONVENTION_COUNT];
+    atomic_bool is_tallied, is_surveyed;
+    dfile_tally_t tally; /* of the first file that has any value */
+    dfile_survey_t survey;
+};
+
+/* The notation of one field of an input. */
+dfile_notation_t *dfile_notation_new(const dfile_entry_t *entry, struct dfile_sample *sample,
+                                     size_t field, tbox_arena_t *arena);
+
+/* Each of these may have to read the sample, and returns -1 or NULL if it cannot. The first reads
+ * only as far as the sign, which it returns, or 0. */
+int dfile_sampled_sign(dfile_notation_t *notation, dfile_convention_t convention);
+const dfile_tally_t *dfile_tally(dfile_notation_t *notation);
+const dfile_survey_t *dfile_survey(dfile_notation_t *notation);
+
+/* Notes that a value shows this sign. Returns 1 if it contradicts the custom's example. */
+int dfile_note_sign(const dfile_interpreter_t *interpreter, dfile_convention_t convention, int sign,
+                    tbox_slice_t text, uint32_t row);
+
+/* The order that such a time shows, or 0. */
+static inline int dfile_date_order_of(tbox_time_spelling_t spelling)
+{
+    return spelling == TBOX_DAY_FIRST ? DFILE_DMY : spelling == TBOX_MONTH_FIRST ? DFILE_MDY : 0;
+}
+
+#endif

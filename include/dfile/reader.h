@@ -15,8 +15,8 @@ typedef struct dfile_reader dfile_reader_t;
 typedef struct {
     const dfile_tags_t *tags; /* for the entry's member= and part= options */
     unsigned threads;
-    dfile_rejects_t *rejects; /* or NULL: a bad record is a failure */
-    bool only_header; /* no record will be read */
+    dfile_rejects_t *rejects;        /* or NULL: a bad record is a failure */
+    bool only_header;                /* no record will be read */
     struct dfile_sampling *sampling; /* for reading a sample; or NULL */
 } dfile_reader_options_t;
 

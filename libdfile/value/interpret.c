@@ -58,6 +58,18 @@ static int settle(dfile_notation_t *notation, dfile_convention_t convention, int
     return survey == NULL ? -1 : survey->is_divided[convention] ? 0 : sign;
 }
 
+/* Begins the reason to give for a value that `settle` could not. */
+static void explain_doubt(const dfile_notation_t *notation, dfile_convention_t convention,
+                          tbox_slice_t text)
+{
+    const char *rival =
+        notation != NULL && notation->is_surveyed ? notation->survey.rivals[convention] : "";
+    tbox_set_error("%s can be read in two ways", tbox_show(text).text);
+    if (*rival != '\0')
+        tbox_set_error("%s, as %s and %s disagree", tbox_error(),
+                       notation->customs[convention].example, rival);
+}
+
 static dfile_verdict_t check_currency(const dfile_interpreter_t *self, tbox_slice_t text,
                                       uint32_t row, int currency)
 {
@@ -95,15 +107,16 @@ static dfile_verdict_t choose_mark(const dfile_interpreter_t *self, tbox_slice_t
         const int sign = is_stated(type) ? tbox_decimal_mark(type.point)
                                          : settle(type.notation, DFILE_DECIMAL_MARK,
                                                   numeral->point == '.' ? '.' : 0);
-        if (sign == 0)
-            tbox_set_error("%s can be read in two ways; give the dfile the option %s if the %s "
-                           "groups thousands, or %s if it is the decimal mark",
-                           tbox_show(text).text,
-                           numeral->point == ',' ? "accounting" : "decimal-comma",
-                           numeral->point == ',' ? "comma" : "point",
-                           numeral->point == ',' ? "decimal-comma" : "accounting");
-        if (sign <= 0)
-            return sign < 0 ? DFILE_FATAL : DFILE_REFUSED;
+        if (sign < 0)
+            return DFILE_FATAL;
+        if (sign == 0) {
+            explain_doubt(type.notation, DFILE_DECIMAL_MARK, text);
+            tbox_set_error(
+                "%s; give the dfile the option accounting if its decimal mark is the point, or "
+                "decimal-comma if that is the comma",
+                tbox_error());
+            return DFILE_REFUSED;
+        }
         numeral->mark = (char)sign;
         if (numeral->mark != numeral->point)
             numeral->number.scale = 0;
@@ -243,10 +256,13 @@ static dfile_verdict_t choose_order(const dfile_interpreter_t *self, tbox_slice_
         order = stated != 0 ? stated
                             : settle(notation, DFILE_DATE_ORDER,
                                      spelling == TBOX_DOTTED_TIME ? DFILE_DMY : 0);
-        if (order == 0)
-            tbox_set_error("%s can be read in two ways; give the dfile the option dates=dmy if the "
-                           "day is first, or dates=mdy if the month is",
-                           tbox_show(text).text);
+        if (order == 0) {
+            explain_doubt(notation, DFILE_DATE_ORDER, text);
+            tbox_set_error(
+                "%s; give the dfile the option dates=dmy if the day is first, or dates=mdy "
+                "if the month is",
+                tbox_error());
+        }
         if (order <= 0)
             return DFILE_FATAL;
         const int day = time->day;

@@ -15,9 +15,9 @@ typedef struct {
 typedef struct {
     dfile_notation_t *notation;
     dfile_convention_t sought;
+    dfile_survey_t *survey; /* if that is what it is for */
     evidence_t file;
     dfile_tally_t tally;
-    bool is_contradicted[DFILE_CONVENTION_COUNT];
 } walk_t;
 
 static dfile_notation_t *new_notation(dfile_dates_t dates, const tbox_zone_t *zone, size_t count,
@@ -26,8 +26,8 @@ static dfile_notation_t *new_notation(dfile_dates_t dates, const tbox_zone_t *zo
     dfile_notation_t *notation = tbox_arena_new(arena, 1, sizeof *notation);
     if (notation == NULL || !(*contributors = tbox_arena_new(arena, count, sizeof **contributors)))
         return NULL;
-    *notation =
-        (dfile_notation_t){dates, zone, .contributors = *contributors, .contributor_count = count, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *notation = (dfile_notation_t){dates, zone, .contributors = *contributors,
+                                   .contributor_count = count, .lock = PTHREAD_MUTEX_INITIALIZER};
     return notation;
 }
 
@@ -137,27 +137,36 @@ static evidence_t examine(tbox_slice_t text, dfile_tally_t *tally)
     return evidence;
 }
 
-static void give_example(dfile_custom_t *custom, int sign, tbox_slice_t text, dfile_place_t place)
+static void write_example(char example[DFILE_EXAMPLE_SIZE], tbox_slice_t text, dfile_place_t place)
 {
     enum { MOST_SHOWN = 64, MOST_OF_NAME = 150 };
     if (place.file != NULL)
-        snprintf(custom->example, sizeof custom->example, "%.*s in record %" PRIu64 " of %.*s",
-                 MOST_SHOWN, tbox_show(text).text, place.record, MOST_OF_NAME, place.file);
+        snprintf(example, DFILE_EXAMPLE_SIZE, "%.*s in record %" PRIu64 " of %.*s", MOST_SHOWN,
+                 tbox_show(text).text, place.record, MOST_OF_NAME, place.file);
     else
-        snprintf(custom->example, sizeof custom->example, "%.*s", MOST_SHOWN, tbox_show(text).text);
+        snprintf(example, DFILE_EXAMPLE_SIZE, "%.*s", MOST_SHOWN, tbox_show(text).text);
+}
+
+static void give_example(dfile_custom_t *custom, int sign, tbox_slice_t text, dfile_place_t place)
+{
+    write_example(custom->example, text, place);
     custom->sign = sign;
 }
 
 static bool visit(void *context, tbox_slice_t text, dfile_place_t place)
 {
     walk_t *walk = context;
+    dfile_survey_t *survey = walk->survey;
     const evidence_t evidence = examine(text, &walk->tally);
     for (size_t i = 0; i < DFILE_CONVENTION_COUNT; i++) {
         const int sign = evidence.signs[i];
         walk->file.is_ambiguous[i] |= evidence.is_ambiguous[i];
         if (walk->file.signs[i] == 0)
             walk->file.signs[i] = sign;
-        walk->is_contradicted[i] |= sign != 0 && sign != walk->file.signs[i];
+        const int first =
+            survey != NULL && survey->signs[i] != 0 ? survey->signs[i] : walk->file.signs[i];
+        if (survey != NULL && sign != 0 && sign != first && survey->rivals[i][0] == '\0')
+            write_example(survey->rivals[i], text, place);
         if (sign != 0 && i == walk->sought) {
             give_example(&walk->notation->customs[i], sign, text, place);
             return false;
@@ -179,14 +188,16 @@ static evidence_t stated_by(const dfile_contributor_t *contributor)
 
 /* Goes through one file's sample after another, for as long as `go_on` says. A contributor with no
  * sample counts as a file that may hold anything. */
-static int walk_files(dfile_notation_t *notation, dfile_convention_t sought,
-                      bool (*go_on)(const walk_t *walk))
+static int walk_files(walk_t start, bool (*go_on)(const walk_t *walk))
 {
+    const dfile_notation_t *notation = start.notation;
+    const dfile_convention_t sought = start.sought;
     for (size_t i = 0; i < notation->contributor_count; i++) {
         const dfile_contributor_t *from = &notation->contributors[i];
         const size_t count = from->sample != NULL ? dfile_sample_file_count(from->sample) : 0;
         for (size_t file = 0; file < tbox_max(count, 1); file++) {
-            walk_t walk = {notation, sought, .file = stated_by(from)};
+            walk_t walk = start;
+            walk.file = stated_by(from);
             walk.file.is_ambiguous[DFILE_DECIMAL_MARK] = count == 0;
             const bool is_stated = sought < DFILE_CONVENTION_COUNT && walk.file.signs[sought] != 0;
             if (count > 0 && !is_stated &&
@@ -200,15 +211,14 @@ static int walk_files(dfile_notation_t *notation, dfile_convention_t sought,
 }
 
 /* Runs `walk_files` unless some thread has. */
-static int walk_once(dfile_notation_t *notation, atomic_bool *done, dfile_convention_t sought,
-                     bool (*go_on)(const walk_t *walk))
+static int walk_once(walk_t start, atomic_bool *done, bool (*go_on)(const walk_t *walk))
 {
     if (*done)
         return 0;
-    pthread_mutex_lock(&notation->lock);
-    const int status = *done ? 0 : walk_files(notation, sought, go_on);
+    pthread_mutex_lock(&start.notation->lock);
+    const int status = *done ? 0 : walk_files(start, go_on);
     *done = status == 0;
-    pthread_mutex_unlock(&notation->lock);
+    pthread_mutex_unlock(&start.notation->lock);
     return status;
 }
 
@@ -226,8 +236,9 @@ static bool take_sign(const walk_t *walk)
 int dfile_sampled_sign(dfile_notation_t *notation, dfile_convention_t convention)
 {
     dfile_custom_t *custom = &notation->customs[convention];
-    return walk_once(notation, &custom->is_sought, convention, take_sign) < 0 ? -1
-                                                                              : custom->sampled;
+    return walk_once((walk_t){notation, .sought = convention}, &custom->is_sought, take_sign) < 0
+               ? -1
+               : custom->sampled;
 }
 
 static size_t total_of(const dfile_tally_t *tally)
@@ -243,7 +254,8 @@ static bool take_tally(const walk_t *walk)
 
 const dfile_tally_t *dfile_tally(dfile_notation_t *notation)
 {
-    return walk_once(notation, &notation->is_tallied, DFILE_CONVENTION_COUNT, take_tally) < 0
+    return walk_once((walk_t){notation, .sought = DFILE_CONVENTION_COUNT}, &notation->is_tallied,
+                     take_tally) < 0
                ? NULL
                : &notation->tally;
 }
@@ -258,7 +270,7 @@ static bool add_to_survey(const walk_t *walk)
         if (survey->signs[i] == 0)
             survey->signs[i] = sign;
         survey->is_divided[i] |=
-            walk->is_contradicted[i] ||
+            survey->rivals[i][0] != '\0' ||
             (sign != 0 ? sign != survey->signs[i] : walk->file.is_ambiguous[i]);
     }
     return true;
@@ -266,7 +278,8 @@ static bool add_to_survey(const walk_t *walk)
 
 const dfile_survey_t *dfile_survey(dfile_notation_t *notation)
 {
-    return walk_once(notation, &notation->is_surveyed, DFILE_CONVENTION_COUNT, add_to_survey) < 0
+    return walk_once((walk_t){notation, DFILE_CONVENTION_COUNT, .survey = &notation->survey},
+                     &notation->is_surveyed, add_to_survey) < 0
                ? NULL
                : &notation->survey;
 }

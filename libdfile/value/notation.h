@@ -41,6 +41,7 @@ typedef struct {
      * divided: one has another sign, or has such values and no sign of its own. */
     int signs[DFILE_CONVENTION_COUNT];
     bool is_divided[DFILE_CONVENTION_COUNT];
+    char rivals[DFILE_CONVENTION_COUNT][DFILE_EXAMPLE_SIZE]; /* the first with another sign */
 } dfile_survey_t;
 
 /* One of the fields whose values have come together in a field. */

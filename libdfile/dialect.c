@@ -43,6 +43,7 @@ int dfile_dialect_options(const dfile_dialect_t *dialect, tbox_strings_t *option
 static int refuse_options(const dfile_format_t *format)
 {
     dfile_dialect_t dialect = format->dialect;
+    dialect.lossy = false;
     if (format->syntax == DFILE_FIXED)
         dialect.crlf = dialect.ragged = false;
     tbox_strings_t options = {0};

@@ -39,6 +39,7 @@ typedef struct {
     const dfile_layout_t *layout;
     size_t field_count;
     dfile_map_t to_layout; /* empty if the file's fields are the layout's */
+    bool has_spare_column; /* one that the layout lacks */
     size_t line_end_size;  /* of each record, if they have a stated length */
 
     struct dfile_feed *feed; /* NULL unless the entry has a schema */

@@ -84,14 +84,19 @@ static int refuse_missing(const dfile_member_t *member, const dfile_entry_t *ent
 }
 
 /* A layout file chooses the fields it wants; the members' headers do not. */
-static int refuse_extra(const dfile_member_t *member, const dfile_layout_t *layout,
-                        const dfile_layout_t *columns)
+static int note_spare(dfile_member_t *member, const dfile_entry_t *entry,
+                      const dfile_layout_t *columns)
 {
-    for (size_t column = 0; column < columns->count; column++)
-        if (dfile_layout_find(layout, tbox_slice_of(columns->names[column])) < 0)
+    for (size_t column = 0; column < columns->count; column++) {
+        const tbox_slice_t name = tbox_slice_of(columns->names[column]);
+        if (dfile_layout_find(entry->layout, name) >= 0)
+            continue;
+        if (entry->layout_path == NULL)
             return tbox_fail("%s: the header has a field %s that was not known in advance, as a "
                              "pipe's cannot be; name the pipe first, or as a dfile of its own",
-                             member->name, tbox_show(tbox_slice_of(columns->names[column])).text);
+                             member->name, tbox_show(name).text);
+        member->has_spare_column = true;
+    }
     return 0;
 }
 
@@ -124,7 +129,7 @@ static int map_columns(dfile_member_t *member, const dfile_entry_t *entry,
     if (entry->layout_path == NULL && member->fields != NULL &&
         check_types(member, layout, columns) < 0)
         return -1;
-    if (entry->layout_path == NULL && refuse_extra(member, layout, columns) < 0)
+    if (note_spare(member, entry, columns) < 0)
         return -1;
     return dfile_layout_equal(columns, layout)
                ? 0

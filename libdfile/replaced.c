@@ -14,6 +14,11 @@ int dfile_find_file(tbox_table_t *set, const struct stat *file, bool add)
                              add ? &added : NULL, &unused);
 }
 
+bool dfile_writer_appends(const dfile_writer_t *writer)
+{
+    return writer->append;
+}
+
 ssize_t dfile_writer_count_own(const dfile_writer_t *writer, const tbox_strings_t *paths,
                                const char **first)
 {

@@ -223,6 +223,7 @@ void flow_close_reader(flow_input_t *input, dfile_reader_t *reader)
     input->counts.filtered += counts.filtered;
     input->counts.rejected += counts.rejected;
     input->counts.met_empty_file |= counts.met_empty_file;
+    input->counts.met_undescribed |= counts.met_undescribed;
     input->counts.met_empty_string |= counts.met_empty_string;
     if (reader == opened->reader)
         opened->reader = NULL;

@@ -40,7 +40,7 @@ static bool is_pipe(const char *path)
 static bool is_empty_pipe(const flow_opened_t *input)
 {
     if (!input->input.counts.met_empty_file || input->input.counts.read > 0 ||
-        input->entry->allow_empty)
+        input->entry->allow_empty || input->input.only_amends)
         return false;
     for (size_t i = 0; i < input->input.paths.count; i++)
         if (is_pipe(input->input.paths.items[i]))
@@ -48,22 +48,61 @@ static bool is_empty_pipe(const flow_opened_t *input)
     return false;
 }
 
-/* A program that fails before its first write leaves such a pipe. An output that other inputs fill,
- * as when there are no changes for a master, is not replaced by it. */
-static int refuse_empty_pipe(const flow_opened_t *output, const flow_opened_t *input, bool any_read)
+/* A program that fails before its first write leaves such a pipe. */
+int flow_refuse_empty_pipe(const flow_input_t *input, const char *target)
 {
-    if (!is_empty_pipe(input) || (any_read && dfile_writer_counts(output->writer).written > 0))
+    if (!is_empty_pipe((const flow_opened_t *)input))
         return 0;
+    return tbox_fail(
+        "%s is a pipe with no bytes at all, and would replace the records of %s; if the "
+        "program that feeds it has not failed, give the input the option allow-empty",
+        strcmp(input->name, "-") == 0 ? "standard input" : input->name, target);
+}
+
+/* Returns 1 if the input is the output's old file. */
+static int is_rewritten(const flow_opened_t *output, const flow_opened_t *input)
+{
+    const char *first;
+    const ssize_t count = dfile_writer_count_own(output->writer, &input->input.paths, &first);
+    return count < 0 ? -1 : count > 0;
+}
+
+/* A file that is read and written back, as when nothing is merged into it, keeps its records. */
+static int refuse_emptying(const flow_opened_t *output, const flow_opened_t *input)
+{
+    if (!is_empty_pipe(input))
+        return 0;
+    const flow_run_t *run = output->run;
+    int kept = 0;
+    if (dfile_writer_counts(output->writer).written > 0)
+        for (size_t i = 0; i < run->opened_count && kept == 0; i++)
+            kept = is_rewritten(output, run->opened[i]);
+    if (kept != 0)
+        return kept < 0 ? -1 : 0;
     tbox_buffer_t path = {0};
     int status = dfile_writer_find_records(output->writer, &path);
     if (status > 0)
-        status = tbox_fail(
-            "%s is a pipe with no bytes at all, and would replace the records of %s; "
-            "if the program that feeds it has not failed, give the input the option "
-            "allow-empty",
-            strcmp(input->input.name, "-") == 0 ? "standard input" : input->input.name, path.data);
+        status = flow_refuse_empty_pipe(&input->input, path.data);
     tbox_buffer_free(&path);
     return status;
+}
+
+/* A layout may describe a part of its file: some columns, or one kind of record. */
+static int refuse_partial_rewrite(const flow_opened_t *output, const flow_opened_t *input)
+{
+    const dfile_entry_t *to = output->entry;
+    if (!input->input.counts.met_undescribed || to->format.dialect.lossy ||
+        dfile_writer_appends(output->writer) || to->layout_path == NULL ||
+        input->entry->layout_path == NULL ||
+        strcmp(to->layout_path, input->entry->layout_path) != 0)
+        return 0;
+    const int rewritten = is_rewritten(output, input);
+    if (rewritten <= 0)
+        return rewritten;
+    return tbox_fail(
+        "%s has columns or records that its layout leaves out, and writing it back would "
+        "lose them; write it elsewhere, or give the output the option lossy",
+        to->name);
 }
 
 static int refuse_lost_strings(const flow_opened_t *output, const flow_opened_t *input)
@@ -76,14 +115,14 @@ static int refuse_lost_strings(const flow_opened_t *output, const flow_opened_t 
                      input->input.name, field, output->input.name);
 }
 
-static int check_output(const flow_run_t *run, const flow_opened_t *output, bool any_read)
+static int check_output(const flow_run_t *run, const flow_opened_t *output)
 {
     for (size_t i = 0; i < run->opened_count; i++) {
         const flow_opened_t *input = run->opened[i];
-        if (input->writer == NULL && (refuse_aside_in(output, &input->input.paths) < 0 ||
-                                      refuse_own_match(output, input) < 0 ||
-                                      refuse_empty_pipe(output, input, any_read) < 0 ||
-                                      refuse_lost_strings(output, input) < 0))
+        if (input->writer == NULL &&
+            (refuse_aside_in(output, &input->input.paths) < 0 ||
+             refuse_own_match(output, input) < 0 || refuse_emptying(output, input) < 0 ||
+             refuse_partial_rewrite(output, input) < 0 || refuse_lost_strings(output, input) < 0))
             return -1;
     }
     return refuse_aside_in(output, &run->also_read);
@@ -91,11 +130,8 @@ static int check_output(const flow_run_t *run, const flow_opened_t *output, bool
 
 int flow_refuse_losses(const flow_run_t *run)
 {
-    bool any_read = false;
     for (size_t i = 0; i < run->opened_count; i++)
-        any_read |= run->opened[i]->input.counts.read > 0;
-    for (size_t i = 0; i < run->opened_count; i++)
-        if (run->opened[i]->writer != NULL && check_output(run, run->opened[i], any_read) < 0)
+        if (run->opened[i]->writer != NULL && check_output(run, run->opened[i]) < 0)
             return -1;
     return 0;
 }

@@ -93,7 +93,6 @@ flow_stream_t *flow_parse_target(flow_parser_t *parser, const sexpr_t *word, flo
         return NULL;
     if (ends->write_named != NULL)
         return flow_placed(word, ends->write_named(ends->context, stream, name));
-    flow_dfile_t dfile = flow_dfile(parser->run, name, NULL);
-    dfile.is_aside = stream == &stream->step->aside;
+    const flow_dfile_t dfile = flow_dfile(parser->run, name, NULL);
     return flow_placed(word, flow_write_dfile(stream, &dfile));
 }

@@ -33,6 +33,7 @@ dfile_writer_t *dfile_writer_open(const dfile_entry_t *entry,
 void dfile_writer_close(dfile_writer_t *writer);
 
 const dfile_layout_t *dfile_writer_layout(const dfile_writer_t *writer);
+bool dfile_writer_appends(const dfile_writer_t *writer);
 
 /* Set it before making any encoder. */
 void dfile_writer_set_filter(dfile_writer_t *writer, dfile_filter_t filter);

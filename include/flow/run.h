@@ -85,7 +85,13 @@ typedef struct {
      * checked; the second is as for dfile_explain_disorder. */
     const dfile_key_t *order;
     const char *alternative;
+
+    bool only_amends; /* it has changes to another input, so it takes nothing away by being empty */
 } flow_input_t;
+
+/* Fails if the input, which has been read, was a pipe with no bytes and lacks allow-empty. `target`
+ * names what has records and would be replaced. */
+int flow_refuse_empty_pipe(const flow_input_t *input, const char *target);
 
 /* Reads no more than the header. */
 flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile);

@@ -29,6 +29,7 @@ typedef struct {
     flow_encoding_t encodings[ROLE_COUNT]; /* by role; deletes have none */
     flow_patcher_t *patcher;               /* NULL unless the upserts lack fields */
     bool sorted;
+    bool has_several_files; /* of upserts or of deletes, which may be of different days */
 
     size_t memory;
     tbox_table_t changes; /* upserts first, each key in the order of its first appearance */
@@ -87,6 +88,15 @@ static int refuse_size(const apply_t *self, const flow_work_t *work)
                      small ? "KiB" : "MiB");
 }
 
+static int refuse_order(const flow_work_t *work, size_t position)
+{
+    tbox_set_error("this key is upserted too, and with several files it is not known which came "
+                   "last; apply the updates one at a time, or if they are one update, gather its "
+                   "files with dcat");
+    dfile_frame_fault(&work->frame, work->frame.rows[position], NULL);
+    return -1;
+}
+
 static int hold_changes(flow_step_t *step, flow_work_t *work)
 {
     apply_t *self = (apply_t *)step;
@@ -103,6 +113,8 @@ static int hold_changes(flow_step_t *step, flow_work_t *work)
             return -1;
         change_t *change = value;
         if (self->roles[work->input] == DELETES) {
+            if (!added && !change->deleted && self->has_several_files)
+                return refuse_order(work, position);
             change->deleted = true;
             continue;
         }
@@ -297,6 +309,8 @@ int flow_apply(flow_keyed_t master, flow_keyed_t upserts, flow_keyed_t deletes,
             continue;
         self->roles[count++] = role;
         self->keys[role] = given[role].key;
+        const flow_input_t *input = flow_input_behind(given[role].stream);
+        self->has_several_files |= role != MASTER && input != NULL && input->paths.count > 1;
         if ((role == MASTER || (role == UPSERTS && self->patcher == NULL)) &&
             flow_encoding_init(&self->encodings[role], run, writer, given[role].stream->layout) < 0)
             return -1;

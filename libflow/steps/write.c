@@ -147,7 +147,9 @@ flow_stream_t *flow_write_dfile(flow_stream_t *input, const flow_dfile_t *dfile)
 {
     if (input == NULL)
         return NULL;
-    return flow_write(input, flow_open_output(input->step->run, dfile, input->layout), NULL);
+    flow_dfile_t output = *dfile;
+    output.is_aside = input == &input->step->aside;
+    return flow_write(input, flow_open_output(input->step->run, &output, input->layout), NULL);
 }
 
 flow_stream_t *flow_write_table(flow_stream_t *input, dfile_writer_t *writer, uint64_t *allowance)

@@ -41,6 +41,16 @@ forge() {
     fails "$KEY: there is no cache; make it" look_up
 }
 
+@test "a cache heeds the umask, and is not emptied by a pipe with no bytes" {
+    (umask 077 && dfile_cache_create -a "$KEY" -i table.csv)
+    [[ $(ipcs -m | awk -v key="$KEY" '$1 == key { print $4 }') == 400 ]]
+    lines k w >t.cfg
+    : | fails 'no bytes*the cache*allow-empty' dfile_cache_create -r -a "$KEY" -i -:layout=t.cfg
+    look_up | prints k,w b,2 a,1
+    : | quietly dfile_cache_create -r -a "$KEY" -i -:layout=t.cfg,allow-empty
+    look_up | prints k,w
+}
+
 @test "a key in use needs -r, and a failed replacement keeps the old cache" {
     dfile_cache_create -a "${KEY#0x}" -y '( where ( = $w 1 ) )' -i table.csv
     fails 'exists already; give -r' dfile_cache_create -a "$KEY" -i table.csv

@@ -117,6 +117,7 @@ END
     done
     # shellcheck disable=SC2094 # that is the slip
     fails 'is an input of this run' dfile_flow -o out.csv '( divert ( = $k 1 ) in.csv )' <in.csv
+    fails 'is an input of this run' dfile_unique -k k -i in.csv -o out.csv -d in.csv
     holds in.csv k 1 1 2
     holds side.csv k 2
     [[ ! -e out.csv ]]
@@ -138,6 +139,11 @@ END
     lines k 1 >old.csv
     : | quietly dfile_apply -k k -i old.csv -n $pipe -o old.csv
     : | quietly dfile_sort -k k -i $pipe --append -o old.csv
+    : | quietly dfile_sort -k k -i $pipe -m old.csv -o old.csv
+    lines k 2 >new.csv
+    : | fails 'no bytes' dfile_apply -k k -i $pipe -n new.csv -o old.csv
+    : | fails 'no bytes' dfile_join -m A -k k -i new.csv -j $pipe -o old.csv
+    : | quietly dfile_apply -k k -i old.csv -n $pipe -o new.csv
     fails 'no bytes' dcat -o old.csv <(:):no-header,layout=t.cfg
     holds old.csv k 1
     echo k | quietly dcat -o old.csv -
@@ -154,6 +160,35 @@ END
     : | quietly fixed2dfile --allow-empty -c ctl -o old.csv
     : | quietly nsplit --allow-empty -i - -n 1 -o piece%d
     cat old.csv piece0 | prints k
+}
+
+@test "a file is not written back through a layout that describes only a part of it" {
+    lines k >some.cfg
+    echo '( layout ( field kind ( width 1 ) ( select D ) ) ( field k ( width 1 ) ) )' >kind.cfg
+    lines 'some::::some.cfg:some.csv:csv,header' 'kind::::kind.cfg:kind.dat:fixed' >dfile.cfg
+    lines k,note 2,b 1,a >some.csv
+    lines D2 H9 D1 >kind.dat
+    for dfile in some kind; do
+        fails 'its layout leaves out*lossy' dfile_sort -k k -i $dfile -o $dfile
+        quietly dfile_sort -k k -i $dfile -o $dfile:lossy
+        quietly dfile_sort -k k -i $dfile -o $dfile
+    done
+    cat some.csv kind.dat | prints k 1 2 D1 D2
+}
+
+@test "several files of changes may not both delete and upsert a key" {
+    lines k,v 1,old 2,old >master.csv
+    lines k,v 1,monday >new.1.csv
+    lines k,v 3,tuesday >new.2.csv
+    lines k 2 >gone.1.csv
+    lines k 2 >gone.2.csv
+    apply=(dfile_apply -k k -i master.csv)
+    "${apply[@]}" -n 'new.*.csv' -d 'gone.*.csv' | prints k,v 1,monday 3,tuesday
+    lines k 1 >gone.2.csv
+    fails 'gone.2.csv: record 1*one at a time*dcat' "${apply[@]}" -n 'new.*.csv' -d 'gone.*.csv' -o out.csv
+    dcat -o new.csv 'new.*.csv'
+    dcat -o gone.csv 'gone.*.csv'
+    "${apply[@]}" -n new.csv -d gone.csv | prints k,v 1,monday 3,tuesday
 }
 
 @test "an unload file's empty strings are kept, or the run says that they cannot be" {

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cache.h"
@@ -179,13 +180,21 @@ static int move_to_huge_pages(void *context, size_t index, unsigned worker)
     return 0;
 }
 
+/* The system applies no umask to a segment. No other thread is making files by now. */
+static mode_t complete_mode(void)
+{
+    const mode_t mask = umask(0);
+    umask(mask);
+    return COMPLETE_MODE & ~(mask & S_IRWXG);
+}
+
 static int fill(int id, filling_t *filling)
 {
     if ((filling->bytes = attach(id, filling->size, 0)) == NULL)
         return -1;
     memcpy(filling->bytes, filling->header.data, filling->header.size);
     struct shmid_ds complete = {
-        .shm_perm = {.uid = geteuid(), .gid = getegid(), .mode = COMPLETE_MODE}};
+        .shm_perm = {.uid = geteuid(), .gid = getegid(), .mode = complete_mode()}};
     int status =
         tbox_parallel_for(filling->contents->chunk_count, filling->threads, copy_chunk, filling);
     if (status == 0)

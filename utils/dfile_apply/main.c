@@ -38,6 +38,7 @@ int main(int argc, char *argv[])
         if (i != MASTER && from[i].name == NULL)
             continue;
         inputs[i] = front_open_input(&from[i]);
+        inputs[i]->only_amends = i != MASTER;
         keys[i] = front_key(inputs[i]->layout, fields);
         for (size_t earlier = 0; earlier < i; earlier++)
             if (keys[earlier] != NULL)

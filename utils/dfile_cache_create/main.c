@@ -32,6 +32,14 @@ static void check_options(void)
         tool_usage_error("-x and -y are the same here; give one of them");
 }
 
+static bool has_records(key_t ipc_key)
+{
+    cache_t old = {0};
+    const bool has_any = cache_open(&old, "the cache", ipc_key) == 0 && old.count > 0;
+    cache_close(&old);
+    return has_any;
+}
+
 int main(int argc, char *argv[])
 {
     tool_start(&tool, argc, argv);
@@ -59,6 +67,8 @@ int main(int argc, char *argv[])
     tool_check(cache_collect(flow_read(run, input), tbox_memory_size() / 2, &contents));
     tool_check(flow_execute(run));
     tool_check(flow_publish(run));
+    if (replace && contents.count == 0 && has_records(ipc_key))
+        tool_check(flow_refuse_empty_pipe(input, "the cache"));
     tool_check(cache_publish(ipc_key, replace, &contents, flow_threads(run)));
     cache_contents_free(&contents);
     return front_finish();

@@ -1,6 +1,7 @@
 /* Tags and variables. What is filled in is never expanded again. */
 #include "expand.h"
 
+#include "tbox/shell.h"
 #include "tbox/text.h"
 
 static bool is_tag(const char *text)
@@ -96,50 +97,10 @@ char *dfile_expand(const char *text, const dfile_tags_t *tags)
     return path.data;
 }
 
-enum { DEEPEST_NESTING = 64 };
-
-/* What is open at a place in a shell command, innermost last: a quote, a backtick, '(' for $( or a
- * subshell, or ARITHMETIC for each parenthesis of $(( )). Quoting starts afresh within $( ). */
-typedef struct {
-    char open[DEEPEST_NESTING + 1];
-    size_t depth;
-} nesting_t;
-
-enum { ARITHMETIC = '+' };
-
-static char innermost(const nesting_t *nesting)
-{
-    return (char)(nesting->depth > 0 ? nesting->open[nesting->depth - 1] : '(');
-}
-
-/* Follows the shell over the token that starts `rest`, and returns its size. */
-static size_t pass_token(nesting_t *nesting, tbox_slice_t rest)
-{
-    const char c = rest.data[0], within = innermost(nesting);
-    const bool quoted = within == '"' || within == '\'';
-    char opens = '\0';
-    size_t size = 1;
-    if (c == (quoted || within == '`' ? within : ')'))
-        nesting->depth -= nesting->depth > 0;
-    else if (within == '\'')
-        return 1;
-    else if (c == '\\' && rest.size > 1)
-        size = 2;
-    else if (tbox_slice_starts(rest, "$("))
-        size = 2, opens = tbox_slice_starts(rest, "$((") ? ARITHMETIC : '(';
-    else if (c == '`' || (!quoted && (c == '\'' || c == '"')))
-        opens = c;
-    else if (c == '(' && !quoted)
-        opens = within == ARITHMETIC ? ARITHMETIC : '(';
-    if (opens != '\0')
-        nesting->open[nesting->depth++] = opens;
-    return size;
-}
-
 /* The value goes as a parameter. ${1+"${1}"} is one word both within double quotes and outside. */
 static int add_parameter(tbox_buffer_t *script, char within, const char *value, size_t number)
 {
-    if (within != ARITHMETIC)
+    if (within != TBOX_ARITHMETIC)
         return tbox_buffer_format(
             script, within == '\'' ? "'${%zu+\"${%zu}\"}'" : "${%zu+\"${%zu}\"}", number, number);
     if (value[0] == '\0' || value[strspn(value, "0123456789")] != '\0')
@@ -151,22 +112,22 @@ static int add_parameter(tbox_buffer_t *script, char within, const char *value, 
 static int write_script(const char *command, const dfile_tags_t *tags, tbox_buffer_t *script,
                         tbox_strings_t *values)
 {
-    nesting_t nesting = {0};
+    tbox_nesting_t nesting = {0};
     for (tbox_slice_t rest = tbox_slice_of(command), name; rest.size > 0;) {
         size_t copied = 1, taken = 2;
         if (is_tag(rest.data)) {
             const char *value = tag_value(tags, rest.data[1]);
             if (value == NULL || tbox_strings_add(values, tbox_slice_of(value)) < 0 ||
-                add_parameter(script, innermost(&nesting), value, values->count) < 0)
+                add_parameter(script, tbox_shell_innermost(&nesting), value, values->count) < 0)
                 return -1;
             copied = 0;
         } else if (tbox_match_variable(rest, &name) > 0 && variable_value(name) == NULL) {
             return -1;
         } else if (!tbox_slice_starts(rest, "%%")) {
-            copied = taken = pass_token(&nesting, rest);
+            copied = taken = tbox_shell_pass_token(&nesting, rest);
         }
-        if (nesting.depth > DEEPEST_NESTING)
-            return tbox_fail("the command is nested more than %d deep", DEEPEST_NESTING);
+        if (nesting.depth > TBOX_DEEPEST_NESTING)
+            return tbox_fail("the command is nested more than %d deep", TBOX_DEEPEST_NESTING);
         if (tbox_buffer_add(script, (tbox_slice_t){rest.data, copied}) < 0)
             return -1;
         rest = tbox_slice_from(rest, taken);

@@ -373,3 +373,21 @@ takes_over() {
     : >empty
     quietly dfile_each empty false
 }
+
+@test "an item does not become part of a shell's script" {
+    lines 'two words' 'R&D' "O'Neil" '$12' >list
+    # shows SCRIPT LINE...: the items that it runs print these, and the others fail.
+    shows() {
+        rm -f list.uniproc .list.uniproc.crc
+        run --separate-stderr dfile_each list sh -c "$1"
+        [[ $status == 1 && $stderr == *'the shell would read the'*'pass it as an argument'* ]]
+        echo "$output" | prints "${@:2}"
+    }
+    shows 'echo {}' 'two words'
+    shows 'echo "{}"' 'two words' 'R&D' "O'Neil"
+    shows "echo '{1}'" 'two words' 'R&D' '$12'
+    holds list.uniproc '  0' '  0' 126 '  0'
+    dfile_each -f list sh -c 'echo "$1"' sh {} | prints "O'Neil"
+    lines 'echo a && echo b' >commands
+    dfile_each commands sh -c {} | prints a b
+}

@@ -86,6 +86,22 @@ CTL
     [[ ! -e hit ]]
 }
 
+@test "a partition value does not become part of a shell's script" {
+    lines plain 'R&D' >list
+    step '( exec env bash -eo pipefail -c "echo ${V}" ) ( setenv ( V %s ) ) ( partition list ) ( stdout out )'
+    fails "step s: the shell would read the '&' in 'R&D'*as an argument" go
+    [[ ! -e out ]]
+    for command in 'sh -c "echo \"%s\""' 'sh -c "echo \"$1\"" sh %s'; do
+        step "( exec $command ) ( partition list ) ( stdout out )"
+        quietly dfile_exec -c job.ctl
+        holds out plain 'R&D'
+    done
+    lines 'echo a && echo b' >list
+    step '( exec sh -c %s ) ( partition list ) ( stdout out )'
+    quietly dfile_exec -c job.ctl
+    holds out a b
+}
+
 @test "a partition file may have a BOM, CRLF, blank lines and repeats, or nothing" {
     printf '\xef\xbb\xbfa\r\n\r\nb\r\na\r\nc' >list
     step '( exec echo %n %s ) ( partition list ) ( stdout out )'

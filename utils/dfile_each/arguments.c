@@ -1,5 +1,7 @@
 #include "arguments.h"
 
+#include "tbox/shell.h"
+
 static const char DIGITS[] = "0123456789";
 static const char ALL_FIELDS[] = "{@}";
 
@@ -43,17 +45,22 @@ static int add_listed(const char *list, const tbox_strings_t *fields, tbox_strin
     return 0;
 }
 
-static int add_word(const char *word, tbox_slice_t data, const tbox_strings_t *fields,
-                    tbox_strings_t *argv)
+static int add_word(const char *word, bool is_script, tbox_slice_t data,
+                    const tbox_strings_t *fields, tbox_strings_t *argv)
 {
     tbox_buffer_t text = {0};
     int status = 0;
     while (*word != '\0' && status == 0) {
         size_t size = single_placeholder(word);
-        if (size == 0)
-            status = tbox_buffer_add(&text, (tbox_slice_t){word, 1});
-        else
-            status = tbox_buffer_add(&text, word[1] == '}' ? data : field(fields, word + 1));
+        const tbox_slice_t piece = size == 0        ? (tbox_slice_t){word, 1}
+                                   : word[1] == '}' ? data
+                                                    : field(fields, word + 1);
+        if (size > 0 && is_script && tbox_shell_check_value(tbox_buffer_slice(&text), piece) < 0) {
+            tbox_fail_remedy("pass it as an argument, as in sh -c 'echo \"$1\"' sh {}");
+            status = ARGUMENTS_UNFIT;
+        } else {
+            status = tbox_buffer_add(&text, piece);
+        }
         word += tbox_max(size, 1);
     }
     if (status == 0)
@@ -62,19 +69,26 @@ static int add_word(const char *word, tbox_slice_t data, const tbox_strings_t *f
     return status;
 }
 
+/* A placeholder that is the whole script says that the lines are commands. */
+static bool is_script_around_data(char *const words[], size_t index)
+{
+    return single_placeholder(words[index]) < strlen(words[index]) &&
+           tbox_shell_is_script(words, index);
+}
+
 int arguments_fill(char *const words[], tbox_slice_t data, tbox_strings_t *argv)
 {
     tbox_strings_t fields = {0};
     bool placed = false;
     int status = tbox_strings_split(&fields, data, '\t');
-    for (; *words != NULL && status == 0; words++) {
-        placed |= has_placeholder(*words);
-        if (strcmp(*words, ALL_FIELDS) == 0)
+    for (size_t i = 0; words[i] != NULL && status == 0; i++) {
+        placed |= has_placeholder(words[i]);
+        if (strcmp(words[i], ALL_FIELDS) == 0)
             status = tbox_strings_split(argv, data, '\t');
-        else if (is_field_list(*words))
-            status = add_listed(*words, &fields, argv);
+        else if (is_field_list(words[i]))
+            status = add_listed(words[i], &fields, argv);
         else
-            status = add_word(*words, data, &fields, argv);
+            status = add_word(words[i], is_script_around_data(words, i), data, &fields, argv);
     }
     if (status == 0 && !placed)
         status = tbox_strings_split(argv, data, '\t');

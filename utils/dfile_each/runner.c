@@ -106,12 +106,12 @@ static pid_t launch(const runner_t *runner, const item_t *item, int *code)
     tbox_strings_t argv = {0};
     pid_t pid = -1;
     int cause = 0;
-    if (export_numbers(item->number, input_line_count(&runner->queue->input)) == 0 &&
-        arguments_fill(runner->options.words, data, &argv) == 0)
+    int status = export_numbers(item->number, input_line_count(&runner->queue->input));
+    if (status == 0 && (status = arguments_fill(runner->options.words, data, &argv)) == 0)
         pid = spawn_with_lock(&argv, &item->lock, &cause);
     tbox_strings_free(&argv);
     if (pid < 0)
-        *code = code_for(runner, cause);
+        *code = status == ARGUMENTS_UNFIT ? TBOX_CANNOT_RUN : code_for(runner, cause);
     return pid;
 }
 

@@ -4,6 +4,7 @@
 
 #include "files.h"
 #include "slurm.h"
+#include "tbox/shell.h"
 #include "tbox/text.h"
 #include "tool.h"
 
@@ -66,6 +67,44 @@ static int check_values(const plan_t *plan)
             status = tbox_fail_within("%s", unit_name(plan->step->name, value).text);
         command_free(&command);
     }
+    return status;
+}
+
+/* A value can reach a script through any number of variables, so its places are found with this. */
+#define STAND_IN "\x01"
+
+static int check_script(const plan_t *plan, const char *script)
+{
+    for (const char *at = script; (at = strchr(at, STAND_IN[0])) != NULL; at++) {
+        for (size_t i = 0; i < plan->pending_count; i++) {
+            const char *value = plan->values.items[plan->pending[i]];
+            if (tbox_shell_check_value((tbox_slice_t){script, (size_t)(at - script)},
+                                       tbox_slice_of(value)) == 0)
+                continue;
+            tbox_fail_remedy(
+                "give %s as an argument after the script and a name, and write \"$1\" in it");
+            return tbox_fail_within("step %s", plan->step->name);
+        }
+    }
+    return 0;
+}
+
+/* A value that is the whole script says that the partitions are commands. */
+static int check_scripts(const plan_t *plan)
+{
+    if (plan->values.count == 0)
+        return 0;
+    command_t command;
+    scope_t outer = share_scope(SHARE_NOMINAL, plan->step->launcher != NULL);
+    command_build(&command, plan->step, &outer, (partition_t){STAND_IN, "0"});
+    scope_free(&outer);
+    int status = 0;
+    for (const tbox_strings_t *stage = command.stages; stage < command.stages + command.stage_count;
+         stage++)
+        for (size_t i = 0; i < stage->count && status == 0; i++)
+            if (strcmp(stage->items[i], STAND_IN) != 0 && tbox_shell_is_script(stage->items, i))
+                status = check_script(plan, stage->items[i]);
+    command_free(&command);
     return status;
 }
 
@@ -195,7 +234,7 @@ int plan_make(plan_t *plan, const step_t *step, plan_context_t *context)
         choose_units(plan, context, "it shares its stdout file with a unit that runs") < 0)
         return -1;
     plan->concurrency = tbox_min(step->max_processes, plan->pending_count);
-    return check_values(plan);
+    return check_values(plan) < 0 ? -1 : check_scripts(plan);
 }
 
 void plan_free(plan_t *plan)

@@ -105,7 +105,7 @@ CTL
 @test "a partition file may have a BOM, CRLF, blank lines and repeats, or nothing" {
     printf '\xef\xbb\xbfa\r\n\r\nb\r\na\r\nc' >list
     step '( exec echo %n %s ) ( partition list ) ( stdout out )'
-    exits 0 "list:4: the partition 'a' is listed again" go
+    quietly go
     holds out '0 a' '1 b' '2 c'
     : >list
     quietly dfile_exec -c job.ctl

@@ -85,7 +85,8 @@ CASES
     holds ran a b c d
     fails "job 'j' is incomplete" exec_log --check job.log
     rm a.fails
-    run -0 go
+    fails 'step a has more to do, but step b' go
+    run -0 go --keep-done
     : >ran
     quietly go -f b
     holds ran b d

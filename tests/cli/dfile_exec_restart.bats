@@ -52,12 +52,25 @@ restart_waits() {
     holds ran jan feb dec
 }
 
-@test "a step that is skipped after one that had more to do draws a warning" {
-    job "$(noting a '( partition months )') $(noting total)"
+@test "a step that is done runs again after one that had more to do, if that is safe" {
+    local month='( step a ( exec printf "m\n%%s\n" %s ) ( partition months ) ( stdout %s.csv ) )'
+    job "$month ( step total ( exec dcat -o total.txt:csv ???.csv ) )"
     lines jan >months
     quietly go
     lines jan feb >months
-    exits 0 'warning: step total is skipped as done*-f total' go
+    go -n | grep -q total.txt
+    quietly go
+    holds total.txt m feb jan
+
+    job "$(noting a '( partition months )') $(noting total)"
+    rm job.log
+    quietly go
+    lines jan feb mar >months
+    fails 'step a has more to do, but step total*not a DFILE tool*--keep-done*-f total' go
+    holds ran a a total
+    quietly go --keep-done
+    quietly go -f total
+    holds ran a a total a total
 }
 
 @test "runs and jobs that share a log are kept apart" {

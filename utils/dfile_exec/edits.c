@@ -60,20 +60,27 @@ static bool is_edited(edits_t *edits, const step_t *step, const char *partition,
     return false;
 }
 
-/* Ends the program unless the unit can run again, as the edit to `cause` asks. A step that declares
- * its files has agreed to be repeated. */
-static void check_repeatable(const edits_t *edits, const step_t *cause, const step_t *step,
-                             const char *partition, const past_t *past)
+/* A step that declares its files has agreed to be repeated. */
+bool edits_may_repeat(const step_t *step, const past_t *past)
 {
-    const bool is_done = past->state == PAST_SUCCEEDED;
-    if (past->updated == NULL && (!is_done || past->only_tools || step_declares_files(step)))
-        return;
-    const unit_name_t name = unit_name(step->name, partition);
     if (past->updated != NULL)
         tbox_set_error("has already added to or updated %s",
                        tbox_show(tbox_slice_of(past->updated)).text);
-    else
+    else if (past->state == PAST_SUCCEEDED && !past->only_tools && !step_declares_files(step))
         tbox_set_error("is not a DFILE tool and declares no ( writes )");
+    else
+        return true;
+    return false;
+}
+
+/* Ends the program unless the unit can run again, as the edit to `cause` asks. */
+static void check_repeatable(const edits_t *edits, const step_t *cause, const step_t *step,
+                             const char *partition, const past_t *past)
+{
+    if (edits_may_repeat(step, past))
+        return;
+    const bool is_done = past->state == PAST_SUCCEEDED;
+    const unit_name_t name = unit_name(step->name, partition);
     tool_fail("%s, but %s %s, so it may not be safe to run again; undo the edit, %sor give -f %s "
               "to run it anyway",
               edits->steps[step_number(cause)].why, step == cause ? "it" : name.text, tbox_error(),

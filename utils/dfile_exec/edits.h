@@ -23,6 +23,10 @@ typedef struct {
 void edits_find(edits_t *edits, const job_t *job, history_t *history, const bool excused[],
                 bool keeps);
 
+/* Whether a unit with this past can safely run again. If not, the current reason says why, in words
+ * that follow its name. */
+bool edits_may_repeat(const step_t *step, const past_t *past);
+
 /* Logs what is to run again, or is kept as it is, and frees the edits. */
 void edits_apply(edits_t *edits);
 

@@ -8,14 +8,6 @@
 #include "tbox/text.h"
 #include "tool.h"
 
-int plan_warn(void)
-{
-    if (tool_settings.strict)
-        return tbox_fail("%s (an error under --strict)", tbox_error());
-    tbox_notify("%s", tbox_error());
-    return 0;
-}
-
 partition_t plan_partition(const plan_t *plan, size_t unit, digits_t *digits)
 {
     snprintf(digits->text, sizeof digits->text, "%0*zu", (int)plan->step->partition_width, unit);
@@ -32,7 +24,6 @@ static int read_values(plan_t *plan, const char *path)
         return -1;
     tbox_table_t seen;
     tool_check(tbox_table_init(&seen));
-    size_t repeats = 0;
     tbox_lines_t lines = {.rest = tbox_buffer_slice(&text)};
     for (tbox_slice_t line; tbox_next_raw_line(&lines, &line);) {
         if (tbox_slice_trim(line).size == 0)
@@ -40,17 +31,13 @@ static int read_values(plan_t *plan, const char *path)
         bool added;
         void *nothing;
         tool_check(tbox_table_lookup(&seen, line, 0, &added, &nothing));
-        if (added) {
+        if (added)
             tool_check(tbox_strings_add(&plan->values, line));
-        } else if (repeats++ == 0) {
-            tbox_set_error("%s:%zu: the partition %s is listed again; each runs only once", path,
-                           lines.number, tbox_show(line).text);
-        }
     }
     tbox_table_free(&seen);
     tbox_buffer_free(&text);
     plan->unit_count = plan->values.count;
-    return repeats > 0 ? plan_warn() : 0;
+    return 0;
 }
 
 /* Only the values of a partition file can be unfit for a path. */

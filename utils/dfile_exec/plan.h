@@ -28,10 +28,6 @@ typedef struct {
 int plan_make(plan_t *plan, const step_t *step, plan_context_t *context);
 void plan_free(plan_t *plan);
 
-/* Gives the current reason as a warning. Under --strict it fails instead, and does not end the
- * program as tbox_warn would, since other steps' units may be running. */
-int plan_warn(void);
-
 /* Records that the plan will be carried out: in the log, and for the plans of later steps. */
 void plan_commit(const plan_t *plan, plan_context_t *context);
 

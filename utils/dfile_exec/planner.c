@@ -20,11 +20,9 @@ static bool *mark_from(planner_t *planner, const step_t *from)
 
 void planner_init(planner_t *planner, const job_t *job, const step_t *from, plan_context_t context)
 {
-    *planner =
-        (planner_t){.context = context,
-                    .passed_over = tool_need(tbox_new(job->step_count, sizeof(bool))),
-                    .last_worked = tool_need(tbox_new(job->step_count, sizeof(const step_t *))),
-                    .from = from};
+    *planner = (planner_t){.context = context,
+                           .passed_over = tool_need(tbox_new(job->step_count, sizeof(bool))),
+                           .from = from};
     graph_walk_start(&planner->walk, job);
     bool *excused = from != NULL ? mark_from(planner, from)
                                  : tool_need(tbox_new(job->step_count, sizeof *excused));
@@ -50,6 +48,7 @@ void planner_start(planner_t *planner)
     if (planner->from != NULL)
         reset_from(planner->context.history, planner->from);
     edits_apply(&planner->edits);
+    planner->has_past = planner->context.history->units.count > 0;
     history_sync(planner->context.history);
 }
 
@@ -91,28 +90,67 @@ static verdict_t pass_over(planner_t *planner, const step_t *step)
     planner->leaves_undone = true;
     tbox_set_error("-f %s skips step %s, which is not done; leave out -f to run it",
                    planner->from->name, step->name);
-    return plan_warn() < 0 ? UNPLANNABLE : PASSED_OVER;
-}
-
-/* A step that says what it reads has been checked, and needs no warning. */
-static verdict_t skip(planner_t *planner, const step_t *step, verdict_t verdict)
-{
-    const step_t *worked = planner->last_worked[step_number(step)];
-    planner->skipped = true;
-    if (worked == NULL || planner->warned || (step->declares_reads && verdict == PLANNED))
-        return verdict;
-    planner->warned = true;
-    tbox_set_error("step %s is skipped as done, though step %s had more to do; -f %s runs it again",
-                   step->name, worked->name, step->name);
-    return plan_warn() < 0 ? UNPLANNABLE : verdict;
-}
-
-static void note_work(planner_t *planner, const step_t *step)
-{
-    if (!step->always) {
-        planner->last_worked[step_number(step)] = step;
-        planner->worked = true;
+    if (tool_settings.strict) {
+        tbox_set_error("%s (an error under --strict)", tbox_error());
+        return UNPLANNABLE;
     }
+    tbox_notify("%s", tbox_error());
+    return PASSED_OVER;
+}
+
+/* Returns 1 if some unit of the step is done, 0 if none is, or -1 if one cannot run again. */
+static int check_outdated(history_t *history, const step_t *cause, const step_t *step)
+{
+    int any_done = 0;
+    for (const known_unit_t *unit = history_units(history, step); unit != NULL; unit = unit->next) {
+        const past_t past = history_of_unit(history, step, unit->partition);
+        if (past.state != PAST_SUCCEEDED)
+            continue;
+        if (!edits_may_repeat(step, &past))
+            return tbox_fail(
+                "step %s has more to do, but %s, which depends on it and is done, %s, so "
+                "it may not be safe to run again; give --keep-done to do only the new "
+                "work, and afterwards -f %s if that is to run again",
+                cause->name, unit_name(step->name, unit->partition).text, tbox_error(), step->name);
+        any_done = 1;
+    }
+    return any_done;
+}
+
+/* The steps that were done after `cause` have not seen the work that it is about to do, so they are
+ * forgotten, the last first. One that says what it reads finds out for itself, when it is reached.
+ */
+static int outdate_later_steps(planner_t *planner, const step_t *cause)
+{
+    const job_t *job = cause->job;
+    history_t *history = planner->context.history;
+    if (cause->always || planner->context.keeps_done || !planner->has_past)
+        return 0;
+    enum { UNTOUCHED, FOLLOWS, OUTDATED };
+    char *marks = tool_need(tbox_new(job->step_count, sizeof *marks));
+    size_t *order = graph_order(job);
+    int status = 0;
+    marks[step_number(cause)] = FOLLOWS;
+    for (size_t i = 0; i < job->step_count && status >= 0; i++) {
+        const step_t *step = &job->steps[order[i]];
+        if (marks[order[i]] == UNTOUCHED || (step != cause && step->declares_reads))
+            continue;
+        if (step != cause && !step->always && !planner->passed_over[order[i]] &&
+            (status = check_outdated(history, cause, step)) > 0)
+            marks[order[i]] = OUTDATED;
+        for (size_t j = 0; j < step->dependents.count; j++)
+            marks[step->dependents.numbers[j]] = FOLLOWS;
+    }
+    for (size_t i = job->step_count; i-- > 0 && status >= 0;) {
+        if (marks[order[i]] != OUTDATED)
+            continue;
+        tbox_set_error("it depends on step %s, which had more to do", cause->name);
+        history_reset(history, &job->steps[order[i]], tbox_error());
+        history_sync(history);
+    }
+    free(order);
+    free(marks);
+    return status < 0 ? -1 : 0;
 }
 
 verdict_t planner_next(planner_t *planner, plan_t *plan)
@@ -123,27 +161,25 @@ verdict_t planner_next(planner_t *planner, plan_t *plan)
         return NONE_READY;
     if (planner->passed_over[step_number(step)])
         return pass_over(planner, step);
-    if (is_cleared_away(step, planner->context.history))
-        return skip(planner, step, CLEARED_AWAY);
+    if (is_cleared_away(step, planner->context.history)) {
+        planner->skipped = true;
+        return CLEARED_AWAY;
+    }
     if (planner->context.dry_run && lacks_partition_file(step)) {
-        note_work(planner, step);
+        planner->worked |= !step->always;
         return UNFORESEEN;
     }
-    if (plan_make(plan, step, &planner->context) < 0)
+    if (plan_make(plan, step, &planner->context) < 0 ||
+        (plan->pending_count > 0 && outdate_later_steps(planner, step) < 0))
         return UNPLANNABLE;
     plan_commit(plan, &planner->context);
-    if (plan->pending_count > 0)
-        note_work(planner, step);
-    else if (plan->unit_count > 0)
-        return skip(planner, step, PLANNED);
+    planner->worked |= plan->pending_count > 0 && !step->always;
+    planner->skipped |= plan->pending_count == 0 && plan->unit_count > 0;
     return PLANNED;
 }
 
 void planner_complete(planner_t *planner, const step_t *step)
 {
-    const step_t *worked = planner->last_worked[step_number(step)];
-    for (size_t i = 0; worked != NULL && i < step->dependents.count; i++)
-        planner->last_worked[step->dependents.numbers[i]] = worked;
     graph_walk_complete(&planner->walk, step);
 }
 
@@ -158,5 +194,4 @@ void planner_end(planner_t *planner, bool succeeded)
     rewritten_free(&planner->context.rewritten);
     graph_walk_free(&planner->walk);
     free(planner->passed_over);
-    free(planner->last_worked);
 }

@@ -25,10 +25,10 @@ typedef struct {
     graph_walk_t walk;
     edits_t edits;
     bool *passed_over;
-    const step_t **last_worked; /* for each step: itself or an ancestor that had work, or NULL */
     const step_t *from;
-    bool worked, skipped, warned; /* steps marked always have no part in these */
-    bool leaves_undone;           /* -f has passed over a step that is not done */
+    bool worked, skipped; /* steps marked always have no part in these */
+    bool has_past;        /* an earlier runner logged some unit of this run */
+    bool leaves_undone;   /* -f has passed over a step that is not done */
 } planner_t;
 
 /* Changes nothing, and ends the program if the job has been edited and cannot safely go on. */

@@ -290,7 +290,7 @@ static int watch_for_total(void *context, void *item, unsigned worker)
         dfile_total_note(&reader->watch, &block->batch,
                          keeps_sums(reader, member) ? &block->sums : NULL) < 0)
         return -1;
-    if (!block->last_of_member)
+    if (!block->last_of_member || block->has_failed)
         return 0;
 
     const uint64_t footer = reader->entry->format.dialect.footer;

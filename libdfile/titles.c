@@ -345,11 +345,13 @@ dfile_rival_header_t dfile_find_rival_header(dfile_head_t head, bool any_separat
         const dfile_outline_t columns = dfile_trial_columns(trial, width);
         const bool is_text = (cells.numbers | cells.times) == 0;
         const bool heads_values = (columns.numbers | columns.times) != 0;
-        const bool is_remark = has_any(tbox_slice_trim(first.span.raw), " ") &&
-                               (under_comment || next->span.line > first.span.line + 1);
+        const bool has_words = has_any(tbox_slice_trim(first.span.raw), " ");
+        const bool is_apart = next->span.line > first.span.line + 1;
+        const bool is_remark = has_words ? under_comment || is_apart : is_apart && heads_values;
+        const bool has_index = first.span.raw.data[0] == names.field_separator;
+        const bool groups_names = heads_values && first.filled + has_index < width;
         if (is_text && (heads_values || under_comment || is_remark))
-            return (dfile_rival_header_t){
-                next->span.line, width == 1 ? is_remark : heads_values && first.filled + 1 < width};
+            return (dfile_rival_header_t){next->span.line, width == 1 ? is_remark : groups_names};
     }
 
     size_t line = find_wider(head, names.field_separator);

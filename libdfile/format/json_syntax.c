@@ -229,5 +229,8 @@ void dfile_json_place_flaw(const dfile_format_t *format, tbox_slice_t record,
         tbox_fail_remedy("if the file is one array, give the option json");
     else if (format->syntax == DFILE_JSON_LINES && first == '{' && cursor->at == cursor->end)
         tbox_fail_remedy("each object must be whole, and on one line");
+    else if (format->syntax == DFILE_JSON_LINES && cursor->at > record.data &&
+             cursor->at[-1] == '\r')
+        tbox_fail_remedy("if lines end in CR alone, convert them with tr '\\r' '\\n'");
     tbox_prefix_error("byte %zu", (size_t)(cursor->at - record.data) + 1);
 }

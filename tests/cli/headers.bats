@@ -46,6 +46,7 @@ advises() {
     copies 'color\n#fff\n#000\n'
     copies 'a,,\n1,2,3\n'
     copies ',name\nx,y\nz,w\n'
+    copies ',a,b\nx,y,z\nw,1,2\n'
     copies 'tags\na;b\nc;d\n'
     copies 'long remark\na;b\nc;d\ne\n'
     copies 'name,tags\nann,a;b\nbob,c;d\n'
@@ -65,7 +66,8 @@ advises() {
 
 @test "where lines cannot be passed over, the advice works" {
     advises skip=1 'Sales, March\na,b,c\n1,2,3\n' 'a,b,c\n1,2,3\n'
-    advises skip=1 'Who,,,What\na,b,c,d\n1,2,3,4\n' 'a,b,c,d\n1,2,3,4\n'
+    advises skip=1 'Who,,What\na,b,c\n1,2,3\n' 'a,b,c\n1,2,3\n'
+    advises skip=2 'Report\n\nv\n1\n' 'v\n1\n'
     advises skip=1 'Report\nregion,2026\nx,5\n' 'region\nx\n' -f region
     advises skip=2 'Sales report\n\nv\nx\n' 'v\nx\n'
     advises skip=2 '# made today\n# by hand\nv\nx\n' 'v\nx\n'
@@ -125,12 +127,15 @@ advises() {
     { lines 'Sales report,,'; sleep 0.7; lines '' a,b,c 1,2,3; } | dcat -o - - | prints a,b,c 1,2,3
 }
 
-@test "a late JSON key and a workbook get advice that works" {
+@test "a late JSON key, JSON lines that end in CR and a workbook get advice that works" {
     { seq -f '{"a":%.0f}' 1000; echo '{"a":0,"b":"late"}'; } >t.jsonl
     fails "key 'b'*one on a line*layout=FILE" dcat -o o.csv t.jsonl
     fails "field 'b'*one on a line*layout=FILE" dcat -f b t.jsonl
     lines a b >fields
     [[ $(dcat t.jsonl:layout=fields | tail -n 1) == '0|late' ]]
+    printf '{"a":1}\r{"a":2}\r' >t.jsonl
+    fails 'CR alone*with tr' dcat t.jsonl
+    tr '\r' '\n' <t.jsonl | dcat -- -:jsonl | prints 1 2
     lines a,b 1,2 >t.csv
     python3 -m zipfile -c t.xlsx t.csv
     fails 'workbook*save the sheet as CSV' dcat t.xlsx

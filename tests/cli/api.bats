@@ -128,7 +128,7 @@ needs_shared() {
     done | sort | prints 'W fput_src_code' 'W unix_error'
     nm -u "$LIBRARY_PATH"/lib*.a >used
     grep -qw calloc used
-    run ! grep -wE 'exit|_exit|abort|signal|sigaction|fput_src_code|unix_error' used
+    run -1 grep -wE 'exit|_exit|abort|signal|sigaction|fput_src_code|unix_error' used
 }
 
 @test "the shared library exports the headers' functions alone, and no tool needs it" {
@@ -138,7 +138,7 @@ needs_shared() {
     done
     nm -D --defined-only "$shared/libdfile.so.1" | awk '{ print $3 }' | sort | diff -u <(declared) -
     readelf -d "$ROOT"/bin/* round >needed
-    run ! grep libdfile needed
+    run -1 grep libdfile needed
 }
 
 @test "a program with its own unix_error links both ways, and one last error serves every library" {

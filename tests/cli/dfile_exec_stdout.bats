@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The stdout file that the partitions of a step share.
-# shellcheck disable=SC2016,SC2030,SC2031 # dollars are for the scripts; each test is a subshell
+# shellcheck disable=SC2016 # dollars are for the scripts
 load ../fault/scene
 load jobs
 
@@ -40,7 +40,6 @@ SH
 }
 
 @test "a shared stdout has each unit once, wherever its runner is killed or a write fails" {
-    export DFILE_SYNC=1
     step '( exec echo %s ) ( partition 2 ) ( stdout all )'
     local fault moment
     for fault in 'sync %d kill 0' 'sync %d once' 'write %d once'; do
@@ -59,7 +58,6 @@ SH
 }
 
 @test "a shared stdout that was changed after a crash is not cut" {
-    export DFILE_SYNC=1
     step '( exec echo %s ) ( partition 2 ) ( stdout all )'
     local moment=0
     until [[ -s all ]]; do

@@ -63,7 +63,7 @@ always() {
     dfile_flow -i in.csv '( sample 3000 5 )' | tee five | always '( sample 3000 5 )'
     [[ $(wc -l <five) == 3001 && $(grep -cFxf five in.csv) == 3001 ]]
     tail -n +2 five | sort -nc
-    run ! cmp -s five <(dfile_flow -i in.csv '( sample 3000 6 )')
+    run -1 cmp -s five <(dfile_flow -i in.csv '( sample 3000 6 )')
     # Each tenth of the input should have about 300, give or take 16.
     awk -F , 'NR > 1 { n[int(($1 - 1) / 3000)]++ } END { for (i = 0; i < 10; i++) if (n[i] < 235 || n[i] > 365) exit 1 }' five
     always '( sample 30001 )' <in.csv

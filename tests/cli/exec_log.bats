@@ -113,7 +113,7 @@ END
     for result in 'failed with exit code 3' 'killed by signal 10' 'timed out' lost; do
         grep -q "<td class=\"[a-z]*\">$result<" page
     done
-    run ! grep -iE '<script|<link|src=|href=|url\(|@import|nan|inf%' page
+    run -1 grep -iE '<script|<link|src=|href=|url\(|@import|nan|inf%' page
 }
 
 @test "-H puts units that ran together in rows of their own" {
@@ -127,7 +127,7 @@ END
     echo '( job <x>j ( step <x>s ( exec false ) ( partition list ) ) )' >job.ctl
     run -1 dfile_exec -c job.ctl -l '<x>.log' -r '<x>r'
     exec_log -H '<x>.log' >page
-    run ! grep '<x' page
+    run -1 grep '<x' page
     for name in j s r .log; do grep -qF "&lt;x&gt;$name" page; done
     grep -qF 'title="&quot;&gt;&lt;x&gt;\x1b[2J&amp;: failed' page
     [[ $(exec_log -s '<x>.log') == *'  "><x>\x1b[2J&' ]]

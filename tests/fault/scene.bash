@@ -10,6 +10,7 @@ setup() {
     skip_if_sanitized
     common_setup
     export PATH=$PATH:$ROOT/tests/fault PYTHONDONTWRITEBYTECODE=1 DFILE_THREADS=2 DFILE_BLOCK_SIZE=256
+    export DFILE_SYNC=1 # or there would be no sync to fail
     awk 'BEGIN { print "k,v"; for (i = 0; i < 60; i++) printf "%02d,%d.5\n", i * 7 % 20, i }' >in.csv
     { echo k,v && tail -n +2 in.csv | sort; } >sorted.csv
     printf -v CACHE_KEY 0x7b%06x $$

@@ -121,7 +121,7 @@ CALL(copy_file_range, "write", ENOSPC, -1, ssize_t, (int a, int64_t *b, int c, i
 CALL(fchmod, "write", EIO, -1, int, (int a, mode_t b), (a, b))
 
 CALL(fsync, "sync", EIO, -1, int, (int a), (a))
-CALL(flock, "sync", ENOLCK, -1, int, (int a, int b), (a, b))
+CALL(flock, "lock", ENOLCK, -1, int, (int a, int b), (a, b))
 
 CALL(rename, "rename", EIO, -1, int, (path_t a, path_t b), (a, b))
 CALL(shmctl, b == IPC_SET ? "rename" : "other", EPERM, -1, int, (int a, int b, void *c), (a, b, c))

@@ -4,6 +4,7 @@
 Fails the Nth call of each kind, for every N. A run must give the right answer, or else one line of
 error with everything as it was. A runner of jobs cannot undo its work: run again, it must finish.
 With FAULT_ONWARD=1 there is a second round, in which every call after the Nth fails too.
+FAULT_KIND names the only kind to fail. A failed sync may never pass in silence.
 """
 import itertools
 import os
@@ -12,7 +13,9 @@ from typing import Optional
 
 from trial import Outcome, State, Trial
 
-KINDS = ("allocate", "open", "read", "write", "sync", "rename", "link", "start")
+KINDS = ("allocate", "open", "read", "write", "sync", "lock", "rename", "link", "start")
+if "FAULT_KIND" in os.environ:
+    KINDS = (os.environ["FAULT_KIND"],)
 PLANS = [(kind, "once") for kind in KINDS]
 if os.environ.get("FAULT_ONWARD") == "1":  # with no rename at all, nothing could be put back
     PLANS += [(kind, "onward") for kind in KINDS if kind != "rename"]
@@ -55,6 +58,8 @@ def main() -> int:
             fault = f"{kind} {number} {manner}"
             outcome = trial.run(fault)
             problem = (judge_runner if trial.command[0] in RUNNERS else judge)(trial, outcome, right)
+            if kind == "sync" and outcome.struck and outcome.code == 0 and UNSYNCED not in outcome.stderr:
+                problem = "a failed sync that is not reported"
             if problem is not None:
                 trial.complain(fault, outcome, problem)
                 problems += 1

@@ -50,13 +50,13 @@ plans() {
     grep '^my-cc .* -c ' plan >compiles
     grep '^my-cc ' plan | grep -v ' -c ' >links
     grep -q -e -shared links
-    run ! grep -v -e '-DMARK=#1 .* -O1 -g3 ' compiles
+    run -1 grep -v -e '-DMARK=#1 .* -O1 -g3 ' compiles
     # shellcheck disable=SC2016
-    run ! grep -vF -e '-O1 -g3 -Wl,-rpath,$ORIGIN ' links
-    run ! grep -e HAVE_ISAL -e -lisal plan
+    run -1 grep -vF -e '-O1 -g3 -Wl,-rpath,$ORIGIN ' links
+    run -1 grep -e HAVE_ISAL -e -lisal plan
 
     plans install CFLAGS=-Os
     grep -q '^my-cc .* -Os ' plan
     plans all
-    run ! grep my-cc plan
+    run -1 grep my-cc plan
 }

@@ -9,8 +9,9 @@ SELF_CONTAINED_TESTS := $(filter-out %/api.bats,$(QUICK_TESTS))
 SLOW_TESTS := $(wildcard tests/slow/*.bats)
 LONG_TESTS := $(wildcard tests/long/*.bats)
 # The sanitizers are slow, so `check` gives ASan the readers and the engine; `check-long` does the rest.
-FIRST_ASAN_TESTS := $(UNIT_SOURCES) $(patsubst %,tests/cli/%.bats,api copybooks dfile_flow \
-	expression flow_group flow_join flow_random records threads)
+FIRST_ASAN_TESTS := $(filter-out %/formats.c %/sorter.c,$(UNIT_SOURCES)) \
+	$(patsubst %,tests/cli/%.bats,api copybooks dfile_flow expression flow_group flow_join \
+	flow_random records threads)
 THREAD_TESTS := tests/unit/pipeline.c \
 	$(patsubst %,tests/cli/%.bats,compression dfile_diff dfile_flow flow_random threads)
 
@@ -33,7 +34,7 @@ check: test-programs asan $(if $(ALL),slurm-packages)
 	@tests/run $(if $(ALL),$(SLURM_TESTS)) $(SLOW_TESTS:%=plain:%) \
 		$(FIRST_ASAN_TESTS:%=asan:%) $(QUICK_TESTS:%=plain:%)
 
-# What is too long for CI.
-check-long: test-programs asan tsan fuzzers
-	@tests/run $(LONG_TESTS:%=plain:%) $(THREAD_TESTS:%=tsan:%) \
-		$(addprefix asan:,$(filter-out $(FIRST_ASAN_TESTS),$(QUICK_TESTS))) $(FUZZ_TESTS)
+# What is too long for CI, and in full what CI only samples (`repeats` in tests/cli/common.bash).
+check-long: test-programs asan tsan fuzzers lint
+	@DFILE_TEST_LONG=1 tests/run $(LONG_TESTS:%=plain:%) $(SLOW_TESTS:%=plain:%) \
+		$(THREAD_TESTS:%=tsan:%) $(QUICK_TESTS:%=asan:%) $(FUZZ_TESTS)

@@ -68,6 +68,16 @@ no_temporary_files() {
     [[ -z $(find . "$TMPDIR" -name '.dfile-*') && -z $(ls -A "$TMPDIR") ]]
 }
 
+# repeats QUICK FULL: prints how often to try something. make check-long asks for the full count.
+repeats() {
+    if [[ -n ${DFILE_TEST_LONG:-} ]]; then echo "$2"; else echo "$1"; fi
+}
+
+# seeds COUNT: the same, for seeded cases that the plain build gets in full in any case.
+seeds() {
+    if [[ -n ${DFILE_SANITIZED:-} ]]; then repeats $((($1 + 3) / 4)) "$1"; else echo "$1"; fi
+}
+
 # Sanitizers reserve terabytes of address space, so ulimit -v cannot be used with them.
 skip_if_sanitized() {
     [[ -z ${DFILE_SANITIZED:-} ]] || skip "not under a sanitizer"

@@ -21,17 +21,17 @@ refuses() {
 }
 
 @test "arithmetic and rounding agree with Python's fractions" {
-    python3 "$BATS_TEST_DIRNAME/expressions.py" arithmetic 1 150
+    python3 "$BATS_TEST_DIRNAME/expressions.py" arithmetic 1 "$(seeds 150)"
 }
 
 @test "times, zones and text agree with Python" {
-    python3 "$BATS_TEST_DIRNAME/expressions.py" times 1 500
+    python3 "$BATS_TEST_DIRNAME/expressions.py" times 1 "$(seeds 500)"
     TZ=Asia/Tokyo python3 "$BATS_TEST_DIRNAME/expressions.py" zones 1 3
-    python3 "$BATS_TEST_DIRNAME/expressions.py" text 1 500
+    python3 "$BATS_TEST_DIRNAME/expressions.py" text 1 "$(seeds 500)"
 }
 
 @test "a long or of comparisons agrees with Python" {
-    python3 "$BATS_TEST_DIRNAME/expressions.py" decisions 1 8
+    python3 "$BATS_TEST_DIRNAME/expressions.py" decisions 1 "$(repeats 2 8)"
 }
 
 @test "numbers print as their functions say" {

@@ -21,7 +21,7 @@ refuses() {
 }
 
 @test "aggregates, windows, shares and pivots agree with Python at any threads and memory" {
-    "$ROOT/tests/oracle/groups.py" 0 25
+    "$ROOT/tests/oracle/groups.py" 0 "$(seeds 25)"
     no_temporary_files
 }
 

@@ -25,7 +25,7 @@ refuses() {
 }
 
 @test "random joins agree with SQLite at any threads and memory" {
-    "$ROOT/tests/oracle/joins.py" 0 60
+    "$ROOT/tests/oracle/joins.py" 0 "$(seeds 60)"
     no_temporary_files
 }
 

@@ -3,6 +3,6 @@
 load common
 
 @test "random flows agree with SQLite, at any threads and memory" {
-    "$ROOT/tests/oracle/flows.py" 1 60
+    "$ROOT/tests/oracle/flows.py" 1 "$(seeds 60)"
     no_temporary_files
 }

@@ -2,24 +2,26 @@
 # shellcheck disable=SC2016 # the commands' own shells expand these
 load ../cli/common
 
-@test "eight instances run each of 10,000 lines once, while 2,000 more are appended" {
-    seq 10000 >in
+@test "eight instances run each line once, while more are appended" {
+    count=$(repeats 2000 10000)
+    total=$((count + count / 5))
+    seq "$count" >in
     instances=()
     for instance in {1..8}; do
         dfile_each in echo >"ran.$instance" 3>&- &
         instances+=($!)
     done
     timeout 20 sh -c 'until [ -s ran.8 ]; do sleep 0.01; done'
-    for first in $(seq 10001 100 12000); do
+    for first in $(seq $((count + 1)) 100 "$total"); do
         seq "$first" $((first + 99)) >>in
     done
     # The last lines were appended while there was still work.
-    (($(wc -l <in.uniproc) < 10000))
+    (($(wc -l <in.uniproc) < count))
     for instance in "${instances[@]}"; do wait "$instance"; done
 
-    sort -n ran.* | cmp - <(seq 12000)
+    sort -n ran.* | cmp - <(seq "$total")
     [[ $(find . -name 'ran.*' -size +0 | wc -l) == 8 ]]
-    [[ $(uniq -c in.uniproc) == *' 12000   0' && $(echo in*) == 'in in.uniproc' ]]
+    [[ $(uniq -c in.uniproc) == *" $total   0" && $(echo in*) == 'in in.uniproc' ]]
 }
 
 @test "instances killed at random moments lose no item, and none runs beside itself" {
@@ -55,6 +57,6 @@ load ../cli/common
             awk 'NR == 1 { first = $2 } END { print $2 - first }'
     }
     small=$(bytes_for_50_items 10000)
-    large=$(bytes_for_50_items 2000000)
+    large=$(bytes_for_50_items "$(repeats 200000 2000000)")
     ((small > 0 && large < 2 * small))
 }

@@ -3,7 +3,7 @@
 load ../cli/common
 load ../cli/jobs
 
-@test "after kill -9 at 200 moments, a restart is exact" {
+@test "after kill -9 at seeded moments, a restart is exact" {
     script unit <<'SH'
 exec 9>"$1.lock"
 flock -n 9 || echo "$1" >>overlaps
@@ -14,9 +14,10 @@ SH
          ( step b ( exec ./unit b.%s ) ( pipe cat ) ( partition 4 ) ( max-processes 3 ) )
          ( step c ( after ) ( exec ./unit c. ) ( reads unit ) ( writes c..lock ) )
          ( step d ( after b c ) ( exec ./unit d. ) )'
-    local cut_short=0
+    local cut_short=0 moments
+    moments=$(repeats 20 200)
     RANDOM=5
-    for _ in {1..200}; do
+    for _ in $(seq "$moments"); do
         : >job.log
         go_behind
         sleep "$(printf 0.%04d $((RANDOM % 300)))"
@@ -30,15 +31,16 @@ SH
         exec_log --check job.log
     done
     echo "$cut_short were cut short"
-    ((cut_short >= 100))
+    ((cut_short >= moments / 2))
     [[ ! -e overlaps ]]
 }
 
-@test "exec_log counts 5,000 units, and draws each in a page of under a megabyte" {
-    step '( exec /bin/true ) ( partition 5000 ) ( max-processes 4 )'
+@test "exec_log counts thousands of units, and draws each in under 200 bytes" {
+    units=$(repeats 1000 5000)
+    step "( exec /bin/true ) ( partition $units ) ( max-processes 4 )"
     quietly go
-    [[ $(exec_log -s job.log | awk 'NR > 1 { print $2, $3, $4, $5, $6 }') == 's 5000 0 0 0' ]]
+    [[ $(exec_log -s job.log | awk 'NR > 1 { print $2, $3, $4, $5, $6 }') == "s $units 0 0 0" ]]
     exec_log -H job.log >page
-    [[ $(grep -c ' title="' page) == 5000 ]]
-    (($(wc -c <page) < 1000000))
+    [[ $(grep -c ' title="' page) == "$units" ]]
+    (($(wc -c <page) < 200 * units))
 }

@@ -3,30 +3,30 @@
 load ../fault/scene
 
 @test "kill -9 during a sort that spills" {
-    kill.py 250 dfile_sort --memory 1K -k k -i in.csv -o out/a.csv
+    kill.py "$(repeats 50 250)" dfile_sort --memory 1K -k k -i in.csv -o out/a.csv
 }
 
 @test "kill -9 during a join that spills" {
-    kill.py 50 dfile_join --memory 1K -H -m F -k k -f w=v -i in.csv -j sorted.csv -o out/a.csv
+    kill.py "$(repeats 30 50)" dfile_join --memory 1K -H -m F -k k -f w=v -i in.csv -j sorted.csv -o out/a.csv
 }
 
 @test "kill -9 during a flow with several outputs" {
-    kill.py 100 dfile_flow --memory 1K -i in.csv -o out/a.csv '( write out/b.csv ) ( unique k ) ( sort k.d.n )'
+    kill.py "$(repeats 30 100)" dfile_flow --memory 1K -i in.csv -o out/a.csv '( write out/b.csv ) ( unique k ) ( sort k.d.n )'
 }
 
 @test "kill -9 during an append" {
-    kill.py 125 dfile_sort --append -k k -i in.csv -o out/a.csv
-    kill.py 125 dfile_sort --append -k k -i in.csv -o out/a.csv.gz
+    kill.py "$(repeats 30 125)" dfile_sort --append -k k -i in.csv -o out/a.csv
+    kill.py "$(repeats 30 125)" dfile_sort --append -k k -i in.csv -o out/a.csv.gz
 }
 
 @test "kill -9 during partitioning" {
-    kill.py 250 dfile_partition -f k -h 3 --replace-all -l out/list -i in.csv -o out/%p.csv
+    kill.py "$(repeats 50 250)" dfile_partition -f k -h 3 --replace-all -l out/list -i in.csv -o out/%p.csv
 }
 
 @test "kill -9 while a cache is made, or replaced" {
-    kill.py 125 dfile_cache_create -a "$CACHE_KEY" -i sorted.csv
+    kill.py "$(repeats 30 125)" dfile_cache_create -a "$CACHE_KEY" -i sorted.csv
     dfile_cache_create -a "$CACHE_KEY" -i old.csv
-    kill.py 125 dfile_cache_create -r -a "$CACHE_KEY" -i sorted.csv
+    kill.py "$(repeats 30 125)" dfile_cache_create -r -a "$CACHE_KEY" -i sorted.csv
 }
 
 @test "a cache whose maker was killed is not used, and is not in the next one's way" {

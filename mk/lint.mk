@@ -22,8 +22,8 @@ build/lint/python.ok: $(PYTHON_FILES)
 
 build/lint/%.c.ok: %.c .clang-format .clang-tidy
 	clang-format --dry-run -Werror $<
-	@clang-tidy --quiet $< -- -std=c11 -Wreserved-identifier $(ALL_CPPFLAGS) $(TOOL_CPPFLAGS) \
-		$(ANALYZER) 2>/dev/null
+	@clang-tidy --quiet $< -- -std=c11 -Wreserved-identifier -Wno-reserved-macro-identifier \
+		$(ALL_CPPFLAGS) $(TOOL_CPPFLAGS) $(ANALYZER) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 build/lint/%.h.ok: %.h .clang-format

@@ -1,30 +1,28 @@
-/* Appending, all or nothing.
+/* Appending: what must be added to an old file, and whether it can be.
  *
- * Bytes added to a file in place could be seen half-written, or be left so by a kill -9. So an
- * append makes a whole new file, and renames it over the old one:
+ * The new records are written to a temporary file, with no lock held. The commit then locks the old
+ * file, and calls dfile_append:
  *
- * 1. The new records are written to a temporary file, with no lock held.
- * 2. The old file is locked, and read to its end. If its last record is cut off, the append is
- *    refused, as new records after it would be misread.
- * 3. A second temporary file, `joined`, gets the old bytes, a joint, and the new bytes. The joint
+ * 1. The old file is read. If its last record is cut off, the append is refused, as new records
+ *    after it would be misread.
+ * 2. A second temporary file, `joined`, gets the old bytes, a joint, and the new bytes. The joint
  *    is what the old file lacks: if it holds "a\nb" and the new record is "c\n", the joint is
  *    "\n"; and if it is empty, the joint is the header.
- * 4. `joined` is published with the run's other outputs. It is locked as well, so that nobody
- *    appends to it while a failure of those could still undo it. */
-#include <assert.h>
-#include <errno.h>
+ *
+ * A large file is extended in place. `joined` then has only the joint and the new bytes, and only
+ * the header and the last share of the old file are read, as the option part= would. */
 #include <fcntl.h>
-#include <sys/file.h>
-#include <sys/mman.h>
+#include <inttypes.h>
 #include <unistd.h>
 
+#include "dfile/compression.h"
 #include "dfile/reader.h"
 #include "layout/feed_output.h"
 #include "member.h"
 #include "output.h"
 #include "tbox/file.h"
 
-enum { BUSY = 1, CHANGED = 2 };
+enum { TAIL_SIZE = 64 << 10 };
 
 /* New records are written just as the entry says, so the old ones must be so too. */
 static dfile_entry_t literal_entry(const dfile_writer_t *writer)
@@ -86,8 +84,10 @@ int dfile_adopt_header(dfile_writer_t *writer, const dfile_part_t *part)
     return 0;
 }
 
-/* Returns a reader that has come to the end of the old file. `entry` is for the reader to use. */
-static dfile_reader_t *read_old(const dfile_part_t *part, dfile_entry_t *entry, bool *headed)
+/* Returns a reader that has come to the end of the old file. `entry` is for the reader to use.
+ * `share` is as for part=, or NULL for all. */
+static dfile_reader_t *read_old(const dfile_part_t *part, dfile_entry_t *entry, char *share,
+                                bool *headed)
 {
     const dfile_writer_t *writer = part->writer;
     dfile_layout_t *header;
@@ -103,6 +103,7 @@ static dfile_reader_t *read_old(const dfile_part_t *part, dfile_entry_t *entry, 
 
     *entry = literal_entry(writer);
     entry->layout = writer->layout;
+    entry->part = share;
     dfile_reader_t *reader = dfile_reader_open(
         entry, &part->path, 1, &(dfile_reader_options_t){.threads = writer->threads});
     int status = reader != NULL ? 1 : -1;
@@ -115,14 +116,19 @@ static dfile_reader_t *read_old(const dfile_part_t *part, dfile_entry_t *entry, 
     return NULL;
 }
 
-/* Decides what must come between the old bytes and the new. */
-static int inspect_old(const dfile_part_t *part, tbox_slice_t *joint)
+/* Decides what must come between the old bytes and the new. A tail may fail only because the file
+ * cannot be cut, and cannot say which record is bad; so then the whole file has the last word. */
+static int inspect_old(const dfile_part_t *part, const tbox_append_t *append, tbox_slice_t *joint)
 {
     const dfile_writer_t *writer = part->writer;
     dfile_entry_t entry;
     bool headed;
-    dfile_reader_t *reader = read_old(part, &entry, &headed);
-    if (reader == NULL)
+    const uint64_t shares = tbox_min((uint64_t)append->old->st_size / TAIL_SIZE, UINT32_MAX);
+    char tail[sizeof "4294967295/4294967295"];
+    snprintf(tail, sizeof tail, "%" PRIu32 "/%" PRIu32, (uint32_t)shares - 1, (uint32_t)shares);
+    dfile_reader_t *reader =
+        append->extends && shares > 1 ? read_old(part, &entry, tail, &headed) : NULL;
+    if (reader == NULL && (reader = read_old(part, &entry, NULL, &headed)) == NULL)
         return -1;
     if (headed || !entry.header)
         *joint = (tbox_slice_t){&writer->entry->format.record_separator,
@@ -134,15 +140,15 @@ static int inspect_old(const dfile_part_t *part, tbox_slice_t *joint)
 }
 
 /* A file with a header or a trailer record is written anew, with the totals of old and new. */
-static int rewrite(const dfile_part_t *part)
+static int rewrite(const dfile_part_t *part, const tbox_append_t *append)
 {
     dfile_entry_t entry;
     bool headed;
     dfile_reader_t *old = NULL;
-    if (part->old_lock != NULL && part->old.st_size > 0 &&
-        (old = read_old(part, &entry, &headed)) == NULL)
+    if (append->old != NULL && append->old->st_size > 0 &&
+        (old = read_old(part, &entry, NULL, &headed)) == NULL)
         return -1;
-    dfile_sink_t *sink = dfile_part_open_sink(part, part->joined, false);
+    dfile_sink_t *sink = dfile_part_open_sink(part, append->joined, false);
     int status = sink != NULL ? 0 : -1;
     if (sink != NULL) {
         if (dfile_feed_output_finish(part, old != NULL ? dfile_reader_feed(old) : NULL, sink) < 0 ||
@@ -175,139 +181,42 @@ static int copy_into(tbox_outfile_t *whole, int from)
                : 0;
 }
 
-static int copy_old(const dfile_part_t *part)
+static int copy_old(const dfile_part_t *part, tbox_outfile_t *whole)
 {
     int old = open(part->path, O_RDONLY | O_CLOEXEC);
     if (old < 0)
         return tbox_fail_errno("%s: cannot open", part->path);
-    int status = copy_into(part->joined, old);
+    int status = copy_into(whole, old);
     close(old);
     return status;
 }
 
-/* Over SMB a lock on a whole file keeps every other descriptor, ours too, from reading it. */
-static bool bars_reading(const char *path)
+/* A reader must be able to stop at the old size, which another program's decompressor would not. */
+static bool can_be_extended(const dfile_part_t *part)
 {
-    char byte;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool barred = fd >= 0 && read(fd, &byte, 1) < 0 && errno == EACCES;
-    if (fd >= 0)
-        close(fd);
-    return barred;
+    const dfile_compression_t *compression = dfile_compression_of(tbox_slice_of(part->path));
+    return compression == NULL || compression->reader == NULL;
 }
 
-/* Exchanges such a lock for one on a byte far past the end, which bars appenders but no reader. */
-static int narrow_lock(int fd, bool wait)
+int dfile_append(void *context, tbox_append_t *append)
 {
-#ifdef F_OFD_SETLK
-    struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)1 << 62, .l_len = 1};
-    return flock(fd, LOCK_UN) < 0 ? -1 : fcntl(fd, wait ? F_OFD_SETLKW : F_OFD_SETLK, &byte);
-#else
-    (void)fd, (void)wait;
-    return 0;
-#endif
-}
-
-/* A lock lasts until its file is closed, and a mapping keeps the file open. So there may be more
- * locks than a process has descriptors. */
-static int lock(const char *path, int fd, bool is_old, bool wait, void **held)
-{
-    while (flock(fd, wait ? LOCK_EX : LOCK_EX | LOCK_NB) < 0 ||
-           (is_old && bars_reading(path) && narrow_lock(fd, wait) < 0))
-        if (errno != EINTR)
-            return errno == EWOULDBLOCK ? BUSY : tbox_fail_errno("%s: cannot lock", path);
-    void *mapping = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
-    if (mapping == MAP_FAILED)
-        return tbox_fail_errno("%s: cannot lock", path);
-    *held = mapping;
-    return 0;
-}
-
-static void unlock(void **held)
-{
-    if (*held != NULL)
-        munmap(*held, 1);
-    *held = NULL;
-}
-
-/* The appender that held the lock before has replaced the file, so the name is checked again. */
-static int lock_old(dfile_part_t *part, bool wait)
-{
-    int fd = open(part->path, O_RDWR | O_CLOEXEC);
-    if (fd < 0)
-        return errno == ENOENT ? 0 : tbox_fail_errno("%s: cannot open", part->path);
-    int status = fstat(fd, &part->old) < 0 ? tbox_fail_errno("%s: cannot open", part->path)
-                                           : lock(part->path, fd, true, wait, &part->old_lock);
-    close(fd);
-    struct stat named;
-    if (status != 0)
-        return status;
-    int exists = tbox_stat(part->path, &named);
-    if (exists < 0)
-        return tbox_fail_within("%s", part->path);
-    return exists && tbox_same_file(&named, &part->old) ? 0 : CHANGED;
-}
-
-/* Only the first lock is waited for. If another is busy, all are let go and it becomes the first:
- * so runs that append to the same files cannot wait for each other. */
-static int lock_all(dfile_part_t *parts[], size_t count)
-{
-    for (size_t next = 0; next < count;) {
-        dfile_part_t *part = parts[next];
-        int status = lock_old(part, next == 0);
-        if (status < 0)
+    const dfile_part_t *part = context;
+    tbox_outfile_t *joined = append->joined = tbox_outfile_open(part->path);
+    if (joined == NULL)
+        return -1;
+    int status = 0;
+    if (part->writer->feed != NULL) {
+        status = rewrite(part, append);
+    } else {
+        tbox_slice_t joint = tbox_buffer_slice(&part->writer->preamble);
+        append->extends = append->may_extend && can_be_extended(part);
+        if (append->old != NULL && append->old->st_size > 0 &&
+            (inspect_old(part, append, &joint) < 0 ||
+             (!append->extends && copy_old(part, joined) < 0)))
             return -1;
-        if (status == 0) {
-            next++;
-            continue;
-        }
-        for (size_t i = 0; i < next; i++)
-            if (parts[i]->old_lock != NULL && tbox_same_file(&parts[i]->old, &part->old))
-                return tbox_fail("%s: two outputs are this same file", part->path);
-        dfile_append_end(parts, next + 1);
-        parts[next] = parts[0];
-        parts[0] = part;
-        next = 0;
+        status = write_joint(part, joined, joint) < 0
+                     ? -1
+                     : copy_into(joined, tbox_outfile_fd(part->file));
     }
-    return 0;
-}
-
-static int join(dfile_part_t *part)
-{
-    assert(part->appending && part->joined == NULL && part->new_lock == NULL);
-    if ((part->joined = tbox_outfile_open(part->path)) == NULL ||
-        lock(part->path, tbox_outfile_fd(part->joined), false, true, &part->new_lock) != 0)
-        return -1;
-    tbox_slice_t joint = tbox_buffer_slice(&part->writer->preamble);
-    if (part->old_lock == NULL)
-        tbox_outfile_require_new(part->joined);
-    if (part->writer->feed != NULL)
-        return rewrite(part) < 0 ? -1 : tbox_outfile_seal(part->joined);
-    if (part->old_lock != NULL && part->old.st_size > 0 &&
-        (inspect_old(part, &joint) < 0 || copy_old(part) < 0))
-        return -1;
-    if (write_joint(part, part->joined, joint) < 0 ||
-        copy_into(part->joined, tbox_outfile_fd(part->file)) < 0)
-        return -1;
-    return tbox_outfile_seal(part->joined);
-}
-
-int dfile_append_begin(dfile_part_t *parts[], size_t count)
-{
-    if (lock_all(parts, count) < 0)
-        return -1;
-    for (size_t i = 0; i < count; i++)
-        if (join(parts[i]) < 0 || (count > 1 && tbox_outfile_park(parts[i]->file) < 0))
-            return -1;
-    return 0;
-}
-
-void dfile_append_end(dfile_part_t *const parts[], size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        tbox_outfile_close(parts[i]->joined);
-        parts[i]->joined = NULL;
-        unlock(&parts[i]->old_lock);
-        unlock(&parts[i]->new_lock);
-    }
+    return status == 0 && part->writer->part_count > 1 ? tbox_outfile_park(part->file) : status;
 }

@@ -8,7 +8,8 @@ static dfile_member_t *open_as(const dfile_multifile_t *self, const dfile_entry_
                                size_t number)
 {
     dfile_source_options_t options = {self->member_name, self->entry->encoding,
-                                      .cancelled = &self->cancelled};
+                                      .cancelled = &self->cancelled,
+                                      .transaction = self->transaction};
     if (self->sampling == NULL)
         return dfile_sample_open_member(entry, number, self->paths[number], options);
     options.member = self->sampling->member;
@@ -128,7 +129,8 @@ static dfile_member_t *open_next(dfile_multifile_t *self)
 int dfile_multifile_open(dfile_multifile_t *self, dfile_entry_t *entry, char *const paths[],
                          size_t path_count, const dfile_reader_options_t *options)
 {
-    *self = (dfile_multifile_t){entry, paths, path_count, .sampling = options->sampling};
+    *self = (dfile_multifile_t){entry, paths, path_count, .sampling = options->sampling,
+                                .transaction = options->transaction};
     const bool keeps_sample = options->sampling == NULL && !options->only_header && !entry->literal;
     if ((entry->member && options->sampling == NULL &&
          !(self->member_name = dfile_expand(entry->member, options->tags))) ||

@@ -16,6 +16,7 @@ typedef struct {
     struct dfile_sampling *sampling; /* or NULL */
     char *member_name;               /* within each tar archive */
     dfile_member_t *held;            /* the next, if it was opened for its header */
+    tbox_transaction_t *transaction;
     atomic_bool cancelled;
 } dfile_multifile_t;
 

@@ -43,18 +43,12 @@ struct dfile_part {
     dfile_writer_t *writer;
     char *path;
     char *archive;                /* a directory, or NULL */
-    char *archived;               /* the old file's name there, once it has one */
     tbox_outfile_t *file;         /* when appending, the new records alone: it is never published */
     dfile_pipe_t *pipe;           /* if that is one */
     dfile_sink_t *sink;           /* NULL while parked */
     tbox_tempfile_t *spool;       /* the records, if the format converts them */
     struct dfile_feed_part *feed; /* its totals, if the writer has a feed and it has records */
     bool started, appending, has_records;
-
-    /* While an append is being published. */
-    tbox_outfile_t *joined;
-    void *old_lock, *new_lock; /* the first is NULL if there is no old file */
-    struct stat old;
 };
 
 /* Ends the stream, having begun it if nothing was ever written. */
@@ -75,10 +69,8 @@ void dfile_encoders_free(dfile_encoder_t *encoders);
 /* Gives the writer the field order of the file that it will append to, if that has a header. */
 int dfile_adopt_header(dfile_writer_t *writer, const dfile_part_t *part);
 
-/* Locks the old files of these finished parts, whose order it may change, and makes each part's
- * `joined`, sealed. Whether or not that succeeds, dfile_append_end lets go of both. */
-int dfile_append_begin(dfile_part_t *parts[], size_t count);
-void dfile_append_end(dfile_part_t *const parts[], size_t count);
+/* A tbox_change_t's `append`, whose context is a finished part. */
+int dfile_append(void *context, tbox_append_t *append);
 
 /* For a partitioned writer as it opens; and for any, once its parts are sealed and all the run's
  * outputs spared: refuses stale partitions, or adds a part for the removal of each. */
@@ -91,9 +83,7 @@ int dfile_stale_find(dfile_writer_t *writer, tbox_strings_t *stale);
 /* Returns 1 if the file is in the set, to which it is first added if `add` is set. */
 int dfile_find_file(tbox_table_t *set, const struct stat *file, bool add);
 
-/* Keeps the file that the part is about to replace, if there is one and the entry asks for that;
- * and undoes that, when it has not been replaced after all. */
-int dfile_archive(dfile_part_t *part);
-void dfile_unarchive(dfile_part_t *part);
+/* A tbox_change_t's `archive`, whose context is a part that has a directory for it. */
+char *dfile_archive_name(void *context, unsigned attempt);
 
 #endif

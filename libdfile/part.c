@@ -107,7 +107,6 @@ void dfile_part_free(dfile_part_t *part)
     dfile_feed_output_free_part(part);
     dfile_pipe_close(part->pipe);
     tbox_outfile_close(part->file);
-    free(part->archived);
     free(part->archive);
     free(part->path);
     free(part);

@@ -8,10 +8,15 @@
 #include "tbox/glob.h"
 #include "tbox/text.h"
 
+/* A file that is missing may have been removed by a run that has not committed. */
 static int add_file(tbox_strings_t *paths, const char *path)
 {
-    if (strcmp(path, "-") != 0 && access(path, R_OK) < 0)
-        return tbox_fail_errno("%s: cannot open", path);
+    if (strcmp(path, "-") != 0 && access(path, R_OK) < 0) {
+        if (tbox_recover(path) < 0)
+            return -1;
+        if (access(path, R_OK) < 0)
+            return tbox_fail_errno("%s: cannot open", path);
+    }
     return tbox_strings_add(paths, tbox_slice_of(path));
 }
 

@@ -27,3 +27,21 @@ int dfile_entry_peek(dfile_entry_t *entry, const dfile_tags_t *tags)
     tbox_strings_free(&paths);
     return status;
 }
+
+int dfile_entry_recheck(const dfile_entry_t *entry, char *const paths[], size_t path_count,
+                        const dfile_reader_options_t *options)
+{
+    dfile_entry_t fresh = *entry;
+    fresh.layout = NULL;
+    fresh.sample = NULL;
+    fresh.arena = (tbox_arena_t){0};
+    dfile_reader_t *reader = dfile_reader_open(&fresh, paths, path_count, options);
+    int status = reader != NULL ? 0 : -1;
+    if (status == 0 && !dfile_layout_equal(fresh.layout, entry->layout))
+        status =
+            tbox_fail("%s: its fields changed just as this run began; run it again", entry->name);
+    dfile_reader_close(reader);
+    dfile_layout_free(fresh.layout);
+    tbox_arena_free(&fresh.arena);
+    return status;
+}

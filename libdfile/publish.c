@@ -1,4 +1,4 @@
-/* Putting a run's outputs in place. Whatever can run out of space comes before the first rename. */
+/* Finishing a run's outputs, and handing them to the commit. */
 #include <unistd.h>
 
 #include "output.h"
@@ -8,27 +8,16 @@
 /* Sealing mostly waits for the disk, and each seal at once takes descriptors. */
 enum { SEALING_THREADS = 4 };
 
-static int seal_part(void *context, size_t index, unsigned worker)
+/* One of many files is sealed as soon as it is finished, which frees its descriptor. */
+static int finish_part(void *context, size_t index, unsigned worker)
 {
     (void)worker;
     dfile_part_t *part = ((dfile_writer_t *)context)->parts[index];
     if (dfile_part_finish(part) < 0)
         return -1;
-    if (!part->appending)
-        return tbox_outfile_seal(part->file);
-    return part->writer->part_count > 1 ? tbox_outfile_park(part->file) : 0;
-}
-
-static int seal_all(dfile_writer_t *const writers[], size_t writer_count,
-                    tbox_outfile_t *const others[], size_t other_count)
-{
-    for (size_t i = 0; i < writer_count; i++)
-        if (tbox_parallel_for(writers[i]->part_count, SEALING_THREADS, seal_part, writers[i]) < 0)
-            return -1;
-    for (size_t i = 0; i < other_count; i++)
-        if (tbox_outfile_seal(others[i]) < 0)
-            return -1;
-    return 0;
+    if (part->writer->part_count == 1)
+        return 0;
+    return part->appending ? tbox_outfile_park(part->file) : tbox_outfile_seal(part->file);
 }
 
 /* An output's claim on a file that exists. `owner` tells the writers and the other files apart. */
@@ -100,68 +89,40 @@ static int settle_stale(dfile_writer_t *const writers[], size_t writer_count,
     return status;
 }
 
-typedef struct {
-    dfile_part_t **parts, **appends;
-    tbox_outfile_t **files; /* the parts', and then the others */
-    size_t part_count, append_count, file_count;
-} outputs_t;
-
-static int list_outputs(outputs_t *all, dfile_writer_t *const writers[], size_t writer_count,
-                        tbox_outfile_t *const others[], size_t other_count)
+static int commit(tbox_transaction_t *transaction, dfile_writer_t *const writers[],
+                  size_t writer_count, tbox_outfile_t *const others[], size_t other_count)
 {
-    all->file_count = other_count;
+    size_t count = other_count;
     for (size_t i = 0; i < writer_count; i++)
-        all->file_count += writers[i]->part_count;
-    if ((all->parts = tbox_new(all->file_count, sizeof *all->parts)) == NULL ||
-        (all->appends = tbox_new(all->file_count, sizeof *all->appends)) == NULL ||
-        (all->files = tbox_new(all->file_count, sizeof *all->files)) == NULL)
+        count += writers[i]->part_count;
+    tbox_change_t *changes = tbox_new(count + 1, sizeof *changes), *change = changes;
+    if (changes == NULL)
         return -1;
     for (size_t i = 0; i < writer_count; i++) {
         for (size_t j = 0; j < writers[i]->part_count; j++) {
-            dfile_part_t *part = all->parts[all->part_count++] = writers[i]->parts[j];
-            if (part->appending)
-                all->appends[all->append_count++] = part;
+            dfile_part_t *part = writers[i]->parts[j];
+            *change++ = (tbox_change_t){part->file, part->appending ? dfile_append : NULL,
+                                        part->archive != NULL ? dfile_archive_name : NULL, part};
         }
     }
     for (size_t i = 0; i < other_count; i++)
-        all->files[all->part_count + i] = others[i];
-    return 0;
-}
-
-/* Returns 1, with nothing changed, if another appender has just made a file that was not there. */
-static int try_to_publish(const outputs_t *all)
-{
-    int status = dfile_append_begin(all->appends, all->append_count);
-    for (size_t i = 0; i < all->part_count && status == 0; i++) {
-        dfile_part_t *part = all->parts[i];
-        all->files[i] = part->appending ? part->joined : part->file;
-        status = dfile_archive(part);
-    }
-    if (status == 0)
-        status = tbox_outfile_publish(all->files, all->file_count);
-    for (size_t i = 0; i < all->part_count && status != 0; i++)
-        dfile_unarchive(all->parts[i]);
-    dfile_append_end(all->appends, all->append_count);
+        *change++ = (tbox_change_t){.file = others[i]};
+    const int status = tbox_commit(transaction, changes, count);
+    free(changes);
     return status;
 }
 
-int dfile_publish(dfile_writer_t *const writers[], size_t writer_count,
-                  tbox_outfile_t *const others[], size_t other_count)
+int dfile_publish(tbox_transaction_t *transaction, dfile_writer_t *const writers[],
+                  size_t writer_count, tbox_outfile_t *const others[], size_t other_count)
 {
-    outputs_t all = {0};
     int status = check_distinct(writers, writer_count, others, other_count);
-    if (status == 0)
-        status = seal_all(writers, writer_count, others, other_count);
-    if (status == 0)
-        status = settle_stale(writers, writer_count, others, other_count);
-    if (status == 0 &&
-        (status = list_outputs(&all, writers, writer_count, others, other_count)) == 0)
-        while ((status = try_to_publish(&all)) == 1)
-            continue;
-    for (size_t i = 0; i < all.part_count && status == 0; i++)
-        dfile_pipe_complete(all.parts[i]->pipe);
-    free(all.files);
-    free(all.appends);
-    free(all.parts);
+    for (size_t i = 0; i < writer_count && status == 0; i++)
+        status =
+            tbox_parallel_for(writers[i]->part_count, SEALING_THREADS, finish_part, writers[i]);
+    if (status == 0 && (status = settle_stale(writers, writer_count, others, other_count)) == 0)
+        status = commit(transaction, writers, writer_count, others, other_count);
+    for (size_t i = 0; i < writer_count && status == 0; i++)
+        for (size_t j = 0; j < writers[i]->part_count; j++)
+            dfile_pipe_complete(writers[i]->parts[j]->pipe);
     return status;
 }

@@ -21,7 +21,8 @@ static int open_table(dfile_rejects_t *rejects, const dfile_rejects_options_t *o
         if (dfile_layout_add_typed(rejects->fields, tbox_slice_of(fields[i].name),
                                    (dfile_type_t){.kind = fields[i].kind, .point = '.'}) < 0)
             return -1;
-    const dfile_writer_options_t writing = {options->tags, rejects->fields, .threads = 1};
+    const dfile_writer_options_t writing = {options->tags, rejects->fields, .threads = 1,
+                                            .transaction = options->transaction};
     return (rejects->table = dfile_writer_open(rejects->entry, &writing)) != NULL ? 0 : -1;
 }
 
@@ -33,6 +34,8 @@ dfile_rejects_t *dfile_rejects_open(const dfile_rejects_options_t *options)
     *rejects =
         (dfile_rejects_t){.most = options->most, .lock = PTHREAD_MUTEX_INITIALIZER, .spool = -1};
     if ((options->path != NULL && (rejects->file = tbox_outfile_open(options->path)) == NULL) ||
+        (options->path != NULL && options->transaction != NULL &&
+         tbox_transaction_writes_file(options->transaction, rejects->file, false) < 0) ||
         (options->table != NULL && open_table(rejects, options) < 0) ||
         (rejects->spool = tbox_scratch_file()) < 0) {
         dfile_rejects_close(rejects);
@@ -165,11 +168,12 @@ static int write_all(dfile_rejects_t *rejects)
     return status;
 }
 
-int dfile_rejects_publish(dfile_rejects_t *rejects, dfile_writer_t *const writers[],
-                          size_t writer_count, tbox_outfile_t *const others[], size_t other_count)
+int dfile_rejects_publish(tbox_transaction_t *transaction, dfile_rejects_t *rejects,
+                          dfile_writer_t *const writers[], size_t writer_count,
+                          tbox_outfile_t *const others[], size_t other_count)
 {
     if (rejects == NULL)
-        return dfile_publish(writers, writer_count, others, other_count);
+        return dfile_publish(transaction, writers, writer_count, others, other_count);
     if (rejects->extent_count > 0)
         qsort(rejects->extents, rejects->extent_count, sizeof *rejects->extents, by_turn);
     dfile_writer_t **all_writers = tbox_new(writer_count + 1, sizeof *all_writers);
@@ -184,8 +188,9 @@ int dfile_rejects_publish(dfile_rejects_t *rejects, dfile_writer_t *const writer
         all_writers[writer_count] = rejects->table;
         all_others[other_count] = rejects->file;
         if (check_survivors(rejects, written == 0) == 0 && write_all(rejects) == 0)
-            status = dfile_publish(all_writers, writer_count + (rejects->table != NULL), all_others,
-                                   other_count + (rejects->file != NULL));
+            status =
+                dfile_publish(transaction, all_writers, writer_count + (rejects->table != NULL),
+                              all_others, other_count + (rejects->file != NULL));
     }
     free(all_others);
     free(all_writers);

@@ -62,6 +62,8 @@ static int measure(const dfile_entry_t *entry, char *const paths[], size_t count
 {
     for (size_t i = 0; i < count; i++) {
         struct stat file = {0};
+        if (strcmp(paths[i], "-") != 0 && tbox_recover(paths[i]) < 0)
+            return -1;
         if (strcmp(paths[i], "-") != 0 && stat(paths[i], &file) < 0)
             return tbox_fail_errno("%s: cannot open", paths[i]);
         if (!S_ISREG(file.st_mode))

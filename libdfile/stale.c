@@ -6,16 +6,13 @@
 #include "tbox/file.h"
 #include "tbox/glob.h"
 
-/* It stands for %p in a writer's `pattern`; no partition's name holds it. */
-#define PARTITION "\x01"
-
 int dfile_stale_prepare(dfile_writer_t *writer, const dfile_writer_options_t *options)
 {
     const dfile_entry_t *entry = writer->entry;
     if (options->append || options->stale == DFILE_KEEP_STALE)
         return 0;
     dfile_tags_t tags = options->tags != NULL ? *options->tags : (dfile_tags_t){0};
-    tags.of['p'] = PARTITION;
+    tags.of['p'] = TBOX_PARTITION;
     writer->stale = options->stale;
     if ((writer->pattern = dfile_expand(entry->path, &tags)) == NULL ||
         (entry->archive != NULL &&
@@ -49,13 +46,14 @@ void dfile_writer_tolerate(dfile_writer_t *writer, dfile_partition_test_t *test,
     writer->tolerance = context;
 }
 
-/* The text with each PARTITION replaced by `name`; for a glob, with its brackets escaped too. */
+/* The text with each TBOX_PARTITION replaced by `name`; for a glob, with its brackets escaped too.
+ */
 static char *fill(const char *text, tbox_slice_t name, bool as_glob)
 {
     tbox_buffer_t filled = {0};
     int status = 0;
     for (const char *at = text; *at != '\0' && status == 0; at++)
-        status = *at == PARTITION[0]
+        status = *at == TBOX_PARTITION[0]
                      ? tbox_buffer_format(&filled, "%.*s", (int)name.size, name.data)
                  : *at == '[' && as_glob ? tbox_buffer_format(&filled, "[[]")
                                          : tbox_buffer_format(&filled, "%c", *at);
@@ -69,13 +67,15 @@ static tbox_slice_t partition_of(const char *pattern, const char *path)
 {
     const tbox_slice_t none = {"", 0};
     size_t uses = 0, size = strlen(pattern), path_size = strlen(path);
-    for (const char *at = pattern; (at = strchr(at, PARTITION[0])) != NULL; at++)
+    for (const char *at = pattern; (at = strchr(at, TBOX_PARTITION[0])) != NULL; at++)
         uses++;
     if (uses == 0 || path_size < size || (path_size - size) % uses != 0)
         return none;
-    const tbox_slice_t name = {path + strcspn(pattern, PARTITION), (path_size - size) / uses + 1};
-    for (; *pattern != '\0'; path += *pattern++ == PARTITION[0] ? name.size : 1)
-        if (*pattern == PARTITION[0] ? memcmp(path, name.data, name.size) != 0 : *pattern != *path)
+    const tbox_slice_t name = {path + strcspn(pattern, TBOX_PARTITION),
+                               (path_size - size) / uses + 1};
+    for (; *pattern != '\0'; path += *pattern++ == TBOX_PARTITION[0] ? name.size : 1)
+        if (*pattern == TBOX_PARTITION[0] ? memcmp(path, name.data, name.size) != 0
+                                          : *pattern != *path)
             return none;
     return name;
 }
@@ -84,7 +84,8 @@ static int is_stale(dfile_writer_t *writer, const char *path)
 {
     static const char read_only[] = "-READONLY";
     const tbox_slice_t name = partition_of(writer->pattern, path);
-    if (name.size == 0 || tbox_named_descriptor(path) >= 0 || memmem(name.data, name.size, read_only, strlen(read_only)) != NULL)
+    if (name.size == 0 || tbox_named_descriptor(path) >= 0 ||
+        memmem(name.data, name.size, read_only, strlen(read_only)) != NULL)
         return 0;
     if (writer->stale == DFILE_REFUSE_STALE && writer->tolerates != NULL &&
         writer->tolerates(writer->tolerance, name))

@@ -61,6 +61,23 @@ static int make_preamble(dfile_writer_t *writer)
     return status;
 }
 
+static int declare(const dfile_writer_t *writer, const dfile_writer_options_t *options)
+{
+    if (options->transaction == NULL)
+        return 0;
+    if (!options->partitioned)
+        return tbox_transaction_writes_file(options->transaction, writer->parts[0]->file,
+                                            writer->append);
+    dfile_tags_t tags = options->tags != NULL ? *options->tags : (dfile_tags_t){0};
+    tags.of['p'] = TBOX_PARTITION;
+    char *pattern = dfile_expand(writer->entry->path, &tags);
+    const int status = pattern != NULL
+                           ? tbox_transaction_writes(options->transaction, pattern, writer->append)
+                           : -1;
+    free(pattern);
+    return status;
+}
+
 static int open_writer(dfile_writer_t *writer, const dfile_writer_options_t *options)
 {
     const dfile_entry_t *entry = writer->entry;
@@ -88,7 +105,7 @@ static int open_writer(dfile_writer_t *writer, const dfile_writer_options_t *opt
         if (part == NULL || (part->appending && dfile_adopt_header(writer, part) < 0))
             return -1;
     }
-    return make_preamble(writer);
+    return declare(writer, options) < 0 ? -1 : make_preamble(writer);
 }
 
 dfile_writer_t *dfile_writer_open(const dfile_entry_t *entry, const dfile_writer_options_t *options)

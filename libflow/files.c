@@ -98,8 +98,10 @@ static int take_layout(flow_opened_t *opened, const flow_dfile_t *dfile,
 static dfile_reader_t *open_reader(flow_opened_t *opened, size_t first, size_t count,
                                    unsigned threads)
 {
-    const dfile_reader_options_t options = {
-        .tags = &opened->tags, .threads = threads, .rejects = opened->run->rejects};
+    const dfile_reader_options_t options = {.tags = &opened->tags,
+                                            .threads = threads,
+                                            .rejects = opened->run->rejects,
+                                            .transaction = opened->run->transaction};
     return dfile_reader_open(opened->entry, opened->input.paths.items + first, count, &options);
 }
 
@@ -145,7 +147,8 @@ static int open_rejects(flow_run_t *run)
 {
     const flow_settings_t *settings = &run->settings;
     const dfile_rejects_options_t options = {settings->rejects, settings->rejects_table,
-                                             &settings->tags, settings->max_rejects};
+                                             &settings->tags, settings->max_rejects,
+                                             run->transaction};
     if (run->rejects != NULL || (options.path == NULL && options.table == NULL) || settings->is_dry)
         return 0;
     run->rejects = flow_own(run, dfile_rejects_open(&options), release_rejects);
@@ -171,6 +174,7 @@ flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile)
     if (opened == NULL || open_rejects(run) < 0)
         return NULL;
     flow_input_t *input = &opened->input;
+    opened->fields_are_from_header = entry->layout == NULL;
     if (dfile_entry_match_inputs(entry, &opened->tags, &input->paths, &opened->matched) < 0 ||
         claim_standard_input(run, &input->paths) < 0 ||
         (opened->reader = open_reader(opened, 0, input->paths.count, flow_threads(run))) == NULL ||
@@ -235,7 +239,8 @@ size_t flow_most_open_files(void)
     enum { DESCRIPTORS_EACH = 3, OTHER_DESCRIPTORS = 16 };
     long limit = sysconf(_SC_OPEN_MAX);
     size_t descriptors = limit > 0 ? (size_t)limit : SIZE_MAX;
-    return (descriptors - tbox_min(descriptors, OTHER_DESCRIPTORS)) / DESCRIPTORS_EACH;
+    const size_t taken = OTHER_DESCRIPTORS + tbox_snapshot_descriptors();
+    return (descriptors - tbox_min(descriptors, taken)) / DESCRIPTORS_EACH;
 }
 
 /* An output's layout file asks for its fields by name. */
@@ -261,13 +266,14 @@ dfile_writer_t *flow_open_output(flow_run_t *run, const flow_dfile_t *dfile,
         return NULL;
     }
     /* The parts of a partitioned output are compressed side by side instead. */
-    const dfile_writer_options_t options = {.tags = &opened->tags,
-                                            .natural = natural,
-                                            .threads = dfile->partitioned ? 1 : flow_threads(run),
-                                            .append = dfile->append,
-                                            .partitioned =
-                                                dfile->partitioned || run->settings.is_dry,
-                                            .stale = dfile->stale};
+    const dfile_writer_options_t options = {
+        .tags = &opened->tags,
+        .natural = natural,
+        .threads = dfile->partitioned ? 1 : flow_threads(run),
+        .append = dfile->append,
+        .partitioned = dfile->partitioned || run->settings.is_dry,
+        .stale = dfile->stale,
+        .transaction = run->settings.is_dry ? NULL : run->transaction};
     if ((opened->writer = dfile_writer_open(entry, &options)) == NULL ||
         take_layout(opened, dfile, dfile_writer_layout(opened->writer)) < 0)
         return NULL;
@@ -295,9 +301,9 @@ tbox_outfile_t *flow_open_file(flow_run_t *run, const char *path)
     if (TBOX_RESERVE(run->files, run->file_capacity, run->file_count + 1) < 0)
         return NULL;
     tbox_outfile_t *file = flow_own(run, tbox_outfile_open(path), release_file);
-    if (file != NULL)
-        run->files[run->file_count++] = file;
-    return file;
+    if (file == NULL || tbox_transaction_writes_file(run->transaction, file, false) < 0)
+        return NULL;
+    return run->files[run->file_count++] = file;
 }
 
 bool flow_dfile_counts(const flow_run_t *run, size_t index, flow_dfile_counts_t *counts)

@@ -147,7 +147,7 @@ static int look_ahead(flow_parser_t *parser)
 static int bind(flow_parser_t *parser)
 {
     const int status = bind_onward(parser);
-    parser->is_waiting = status > 0;
+    parser->run->is_partly_bound = status > 0;
     return status > 0 ? look_ahead(parser) : status;
 }
 
@@ -170,7 +170,7 @@ flow_parser_t *flow_parse(flow_run_t *run, const char *text, const char *source,
 
 int flow_parse_execute(flow_parser_t *parser)
 {
-    while (parser->is_waiting)
+    while (parser->run->is_partly_bound)
         if (flow_execute(parser->run) < 0 || bind(parser) < 0)
             return -1;
     return flow_execute(parser->run);

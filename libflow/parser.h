@@ -21,7 +21,6 @@ struct flow_parser {
     size_t chain, step;   /* the next to bind */
     flow_stream_t *input; /* what streams read that do not say, once one has */
     bool is_reading;      /* a ( read ) is being bound */
-    bool is_waiting;      /* for the data to say what fields a step gives */
 };
 
 static inline bool same_name(const char *a, const char *b)

@@ -65,5 +65,6 @@ int flow_publish(flow_run_t *run)
             return -1;
     if (refuse_all_rejected(run) < 0 || flow_refuse_losses(run) < 0)
         return -1;
-    return dfile_rejects_publish(run->rejects, writers, count, run->files, run->file_count);
+    return dfile_rejects_publish(run->transaction, run->rejects, writers, count, run->files,
+                                 run->file_count);
 }

@@ -26,8 +26,10 @@ flow_run_t *flow_run_new(const flow_settings_t *settings)
                         .free_memory = memory - tbox_min(flow_reader_memory(threads), memory / 2),
                         .names_lock = PTHREAD_MUTEX_INITIALIZER};
     run->settings.threads = threads;
-    if (run->pool != NULL)
+    if (run->pool != NULL && (run->transaction = tbox_transaction_new()) != NULL)
         return run;
+    if (run->pool != NULL)
+        tbox_pool_release(run->pool);
     free(run);
     return NULL;
 }
@@ -43,6 +45,7 @@ void flow_run_free(flow_run_t *run)
         dfile_reader_close(run->opened[i]->reader);
     for (size_t i = run->owned_count; i-- > 0;)
         run->owned[i].release(run->owned[i].object);
+    tbox_transaction_free(run->transaction);
     tbox_pool_release(run->pool);
     pthread_mutex_destroy(&run->names_lock);
     tbox_strings_free(&run->also_read);
@@ -58,6 +61,11 @@ void flow_run_free(flow_run_t *run)
 tbox_pool_t *flow_pool(const flow_run_t *run)
 {
     return run->pool;
+}
+
+tbox_transaction_t *flow_transaction(const flow_run_t *run)
+{
+    return run->transaction;
 }
 
 unsigned flow_threads(const flow_run_t *run)

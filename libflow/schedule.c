@@ -216,7 +216,7 @@ static flow_step_t *choose_step(flow_run_t *run, size_t *first)
 
 int flow_execute(flow_run_t *run)
 {
-    if (flow_prepare(run) < 0)
+    if (flow_begin(run) < 0 || flow_prepare(run) < 0)
         return -1;
     tbox_pool_t *before = tbox_pool_use(run->pool);
     run->has_new_closure = true;

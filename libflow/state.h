@@ -16,6 +16,8 @@ typedef struct {
     bool is_aside;
     struct where *filters[2];
 
+    bool fields_are_from_header;
+    bool has_moved;         /* its pattern matches other files than when it was bound */
     dfile_reader_t *reader; /* of all its files; NULL until its turn comes, and after */
     dfile_writer_t *writer;
 } flow_opened_t;
@@ -39,6 +41,9 @@ struct flow_run {
 
     flow_opened_t **opened;
     size_t opened_count, opened_capacity;
+    tbox_transaction_t *transaction;
+    bool has_snapshot, has_begun;
+    bool is_partly_bound; /* more dfiles will be opened once the steps so far have run */
     bool reads_standard_input, misused, published;
     dfile_rejects_t *rejects;
     tbox_strings_t also_read; /* files that are not dfiles */

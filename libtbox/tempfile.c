@@ -4,29 +4,30 @@
  * process ends. It gets a hidden name only when it must be closed:
  *
  *     after open    no name
- *     after close   .dfile-PID-SERIAL-TIME.tmp
+ *     after close   .dfile-UID-LEASE-N.tmp
  *     after move    the name of its target
  *
  * Every file that has such a name is on one list, from which a signal handler removes them. A name
- * is made or removed under the same lock as its place on the list, so the two always agree. */
+ * is made or removed under the same lock as its place on the list, so the two always agree.
+ * The lease (commit/lease.h) is for when no handler runs. */
 #include "tbox/tempfile.h"
 
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "access.h"
+#include "commit/lease.h"
+#include "staging.h"
 #include "tbox/file.h"
 
-enum { PRIVATE_MODE = 0600, ORDINARY_MODE = 0666, NAME_TRIES = 100 };
+enum { PRIVATE_MODE = 0600, ORDINARY_MODE = 0666 };
 
 /* The files that have names. A signal handler must be able to take the lock, so it is a flag, and
  * whoever holds it has all signals blocked. */
@@ -63,6 +64,7 @@ void tbox_tempfiles_remove_all(void)
     tbox_tempfiles_hold();
     for (const tbox_tempfile_t *file = named_files; file != NULL; file = file->next)
         unlink(file->name);
+    tbox_leases_drop_all();
 }
 
 static void list_name(tbox_tempfile_t *file, char *name)
@@ -97,40 +99,56 @@ static descriptor_path_t path_of(int fd)
     return path;
 }
 
-/* Makes `name` a link to `original`, if that is given. Otherwise it names the open file, or a new
- * file if none is open. */
+/* Makes `name` a link to `original`, if that is given. Otherwise it names or renames the file, or
+ * makes a new one if there is none. */
 static int make_at(tbox_tempfile_t *file, const char *name, const char *original, mode_t mode)
 {
     if (original != NULL)
-        return link(original, name);
+        return linkat(AT_FDCWD, original, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
+    if (file->name != NULL)
+        return tbox_rename_to_new(file->name, name);
     if (file->fd < 0)
         return file->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     return linkat(AT_FDCWD, path_of(file->fd).text, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
 }
 
+/* The file takes over `name`, which is freed on failure. */
+static int give_name(tbox_tempfile_t *file, char *name, const char *original, mode_t mode)
+{
+    if (name == NULL)
+        return -1;
+    tbox_tempfiles_hold();
+    const bool made = make_at(file, name, original, mode) >= 0;
+    if (made && file->name != NULL)
+        forget_name(file);
+    if (made)
+        list_name(file, name);
+    tbox_tempfiles_release();
+    if (made)
+        return 0;
+    tbox_set_error_errno("cannot create a file in %s", file->directory);
+    const int error = errno;
+    free(name);
+    errno = error;
+    return -1;
+}
+
 static int take_name(tbox_tempfile_t *file, const char *original, mode_t mode)
 {
-    for (int tries = 0; tries < NAME_TRIES; tries++) {
-        struct timespec now;
-        clock_gettime(CLOCK_REALTIME, &now);
-        static atomic_uint serial;
-        char *name = tbox_format("%s/.dfile-%jd-%u-%lx.tmp", file->directory, (intmax_t)getpid(),
-                                 atomic_fetch_add(&serial, 1), (unsigned long)now.tv_nsec);
-        if (name == NULL)
-            return -1;
+    tbox_tempfiles_hold();
+    if (file->lease == NULL)
+        file->lease = tbox_lease_take(file->directory);
+    const int status =
+        file->lease != NULL ? give_name(file, tbox_lease_name(file->lease), original, mode) : -1;
+    tbox_tempfiles_release();
+    return status;
+}
 
-        tbox_tempfiles_hold();
-        bool made = make_at(file, name, original, mode) >= 0;
-        if (made)
-            list_name(file, name);
-        tbox_tempfiles_release();
-        if (made)
-            return 0;
-        free(name);
-        if (errno != EEXIST)
-            break;
-    }
-    return tbox_fail_errno("cannot create a file in %s", file->directory);
+int tbox_tempfile_rename(tbox_tempfile_t *file, const char *path)
+{
+    if (give_name(file, tbox_string(tbox_slice_of(path)), NULL, 0) == 0)
+        return 0;
+    return errno == EEXIST ? 1 : -1;
 }
 
 static int open_with_mode(tbox_tempfile_t *file, const char *directory, mode_t mode)
@@ -157,9 +175,9 @@ int tbox_tempfile_open(tbox_tempfile_t *file, const char *directory, mode_t mode
     return 0;
 }
 
-int tbox_tempfile_link(tbox_tempfile_t *file, const char *path)
+int tbox_tempfile_link(tbox_tempfile_t *file, const char *directory, const char *path)
 {
-    *file = (tbox_tempfile_t){.fd = -1, .directory = tbox_parent(path)};
+    *file = (tbox_tempfile_t){.fd = -1, .directory = tbox_string(tbox_slice_of(directory))};
     return file->directory != NULL ? take_name(file, path, 0) : -1;
 }
 
@@ -173,18 +191,23 @@ static int become_named_copy(tbox_tempfile_t *file)
     file->fd = -1;
     bool failed = take_name(file, NULL, model.st_mode & ORDINARY_MODE) < 0 ||
                   tbox_copy_file(unnamed, file->fd) < 0 ||
-                  tbox_copy_access(path_of(unnamed).text, &model, file->fd) < 0 ||
-                  tbox_sync(file->fd) < 0;
+                  tbox_copy_access(path_of(unnamed).text, &model, file->fd) < 0;
     close(unnamed);
     return failed ? -1 : 0;
+}
+
+int tbox_tempfile_hide(tbox_tempfile_t *file)
+{
+    if (take_name(file, NULL, 0) == 0)
+        return 0;
+    return file->name == NULL && tbox_is_unsupported(errno) ? become_named_copy(file) : -1;
 }
 
 int tbox_tempfile_close(tbox_tempfile_t *file)
 {
     if (file->fd < 0)
         return 0;
-    if (file->name == NULL && take_name(file, NULL, 0) < 0 &&
-        (!tbox_is_unsupported(errno) || become_named_copy(file) < 0))
+    if (file->name == NULL && tbox_tempfile_hide(file) < 0)
         return -1;
     int status = close(file->fd);
     file->fd = -1;
@@ -201,21 +224,22 @@ int tbox_tempfile_reopen(tbox_tempfile_t *file)
     return 0;
 }
 
-/* A rename that fails with EEXIST if the name is taken. Of the three ways tried, only the last can
- * be overtaken by another process. */
-static int rename_to_new(const char *from, const char *to)
+/* Of the three ways tried, only the last can be overtaken by another process. */
+int tbox_rename_to_new(const char *from, const char *to)
 {
+#ifdef SYS_renameat2
+    enum { NO_REPLACE = 1 };
+    if (syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, NO_REPLACE) == 0)
+        return 0;
+    if (errno != EINVAL && !tbox_is_unsupported(errno))
+        return -1;
+#endif
     if (link(from, to) == 0) {
         unlink(from);
         return 0;
     }
     if (!tbox_is_unsupported(errno))
         return -1;
-#ifdef SYS_renameat2
-    enum { NO_REPLACE = 1 };
-    if (syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, NO_REPLACE) == 0)
-        return 0;
-#endif
     struct stat taken;
     if (lstat(to, &taken) < 0)
         return errno == ENOENT ? rename(from, to) : -1;
@@ -226,7 +250,7 @@ static int rename_to_new(const char *from, const char *to)
 int tbox_tempfile_move(tbox_tempfile_t *file, const char *path, bool replace)
 {
     tbox_tempfiles_hold();
-    int status = replace ? rename(file->name, path) : rename_to_new(file->name, path);
+    int status = replace ? rename(file->name, path) : tbox_rename_to_new(file->name, path);
     if (status == 0)
         forget_name(file);
     tbox_tempfiles_release();
@@ -239,21 +263,18 @@ void tbox_tempfile_discard(tbox_tempfile_t *file)
 {
     if (file->fd >= 0)
         close(file->fd);
-    if (file->name != NULL) {
+    if (file->name != NULL || file->lease != NULL) {
         tbox_tempfiles_hold();
-        unlink(file->name);
-        forget_name(file);
+        if (file->name != NULL) {
+            unlink(file->name);
+            forget_name(file);
+        }
+        if (file->lease != NULL)
+            tbox_lease_drop(file->lease);
         tbox_tempfiles_release();
     }
     free(file->directory);
     *file = (tbox_tempfile_t){.fd = -1};
-}
-
-void tbox_tempfile_abandon(tbox_tempfile_t *file)
-{
-    tbox_tempfiles_hold();
-    forget_name(file);
-    tbox_tempfiles_release();
 }
 
 const char *tbox_scratch_directory(void)

@@ -18,6 +18,7 @@ typedef struct {
     dfile_rejects_t *rejects;        /* or NULL: a bad record is a failure */
     bool only_header;                /* no record will be read */
     struct dfile_sampling *sampling; /* for reading a sample; or NULL */
+    tbox_transaction_t *transaction; /* or NULL, if no output depends on what is read */
 } dfile_reader_options_t;
 
 /* Reads the files, from dfile_entry_inputs, one after another. Only a header is read now; it
@@ -28,6 +29,11 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
 /* Gives an entry that has no layout its header's, if looking leaves no trace: its files are regular
  * ones, and no command lists them. Otherwise it succeeds, and there is still no layout. */
 int dfile_entry_peek(dfile_entry_t *entry, const dfile_tags_t *tags);
+
+/* For an entry whose layout came from headers, once its files have been replaced: fails unless
+ * theirs still give that layout. */
+int dfile_entry_recheck(const dfile_entry_t *entry, char *const paths[], size_t path_count,
+                        const dfile_reader_options_t *options);
 
 /* Says that only these fields of the layout will be looked at, by the filter and the key too; the
  * rest may then read as empty. The array must outlive the reader. Without this call, or with NULL,

@@ -35,9 +35,10 @@ int dfile_reject_fail(const dfile_reject_t *reject);
 typedef struct dfile_rejects dfile_rejects_t;
 
 typedef struct {
-    const char *path, *table; /* the text file, and the dfile's name; one may be NULL */
-    const dfile_tags_t *tags; /* for the dfile */
-    uint64_t most;            /* handing in one more than this fails */
+    const char *path, *table;        /* the text file, and the dfile's name; one may be NULL */
+    const dfile_tags_t *tags;        /* for the dfile */
+    uint64_t most;                   /* handing in one more than this fails */
+    tbox_transaction_t *transaction; /* to declare the outputs to; or NULL */
 } dfile_rejects_options_t;
 
 dfile_rejects_t *dfile_rejects_open(const dfile_rejects_options_t *options);
@@ -67,7 +68,8 @@ int dfile_refuse_all_rejected(const char *name, uint64_t read, uint64_t rejected
 
 /* dfile_publish, with the rejects among the outputs unless they are NULL. It fails if every record
  * was rejected: of all the inputs that have the same fields, so of either side of a join. */
-int dfile_rejects_publish(dfile_rejects_t *rejects, dfile_writer_t *const writers[],
-                          size_t writer_count, tbox_outfile_t *const others[], size_t other_count);
+int dfile_rejects_publish(tbox_transaction_t *transaction, dfile_rejects_t *rejects,
+                          dfile_writer_t *const writers[], size_t writer_count,
+                          tbox_outfile_t *const others[], size_t other_count);
 
 #endif

@@ -9,7 +9,7 @@
 #define DFILE_WRITER_H
 
 #include "dfile/builder.h"
-#include "tbox/outfile.h"
+#include "tbox/commit.h"
 
 typedef struct dfile_writer dfile_writer_t;
 typedef struct dfile_encoder dfile_encoder_t;
@@ -25,6 +25,7 @@ typedef struct {
     bool append;
     bool partitioned; /* it has no file but those from dfile_writer_add_part */
     dfile_stale_t stale;
+    tbox_transaction_t *transaction; /* to declare the output to; or NULL */
 } dfile_writer_options_t;
 
 /* The entry must outlive the writer. */
@@ -125,9 +126,10 @@ typedef struct {
 
 dfile_write_counts_t dfile_writer_counts(const dfile_writer_t *writer);
 
-/* Completes every file of these writers, and seals the other files; only then puts them all in
- * place, the other files last. Stale partitions are refused or removed. */
-int dfile_publish(dfile_writer_t *const writers[], size_t writer_count,
-                  tbox_outfile_t *const others[], size_t other_count);
+/* Completes every file of these writers, and commits them with the other files. Before that it
+ * refuses stale partitions, or has them removed. The transaction and the result are tbox_commit's.
+ */
+int dfile_publish(tbox_transaction_t *transaction, dfile_writer_t *const writers[],
+                  size_t writer_count, tbox_outfile_t *const others[], size_t other_count);
 
 #endif

@@ -25,6 +25,9 @@ typedef struct {
     bool is_dry;         /* no output is opened, so the plan can only be explained */
     bool timed;          /* each step's time is measured */
     void (*progress)(uint64_t records, const char *done); /* such as "read"; or NULL */
+
+    /* Called once all the dfiles are known and the run has begun (tbox/commit.h); or NULL. */
+    void (*begun)(tbox_transaction_t *transaction);
 } flow_settings_t;
 
 flow_run_t *flow_run_new(const flow_settings_t *settings);
@@ -142,11 +145,16 @@ void flow_expect_outputs(const flow_run_t *run, const sexpr_t *tree);
 /* Tells the user that so many more records have been read, if progress is wanted. */
 void flow_note_progress(flow_run_t *run, uint64_t records);
 
+/* Waits for the run's turn, if it updates a file, and takes the snapshot of its inputs. Executing
+ * does this; whoever takes a reader before that calls it first, once all the dfiles are open. */
+int flow_begin(flow_run_t *run);
+
 /* Runs the steps added so far. More may be added afterwards, and run in turn. */
 int flow_execute(flow_run_t *run);
 
-/* Closes the inputs, gives the last warnings, and puts all the outputs in place. */
+/* Closes the inputs, gives the last warnings, and commits all the outputs, as tbox_commit does. */
 int flow_publish(flow_run_t *run);
+tbox_transaction_t *flow_transaction(const flow_run_t *run);
 
 /* A dfile's counts, once the run is published. */
 typedef struct {

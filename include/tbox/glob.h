@@ -5,7 +5,8 @@
 #include "tbox/memory.h"
 
 /* Adds the paths that match, in the order of their bytes; there may be none. *, ? and [...] are the
- * shell's, and a backslash is itself. Reasons name the directory. */
+ * shell's, and a backslash is itself. It first waits for, or recovers from, a commit (commit.h)
+ * that is changing a match. Reasons name the directory. */
 int tbox_glob(const char *pattern, tbox_strings_t *paths);
 
 #endif

@@ -1,10 +1,11 @@
 /* An output file that appears whole or not at all.
  *
- *     open -> write to its descriptor -> seal -> publish -> close
+ *     open -> write to its descriptor -> seal -> tbox_commit -> close
  *
- * The bytes go to a temporary file beside the target. Sealing does all that can run out of space;
- * publishing is one rename. So a program with several outputs seals them all and then publishes
- * them all. Closing an output that was not published leaves the old file as it was.
+ * The bytes go to a temporary file beside the target. Sealing does all that can run out of space,
+ * and syncs the file; a program with many outputs seals each as it is finished, and the commit
+ * (commit.h) seals the rest. Closing an output that was not committed leaves the old file as it
+ * was.
  *
  * A symbolic link is followed and stays; the old file's mode, ACL and extended attributes, and its
  * owner where allowed, carry over; missing directories are made on sealing. "-" (standard output),
@@ -23,7 +24,7 @@ int tbox_named_descriptor(const char *path);
 
 tbox_outfile_t *tbox_outfile_open(const char *path);
 
-/* An output whose publishing removes the file or link at `path`. It is not written or sealed. */
+/* An output whose commit removes the file or link at `path`. It is not written or sealed. */
 tbox_outfile_t *tbox_outfile_removal(const char *path);
 
 /* The descriptor to write to, or -1. It is good until the file is parked or sealed. */
@@ -42,25 +43,12 @@ const struct stat *tbox_outfile_present(const tbox_outfile_t *file);
 /* The name for messages. */
 const char *tbox_outfile_name(const tbox_outfile_t *file);
 
-/* Has sealing copy the access of the file at this borrowed path, and not of the one replaced. */
-void tbox_outfile_set_model(tbox_outfile_t *file, const char *path);
-
 /* Has sealing leave it no more open to a group or to others than this file, if that is a regular
  * one. "-" is standard input. */
 int tbox_outfile_restrict(tbox_outfile_t *file, const char *path);
 
+/* Sealing it again does nothing. */
 int tbox_outfile_seal(tbox_outfile_t *file);
-
-/* Has it published only if there is no file at its target by then. */
-void tbox_outfile_require_new(tbox_outfile_t *file);
-
-/* Publishes sealed files, and syncs their directories. Two that have the same target are refused.
- * No signal is handled between the renames, and if one fails the old files are put back. A kill -9
- * there leaves the first files new and the rest old, each whole, beside hidden temporary ones.
- *
- * Returns 1 if one that must be new is not. Then nothing has changed, and those that need not be
- * new may still be published. */
-int tbox_outfile_publish(tbox_outfile_t *const files[], size_t count);
 
 void tbox_outfile_close(tbox_outfile_t *file);
 

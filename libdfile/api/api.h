@@ -45,6 +45,7 @@ typedef struct {
     /* Reading: the batch's selected rows that are still to come. Equal at all other times. */
     const uint32_t *next_row, *end_row;
     dfile_batch_t *batch;
+    tbox_transaction_t *transaction; /* it never begins, but has the guard note what is read */
     dfile_reader_t *reader;
     tbox_strings_t paths;
     dfile_rejects_t *rejects; /* or NULL */

@@ -123,6 +123,7 @@ const char *dfile_error_text(const dfile_t *dfile)
 int dfile_handle_close(dfile_handle_t *self)
 {
     dfile_reader_close(self->reader);
+    tbox_transaction_free(self->transaction);
     dfile_rejects_close(self->rejects);
     tbox_strings_free(&self->paths);
     dfile_writer_close(self->writer);

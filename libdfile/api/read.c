@@ -16,7 +16,10 @@ static int bind_as_cfg(dfile_handle_t *self, const dfile_cfg_t *cfg)
 static int open_reader(dfile_handle_t *self, const dfile_request_t *request)
 {
     dfile_entry_t *entry = self->entry;
-    const dfile_reader_options_t options = {&request->tags, .threads = request->threads};
+    if ((self->transaction = tbox_transaction_new()) == NULL)
+        return -1;
+    const dfile_reader_options_t options = {&request->tags, .threads = request->threads,
+                                            .transaction = self->transaction};
     bool fields_were_known = entry->layout != NULL;
     if (dfile_entry_inputs(entry, &request->tags, &self->paths) < 0 ||
         !(self->reader = dfile_reader_open(entry, self->paths.items, self->paths.count, &options)))
@@ -82,7 +85,7 @@ static int open_rejects(dfile_handle_t *self, const dfile_rejects_options_t *opt
 int dfile_set_rejects(dfile_t *dfile, const char *path, const char *dfile_name, unsigned long most)
 {
     static const dfile_tags_t no_tags;
-    const dfile_rejects_options_t options = {path, dfile_name, &no_tags, most};
+    const dfile_rejects_options_t options = {path, dfile_name, &no_tags, most, NULL};
     if (dfile == NULL || dfile->error == Dfile_failed ||
         open_rejects(dfile_handle_of(dfile), &options) < 0)
         return dfile_handle_fail(dfile);
@@ -148,7 +151,7 @@ int dfile_read_close(dfile_t *dfile)
         dfile_handle_fail(dfile);
     }
     if (self->rejects != NULL && dfile->error != Dfile_failed &&
-        dfile_rejects_publish(self->rejects, NULL, 0, NULL, 0) < 0)
+        dfile_rejects_publish(NULL, self->rejects, NULL, 0, NULL, 0) < 0)
         dfile_handle_fail(dfile);
     return dfile_handle_close(self);
 }

@@ -175,7 +175,7 @@ int dfile_write_close(dfile_t *dfile)
     if (self == NULL)
         return -1;
     if (!can_write(self) || refuse_blanks(self) < 0 || flush(self) < 0 ||
-        dfile_publish(&self->writer, 1, NULL, 0) < 0)
+        dfile_publish(NULL, &self->writer, 1, NULL, 0) < 0)
         dfile_handle_fail(dfile);
     return dfile_handle_close(self);
 }

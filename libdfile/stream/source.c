@@ -24,7 +24,9 @@ typedef struct {
     const atomic_bool *cancelled;
     dfile_patience_t *patience;
     bool may_wait;
-    off_t end; /* if not 0, where to stop in a regular file that we may be adding to ourselves */
+    off_t end; /* if not 0, where to stop in a regular file that may be added to meanwhile */
+    tbox_transaction_t *transaction; /* if it knows that we are reading a pipe */
+    char *pipe;                      /* that pipe's path */
     tbox_child_t tar, decompressor;
     dfile_relay_t relay;
 } descriptor_t;
@@ -81,6 +83,9 @@ static ssize_t read_descriptor(dfile_source_t *source, char *bytes, size_t room)
 static void close_descriptor(dfile_source_t *source)
 {
     descriptor_t *self = (descriptor_t *)source;
+    if (self->pipe != NULL)
+        tbox_transaction_track_pipe(self->transaction, self->pipe, -1);
+    free(self->pipe);
     if (source->fd >= 0)
         close(source->fd);
     tbox_child_abandon(&self->decompressor);
@@ -151,11 +156,9 @@ static int open_member(descriptor_t *self, const char *archive, const char *memb
 static int open_file(descriptor_t *self, const char *path)
 {
     bool standard = strcmp(path, "-") == 0;
-    self->source.fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                               : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     struct stat file;
-    if (self->source.fd < 0 || fstat(self->source.fd, &file) < 0)
-        return tbox_fail_errno("cannot open");
+    if ((self->source.fd = tbox_transaction_open(self->transaction, path, &file)) < 0)
+        return -1;
     if (S_ISDIR(file.st_mode))
         return tbox_fail("cannot read: it is a directory");
     /* Reading a descriptor that faces the wrong way fails at once; polling it might never end. */
@@ -163,10 +166,10 @@ static int open_file(descriptor_t *self, const char *path)
         !S_ISREG(file.st_mode) && (fcntl(self->source.fd, F_GETFL) & O_ACCMODE) != O_WRONLY;
     if (S_ISREG(file.st_mode) && !standard)
         self->source.file_size = (uint64_t)file.st_size;
-    /* With >> onto an input, reading on would copy our own output again and again. */
+    /* What is added later is not committed yet; or, with >> onto an input, is our own output. */
     struct stat output;
-    if (S_ISREG(file.st_mode) && fstat(STDOUT_FILENO, &output) == 0 &&
-        tbox_same_file(&file, &output))
+    if (S_ISREG(file.st_mode) &&
+        (!standard || (fstat(STDOUT_FILENO, &output) == 0 && tbox_same_file(&file, &output))))
         self->end = file.st_size;
     return 0;
 }
@@ -202,6 +205,14 @@ static int start_decompressor(descriptor_t *self, const dfile_compression_t *com
     return source->fd = pipe_from(&self->decompressor, argv, source->fd);
 }
 
+static int track_pipe(descriptor_t *self, const char *path)
+{
+    if ((self->pipe = tbox_string(tbox_slice_of(path))) == NULL)
+        return -1;
+    tbox_transaction_track_pipe(self->transaction, path, self->source.fd);
+    return 0;
+}
+
 dfile_source_t *dfile_source_open(const char *path, const dfile_source_options_t *options)
 {
     if (options->replay != NULL)
@@ -210,6 +221,7 @@ dfile_source_t *dfile_source_open(const char *path, const dfile_source_options_t
     if (self == NULL)
         return NULL;
     self->patience = options->patience;
+    self->transaction = options->transaction;
     dfile_source_t *source = &self->source;
 
     const dfile_compression_t *compression = dfile_compression_of(tbox_slice_of(path));
@@ -219,6 +231,8 @@ dfile_source_t *dfile_source_open(const char *path, const dfile_source_options_t
         status = dfile_refuse_marked_file(source->fd, source->file_size);
     if (status == 0 && compression != NULL && compression->reader != NULL)
         status = start_decompressor(self, compression);
+    if (status >= 0 && self->may_wait && self->transaction != NULL)
+        status = track_pipe(self, path);
     if (status < 0) {
         close_descriptor(source);
         return NULL;

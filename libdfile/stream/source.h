@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
+#include "tbox/commit.h"
 #include "tbox/memory.h"
 
 typedef struct dfile_source dfile_source_t;
@@ -32,12 +33,13 @@ typedef struct {
 } dfile_patience_t;
 
 typedef struct {
-    const char *member, *encoding; /* or NULL */
-    const atomic_bool *cancelled;  /* ends the wait for a slow pipe */
-    dfile_patience_t *patience;    /* or NULL */
-    bool nl_ends_lines;            /* in EBCDIC, NL is read as LF */
-    dfile_replay_t *replay;        /* for a pipe that may be read again; or NULL */
-    bool *is_cut_off;              /* set if it is read again, and the kept bytes run out */
+    const char *member, *encoding;   /* or NULL */
+    const atomic_bool *cancelled;    /* ends the wait for a slow pipe */
+    dfile_patience_t *patience;      /* or NULL */
+    bool nl_ends_lines;              /* in EBCDIC, NL is read as LF */
+    dfile_replay_t *replay;          /* for a pipe that may be read again; or NULL */
+    bool *is_cut_off;                /* set if it is read again, and the kept bytes run out */
+    tbox_transaction_t *transaction; /* as for tbox_transaction_open */
 } dfile_source_options_t;
 
 /* "-" is standard input. */

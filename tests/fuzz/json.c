@@ -44,7 +44,7 @@ static uint64_t convert(unsigned options, char *from_path, const char *to_path)
         int status;
         for (dfile_batch_t *batch; (status = dfile_reader_next(reader, &batch)) > 0;)
             require(dfile_write_batch(encoder, batch) == 0);
-        require(status < 0 || dfile_publish(&writer, 1, NULL, 0) == 0);
+        require(status < 0 || dfile_publish(NULL, &writer, 1, NULL, 0) == 0);
         count = status < 0 ? 0 : dfile_writer_counts(writer).written;
         dfile_writer_close(writer);
     }

@@ -53,7 +53,7 @@ static bool write_file(dfile_entry_t *entry, const char *path, const dfile_batch
     const dfile_encoder_t *encoder = dfile_writer_encoder(writer, entry->layout);
     require(encoder != NULL);
     bool written =
-        dfile_write_batch(encoder, batch) == 0 && dfile_publish(&writer, 1, NULL, 0) == 0;
+        dfile_write_batch(encoder, batch) == 0 && dfile_publish(NULL, &writer, 1, NULL, 0) == 0;
     if (!written)
         fuzz_check_reason();
     dfile_writer_close(writer);

@@ -35,20 +35,6 @@ load ../fault/scene
     quietly dfile_cache_create -a "$CACHE_KEY" -i sorted.csv
 }
 
-@test "kill -9 between renames leaves the first files new, the rest old, and hidden temporary ones" {
-    nsplit -n 3 -i in.csv -o new%d
-    seq -f out/%.0f.csv 0 2 | while read -r file; do echo old >"$file"; done
-    run -137 faulty 'rename 2 kill 0' nsplit -n 3 -i in.csv -o out/%d.csv
-    cmp out/0.csv new0
-    holds out/1.csv old
-    holds out/2.csv old
-    # The new files that were still to come, and the old ones but for the last.
-    cat out/.dfile-*.tmp | sort | cmp - <(lines old old | sort - new1 new2)
-
-    quietly nsplit -n 3 -i in.csv -o out/%d.csv
-    cat out/{0,1,2}.csv | cmp - in.csv
-}
-
 @test "a failed rename puts back the old files, and takes away those that had none" {
     cp -a out before
     fails 'out/3.csv: cannot put the new file in place' \
@@ -57,11 +43,4 @@ load ../fault/scene
     fails 'out/b.csv: cannot put the new file in place' faulty 'rename 2 once' \
         dfile_sort --append --rejects out/b.csv -k k -i in.csv -o out/a.csv:archive=out
     diff -r before out
-}
-
-@test "an old file that cannot be put back is kept, and named" {
-    run -1 faulty 'rename 2 onward' nsplit -n 2 -i in.csv -o out/%d.csv
-    kept=$(echo out/.dfile-*)
-    [[ ${lines[0]} == *"out/0.csv is the new file, and cannot be taken back; the old one is $kept" ]]
-    cmp "$kept" out/1.csv
 }

@@ -26,7 +26,7 @@ static int append_line(const char *line, int first, int step, int count)
         require(part != NULL && dfile_part_write(part, tbox_slice_of(line), 1) == 0);
         require(dfile_part_park(part) == 0);
     }
-    int status = dfile_publish(&writer, 1, NULL, 0);
+    int status = dfile_publish(NULL, &writer, 1, NULL, 0);
     dfile_writer_close(writer);
     dfile_layout_free(entry.layout);
     return status;

@@ -225,7 +225,7 @@ static void what_is_written_reads_back(void **state)
         require(writer != NULL);
         const dfile_encoder_t *encoder = dfile_writer_encoder(writer, entry.layout);
         require(encoder != NULL && dfile_write_batch(encoder, dfile_builder_batch(&builder)) == 0);
-        require(dfile_publish(&writer, 1, NULL, 0) == 0);
+        require(dfile_publish(NULL, &writer, 1, NULL, 0) == 0);
         dfile_writer_close(writer);
 
         tbox_buffer_t expected = {0};

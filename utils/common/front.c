@@ -5,6 +5,7 @@
 #include "counts.h"
 #include "dfile/mark.h"
 #include "engines.h"
+#include "once.h"
 
 static flow_run_t *run;
 
@@ -25,7 +26,8 @@ static flow_run_t *start(bool is_dry)
                                                                      : DFILE_REFUSE_STALE,
                                 .timed = tool_settings.stats,
                                 .is_dry = is_dry,
-                                .progress = show_progress};
+                                .progress = show_progress,
+                                .begun = once_begun};
     for (size_t i = 0; i < tool_settings.tags.count; i++) {
         const char *tag = tool_settings.tags.items[i];
         settings.tags.of[(int)tag[1]] = tag + strlen("%x=");
@@ -125,7 +127,8 @@ dfile_key_t *front_key(const dfile_layout_t *layout, const char *text)
 int front_finish(void)
 {
     tool_check(flow_execute(run));
-    tool_check(flow_publish(run));
+    once_expect_commit();
+    once_check(flow_transaction(run), flow_publish(run));
     tool_clear_progress();
     flow_dfile_counts_t counts;
     for (size_t i = 0; flow_dfile_counts(run, i, &counts); i++) {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "dfile/mark.h"
+#include "once.h"
 #include "tbox/tempfile.h"
 #include "tool.h"
 
@@ -66,6 +67,8 @@ static noreturn void leave(int code)
     tbox_report();
     fflush(stdout);
     tbox_tempfiles_remove_all();
+    if (once_has_committed())
+        _exit(EXIT_SUCCESS);
     dfile_mark_pipes();
     _exit(code);
 }

@@ -5,6 +5,7 @@
 
 #include "dfile/mark.h"
 #include "engines.h"
+#include "tbox/commit.h"
 #include "tbox/machine.h"
 #include "tbox/scan.h"
 #include "tbox/text.h"
@@ -22,6 +23,7 @@ enum {
     MAX_REJECTS,
     REPLACE_ALL,
     KEEP_OTHERS,
+    ONCE,
     HELP,
     VERSION
 };
@@ -46,6 +48,8 @@ static const struct {
      {REPLACE_ALL, "replace-all", NULL, "remove the partitions that this run does not write",
       false}},
     {TOOL_WRITES_PARTITIONS, {KEEP_OTHERS, "keep-others", NULL, "leave them", false}},
+    {TOOL_WRITES_RECORDS | TOOL_WRITES_FILES,
+     {ONCE, "once", "ID", "do nothing if a run with this ID has published", false}},
     {0, {THREADS, "threads", "N", "use N threads (default: DFILE_THREADS, or all CPUs)", true}},
     {0, {MEMORY, "memory", "SIZE", "bound sorting and hashing, as 100M or 4G", true}},
     {0, {STRICT, "strict", NULL, "make each warning about data or a filter an error", false}},
@@ -267,6 +271,12 @@ static void take_common_option(int code)
     case MAX_REJECTS:
         tool_settings.max_rejects = tool_count_argument(code, 0, UINT64_MAX);
         break;
+    case ONCE:
+        if (optarg[0] == '\0' || strlen(optarg) > TBOX_LONGEST_ID)
+            tool_usage_error("--once: an ID has from 1 to %d bytes", TBOX_LONGEST_ID);
+        tool_settings.once = optarg;
+        tool_settings.once_is_option = true;
+        break;
     case THREADS:
         tool_settings.threads = (unsigned)tool_count_argument(code, 1, TBOX_MOST_THREADS);
         break;
@@ -324,6 +334,9 @@ static void finish_options(void)
         tool_usage_error("--max-rejects needs --rejects FILE");
     if (tool_settings.replace_all && tool_settings.keep_others)
         tool_usage_error("give only one of --replace-all and --keep-others");
+    const char *once = getenv("DFILE_ONCE");
+    if (!tool_given(ONCE) && find_option(ONCE) < option_count && once != NULL && once[0] != '\0')
+        tool_settings.once = once;
     if (tool_settings.threads == 0)
         tool_settings.threads = (unsigned)tool_check(tbox_default_threads());
 }

@@ -13,6 +13,7 @@
 #include "dfile/mark.h"
 #include "job.h"
 #include "messages.h"
+#include "once.h"
 #include "options.h"
 #include "tbox/machine.h"
 #include "tbox/tempfile.h"
@@ -42,6 +43,8 @@ void tool_progress(const char *format, ...)
 static void end_by_signal(int number)
 {
     tbox_tempfiles_remove_all();
+    if (once_has_committed())
+        _exit(EXIT_SUCCESS);
     signal(number, SIG_DFL);
     raise(number); /* it stays pending, which bounds the wait for a full pipe */
     dfile_mark_pipes();

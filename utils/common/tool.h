@@ -36,6 +36,7 @@ enum {
     TOOL_PRINTS = 16,            /* without -o, its output is for people to read */
     TOOL_RUNS_COMMANDS = 32,     /* so a job cannot know that it is safe to repeat */
     TOOL_WRITES_PARTITIONS = 64, /* takes --replace-all and --keep-others */
+    TOOL_WRITES_FILES = 128,     /* takes --once, as do those that write records */
 };
 
 typedef struct {
@@ -57,6 +58,8 @@ typedef struct {
     const char *input_filter, *output_filter;
     const char *rejects, *rejects_table;
     uint64_t max_rejects;
+    const char *once; /* from --once or DFILE_ONCE; or NULL */
+    bool once_is_option;
 } tool_settings_t;
 
 extern tool_settings_t tool_settings;

@@ -28,7 +28,7 @@ static const tool_t tool = {
     .outputs = "abcln",
 };
 
-static void open_side(side_t *side, const char *name, const char *key)
+static flow_input_t *open_side(side_t *side, const char *name, const char *key)
 {
     const flow_dfile_t from = front_dfile(name, tool_settings.input_filter);
     flow_input_t *input = front_open_input(&from);
@@ -37,7 +37,7 @@ static void open_side(side_t *side, const char *name, const char *key)
     input->order = &side->key;
     side->has_layout_file = input->has_layout_file;
     side->fill_empty = input->fill_empty;
-    side->cursor.reader = tool_need(flow_input_reader(input));
+    return input;
 }
 
 static void pair_fields(diff_t *diff)
@@ -102,7 +102,8 @@ static void check_rejects(const side_t *side, bool matters, const char *looks, c
     const char *name = side->key.layout->owner;
     tool_check(dfile_refuse_all_rejected(name, counts.read, counts.rejected));
     if (counts.rejected > 0 && matters)
-        tool_fail("%s: %" PRIu64 " rejected record%s may be among those that look %s; a run without "
+        tool_fail("%s: %" PRIu64
+                  " rejected record%s may be among those that look %s; a run without "
                   "-%c publishes the rejects, so mend those, and compare again",
                   name, counts.rejected, tbox_plural(counts.rejected), looks, flag);
 }
@@ -126,8 +127,8 @@ int main(int argc, char *argv[])
         tool_usage_error("-z filters only the outputs of whole records: -a, -b and -n");
 
     diff_t diff = {.run = front_start()};
-    open_side(&diff.old, old, key);
-    open_side(&diff.new, new, key);
+    flow_input_t *old_input = open_side(&diff.old, old, key);
+    flow_input_t *new_input = open_side(&diff.new, new, key);
     pair_fields(&diff);
     if (tool_given('c') || tool_given('l') || tool_given('n')) {
         pair_lone_fields(&diff, &diff.old, &diff.new);
@@ -145,6 +146,9 @@ int main(int argc, char *argv[])
     changes_open(&diff.changed_fields, tool_argument('l'), &diff.new.key, true);
     selection_open(&diff.selections[UPSERTS], tool_argument('n'), diff.new.key.layout);
 
+    tool_check(flow_begin(diff.run));
+    diff.old.cursor.reader = tool_need(flow_input_reader(old_input));
+    diff.new.cursor.reader = tool_need(flow_input_reader(new_input));
     tool_check(diff_compare(&diff));
     check_rejects(&diff.new, diff.selections[DELETED].count > 0, "deleted", 'b');
     check_rejects(&diff.old, diff.selections[ADDED].count > 0, "added", 'a');

@@ -1,12 +1,14 @@
 /* dfile_info: list, explain and check the catalog, and describe a dfile's data. */
 #include "info.h"
+#include "tbox/commit.h"
 
-enum { PROFILE = TOOL_LONG_ONLY, GUESS_LAYOUT };
+enum { PROFILE = TOOL_LONG_ONLY, GUESS_LAYOUT, RECOVER, KEEP };
 
 static const tool_t tool = {
     .name = "dfile_info",
-    .usage =
-        "[-n]\n[-f] [-t %x=VALUE]... DFILE...\n--profile|--guess-layout [-t %x=VALUE]... DFILE\n-c",
+    .usage = "[-n]\n[-f] [-t %x=VALUE]... DFILE...\n--profile|--guess-layout [-t %x=VALUE]... "
+             "DFILE\n-c\n"
+             "[--keep] --recover DIRECTORY",
     .summary = "List or check the catalog, or show what a dfile is and what it holds.",
     .example = "dfile_info -t %p=3 usage.sorted",
     .options =
@@ -18,6 +20,9 @@ static const tool_t tool = {
             {PROFILE, "profile", NULL, "read the data, and describe each field's values", false},
             {GUESS_LAYOUT, "guess-layout", NULL, "print a typed layout that the data passes",
              false},
+            {RECOVER, "recover", "DIRECTORY", "put back the files of runs that were cut short",
+             false},
+            {KEEP, "keep", NULL, "accept as they are those that cannot be put back", false},
             {0},
         },
     .traits = TOOL_TAKES_OPERANDS,
@@ -43,6 +48,14 @@ static void read_data(int name_count, char *names[], const dfile_tags_t *tags)
         guess_layout(names[0], tags);
 }
 
+static void recover(const char *directory)
+{
+    const int count = tool_check(tbox_recover_directory(directory, tool_given(KEEP)));
+    if (count > 0)
+        printf("%s: settled %d run%s that had not finished\n", directory, count,
+               tbox_plural((uint64_t)count));
+}
+
 int main(int argc, char *argv[])
 {
     tool_start(&tool, argc, argv);
@@ -52,13 +65,19 @@ int main(int argc, char *argv[])
             set_tag(&tags, optarg);
     const bool check = tool_given('c'), fields_only = tool_given('f'), names_only = tool_given('n');
     const bool named = optind < argc;
-    if (check + names_only + named > 1)
-        tool_usage_error("give only one of -c, -n and the names of dfiles");
+    if (check + names_only + named + tool_given(RECOVER) > 1)
+        tool_usage_error("give only one of -c, -n, --recover and the names of dfiles");
+    if (tool_given(KEEP) && !tool_given(RECOVER))
+        tool_usage_error("--keep needs --recover DIRECTORY");
     if (fields_only && !named)
         tool_usage_error("-f needs the name of a dfile");
 
     if (tool_given(PROFILE) || tool_given(GUESS_LAYOUT)) {
         read_data(argc - optind, argv + optind, &tags);
+        return tool_end();
+    }
+    if (tool_given(RECOVER)) {
+        recover(tool_argument(RECOVER));
         return tool_end();
     }
 

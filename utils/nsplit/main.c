@@ -3,16 +3,15 @@
  * Only the bytes around the cuts are looked at. Each piece takes an equal share of what the pieces
  * before it left, and runs on to the end of its line; the kernel then copies the pieces, several
  * at once. The shares need the input's size, so a pipe is first saved in a scratch file. */
-#include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "dfile/compression.h"
 #include "dfile/mark.h"
+#include "once.h"
 #include "pattern.h"
 #include "tbox/file.h"
-#include "tbox/outfile.h"
 #include "tbox/pipeline.h"
 #include "tbox/tempfile.h"
 #include "tool.h"
@@ -39,7 +38,7 @@ static const tool_t tool = {
             {ALLOW_EMPTY, "allow-empty", NULL, "let a pipe with no bytes empty the pieces", false},
             {0},
         },
-    .traits = TOOL_WRITES_PARTITIONS,
+    .traits = TOOL_WRITES_PARTITIONS | TOOL_WRITES_FILES,
 };
 
 typedef struct {
@@ -50,6 +49,7 @@ typedef struct {
 } input_t;
 
 typedef struct {
+    tbox_transaction_t *transaction;
     input_t input;
     size_t count;
     tbox_outfile_t **pieces; /* and after them, the removals of stale ones */
@@ -70,14 +70,17 @@ static void refuse_compressed(const char *path, const char *remedy)
         tool_fail("%s: compressed files are not handled; %s", path, remedy);
 }
 
-static input_t open_input(const char *path)
+/* The end is 0 for anything but a regular file, and for the files of /proc. */
+static input_t open_input(tbox_transaction_t *transaction, const char *path)
 {
-    if (strcmp(path, "-") == 0)
-        return (input_t){.name = "standard input", .fd = STDIN_FILENO};
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        tool_check(tbox_fail_errno("%s: cannot open", path));
-    return (input_t){.name = path, .fd = fd};
+    const bool is_standard = strcmp(path, "-") == 0;
+    struct stat file;
+    input_t input = {is_standard ? "standard input" : path,
+                     .fd = tbox_transaction_open(transaction, path, &file)};
+    check_within(input.name, input.fd);
+    input.end = S_ISREG(file.st_mode) ? (uint64_t)file.st_size : 0;
+    input.is_pipe = is_standard ? !S_ISREG(file.st_mode) : S_ISFIFO(file.st_mode);
+    return input;
 }
 
 static void open_pieces(split_t *split, const char *pattern)
@@ -88,6 +91,7 @@ static void open_pieces(split_t *split, const char *pattern)
     for (size_t i = 0; i < split->count; i++) {
         tool_check(pattern_fill(pattern, i, &name));
         split->pieces[i] = tool_need(tbox_outfile_open(name.data));
+        tool_check(tbox_transaction_writes_file(split->transaction, split->pieces[i], false));
         if (split->count > MOST_WRITERS)
             tool_check(tbox_outfile_park(split->pieces[i]));
     }
@@ -108,18 +112,9 @@ static void spool(input_t *input)
     input->fd = scratch;
 }
 
-/* The size of a regular file; 0 for anything else, and for the files of /proc. */
-static uint64_t known_size(const input_t *input)
-{
-    struct stat file;
-    if (fstat(input->fd, &file) < 0)
-        tool_check(tbox_fail_errno("%s: cannot read", input->name));
-    return S_ISREG(file.st_mode) ? (uint64_t)file.st_size : 0;
-}
-
 static void measure(input_t *input)
 {
-    if ((input->end = known_size(input)) == 0) {
+    if (input->end == 0) {
         spool(input);
         return;
     }
@@ -174,8 +169,6 @@ static void settle_stale_pieces(const char *pattern, split_t *split)
     struct stat piece, input;
     if (fstat(split->input.fd, &input) < 0)
         tool_check(tbox_fail_errno("%s: cannot read", split->input.name));
-    split->input.is_pipe =
-        split->input.fd == STDIN_FILENO ? !S_ISREG(input.st_mode) : S_ISFIFO(input.st_mode);
     /* A directory that may be written but not listed need not stop a run that removes nothing. */
     if (!tool_settings.keep_others && pattern_find(pattern, split->count, &later) < 0 &&
         tool_settings.replace_all)
@@ -215,9 +208,12 @@ static void write_pieces(split_t *split)
 {
     unsigned writers = (unsigned)tbox_min(tool_settings.threads, MOST_WRITERS);
     tool_check(tbox_parallel_for(split->count, writers, write_piece, split));
-    if (known_size(&split->input) != split->input.end)
-        tool_fail("%s: the file changed while it was being read", split->input.name);
-    tool_check(tbox_outfile_publish(split->pieces, split->file_count));
+    tbox_change_t *changes = tool_need(tbox_new(split->file_count, sizeof *changes));
+    for (size_t i = 0; i < split->file_count; i++)
+        changes[i].file = split->pieces[i];
+    once_expect_commit();
+    once_check(split->transaction, tbox_commit(split->transaction, changes, split->file_count));
+    free(changes);
     tool_clear_progress();
 }
 
@@ -234,6 +230,7 @@ static void split_free(split_t *split)
         tbox_outfile_close(split->pieces[i]);
     free(split->pieces);
     free(split->cuts);
+    tbox_transaction_free(split->transaction);
     close(split->input.fd);
 }
 
@@ -256,8 +253,14 @@ int main(int argc, char *argv[])
     refuse_compressed(path, "decompress it into nsplit -i -");
     refuse_compressed(pattern, "compress the pieces afterwards");
 
-    split.input = open_input(path);
+    split.transaction = tool_need(tbox_transaction_new());
+    if (strcmp(path, "-") != 0)
+        tool_check(tbox_recover(path));
+    tool_check(tbox_transaction_reads(split.transaction, path));
     open_pieces(&split, pattern);
+    tool_check(tbox_transaction_begin(split.transaction));
+    once_begun(split.transaction);
+    split.input = open_input(split.transaction, path);
     settle_stale_pieces(pattern, &split);
     measure(&split.input);
     refuse_empty_pipe(&split);

@@ -13,6 +13,12 @@ typedef struct {
     char bytes[4];
 } tbox_wanted_t;
 
+/* What marking the four has found: how many of the second, and whether any of the last two. */
+typedef struct {
+    size_t seconds;
+    bool any_third, any_fourth;
+} tbox_marked_t;
+
 typedef struct {
     const char *name;
     bool (*usable)(void);
@@ -25,7 +31,7 @@ typedef struct {
     bool (*split)(tbox_slice_t text, tbox_wanted_t wanted, uint32_t *offsets, size_t counts[2]);
 
     /* Makes a bitmap for each wanted byte. */
-    void (*mark)(tbox_slice_t text, tbox_wanted_t wanted, uint64_t *const bitmaps[4]);
+    tbox_marked_t (*mark)(tbox_slice_t text, tbox_wanted_t wanted, uint64_t *const bitmaps[4]);
 
     /* Makes one bitmap for both of two bytes. */
     void (*mark_either)(tbox_slice_t text, char one, char other, uint64_t *bitmap);

@@ -86,36 +86,49 @@ static void mark_empty_strings(dfile_index_t *index, const dfile_lexed_t *lexed)
     }
 }
 
-static int parse_by_copying(dfile_index_t *index)
+/* Gives the index its text and starts. Returns the number of values. */
+static ssize_t list_values(dfile_index_t *index, const dfile_lexed_t *lexed)
 {
-    dfile_lexed_t lexed;
-    const tbox_slice_t bytes = dfile_index_bytes(index);
-    const int status = dfile_lex(index->format, bytes, &index->bitmaps, &lexed);
-    if (status <= 0)
-        return status < 0 ? -1 : dfile_dialect_parse(index);
-    if (tbox_buffer_reserve(&index->squeezed, bytes.size + TBOX_PADDING) < 0)
+    size_t counts[2];
+    index->text = index->base + index->begin;
+    if (!lexed->may_drop && tbox_scanner()->split(lexed->text, dfile_special_bytes(index->format),
+                                                  index->starts + 1, counts))
+        return (ssize_t)counts[0];
+    if (tbox_buffer_reserve(&index->squeezed, lexed->text.size + TBOX_PADDING) < 0)
         return -1;
     index->text = index->squeezed.data;
-    const size_t value_count =
-        tbox_scanner()->squeeze(bytes, lexed.drop, lexed.ends, index->text, index->starts + 1);
-    index->found.empty_string = lexed.has_empty_string;
-    if (lexed.has_empty_string)
-        mark_empty_strings(index, &lexed);
+    const size_t count = tbox_scanner()->squeeze(lexed->text, lexed->drop, lexed->ends, index->text,
+                                                 index->starts + 1);
+    index->found.empty_string = lexed->has_empty_string;
+    if (lexed->has_empty_string)
+        mark_empty_strings(index, lexed);
+    return (ssize_t)count;
+}
 
-    /* Each line is a record, less one for each line end inside a value. Those are few. */
-    const char separator = index->format->record_separator;
-    index->line_count =
-        tbox_scanner()->count(bytes, (tbox_wanted_t){{separator, separator, separator, separator}});
-    index->record_count = index->line_count;
-    uint64_t odd = 0;
-    for (size_t word = 0; word < lexed.words; word++) {
-        odd |= lexed.odd[word];
-        for (uint64_t inner = lexed.record_separators[word] & ~lexed.ends[word]; inner != 0;
+/* Each line is a record, less one for each line end inside a value. Those are few. */
+static size_t count_records(const dfile_lexed_t *lexed)
+{
+    size_t count = lexed->line_count;
+    for (size_t word = 0; word < lexed->words && lexed->has_escapes; word++)
+        for (uint64_t inner = lexed->record_separators[word] & ~lexed->ends[word]; inner != 0;
              inner &= inner - 1)
-            index->record_count--;
-    }
-    index->reshaping.was_needed = odd != 0 || !records_are_regular(index, value_count);
-    return index->reshaping.was_needed ? dfile_reshape(index, &lexed, value_count) : 0;
+            count--;
+    return count;
+}
+
+static int parse_by_lexing(dfile_index_t *index)
+{
+    dfile_lexed_t lexed;
+    const int status = dfile_lex(index->format, dfile_index_bytes(index), &index->bitmaps, &lexed);
+    if (status <= 0)
+        return status < 0 ? -1 : dfile_dialect_parse(index);
+    const ssize_t value_count = list_values(index, &lexed);
+    if (value_count < 0)
+        return -1;
+    index->line_count = lexed.line_count;
+    index->record_count = count_records(&lexed);
+    index->reshaping.was_needed = lexed.has_odd || !records_are_regular(index, (size_t)value_count);
+    return index->reshaping.was_needed ? dfile_reshape(index, &lexed, (size_t)value_count) : 0;
 }
 
 /* The vector code takes four bytes for each separator before it looks at any record. That is too
@@ -144,7 +157,7 @@ static int parse(dfile_index_t *index)
     index->flawed.count = index->reshaping.left_out.count = 0;
     index->described = false;
     index->verbatim = !index->reshaping.was_needed && parse_in_place(index);
-    return index->verbatim ? 0 : parse_by_copying(index);
+    return index->verbatim ? 0 : parse_by_lexing(index);
 }
 
 static int describe(dfile_index_t *index)

@@ -47,7 +47,7 @@ static inline char *dfile_put_record_end(const dfile_format_t *format, const cha
 }
 
 /* For a chunk just encoded: puts DFILE_EMPTY_RECORD_MARK before each record that needs it. The
- * first is false if there would be nothing to do. */
+ * first is true of any chunk that has one. */
 bool dfile_may_need_marks(const dfile_format_t *format, size_t field_count,
                           const dfile_chunk_t *chunk);
 int dfile_mark_empty_records(const dfile_format_t *format, const dfile_layout_t *layout,

@@ -1,7 +1,7 @@
 /* Writing the records whose values are all empty, so that no reader takes them for blank rows. */
 #include "delimited.h"
 
-enum { MARK_SIZE = sizeof DFILE_EMPTY_RECORD_MARK - 1 };
+enum { MARK_SIZE = sizeof DFILE_EMPTY_RECORD_MARK - 1, GROUP = 8 };
 
 /* The size of such a record as it is first encoded; or 0 if it needs no mark. */
 static size_t unmarked_size(const dfile_format_t *format, size_t field_count)
@@ -13,42 +13,52 @@ static size_t unmarked_size(const dfile_format_t *format, size_t field_count)
                : 0;
 }
 
+/* Nearly every chunk is looked at only by this, so it goes in groups that a compiler vectorizes. */
+static bool has_record_within(const dfile_chunk_t *chunk, size_t size)
+{
+    const uint32_t *const offsets = chunk->offsets;
+    const uint32_t limit = (uint32_t)size + 1;
+    uint32_t signs[GROUP] = {0};
+    size_t position = 0;
+    for (; position + GROUP <= chunk->count; position += GROUP)
+#pragma GCC unroll 8
+        for (size_t i = 0; i < GROUP; i++)
+            signs[i] |= offsets[position + i + 1] - offsets[position + i] - limit;
+    uint32_t sign = 0;
+    for (size_t i = 0; i < GROUP; i++)
+        sign |= signs[i];
+    for (; position < chunk->count; position++)
+        sign |= offsets[position + 1] - offsets[position] - limit;
+    return sign >> 31;
+}
+
 static size_t count_of_size(const dfile_chunk_t *chunk, size_t size)
 {
     const uint32_t *const offsets = chunk->offsets;
     size_t count = 0;
-    for (size_t position = 0; size > 0 && position < chunk->count; position++)
+    for (size_t position = 0; position < chunk->count; position++)
         count += offsets[position + 1] - offsets[position] == size;
     return count;
-}
-
-/* From `position` on, the first record whose own first value may read as the mark; or the count. */
-static size_t find_lookalike(const dfile_format_t *format, const dfile_chunk_t *chunk,
-                             size_t position)
-{
-    if (!dfile_has_bare_mark(format))
-        return chunk->count;
-    while (position < chunk->count && memcmp(chunk->bytes.data + chunk->offsets[position],
-                                             DFILE_EMPTY_RECORD_MARK, MARK_SIZE) != 0)
-        position++;
-    return position;
 }
 
 bool dfile_may_need_marks(const dfile_format_t *format, size_t field_count,
                           const dfile_chunk_t *chunk)
 {
-    return count_of_size(chunk, unmarked_size(format, field_count)) > 0 ||
-           find_lookalike(format, chunk, 0) < chunk->count;
+    const size_t size = unmarked_size(format, field_count);
+    const size_t lookalike = MARK_SIZE + (field_count - 1) * format->dialect.nulls[0].size;
+    return size > 0 && has_record_within(chunk, size + dfile_has_bare_mark(format) * lookalike);
 }
 
-static int refuse_lookalikes(const dfile_format_t *format, const dfile_layout_t *layout,
-                             const dfile_batch_t *batch, const dfile_chunk_t *chunk)
+/* With no quotes, a record whose one value is spelt as the mark cannot be told from an empty one.
+ */
+static int refuse_lookalikes(const dfile_layout_t *layout, const dfile_batch_t *batch)
 {
-    const size_t field_count = batch->field_count;
-    for (size_t at = 0; (at = find_lookalike(format, chunk, at)) < chunk->count; at++) {
+    for (size_t at = 0; at < batch->count; at++) {
         const dfile_record_t record = dfile_batch_record(batch, at);
-        if (field_count == 1 || dfile_record_value(record, 0).size != MARK_SIZE ||
-            record.starts[field_count] - record.starts[0] != field_count + MARK_SIZE)
+        if (record.starts[batch->field_count] - record.starts[0] !=
+                batch->field_count + MARK_SIZE ||
+            !tbox_slice_equal(dfile_record_value(record, 0),
+                              tbox_slice_of(DFILE_EMPTY_RECORD_MARK)))
             continue;
         tbox_set_error("two quotes, with no other value, would read back from %s as empty; give "
                        "that dfile the option csv",
@@ -62,7 +72,9 @@ static int refuse_lookalikes(const dfile_format_t *format, const dfile_layout_t 
 int dfile_mark_empty_records(const dfile_format_t *format, const dfile_layout_t *layout,
                              const dfile_batch_t *batch, dfile_chunk_t *chunk)
 {
-    if (refuse_lookalikes(format, layout, batch, chunk) < 0)
+    if (!dfile_may_need_marks(format, batch->field_count, chunk))
+        return 0;
+    if (dfile_has_bare_mark(format) && refuse_lookalikes(layout, batch) < 0)
         return -1;
     const size_t empty_size = unmarked_size(format, batch->field_count);
     size_t shift = MARK_SIZE * count_of_size(chunk, empty_size);

@@ -21,10 +21,12 @@
 
 static void lex_plain(dfile_lexed_t *lexed)
 {
-    for (size_t word = 0; word < lexed->words; word++) {
-        lexed->ends[word] = lexed->field_separators[word] | lexed->record_separators[word];
-        lexed->drop[word] = lexed->prefixes[word];
-    }
+    const uint64_t *const fields = lexed->field_separators, *const records =
+                                                                lexed->record_separators;
+    uint64_t *const ends = lexed->ends;
+    for (size_t word = 0, words = lexed->words; word < words; word++)
+        ends[word] = fields[word] | records[word];
+    memcpy(lexed->drop, lexed->prefixes, lexed->words * sizeof *lexed->drop);
 }
 
 /* `escapes` must by now have only those that escape something. An escape before CRLF applies to the
@@ -60,6 +62,9 @@ static bool is_empty_string(const dfile_lexed_t *lexed, size_t at)
 
 static void lex_unload(dfile_lexed_t *lexed)
 {
+    lexed->may_drop = true;
+    memset(lexed->empty_strings, 0, lexed->words * sizeof *lexed->empty_strings);
+
     /* An escape applies to any byte after it, so of two in a row the second is data. */
     for (size_t word = 0; word < lexed->words; word++) {
         uint64_t escapes = lexed->escapes[word] & ~((lexed->escapes + word)[-1] >> 63);
@@ -108,20 +113,19 @@ static inline __attribute__((always_inline)) bool lex_quotes(dfile_lexed_t *lexe
                                                              bool may_be_padded)
 {
     uint64_t was_inside = 0, was_separator = 1, was_closing = 0, was_leading = 0;
-    for (size_t word = 0; word < lexed->words; word++) {
+    for (size_t word = 0, words = lexed->words; word < words; word++) {
         const uint64_t separators = lexed->field_separators[word] | lexed->record_separators[word];
         const uint64_t spaces = padded ? lexed->spaces[word] : 0;
         uint64_t field_starts = separators << 1 | was_separator;
         if (padded)
             field_starts = dfile_pass_runs(spaces, field_starts, &was_leading);
-        uint64_t quotes = lexed->escapes[word], inside = was_inside, strays = 0;
-        uint64_t after_closing = was_closing;
-        for (bool again = !padded || quotes != 0; again; again = strays != 0) {
+        uint64_t quotes = lexed->escapes[word], inside, after_closing, strays = 0;
+        do {
             quotes ^= strays & -strays;
             inside = running_parity(quotes) ^ was_inside;
             after_closing = (quotes & ~inside) << 1 | was_closing;
             strays = quotes & inside & ~(field_starts | after_closing);
-        }
+        } while (strays != 0);
 
         const uint64_t prefixes = lexed->prefixes[word] & ~inside;
         const uint64_t wrong = after_closing & ~(quotes | separators | prefixes | spaces);
@@ -129,8 +133,7 @@ static inline __attribute__((always_inline)) bool lex_quotes(dfile_lexed_t *lexe
             return false;
         lexed->ends[word] = separators & ~inside;
         lexed->drop[word] = (quotes & ~after_closing) | prefixes;
-        if (wrong != 0)
-            lexed->odd[word] |= wrong;
+        dfile_mark_odd(lexed, word, wrong);
         if (padded) {
             lexed->escapes[word] = quotes;
             lexed->spaces[word] = spaces & ~inside;
@@ -144,6 +147,10 @@ static inline __attribute__((always_inline)) bool lex_quotes(dfile_lexed_t *lexe
 
 static void lex_csv(dfile_lexed_t *lexed)
 {
+    if (!lexed->has_escapes) {
+        lex_plain(lexed);
+        return;
+    }
     if (!lexed->has_spaces && lex_quotes(lexed, false, dfile_quotes_may_be_padded(lexed->format)))
         return;
     dfile_mark_spaces(lexed);
@@ -176,6 +183,20 @@ static int lay_out_bitmaps(dfile_lexed_t *lexed, tbox_buffer_t *room)
     return 0;
 }
 
+static void mark_special_bytes(dfile_lexed_t *lexed)
+{
+    uint64_t *const returns = lexed->prefixes, *const newlines = lexed->record_separators;
+    const tbox_marked_t marked = tbox_scanner()->mark(
+        lexed->text, dfile_special_bytes(lexed->format),
+        (uint64_t *[]){lexed->field_separators, newlines, lexed->escapes, returns});
+    lexed->line_count = marked.seconds;
+    lexed->has_escapes = marked.any_third && lexed->format->syntax != DFILE_PLAIN;
+    lexed->may_drop = lexed->has_escapes || marked.any_fourth;
+    const uint64_t tolerated = lexed->format->tolerant ? UINT64_MAX : 0;
+    for (size_t word = 0, words = marked.any_fourth ? lexed->words : 0; word < words; word++)
+        returns[word] &= dfile_before(newlines, word) & tolerated;
+}
+
 bool dfile_can_lex(const dfile_format_t *format, tbox_slice_t text)
 {
     const dfile_dialect_t *dialect = &format->dialect;
@@ -202,14 +223,8 @@ int dfile_lex(const dfile_format_t *format, tbox_slice_t text, tbox_buffer_t *ro
     *lexed = (dfile_lexed_t){format, text, .words = tbox_bitmap_words(text.size)};
     if (lay_out_bitmaps(lexed, room) < 0)
         return -1;
-    tbox_scanner()->mark(text, dfile_special_bytes(format),
-                         (uint64_t *[]){lexed->field_separators, lexed->record_separators,
-                                        lexed->escapes, lexed->prefixes});
-    uint64_t tolerated = format->tolerant ? UINT64_MAX : 0;
-    for (size_t word = 0; word < lexed->words; word++) {
-        lexed->prefixes[word] &= dfile_before(lexed->record_separators, word) & tolerated;
-        lexed->odd[word] = lexed->empty_strings[word] = 0;
-    }
+    mark_special_bytes(lexed);
+    memset(lexed->odd, 0, lexed->words * sizeof *lexed->odd);
     dfile_prepare_dialect(lexed);
     rules[format->syntax](lexed);
     if (!dfile_apply_dialect(lexed))
@@ -217,7 +232,7 @@ int dfile_lex(const dfile_format_t *format, tbox_slice_t text, tbox_buffer_t *ro
 
     if (!dfile_bit(lexed->ends, text.size - 1)) { /* the last record is unclosed */
         dfile_set_bit(lexed->ends, text.size - 1);
-        dfile_set_bit(lexed->odd, text.size - 1);
+        dfile_mark_odd(lexed, lexed->words - 1, UINT64_C(1) << (text.size - 1) % 64);
     }
     return 1;
 }

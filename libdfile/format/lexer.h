@@ -19,6 +19,11 @@ typedef struct {
     uint64_t *empty_strings; /* in unload, the escape of each value that is one and a space */
     bool has_empty_string;
 
+    size_t line_count;
+    bool has_escapes; /* or quotes; without them each line is a record */
+    bool may_drop;    /* if not, the ends are just the separators, and `drop` is clear */
+    bool has_odd;
+
     /* The lexer's own. */
     uint64_t *spaces, *comments, *found;
     bool has_spaces; /* they have been marked */

@@ -8,39 +8,50 @@
  *     drop      . . 1 1 . . 1 1 1 . 1 1 1 */
 #include "lexer_dialect.h"
 
-/* The bytes up to `distance` places before those in the bitmap, where that is from 1 to 63. */
-static inline uint64_t far_before(const uint64_t *bitmap, size_t word, size_t distance)
+/* Every second bit of each run, from its first. An addition clears the runs that start at an even
+ * place, and so tells them from the others. */
+static inline uint64_t every_second(uint64_t runs)
 {
-    return bitmap[word] >> distance | bitmap[word + 1] << (64 - distance);
+    const uint64_t even = tbox_repeat_byte(0x55);
+    const uint64_t odd_runs = runs & (runs + (runs & ~(runs << 1) & even));
+    return runs & (even ^ odd_runs);
 }
 
 /* Of matches that overlap, the first is the separator, so a|||b has a value that starts with |. */
 static void mark_long_separators(dfile_lexed_t *lexed, tbox_slice_t separator)
 {
-    tbox_scanner()->find(lexed->text, separator, lexed->found);
-    const __uint128_t last = (__uint128_t)1 << (separator.size - 1), rest = last - 1;
-    __uint128_t lasts = 0, prefixes = 0; /* the high halves are for the next word */
-    for (size_t word = 0; word < lexed->words; word++, lasts >>= 64, prefixes >>= 64) {
-        uint64_t firsts = lexed->found[word] & ~(uint64_t)(lasts | prefixes);
-        for (uint64_t hidden; (hidden = firsts & (firsts * (uint64_t)rest << 1)) != 0;)
+    uint64_t *const lasts = lexed->field_separators, *const prefixes = lexed->prefixes;
+    tbox_scanner()->find(lexed->text, separator, lasts);
+    const size_t reach = separator.size - 1;
+    uint64_t last_over = 0, prefix_over = 0; /* of a separator that runs into the next word */
+    for (size_t word = 0, words = lexed->words; word < words; word++) {
+        uint64_t firsts = lasts[word] & ~(last_over | prefix_over);
+        if (reach == 1)
+            firsts = every_second(firsts);
+        for (uint64_t hidden; (hidden = firsts & ((firsts << reach) - firsts) << 1) != 0;)
             firsts ^= hidden & -hidden;
-        lasts |= firsts * last;
-        prefixes |= firsts * rest;
-        lexed->field_separators[word] = (uint64_t)lasts;
-        lexed->prefixes[word] |= (uint64_t)prefixes;
+        lasts[word] = firsts << reach | last_over;
+        prefixes[word] |= ((firsts << reach) - firsts) | prefix_over;
+        last_over = firsts >> (64 - reach);
+        prefix_over = last_over - (last_over != 0);
     }
+    lexed->may_drop = true;
 }
 
-/* Takes every line that starts so for a comment, in which no byte but its end means anything. */
+/* Takes every line that starts so for a comment, in which no quote or escape means anything. */
 static void strike_out_comments(dfile_lexed_t *lexed, tbox_slice_t marker)
 {
-    tbox_scanner()->find(lexed->text, marker, lexed->comments);
-    for (size_t word = 0; word < lexed->words; word++) {
-        lexed->comments[word] &= dfile_after(lexed->record_separators, word) | (word == 0);
-        lexed->odd[word] |= lexed->comments[word];
-        for (uint64_t rest = lexed->comments[word]; rest != 0; rest &= rest - 1) {
+    uint64_t *const comments = lexed->comments;
+    const uint64_t *const newlines = lexed->record_separators;
+    tbox_scanner()->find(lexed->text, marker, comments);
+    for (size_t word = 0, words = lexed->words; word < words; word++) {
+        if (comments[word] == 0)
+            continue;
+        comments[word] &= dfile_after(newlines, word) | (word == 0);
+        dfile_mark_odd(lexed, word, comments[word]);
+        for (uint64_t rest = comments[word]; rest != 0; rest &= rest - 1) {
             const size_t begin = 64 * word + (size_t)__builtin_ctzll(rest);
-            const size_t last = dfile_next_bit(lexed->record_separators, lexed->words, begin);
+            const size_t last = dfile_next_bit(newlines, words, begin);
             for (size_t within = word; within <= last / 64; within++)
                 lexed->escapes[within] &= ~dfile_range_in(within, begin, last);
         }
@@ -50,7 +61,7 @@ static void strike_out_comments(dfile_lexed_t *lexed, tbox_slice_t marker)
 static bool comments_start_records(const dfile_lexed_t *lexed)
 {
     uint64_t within_values = 0;
-    for (size_t word = 0; word < lexed->words; word++)
+    for (size_t word = 0; word < lexed->words && lexed->has_escapes; word++)
         within_values |= lexed->comments[word] & ~(dfile_after(lexed->ends, word) | (word == 0));
     return within_values == 0;
 }
@@ -84,55 +95,55 @@ void dfile_prepare_dialect(dfile_lexed_t *lexed)
     if ((format->syntax == DFILE_ESCAPED || format->syntax == DFILE_UNLOAD) &&
         (dialect->trim || dialect->null_count > 0))
         for (size_t word = 0; word < lexed->words; word++)
-            lexed->odd[word] |= lexed->escapes[word];
+            dfile_mark_odd(lexed, word, lexed->escapes[word]);
 }
 
-/* The ends, with the other bytes of each separator and line end. */
-static inline uint64_t boundaries(const dfile_lexed_t *lexed, size_t word)
-{
-    return lexed->ends[word] |
-           (lexed->drop[word] & (lexed->prefixes[word] | lexed->field_separators[word]));
-}
-
-/* Spreads each mark back to the start of its run. */
+/* Spreads each mark back to the start of its run. Most runs are short. */
 static inline uint64_t spread_back(uint64_t runs, uint64_t marks)
 {
-    if ((marks >> 1 & runs) == 0)
-        return marks;
 #pragma GCC unroll 6
     for (size_t step = 1; step < 64; step *= 2) {
+        if (step == 4 && (marks >> step & runs & ~marks) == 0)
+            break;
         marks |= marks >> step & runs;
         runs &= runs >> step;
     }
     return marks;
 }
 
-/* Narrows `spaces` to those that are padding, and drops them. */
-static void drop_padding(dfile_lexed_t *lexed)
+/* Adds to `drop` each run of spaces that touches a quote or, if `trims`, an end or a byte that goes
+ * with one. By now `drop` has just those quotes and bytes, of all that a space can touch. */
+static inline __attribute__((always_inline)) void drop_padding(dfile_lexed_t *lexed, bool trims,
+                                                               bool has_quotes)
 {
-    const uint64_t trims = lexed->format->dialect.trim ? UINT64_MAX : 0;
-    const uint64_t has_quotes = lexed->format->syntax == DFILE_CSV ? UINT64_MAX : 0;
-    const uint64_t is_refused = tbox_is_strict() ? ~trims : 0;
-    uint64_t *const spaces = lexed->spaces, *const trailing = lexed->found;
-    const uint64_t *const quotes = lexed->escapes;
-
-    for (uint64_t word = lexed->words, next = 0; word-- > 0;) {
-        const uint64_t stops = (boundaries(lexed, word) & trims) | (quotes[word] & has_quotes);
-        trailing[word] = spread_back(spaces[word], spaces[word] & (stops >> 1 | next << 63));
-        next = stops | trailing[word];
-    }
-    uint64_t was_start = 1, was_quote = 0;
-    for (size_t word = 0; word < lexed->words; word++) {
-        const uint64_t runs = spaces[word], own_quotes = quotes[word] & has_quotes;
-        const uint64_t leading = runs & ~(runs + ((lexed->ends[word] << 1 | was_start) & runs));
-        const uint64_t tails = runs & ~(runs + ((own_quotes << 1 | was_quote) & runs));
-        const uint64_t after_tails =
-            (tails << 1 | (was_quote & ~(quotes + word)[-1] >> 63)) & ~runs;
-        const uint64_t padding = (leading & trims) | tails | trailing[word];
-        lexed->odd[word] |= (after_tails & ~boundaries(lexed, word)) | (padding & is_refused);
-        lexed->drop[word] |= spaces[word] = padding;
-        was_start = (lexed->ends[word] | leading) >> 63;
-        was_quote = (own_quotes | tails) >> 63;
+    const uint64_t *const spaces = lexed->spaces, *const ends = lexed->ends;
+    const uint64_t *const quotes = lexed->escapes, *const prefixes = lexed->prefixes;
+    uint64_t *const drop = lexed->drop;
+    const uint64_t is_refused = !trims && tbox_is_strict() ? UINT64_MAX : 0;
+    uint64_t was_start = 1, was_tail = 0, was_quote = 0;
+    for (size_t word = 0, words = lexed->words, next = 0; word < words; word++) {
+        for (next = tbox_max(next, word + 1); __builtin_expect(spaces[next] == UINT64_MAX, 0);)
+            next++;
+        const uint64_t runs = spaces[word], next_visible = (spaces[next] + 1) & ~spaces[next];
+        const uint64_t stops = trims ? ends[word] | drop[word] : quotes[word];
+        const uint64_t stop_follows =
+            (next_visible & (trims ? ends[next] | drop[next] : quotes[next])) != 0;
+        uint64_t padding = spread_back(runs, runs & (stops >> 1 | stop_follows << 63));
+        if (trims) {
+            const uint64_t leading = runs & ~(runs + ((ends[word] << 1 | was_start) & runs));
+            padding |= leading;
+            was_start = (ends[word] | leading) >> 63;
+        }
+        if (has_quotes) {
+            const uint64_t after_quotes = quotes[word] << 1 | was_quote | was_tail;
+            const uint64_t tails = runs & ~(runs + (after_quotes & runs));
+            padding |= tails;
+            const uint64_t wrong = (tails << 1 | was_tail) & ~(runs | ends[word] | prefixes[word]);
+            dfile_mark_odd(lexed, word, wrong | (padding & is_refused));
+            was_tail = tails >> 63;
+            was_quote = quotes[word] >> 63;
+        }
+        drop[word] |= padding;
     }
 }
 
@@ -140,21 +151,26 @@ static void drop_padding(dfile_lexed_t *lexed)
 static void drop_nulls(dfile_lexed_t *lexed)
 {
     const dfile_dialect_t *dialect = &lexed->format->dialect;
+    const size_t words = lexed->words;
+    const uint64_t *const ends = lexed->ends, *const quotes = lexed->escapes;
+    const uint64_t has_quotes = lexed->has_escapes ? UINT64_MAX : 0;
+    uint64_t *const drop = lexed->drop, *const found = lexed->found;
     uint64_t *const gaps = lexed->spaces; /* all that lies between values */
-    const uint64_t has_padding = lexed->has_spaces ? UINT64_MAX : 0;
-    for (size_t word = 0; word < lexed->words; word++)
-        gaps[word] = (has_padding ? gaps[word] : 0) | boundaries(lexed, word);
+    for (size_t word = 0; word < words; word++)
+        gaps[word] = ends[word] | (drop[word] & ~(quotes[word] & has_quotes));
 
     for (size_t i = 0; i < dialect->null_count; i++) {
-        const tbox_slice_t marker = dfile_marker_slice(&dialect->nulls[i]);
-        tbox_scanner()->find(lexed->text, marker, lexed->found);
-        const __uint128_t bytes = ((__uint128_t)1 << marker.size) - 1;
-        __uint128_t nulls = 0; /* the high half is for the next word */
-        for (size_t word = 0; word < lexed->words; word++, nulls >>= 64) {
-            nulls |= bytes * (lexed->found[word] & ~gaps[word] &
-                              (dfile_after(gaps, word) | (word == 0)) &
-                              far_before(gaps, word, marker.size));
-            lexed->drop[word] |= (uint64_t)nulls & ~gaps[word];
+        const size_t size = dialect->nulls[i].size;
+        tbox_scanner()->find(lexed->text, dfile_marker_slice(&dialect->nulls[i]), found);
+        uint64_t was_gap = 1, over = 0; /* the bytes of a null that runs into the next word */
+        for (size_t word = 0; word < words; word++) {
+            const uint64_t own = gaps[word],
+                           gap_follows = own >> size | gaps[word + 1] << (64 - size);
+            const uint64_t firsts = found[word] & ~own & (own << 1 | was_gap) & gap_follows;
+            drop[word] |= ((firsts << size) - firsts) | over;
+            over = firsts >> (64 - size);
+            over -= over != 0;
+            was_gap = own >> 63;
         }
     }
 }
@@ -164,8 +180,14 @@ bool dfile_apply_dialect(dfile_lexed_t *lexed)
     const dfile_dialect_t *dialect = &lexed->format->dialect;
     if (dialect->comment.size > 0 && !comments_start_records(lexed))
         return false;
-    if (lexed->has_spaces)
-        drop_padding(lexed);
+    const bool has_quotes = lexed->has_escapes && lexed->format->syntax == DFILE_CSV;
+    if (dialect->trim && has_quotes)
+        drop_padding(lexed, true, true);
+    else if (dialect->trim)
+        drop_padding(lexed, true, false);
+    else if (lexed->has_spaces)
+        drop_padding(lexed, false, true);
+    lexed->may_drop |= dialect->trim || dialect->null_count > 0;
     if (dialect->null_count > 0)
         drop_nulls(lexed);
     return true;

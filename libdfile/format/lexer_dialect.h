@@ -25,6 +25,14 @@ static inline uint64_t dfile_pass_runs(uint64_t runs, uint64_t marks, uint64_t *
     return (sum | marks) & ~runs;
 }
 
+static inline void dfile_mark_odd(dfile_lexed_t *lexed, size_t word, uint64_t bytes)
+{
+    if (__builtin_expect(bytes != 0, 0)) {
+        lexed->odd[word] |= bytes;
+        lexed->has_odd = true;
+    }
+}
+
 /* Marks the bytes that may be padding, unless that has been done. */
 void dfile_mark_spaces(dfile_lexed_t *lexed);
 

@@ -97,6 +97,7 @@ static inline void copy_record(dfile_record_t record, size_t count, size_t field
 
 int dfile_reshape(dfile_index_t *index, const dfile_lexed_t *lexed, size_t value_count)
 {
+    const char *const lexed_text = index->text;
     record_ends_t ends;
     if (find_record_ends(index, lexed, &ends) < 0 || make_room(index, value_count) < 0)
         return -1;
@@ -104,12 +105,12 @@ int dfile_reshape(dfile_index_t *index, const dfile_lexed_t *lexed, size_t value
     dfile_tokenizer_start(&tokenizer, index->format, lexed->text, true);
     const dfile_widths_t widths = dfile_widths_of(index);
     const size_t field_count = index->field_count, record_count = index->record_count;
-    const dfile_record_t from = {index->reshaping.text.data, index->reshaping.starts};
+    const dfile_record_t from = {lexed_text, index->reshaping.starts};
     char *const text = index->text;
     uint32_t *starts = index->starts;
 
     bool any_flawed = false;
-    size_t next_odd = dfile_next_bit(lexed->odd, lexed->words, 0);
+    size_t next_odd = lexed->has_odd ? dfile_next_bit(lexed->odd, lexed->words, 0) : SIZE_MAX;
     for (size_t number = 0; number < record_count; number++) {
         const dfile_record_t record = {from.text, from.starts + ends.ranks[number]};
         const size_t count = ends.ranks[number + 1] - ends.ranks[number];

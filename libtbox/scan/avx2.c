@@ -73,6 +73,35 @@ KERNEL void list_bits(uint64_t bits, uint32_t base, uint32_t *offsets)
     }
 }
 
+/* One shuffle closes the gaps in each eight bytes, and another moves the ends alike, as bytes. That
+ * spares PEXT, which older AMD processors take hundreds of cycles over. */
+#define OWN_SQUEEZE_HALF
+KERNEL uint32_t squeeze_half(const char *from, uint32_t kept, uint32_t ends, char *to)
+{
+    const int64_t each = 0x0101010101010101;
+    const __m256i places = _mm256_add_epi8(
+        _mm256_setr_epi64x((int64_t)places_of[kept & 0xff], (int64_t)places_of[kept >> 8 & 0xff],
+                           (int64_t)places_of[kept >> 16 & 0xff], (int64_t)places_of[kept >> 24]),
+        _mm256_setr_epi64x(0, 8 * each, 0, 8 * each));
+    const __m256i own_bit = _mm256_set1_epi64x((int64_t)UINT64_C(0x8040201008040201));
+    const __m256i spread = _mm256_shuffle_epi8(_mm256_set1_epi32((int)ends),
+                                               _mm256_setr_epi64x(0, each, 2 * each, 3 * each));
+    const uint32_t shuffled = (uint32_t)_mm256_movemask_epi8(
+        _mm256_shuffle_epi8(_mm256_cmpeq_epi8(spread & own_bit, own_bit), places));
+    char bytes[32];
+    _mm256_storeu_si256((void *)bytes,
+                        _mm256_shuffle_epi8(_mm256_loadu_si256((const void *)from), places));
+    uint32_t moved = 0, size = 0;
+#pragma GCC unroll 4
+    for (size_t at = 0; at < 32; at += 8) {
+        const uint32_t count = (uint32_t)__builtin_popcount(kept >> at & 0xff);
+        memcpy(to + size, bytes + at, 8);
+        moved |= _bzhi_u32(shuffled >> at, count) << size;
+        size += count;
+    }
+    return moved;
+}
+
 #include "kernels.h"
 
 const tbox_scanner_t tbox_scan_avx2 = SCANNER("avx2", usable);

@@ -6,8 +6,9 @@
  *     match(v, byte)  a bit for each place where the vector has that byte
  *     below(v, limit) a bit for each place where it has less, with bytes taken as signed
  *
- * and, if it can do better than the general ones here, any of match_either, list_bits and
- * squeeze_word, each with its OWN_ macro. SCANNER(name, usable) then fills in a tbox_scanner_t.
+ * and, if it can do better than the general ones here, any of match_either, list_bits, and
+ * squeeze_word or squeeze_half, each with its OWN_ macro. SCANNER(name, usable) then fills in a
+ * tbox_scanner_t.
  *
  * Each loop turns 64 bytes into a word with a bit for each, and then works on the word. To split
  * "ab|c|d\n", the matches of '|' and of '\n' give bits 2, 4 and 6; list_bits adds one to each, and
@@ -45,6 +46,15 @@ KERNEL void list_bits(uint64_t bits, uint32_t base, uint32_t *offsets)
 /* Copies 64 bytes less those in `drop`, and returns `ends` as it falls in the copy. */
 KERNEL uint64_t squeeze_word(const char *from, uint64_t drop, uint64_t ends, char *to)
 {
+#ifdef OWN_SQUEEZE_HALF
+    if (count_bits(drop) > 3) {
+        const size_t size = count_bits((uint32_t)~drop);
+        const uint64_t low = squeeze_half(from, (uint32_t)~drop, (uint32_t)ends, to);
+        return low | (uint64_t)squeeze_half(from + 32, (uint32_t)(~drop >> 32),
+                                            (uint32_t)(ends >> 32), to + size)
+                         << size;
+    }
+#endif
     char bytes[128] = {0};
     memcpy(bytes, from, 64);
     memcpy(to, from, 64);
@@ -101,14 +111,21 @@ KERNEL bool split(tbox_slice_t text, tbox_wanted_t wanted, uint32_t *offsets, si
     return others == 0;
 }
 
-KERNEL void mark(tbox_slice_t text, tbox_wanted_t wanted, uint64_t *const bitmaps[4])
+KERNEL tbox_marked_t mark(tbox_slice_t text, tbox_wanted_t wanted, uint64_t *const bitmaps[4])
 {
+    size_t seconds = 0;
+    uint64_t any[4] = {0};
     for (size_t at = 0; at < text.size; at += 64) {
-        vector_t bytes = load(text.data + at);
+        const vector_t bytes = load(text.data + at);
 #pragma GCC unroll 4
-        for (size_t i = 0; i < 4; i++)
-            bitmaps[i][at / 64] = match(bytes, wanted.bytes[i]) & within(text, at);
+        for (size_t i = 0; i < 4; i++) {
+            const uint64_t found = match(bytes, wanted.bytes[i]) & within(text, at);
+            bitmaps[i][at / 64] = found;
+            any[i] |= found;
+            seconds += i == 1 ? count_bits(found) : 0;
+        }
     }
+    return (tbox_marked_t){seconds, any[2] != 0, any[3] != 0};
 }
 
 KERNEL void mark_either(tbox_slice_t text, char one, char other, uint64_t *bitmap)

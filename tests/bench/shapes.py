@@ -1,4 +1,5 @@
 """Awkward data and awkward filters, each timed against the ordinary case."""
+import json
 import os
 import shutil
 from pathlib import Path
@@ -116,6 +117,50 @@ def shapes(rows: int) -> bool:
                 ratio = seconds / ordinary[f"join {mode}".strip()]
                 right = shell("cksum <out/result") == answers["cat in.dat"]
                 holds &= report(f"duplicates, join {mode}", f"{ratio:10.2f}", right and ratio <= COLLAPSE)
+    shutil.rmtree(os.getcwd())
+    return holds
+
+
+def in_quotes(first: str = '"', between: str = '","', last: str = '"') -> str:
+    return f"print {json.dumps(first)} $1 {json.dumps(between)} join(2, {json.dumps(between)}) {json.dumps(last)}"
+
+
+SAVED = {  # how awk writes each record, the options that read it, and the clean file that it is timed against
+    "clean": ('print join(1, ",")', "", "clean"),
+    "quoted": (in_quotes(), "", "quoted"),
+    "padded": ('print join(1, ", ")', "", "clean"),
+    "padded, trim": ('print " " join(1, " , ") " "', "trim", "clean"),
+    "padded quotes": (in_quotes(' "', '" , "', '" '), "", "quoted"),
+    "ragged": ('NF -= NR > 1 ? 1 + int(2 * rand()) : 0; print join(1, ",")', "ragged", "clean"),
+    "spare cells": ('print join(1, ",") substr(",,,", 1, NR > 1 ? 1 + int(3 * rand()) : 0)', "", "clean"),
+    "blank rows": ('print join(1, ","); if (NR % 50 == 0) print ",,,,,,,,"', "", "clean"),
+    "null=": ('if (NR > 1) $NF = "NA"; print join(1, ",")', "null=NA", "clean"),
+    "comment=": ('print join(1, ","); if (NR % 50 == 0) print "# a note"', "comment=#", "clean"),
+    "footer=": ('print join(1, ",") } END { print "End"', "footer=1", "clean"),
+    "||": ('print join(1, "||")', "", "clean"),
+}
+JOINER = 'function join(i, gap,  text) { for (text = $i; ++i <= NF;) text = text gap $i; return text }'
+
+
+def saved_files(rows: int) -> bool:
+    """Time to read the same records as people save them, over that of the clean file."""
+    enter_work_directory("race-saved")
+    write_configuration()
+    shell(f"{{ echo $(paste -sd'|' usage.cfg)'|note|extra'; ./gen usage {rows // 4} | sed 's/$/||/'; }} >usage.dat")
+    jobs = {"total": "dfile_agfunc -H -k kind -s qty,total -i {} -o out/result.csv",
+            "filter": "dcat -x '( where ( = $kind SMS ) )' -o out/result.csv {}"}
+    print(" " * 24 + "".join(f"{job:>10}" for job in jobs))
+    seconds, answers, holds = {}, set(), True
+    for name, (action, options, clean) in SAVED.items():
+        Path("save.awk").write_text(f"{JOINER} {{ {action} }}")
+        shell("mawk -F'|' -f save.awk usage.dat >in.csv")
+        for job, command in jobs.items():
+            seconds[name, job] = best_of(5, command.format(f"in.csv:{options}")).seconds
+            answers.add((job, shell("cksum <out/result.csv")))
+        ratios = [seconds[name, job] / seconds[clean, job] for job in jobs]
+        right = len(answers) == len(jobs)
+        holds &= report(name, "".join(f"{ratio:10.2f}" for ratio in ratios) + "  wrong" * (not right),
+                        right and max(ratios) <= 2)
     shutil.rmtree(os.getcwd())
     return holds
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from harness import best_of, enter_work_directory, report, shell
 from race import JOBS, make_input, write_configuration
-from shapes import long_filters, shapes
+from shapes import long_filters, saved_files, shapes
 
 TYPED_LAYOUT = """\
 ( layout
@@ -143,8 +143,8 @@ def typed(rows: int) -> bool:
 
 
 def main() -> int:
-    parts: dict[str, Callable[[int], bool]] = {"shapes": shapes, "filters": long_filters, "start-up": start_up,
-                                               "cache": cache, "typed": typed, "growth": growth}
+    parts: dict[str, Callable[[int], bool]] = {"shapes": shapes, "saved": saved_files, "filters": long_filters,
+                                               "start-up": start_up, "cache": cache, "typed": typed, "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))
     parser.add_argument("--rows", type=int, default=10_000_000)

@@ -14,16 +14,19 @@ static bool has_bit(const uint64_t *bitmap, size_t at)
 static void check_count_and_mark(const tbox_scanner_t *scanner, tbox_slice_t text)
 {
     uint64_t marks[4][WORDS];
-    scanner->mark(text, wanted, (uint64_t *[]){marks[0], marks[1], marks[2], marks[3]});
-    size_t count = 0;
+    const tbox_marked_t marked =
+        scanner->mark(text, wanted, (uint64_t *[]){marks[0], marks[1], marks[2], marks[3]});
+    size_t counts[4] = {0};
     for (size_t at = 0; at < 64 * tbox_bitmap_words(text.size); at++) {
         for (size_t i = 0; i < 4; i++) {
             bool is_there = at < text.size && text.data[at] == wanted.bytes[i];
             require(has_bit(marks[i], at) == is_there);
-            count += is_there;
+            counts[i] += is_there;
         }
     }
-    assert_int_equal(scanner->count(text, wanted), count);
+    assert_int_equal(scanner->count(text, wanted), counts[0] + counts[1] + counts[2] + counts[3]);
+    require(marked.seconds == counts[1] && marked.any_third == (counts[2] > 0) &&
+            marked.any_fourth == (counts[3] > 0));
 }
 
 static void check_mark_either_and_find(const tbox_scanner_t *scanner, tbox_slice_t text)

@@ -13,10 +13,21 @@ void dfile_frame_judge(const dfile_frame_t *frame, uint32_t row, const char *fie
     (verdict == DFILE_REFUSED ? dfile_frame_refuse : dfile_frame_fault)(frame, row, field);
 }
 
+static bool has_mixed_options(const dfile_notation_t *notation)
+{
+    return notation != NULL && notation->has_mixed_options;
+}
+
+/* A strict run takes what an option allows, even where only some of a field's inputs have it. */
+static bool is_strict(dfile_type_t type)
+{
+    return tbox_is_strict() && !has_mixed_options(type.notation);
+}
+
 /* Whether the decimal mark is known without the sample. */
 static bool is_stated(dfile_type_t type)
 {
-    return type.point != '.' || type.kind == DFILE_NUMBER || tbox_is_strict();
+    return type.point != '.' || type.kind == DFILE_NUMBER || is_strict(type);
 }
 
 dfile_interpreter_t dfile_interpreter(dfile_type_t type, const dfile_frame_t *frame)
@@ -52,13 +63,29 @@ static int holds_numbers(dfile_notation_t *notation)
 static int settle(dfile_notation_t *notation, dfile_convention_t convention, int customary)
 {
     const int sign = notation != NULL ? dfile_sampled_sign(notation, convention) : 0;
-    if (sign <= 0 || sign == customary)
+    if (sign <= 0)
         return sign < 0 ? -1 : customary;
+    const int is_doubted = sign == customary ? dfile_is_opposed(notation, convention) : 1;
+    if (is_doubted <= 0)
+        return is_doubted < 0 ? -1 : customary;
     const dfile_survey_t *survey = dfile_survey(notation);
     return survey == NULL ? -1 : survey->is_divided[convention] ? 0 : sign;
 }
 
-/* Begins the reason to give for a value that `settle` could not. */
+/* Ends a reason with the options that would settle it, unless the inputs have theirs already. */
+static void advise(const dfile_notation_t *notation, dfile_convention_t convention,
+                   const char *remedy)
+{
+    if (!has_mixed_options(notation))
+        tbox_set_error("%s; %s", tbox_error(), remedy);
+    else
+        tbox_set_error("%s; the inputs of this field differ in their options, so give them the "
+                       "same, or first read each in a stream of its own, with %s",
+                       tbox_error(),
+                       convention == DFILE_DATE_ORDER ? "( add-time X 0 days )" : "( number X )");
+}
+
+/* Leaves the reason to give for a value that `settle` could not. */
 static void explain_doubt(const dfile_notation_t *notation, dfile_convention_t convention,
                           tbox_slice_t text)
 {
@@ -68,6 +95,12 @@ static void explain_doubt(const dfile_notation_t *notation, dfile_convention_t c
     if (*rival != '\0')
         tbox_set_error("%s, as %s and %s disagree", tbox_error(),
                        notation->customs[convention].example, rival);
+    advise(notation, convention,
+           convention == DFILE_DATE_ORDER
+               ? "give the dfile the option dates=dmy if the day is first, or dates=mdy if the "
+                 "month is"
+               : "give the dfile the option accounting if its decimal mark is the point, or "
+                 "decimal-comma if that is the comma");
 }
 
 static dfile_verdict_t check_currency(const dfile_interpreter_t *self, tbox_slice_t text,
@@ -92,9 +125,11 @@ static dfile_verdict_t check_mark(const dfile_interpreter_t *self, tbox_slice_t 
     if (status <= 0)
         return status == 0 ? DFILE_ACCEPTED : DFILE_FATAL;
     const dfile_custom_t *custom = &self->type.notation->customs[DFILE_DECIMAL_MARK];
-    tbox_set_error("%s has the decimal mark '%c', but %s has '%c'; correct one of them, or say "
-                   "which is meant with the option accounting or decimal-comma",
-                   tbox_show(text).text, mark, custom->example, custom->sign);
+    tbox_set_error("%s has the decimal mark '%c', but %s has '%c'", tbox_show(text).text, mark,
+                   custom->example, custom->sign);
+    advise(self->type.notation, DFILE_DECIMAL_MARK,
+           "correct one of them, or say which is meant with the option accounting or "
+           "decimal-comma");
     return custom->sampled == '.' ? DFILE_REFUSED : DFILE_FATAL;
 }
 
@@ -111,10 +146,6 @@ static dfile_verdict_t choose_mark(const dfile_interpreter_t *self, tbox_slice_t
             return DFILE_FATAL;
         if (sign == 0) {
             explain_doubt(type.notation, DFILE_DECIMAL_MARK, text);
-            tbox_set_error(
-                "%s; give the dfile the option accounting if its decimal mark is the point, or "
-                "decimal-comma if that is the comma",
-                tbox_error());
             return DFILE_REFUSED;
         }
         numeral->mark = (char)sign;
@@ -139,7 +170,7 @@ static void learn(dfile_interpreter_t *self, const tbox_numeral_t *numeral, bool
         self->plain_scales = ALL_SCALES;
     else
         self->plain_scales |= ALL_SCALES & ~(1U << AMBIGUOUS_SCALE);
-    if (!is_plain && !(tbox_is_strict() && !(self->type.point & TBOX_ACCOUNTING)))
+    if (!is_plain && !(is_strict(self->type) && !(self->type.point & TBOX_ACCOUNTING)))
         self->grouped_scales |= numeral->is_ambiguous ? ALL_SCALES : ALL_SCALES & ~WHOLE;
 }
 
@@ -150,8 +181,8 @@ static int follows_notation(dfile_type_t type, const tbox_numeral_t *numeral, bo
 {
     if (type.point & TBOX_ACCOUNTING)
         return 1;
-    if (tbox_is_strict() || need != ANY_VALUE)
-        return is_plain || !tbox_is_strict();
+    if (is_strict(type) || need != ANY_VALUE)
+        return is_plain || !is_strict(type);
     if (!is_plain)
         return holds_numbers(type.notation);
     if (numeral->point == '\0' || is_stated(type) || type.notation == NULL)
@@ -256,13 +287,8 @@ static dfile_verdict_t choose_order(const dfile_interpreter_t *self, tbox_slice_
         order = stated != 0 ? stated
                             : settle(notation, DFILE_DATE_ORDER,
                                      spelling == TBOX_DOTTED_TIME ? DFILE_DMY : 0);
-        if (order == 0) {
+        if (order == 0)
             explain_doubt(notation, DFILE_DATE_ORDER, text);
-            tbox_set_error(
-                "%s; give the dfile the option dates=dmy if the day is first, or dates=mdy "
-                "if the month is",
-                tbox_error());
-        }
         if (order <= 0)
             return DFILE_FATAL;
         const int day = time->day;
@@ -278,12 +304,13 @@ static dfile_verdict_t choose_order(const dfile_interpreter_t *self, tbox_slice_
     const int status = stated != 0 || notation == NULL
                            ? 0
                            : dfile_note_sign(self, DFILE_DATE_ORDER, order, text, row);
-    if (status > 0)
-        tbox_set_error("%s has its %s first, but %s has not; correct one of them, or say which is "
-                       "meant with the option dates=dmy or dates=mdy",
-                       tbox_show(text).text, describe_order(order),
-                       notation->customs[DFILE_DATE_ORDER].example);
-    return status == 0 ? DFILE_ACCEPTED : DFILE_FATAL;
+    if (status <= 0)
+        return status == 0 ? DFILE_ACCEPTED : DFILE_FATAL;
+    tbox_set_error("%s has its %s first, but %s has not", tbox_show(text).text,
+                   describe_order(order), notation->customs[DFILE_DATE_ORDER].example);
+    advise(notation, DFILE_DATE_ORDER,
+           "correct one of them, or say which is meant with the option dates=dmy or dates=mdy");
+    return DFILE_FATAL;
 }
 
 /* Returns whether text outnumbers times in the sample; or -1. */
@@ -300,7 +327,7 @@ static dfile_verdict_t read_written_time(const dfile_interpreter_t *self, tbox_s
 {
     tbox_time_t time;
     const tbox_time_spelling_t spelling = tbox_read_time(text, &time);
-    if (spelling == TBOX_NOT_A_TIME || (spelling != TBOX_ISO_TIME && tbox_is_strict() &&
+    if (spelling == TBOX_NOT_A_TIME || (spelling != TBOX_ISO_TIME && is_strict(self->type) &&
                                         dates_of(self->type) == DFILE_DATES_UNSTATED))
         return DFILE_ACCEPTED;
     if (spelling > TBOX_CLEAR_TIME) {

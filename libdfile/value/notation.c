@@ -90,6 +90,8 @@ static int merge_notations(dfile_type_t *type, dfile_type_t other, tbox_arena_t 
     both->contributor_count =
         add_contributors(contributors, add_contributors(contributors, 0, *type), other);
     both->has_several_zones = a->has_several_zones || b->has_several_zones || a->zone != b->zone;
+    both->has_mixed_options = a->has_mixed_options || b->has_mixed_options ||
+                              a->dates != b->dates || type->point != other.point;
     type->notation = both;
     return 0;
 }
@@ -168,7 +170,8 @@ static bool visit(void *context, tbox_slice_t text, dfile_place_t place)
         if (survey != NULL && sign != 0 && sign != first && survey->rivals[i][0] == '\0')
             write_example(survey->rivals[i], text, place);
         if (sign != 0 && i == walk->sought) {
-            give_example(&walk->notation->customs[i], sign, text, place);
+            if (!walk->notation->customs[i].is_sought)
+                give_example(&walk->notation->customs[i], sign, text, place);
             return false;
         }
     }
@@ -239,6 +242,22 @@ int dfile_sampled_sign(dfile_notation_t *notation, dfile_convention_t convention
     return walk_once((walk_t){notation, .sought = convention}, &custom->is_sought, take_sign) < 0
                ? -1
                : custom->sampled;
+}
+
+static bool poll_file(const walk_t *walk)
+{
+    dfile_custom_t *custom = &walk->notation->customs[walk->sought];
+    const int sign = walk->file.signs[walk->sought];
+    custom->is_opposed = sign != 0 && sign != custom->sampled;
+    return !custom->is_opposed;
+}
+
+int dfile_is_opposed(dfile_notation_t *notation, dfile_convention_t convention)
+{
+    dfile_custom_t *custom = &notation->customs[convention];
+    return walk_once((walk_t){notation, .sought = convention}, &custom->is_polled, poll_file) < 0
+               ? -1
+               : custom->is_opposed;
 }
 
 static size_t total_of(const dfile_tally_t *tally)

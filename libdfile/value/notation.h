@@ -23,6 +23,8 @@ typedef struct {
     int sampled;                      /* the first sign there, or 0 */
     atomic_int sign;                  /* that one, or else the first that any value showed */
     char example[DFILE_EXAMPLE_SIZE]; /* of `sign`, with its place */
+    atomic_bool is_polled;            /* so `is_opposed` is set */
+    bool is_opposed;                  /* some file's own first sign is not `sampled` */
 } dfile_custom_t;
 
 /* How many of the values in a sample are of each kind. */
@@ -56,6 +58,7 @@ struct dfile_notation {
     dfile_dates_t dates;
     const tbox_zone_t *zone; /* or NULL */
     bool has_several_zones;  /* its contributors differ, so a local time cannot be placed */
+    bool has_mixed_options;  /* they differ in accounting, decimal-comma or dates= */
     const dfile_contributor_t *contributors;
     size_t contributor_count;
 
@@ -72,8 +75,10 @@ dfile_notation_t *dfile_notation_new(const dfile_entry_t *entry, struct dfile_sa
                                      size_t field, tbox_arena_t *arena);
 
 /* Each of these may have to read the sample, and returns -1 or NULL if it cannot. The first reads
- * only as far as the sign, which it returns, or 0. */
+ * only as far as the sign, which it returns, or 0. The second, which follows it, reads each file as
+ * far as its own sign, and returns whether one has another. */
 int dfile_sampled_sign(dfile_notation_t *notation, dfile_convention_t convention);
+int dfile_is_opposed(dfile_notation_t *notation, dfile_convention_t convention);
 const dfile_tally_t *dfile_tally(dfile_notation_t *notation);
 const dfile_survey_t *dfile_survey(dfile_notation_t *notation);
 

@@ -30,7 +30,7 @@ always() {
                  split(",0,-1.5,12,-300,0.07,123456789012", n, ","); long = sprintf("%300s", "x")
                  for (i = 1; i <= 3000; i++)
                      print s[1 + int(rand() * 5)] "," n[1 + i % 7] "," s[1 + int(rand() * 5)] i % 9 "," i (i % 97 ? "" : long) }' >in.csv
-    for key in 'a b' 'n.a.n a b.d' 'b.d.h n.d.n a' 'a.a.h v b'; do
+    for key in 'a.a.a b.a.a' 'n a b.d.a' 'b.d.h n.d.n a' 'a.a.h v.a.a b.a.a'; do
         dfile_flow -i in.csv "( sort $key )" >whole.csv
         cut -d , -f 1,3,4 whole.csv | always "( sort $key ) ( keep a b v )"
         cut -d , -f 1,3 whole.csv | always "( sort $key ) ( keep a b )"
@@ -52,7 +52,7 @@ always() {
             always "( top $n ( by v ) ( order k.d.n ) )"
     done
     { head -n 1 in.csv && tail -n +2 in.csv | sort -s -t , -k 2,2 -k 3,3 | awk -F , 'seen[$2]++ < 2'; } |
-        always '( top 2 ( by k ) ( order v ) )'
+        always '( top 2 ( by k ) ( order v.a.a ) )'
     awk -F , 'NR == 1 { print "id,n,x"; next } { print $1 ",v," $3; print $1 ",k," $2 }' in.csv |
         always '( unpivot n x v k )'
     dfile_flow --memory 200K --stats -i in.csv -o /dev/null '( unique k )' 2>&1 | grep 'unique .*spilled=[1-9]'
@@ -154,16 +154,6 @@ END
     done
     dfile_sort --rejects r -k b.n -i in.csv >out.csv
     holds out.csv a,b 1,1 y,3 4,4
-}
-
-@test "an order of bytes that looks like a slip warns, unless it is asked for" {
-    lines v,d 9,02/01/2026 10,31/12/2025 >in.csv
-    exits 0 'field v*v.d.n*v.d.a' dfile_sort -k v.d -i in.csv
-    exits 0 'field v*v.d.n' dfile_flow -i in.csv '( top 1 ( order v.d ) )'
-    fails 'field d*d.a.a' dfile_sort --strict -k d -i in.csv -o out.csv
-    for key in v v.d.a v.d.n d.a.a; do
-        quietly dfile_sort -k $key -i in.csv
-    done
 }
 
 @test "numbers meet in a partition however they are spelt, and stale partitions go" {

@@ -51,7 +51,7 @@ trial() {
     randomly dcat -o left left.csv
     randomly dcat -o right right.csv
 
-    pick '( != $id x )|1' "( > \$x 99.5 )|x <> '' AND x + 0 > 99.5" "( not ( in \$a ( a ' ) ) )|a NOT IN ('a', '')"
+    pick '( != $id none )|1' "( > \$x 99.5 )|x <> '' AND x + 0 > 99.5" "( not ( in \$a ( a ' ) ) )|a NOT IN ('a', '')"
     local filter=${picked%|*} condition=${picked#*|}
     pick a b a,b b,a
     local keys=$picked order=id

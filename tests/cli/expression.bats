@@ -3,7 +3,7 @@
 load common
 load pages
 
-# gives EXPRESSION VALUE...: its values for the records of ${INPUT:-t.csv}, with no warning.
+# gives EXPRESSION VALUE...: its values for the records of ${INPUT:-t.csv}.
 gives() {
     quietly dfile_flow -i "${INPUT:-t.csv}" "( compute ( r $1 ) ( z . ) ) ( keep r z )"
     echo "$1 gave: $output"

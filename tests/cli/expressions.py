@@ -123,6 +123,12 @@ def fold(name: str, values: list[Value]) -> Value:
     return result
 
 
+def passes(outcomes: list[int], a: Value, b: Value) -> bool:
+    if a is None or b is None:
+        return outcomes == ORDERS["=" if a == b else "!="]
+    return (a > b) - (a < b) in outcomes
+
+
 def evaluate(tree: Tree, record: Record) -> Value:
     if isinstance(tree, str):
         text = record[tree[1:]] if tree[0] == "$" else tree
@@ -130,8 +136,7 @@ def evaluate(tree: Tree, record: Record) -> Value:
     name = str(tree[0])
     if name == "if":
         a, b = evaluate(tree[1][1], record), evaluate(tree[1][2], record)
-        passes = a is not None and b is not None and (a > b) - (a < b) in ORDERS[str(tree[1][0])]
-        return evaluate(tree[2 if passes else 3], record)
+        return evaluate(tree[2 if passes(ORDERS[str(tree[1][0])], a, b) else 3], record)
     if name == "coalesce":
         return next((v for v in (evaluate(t, record) for t in tree[1:]) if v is not None), None)
     values = [evaluate(each, record) for each in tree[1:2 if name == "round" else None]]
@@ -212,6 +217,7 @@ def check_times(count: int) -> None:
     records = [{"a": a.strftime(random.choice(spellings)), "b": str(b), "n": str(n),
                 "f": a.strftime(fancy)} for a, b, n in cases]
     starts = [case[0] for case in cases]
+    tails = [record["a"][19:] for record in records]
     answers = {f"( {part} $a )": [str(getattr(a, part)) for a in starts]
                for part in "year month day hour minute second".split()}
     answers |= {
@@ -224,11 +230,12 @@ def check_times(count: int) -> None:
     }
     for unit in ("seconds", "minutes", "hours", "days"):
         step = timedelta(**{unit: 1})
-        answers[f"( add-time $a $n {unit} )"] = [str(a + n * step) for a, _, n in cases]
+        answers[f"( add-time $a $n {unit} )"] = [f"{a + n * step}{tail}" for (a, _, n), tail in zip(cases, tails)]
         answers[f"( time-between $a $b {unit} )"] = [
             str(abs(b - a) // step * (1 if a < b else -1)) for a, b, _ in cases]
     for unit, size in (("months", 1), ("years", 12)):
-        answers[f"( add-time $a $n {unit} )"] = [str(add_months(a, n * size)) for a, _, n in cases]
+        answers[f"( add-time $a $n {unit} )"] = [
+            f"{add_months(a, n * size)}{tail}" for (a, _, n), tail in zip(cases, tails)]
         answers[f"( time-between $a $b {unit} )"] = [
             str(math.trunc(Fraction(months_between(a, b), size))) for a, b, _ in cases]
     expect(records, answers)
@@ -302,7 +309,7 @@ def check_decisions(count: int) -> None:
     """Long `or`s of comparisons, whose constants crowd together, on values that are often those constants."""
     numbers = [spell(Fraction(random.randint(-40, 40), 4), 2) for _ in range(60)] + [str(n) for n in range(-9, 9)]
     numbers += [str(2**63 - 1), str(-2**63), "0." + "0" * 17 + "1"]
-    odd_numbers = ["", "n/a", str(2**63), "0." + "0" * 18 + "1"]
+    odd_numbers = ["", str(2**63), "0." + "0" * 18 + "1"]
     texts = [stem + "".join(random.choices("abé", k=random.randrange(4)))
              for stem in ["", "eight.b", "a.stem.of.15.by", "a.stem.that.is.longer.than.any.head"] for _ in range(12)]
     records = [{"a": random.choice(numbers + odd_numbers), "b": random.choice(numbers + [""]),
@@ -312,11 +319,10 @@ def check_decisions(count: int) -> None:
         value = record[field]
         if field in "st":
             return (value > constant) - (value < constant) in outcomes
-        return value not in ("", "n/a") and (Fraction(value) > Fraction(constant)) - (
-            Fraction(value) < Fraction(constant)) in outcomes
+        return passes(outcomes, Fraction(value) if value else None, Fraction(constant))
 
     def comparison(field: str, sign: str) -> tuple[str, set[int]]:
-        low, high = random.choices(texts if field in "st" else numbers + odd_numbers[2:], k=2)
+        low, high = random.choices(texts if field in "st" else numbers + odd_numbers[1:], k=2)
         spelt = [f"'{c}" if field in "st" else c for c in (low, high)]
         if sign == "between":
             return f"( between ${field} {' '.join(spelt)} )", {
@@ -331,8 +337,9 @@ def check_decisions(count: int) -> None:
             terms.append(f"( and {' '.join(text for text, _ in parts)} )")
             passing |= set.intersection(*(rows for _, rows in parts))
         expect(records, {f"( if ( or {' '.join(terms)} ) 1 0 )": [str(int(i in passing)) for i in range(len(records))]})
-        # A term that is negated twice joins no table, and its warnings must be the same.
-        tabled, untabled = (flow(records, f"( where ( or {' '.join(form.format(term) for term in terms)} ) )")
+        # A term that is negated twice joins no table, and must fail at the same word.
+        spoilt = records + [{**record, "a": "n/a"} for record in records]
+        tabled, untabled = (flow(spoilt, f"( where ( or {' '.join(form.format(term) for term in terms)} ) )")
                             for form in ("{}", "( not ( not {} ) )"))
         assert (tabled.stdout, tabled.stderr) == (untabled.stdout, untabled.stderr), (terms, tabled.stderr)
 

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2016 # $fields are the filter's
 load common
 
-# passes CONDITION ID...: of the records in t.csv, exactly these pass, with no warning.
+# passes CONDITION ID...: of the records in t.csv, exactly these pass.
 passes() {
     quietly dcat -f id -x "( where $1 )" t.csv
     echo "$1 gave: $output"
@@ -23,21 +23,20 @@ passes() {
     passes "( not ( = \$emp ' ) )" 1 2 3
 }
 
-@test "only a bare number makes a comparison numeric" {
-    lines id,a,b 1,9,10 2,10,9 3,1e1,10.0 '4, 10 ,' >t.csv
+@test "a bare number asks for numbers, and text for bytes" {
+    lines id,a,b 1,9,10 2,10,9 3,1.0e1,10.0 '4, 10 ,' >t.csv
     passes '( = $a 10 )' 2 3 4
     passes '( = $a "10" )' 2
-    passes '( = $a 1e1 )' 3
-    passes "( > \$a '10 )" 1 3
+    passes '( = $a 1.0e1 )' 3
+    passes "( > \$a '10 )" 1
     passes '( < 9.5 $a )' 2 3 4
-    exits 0 'field a: its numbers are ordered as text' dcat -f id -x '( where ( < $a $b ) )' t.csv
-    [[ $output == 2 ]]
-    passes '( < ( text $a ) $b )' 2
+    passes '( < $a $b )' 1
+    passes '( < ( text $a ) $b )' 2 3
     passes '( < ( number $a ) ( number $b ) )' 1
     passes '( = $a ( number $b ) )' 3
-    passes '( != $b 9 )' 1 3
+    passes '( != $b 9 )' 1 3 4
     passes '( not ( = $b 9 ) )' 1 3 4
-    passes '( in $a ( 9 10.0 ) )' 1
+    passes '( in $a ( 9 10.0 ) )' 1 2 3 4
 }
 
 @test "numbers are exact" {
@@ -59,48 +58,33 @@ passes() {
     passes "( in \$v ( ''q a_long_value_of_many_bytes a_long_value ) )" 4 5
 }
 
-@test "a word in a numeric comparison is false, and is counted in one warning" {
-    lines id,n 1,5 2,five 3, 4,5x >t.csv
-    exits 0 'warning: t.csv: field n: 2 numeric comparisons were false' dcat -f id -x '( where ( != $n 6 ) )' t.csv
-    [[ $output == 1 ]]
+@test "a word is unequal to a number, and has no order beside one" {
+    lines id,n 1,5 2,five 3, 4,5x 5,6 >t.csv
+    passes '( != $n 6 )' 1 2 3 4
+    fails "record 2*field n: 'five' is not a number" dcat -x '( where ( < $n 6 ) )' t.csv
 }
 
-@test "likely slips draw warnings" {
-    lines id,ip 1,10.1.1.1 '2,1?0.1?0.1?0.1?0' >t.csv
-    exits 0 'warning: filter:1:9: this compares two constants' dcat -x "( where ( = ip ' ) )" t.csv
-    [[ -z $output ]]
+# mistaken CONDITION PATTERN
+mistaken() {
+    fails "$2" dcat -x "( where $1 )" t.csv
 }
 
-# warns CONDITION PATTERN
-warns() {
-    exits 0 "warning: *$2" dcat -x "( where $1 )" t.csv
-}
-
-@test "constants and patterns that seem meant otherwise warn once, until they are spelt out" {
+@test "constants that seem meant otherwise are refused, until they are spelt out" {
     lines id,v 1,+5 '2,"1,000"' '3,a|b' >t.csv
     for constant in 1,000 2,5 +5 -1.000,50; do
-        warns "( or ( > \$v $constant ) ( = \$v $constant ) )" "'$constant' is text, not a number"
+        mistaken "( > \$v $constant )" "'$constant' is not a number here"
     done
-    warns '( in $id ( 1,2 ) )' "'1,2' is text"
+    mistaken '( in $id ( 1,2 ) )' "'1,2' is not a number here"
     passes "( or ( = \$v '+5 ) ( = \$v \"1,000\" ) ( = \$v , ) )" 1 2
-    warns '( = ( upper v ) A )' "'v' is a constant; put a \$"
+    mistaken "( = \$v 'TN' )" 'double quotes'
+    mistaken '( = ( upper v ) A )' 'write $v for its value, or "v" for the word'
+    passes '( = ( upper "v" ) "V" )' 1 2 3
+    mistaken "( = ip ' )" 'this compares constants'
+    passes '( = "ip" "" )'
+    mistaken '( >= $v 01/02/2026 )' "'01/02/2026' can be read in two ways"
     fails "is written '( where ( > \$price 500 ) )'" dcat -x 'price > 500' t.csv
     fails 'the operator comes first' dcat -x '( where ( $id > 500 ) )' t.csv
     dcat --help | grep -q 'operators are = !='
-}
-
-@test "values that bytes put out of order warn, and others do not" {
-    lines id,used,lim,d,e,iso 1,9,10,02/01/2026,01-JAN-26,2026-01-02 2,7,8,31/12/2025,31-DEC-25,2025-12-31 >t.csv
-    warns '( > $used $lim )' 'field used: *write ( number $used )'
-    warns '( between $used $id $lim )' 'field used: its numbers'
-    warns '( > ( coalesce $used 0 ) $lim )' 'field lim: its numbers'
-    warns '( < $d $d )' 'field d: its dates do not start with the year'
-    warns '( < $e 2026-01-01 )' 'field e: its dates'
-    warns '( >= $d 01/01/2026 )' "'01/01/2026' does not start with the year"
-    fails 'its numbers' dcat --strict -o out.csv -x '( where ( > $used $lim ) )' t.csv
-    [[ ! -e out.csv ]]
-    passes '( and ( < $id $used ) ( != $used $lim ) ( = $d $d ) ( < $iso 2026-01-01 ) )' 2
-    passes '( > ( text $d ) 03/01/2026 )' 2
 }
 
 @test "a code that looks like a huge number is simply not equal" {
@@ -112,11 +96,12 @@ warns() {
 }
 
 @test "many equalities mean what they say" {
-    lines id,n,s 1,7.50,x5 2,-3,x 3,,x999 4,1e3,y 5,0.0,x >t.csv
+    lines id,n,s 1,7.50,x5 2,-3,x 3,,x999 4,1.0e3,y 5,0.0,x >t.csv
     passes "( or $(printf '( = $s x%s ) ' {1..1000}) ( = 7.5 \$n ) ( = \$n '-3 ) ( = \$n 1000.00 ) )" 1 2 3 4
     passes "( and $(printf '( != $n %s ) ( != $s x%s ) ' {1..1000}{,}) )" 2 5
     echo 6,n/a,x >>t.csv
-    warns '( or ( = $n 1 ) ( = $n 2 ) ( = $n 0 ) )' '3 numeric comparisons were false'
+    passes '( or ( = $n 1 ) ( = $n 2 ) ( = $n 0 ) )' 5
+    passes '( and ( != $n 1 ) ( != $n 2 ) ( != $n 0 ) )' 1 2 3 4 6
 }
 
 @test "a faulty filter is refused with its place" {
@@ -129,7 +114,7 @@ warns() {
     refuses '( = $nmae x ) )' "2:7: t.csv: unknown field 'nmae'; did you mean name?"
     refuses '( lik $name x ) )' "2:5: unknown operator 'lik'; did you mean like"
     refuses '( = $id ) )' '2:3: expected ( = A B )'
-    refuses '( in id ( 1 ) ) )' '2:8: expected a field here'
+    refuses '( in id ( 1 ) ) )' '2:8: id is the name of a field'
     refuses '( in $id 1 2 ) )' '2:3: expected ( in $FIELD'
     refuses '( like $name "\(" ) )' '2:16: *regular expression'
     refuses '( not ( = $id 1 ) ( = $id 2 ) ) )' '2:3: expected ( not CONDITION )'
@@ -150,10 +135,10 @@ warns() {
         function condition(depth,  kind, op, a, b, text, sql) {
             kind = int(rand() * (depth > 0 ? 9 : 5)); op = pick("=,!=,<,<=,>,>="); a = word(); b = word()
             if (kind == 0) { SQL = "s " op " \047" a "\047"; return "( " op " $s \047" a " )" }
-            if (kind == 1) { SQL = "s " op " t"; return "( " op " $s $t )" }
+            if (kind == 1) { SQL = "s " op " t"; return "( " op " ( text $s ) $t )" }
             if (kind == 2) { SQL = "t IN (\047" a "\047,\047" b "\047)"; return "( in $t ( " a " " b " ) )" }
             if (kind == 3) { SQL = "instr(t,\047" a "\047)"; return "( like $t " a " )" }
-            if (kind == 4) { a = number(); SQL = "(n<>\047\047 AND " a " " op " n+0)"; return "( " op " " a " $n )" }
+            if (kind == 4) { a = number(); SQL = "iif(n=\047\047," (op == "!=") "," a op "n+0)"; return "( " op " " a " $n )" }
             text = condition(depth - 1); sql = SQL
             if (kind == 5) { SQL = "(NOT " sql ")"; return "( not " text " )" }
             op = pick("and,or"); text = text " " condition(depth - 1)

@@ -34,7 +34,7 @@ refuses() {
     flow '( pivot ( by k ) ( on v ) ( count ) )' k
     flow '( pivot ( by k ) ( on v a b ) ( count ) )' k,a,b
     flow '( pivot ( on v a b ) ( count ) )' a,b 0,0
-    flow '( pivot ( on v.n 1 2 ) ( sum $k ) )' 1,2 ,
+    flow '( pivot ( on v.n 1 2 ) ( sum $k ) )' 1,2 '"",'
     lines k,v b,1 a,1 b,2 >in.csv
     flow '( group ( by k.d ) )' k b a
 }
@@ -85,8 +85,6 @@ refuses() {
         prints k,n,s,m a,1,1,1 b,1,4,0
     dfile_flow --rejects bad -i in.csv '( window ( order k.d ) ( s ( sum $v ) ) ( r ( running-sum $w ) ) )' |
         prints k,v,w,s,r b,4,0,5,0 a,1,1,5,1
-    lines d 02/01/2026 31/12/2025 >in.csv
-    fails 'field d: its dates do not start with the year' dfile_flow --strict -i in.csv '( group ( m ( max $d ) ) )'
 }
 
 @test "sums are exact past 64 and 128 bits, and only a result can overflow" {

@@ -87,14 +87,12 @@ refuses() {
           ( stream all ( join j ( on id ) ) ( sort price ) )' id,price 12,9.0 12,10.0
 }
 
-@test "bounds that look like numbers or late-year dates draw a warning, which a suffix silences" {
-    lines weight 9 >in.csv
-    lines from,band 2,small 10,large >j.csv
-    fails 'j.csv: field from*weight.n' dfile_flow --strict -i in.csv '( join j.csv ( as-of weight from ) )'
-    flow '( join j.csv ( as-of weight.n from ) )' weight,from,band 9,2,small
-    flow '( join j.csv ( as-of weight.a.a from ) )' weight,from,band 9,2,small
-    lines from,band 31/12/2025,old 02/01/2026,new >j.csv
-    fails 'j.csv: field from*parse-time' dfile_flow --strict -i in.csv '( join j.csv ( as-of weight from ) )'
+@test "bounds go by value, unless a suffix asks for bytes" {
+    lines weight 12 >in.csv
+    lines from,band 2,small 10,large 100,huge >j.csv
+    flow '( join j.csv ( as-of weight from ) )' weight,from,band 12,10,large
+    flow '( join j.csv ( as-of weight.n from ) )' weight,from,band 12,10,large
+    flow '( join j.csv ( as-of weight.a.a from ) )' weight,from,band 12,100,huge
 }
 
 @test "one record's matches may fill many frames, whatever is chosen from them" {

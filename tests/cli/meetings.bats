@@ -3,12 +3,6 @@
 # shellcheck disable=SC2016 # $fields are the flow's
 load common
 
-# warns PATTERN COMMAND...: it succeeds with that warning, and fails with it when strict.
-warns() {
-    exits 0 "warning*$1" "${@:2}"
-    fails "$1" env DFILE_STRICT=1 "${@:2}"
-}
-
 @test "a pattern that matches the run's own output among other files is refused" {
     lines k 1 >a.csv
     lines k 2 >b.csv
@@ -56,16 +50,17 @@ warns() {
     [[ ! -e early.csv && ! -e out.csv ]]
 }
 
-@test "numbers and dates that meet in another spelling are read rightly, or warned of" {
+@test "numbers and dates that meet in another spelling are read rightly, or refused" {
     lines 'k;v' 'a;1,234' >comma.csv
     lines k,v 'a,"1,234"' >money.csv
     lines k,v a,1.5 >point.csv
     local comma=comma.csv:decimal-comma money=money.csv:accounting sum='( group ( s ( sum $v ) ) )'
     dfile_flow --strict -i point.csv -i $money "$sum" | prints s 1235.5
-    warns "'1,234' is put among" dfile_flow -i $money -i $comma "$sum"
-    warns "'1,234' is put among" dfile_flow -i $money \
-        "( join $comma ( on k ) ( fields ( w v ) ) ) ( unpivot name v v w ) $sum"
-    warns "'1,234' is put among" dfile_flow -i $money "( join $comma ( on v.n ) ( fields ( j k ) ) ( full ) ) $sum"
+    local doubt="'1,234' can be read in two ways*differ in their options*( number X )"
+    fails "$doubt" dfile_flow -i $money -i $comma "$sum"
+    fails "$doubt" dfile_flow -i $money "( join $comma ( on k ) ( fields ( w v ) ) ) ( unpivot name v v w ) $sum"
+    dfile_flow "( stream a ( read $money ) ( compute ( v ( number \$v ) ) ) )
+        ( stream b ( read $comma ) ( compute ( v ( number \$v ) ) ) ) ( stream c ( from a b ) $sum )" | prints s 1235.234
     quietly dfile_flow -i $money -i $comma '( keep k )'
 
     echo '( layout ( field d ( date "%d/%m/%Y" ) ) )' >day.layout
@@ -73,15 +68,14 @@ warns() {
     local day=day.csv:layout=day.layout
     for spelling in 20251231 31/12/2025; do
         lines d,v "$spelling,1" >other.csv
-        warns "'$spelling' is compared as text" dfile_flow -i $day '( join other.csv ( on d ) )'
-        warns "'$spelling' is compared as text" dfile_flow -i other.csv "( join $day ( as-of d d ) ( semi ) )"
-        warns "'$spelling' is compared as text" dfile_join -H -k d -f v -i $day -j other.csv
+        dfile_flow -i other.csv "( join $day ( as-of d d ) ( semi ) )" | prints d,v "$spelling,1"
     done
     lines d,v 2025-12-31,1 >other.csv
     dfile_flow --strict -i $day '( join other.csv ( on d ) )' | prints d,v 2025-12-31,1
-    for condition in '( = $d 31/12/2025 )' '( in $d ( "31/12/2025" ) )' '( > $d 01/01/2026 )'; do
-        fails 'always spelled as 2026-03-09' dcat -x "( where $condition )" $day
+    for condition in '( = $d 31/12/2025 )' '( in $d ( "31/12/2025" ) )' '( < $d 01/01/2026 )'; do
+        dcat -x "( where $condition )" $day | prints 2025-12-31
     done
+    fails 'can be read in two ways' dcat -x '( where ( > $d 01/02/2026 ) )' $day
 }
 
 @test "a variable in a dfile's name is filled in only once" {
@@ -95,12 +89,7 @@ warns() {
 
 @test "a newcomer's slips are named" {
     lines k,v a,10 a,9 >in.csv
-    warns 'v.a.n to order' dfile_flow -i in.csv '( window ( by k ) ( order v ) ( n ( rank ) ) )'
-    warns 'v.a.n to order' dfile_flow -i in.csv '( top 1 ( order v ) )'
-    dfile_flow --strict -i in.csv '( top 1 ( order v.a.a ) )' | prints k,v a,10
-    quietly dfile_flow -i in.csv '( window ( by v ) ( n ( count ) ) ) ( sort v )'
-
-    warns 'double quotes' dcat -x "( where ( = \$k 'a' ) )" in.csv
+    fails 'double quotes' dcat -x "( where ( = \$k 'a' ) )" in.csv
     quietly dcat -x "( where ( or ( = \$k 'a ) ( = \$k ' ) ( = \$k \"'a'\" ) ) )" in.csv
     fails 'written ( outer )' dfile_flow -i in.csv '( join in.csv ( on k v ) ( left ) )'
 }

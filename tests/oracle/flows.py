@@ -80,7 +80,7 @@ class Flow:
 
     def condition(self):
         column, sign, bound = self.pick(True), self.random.choice(["<", ">=", "!=", ">"]), self.random.randint(-10, 30)
-        return f"( {sign} ${column} {bound} )", f"coalesce({column} {sign} {bound}, 0)"
+        return f"( {sign} ${column} {bound} )", f"coalesce({column} {sign} {bound}, {int(sign == '!=')})"
 
     def where(self):
         text, sql = self.condition()

@@ -27,7 +27,7 @@ typedef struct {
     size_t count, most_filled;
     tbox_slice_t first;
     bool lacks_blank;  /* below one of several cells */
-    bool is_set_apart; /* by a blank line, a comment or padding */
+    bool is_set_apart; /* by a blank line, padding, or a remark at the top */
     bool is_padded;
 
     /* The last lines of one width, if the first of them is names. */
@@ -112,7 +112,7 @@ static int try_records(dfile_trial_t below, candidate_t *candidate)
 static bool may_be_record(const candidate_t *candidate, const titles_t *above, bool is_usual)
 {
     /* A file of one column need not quote another separator, so it takes more to be sure. */
-    const bool may_be_one_column = !is_usual && !above->is_padded && above->most_filled == 1;
+    const bool may_be_one_column = !is_usual && !above->is_padded && above->most_filled <= 1;
     if (candidate->records > 0)
         return may_be_one_column && !candidate->has_values &&
                (candidate->misfits > 0 || !(above->is_set_apart || has_any(above->first, " ")));
@@ -121,11 +121,16 @@ static bool may_be_record(const candidate_t *candidate, const titles_t *above, b
     return may_be_one_column || above->count > 1 || has_any(above->first, DFILE_USUAL_SEPARATORS);
 }
 
+static bool is_under_hash_header(const titles_t *above, const dfile_tokens_t *line)
+{
+    return above->comment.start != NULL && above->comment.width == line->span.field_count;
+}
+
 static void add_comment(titles_t *titles, const dfile_trial_t *trial)
 {
-    if (titles->comment.start == NULL || titles->comment.width != trial->record.span.field_count)
+    if (!is_under_hash_header(titles, &trial->record))
         titles->comment = is_names(trial) ? candidate_at(trial, titles) : (candidate_t){0};
-    titles->is_set_apart = true;
+    titles->is_set_apart |= titles->count == 0 && has_any(trial->record.span.raw, " ");
 }
 
 static void add_blank(titles_t *titles)
@@ -139,16 +144,20 @@ static void add_blank(titles_t *titles)
 static void add_title(titles_t *titles, const dfile_trial_t *trial)
 {
     const dfile_tokens_t *line = &trial->record;
+    const size_t filled =
+        is_under_hash_header(titles, line) ? line->span.field_count : line->filled;
     titles->count++;
-    titles->most_filled = tbox_max(titles->most_filled, line->filled);
-    titles->lacks_blank |= line->filled > 1;
+    titles->most_filled = tbox_max(titles->most_filled, filled);
+    titles->lacks_blank |= filled > 1;
     titles->is_padded |= line->closed;
     titles->is_set_apart |= line->closed;
     titles->comment.start = NULL;
 
     if (titles->table_lines > 0 && line->span.field_count == titles->table_width) {
-        const dfile_outline_t outline = dfile_trial_outline(trial);
-        titles->table_values &= outline.numbers | outline.times;
+        if (titles->table_values != 0) {
+            const dfile_outline_t outline = dfile_trial_outline(trial);
+            titles->table_values &= outline.numbers | outline.times;
+        }
         titles->starts_as_table |= ++titles->table_lines == titles->count;
     } else {
         const char label_end[] = {':', trial->format.field_separator};
@@ -177,10 +186,10 @@ static int consider(const dfile_trial_t *trial, const titles_t *above, bool is_u
 {
     const dfile_tokens_t *line = &trial->record;
     candidate_t candidate = candidate_at(trial, above);
-    dfile_trial_t below = *trial;
     if (above->lacks_blank || candidate.width < 2)
         return 0;
-    if (above->comment.start != NULL && above->comment.width == candidate.width) {
+    dfile_trial_t below = *trial;
+    if (is_under_hash_header(above, line)) {
         candidate = above->comment;
         below.tokenizer.at = line->span.raw.data;
     } else if (!candidate.is_first && (line->filled <= above->most_filled || !is_names(trial) ||
@@ -193,13 +202,25 @@ static int consider(const dfile_trial_t *trial, const titles_t *above, bool is_u
     return fits == DFILE_UNDECIDED ? DFILE_UNDECIDED : 0;
 }
 
+/* Under a # line that may be the header, another may be a record with a line end in quotes. */
+static int take_line_under(dfile_trial_t *trial, const titles_t *above)
+{
+    if (above->comment.start == NULL)
+        return take_line(trial);
+    const dfile_tokenizer_t before = trial->tokenizer;
+    if (dfile_trial_take_line(trial) > 0 && is_under_hash_header(above, &trial->record))
+        return 1;
+    trial->tokenizer = before;
+    return take_line(trial);
+}
+
 static int find_with(dfile_head_t head, char separator, candidate_t *best)
 {
     dfile_trial_t trial;
     dfile_trial_start(&trial, head, separator);
     titles_t titles = {0};
     while (titles.count < MOST_TITLE_LINES && (titles.table_lines < 3 || !titles.table_values)) {
-        const int taken = take_line(&trial);
+        const int taken = take_line_under(&trial, &titles);
         const dfile_tokens_t *line = &trial.record;
         if (taken <= 0)
             return taken;
@@ -242,6 +263,8 @@ static int try_separators(dfile_head_t head, bool any_separator, candidate_t *be
             return DFILE_UNDECIDED;
         if (is_better(&found, best))
             *best = found;
+        if (best->is_first && best->misfits == 0) /* nothing can be better */
+            return 0;
     }
     if (!has_any(separators, "|") || head.format->dialect.separator.size > 0)
         return 0;
@@ -259,7 +282,7 @@ static int find_best(dfile_head_t head, bool any_separator, candidate_t *best)
 {
     if (try_separators(head, any_separator, best) < 0)
         return DFILE_UNDECIDED;
-    if (head.format->syntax != DFILE_PLAIN)
+    if (head.format->syntax != DFILE_PLAIN || !has_any(head.text, "\""))
         return 0;
     const dfile_format_t csv = dfile_with_quotes(head.format);
     head.format = &csv;
@@ -354,6 +377,7 @@ dfile_rival_header_t dfile_find_rival_header(dfile_head_t head, bool any_separat
             return (dfile_rival_header_t){next->span.line, width == 1 ? is_remark : groups_names};
     }
 
+    any_separator &= width == 1 || next->span.field_count != width;
     size_t line = find_wider(head, names.field_separator);
     for (const char *other = DFILE_USUAL_SEPARATORS; any_separator && *other && !line; other++)
         line = find_wider(head, *other);

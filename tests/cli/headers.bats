@@ -43,6 +43,9 @@ advises() {
 
 @test "a header or a record is not taken for a title" {
     copies '#id,name\n#1,x\n2,y\n'
+    copies '#,name\n,x\ny,z\n'
+    copies 'tags\n#7\nx|y\n'
+    copies '#,name\n#7,"two\nlines"\nx,y\nz,w\n'
     copies 'color\n#fff\n#000\n'
     copies 'a,,\n1,2,3\n'
     copies ',name\nx,y\nz,w\n'
@@ -198,5 +201,5 @@ sums() {
 }
 
 @test "one table, saved in many ways, gives the clean file's answers or a refusal that can be followed" {
-    python3 "$BATS_TEST_DIRNAME/saved.py" 1 80
+    python3 "$BATS_TEST_DIRNAME/saved.py" 1 60
 }

@@ -99,11 +99,24 @@ def check(rng: random.Random) -> None:
     assert {name: Decimal(value) for name, value in got[1:]} == sums, (refusal, data)
 
 
+def check_ordinary(rng: random.Random) -> None:
+    """A plain table of awkward values loses no line to the search for titles."""
+    width = rng.randint(1, 4)
+    table = [rng.sample(["id", "#", "note", "tags"] + ["first name"] * (width > 1), width)]
+    for _ in range(rng.choice([1, 2, 3, 8])):
+        row = rng.choices(WORDS + ["", "", "7", "1.2.3", "555-0100", "p;q", "r|s", "t||u", "# v"], k=width)
+        table.append(row if any(row) else ["x"] * width)
+    data = "".join(line(row, ",") + "\n" for row in table).encode()
+    got, refusal = run(rng, ["dfile_flow", "( limit 99 )"], "-", data)
+    assert (got, refusal) == (table, ""), data
+
+
 def main() -> None:
     first, count = int(sys.argv[1]), int(sys.argv[2])
     for seed in range(first, first + count):
         try:
             check(random.Random(seed))
+            check_ordinary(random.Random(seed))
         except AssertionError as error:
             sys.exit(f"seed {seed}: {error!r}")
 

@@ -222,6 +222,8 @@ static int find_with(dfile_head_t head, char separator, candidate_t *best)
     while (titles.count < MOST_TITLE_LINES && (titles.table_lines < 3 || !titles.table_values)) {
         const int taken = take_line_under(&trial, &titles);
         const dfile_tokens_t *line = &trial.record;
+        if (taken == 0 && titles.count == 0) /* every line starts with # */
+            *best = titles.comment;
         if (taken <= 0)
             return taken;
         if (line->filled == 0) {

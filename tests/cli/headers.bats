@@ -46,6 +46,7 @@ advises() {
     copies '#,name\n,x\ny,z\n'
     copies 'tags\n#7\nx|y\n'
     copies '#,name\n#7,"two\nlines"\nx,y\nz,w\n'
+    copies '#,a,b\n#7,"two\nlines",p;q\n'
     copies 'color\n#fff\n#000\n'
     copies 'a,,\n1,2,3\n'
     copies ',name\nx,y\nz,w\n'

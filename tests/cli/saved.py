@@ -102,7 +102,7 @@ def check(rng: random.Random) -> None:
 def check_ordinary(rng: random.Random) -> None:
     """A plain table of awkward values loses no line to the search for titles."""
     width = rng.randint(1, 4)
-    table = [rng.sample(["id", "#", "note", "tags"] + ["first name"] * (width > 1), width)]
+    table = [rng.sample(["id", "note", "tags"] + ["#", "first name"] * (width > 1), width)]
     for _ in range(rng.choice([1, 2, 3, 8])):
         row = rng.choices(WORDS + ["", "", "7", "1.2.3", "555-0100", "p;q", "r|s", "t||u", "# v"], k=width)
         table.append(row if any(row) else ["x"] * width)

@@ -9,3 +9,7 @@ load ../cli/common
 @test "the shares are each record once, in order" {
     python3 "$ROOT/tests/cli/parts.py" 1000 1000
 }
+
+@test "many more tables, saved in many ways, give the clean file's answers" {
+    python3 "$ROOT/tests/cli/saved.py" 1000 2000
+}

@@ -19,24 +19,40 @@ bool dfile_writer_appends(const dfile_writer_t *writer)
     return writer->append;
 }
 
+/* As dfile_find_file. A path that leads to no file is in no set. */
+static int find_path(tbox_table_t *set, const char *path, bool add)
+{
+    struct stat file;
+    const int exists = tbox_stat(path, &file);
+    if (exists <= 0)
+        return exists < 0 ? tbox_fail_within("%s", path) : 0;
+    return dfile_find_file(set, &file, add);
+}
+
+static int find_input(tbox_table_t *set, const char *path)
+{
+    struct stat file;
+    if (strcmp(path, "-") != 0)
+        return find_path(set, path, false);
+    if (fstat(STDIN_FILENO, &file) < 0)
+        return tbox_fail_errno("standard input: cannot examine");
+    return dfile_find_file(set, &file, false);
+}
+
 ssize_t dfile_writer_count_own(const dfile_writer_t *writer, const tbox_strings_t *paths,
                                const char **first)
 {
     tbox_table_t own;
-    struct stat file;
     int found = tbox_table_init(&own);
     for (size_t i = 0; i < writer->part_count && paths->count > 0 && found >= 0; i++) {
         const char *target = tbox_outfile_target(writer->parts[i]->file);
-        if (target != NULL && stat(target, &file) == 0)
-            found = dfile_find_file(&own, &file, true);
+        if (target != NULL)
+            found = find_path(&own, target, true);
     }
     ssize_t count = 0;
-    for (size_t i = 0; i < paths->count && found >= 0 && own.count > 0; i++) {
-        const char *path = paths->items[i];
-        if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &file) : stat(path, &file)) == 0 &&
-            (found = dfile_find_file(&own, &file, false)) > 0 && count++ == 0)
-            *first = path;
-    }
+    for (size_t i = 0; i < paths->count && found >= 0 && own.count > 0; i++)
+        if ((found = find_input(&own, paths->items[i])) > 0 && count++ == 0)
+            *first = paths->items[i];
     tbox_table_free(&own);
     return found < 0 ? -1 : count;
 }
@@ -45,7 +61,8 @@ ssize_t dfile_writer_count_own(const dfile_writer_t *writer, const tbox_strings_
 static bool has_records(const dfile_writer_t *writer, char *path)
 {
     struct stat file;
-    if (stat(path, &file) < 0 || file.st_size == 0)
+    const int exists = tbox_stat(path, &file);
+    if (exists == 0 || (exists > 0 && file.st_size == 0))
         return false;
     dfile_entry_t entry = *writer->entry;
     entry.literal = true;

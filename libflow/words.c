@@ -20,8 +20,9 @@ ssize_t flow_parse_field(const dfile_layout_t *layout, const sexpr_t *word)
 
 ssize_t flow_parse_unused_field(const dfile_layout_t *layout, const sexpr_t *word)
 {
-    const ssize_t field =
-        word->text != NULL ? dfile_layout_find(layout, name_in(layout, word)) : -1;
+    if (sexpr_atom(word, "a field's name") == NULL)
+        return -1;
+    const ssize_t field = dfile_layout_find(layout, name_in(layout, word));
     return field >= 0 ? field : flow_parse_field(layout, word);
 }
 

@@ -79,12 +79,14 @@ END
 
 @test "a field that is copied as name=name wins over the input's, even when there is no match" {
     lines k,v b,new >table.csv
-    gives '-k k -f v=v -m O' k,v , a, b,new b,new d,
+    gives '-k k -f v=v -m O' k,v '"",' a, b,new b,new d,
     plain same k v
     for output in out.csv same; do
         fails "'v' of table.csv would replace that of in.csv*other_v=v*v=v" \
             dfile_join -k k -f k,v -m O -i in.csv -j table.csv -o $output
     done
+    dfile_join -k k -f '*,other_v=v' -i in.csv -j table.csv | cut -d, -f1,3 | prints k,other_v b,new b,new
+    dfile_join -k k -f 'v=v,*' -i in.csv -j table.csv | prints k,v b,new b,new
     quietly dfile_join -k k -f v=v -i in.csv -j table.csv -o same
     holds same.dat 'b|new' 'b|new'
 }

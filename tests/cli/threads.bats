@@ -38,7 +38,8 @@ succeeds_alike() {
 }
 
 @test "converting, filtering and transforming" {
-    succeeds_alike dcat -x '( where ( or ( like $note ,.*b ) ( > $n 50 ) ) )' -o out/x.psv.gz in.csv
+    succeeds_alike dcat -x '( where ( or ( like $note ,.*b ) ( > $n 50 ) ) )' -o out/x.psv.gz:lossy in.csv
+    succeeds_alike dcat --rejects out/bad -o out/x.psv in.csv
     echo 'packed::::t.cfg:t' >dfile.cfg
     lines k n note >t.cfg
     dcat -o packed in.csv
@@ -54,8 +55,8 @@ succeeds_alike() {
 }
 
 @test "joining" {
-    succeeds_alike dfile_join -k k -i table.csv -j sorted.csv -f n -o out/x.csv
-    succeeds_alike dfile_join -H -m O -s found -k k -i in.csv -j sorted.csv -f note -o out/x.csv
+    succeeds_alike dfile_join -k k -i table.csv -j sorted.csv -f n=n -o out/x.csv
+    succeeds_alike dfile_join -H -m O -s found -k k -i in.csv -j sorted.csv -f note=note -o out/x.csv
 }
 
 @test "grouping" {

@@ -2,6 +2,8 @@
  * every join still finds the input's own keys. A last step gives the fields their real names. */
 #include "output.h"
 
+#include "tbox/text.h"
+
 typedef struct {
     const join_t *join; /* NULL for the input */
     size_t field;
@@ -56,6 +58,19 @@ static bool is_in_key(const dfile_key_t *key, size_t field)
     return false;
 }
 
+/* Whether the input has a field of this name too, and the join's is copied under another. */
+static bool is_kept_apart(const offer_t *all, const join_t *join, tbox_slice_t name)
+{
+    const tbox_strings_t *copies = &join->request->copies;
+    for (size_t i = 0; i < copies->count && dfile_layout_find(all->input, name) >= 0; i++) {
+        const char *equals = strchr(copies->items[i], '=');
+        if (equals != NULL &&
+            tbox_equal_ignoring_case(tbox_slice_trim(tbox_slice_of(equals + 1)), name))
+            return true;
+    }
+    return false;
+}
+
 /* It is FIELD, NEW=OLD or *; but a field's own name, however odd, means that field. */
 static void offer_copy(offer_t *all, join_t *join, const char *text)
 {
@@ -67,7 +82,8 @@ static void offer_copy(offer_t *all, join_t *join, const char *text)
     if (!is_field && tbox_slice_equal(name, tbox_slice_of("*"))) {
         join->plan.copies_rest = true;
         for (size_t field = 0; field < layout->count; field++)
-            if (!is_in_key(join->plan.side_key, field))
+            if (!is_in_key(join->plan.side_key, field) &&
+                !is_kept_apart(all, join, tbox_slice_of(layout->names[field])))
                 offer(all, tbox_slice_of(layout->names[field]), (origin_t){join, .field = field});
     } else if (equals != NULL && equals > name.data) {
         offer(all, tbox_slice_trim((tbox_slice_t){text, (size_t)(equals - text)}),

@@ -162,6 +162,13 @@ static int write_piece(void *context, size_t index, unsigned worker)
     return tbox_outfile_seal(piece);
 }
 
+static bool is_regular(const char *path, struct stat *file)
+{
+    const int exists = tbox_stat(path, file);
+    check_within(path, exists);
+    return exists && S_ISREG(file->st_mode);
+}
+
 /* An earlier run may have made more pieces, and a pattern would find those with ours. */
 static void settle_stale_pieces(const char *pattern, split_t *split)
 {
@@ -175,7 +182,7 @@ static void settle_stale_pieces(const char *pattern, split_t *split)
         tool_die();
     for (size_t i = 0; i < later.count; i++) {
         const char *path = later.items[i];
-        if (tbox_named_descriptor(path) >= 0 || stat(path, &piece) < 0 || !S_ISREG(piece.st_mode) ||
+        if (tbox_named_descriptor(path) >= 0 || !is_regular(path, &piece) ||
             tbox_same_file(&piece, &input))
             continue;
         if (!tool_settings.replace_all)
@@ -196,7 +203,7 @@ static void refuse_empty_pipe(const split_t *split)
     for (size_t i = 0; i < split->file_count; i++) {
         const char *target = tbox_outfile_target(split->pieces[i]);
         struct stat old;
-        if (target != NULL && stat(target, &old) == 0 && old.st_size > 0)
+        if (target != NULL && is_regular(target, &old) && old.st_size > 0)
             tool_fail(
                 "%s is a pipe with no bytes at all, and would replace the lines of %s; if the "
                 "program that feeds it has not failed, give --allow-empty",

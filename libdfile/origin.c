@@ -126,6 +126,11 @@ void dfile_frame_fault(const dfile_frame_t *frame, uint32_t row, const char *fie
     keep_if_earliest(frame, row);
 }
 
+void dfile_frame_keep_fault(const dfile_frame_t *frame, uint32_t row)
+{
+    keep_if_earliest(frame, origin_row(frame, row));
+}
+
 int dfile_origin_check(const dfile_origin_t *origin)
 {
     return origin->failed ? tbox_fail("%s", origin->reason) : 0;

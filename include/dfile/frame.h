@@ -143,6 +143,9 @@ dfile_place_t dfile_frame_place(const dfile_frame_t *frame, uint32_t row);
 void dfile_frame_refuse(const dfile_frame_t *frame, uint32_t row, const char *field);
 void dfile_frame_fault(const dfile_frame_t *frame, uint32_t row, const char *field);
 
+/* As dfile_frame_fault, for a reason that dfile_fail_at has left. */
+void dfile_frame_keep_fault(const dfile_frame_t *frame, uint32_t row);
+
 /* Fails with the earliest fault, if there has been one. */
 int dfile_origin_check(const dfile_origin_t *origin);
 

@@ -34,6 +34,28 @@ static int own_bytes(dfile_chunk_t *chunk)
     return 0;
 }
 
+/* For a frame that could not be encoded: finds its first record at fault, by halving. That fault is
+ * kept like any step's, and the records before it go on, so the earliest of all is reported. */
+static void keep_first_fault(const flow_encoding_t *encoding, dfile_frame_t *frame,
+                             flow_encoded_t *encoded)
+{
+    size_t good = 0, bad = frame->count; /* so many of the first records can be encoded, and not */
+    char reason[TBOX_ERROR_SIZE];
+    snprintf(reason, sizeof reason, "%s", tbox_error());
+    while (good + 1 < bad) {
+        frame->count = good + (bad - good) / 2;
+        if (flow_encode(encoding, frame, encoded) == 0) {
+            good = frame->count;
+        } else {
+            bad = frame->count;
+            snprintf(reason, sizeof reason, "%s", tbox_error());
+        }
+    }
+    tbox_set_error("%s", reason);
+    dfile_frame_keep_fault(frame, frame->rows[good]);
+    frame->count = good;
+}
+
 static int encode(flow_step_t *step, flow_work_t *work)
 {
     const write_t *self = (write_t *)step;
@@ -43,8 +65,11 @@ static int encode(flow_step_t *step, flow_work_t *work)
                            ? 0
                            : dfile_encode_frame(encoding->encoder, &work->frame, encoding->fields,
                                                 encoding->count, &encoded->chunk);
-    if (status < 0 || (status == 0 && (flow_encode(encoding, &work->frame, encoded) < 0 ||
-                                       flow_drop_rejected(&work->frame, encoded) < 0)))
+    if (status == 0 && flow_encode(encoding, &work->frame, encoded) < 0) {
+        keep_first_fault(encoding, &work->frame, encoded);
+        return 0;
+    }
+    if (status < 0 || (status == 0 && flow_drop_rejected(&work->frame, encoded) < 0))
         return -1;
     return tbox_giving_pays(flow_threads(step->run), encoded->chunk.bytes.size)
                ? own_bytes(&encoded->chunk)

@@ -110,7 +110,11 @@ blames() {
         blames dfile_agfunc -k k -s v,s -x "$sum" -i t.csv -o o.csv
         faulty 5:15,5,x "$later"
         blames dcat -x "$sum" -o o.csv t.csv
+        faulty '5:15,5|5,5' "$later"
+        blames dfile_flow -i t.csv -o o.psv "$sum"
         faulty 5:15,5 "$later"
         blames dfile_agfunc -k k -s w,s -i t.csv -o o.csv
     done
+    faulty 5:15,5,x '9:19,9|9,9'
+    blames dfile_flow "( read t.csv ) ( write o.psv ) $sum ( write o.csv )"
 }

@@ -18,6 +18,7 @@ typedef struct {
     const char *start; /* NULL if there is none */
     size_t width;
     bool is_first, is_full;
+    char separator;
     size_t records, misfits; /* among the next few */
     bool has_values;         /* some column below holds numbers or times */
 } candidate_t;
@@ -82,7 +83,8 @@ static candidate_t candidate_at(const dfile_trial_t *trial, const titles_t *abov
 {
     const dfile_tokens_t *line = &trial->record;
     return (candidate_t){line->span.raw.data, line->span.field_count, above->first.data == NULL,
-                         .is_full = line->filled == line->span.field_count};
+                         .is_full = line->filled == line->span.field_count,
+                         .separator = trial->format.field_separator};
 }
 
 static bool is_names(const dfile_trial_t *trial)
@@ -249,7 +251,8 @@ static bool is_better(const candidate_t *a, const candidate_t *b)
     if (a->start == NULL || b->start == NULL)
         return a->start != NULL;
     const candidate_t *upper = a->start < b->start ? a : b;
-    if (a->misfits == b->misfits || (upper->is_first && upper->is_full && upper->has_values))
+    const bool starts_table = upper->is_first && upper->is_full && upper->has_values;
+    if (a->misfits == b->misfits || (starts_table && a->separator != b->separator))
         return upper == a;
     return a->misfits < b->misfits;
 }

@@ -90,8 +90,7 @@ enum { DFILE_UNORDERED = 2 };
 dfile_verdict_t dfile_compare_values(const dfile_value_t *a, const dfile_value_t *b, int *order);
 dfile_verdict_t dfile_equal_values(const dfile_value_t *a, const dfile_value_t *b, bool *equal);
 
-/* As the first, for finding the least or the greatest: a date is its midnight, not its whole day.
- */
+/* As the first, for finding the least or the greatest. A date is then its midnight. */
 dfile_verdict_t dfile_compare_in_order(const dfile_value_t *a, const dfile_value_t *b, int *order);
 
 /* Makes a number the time that it is beside one, and returns whether there is such a time. */

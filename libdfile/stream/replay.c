@@ -1,5 +1,5 @@
-/* Keeping the start of a pipe. The lock is held while the pipe is read, which patience keeps brief.
- */
+/* Keeping the start of a pipe. The lock is held during a read of the pipe, which soon gives up if
+ * no bytes come. */
 #include "replay.h"
 
 #include <pthread.h>

@@ -1,8 +1,7 @@
 /* Reading a value as its field's notation has it. */
 #include "notation.h"
 
-/* What a place wants of a value: whatever it is, or a number if it can be one, or surely a number.
- */
+/* What a place wants of a value. */
 typedef enum { ANY_VALUE, NUMBER_IF_POSSIBLE, NUMBER } need_t;
 
 enum { ALL_SCALES = 0xff, AMBIGUOUS_SCALE = 3, WHOLE = 1 };
@@ -141,7 +140,7 @@ static dfile_verdict_t choose_mark(const dfile_interpreter_t *self, tbox_slice_t
     if (numeral->is_ambiguous) {
         const int sign = is_stated(type) ? tbox_decimal_mark(type.point)
                                          : settle(type.notation, DFILE_DECIMAL_MARK,
-                                                  numeral->point == '.' ? '.' : 0);
+                                                  dfile_customary_mark(numeral));
         if (sign < 0)
             return DFILE_FATAL;
         if (sign == 0) {
@@ -160,16 +159,23 @@ static dfile_verdict_t choose_mark(const dfile_interpreter_t *self, tbox_slice_t
                                                           : dfile_refuse_number(type, text);
 }
 
+/* Whether a numeral that has been accepted shows that 1.200 would be, with the same mark. Other
+ * files are asked only once the field has three places. */
+static bool settles_doubt(dfile_type_t type, const tbox_numeral_t *numeral)
+{
+    return numeral->is_ambiguous || is_stated(type) || type.notation == NULL ||
+           (numeral->mark == '.' && numeral->number.scale == AMBIGUOUS_SCALE &&
+            dfile_is_opposed(type.notation, DFILE_DECIMAL_MARK) == 0);
+}
+
 /* Lets through, from now on, the shapes of which this numeral has answered every question. */
 static void learn(dfile_interpreter_t *self, const tbox_numeral_t *numeral, bool is_plain)
 {
     if (numeral->mark == '\0')
         return;
     self->mark = numeral->mark;
-    if (numeral->is_ambiguous || numeral->mark == '.')
-        self->plain_scales = ALL_SCALES;
-    else
-        self->plain_scales |= ALL_SCALES & ~(1U << AMBIGUOUS_SCALE);
+    self->plain_scales |=
+        settles_doubt(self->type, numeral) ? ALL_SCALES : ALL_SCALES & ~(1U << AMBIGUOUS_SCALE);
     if (!is_plain && !(is_strict(self->type) && !(self->type.point & TBOX_ACCOUNTING)))
         self->grouped_scales |= numeral->is_ambiguous ? ALL_SCALES : ALL_SCALES & ~WHOLE;
 }
@@ -190,7 +196,10 @@ static int follows_notation(dfile_type_t type, const tbox_numeral_t *numeral, bo
 
     /* Among text, 1.200.300 is no reason to doubt 1.200. */
     const int sign = dfile_sampled_sign(type.notation, DFILE_DECIMAL_MARK);
-    return sign == ',' ? holds_numbers(type.notation) : sign < 0 ? -1 : 1;
+    const int is_doubted = sign == '.' && numeral->is_ambiguous
+                               ? dfile_is_opposed(type.notation, DFILE_DECIMAL_MARK)
+                               : sign == ',';
+    return sign < 0 || is_doubted < 0 ? -1 : is_doubted ? holds_numbers(type.notation) : 1;
 }
 
 /* The value's class is text if it is neither a number nor empty. */
@@ -275,26 +284,50 @@ static const char *describe_order(int order)
     return order == DFILE_DMY ? "day" : "month";
 }
 
-/* The time has been read with its day first, if it can be. */
-static dfile_verdict_t choose_order(const dfile_interpreter_t *self, tbox_slice_t text,
-                                    uint32_t row, tbox_time_spelling_t spelling, tbox_time_t *time)
+/* Returns whether text outnumbers times in the sample; or -1. */
+static int holds_text(dfile_notation_t *notation)
+{
+    const dfile_tally_t *tally = notation != NULL ? dfile_tally(notation) : &(dfile_tally_t){0};
+    return tally != NULL ? tally->texts + tally->numbers > tally->dates + tally->times : -1;
+}
+
+/* Where any value will do, a fault in a date is no fault in a field of other text. Otherwise it is
+ * refused, and the caller leaves the reason. */
+static dfile_verdict_t pardon(const dfile_interpreter_t *self, bool is_needed)
+{
+    const int is_text = is_needed ? 0 : holds_text(self->type.notation);
+    return is_text < 0 ? DFILE_FATAL : is_text ? DFILE_ACCEPTED : DFILE_REFUSED;
+}
+
+/* The order that the option dates= gives, or 0. */
+static int stated_order(dfile_type_t type)
+{
+    const dfile_dates_t dates = dates_of(type);
+    return dates == DFILE_DMY || dates == DFILE_MDY ? (int)dates : 0;
+}
+
+/* Returns the order of a date that ends with its year, 0 if that is in doubt, or -1. The time has
+ * been read with its day first, if it can be. */
+static int choose_order(dfile_type_t type, tbox_time_spelling_t spelling, tbox_time_t *time)
+{
+    if (dfile_date_order_of(spelling) != 0)
+        return dfile_date_order_of(spelling);
+    const int order = stated_order(type) != 0 ? stated_order(type)
+                                              : settle(type.notation, DFILE_DATE_ORDER,
+                                                       dfile_customary_order(spelling));
+    if (order == DFILE_MDY) {
+        const int month = time->day;
+        time->day = time->month;
+        time->month = month;
+    }
+    return order;
+}
+
+static dfile_verdict_t check_order(const dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
+                                   bool is_needed, int order)
 {
     dfile_notation_t *notation = self->type.notation;
-    const dfile_dates_t dates = dates_of(self->type);
-    const int stated = dates == DFILE_DMY || dates == DFILE_MDY ? (int)dates : 0;
-    int order = dfile_date_order_of(spelling);
-    if (order == 0) {
-        order = stated != 0 ? stated
-                            : settle(notation, DFILE_DATE_ORDER,
-                                     spelling == TBOX_DOTTED_TIME ? DFILE_DMY : 0);
-        if (order == 0)
-            explain_doubt(notation, DFILE_DATE_ORDER, text);
-        if (order <= 0)
-            return DFILE_FATAL;
-        const int day = time->day;
-        time->day = order == DFILE_MDY ? time->month : day;
-        time->month = order == DFILE_MDY ? day : time->month;
-    }
+    const int stated = stated_order(self->type);
     if (stated != 0 && order != stated) {
         tbox_set_error("%s is an impossible date with its %s first, as the option dates= has it; "
                        "correct the value or the option",
@@ -306,6 +339,9 @@ static dfile_verdict_t choose_order(const dfile_interpreter_t *self, tbox_slice_
                            : dfile_note_sign(self, DFILE_DATE_ORDER, order, text, row);
     if (status <= 0)
         return status == 0 ? DFILE_ACCEPTED : DFILE_FATAL;
+    const dfile_verdict_t verdict = pardon(self, is_needed);
+    if (verdict != DFILE_REFUSED)
+        return verdict;
     tbox_set_error("%s has its %s first, but %s has not", tbox_show(text).text,
                    describe_order(order), notation->customs[DFILE_DATE_ORDER].example);
     advise(notation, DFILE_DATE_ORDER,
@@ -313,15 +349,21 @@ static dfile_verdict_t choose_order(const dfile_interpreter_t *self, tbox_slice_
     return DFILE_FATAL;
 }
 
-/* Returns whether text outnumbers times in the sample; or -1. */
-static int holds_text(dfile_notation_t *notation)
+/* For a date whose order or century is unknown. If it is pardoned, it stays text. */
+static dfile_verdict_t refuse_doubtful_date(const dfile_interpreter_t *self, tbox_slice_t text,
+                                            bool is_needed, tbox_time_spelling_t spelling)
 {
-    const dfile_tally_t *tally = notation != NULL ? dfile_tally(notation) : &(dfile_tally_t){0};
-    return tally != NULL ? tally->texts + tally->numbers > tally->dates + tally->times : -1;
+    const dfile_verdict_t verdict = pardon(self, is_needed);
+    if (verdict != DFILE_REFUSED)
+        return verdict;
+    if (spelling == TBOX_SHORT_YEAR)
+        return dfile_refuse_time(text);
+    explain_doubt(self->type.notation, DFILE_DATE_ORDER, text);
+    return DFILE_FATAL;
 }
 
-/* Changes the class of a value that is text so far, if it is a time. Where any value will do, a
- * doubtful date in a field of other text stays text. */
+/* Changes the class of a value that is text so far, if it is a time. That never depends on which
+ * other values have been met, and so not on the threads. */
 static dfile_verdict_t read_written_time(const dfile_interpreter_t *self, tbox_slice_t text,
                                          uint32_t row, bool is_needed, dfile_value_t *value)
 {
@@ -331,15 +373,13 @@ static dfile_verdict_t read_written_time(const dfile_interpreter_t *self, tbox_s
                                         dates_of(self->type) == DFILE_DATES_UNSTATED))
         return DFILE_ACCEPTED;
     if (spelling > TBOX_CLEAR_TIME) {
-        const bool is_moot = !is_needed && (spelling == TBOX_SHORT_YEAR ||
-                                            dates_of(self->type) == DFILE_DATES_UNSTATED);
-        dfile_verdict_t verdict = spelling == TBOX_SHORT_YEAR
-                                      ? dfile_refuse_time(text)
-                                      : choose_order(self, text, row, spelling, &time);
-        const int is_text =
-            verdict != DFILE_ACCEPTED && is_moot ? holds_text(self->type.notation) : 0;
+        const int order =
+            spelling == TBOX_SHORT_YEAR ? 0 : choose_order(self->type, spelling, &time);
+        if (order <= 0)
+            return order < 0 ? DFILE_FATAL : refuse_doubtful_date(self, text, is_needed, spelling);
+        const dfile_verdict_t verdict = check_order(self, text, row, is_needed, order);
         if (verdict != DFILE_ACCEPTED)
-            return is_text < 0 ? DFILE_FATAL : is_text ? DFILE_ACCEPTED : verdict;
+            return verdict;
     }
     value->class = TBOX_IS_TIME;
     value->time = tbox_instant_of(&time);

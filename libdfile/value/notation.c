@@ -9,6 +9,7 @@
 typedef struct {
     int signs[DFILE_CONVENTION_COUNT];
     bool is_ambiguous[DFILE_CONVENTION_COUNT];
+    int customary[DFILE_CONVENTION_COUNT]; /* the sign that 1.200 or 03.04.2026 has by default */
 } evidence_t;
 
 /* A walk through a field's sample. It stops at the first sign of `sought`, if that is one. */
@@ -124,7 +125,10 @@ static evidence_t examine(tbox_slice_t text, dfile_tally_t *tally)
     const tbox_reading_t reading =
         tbox_may_be_value(text) ? tbox_read_numeral(text, &numeral) : TBOX_NOT_A_NUMBER;
     if (reading == TBOX_NUMBER && !numeral.is_code) {
-        evidence = (evidence_t){{numeral.mark, numeral.currency}, {numeral.is_ambiguous}};
+        evidence.signs[DFILE_DECIMAL_MARK] = (unsigned char)numeral.mark;
+        evidence.signs[DFILE_CURRENCY] = numeral.currency;
+        evidence.is_ambiguous[DFILE_DECIMAL_MARK] = numeral.is_ambiguous;
+        evidence.customary[DFILE_DECIMAL_MARK] = dfile_customary_mark(&numeral);
         tally->numbers++;
         if (tbox_read_digit_time(text, &instant))
             ++*(instant.form == TBOX_DATE ? &tally->eights : &tally->fourteens);
@@ -132,6 +136,7 @@ static evidence_t examine(tbox_slice_t text, dfile_tally_t *tally)
         evidence.signs[DFILE_DATE_ORDER] = dfile_date_order_of(spelling);
         evidence.is_ambiguous[DFILE_DATE_ORDER] =
             spelling == TBOX_EITHER_FIRST || spelling == TBOX_DOTTED_TIME;
+        evidence.customary[DFILE_DATE_ORDER] = dfile_customary_order(spelling);
         ++*(time.has_clock ? &tally->times : &tally->dates);
     } else {
         tally->texts += reading != TBOX_NO_NUMBER;
@@ -155,27 +160,40 @@ static void give_example(dfile_custom_t *custom, int sign, tbox_slice_t text, df
     custom->sign = sign;
 }
 
+/* Until the sample shows a sign, a value that custom settles is the example. So a later sign
+ * against it is an error even in a share that does not hold that value. */
+static void seek_example(dfile_custom_t *custom, int sign, int customary, tbox_slice_t text,
+                         dfile_place_t place)
+{
+    if (!custom->is_sought && (sign != 0 || (customary != 0 && custom->sign == 0)))
+        give_example(custom, sign != 0 ? sign : customary, text, place);
+}
+
+static void seek_rival(dfile_survey_t *survey, size_t convention, int file_sign, int sign,
+                       tbox_slice_t text, dfile_place_t place)
+{
+    const int first = survey->signs[convention] != 0 ? survey->signs[convention] : file_sign;
+    if (sign != 0 && sign != first && survey->rivals[convention][0] == '\0')
+        write_example(survey->rivals[convention], text, place);
+}
+
 static bool visit(void *context, tbox_slice_t text, dfile_place_t place)
 {
     walk_t *walk = context;
-    dfile_survey_t *survey = walk->survey;
     const evidence_t evidence = examine(text, &walk->tally);
     for (size_t i = 0; i < DFILE_CONVENTION_COUNT; i++) {
-        const int sign = evidence.signs[i];
         walk->file.is_ambiguous[i] |= evidence.is_ambiguous[i];
         if (walk->file.signs[i] == 0)
-            walk->file.signs[i] = sign;
-        const int first =
-            survey != NULL && survey->signs[i] != 0 ? survey->signs[i] : walk->file.signs[i];
-        if (survey != NULL && sign != 0 && sign != first && survey->rivals[i][0] == '\0')
-            write_example(survey->rivals[i], text, place);
-        if (sign != 0 && i == walk->sought) {
-            if (!walk->notation->customs[i].is_sought)
-                give_example(&walk->notation->customs[i], sign, text, place);
-            return false;
-        }
+            walk->file.signs[i] = evidence.signs[i];
+        if (walk->survey != NULL)
+            seek_rival(walk->survey, i, walk->file.signs[i], evidence.signs[i], text, place);
     }
-    return true;
+    const dfile_convention_t sought = walk->sought;
+    if (sought == DFILE_CONVENTION_COUNT)
+        return true;
+    seek_example(&walk->notation->customs[sought], evidence.signs[sought],
+                 evidence.customary[sought], text, place);
+    return evidence.signs[sought] == 0;
 }
 
 /* An option is as good as a sign in every file of its dfile. */
@@ -183,7 +201,7 @@ static evidence_t stated_by(const dfile_contributor_t *contributor)
 {
     evidence_t evidence = {0};
     if (contributor->point != '.')
-        evidence.signs[DFILE_DECIMAL_MARK] = tbox_decimal_mark(contributor->point);
+        evidence.signs[DFILE_DECIMAL_MARK] = (unsigned char)tbox_decimal_mark(contributor->point);
     if (contributor->dates == DFILE_DMY || contributor->dates == DFILE_MDY)
         evidence.signs[DFILE_DATE_ORDER] = (int)contributor->dates;
     return evidence;
@@ -229,7 +247,7 @@ static bool take_sign(const walk_t *walk)
 {
     dfile_custom_t *custom = &walk->notation->customs[walk->sought];
     custom->sampled = walk->file.signs[walk->sought];
-    if (custom->sampled != 0 && custom->sign == 0) {
+    if (custom->sampled != 0 && custom->sign != custom->sampled) {
         snprintf(custom->example, sizeof custom->example, "another input of this field");
         custom->sign = custom->sampled;
     }

@@ -29,9 +29,9 @@ typedef struct {
 
 /* How many of the values in a sample are of each kind. */
 typedef struct {
-    size_t numbers, eights,
-        fourteens;       /* the last two are among the first; see tbox_read_digit_time */
-    size_t dates, times; /* unreadable ones too */
+    size_t numbers;
+    size_t eights, fourteens; /* those of the numbers that tbox_read_digit_time takes */
+    size_t dates, times;      /* unreadable ones too */
     size_t texts;
 } dfile_tally_t;
 
@@ -85,6 +85,18 @@ const dfile_survey_t *dfile_survey(dfile_notation_t *notation);
 /* Notes that a value shows this sign. Returns 1 if it contradicts the custom's example. */
 int dfile_note_sign(const dfile_interpreter_t *interpreter, dfile_convention_t convention, int sign,
                     tbox_slice_t text, uint32_t row);
+
+/* The sign that an ambiguous value follows if the sample shows none; or 0, if it is then refused.
+ */
+static inline int dfile_customary_mark(const tbox_numeral_t *numeral)
+{
+    return numeral->is_ambiguous && numeral->point == '.' ? '.' : 0;
+}
+
+static inline int dfile_customary_order(tbox_time_spelling_t spelling)
+{
+    return spelling == TBOX_DOTTED_TIME ? DFILE_DMY : 0;
+}
 
 /* The order that such a time shows, or 0. */
 static inline int dfile_date_order_of(tbox_time_spelling_t spelling)

@@ -7,6 +7,7 @@ enum {
     RECORDS_TO_FIT = 100,
     LINES_WITHOUT_LF = 10,
     BYTES_TO_SHOW_QUOTES = 256 << 10,
+    BYTES_TO_SHOW_VALUES = 256 << 10,
 };
 
 int dfile_guess_cr_ends_lines(dfile_head_t head, bool starts_with_header, size_t field_count)
@@ -217,6 +218,24 @@ int dfile_guess_padded(dfile_head_t head)
         has_space |= next == ' ';
     }
     return has_space;
+}
+
+int dfile_guess_width(dfile_head_t head)
+{
+    dfile_format_t names = *head.format;
+    names.dialect.null_count = 0; /* a column may well be called NA */
+    head.format = &names;
+    dfile_trial_t trial;
+    dfile_trial_start(&trial, head, names.field_separator);
+    int taken = dfile_trial_take_record(&trial);
+    if (taken <= 0)
+        return taken;
+    const size_t cells = tbox_min(trial.record.span.field_count, DFILE_MOST_FIELDS);
+    size_t width = tbox_max(trial.record.width, 1);
+    while (width < cells && trial.tokenizer.at - head.text.data < BYTES_TO_SHOW_VALUES &&
+           (taken = dfile_trial_take_record(&trial)) > 0)
+        width = tbox_max(width, trial.record.width);
+    return taken == DFILE_UNDECIDED && !head.stalled ? taken : (int)tbox_min(width, cells);
 }
 
 int dfile_guess_data_column(dfile_head_t head)

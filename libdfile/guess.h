@@ -33,6 +33,9 @@ int dfile_guess_doubled(dfile_head_t head);
 /* Whether a space follows each separator in the header. */
 int dfile_guess_padded(dfile_head_t head);
 
+/* How many columns there are, less any last ones that have no name and no value near the top. */
+int dfile_guess_width(dfile_head_t head);
+
 /* The first column, from 1, in which the header has a number or a time above the same; or 0. */
 int dfile_guess_data_column(dfile_head_t head);
 

@@ -407,17 +407,38 @@ static int take_fields(dfile_member_t *member, const dfile_entry_t *entry)
     return status;
 }
 
+/* A spreadsheet may end every line, the header too, in cells that were never used. A value that
+ * comes later in one of them is refused, so none is lost. */
+static void drop_unused_columns(dfile_member_t *member, const dfile_entry_t *entry, size_t width)
+{
+    tbox_strings_t *header = &member->header;
+    for (; width > 0 && header->count > width; member->format.dialect.unused_columns++) {
+        char name[32];
+        snprintf(name, sizeof name, "column_%zu", header->count);
+        if (entry->layout != NULL && dfile_layout_find(entry->layout, tbox_slice_of(name)) >= 0)
+            return;
+        free(header->items[--header->count]);
+        header->items[header->count] = NULL;
+    }
+}
+
 static int read_header(dfile_member_t *member, const dfile_entry_t *entry)
 {
     if (member->fields != NULL)
         return take_fields(member, entry);
     if (!entry->header && !(entry->no_header && entry->layout == NULL))
         return 0;
+    const bool may_narrow = member->format.dialect.saved && may_guess(entry) &&
+                            !entry->stated.header && !tbox_is_strict();
+    const int width = may_narrow ? decide(member, dfile_guess_width) : 0;
+    if (width < 0)
+        return -1;
     dfile_index_t index = {.format = &member->format,
                            .field_count = entry->layout != NULL ? entry->layout->count : 0};
     int status = parse_first(member, &index);
     if (status > 0 && entry->header) {
         status = keep_headings(member, &index);
+        drop_unused_columns(member, entry, (size_t)width);
         take_lines(member, index.end - member->taken);
         member->awaits_record = may_guess(entry);
     } else if (status > 0) {

@@ -26,8 +26,9 @@ typedef struct {
 
     /* A reader finds these out for each file. */
     bool cr_ends_lines;
-    size_t line_length; /* of the fixed format's first lines, if they all have one; or 0 */
-    bool closed;        /* each record ends in a separator that the header lacks */
+    size_t unused_columns; /* the header's last, which have no names and were taken for no fields */
+    size_t line_length;    /* of the fixed format's first lines, if they all have one; or 0 */
+    bool closed;           /* each record ends in a separator that the header lacks */
 } dfile_dialect_t;
 
 static inline tbox_slice_t dfile_marker_slice(const dfile_marker_t *marker)

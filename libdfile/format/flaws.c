@@ -63,6 +63,10 @@ static const char *field_count_remedy(const dfile_index_t *index, const dfile_sp
         return "if lines end in CR alone, the record separator is 13";
     if (!dfile_is_delimited(index->format))
         return NULL;
+    if (span->field_count > index->field_count &&
+        span->field_count <= index->field_count + index->format->dialect.unused_columns)
+        return "if the header's last columns are fields, though they have no names, give the "
+               "option header";
     if (tbox_slice_starts(raw, "#"))
         return "if such a line is a comment, give the option comment=#";
     if (tbox_slice_starts(raw, "//"))

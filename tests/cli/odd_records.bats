@@ -80,6 +80,18 @@ gives() {
     fails 'record 2 (line 3): too many fields' dcat --strict t.csv
 }
 
+@test "a header's last columns are dropped if they have no names and no values" {
+    gives t.csv 'a,b,,\n1,2,,\n3,,,\n' 'a,b\n1,2\n3,\n'
+    gives t.csv 'a,,b,,\n1,,2,,\n3,,4,5,\n' 'a,,b,\n1,,2,\n3,,4,5\n'
+    gives t.csv 'a,b,\n1,2,\n' 'a,b,\n1,2,\n' --strict
+    lines a,b, 1,2,3 >m1.csv
+    lines a,b, 4,5, >m2.csv
+    dcat 'm?.csv' | prints '1|2|3' '4|5|'
+    { echo a,b,; yes 1,2, | head -60000; echo 3,4,5; } >t.csv
+    fails 'record 60001 (line 60002): too many fields*option header' dcat t.csv
+    dcat t.csv:header | tail -2 | prints '1|2|' '3|4|5'
+}
+
 @test "an odd record reads the same wherever it stands" {
     python3 "$BATS_TEST_DIRNAME/odd_records.py" 1 150
 }

@@ -23,11 +23,18 @@ typedef enum {
     FLOW_DURING,
 } flow_join_search_t;
 
+/* What becomes of keys that are wholly empty, where both sides have one. */
+typedef enum { FLOW_MATCH_EMPTY, FLOW_SKIP_EMPTY, FLOW_REFUSE_EMPTY } flow_join_empty_t;
+
 /* What it points to must last as long as the run. Keys that are compared must agree. */
 typedef struct {
     flow_join_mode_t mode;
     flow_join_choice_t choice;
     const dfile_key_t *input_key, *side_key; /* the input may have more fields than its key knows */
+
+    /* Only a join by hash, of records that are not resident, may set these. */
+    flow_join_empty_t empty_keys;
+    bool refuses_near_matches; /* such as 012 and 12, in a part whose method is not stated */
 
     /* Among the records with the key, those whose bounds suit a value of the input. These are keys
      * of one ascending part; only a range has a second bound. */

@@ -9,6 +9,9 @@
 /* A record's number, where one is held, takes so many bytes. */
 enum { NUMBER_SIZE = 6 };
 
+/* The step's inputs, in the order that they arrive. */
+typedef enum { SIDE, INPUT } join_side_t;
+
 typedef struct {
     flow_join_t plan;
     flow_step_t *step;

@@ -1,6 +1,7 @@
 #include "entries.h"
 
 #include "flow/pack.h"
+#include "shapes.h"
 
 /* Keys go by position, so if a later one costs the frame a record, all are made again. */
 static int encode_keys(const join_t *join, flow_work_t *work, const dfile_key_t *key,
@@ -64,8 +65,8 @@ static dfile_texts_t *copied_texts(const join_t *join, dfile_frame_t *frame)
     return texts;
 }
 
-int flow_join_side_entries(const join_t *join, dfile_frame_t *frame, const join_keys_t *keys,
-                           uint64_t number, tbox_buffer_t *bytes)
+ssize_t flow_join_side_entries(const join_t *join, dfile_frame_t *frame, const join_keys_t *keys,
+                               uint64_t number, tbox_buffer_t *bytes)
 {
     bytes->size = 0;
     const size_t copy_count = join->used_count, bounds = bound_count(&join->plan);
@@ -80,7 +81,13 @@ int flow_join_side_entries(const join_t *join, dfile_frame_t *frame, const join_
         return -1;
     values[join->number_at] = (tbox_slice_t){digits, NUMBER_SIZE};
 
+    const bool omits_empty = join->plan.empty_keys != FLOW_MATCH_EMPTY;
+    size_t omitted = 0;
     for (size_t position = 0; position < frame->count; position++) {
+        if (omits_empty && is_empty_key(dfile_keys_at(keys->keys, position))) {
+            omitted++;
+            continue;
+        }
         const uint32_t row = frame->rows[position];
         for (size_t i = 0; i < copy_count; i++)
             values[i] = dfile_text_at(texts[i], row);
@@ -95,7 +102,7 @@ int flow_join_side_entries(const join_t *join, dfile_frame_t *frame, const join_
             return -1;
         flow_flat_write(to, values, width);
     }
-    return 0;
+    return (ssize_t)(frame->count - omitted);
 }
 
 int flow_join_input_entries(const join_t *join, size_t count, const join_keys_t *keys,

@@ -21,9 +21,10 @@ int flow_join_input_keys(const join_t *join, flow_work_t *work, join_keys_t *key
 int flow_join_side_keys(const join_t *join, flow_work_t *work, join_keys_t *keys);
 void flow_join_keys_free(join_keys_t *keys);
 
-/* Each replaces the bytes by an entry for each record. `number` is that of the first. */
-int flow_join_side_entries(const join_t *join, dfile_frame_t *frame, const join_keys_t *keys,
-                           uint64_t number, tbox_buffer_t *bytes);
+/* Each replaces the bytes by an entry for each record. `number` is that of the first. The join
+ * side's empty keys get none, unless they are to match, so the first returns how many it made. */
+ssize_t flow_join_side_entries(const join_t *join, dfile_frame_t *frame, const join_keys_t *keys,
+                               uint64_t number, tbox_buffer_t *bytes);
 int flow_join_input_entries(const join_t *join, size_t count, const join_keys_t *keys,
                             uint64_t number, tbox_buffer_t *bytes);
 

@@ -18,6 +18,7 @@ static const sexpr_rule_t rules[] = {
     {"last", "", 0, 0, 0},
     {"unique", "", 0, 0, 0},
     {"required", "", 0, 0, 0},
+    {"empty-keys", "match|skip", 1, 1, SEXPR_ATOMS},
     {"unmatched", "DFILE", 1, 1, SEXPR_ATOMS},
     {"as-of", "FIELD SINCE", 2, 2, SEXPR_ATOMS},
     {"longest-prefix", "FIELD PREFIX", 2, 2, SEXPR_ATOMS},
@@ -184,6 +185,15 @@ static int parse_copies(flow_run_t *run, const sexpr_t *join, flow_join_t *plan)
     return 0;
 }
 
+static int parse_empty_keys(const sexpr_t *clause, flow_join_t *plan)
+{
+    static const char *const rules_for_empty[] = {"match", "skip", NULL};
+    const int rule = clause != NULL ? sexpr_choose(&clause->items[1], "rule", rules_for_empty)
+                                    : FLOW_REFUSE_EMPTY;
+    plan->empty_keys = (flow_join_empty_t)rule;
+    return rule < 0 ? -1 : 0;
+}
+
 static int parse_manner(const sexpr_t *join, flow_join_t *plan)
 {
     const sexpr_t *left = sexpr_clause(join, "left");
@@ -205,7 +215,8 @@ static int parse_manner(const sexpr_t *join, flow_join_t *plan)
                           .required = sexpr_clause(join, "required") != NULL,
                           .diverts = sexpr_clause(join, "unmatched") != NULL};
     plan->adds_nothing = plan->mode == FLOW_SEMI || plan->mode == FLOW_ANTI;
-    return 0;
+    plan->refuses_near_matches = true;
+    return parse_empty_keys(sexpr_clause(join, "empty-keys"), plan);
 }
 
 flow_stream_t *flow_parse_join(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)

@@ -12,15 +12,14 @@
  * the others. Partitions are matched a few at a time, and what is found is sorted by that number.
  * Last, the spool is replayed, and each record takes its matches from the front of the sorter.
  *
- * A full join then gives the join records that are left over. */
+ * A full join then gives the join records that are left over. Beside all this, identity.c
+ * looks for keys that nearly match. */
 #include "../steps/spooling.h"
 #include "candidates.h"
 #include "combine.h"
-#include "index.h"
+#include "identity.h"
 #include "leftovers.h"
 #include "resident.h"
-
-enum { SIDE, INPUT };
 
 /* Of the step's memory, a full join's spool has one part in so many. */
 enum { SPOOL_SHARE = 8 };
@@ -43,16 +42,18 @@ typedef struct {
     candidates_t candidates;
 
     leftovers_t leftovers;
-    bool has_leftovers;
+    enum { NO_LEFTOVERS, UNCHECKED_LEFTOVERS, SORTED_LEFTOVERS } leftovers_due;
+    identity_t identity;
 } join_step_t;
 
 typedef struct {
     flow_replayed_t spooled; /* with the number of the frame's first record */
     join_keys_t keys;
     tbox_buffer_t entries;
+    size_t entry_count;
     round_t round;
     records_t spare;
-    tbox_buffer_t spare_key;
+    tbox_buffer_t spare_keys[2];
     combiner_t combiner;
 } state_t;
 
@@ -81,8 +82,10 @@ static int start(flow_step_t *step)
 
     self->index = (index_t){&self->join, .entries.section_size = section_size};
     self->partitions[SIDE] = self->partitions[INPUT] = (partitions_t){step, .count = count};
-    self->has_leftovers = is_full(self);
+    self->leftovers_due = is_full(self) ? UNCHECKED_LEFTOVERS : NO_LEFTOVERS;
     self->candidates.join = &self->join;
+    if (flow_identity_start(&self->identity, &self->join, &self->index) < 0)
+        return -1;
     if (self->join.stays_put)
         return flow_resident_start(&self->resident, &self->join);
     return is_full(self) ? flow_leftovers_init(&self->leftovers, &self->join, spooled) : 0;
@@ -104,21 +107,29 @@ static int number_records(flow_step_t *step, flow_work_t *work)
     return 0;
 }
 
-static int make_entries(flow_step_t *step, flow_work_t *work)
+static int make_input_entries(flow_step_t *step, flow_work_t *work)
 {
-    const join_step_t *self = (join_step_t *)step;
-    const join_t *join = &self->join;
+    join_step_t *self = (join_step_t *)step;
+    state_t *state = work->state;
+    const size_t count = state->entry_count = work->frame.count;
+    flow_identity_note_input(&self->identity, state->keys.keys, count, state->spooled.first);
+    if (flow_join_input_entries(&self->join, count, &state->keys, state->spooled.first,
+                                &state->entries) < 0)
+        return -1;
+    return flow_spooling_pack(step, work);
+}
+
+static int make_side_entries(flow_step_t *step, flow_work_t *work)
+{
+    join_step_t *self = (join_step_t *)step;
     state_t *state = work->state;
     dfile_frame_t *frame = &work->frame;
-    if (work->input == INPUT) {
-        if (flow_join_input_entries(join, frame->count, &state->keys, state->spooled.first,
-                                    &state->entries) < 0)
-            return -1;
-        return flow_spooling_pack(step, work);
-    }
-    if (flow_join_side_entries(join, frame, &state->keys, state->spooled.first, &state->entries) <
-        0)
+    flow_identity_note_side(&self->identity, state->keys.keys, frame->count);
+    const ssize_t count = flow_join_side_entries(&self->join, frame, &state->keys,
+                                                 state->spooled.first, &state->entries);
+    if (count < 0)
         return -1;
+    state->entry_count = (size_t)count;
     return is_full(self) ? flow_pack(&self->leftovers.packing, frame, &state->spooled.packed) : 0;
 }
 
@@ -140,13 +151,16 @@ static size_t cost_of_entries(const join_step_t *self)
 static int hold_entries(flow_step_t *step, flow_work_t *work)
 {
     join_step_t *self = (join_step_t *)step;
-    const tbox_buffer_t *bytes = &((state_t *)work->state)->entries;
+    const state_t *state = work->state;
+    const tbox_buffer_t *bytes = &state->entries;
     entries_t *entries = &self->index.entries;
+    if (state->entry_count == 0)
+        return 0;
     char *room = flow_entries_append(entries, bytes->size);
     if (room == NULL)
         return -1;
     memcpy(room, bytes->data, bytes->size);
-    entries->count += work->frame.count;
+    entries->count += state->entry_count;
 
     const size_t count = entries->section_count;
     if (self->spills ? count < flow_threads(step->run) ||
@@ -169,7 +183,7 @@ static int add_residents(flow_step_t *step, flow_work_t *work)
 
 static int find_in_memory(flow_step_t *step, flow_work_t *work)
 {
-    const join_step_t *self = (join_step_t *)step;
+    join_step_t *self = (join_step_t *)step;
     state_t *state = work->state;
     round_t *round = &state->round;
     const size_t count = work->frame.count;
@@ -177,9 +191,10 @@ static int find_in_memory(flow_step_t *step, flow_work_t *work)
         return -1;
     const int status =
         self->join.stays_put
-            ? flow_resident_find(&self->resident, state->keys.keys, count, round, &state->spare_key)
+            ? flow_resident_find(&self->resident, state->keys.keys, count, round, state->spare_keys)
             : flow_index_find(&self->index, &state->keys, count, round, &state->spare);
-    if (status < 0)
+    if (status < 0 || flow_identity_check(&self->identity, &work->frame, state->keys.keys, round,
+                                          state->spare_keys) < 0)
         return -1;
     return round->end < count ? TBOX_AGAIN : 0;
 }
@@ -207,11 +222,18 @@ static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
     }
     const bool spools = input == INPUT || is_full(self);
     if ((spools && flow_add_stage(pipeline, FLOW_IN_ORDER, number_records) < 0) ||
-        flow_add_stage(pipeline, FLOW_PARALLEL, make_entries) < 0 ||
+        flow_add_stage(pipeline, FLOW_PARALLEL,
+                       input == SIDE ? make_side_entries : make_input_entries) < 0 ||
         (spools && flow_add_stage(pipeline, FLOW_IN_ORDER, spool_records) < 0) ||
         flow_add_stage(pipeline, FLOW_IN_ORDER, hold_entries) < 0)
         return -1;
     return FLOW_KEEPS;
+}
+
+static void keep_memory(join_step_t *self, size_t bytes)
+{
+    flow_give_back(&self->spooling.step, self->memory - bytes);
+    self->memory = bytes;
 }
 
 static int finish(flow_step_t *step, size_t input)
@@ -228,13 +250,14 @@ static int finish(flow_step_t *step, size_t input)
         return input == SIDE ? flow_spooling_start(&self->spooling, 0) : 0;
     }
     if (input == INPUT) {
+        flow_identity_free(&self->identity);
         flow_index_free(&self->index);
         flow_resident_free(&self->resident);
         return 0;
     }
     const bool stays_put = self->join.stays_put;
     const size_t cost = stays_put ? resident_memory(&self->resident) : cost_of_entries(self);
-    flow_give_back(step, self->memory - tbox_min(cost, self->memory));
+    keep_memory(self, tbox_min(cost, self->memory));
     return stays_put ? 0 : flow_index_build(&self->index, flow_threads(step->run));
 }
 
@@ -244,6 +267,7 @@ static int find_in_candidates(flow_step_t *step, flow_work_t *work)
     round_t *round = &state->round;
     const size_t count = work->frame.count;
     const bool was_open = round->is_open;
+    flow_identity_blame(&((join_step_t *)step)->identity, &work->frame, state->spooled.first);
     if (round_start(round, work->frame.stack, count, work->repeated) < 0 ||
         flow_candidates_find(&((join_step_t *)step)->candidates, state->spooled.first, count,
                              was_open, round) < 0)
@@ -254,12 +278,13 @@ static int find_in_candidates(flow_step_t *step, flow_work_t *work)
 static int replay(join_step_t *self, flow_pipeline_t *pipeline)
 {
     flow_step_t *step = &self->spooling.step;
-    if (flow_candidates_search(&self->candidates, &self->partitions[SIDE], &self->partitions[INPUT],
+    if (flow_identity_search(&self->identity, self->partitions, self->memory) < 0 ||
+        flow_candidates_search(&self->candidates, &self->partitions[SIDE], &self->partitions[INPUT],
                                self->memory) < 0)
         return -1;
     flow_partitions_free(&self->partitions[SIDE]);
     flow_partitions_free(&self->partitions[INPUT]);
-    flow_give_back(step, self->memory / 2);
+    keep_memory(self, self->memory - self->memory / 2);
     if (flow_spooling_replay(step, pipeline, flow_spooling_fetch, flow_spooling_unpack) < 0 ||
         flow_add_stage(pipeline, FLOW_IN_ORDER, find_in_candidates) < 0 ||
         flow_add_stage(pipeline, FLOW_PARALLEL, combine) < 0)
@@ -275,22 +300,63 @@ static int unpack_leftovers(flow_step_t *step, flow_work_t *work)
                                 ((state_t *)work->state)->spooled.first, &work->frame);
 }
 
+/* It passes nothing on. */
+static int sort_leftovers(flow_step_t *step, flow_work_t *work)
+{
+    join_step_t *self = (join_step_t *)step;
+    state_t *state = work->state;
+    dfile_frame_t *frame = &work->frame;
+    if (frame->count > 0 &&
+        (dfile_key_encode_frame(self->join.plan.side_key, frame, &state->keys.own) < 0 ||
+         flow_identity_add_leftovers(&self->identity, &state->keys.own, frame->count,
+                                     state->spooled.first, self->leftovers.marks) < 0))
+        return -1;
+    frame->count = 0;
+    return 0;
+}
+
+static int replay_side(join_step_t *self, flow_pipeline_t *pipeline, flow_stage_t *unpack)
+{
+    flow_spooling_t *spooling = &self->spooling;
+    flow_spool_rewind(&spooling->spool);
+    spooling->fetched = 0;
+    spooling->has_replayed = false;
+    return flow_spooling_replay(&spooling->step, pipeline, flow_spooling_fetch, unpack);
+}
+
+/* Returns 1 having added stages that sort the join side's keys, 0 if none are needed, or -1. */
+static int start_leftovers(join_step_t *self, flow_pipeline_t *pipeline)
+{
+    flow_spooling_t *spooling = &self->spooling;
+    flow_candidates_free(&self->candidates);
+    flow_spooling_free(&spooling->step);
+    spooling->packing = self->leftovers.packing;
+    spooling->spool = self->leftovers.spool;
+    self->leftovers.spool = (flow_spool_t){0};
+    const int status = flow_identity_start_leftovers(&self->identity, self->memory);
+    if (status <= 0)
+        return status;
+    self->leftovers_due = SORTED_LEFTOVERS;
+    return replay_side(self, pipeline, flow_spooling_unpack) < 0 ||
+                   flow_add_stage(pipeline, FLOW_IN_ORDER, sort_leftovers) < 0
+               ? -1
+               : 1;
+}
+
 static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
 {
     join_step_t *self = (join_step_t *)step;
-    flow_spooling_t *spooling = &self->spooling;
-    if (self->spills && !spooling->has_replayed)
+    if (self->spills && !self->spooling.has_replayed)
         return replay(self, pipeline);
-    if (!self->has_leftovers)
+    if (self->leftovers_due == NO_LEFTOVERS)
         return 0;
-    flow_candidates_free(&self->candidates);
-    flow_spooling_free(step);
-    spooling->packing = self->leftovers.packing;
-    spooling->spool = self->leftovers.spool;
-    spooling->fetched = 0;
-    spooling->has_replayed = self->has_leftovers = false;
-    self->leftovers.spool = (flow_spool_t){0};
-    return flow_spooling_replay(step, pipeline, flow_spooling_fetch, unpack_leftovers);
+    const int status = self->leftovers_due == UNCHECKED_LEFTOVERS
+                           ? start_leftovers(self, pipeline)
+                           : flow_identity_check_leftovers(&self->identity);
+    if (status != 0)
+        return status;
+    self->leftovers_due = NO_LEFTOVERS;
+    return replay_side(self, pipeline, unpack_leftovers);
 }
 
 static int describe(const flow_step_t *step, tbox_buffer_t *text)
@@ -305,13 +371,15 @@ static void free_state(void *object)
     tbox_buffer_free(&state->entries);
     flow_packed_free(&state->spooled.packed);
     free(state->spare.items);
-    tbox_buffer_free(&state->spare_key);
+    tbox_buffer_free(&state->spare_keys[0]);
+    tbox_buffer_free(&state->spare_keys[1]);
     flow_combiner_free(&state->combiner);
 }
 
 static void free_step(flow_step_t *step)
 {
     join_step_t *self = (join_step_t *)step;
+    flow_identity_free(&self->identity);
     flow_index_free(&self->index);
     flow_resident_free(&self->resident);
     flow_partitions_free(&self->partitions[SIDE]);

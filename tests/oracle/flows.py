@@ -188,7 +188,7 @@ class Flow:
                  f" j.rowid {'DESC' if choice == 'last' else ''}) AS r FROM t JOIN side j"
                  f" ON {equal} AND {test} AND {side_sql}")
         pairs = f"(SELECT * FROM ({pairs}) WHERE {'r = 1' if choice else '1'})"
-        clauses = " ".join(f"( {word} )" for word in (kind, choice) if word)
+        clauses = " ".join(f"( {word} )" for word in (kind, choice, "empty-keys match") if word)
         step = f"( join side.csv {f'( on ( {s} k ) )' if on else '' if search else '( on )'} {search} {side} {clauses}"
         if kind in ("semi", "anti"):
             self.add(f"{step} )",
@@ -217,7 +217,7 @@ class Flow:
         s, x, total = self.pick(False), self.pick(True), self.name("n")
         name, totals = self.end_stream(), self.name("stream")
         self.streams.append(f"( stream {totals} ( from {name} ) ( group ( by {s} ) ( {total} ( sum ${x} ) ) ) )")
-        self.add(f"( join {totals} ( on {s} ) ( unique ) ( required ) )",
+        self.add(f"( join {totals} ( on {s} ) ( unique ) ( required ) ( empty-keys match ) )",
                  f"SELECT *, sum({x}) OVER (PARTITION BY {s}) AS {total} FROM t ORDER BY i", self.columns + [total])
 
 

@@ -59,9 +59,15 @@ def make_join(draw, db):
     fate = draw.choice(fates) if mode in ("", "semi") else ""
     where, filtered = draw.choice([("", "1"), ("where ( > $y 0 )", "y > 0")])
     match, passes = draw.choice([("", "1"), ("", "1"), ("match ( > ( - $x $copy ) 20 )", "x - y > 20")])
-    clauses = " ".join(f"( {clause} )" for clause in (mode, choice, fate, where, match) if clause)
+    empties = draw.choice(["", "empty-keys match", "empty-keys match", "empty-keys skip", "empty-keys skip"])
+    clauses = " ".join(f"( {clause} )" for clause in (mode, choice, fate, where, match, empties) if clause)
     step = f"( join j.csv ( on {keys} ) {search} ( fields jid ( copy y ) pad ) {clauses} )"
 
+    is_empty = " AND ".join(f"coalesce(i.{column}, '') = ''" for column in carried) or "0"
+    if not empties and db.execute(f"SELECT 1 FROM i JOIN j ON {equal} AND {filtered} AND {is_empty}").fetchone():
+        return step, None
+    if "skip" in empties:
+        equal += f" AND NOT ({is_empty})"
     db.execute(f"""CREATE TABLE pairs AS SELECT id, jid FROM (
                      SELECT id, jid, x, y, rank() OVER (PARTITION BY id ORDER BY {rank} DESC) AS place
                      FROM i JOIN j ON {equal} AND {allowed} AND {filtered}) WHERE place = 1 AND {passes}""")

@@ -1,0 +1,197 @@
+#include "identity.h"
+
+int flow_identity_start(identity_t *identity, const join_t *join, const index_t *index)
+{
+    const dfile_key_t *key = join->plan.side_key;
+    *identity = (identity_t){
+        join, .near_index = {&identity->speller, &index->entries.table, PTHREAD_MUTEX_INITIALIZER},
+        .culprit = UINT64_MAX};
+    for (size_t i = 0; i < key->count && join->plan.refuses_near_matches; i++)
+        identity->checks_spellings |= is_unsettled(&key->parts[i]);
+    return identity->checks_spellings ? flow_speller_init(&identity->speller, join) : 0;
+}
+
+/* The position of the first empty key, or else `count`. */
+static size_t find_empty(const dfile_keys_t *keys, size_t count)
+{
+    size_t position = 0;
+    while (position < count && !is_empty_key(dfile_keys_at(keys, position)))
+        position++;
+    return position;
+}
+
+static void note_shapes(identity_t *identity, join_side_t side, const dfile_keys_t *keys,
+                        size_t count)
+{
+    if (identity->checks_spellings)
+        flow_shapes_add(&identity->shapes[side],
+                        flow_shapes_of_keys(identity->speller.keys[side], keys, NULL, count));
+}
+
+void flow_identity_note_side(identity_t *identity, const dfile_keys_t *keys, size_t count)
+{
+    note_shapes(identity, SIDE, keys, count);
+    if (identity->join->plan.empty_keys == FLOW_REFUSE_EMPTY && find_empty(keys, count) < count)
+        identity->side_has_empty = true;
+}
+
+static void explain_empty_key(const join_t *join)
+{
+    tbox_set_error("the key is empty, and so is one in %s; add ( empty-keys skip ) if such records "
+                   "have no match, or ( empty-keys match ) to pair them all",
+                   join->step->label);
+}
+
+static bool may_be_near(const identity_t *identity, tbox_slice_t key)
+{
+    return flow_shapes_overlap(flow_shapes_of_key(identity->speller.keys[INPUT], key),
+                               identity->shapes[SIDE]);
+}
+
+/* Returns 1 with a reason if the key, which found nothing, is at fault; or 0; or -1. */
+static int judge(identity_t *identity, tbox_slice_t key, tbox_buffer_t spares[2])
+{
+    if (identity->side_has_empty && is_empty_key(key)) {
+        explain_empty_key(identity->join);
+        return 1;
+    }
+    tbox_slice_t other;
+    const int status = identity->checks_spellings && may_be_near(identity, key)
+                           ? flow_near_index_find(&identity->near_index, key, spares, &other)
+                           : 0;
+    if (status > 0)
+        flow_explain_near_match(&identity->speller, INPUT, key, other);
+    return status;
+}
+
+int flow_identity_check(identity_t *identity, const dfile_frame_t *frame, const dfile_keys_t *keys,
+                        const round_t *round, tbox_buffer_t spares[2])
+{
+    if (!identity->checks_spellings && !identity->side_has_empty)
+        return 0;
+    uint32_t *unmatched = tbox_stack_push(frame->stack, round->end, sizeof *unmatched);
+    if (unmatched == NULL)
+        return -1;
+    size_t count = 0;
+    const matches_t *const matches = round->matches;
+    for (size_t position = round->first, end = round->end; position < end; position++) {
+        unmatched[count] = (uint32_t)position;
+        count += matches[position].first == NULL;
+    }
+    if (!identity->side_has_empty &&
+        !flow_shapes_overlap(
+            flow_shapes_of_keys(identity->speller.keys[INPUT], keys, unmatched, count),
+            identity->shapes[SIDE]))
+        return 0;
+    int status = 0;
+    for (size_t i = 0; i < count && status == 0; i++)
+        if ((status = judge(identity, dfile_keys_at(keys, unmatched[i]), spares)) > 0)
+            dfile_frame_fault(frame, frame->rows[unmatched[i]], NULL);
+    return status < 0 ? -1 : 0;
+}
+
+void flow_identity_note_input(identity_t *identity, const dfile_keys_t *keys, size_t count,
+                              uint64_t first)
+{
+    note_shapes(identity, INPUT, keys, count);
+    const size_t position = identity->side_has_empty ? find_empty(keys, count) : count;
+    uint64_t culprit = identity->culprit;
+    while (position < count && first + position < culprit &&
+           !atomic_compare_exchange_weak(&identity->culprit, &culprit, first + position))
+        continue;
+}
+
+static int sort_entries(identity_t *identity, join_side_t side, tbox_slice_t bytes)
+{
+    near_sort_t *sort = &identity->near_sort;
+    int status = 0;
+    for (const char *at = bytes.data; at < bytes.data + bytes.size && status == 0;) {
+        const spilled_entry_t entry = take_spilled(&at);
+        if (side == SIDE)
+            status = flow_near_sort_offer(sort, entry.key);
+        else if (may_be_near(identity, entry.key))
+            status = flow_near_sort_seek(sort, entry.key, entry.word);
+    }
+    return status;
+}
+
+static int sort_partitions(identity_t *identity, join_side_t side, const partitions_t *partitions)
+{
+    const size_t in_a_file = partitions->count / PARTITION_FILES;
+    tbox_buffer_t bytes = {0};
+    int status = 0;
+    for (size_t section = 0; section < partitions->section_count; section++)
+        for (size_t first = 0; first < partitions->count && status == 0; first += in_a_file)
+            if ((status = flow_partitions_read(partitions, section,
+                                               (partition_range_t){first, first + in_a_file},
+                                               &bytes)) == 0)
+                status = sort_entries(identity, side, tbox_buffer_slice(&bytes));
+    tbox_buffer_free(&bytes);
+    return status;
+}
+
+int flow_identity_search(identity_t *identity, const partitions_t partitions[2], size_t memory)
+{
+    if (!flow_shapes_overlap(identity->shapes[INPUT], identity->shapes[SIDE]))
+        return 0;
+    uint64_t number;
+    int status;
+    if (flow_near_sort_start(&identity->near_sort, &identity->speller, INPUT, memory) < 0 ||
+        sort_partitions(identity, SIDE, &partitions[SIDE]) < 0 ||
+        sort_partitions(identity, INPUT, &partitions[INPUT]) < 0 ||
+        (status = flow_near_sort_finish(&identity->near_sort, &number)) < 0)
+        return -1;
+    if (status > 0 && number < identity->culprit) {
+        identity->culprit = number;
+        snprintf(identity->reason, sizeof identity->reason, "%s", tbox_error());
+    }
+    flow_near_sort_free(&identity->near_sort);
+    return 0;
+}
+
+void flow_identity_blame(const identity_t *identity, const dfile_frame_t *frame, uint64_t first)
+{
+    const uint64_t culprit = identity->culprit;
+    if (culprit < first || culprit - first >= frame->count)
+        return;
+    if (identity->reason[0] == '\0')
+        explain_empty_key(identity->join);
+    else
+        tbox_set_error("%s", identity->reason);
+    dfile_frame_fault(frame, frame->rows[culprit - first], NULL);
+}
+
+int flow_identity_start_leftovers(identity_t *identity, size_t memory)
+{
+    if (!flow_shapes_overlap(identity->shapes[SIDE], identity->shapes[SIDE]))
+        return 0;
+    return flow_near_sort_start(&identity->near_sort, &identity->speller, SIDE, memory) < 0 ? -1
+                                                                                            : 1;
+}
+
+int flow_identity_add_leftovers(identity_t *identity, const dfile_keys_t *keys, size_t count,
+                                uint64_t first, const uint64_t marks[])
+{
+    for (uint64_t number = first; number < first + count; number++) {
+        const tbox_slice_t key = dfile_keys_at(keys, number - first);
+        if ((marks[number / 64] >> number % 64 & 1
+                 ? flow_near_sort_offer(&identity->near_sort, key)
+                 : flow_near_sort_seek(&identity->near_sort, key, number)) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int flow_identity_check_leftovers(identity_t *identity)
+{
+    uint64_t number;
+    const int status = flow_near_sort_finish(&identity->near_sort, &number);
+    flow_near_sort_free(&identity->near_sort);
+    return status == 0 ? 0 : -1;
+}
+
+void flow_identity_free(identity_t *identity)
+{
+    flow_near_index_free(&identity->near_index);
+    flow_near_sort_free(&identity->near_sort);
+}

@@ -17,7 +17,7 @@ static dfile_member_t *open_as(const dfile_multifile_t *self, const dfile_entry_
     options.is_cut_off = &self->sampling->is_cut_off;
     dfile_member_t *member = dfile_member_open(entry, self->paths[number], &options);
     if (member != NULL)
-        member->is_sampled = true;
+        member->is_sampled = !self->sampling->converts;
     return member;
 }
 

@@ -368,6 +368,14 @@ static void prepare_pair(pair_t *pair)
         pair->odd_size = 0;
 }
 
+static bool are_all(const where_node_t *node, dfile_kind_t kind)
+{
+    for (size_t i = 0; i < node->count; i++)
+        if (node->arguments[i].type.kind != kind)
+            return false;
+    return true;
+}
+
 static int prepare(where_expression_t *expression, where_node_t *node)
 {
     comparison_t *comparison = node->state = where_allocate(expression, 1, sizeof *comparison);
@@ -387,6 +395,8 @@ static int prepare(where_expression_t *expression, where_node_t *node)
             (pair_t){sides, &sides[i], .outcomes = i == 1 ? outcomes : WHERE_BELOW | WHERE_EQUAL};
         prepare_pair(pair);
     }
+    node->is_sure =
+        comparison->method == BY_BYTES || are_all(node, DFILE_NUMBER) || are_all(node, DFILE_DATE);
     return 0;
 }
 

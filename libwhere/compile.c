@@ -27,8 +27,10 @@ static bool starts_bare(const sexpr_t *source, char sign)
 
 void where_compile_field(const where_expression_t *expression, size_t field, where_node_t *node)
 {
-    *node = (where_node_t){&where_field, .type = expression->layout->types[field],
-                           .field = (ssize_t)field, .blamed = expression->layout->names[field]};
+    *node = (where_node_t){
+        &where_field, .type = expression->layout->types[field],
+        .field = (ssize_t)(expression->places != NULL ? expression->places[field] : field),
+        .blamed = expression->layout->names[field]};
     node->type.invented = 0;
     node->is_spelled = node->type.kind == DFILE_NUMBER;
 }
@@ -193,7 +195,7 @@ static int compile_call(const compiler_t *compiler, const sexpr_t *call, char wa
         return fail_unknown(compiler, name, wanted);
 
     *node = (where_node_t){function, .type = {.kind = function->kind, .point = '.'}, .field = -1,
-                           .source = call};
+                           .source = call, .is_sure = function->is_sure};
     if (compile_arguments(compiler, node) < 0)
         return -1;
     if (function->prepare != NULL && function->prepare(compiler->expression, node) < 0)

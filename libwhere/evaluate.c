@@ -87,6 +87,12 @@ ssize_t where_test_rows(where_run_t *run, const where_node_t *condition, const u
     return passed_count;
 }
 
+/* A value that failed has been read as empty, and if it is tentative its record stays. */
+static bool may_keep(const where_run_t *run)
+{
+    return run->count == run->frame->count && (run->failed == NULL || !run->frame->is_tentative);
+}
+
 static int field_texts(where_run_t *run, const where_node_t *node, dfile_texts_t *result)
 {
     dfile_vector_t *vector = &run->frame->vectors[node->field];
@@ -125,7 +131,7 @@ static int field_numbers(where_run_t *run, const where_node_t *node, where_numbe
     }
     if (where_read_numbers(run, node, vector->texts, result) < 0)
         return -1;
-    if (run->count == run->frame->count) {
+    if (may_keep(run)) {
         vector->numbers = (dfile_numbers_t){result->units.at, result->wide, result->scale, false};
         run->lasting++;
     }
@@ -139,7 +145,7 @@ static int field_times(where_run_t *run, const where_node_t *node, const tbox_in
         return 0;
     if (read_times(run, node, result) < 0)
         return -1;
-    if (run->count == run->frame->count) {
+    if (may_keep(run)) {
         vector->times = *result;
         run->lasting++;
     }

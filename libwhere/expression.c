@@ -26,6 +26,8 @@ where_expression_t *where_expression_new(const sexpr_t *node, const where_scope_
     where_expression_t *expression = start(scope->layout, use);
     if (expression == NULL)
         return NULL;
+    expression->places = scope->places;
+    expression->is_tentative = scope->is_tentative;
     return finish(expression, where_compile_root(expression, node, scope));
 }
 
@@ -60,6 +62,24 @@ bool where_expression_uses(const where_expression_t *expression, bool used[])
     if (used != NULL)
         mark_fields(&expression->root, used);
     return expression->needs_places;
+}
+
+static bool can_fail(const where_node_t *node)
+{
+    for (size_t i = 0; i < node->count; i++)
+        if (can_fail(&node->arguments[i]))
+            return true;
+    return node->field < 0 && node->constant == NULL && !node->is_sure;
+}
+
+bool where_expression_can_fail(const where_expression_t *expression)
+{
+    return can_fail(&expression->root);
+}
+
+bool where_expression_calls_out(const where_expression_t *expression)
+{
+    return expression->calls_out;
 }
 
 static size_t drop_failed(const where_run_t *run, uint32_t rows[], size_t count)
@@ -114,6 +134,20 @@ int where_evaluate(const where_expression_t *expression, dfile_frame_t *frame,
     return status;
 }
 
+/* Narrows the frame to the rows that passed, and those that could not be judged. */
+static void keep_unless_failing(const where_run_t *run, const uint32_t passed[], size_t count)
+{
+    dfile_frame_t *frame = run->frame;
+    size_t kept = 0;
+    for (size_t i = 0, next = 0; i < frame->count; i++) {
+        const uint32_t row = frame->rows[kept] = frame->rows[i];
+        const bool passes = next < count && passed[next] == row;
+        next += passes;
+        kept += passes || run->failed[row];
+    }
+    frame->count = kept;
+}
+
 ssize_t where_select(const where_expression_t *condition, dfile_frame_t *frame, uint32_t others[])
 {
     assert(condition->use == WHERE_CONDITION);
@@ -121,11 +155,17 @@ ssize_t where_select(const where_expression_t *condition, dfile_frame_t *frame, 
         return 0;
     where_run_t run = {condition, frame, frame->rows, .count = frame->count};
     uint32_t *passed = where_row_list(&run);
+    frame->is_tentative = condition->is_tentative;
     const ssize_t count =
         passed != NULL ? where_test_rows(&run, &condition->root, run.rows, run.count, passed) : -1;
     tbox_buffer_free(&run.text);
+    frame->is_tentative = false;
     if (count < 0)
         return -1;
+    if (condition->is_tentative && run.failed != NULL) {
+        keep_unless_failing(&run, passed, (size_t)count);
+        return 0;
+    }
     size_t other_count = 0;
     if (others != NULL)
         other_count = drop_failed(

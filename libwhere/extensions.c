@@ -73,6 +73,7 @@ static int numbers(where_run_t *run, const where_node_t *node, where_numbers_t *
 const where_function_t *where_adopt(where_expression_t *expression,
                                     const where_extension_t *extension)
 {
+    expression->calls_out = true;
     adopted_t *adopted = where_allocate(expression, 1, sizeof *adopted);
     if (adopted == NULL)
         return NULL;

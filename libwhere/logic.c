@@ -100,10 +100,10 @@ static ssize_t test_is_number(where_run_t *run, const where_node_t *node, uint32
 }
 
 const where_function_t where_logic[] = {
-    {"and", "CONDITION...", "c*", .prepare = prepare_all, .test = test_all},
-    {"or", "CONDITION...", "c*", .prepare = prepare_any, .test = test_any},
-    {"not", "CONDITION", "c", .test = test_none},
-    {"empty", "X", "t", .test = test_empty},
+    {"and", "CONDITION...", "c*", .prepare = prepare_all, .test = test_all, .is_sure = true},
+    {"or", "CONDITION...", "c*", .prepare = prepare_any, .test = test_any, .is_sure = true},
+    {"not", "CONDITION", "c", .test = test_none, .is_sure = true},
+    {"empty", "X", "t", .test = test_empty, .is_sure = true},
     {"is-number", "X", "t", .test = test_is_number},
     {0},
 };

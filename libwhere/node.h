@@ -49,6 +49,7 @@ typedef struct {
     int variant;                      /* tells apart the functions that share code */
 
     int (*times)(where_run_t *run, const where_node_t *node, const tbox_instant_t **result);
+    bool is_sure; /* as a node's */
 } where_function_t;
 
 typedef struct {
@@ -71,6 +72,7 @@ struct where_node {
     dfile_type_t type;
     bool is_quotient; /* it may be a fraction that no decimal holds */
     bool is_spelled;  /* it is a number whose text shows more than its value, as 1.50 does */
+    bool is_sure;     /* it cannot fail, unless an argument does */
     bool is_choice;   /* its value is that of one of its arguments */
 
     ssize_t field;              /* if it is a field; or -1 */
@@ -86,7 +88,9 @@ struct where_expression {
     const dfile_layout_t *layout;
     where_use_t use;
     where_node_t root;
-    bool needs_places;
+    bool needs_places, calls_out;
+    const size_t *places; /* these two are the scope's */
+    bool is_tentative;
 
     tbox_arena_t arena;
     struct where_resource *resources;

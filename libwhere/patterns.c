@@ -133,8 +133,10 @@ static int substitute(where_call_t *call)
 }
 
 const where_function_t where_patterns[] = {
-    {"like", "$FIELD PATTERN", "tk", .prepare = prepare, .test = test, .variant = BASIC},
-    {"matches", "X ERE", "tk", .prepare = prepare, .test = test, .variant = EXTENDED},
+    {"like", "$FIELD PATTERN", "tk", .prepare = prepare, .test = test, .variant = BASIC,
+     .is_sure = true},
+    {"matches", "X ERE", "tk", .prepare = prepare, .test = test, .variant = EXTENDED,
+     .is_sure = true},
     {"extract", "X ERE [GROUP]", "tk[w", DFILE_UNTYPED, prepare_extract, WHERE_GIVES_TEXT(extract),
      .variant = EXTENDED},
     {"substitute", "X ERE NEW", "tkk", DFILE_UNTYPED, prepare_substitute,

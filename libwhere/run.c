@@ -9,7 +9,7 @@ static int fail_once(where_run_t *run, const where_node_t *node, uint32_t row,
         memset(run->failed, 0, run->frame->extent * sizeof *run->failed);
         run->lasting++;
     }
-    if (!run->failed[row])
+    if (!run->failed[row] && !run->frame->is_tentative)
         report(run->frame, row, node->blamed);
     run->failed[row] = true;
     return 0;

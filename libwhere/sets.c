@@ -245,6 +245,8 @@ static int fill(where_expression_t *expression, where_node_t *node, set_t settin
     for (size_t i = 1; i < node->count; i++)
         if (add_member(set, node->arguments[i].constant, by_value, &are_few) < 0)
             return -1;
+    node->is_sure =
+        set->number_count + set->time_count == 0 || node->arguments->type.kind == DFILE_NUMBER;
     if (!are_few)
         set->word_count = 0;
     qsort(set->times, set->time_count, sizeof *set->times, compare_times);

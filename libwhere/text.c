@@ -220,8 +220,9 @@ const where_function_t where_text[] = {
     {"pad-right", "X WIDTH [CHAR]", "tw[k", DFILE_UNTYPED, prepare_pad, WHERE_GIVES_TEXT(pad),
      .variant = RIGHT},
     {"replace", "X OLD NEW", "tee", DFILE_UNTYPED, WHERE_GIVES_TEXT(replace)},
-    {"starts-with", "X PREFIX", "tt", WHERE_GIVES_TRUTH(has_part), .variant = LEFT},
-    {"ends-with", "X SUFFIX", "tt", WHERE_GIVES_TRUTH(has_part), .variant = RIGHT},
-    {"contains", "X PART", "tt", WHERE_GIVES_TRUTH(has_part), .variant = ANYWHERE},
+    {"starts-with", "X PREFIX", "tt", WHERE_GIVES_TRUTH(has_part), .variant = LEFT,
+     .is_sure = true},
+    {"ends-with", "X SUFFIX", "tt", WHERE_GIVES_TRUTH(has_part), .variant = RIGHT, .is_sure = true},
+    {"contains", "X PART", "tt", WHERE_GIVES_TRUTH(has_part), .variant = ANYWHERE, .is_sure = true},
     {0},
 };

@@ -78,6 +78,7 @@ typedef struct {
     const uint32_t *origin_rows; /* for each row, its row there; NULL if they are the same */
     const char *step;            /* what is working on it, for messages; or NULL */
     bool rejects_none;           /* that step may set no record aside */
+    bool is_tentative;           /* its values may never be used, so they must leave no trace */
 } dfile_frame_t;
 
 static inline tbox_slice_t dfile_text_at(dfile_texts_t texts, size_t row)

@@ -20,6 +20,7 @@ typedef struct {
     void (*preview)(const sexpr_t *tree, bool written);
     void *context;
 
+    bool as_written;          /* the planner is to rewrite nothing */
     const char *input_filter; /* for the dfiles that ( read ) names; or NULL */
     const where_extension_t *extensions;
     size_t extension_count;
@@ -34,7 +35,7 @@ flow_parser_t *flow_parse(flow_run_t *run, const char *text, const char *source,
 /* Runs them. Where a step's fields depend on the data, what follows it is planned only now. */
 int flow_parse_execute(flow_parser_t *parser);
 
-/* The rest is for the steps' own parsers. Each is a row of the table in libflow/syntax.c, and is
+/* The rest is for the steps' own parsers. Each is a row of the table in language/syntax.c, and is
  * given a clause whose number of arguments has been checked. Its failures name their place, or else
  * are given the clause's. */
 typedef flow_stream_t *flow_step_parser_t(flow_parser_t *parser, const sexpr_t *clause,

@@ -8,6 +8,7 @@
 #ifndef FLOW_RUN_H
 #define FLOW_RUN_H
 
+#include "dfile/preview.h"
 #include "dfile/reader.h"
 #include "dfile/writer.h"
 #include "sexpr/clause.h"
@@ -103,6 +104,9 @@ flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile);
  * and keeps the counts. */
 flow_input_t *flow_adopt_input(flow_run_t *run, const flow_dfile_t *dfile,
                                const dfile_layout_t *layout);
+
+/* For estimates; see dfile/preview.h. */
+int flow_preview_input(const flow_input_t *input, dfile_preview_t *preview);
 
 /* The reader of all the input's files, one after another, with the run's threads. */
 dfile_reader_t *flow_input_reader(flow_input_t *input);

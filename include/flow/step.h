@@ -4,7 +4,8 @@
  * takes, it checks its names and makes the layout of the stream that it gives. No data has been
  * read by then. Later the run calls the functions of its kind, always on the run's own thread:
  *
- *     use -> start -> for each input in turn (consume... -> finish) -> produce... -> free
+ *     outline -> use -> start -> for each input in turn (consume... -> finish) -> produce... ->
+ * free
  *
  * `consume` and `produce` touch no records. They add stages to a pipeline, and it is the stages
  * that are then given frames, on any thread. A pipeline starts at one step that produces, and goes
@@ -18,6 +19,7 @@
 
 typedef struct flow_step flow_step_t;
 typedef struct flow_pipeline flow_pipeline_t;
+typedef struct flow_node flow_node_t;
 
 /* A stream as one step takes it. */
 typedef struct flow_edge {
@@ -41,6 +43,7 @@ typedef struct flow_stream {
     bool rest_used;   /* all the fields are passed on, so none may be missing from the layout */
     bool is_totalled; /* its records count toward an aggregate, or a running sum */
     uint64_t count;
+    flow_node_t *node; /* while the plan is built */
 } flow_stream_t;
 
 /* One step's dealings with one batch. */
@@ -98,6 +101,9 @@ typedef struct {
     int (*use)(flow_step_t *step);
     int (*start)(flow_step_t *step);
 
+    /* Says what it does, for the planner; see plan/node.h. With none, nothing moves past it. */
+    int (*outline)(const flow_step_t *step, flow_node_t *node);
+
     /* With no `consume`, `process` is its one parallel stage; with neither, frames just pass. */
     int (*consume)(flow_step_t *step, size_t input, flow_pipeline_t *pipeline);
     flow_stage_t *process;
@@ -125,10 +131,14 @@ struct flow_step {
     flow_stream_t output, aside; /* `aside` has a layout only if the step gives it one */
     bool sees_all;               /* it writes or checks, so a later limit may not cut it short */
     bool rejects_none;           /* its records have counted in one another's values already */
-    uint64_t made;               /* records that came in other than by an input */
-    _Atomic uint64_t spilled;    /* bytes */
+    bool hides_totals;        /* its input may have been a join side, whose totals are no fault */
+    uint64_t made;            /* records that came in other than by an input */
+    _Atomic uint64_t spilled; /* bytes */
 
     /* The run's own. */
+    unsigned line;    /* of its text, or 0 */
+    const char *note; /* what the planner did, or NULL */
+    double estimate;  /* of its records, or negative */
     size_t inputs_finished, reserved;
     bool prepared, postponed, started, has_reserved, ended, wanted;
     uint64_t unmatched, rejected, visit;

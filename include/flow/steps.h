@@ -20,6 +20,15 @@ flow_stream_t *flow_stack_files(flow_stream_t *const streams[], size_t count);
 
 flow_stream_t *flow_where(flow_stream_t *input, const sexpr_t *condition);
 
+/* The same for a condition that is compiled already, for the input's fields. */
+flow_stream_t *flow_filter(flow_stream_t *input, const sexpr_t *text,
+                           const where_expression_t *condition);
+
+/* Drops most of the records whose key no record of the other stream has. That has about
+ * `key_count`. */
+flow_stream_t *flow_sift(flow_stream_t *input, const dfile_key_t *key, flow_stream_t *other,
+                         const dfile_key_t *other_key, double key_count);
+
 /* Sets fields, in order. A new one goes last. */
 typedef struct {
     const char *name;
@@ -38,6 +47,10 @@ typedef struct {
 flow_stream_t *flow_choose(flow_stream_t *input, const flow_choice_t choices[], size_t count);
 
 flow_stream_t *flow_limit(flow_stream_t *input, uint64_t count);
+
+/* Keeps the first `count` records of each key, in an order. The count is not 0. */
+flow_stream_t *flow_top(flow_stream_t *input, uint64_t count, const dfile_key_t *by,
+                        const dfile_key_t *order);
 
 /* Keeps one record for each key of a stream that is read in order. The others go aside. */
 flow_stream_t *flow_unique_sorted(flow_stream_t *input, bool keeps_last);

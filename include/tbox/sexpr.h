@@ -6,7 +6,7 @@
 #define TBOX_SEXPR_H
 
 #include "../sexpr.h"
-#include "tbox/error.h"
+#include "tbox/memory.h"
 
 /* These are the calls of sexpr(3). */
 sexpr_t *tbox_sexpr_parse(const char *text, const char *source);
@@ -58,5 +58,8 @@ int tbox_sexpr_choose(const sexpr_t *node, const char *kind, const char *const k
 void tbox_sexpr_prefix_error(const sexpr_t *node);
 #define tbox_sexpr_fail_within(node) (tbox_sexpr_prefix_error(node), tbox_failed())
 #define tbox_sexpr_fail(node, ...) (tbox_set_error(__VA_ARGS__), tbox_sexpr_fail_within(node))
+
+/* Appends the expression. */
+int tbox_sexpr_print(const sexpr_t *node, tbox_buffer_t *text);
 
 #endif

@@ -43,6 +43,11 @@ typedef struct {
     const char *const *supplied_names;
     int (*supply)(void *context, const sexpr_t *call, size_t name, where_supplied_t *supplied);
     void *context;
+
+    /* For a filter that the planner has moved. The first, unless NULL, says where each field of the
+     * layout now is in a frame. With the second, a record that cannot be judged passes. */
+    const size_t *places;
+    bool is_tentative;
 } where_scope_t;
 
 typedef enum {
@@ -64,6 +69,10 @@ dfile_type_t where_expression_type(const where_expression_t *expression);
 /* Sets used[field], unless that is NULL, for each field that it reads. Returns whether it asks for
  * records' places. */
 bool where_expression_uses(const where_expression_t *expression, bool used[]);
+
+/* Whether some value could make it fail; and whether it calls a function of the program's own. */
+bool where_expression_can_fail(const where_expression_t *expression);
+bool where_expression_calls_out(const where_expression_t *expression);
 
 /* The result is on the frame's stack, or is a field's own vector. For WHERE_NUMERIC it has numbers;
  * otherwise it has one form or both. A quotient is rounded as it leaves. */

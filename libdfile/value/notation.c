@@ -330,6 +330,8 @@ int dfile_note_sign(const dfile_interpreter_t *interpreter, dfile_convention_t c
         return -1;
     if (custom->sign == 0) {
         const dfile_frame_t *frame = interpreter->frame;
+        if (frame != NULL && frame->is_tentative)
+            return tbox_fail("the sample does not settle how %s is written", tbox_show(text).text);
         pthread_mutex_lock(&notation->lock);
         if (custom->sign == 0)
             give_example(custom, sign, text,

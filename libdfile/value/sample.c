@@ -74,9 +74,12 @@ size_t dfile_sample_file_count(const dfile_sample_t *sample)
     return sample->paths.count;
 }
 
-/* The stages run here, one block at a time, so that no more of a pipe is waited for than is used.
- * Flawed records are listed as rejects, and dropped. */
-static const dfile_batch_t *read_block(dfile_reader_t *reader)
+const char *dfile_sample_member(const dfile_sample_t *sample)
+{
+    return sample->member;
+}
+
+const dfile_batch_t *dfile_sample_next_block(dfile_reader_t *reader)
 {
     tbox_stage_t stages[DFILE_READER_STAGES];
     const size_t count = dfile_reader_stages(reader, stages);
@@ -94,7 +97,7 @@ static int visit_records(dfile_reader_t *reader, const dfile_sampling_t *samplin
                          void *context)
 {
     for (;;) {
-        const dfile_batch_t *batch = read_block(reader);
+        const dfile_batch_t *batch = dfile_sample_next_block(reader);
         if (batch == NULL)
             return -1;
         const dfile_frame_t frame = {.origin = &(dfile_origin_t){.records = batch}};

@@ -6,7 +6,7 @@
 
 #include "../member.h"
 #include "../stream/replay.h"
-#include "dfile/frame.h"
+#include "dfile/reader.h"
 
 enum { DFILE_SAMPLE_RECORDS = 10000, DFILE_SAMPLE_SIZE = 16 << 20 };
 
@@ -25,12 +25,18 @@ typedef struct dfile_sampling {
     const char *member;
     dfile_replay_t *replay; /* or NULL */
     bool is_cut_off;
+    bool converts; /* typed values get their standard spelling, as for any reader */
 } dfile_sampling_t;
 
 /* Opens one of the entry's files for its own reader. If that is a pipe, its start is kept. */
 dfile_member_t *dfile_sample_open_member(const dfile_entry_t *entry, size_t file, const char *path,
                                          dfile_source_options_t options);
 
+/* Takes such a reader's next block through its stages, here and now, so that no more of a pipe is
+ * waited for than is used. Records with a flaw are dropped. End the batch before the next. */
+const dfile_batch_t *dfile_sample_next_block(dfile_reader_t *reader);
+
+const char *dfile_sample_member(const dfile_sample_t *sample);
 size_t dfile_sample_file_count(const dfile_sample_t *sample);
 
 /* Shows `visit` one field's values as the file has them, until it returns false. Records with a

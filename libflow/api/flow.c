@@ -1,5 +1,5 @@
 /* The installed API: a flow's life. */
-#include "../state.h"
+#include "../execution/state.h"
 #include "handle.h"
 #include "tbox/machine.h"
 

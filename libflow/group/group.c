@@ -6,6 +6,7 @@
  * have the keys A B, B, and B C D. The first reports A and opens B; the second only adds to B; and
  * the third closes B, reports it and C, and opens D, which is reported at the end. */
 #include "group.h"
+#include "../plan/node.h"
 
 #include "bag.h"
 #include "boundaries.h"
@@ -357,11 +358,38 @@ static void free_step(flow_step_t *step)
     free(self->workspaces);
 }
 
-#define GROUP_KIND(holds_records)                                                              \
-    {                                                                                          \
-        .name = "group", .size = sizeof(group_t), .state_size = sizeof(state_t),               \
-        .holds = (holds_records), .use = use, .start = start, .consume = consume,              \
-        .produce = produce, .describe = describe, .free_state = free_state, .free = free_step, \
+/* The key's fields come first. A streaming group gives its keys in the order that they came in. */
+static int outline(const flow_step_t *step, flow_node_t *node)
+{
+    const group_t *self = (const group_t *)step;
+    const flow_aggregation_t *aggregation = self->aggregation;
+    const bool streams = self->is_sorted && aggregation->key->count > 0;
+    if (flow_outline_key(step->run, aggregation->key, node->inputs[0]->fields, &node->by) < 0)
+        return -1;
+    node->op = FLOW_GROUP;
+    node->sees_order = streams || aggregation->needs_sequence;
+    for (const flow_aggregate_t *each = aggregation->aggregates;
+         each < aggregation->aggregates + aggregation->count; each++) {
+        for (size_t i = 0; i < each->argument_count; i++) {
+            node->sees_order |= where_expression_uses(each->arguments[i], NULL);
+            node->is_barrier |= where_expression_calls_out(each->arguments[i]);
+        }
+    }
+    if (!streams) {
+        memcpy(node->fields.ids, node->by.ids,
+               tbox_min(node->by.count, node->fields.count) * sizeof *node->by.ids);
+        node->key = node->by;
+    }
+    node->is_barrier |= streams;
+    return 0;
+}
+
+#define GROUP_KIND(holds_records)                                                               \
+    {                                                                                           \
+        .name = "group", .size = sizeof(group_t), .state_size = sizeof(state_t),                \
+        .holds = (holds_records), .outline = outline, .use = use, .start = start,               \
+        .consume = consume, .produce = produce, .describe = describe, .free_state = free_state, \
+        .free = free_step,                                                                      \
     }
 
 static const flow_kind_t streaming = GROUP_KIND(false), holding = GROUP_KIND(true);

@@ -1,7 +1,7 @@
 /* A group step from a flow's text, or from a list of totals. */
 #include <stdio.h>
 
-#include "../syntax.h"
+#include "../language/syntax.h"
 #include "flow/group.h"
 #include "group.h"
 

@@ -1,7 +1,7 @@
 /* The pivot step. A group step by the key and the field gives each cell as a record, in order.
  * Those wait in a queue until all the columns are known, and are then spread out, a record for each
  * key. */
-#include "../syntax.h"
+#include "../language/syntax.h"
 #include "arrival.h"
 #include "bag.h"
 #include "boundaries.h"

@@ -13,7 +13,7 @@
  * it lies; the stage then ends the round, and keeps its turn until the round has been combined. */
 #include <assert.h>
 
-#include "../state.h"
+#include "../execution/state.h"
 #include "combine.h"
 #include "entries.h"
 

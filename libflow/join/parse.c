@@ -1,5 +1,5 @@
 /* The clauses of ( join SOURCE CLAUSE... ). */
-#include "../syntax.h"
+#include "../language/syntax.h"
 #include "binding.h"
 
 enum { FIRST_CLAUSE = 2 };

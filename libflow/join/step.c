@@ -14,6 +14,7 @@
  *
  * A full join then gives the join records that are left over. Beside all this, identity.c
  * looks for keys that nearly match. */
+#include "../plan/node.h"
 #include "../steps/spooling.h"
 #include "candidates.h"
 #include "combine.h"
@@ -390,12 +391,40 @@ static void free_step(flow_step_t *step)
     dfile_map_free(&self->join.map);
 }
 
+static int outline(const flow_step_t *step, flow_node_t *node)
+{
+    const join_t *join = &((const join_step_t *)step)->join;
+    const flow_join_t *plan = &join->plan;
+    const flow_fields_t side = node->inputs[FLOW_SIDE]->fields,
+                        input = node->inputs[FLOW_INPUT]->fields;
+    flow_outline_passing(node);
+    node->op = FLOW_JOIN;
+    node->join = *plan;
+    node->keeps_order = plan->mode != FLOW_FULL;
+    node->sees_order = join->match != NULL && where_expression_uses(join->match, NULL);
+    node->is_barrier = plan->required ||
+                       (plan->choice == FLOW_ONLY_MATCH && !seeks_nearest(plan)) ||
+                       (join->match != NULL && where_expression_calls_out(join->match));
+    for (size_t i = 0; i < plan->copy_count && !plan->adds_nothing; i++) {
+        const flow_id_t id = side.ids[plan->copies[i].field];
+        if (flow_find_id((flow_fields_t){node->fields.ids + input.count, i}, id) < 0 &&
+            plan->mode == FLOW_INNER)
+            node->fields.ids[input.count + i] = id;
+    }
+    for (size_t i = 0; i < plan->input_key->count && plan->mode == FLOW_FULL; i++)
+        node->fields.ids[plan->input_key->parts[i].field] = 0;
+    if (flow_outline_key(step->run, plan->side_key, side, &node->keys[FLOW_SIDE]) < 0)
+        return -1;
+    return flow_outline_key(step->run, plan->input_key, input, &node->keys[FLOW_INPUT]);
+}
+
 static const flow_kind_t kind = {
     .name = "join",
     .size = sizeof(join_step_t),
     .state_size = sizeof(state_t),
     .holds = true,
     .has_side_input = true,
+    .outline = outline,
     .use = use,
     .start = start,
     .consume = consume,

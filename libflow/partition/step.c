@@ -1,7 +1,7 @@
 /* The step that writes partitions. A batch is routed and encoded on any thread. Then, in order,
  * partitions met for the first time are created, unless all were known from the start; and each
  * stripe of the files takes its records. With few threads, several stripes share a stage. */
-#include "../state.h"
+#include "../execution/state.h"
 #include "date.h"
 #include "dfile/compression.h"
 #include "flow/encode.h"

@@ -6,7 +6,7 @@
  *
  * Upserts that lack some of the master's fields cannot be encoded until their master records come:
  * see patch.h. */
-#include "../state.h"
+#include "../execution/state.h"
 #include "flow/encode.h"
 #include "flow/steps.h"
 #include "patch.h"

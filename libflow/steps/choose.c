@@ -1,5 +1,6 @@
 /* The steps that choose, order and name fields: keep, drop and rename. They copy nothing. */
-#include "../syntax.h"
+#include "../language/syntax.h"
+#include "../plan/node.h"
 #include "flow/steps.h"
 
 typedef struct {
@@ -30,9 +31,23 @@ static int arrange(flow_step_t *step, flow_work_t *work)
     return 0;
 }
 
-static const flow_kind_t keep_kind = {"keep", sizeof(choose_t), .use = use, .process = arrange};
-static const flow_kind_t drop_kind = {"drop", sizeof(choose_t), .use = use, .process = arrange};
-static const flow_kind_t rename_kind = {"rename", sizeof(choose_t), .use = use, .process = arrange};
+static int outline(const flow_step_t *step, flow_node_t *node)
+{
+    for (size_t i = 0; i < node->fields.count; i++)
+        node->fields.ids[i] = node->inputs[0]->fields.ids[((const choose_t *)step)->fields[i]];
+    node->op = FLOW_PROJECT;
+    node->keeps_order = true;
+    node->sees_order = false;
+    return 0;
+}
+
+#define CHOOSING_KIND(word)                                                          \
+    {                                                                                \
+        (word), sizeof(choose_t), .use = use, .outline = outline, .process = arrange \
+    }
+
+static const flow_kind_t keep_kind = CHOOSING_KIND("keep"), drop_kind = CHOOSING_KIND("drop"),
+                         rename_kind = CHOOSING_KIND("rename");
 
 static flow_stream_t *choose(const flow_kind_t *kind, flow_stream_t *input,
                              const flow_choice_t choices[], size_t count)

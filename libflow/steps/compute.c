@@ -1,5 +1,6 @@
 /* The compute step sets fields to the values of expressions. */
-#include "../syntax.h"
+#include "../language/syntax.h"
+#include "../plan/node.h"
 #include "flow/steps.h"
 
 typedef struct {
@@ -64,9 +65,25 @@ static int describe(const flow_step_t *step, tbox_buffer_t *text)
     return 0;
 }
 
+static int outline(const flow_step_t *step, flow_node_t *node)
+{
+    const compute_t *self = (const compute_t *)step;
+    flow_outline_passing(node);
+    node->op = FLOW_COMPUTE;
+    node->sees_order = false;
+    for (const assignment_t *each = self->assignments; each < self->assignments + self->count;
+         each++) {
+        node->fields.ids[each->field] = 0;
+        node->sees_order |= where_expression_uses(each->expression, NULL);
+        node->is_barrier |= where_expression_calls_out(each->expression);
+    }
+    return 0;
+}
+
 static const flow_kind_t kind = {
     .name = "compute",
     .size = sizeof(compute_t),
+    .outline = outline,
     .use = use,
     .process = assign,
     .describe = describe,

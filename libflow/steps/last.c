@@ -3,7 +3,7 @@
  */
 #include <inttypes.h>
 
-#include "../syntax.h"
+#include "../language/syntax.h"
 #include "spooling.h"
 
 typedef struct {

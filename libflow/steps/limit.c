@@ -1,7 +1,8 @@
 /* The limit step passes the first N records, and then lets the reading stop. */
 #include <inttypes.h>
 
-#include "../syntax.h"
+#include "../language/syntax.h"
+#include "../plan/node.h"
 #include "flow/steps.h"
 
 typedef struct {
@@ -42,9 +43,18 @@ static int describe(const flow_step_t *step, tbox_buffer_t *text)
     return tbox_buffer_format(text, " %" PRIu64, ((const limit_t *)step)->limit);
 }
 
+static int outline(const flow_step_t *step, flow_node_t *node)
+{
+    flow_outline_passing(node);
+    node->op = FLOW_LIMIT;
+    node->limit = ((const limit_t *)step)->limit;
+    return 0;
+}
+
 static const flow_kind_t kind = {
     .name = "limit",
     .size = sizeof(limit_t),
+    .outline = outline,
     .state_size = sizeof(bool),
     .consume = consume,
     .describe = describe,

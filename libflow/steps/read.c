@@ -1,5 +1,6 @@
 /* The read step puts a reader's own stages at the head of its pipeline. */
-#include "../state.h"
+#include "../execution/state.h"
+#include "../plan/node.h"
 #include "flow/steps.h"
 
 typedef struct {
@@ -89,10 +90,18 @@ static void close_reader(flow_step_t *step)
         flow_close_reader(self->input, self->reader);
 }
 
+static int outline(const flow_step_t *step, flow_node_t *node)
+{
+    node->op = FLOW_READ;
+    node->input = ((const read_t *)step)->input;
+    return 0;
+}
+
 static const flow_kind_t kind = {
     .name = "read",
     .size = sizeof(read_t),
     .state_size = sizeof(state_t),
+    .outline = outline,
     .use = use,
     .produce = produce,
     .free = close_reader,

@@ -9,7 +9,7 @@
  * last record back: a record wins if no later one has taken its seat. */
 #include <inttypes.h>
 
-#include "../syntax.h"
+#include "../language/syntax.h"
 #include "spooling.h"
 
 typedef struct {

@@ -5,8 +5,9 @@
  * later steps use and the key does not hold, packed. */
 #include "sort.h"
 
-#include "../state.h"
-#include "../syntax.h"
+#include "../execution/state.h"
+#include "../language/syntax.h"
+#include "../plan/node.h"
 #include "flow/pack.h"
 #include "flow/spill.h"
 
@@ -237,11 +238,23 @@ static void free_step(flow_step_t *step)
     flow_sorter_free(step, ((sort_t *)step)->sorter);
 }
 
+static int outline(const flow_step_t *step, flow_node_t *node)
+{
+    const sort_t *self = (const sort_t *)step;
+    if (self->writer != NULL)
+        return 0;
+    flow_outline_passing(node);
+    node->op = FLOW_SORT;
+    node->keeps_order = node->sees_order = false;
+    return flow_outline_key(step->run, self->sources->key, node->fields, &node->key);
+}
+
 static const flow_kind_t kind = {
     .name = "sort",
     .size = sizeof(sort_t),
     .state_size = sizeof(state_t),
     .holds = true,
+    .outline = outline,
     .use = use,
     .start = start,
     .consume = consume,

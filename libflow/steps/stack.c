@@ -1,5 +1,6 @@
 /* Stacking: the records of several streams, one stream after another, with fields matched by name.
  */
+#include "../plan/node.h"
 #include "flow/steps.h"
 
 typedef struct {
@@ -40,9 +41,18 @@ static int arrange(flow_step_t *step, flow_work_t *work)
     return 0;
 }
 
+static int outline(const flow_step_t *step, flow_node_t *node)
+{
+    (void)step;
+    node->op = FLOW_STACK;
+    node->sees_order = false;
+    return 0;
+}
+
 static const flow_kind_t kind = {
     .name = "stack",
     .size = sizeof(stacking_t),
+    .outline = outline,
     .use = use,
     .process = arrange,
 };

@@ -7,7 +7,8 @@
  * out. */
 #include <inttypes.h>
 
-#include "../syntax.h"
+#include "../language/syntax.h"
+#include "../plan/node.h"
 #include "flow/pack.h"
 #include "flow/spill.h"
 #include "ranking.h"
@@ -228,11 +229,25 @@ static void free_step(flow_step_t *step)
     tbox_buffer_free(&self->last_key);
 }
 
+static int outline(const flow_step_t *step, flow_node_t *node)
+{
+    const top_t *self = (const top_t *)step;
+    flow_outline_passing(node);
+    node->op = FLOW_TOP;
+    node->keeps_order = false;
+    node->limit = self->limit;
+    if (flow_outline_key(step->run, self->by, node->fields, &node->by) < 0)
+        return -1;
+    return flow_outline_key(step->run, self->by->count > 0 ? self->by : self->order, node->fields,
+                            &node->key);
+}
+
 static const flow_kind_t kind = {
     .name = "top",
     .size = sizeof(top_t),
     .state_size = sizeof(state_t),
     .holds = true,
+    .outline = outline,
     .use = use,
     .start = start,
     .consume = consume,
@@ -241,6 +256,19 @@ static const flow_kind_t kind = {
     .free_state = free_state,
     .free = free_step,
 };
+
+flow_stream_t *flow_top(flow_stream_t *input, uint64_t count, const dfile_key_t *by,
+                        const dfile_key_t *order)
+{
+    top_t *self =
+        by != NULL && order != NULL ? flow_add_step(input->step->run, &kind, &input, 1) : NULL;
+    if (self == NULL)
+        return NULL;
+    self->limit = count;
+    self->by = by;
+    self->order = order;
+    return &self->step.output;
+}
 
 flow_stream_t *flow_parse_top(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
 {
@@ -257,13 +285,5 @@ flow_stream_t *flow_parse_top(flow_parser_t *parser, const sexpr_t *clause, flow
         (by = flow_parse_key(input, sexpr_clause(clause, "by"), 1)) == NULL ||
         (order = flow_parse_order(input, sexpr_clause(clause, "order"), true)) == NULL)
         return NULL;
-    if (limit == 0)
-        return flow_limit(input, 0);
-    top_t *self = flow_add_step(input->step->run, &kind, &input, 1);
-    if (self == NULL)
-        return NULL;
-    self->limit = limit;
-    self->by = by;
-    self->order = order;
-    return &self->step.output;
+    return limit > 0 ? flow_top(input, limit, by, order) : flow_limit(input, 0);
 }

@@ -10,7 +10,8 @@
  * so the duplicates are 1 and 2, and the replay gives `b c`. */
 #include <stdatomic.h>
 
-#include "../syntax.h"
+#include "../language/syntax.h"
+#include "../plan/node.h"
 #include "spooling.h"
 #include "tbox/table.h"
 
@@ -264,11 +265,19 @@ static void free_step(flow_step_t *step)
     free(self->tables);
 }
 
+static int outline(const flow_step_t *step, flow_node_t *node)
+{
+    flow_outline_passing(node);
+    node->op = FLOW_UNIQUE;
+    return flow_outline_key(step->run, ((const unique_t *)step)->key, node->fields, &node->by);
+}
+
 static const flow_kind_t kind = {
     .name = "unique",
     .size = sizeof(unique_t),
     .state_size = sizeof(state_t),
     .holds = true,
+    .outline = outline,
     .use = use,
     .start = start,
     .consume = consume,

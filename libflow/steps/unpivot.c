@@ -1,5 +1,5 @@
 /* The unpivot step turns fields into records: each has the other fields, a name and a value. */
-#include "../syntax.h"
+#include "../language/syntax.h"
 
 /* About what a frame that it makes may take. A value costs its offset as well as its text. */
 enum { FRAME_SIZE = 512 << 10, VALUE_OVERHEAD = 8 };

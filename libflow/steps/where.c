@@ -1,12 +1,14 @@
 /* The steps that test each record: where keeps those that pass, divert sends them aside, and check
  * fails at the first that does not. */
-#include "../syntax.h"
+#include "../language/syntax.h"
+#include "../plan/node.h"
 #include "flow/steps.h"
 
 enum { MOST_SHOWN_FIELDS = 12 };
 
 typedef struct {
     flow_step_t step;
+    const sexpr_t *text;
     const where_expression_t *condition;
     const char *message;
     size_t shown[MOST_SHOWN_FIELDS]; /* of a record that fails a check */
@@ -78,24 +80,58 @@ static int check(flow_step_t *step, flow_work_t *work)
     return status;
 }
 
-static const flow_kind_t where_kind = {"where", sizeof(test_t), .use = use,
-                                       .process = keep_passing};
-static const flow_kind_t divert_kind = {"divert", sizeof(test_t), .use = use, .process = divert};
-static const flow_kind_t check_kind = {"check", sizeof(test_t), .use = use, .process = check};
-
-static test_t *add_test(const flow_kind_t *kind, flow_stream_t *input, const sexpr_t *condition)
+static int outline(const flow_step_t *step, flow_node_t *node)
 {
-    test_t *self = input != NULL ? flow_add_step(input->step->run, kind, &input, 1) : NULL;
-    if (self == NULL)
+    return flow_outline_filter(step->run, ((const test_t *)step)->text, step->output.layout, node);
+}
+
+static int describe(const flow_step_t *step, tbox_buffer_t *text)
+{
+    return tbox_buffer_format(text, " ") < 0 ? -1
+                                             : tbox_sexpr_print(((const test_t *)step)->text, text);
+}
+
+#define TEST_KIND(word, stage, outliner)                                               \
+    {                                                                                  \
+        (word), sizeof(test_t), .use = use, .outline = (outliner), .process = (stage), \
+                                .describe = describe                                   \
+    }
+
+static const flow_kind_t where_kind = TEST_KIND("where", keep_passing, outline);
+static const flow_kind_t divert_kind = TEST_KIND("divert", divert, flow_outline_observer);
+static const flow_kind_t check_kind = TEST_KIND("check", check, flow_outline_observer);
+
+static test_t *add_compiled(const flow_kind_t *kind, flow_stream_t *input, const sexpr_t *text,
+                            const where_expression_t *condition)
+{
+    test_t *self = condition != NULL ? flow_add_step(input->step->run, kind, &input, 1) : NULL;
+    if (self != NULL) {
+        self->text = text;
+        self->condition = condition;
+    }
+    return self;
+}
+
+static test_t *add_test(const flow_kind_t *kind, flow_stream_t *input, const sexpr_t *text)
+{
+    if (input == NULL)
         return NULL;
-    self->condition = flow_new_expression(
-        self->step.run, condition, (where_scope_t){.layout = input->layout}, WHERE_CONDITION);
-    return self->condition != NULL ? self : NULL;
+    return add_compiled(kind, input, text,
+                        flow_new_expression(input->step->run, text,
+                                            (where_scope_t){.layout = input->layout},
+                                            WHERE_CONDITION));
 }
 
 flow_stream_t *flow_where(flow_stream_t *input, const sexpr_t *condition)
 {
     test_t *self = add_test(&where_kind, input, condition);
+    return self != NULL ? &self->step.output : NULL;
+}
+
+flow_stream_t *flow_filter(flow_stream_t *input, const sexpr_t *text,
+                           const where_expression_t *condition)
+{
+    test_t *self = add_compiled(&where_kind, input, text, condition);
     return self != NULL ? &self->step.output : NULL;
 }
 

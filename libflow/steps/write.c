@@ -1,5 +1,6 @@
 /* The write step encodes on any thread, and writes in order: the bytes as they are, or a table. */
-#include "../syntax.h"
+#include "../language/syntax.h"
+#include "../plan/node.h"
 #include "flow/encode.h"
 #include "flow/partition.h"
 #include "table.h"
@@ -149,6 +150,7 @@ static const flow_kind_t kind = {
     .name = "write",
     .size = sizeof(write_t),
     .state_size = sizeof(state_t),
+    .outline = flow_outline_observer,
     .use = use,
     .consume = consume,
     .finish = finish,

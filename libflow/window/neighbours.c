@@ -153,6 +153,7 @@ static const flow_kind_t kind = {
     .name = "window",
     .size = sizeof(neighbours_t),
     .state_size = sizeof(state_t),
+    .outline = flow_window_outline,
     .use = flow_window_use,
     .start = start,
     .consume = consume,

@@ -1,5 +1,5 @@
 /* From a window's text to its operations, and from those to its steps. */
-#include "../syntax.h"
+#include "../language/syntax.h"
 #include "allocation.h"
 #include "window.h"
 

@@ -193,6 +193,7 @@ static const flow_kind_t kind = {
     .name = "window",
     .size = sizeof(running_t),
     .state_size = sizeof(state_t),
+    .outline = flow_window_outline,
     .use = flow_window_use,
     .consume = consume,
     .describe = flow_window_describe,

@@ -1,4 +1,5 @@
 /* What the steps of a window have in common, and the one that comes before its sort. */
+#include "../plan/node.h"
 #include "window.h"
 
 void *flow_add_window_step(const flow_window_t *window, const flow_kind_t *kind,
@@ -61,6 +62,20 @@ int flow_window_use(flow_step_t *step)
     return 0;
 }
 
+/* A window's first working fields are its input's. */
+int flow_window_outline(const flow_step_t *step, flow_node_t *node)
+{
+    const flow_window_step_t *self = (const flow_window_step_t *)step;
+    const flow_fields_t before = flow_last_input(node)->fields;
+    const size_t own_count = self->window->by->layout->count;
+    for (size_t i = 0; i < node->fields.count; i++) {
+        const size_t field = self->is_last ? self->window->formulas->shown[i] : i;
+        node->fields.ids[i] = field < own_count ? before.ids[field] : 0;
+    }
+    node->keeps_order = true;
+    return 0;
+}
+
 int flow_window_describe(const flow_step_t *step, tbox_buffer_t *text)
 {
     const flow_window_t *window = ((const flow_window_step_t *)step)->window;
@@ -95,9 +110,17 @@ static int use_for_check(flow_step_t *step)
     return flow_pass_use(step);
 }
 
+static int outline_check(const flow_step_t *step, flow_node_t *node)
+{
+    (void)step;
+    flow_outline_passing(node);
+    return 0;
+}
+
 static const flow_kind_t kind = {
     .name = "window",
     .size = sizeof(flow_window_step_t),
+    .outline = outline_check,
     .use = use_for_check,
     .process = check,
 };

@@ -131,6 +131,7 @@ static const flow_kind_t kind = {
     .state_size = sizeof(state_t),
     .holds = true,
     .has_side_input = true,
+    .outline = flow_window_outline,
     .use = use,
     .start = start,
     .consume = consume,

@@ -66,6 +66,7 @@ void *flow_add_window_step(const flow_window_t *window, const flow_kind_t *kind,
                            flow_class_t first, flow_class_t last);
 
 /* For their kinds. */
+int flow_window_outline(const flow_step_t *step, flow_node_t *node);
 int flow_window_use(flow_step_t *step);
 int flow_window_describe(const flow_step_t *step, tbox_buffer_t *text);
 

@@ -4,14 +4,15 @@
 #include "front.h"
 #include "tbox/control.h"
 
-enum { OPTION_EXPLAIN = TOOL_LONG_ONLY };
+enum { OPTION_EXPLAIN = TOOL_LONG_ONLY, OPTION_AS_WRITTEN };
 
 static const tool_option_t options[] = {
     {'i', "input", "DFILE", "what bare steps read; may repeat (default: -)", true},
     {'o', "output", "DFILE", "where the last stream goes (default: -)", false},
     {'p', "pretty", NULL, "print the last stream as an aligned table", false},
     {'c', "control", "FILE", "take the flow from a file", false},
-    {OPTION_EXPLAIN, "explain", NULL, "print the plan, and read no records", false},
+    {OPTION_EXPLAIN, "explain", NULL, "print the plan that would run", false},
+    {OPTION_AS_WRITTEN, "no-optimize", NULL, "run the steps as they are written", false},
     {0},
 };
 
@@ -102,8 +103,12 @@ int main(int argc, char *argv[])
     flow_run_t *run = command.run = explains ? front_start_dry() : front_start();
     if (tool_given('c'))
         tool_check(flow_note_read(run, tool_argument('c')));
-    const flow_ends_t ends = {read_inputs, write_output, .preview = front_expect_outputs,
-                              .context = &command, .input_filter = tool_settings.input_filter};
+    const flow_ends_t ends = {read_inputs,
+                              write_output,
+                              .preview = front_expect_outputs,
+                              .context = &command,
+                              .as_written = tool_given(OPTION_AS_WRITTEN),
+                              .input_filter = tool_settings.input_filter};
     flow_parser_t *parser = front_need(
         flow_parse(run, text.data, tool_given('c') ? tool_argument('c') : "flow", &ends));
 

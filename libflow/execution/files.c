@@ -197,6 +197,12 @@ flow_input_t *flow_adopt_input(flow_run_t *run, const flow_dfile_t *dfile,
     return opened != NULL && take_layout(opened, dfile, layout) == 0 ? &opened->input : NULL;
 }
 
+int flow_preview_input(const flow_input_t *input, dfile_preview_t *preview)
+{
+    return dfile_preview(((const flow_opened_t *)input)->entry, input->paths.items,
+                         input->paths.count, preview);
+}
+
 dfile_reader_t *flow_input_reader(flow_input_t *input)
 {
     flow_opened_t *opened = (flow_opened_t *)input;

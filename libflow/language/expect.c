@@ -1,6 +1,6 @@
 /* Finding the outputs that a flow or a control file names, before any of it has been checked. */
+#include "../execution/state.h"
 #include "dfile/mark.h"
-#include "state.h"
 
 /* The clauses that name a dfile to write, and where. */
 static const struct {

@@ -1,7 +1,7 @@
 /* What a name in a flow stands for: an earlier stream, one of the caller's, or a dfile. */
+#include "../execution/state.h"
 #include "flow/steps.h"
 #include "parser.h"
-#include "state.h"
 
 const chain_t *flow_find_chain(const flow_parser_t *parser, size_t count, const char *name)
 {

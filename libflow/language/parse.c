@@ -4,9 +4,9 @@
  * One thing can hold that up: a step whose fields depend on the data. Then the plan so far is run,
  * with that step and the streams that are named further on kept waiting, and reading goes on from
  * there. */
+#include "../execution/state.h"
 #include "flow/steps.h"
 #include "parser.h"
-#include "state.h"
 
 enum { FIRST_STEP = 2, MOST_STEPS = 10000 }; /* ( stream NAME STEP... ) */
 
@@ -57,6 +57,7 @@ static int set_title(flow_run_t *run, const sexpr_t *clause, const char *name)
 {
     run->title = flow_own(
         run, tbox_format("%s:%u:%u: %s", clause->source, clause->line, clause->column, name), free);
+    run->line = clause->line;
     return run->title != NULL ? 0 : -1;
 }
 
@@ -79,6 +80,7 @@ static int bind_step(flow_parser_t *parser, chain_t *chain, const sexpr_t *claus
         return -1;
     chain->end = flow_placed(clause, syntax->parse(parser, clause, chain->end));
     run->title = NULL;
+    run->line = 0;
     return chain->end != NULL ? 0 : -1;
 }
 
@@ -159,6 +161,8 @@ flow_parser_t *flow_parse(flow_run_t *run, const char *text, const char *source,
     if (flow_keep_tree(run, root) == NULL || parser == NULL)
         return NULL;
     *parser = (flow_parser_t){.run = run, .ends = *ends};
+    run->is_planned = true;
+    run->as_written = ends->as_written;
     run->extensions = ends->extensions;
     run->extension_count = ends->extension_count;
     if (flow_expand_variables(run, root) < 0 || find_chains(parser, root) < 0)

@@ -1,5 +1,5 @@
 /* What a command line or a control file says about a dfile. */
-#include "state.h"
+#include "../execution/state.h"
 
 flow_dfile_t flow_dfile(const flow_run_t *run, const char *name, const char *filter)
 {

@@ -36,6 +36,9 @@ struct flow_run {
     flow_step_t **steps; /* each comes after those that it takes from */
     size_t step_count, step_capacity;
     const char *title;    /* for the steps that are being added */
+    unsigned line;        /* the same */
+    bool is_planned;      /* its steps go through the planner */
+    bool as_written;      /* which only estimates */
     bool has_new_closure; /* an input was closed, so some steps may no longer be wanted */
     uint64_t visit;       /* marks the steps that a walk has met */
 
@@ -74,6 +77,9 @@ int flow_read_tags(const sexpr_t *clause, dfile_tags_t *tags);
 
 /* Makes the edge the stream's last. */
 void flow_connect(flow_edge_t *edge, flow_stream_t *stream);
+
+/* Rewrites the steps that have not been prepared yet; see plan/optimize.c. */
+int flow_optimize(flow_run_t *run);
 
 /* Works out which fields the steps use, for those that have not been prepared yet. */
 int flow_prepare(flow_run_t *run);

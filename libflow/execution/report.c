@@ -55,6 +55,25 @@ static int list_fields(const flow_stream_t *stream, tbox_buffer_t *text)
     return stream->name != NULL ? tbox_buffer_format(text, "; is stream %s", stream->name) : 0;
 }
 
+/* Two digits are as many as an estimate is good for. */
+static int add_estimate(const flow_step_t *step, tbox_buffer_t *text)
+{
+    double rounded = step->estimate, unit = 1;
+    for (; rounded >= 100; unit *= 10)
+        rounded /= 10;
+    rounded = (double)(uint64_t)(rounded + 0.5) * unit;
+    return step->estimate < 0 ? 0
+                              : tbox_buffer_format(text, "; about %.0f record%s", rounded,
+                                                   rounded == 1 ? "" : "s");
+}
+
+static int add_origin(const flow_step_t *step, tbox_buffer_t *text)
+{
+    if (step->line > 0 && tbox_buffer_format(text, "; line %u", step->line) < 0)
+        return -1;
+    return step->note != NULL ? tbox_buffer_format(text, "\n    (%s)", step->note) : 0;
+}
+
 int flow_explain(flow_run_t *run, tbox_buffer_t *text)
 {
     if (flow_prepare(run) < 0)
@@ -64,6 +83,7 @@ int flow_explain(flow_run_t *run, tbox_buffer_t *text)
         if (name_step(step, i, text) < 0 ||
             (step->kind->describe != NULL && step->kind->describe(step, text) < 0) ||
             list_inputs(step, i, text) < 0 || list_fields(&step->output, text) < 0 ||
+            add_estimate(step, text) < 0 || add_origin(step, text) < 0 ||
             tbox_buffer_format(text, "\n") < 0)
             return -1;
     }

@@ -1,4 +1,4 @@
-/* Building a plan: steps, the streams between them, and which fields those must carry. */
+/* Adding steps, the streams between them, and which fields those must carry. */
 #include "dfile/value.h"
 #include "state.h"
 
@@ -23,6 +23,8 @@ void *flow_add_step(flow_run_t *run, const flow_kind_t *kind, flow_stream_t *con
     *step = (flow_step_t){.kind = kind,
                           .run = run,
                           .title = run->title,
+                          .line = run->line,
+                          .estimate = -1,
                           .inputs = edges,
                           .input_count = input_count,
                           .output.step = step,
@@ -143,6 +145,8 @@ static int start_use(flow_stream_t *stream)
 /* What is needed is worked out from the last step back to the first. */
 int flow_prepare(flow_run_t *run)
 {
+    if (run->is_planned && flow_optimize(run) < 0)
+        return -1;
     for (size_t i = 0; i < run->step_count; i++)
         if (start_use(&run->steps[i]->output) < 0 || start_use(&run->steps[i]->aside) < 0)
             return -1;
@@ -154,7 +158,7 @@ int flow_prepare(flow_run_t *run)
         step->prepared = true;
         for (size_t input = step->kind->has_side_input; input < step->input_count; input++)
             flow_input(step, input)->is_totalled |=
-                step->output.is_totalled || step->aside.is_totalled;
+                !step->hides_totals && (step->output.is_totalled || step->aside.is_totalled);
     }
     return 0;
 }

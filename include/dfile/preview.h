@@ -1,0 +1,20 @@
+/* A quick look at an input, for estimates: a few thousand records from all over it, and about how
+ * many it has. Looking leaves no trace, so a pipe shows nothing. */
+#ifndef DFILE_PREVIEW_H
+#define DFILE_PREVIEW_H
+
+#include "dfile/builder.h"
+
+typedef struct {
+    double record_count;        /* negative if it cannot be told */
+    const dfile_batch_t *batch; /* it may be empty */
+    dfile_builder_t builder;
+} dfile_preview_t;
+
+/* The entry has been opened with these paths. A file that cannot be read is no failure here. */
+int dfile_preview(const dfile_entry_t *entry, char *const paths[], size_t path_count,
+                  dfile_preview_t *preview);
+
+void dfile_preview_free(dfile_preview_t *preview);
+
+#endif

@@ -1,0 +1,93 @@
+/* A preview is the first block of each of a few shares of an input. Files are often in the order of
+ * a date, so their first records alone would mislead. */
+#include "dfile/preview.h"
+
+#include <sys/stat.h>
+
+#include "block.h"
+#include "dfile/compression.h"
+#include "value/sample.h"
+
+enum { STRETCHES = 8, SMALL_SIZE = 256 << 10, USUAL_COMPRESSION = 5, USUAL_VALUE_SIZE = 8 };
+
+typedef struct {
+    dfile_preview_t *preview;
+    size_t bytes; /* that the records took in their files */
+    bool is_whole;
+} looking_t;
+
+/* Returns the size of the files as text, or -1 if one is a pipe. */
+static double measure(char *const paths[], size_t count)
+{
+    double size = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct stat file;
+        if (strcmp(paths[i], "-") == 0 || stat(paths[i], &file) < 0 || !S_ISREG(file.st_mode))
+            return -1;
+        size += (double)file.st_size *
+                (dfile_compression_of(tbox_slice_of(paths[i])) ? USUAL_COMPRESSION : 1);
+    }
+    return size;
+}
+
+static int keep_records(looking_t *self, const dfile_batch_t *batch)
+{
+    dfile_builder_t *builder = &self->preview->builder;
+    self->bytes += batch->count > 0 ? dfile_index_bytes(&batch->block->index).size : 0;
+    for (size_t i = 0; i < batch->count; i++)
+        if (dfile_builder_add_fields(builder, dfile_batch_record(batch, i), 0, batch->field_count) <
+                0 ||
+            dfile_builder_end_record(builder, 0) < 0)
+            return -1;
+    return 0;
+}
+
+/* Reads a share, or all for NULL, until `bytes` are kept. Returns 1, 0 if it cannot, or -1. */
+static int look(looking_t *self, dfile_entry_t entry, char *const paths[], size_t count,
+                const char *part, size_t bytes)
+{
+    dfile_sampling_t sampling = {dfile_sample_member(entry.sample), .converts = true};
+    entry.part = part;
+    dfile_reader_t *reader = dfile_reader_open(
+        &entry, paths, count, &(dfile_reader_options_t){.threads = 1, .sampling = &sampling});
+    int status = reader != NULL;
+    for (int more = status; more > 0 && self->bytes < bytes && status > 0;) {
+        const dfile_batch_t *batch = dfile_sample_next_block(reader);
+        status = batch == NULL ? 0 : keep_records(self, batch) < 0 ? -1 : 1;
+        more = status > 0 ? dfile_reader_end_batch(reader, batch) : -1;
+        self->is_whole = more == 0 && part == NULL;
+    }
+    dfile_reader_close(reader);
+    return status;
+}
+
+int dfile_preview(const dfile_entry_t *entry, char *const paths[], size_t path_count,
+                  dfile_preview_t *preview)
+{
+    looking_t self = {.preview = preview};
+    const double size = measure(paths, path_count);
+    const bool can_look = size >= 0 && entry->format.syntax != DFILE_PARQUET;
+    int status = dfile_builder_start(&preview->builder, entry->layout->count, NULL) < 0
+                     ? -1
+                     : size > SMALL_SIZE;
+    for (int i = 0; can_look && status > 0 && i < STRETCHES; i++) {
+        char part[sizeof "99/99"];
+        snprintf(part, sizeof part, "%d/%d", i, STRETCHES);
+        status = look(&self, *entry, paths, path_count, part, self.bytes + 1);
+    }
+    if (can_look && status == 0 && self.bytes == 0)
+        status = look(&self, *entry, paths, path_count, NULL, SMALL_SIZE + 1);
+    if (status < 0 || (preview->batch = dfile_builder_batch(&preview->builder)) == NULL)
+        return -1;
+    const double count = (double)preview->batch->count;
+    preview->record_count = size < 0        ? -1
+                            : self.is_whole ? count
+                            : count > 0     ? size * count / (double)self.bytes
+                                        : size / USUAL_VALUE_SIZE / (double)entry->layout->count;
+    return 0;
+}
+
+void dfile_preview_free(dfile_preview_t *preview)
+{
+    dfile_builder_free(&preview->builder);
+}

@@ -1,0 +1,255 @@
+/* How many records each node gives. The estimates choose between plans that give the same answer,
+ * so a poor one costs only time.
+ *
+ * A file's number of records comes from its size and a preview, on which its filters are also tried
+ * and its keys counted. A join is taken to find its keys spread evenly. */
+#include "plan.h"
+#include "tbox/table.h"
+
+/* A pipe might be of any size. Taking it for large leaves it the input, which is not held. */
+#define UNKNOWN_RECORDS 1e8
+#define UNKNOWN_DOMAIN 1e3
+#define UNKNOWN_SELECTIVITY (1.0 / 3)
+
+const dfile_preview_t *flow_preview_of(flow_source_t *source)
+{
+    if (!source->is_made && flow_preview_input(source->input, &source->preview) < 0)
+        return NULL;
+    source->is_made = true;
+    if (source->preview.record_count < 0)
+        source->preview.record_count = UNKNOWN_RECORDS;
+    return &source->preview;
+}
+
+double flow_source_records(const flow_plan_t *plan, flow_id_t id, double otherwise)
+{
+    const flow_source_t *source = plan->fields[id].source;
+    return source != NULL && source->is_made ? source->preview.record_count : otherwise;
+}
+
+/* Among n values drawn from D, about n^2 / 2D pairs are equal. A run of one value is one draw, as
+ * files are often in the order of a key. */
+static double count_distinct(const dfile_preview_t *preview, size_t field)
+{
+    const dfile_batch_t *batch = preview->batch;
+    tbox_table_t counts;
+    double draws = 0, pairs = 0, seen = 0;
+    int status = tbox_table_init(&counts);
+    for (size_t i = 0; i < batch->count && status >= 0; i++) {
+        const tbox_slice_t value = dfile_batch_value(batch, i, field);
+        bool added;
+        void *count;
+        if ((i > 0 && tbox_padded_equal(value, dfile_batch_value(batch, i - 1, field))) ||
+            (status = tbox_table_lookup(&counts, value, sizeof(double), &added, &count)) < 0)
+            continue;
+        *(double *)count = added ? 0 : *(double *)count + 1;
+        pairs += *(double *)count;
+        seen += added;
+        draws++;
+    }
+    tbox_table_free(&counts);
+    const double most = batch->count > 0 ? preview->record_count * draws / (double)batch->count
+                                         : preview->record_count;
+    if (status < 0)
+        return -1;
+    return flow_larger(pairs > 0 ? flow_smaller(draws * (draws - 1) / (2 * pairs), most) : most,
+                       flow_larger(seen, 1));
+}
+
+/* Returns 0 if it is not a file's field, or -1. */
+static double distinct_in_source(flow_plan_t *plan, flow_id_t id)
+{
+    flow_field_t *field = &plan->fields[id];
+    if (field->source == NULL || field->distinct > 0)
+        return field->distinct;
+    const dfile_preview_t *preview = flow_preview_of(field->source);
+    return field->distinct = preview != NULL ? count_distinct(preview, field->field) : -1;
+}
+
+/* A field that never repeats is taken for the key that the others refer to. A large file's field
+ * can seem so by chance, so the smallest such file counts. */
+double flow_estimate_domain(flow_plan_t *plan, const flow_id_t ids[], size_t count)
+{
+    double largest = 0, unique = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double distinct = distinct_in_source(plan, ids[i]);
+        if (distinct < 0)
+            return -1;
+        largest = flow_larger(largest, distinct);
+        if (distinct > 0 && distinct >= 0.99 * flow_source_records(plan, ids[i], 0) &&
+            (unique == 0 || distinct < unique))
+            unique = distinct;
+    }
+    return unique > 0 ? unique : largest > 0 ? largest : UNKNOWN_DOMAIN;
+}
+
+double flow_estimate_keys(flow_plan_t *plan, const flow_node_t *join)
+{
+    double product = 1, largest = 1, bound = 0;
+    for (size_t i = 0; i < join->keys->count; i++) {
+        const flow_id_t ids[] = {join->keys[FLOW_SIDE].ids[i], join->keys[FLOW_INPUT].ids[i]};
+        const double domain = flow_estimate_domain(plan, ids, 2);
+        if (domain < 0)
+            return -1;
+        product *= domain;
+        largest = flow_larger(largest, domain);
+        bound = flow_larger(
+            bound,
+            flow_smaller(flow_source_records(plan, ids[0], join->inputs[FLOW_SIDE]->records),
+                         flow_source_records(plan, ids[1], join->inputs[FLOW_INPUT]->records)));
+    }
+    return flow_larger(largest, flow_smaller(product, bound));
+}
+
+static flow_source_t *only_source(const flow_plan_t *plan, flow_fields_t uses)
+{
+    flow_source_t *source = uses.count > 0 ? plan->fields[uses.ids[0]].source : NULL;
+    for (size_t i = 1; i < uses.count; i++)
+        if (plan->fields[uses.ids[i]].source != source)
+            return NULL;
+    return source;
+}
+
+/* Narrows the frame, which is of the source's preview, by one term. */
+static int try_term(flow_plan_t *plan, const flow_filter_t *filter, flow_term_t *term,
+                    dfile_frame_t *frame)
+{
+    flow_filter_t alone = *filter;
+    const flow_fields_t fields = {
+        tbox_stack_push(frame->stack, frame->layout->count, sizeof(flow_id_t)),
+        frame->layout->count};
+    if (fields.ids == NULL)
+        return -1;
+    memset(fields.ids, 0, fields.count * sizeof *fields.ids);
+    for (const flow_id_t *id = term->uses.ids; id < term->uses.ids + term->uses.count; id++)
+        fields.ids[plan->fields[*id].field] = *id;
+    if (!flow_has_ids(fields, term->uses))
+        return 0; /* it compares a field with the same field of another branch */
+    alone.terms = term;
+    alone.count = 1;
+    const where_expression_t *condition =
+        flow_filter_compile(plan->run, &alone, term->text, fields, true);
+    return condition == NULL || where_select(condition, frame, NULL) < 0 ? -1 : 0;
+}
+
+/* The share of a source's records that pass all the terms about it, from `first` on; or -1. */
+static double try_terms(flow_plan_t *plan, const flow_filter_t *filter, flow_term_t *first,
+                        flow_source_t *source)
+{
+    const dfile_preview_t *preview = flow_preview_of(source);
+    if (preview == NULL || preview->batch->count == 0)
+        return preview == NULL ? -1 : UNKNOWN_SELECTIVITY;
+    tbox_stack_t stack = {0};
+    dfile_batch_t batch = *preview->batch;
+    dfile_frame_t frame = {source->input->layout, .stack = &stack, .origin = &(dfile_origin_t){0}};
+    int status =
+        (batch.rows = tbox_stack_push(&stack, batch.count, sizeof *batch.rows)) != NULL ? 0 : -1;
+    if (status == 0) {
+        memcpy(batch.rows, preview->batch->rows, batch.count * sizeof *batch.rows);
+        status = dfile_frame_view(&frame, &batch);
+    }
+    for (flow_term_t *term = first; term < filter->terms + filter->count && status == 0; term++)
+        if (!term->is_copied && !term->must_stay && only_source(plan, term->uses) == source)
+            status = try_term(plan, filter, term, &frame);
+    tbox_stack_free(&stack);
+    return status < 0 ? -1 : flow_larger((double)frame.count, 0.5) / (double)batch.count;
+}
+
+static int estimate_selectivity(flow_plan_t *plan, flow_filter_t *filter)
+{
+    double selectivity = 1;
+    for (flow_term_t *term = filter->terms; term < filter->terms + filter->count; term++) {
+        flow_source_t *source = term->must_stay ? NULL : only_source(plan, term->uses);
+        const flow_term_t *earlier = filter->terms;
+        while (earlier < term &&
+               (earlier->is_copied || source == NULL || only_source(plan, earlier->uses) != source))
+            earlier++;
+        if (term->is_copied || earlier < term)
+            continue;
+        const double share =
+            source != NULL ? try_terms(plan, filter, term, source) : UNKNOWN_SELECTIVITY;
+        if (share < 0)
+            return -1;
+        selectivity *= share;
+    }
+    filter->selectivity = selectivity;
+    return 0;
+}
+
+static double count_groups(flow_plan_t *plan, const flow_node_t *node)
+{
+    const double records = flow_last_input(node)->records;
+    double groups = 1;
+    for (size_t i = 0; i < node->by.count; i++) {
+        const double distinct = distinct_in_source(plan, node->by.ids[i]);
+        if (distinct < 0)
+            return -1;
+        groups = flow_smaller(groups * (distinct > 0 ? distinct : UNKNOWN_DOMAIN), records);
+    }
+    return groups;
+}
+
+/* A sift has already taken from one side the share that the other would not match. */
+static double count_joined(flow_plan_t *plan, const flow_node_t *node)
+{
+    const double side = node->inputs[FLOW_SIDE]->records, input = node->inputs[FLOW_INPUT]->records;
+    const double key_count = flow_estimate_keys(plan, node);
+    if (key_count < 0)
+        return -1;
+    if (node->is_sifted)
+        return node->records;
+    const double matched = input * flow_smaller(side / key_count, 1);
+    const bool pairs_all =
+        node->join.choice == FLOW_EVERY_MATCH && node->join.search == FLOW_NO_SEARCH;
+    const double pairs = pairs_all ? input * side / key_count : matched;
+    switch (node->join.mode) {
+    case FLOW_INNER:
+        return pairs;
+    case FLOW_SEMI:
+        return matched;
+    case FLOW_ANTI:
+        return flow_larger(input - matched, input * UNKNOWN_SELECTIVITY);
+    default:
+        return flow_larger(pairs, input);
+    }
+}
+
+static double count_records(flow_plan_t *plan, flow_node_t *node)
+{
+    double sum = node->input_count > 0 ? 0 : UNKNOWN_RECORDS;
+    for (size_t i = node->op == FLOW_STACK || node->input_count == 0 ? 0 : node->input_count - 1;
+         i < node->input_count; i++)
+        sum += node->inputs[i]->records;
+    switch (node->op) {
+    case FLOW_READ: {
+        const dfile_preview_t *preview = flow_preview_of(plan->fields[node->fields.ids[0]].source);
+        return preview != NULL ? preview->record_count : -1;
+    }
+    case FLOW_FILTER:
+        if (node->filter.selectivity == 0 && estimate_selectivity(plan, &node->filter) < 0)
+            return -1;
+        return sum * node->filter.selectivity;
+    case FLOW_SIFT:
+        return sum * node->filter.selectivity;
+    case FLOW_LIMIT:
+        return flow_smaller(sum, (double)node->limit);
+    case FLOW_TOP: {
+        const double groups = count_groups(plan, node);
+        return groups < 0 ? -1 : flow_smaller(sum, groups * (double)node->limit);
+    }
+    case FLOW_UNIQUE:
+    case FLOW_GROUP:
+        return count_groups(plan, node);
+    case FLOW_JOIN:
+        return count_joined(plan, node);
+    default:
+        return sum;
+    }
+}
+
+int flow_estimate(flow_plan_t *plan, flow_node_t *node)
+{
+    const double records = count_records(plan, node);
+    node->records = flow_smaller(records, 1e18);
+    return records < 0 ? -1 : 0;
+}

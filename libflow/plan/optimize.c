@@ -1,0 +1,87 @@
+/* The passes, in their order. To add one, write its file, and give it a row.
+ *
+ * A pass may assume that the plan's properties are derived. It must keep the bytes of a run that
+ * succeeds as written, and may not make that run fail. */
+#include "../execution/state.h"
+#include "plan.h"
+#include "tbox/text.h"
+
+typedef struct {
+    const char *name;
+    int (*run)(flow_plan_t *plan);
+    bool needs_estimates;
+} pass_t;
+
+static const pass_t passes[] = {
+    {"sorts", flow_drop_sorts, false},     {"tops", flow_make_tops, false},
+    {"filters", flow_push_filters, false}, {"joins", flow_order_joins, true},
+    {"sifts", flow_sift_scans, true},
+};
+
+/* DFILE_PASSES lists the only passes to run. They then rewrite whatever they can, however small. */
+static int choose_passes(flow_plan_t *plan, bool chosen[])
+{
+    const char *setting = getenv("DFILE_PASSES"), *names[TBOX_COUNT(passes)];
+    for (size_t i = 0; i < TBOX_COUNT(passes); i++) {
+        names[i] = passes[i].name;
+        chosen[i] = setting == NULL;
+    }
+    plan->is_eager = setting != NULL;
+    for (size_t size; setting != NULL && *setting != '\0';
+         setting += size + (setting[size] == ',')) {
+        const tbox_slice_t name = {setting, size = strcspn(setting, ",")};
+        size_t i = 0;
+        while (i < TBOX_COUNT(passes) && !tbox_is_keyword(name, names[i]))
+            i++;
+        if (i == TBOX_COUNT(passes)) {
+            tbox_fail_unknown("pass", name, names, TBOX_COUNT(names));
+            return tbox_fail_within("DFILE_PASSES");
+        }
+        chosen[i] = true;
+    }
+    return 0;
+}
+
+static bool has_sound_join(const flow_plan_t *plan)
+{
+    for (size_t i = 0; i < plan->node_count; i++)
+        if (plan->nodes[i]->has_sound_keys)
+            return true;
+    return false;
+}
+
+/* With rejects, every step must meet the records that it would have as written. */
+static int rewrite(flow_plan_t *plan)
+{
+    const flow_settings_t *settings = &plan->run->settings;
+    const bool takes_rejects = settings->rejects != NULL || settings->rejects_table != NULL;
+    bool chosen[TBOX_COUNT(passes)];
+    if (choose_passes(plan, chosen) < 0)
+        return -1;
+    if (plan->run->as_written || takes_rejects)
+        return 0;
+    if (flow_judge_keys(plan) < 0)
+        return -1;
+    const bool can_estimate = has_sound_join(plan);
+    for (const pass_t *pass = passes; pass < passes + TBOX_COUNT(passes); pass++) {
+        if (!chosen[pass - passes] || (pass->needs_estimates && !can_estimate))
+            continue;
+        plan->has_estimates |= pass->needs_estimates;
+        if (flow_plan_derive(plan) < 0 || pass->run(plan) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int flow_optimize(flow_run_t *run)
+{
+    flow_plan_t plan;
+    int status = flow_plan_build(&plan, run);
+    if (status == 0 && (status = flow_plan_derive(&plan)) == 0)
+        status = rewrite(&plan);
+    plan.has_estimates |= run->settings.is_dry;
+    if (status == 0 && (status = flow_plan_derive(&plan)) == 0)
+        status = flow_plan_lower(&plan);
+    flow_plan_free(&plan);
+    return status;
+}

@@ -1,9 +1,6 @@
 /* From a commit's actions to its journals: one for each folder, and the paths between them. */
 #include "compose.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "../staging.h"
 #include "guard.h"
 
@@ -59,27 +56,6 @@ static int add_step(tbox_journal_t *journal, tbox_action_t *action)
     return 0;
 }
 
-/* The folder's path from the root, with no links, and with a final slash. realpath(3) must be able
- * to enter every directory on the way, which the kernel's own answer need not. */
-static int resolve(const char *folder, tbox_path_t *resolved)
-{
-    char path[PATH_MAX] = "";
-    if (realpath(tbox_or_here(folder), path) == NULL) {
-        const int fd = open(tbox_or_here(folder), O_PATH | O_DIRECTORY | O_CLOEXEC);
-        const ssize_t size =
-            fd < 0 ? -1 : readlink(tbox_path("/proc/self/fd/%d", fd).text, path, sizeof path - 1);
-        if (size < 0)
-            tbox_set_error_errno("%s: cannot find its path", tbox_or_here(folder));
-        if (fd >= 0)
-            close(fd);
-        if (size < 0)
-            return -1;
-        path[size] = '\0';
-    }
-    *resolved = tbox_path("%s%s", path, strcmp(path, "/") == 0 ? "" : "/");
-    return 0;
-}
-
 /* From /data/a/ to the journal in /data/b/c/ is ../b/c/NAME. So a tree may be moved, or mounted
  * elsewhere on another host. */
 static int add_route(tbox_buffer_t *route, const char *from, const char *to,
@@ -99,10 +75,10 @@ static int connect_journals(tbox_journal_t set[], size_t count)
 {
     tbox_path_t master, other;
     tbox_buffer_t route = {0};
-    int status = count > 1 ? resolve(set->folder, &master) : 0;
+    int status = count > 1 ? tbox_resolve_folder(set->folder, &master) : 0;
     for (tbox_journal_t *journal = set + 1; journal < set + count && status == 0; journal++) {
         route.size = 0;
-        if (resolve(journal->folder, &other) < 0 ||
+        if (tbox_resolve_folder(journal->folder, &other) < 0 ||
             add_route(&route, master.text, other.text, journal) < 0 ||
             tbox_strings_add(&set->others, tbox_buffer_slice(&route)) < 0 ||
             add_route(&journal->text, other.text, master.text, set) < 0)

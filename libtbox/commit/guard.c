@@ -6,10 +6,16 @@
 
 #include "tbox/table.h"
 
+/* A folder that is removed leaves its inode number to another. The route tells the two apart. */
+typedef struct {
+    tbox_version_t version;
+    uint64_t route;
+} note_t;
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static bool has_table;
 static tbox_table_t places; /* each has its note's number, from 1 */
-static tbox_version_t *notes;
+static note_t *notes;
 static size_t note_count, note_capacity;
 
 int tbox_find_place(tbox_place_t *place, const char *target)
@@ -19,6 +25,7 @@ int tbox_find_place(tbox_place_t *place, const char *target)
     if (!place->is_set || !tbox_slice_equal(folder, tbox_slice_of(place->folder.text))) {
         struct stat directory;
         place->folder = tbox_folder_of(target);
+        place->route = 0;
         if (!(place->is_set = stat(tbox_or_here(place->folder.text), &directory) == 0))
             return errno == ENOENT ? 0 : tbox_fail_errno("%s: cannot examine", target);
         tbox_file_key(&place->key.folder, &directory);
@@ -31,6 +38,17 @@ tbox_slice_t tbox_place_key(const tbox_place_t *place)
 {
     return (tbox_slice_t){(const char *)&place->key,
                           sizeof place->key.folder + strlen(place->key.name)};
+}
+
+static int find_route(tbox_place_t *place)
+{
+    tbox_path_t path;
+    if (place->route != 0)
+        return 0;
+    if (tbox_resolve_folder(place->folder.text, &path) < 0)
+        return -1;
+    place->route = tbox_checksum(TBOX_CHECKSUM_START, tbox_slice_of(path.text));
+    return 0;
 }
 
 static int add_note(const tbox_place_t *place, const struct stat *file)
@@ -48,12 +66,14 @@ static int add_note(const tbox_place_t *place, const struct stat *file)
     size_t *note = value;
     if (added)
         *note = ++note_count;
-    notes[*note - 1] = tbox_version_of(file);
+    notes[*note - 1] = (note_t){tbox_version_of(file), place->route};
     return 0;
 }
 
-int tbox_guard_note(const tbox_place_t *place, const struct stat *file)
+int tbox_guard_note(tbox_place_t *place, const struct stat *file)
 {
+    if (find_route(place) < 0)
+        return -1;
     pthread_mutex_lock(&mutex);
     const int status = add_note(place, file);
     pthread_mutex_unlock(&mutex);
@@ -67,7 +87,7 @@ int tbox_guard_refuse(const char *name)
                      name);
 }
 
-int tbox_guard_check(const tbox_place_t *place, const char *name, const struct stat *file,
+int tbox_guard_check(tbox_place_t *place, const char *name, const struct stat *file,
                      size_t *note)
 {
     const tbox_version_t now = tbox_version_of(file);
@@ -75,16 +95,20 @@ int tbox_guard_check(const tbox_place_t *place, const char *name, const struct s
     pthread_mutex_lock(&mutex);
     int status = has_table ? tbox_table_lookup(&places, tbox_place_key(place), 0, NULL, &value) : 0;
     *note = status > 0 ? *(const size_t *)value : 0;
-    if (status > 0)
-        status = memcmp(&notes[*note - 1], &now, sizeof now) == 0 ? 0 : tbox_guard_refuse(name);
+    const note_t noted = status > 0 ? notes[*note - 1] : (note_t){now, 0};
     pthread_mutex_unlock(&mutex);
-    return status;
+    if (status < 0 || file->st_mode == 0 || memcmp(&noted.version, &now, sizeof now) == 0)
+        return status < 0 ? -1 : 0;
+    *note = 0;
+    if (find_route(place) < 0)
+        return -1;
+    return place->route == noted.route ? tbox_guard_refuse(name) : 0;
 }
 
 void tbox_guard_renew(size_t note, const struct stat *file)
 {
     pthread_mutex_lock(&mutex);
     if (note > 0)
-        notes[note - 1] = tbox_version_of(file);
+        notes[note - 1].version = tbox_version_of(file);
     pthread_mutex_unlock(&mutex);
 }

@@ -14,6 +14,7 @@
 typedef struct {
     bool is_set;
     tbox_path_t folder;
+    uint64_t route; /* the checksum of the folder's path from the root; 0 until it is needed */
     struct {
         tbox_file_key_t folder;
         char name[NAME_MAX + 1];
@@ -24,10 +25,10 @@ typedef struct {
 int tbox_find_place(tbox_place_t *place, const char *target);
 tbox_slice_t tbox_place_key(const tbox_place_t *place);
 
-int tbox_guard_note(const tbox_place_t *place, const struct stat *file);
+int tbox_guard_note(tbox_place_t *place, const struct stat *file);
 
-/* Fails if the file, which is as `file` now, has changed. *note is 0 if it was never read. */
-int tbox_guard_check(const tbox_place_t *place, const char *name, const struct stat *file,
+/* Fails if the file, which is as `file` now, has changed; one that is gone has nothing to lose. *note is 0 if it was never read. */
+int tbox_guard_check(tbox_place_t *place, const char *name, const struct stat *file,
                      size_t *note);
 
 /* Sets that reason, and yields -1. */

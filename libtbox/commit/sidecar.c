@@ -50,6 +50,26 @@ tbox_path_t tbox_follow_links(const char *path)
     return current;
 }
 
+/* realpath(3) must be able to enter every directory on the way, which the kernel's answer need not. */
+int tbox_resolve_folder(const char *folder, tbox_path_t *resolved)
+{
+    char path[PATH_MAX] = "";
+    if (realpath(tbox_or_here(folder), path) == NULL) {
+        const int fd = open(tbox_or_here(folder), O_PATH | O_DIRECTORY | O_CLOEXEC);
+        const ssize_t size =
+            fd < 0 ? -1 : readlink(tbox_path("/proc/self/fd/%d", fd).text, path, sizeof path - 1);
+        if (size < 0)
+            tbox_set_error_errno("%s: cannot find its path", tbox_or_here(folder));
+        if (fd >= 0)
+            close(fd);
+        if (size < 0)
+            return -1;
+        path[size] = '\0';
+    }
+    *resolved = tbox_path("%s%s", path, strcmp(path, "/") == 0 ? "" : "/");
+    return 0;
+}
+
 tbox_path_t tbox_sidecar(const char *target, const char *suffix)
 {
     const char *name = tbox_name_of(target);

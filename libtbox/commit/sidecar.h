@@ -38,6 +38,9 @@ static inline const char *tbox_or_here(const char *folder)
 /* Unlike realpath(3), this also follows a link to a file that does not exist yet. */
 tbox_path_t tbox_follow_links(const char *path);
 
+/* The folder's path from the root, with no links, and with a final slash. */
+int tbox_resolve_folder(const char *folder, tbox_path_t *resolved);
+
 /* A long name is abbreviated to its start and a hash; an abbreviation is its own abbreviation. */
 tbox_path_t tbox_sidecar(const char *target, const char *suffix);
 

@@ -119,11 +119,11 @@ static int try_snapshot(tbox_transaction_t *transaction, const plan_t *plan)
 static int keep_snapshot(tbox_transaction_t *transaction, const plan_t *plan)
 {
     tbox_release_all(transaction->readers.at, plan->pinned - plan->unlocked);
-    tbox_place_t place = {0};
+    tbox_place_t *place = &transaction->place;
     for (size_t i = 0; i < plan->count; i++) {
         tbox_source_t *source = plan->files[i];
-        const int found = tbox_find_place(&place, source->target);
-        if (found < 0 || (found && tbox_guard_note(&place, &source->shown.file) < 0))
+        const int found = tbox_find_place(place, source->target);
+        if (found < 0 || (found && tbox_guard_note(place, &source->shown.file) < 0))
             return -1;
         source->is_in_snapshot = true;
     }
@@ -231,15 +231,16 @@ static int open_saved_pipe(const tbox_source_t *source, struct stat *file)
     return fd;
 }
 
-static int note_opening(tbox_source_t *source, const char *path, const struct stat *file)
+static int note_opening(tbox_transaction_t *transaction, tbox_source_t *source, const char *path,
+                        const struct stat *file)
 {
     if (source != NULL && source->opened.st_mode == 0)
         source->opened = *file;
     if (!S_ISREG(file->st_mode) || strcmp(path, "-") == 0)
         return 0;
-    tbox_place_t place = {0};
-    const int found = tbox_find_place(&place, tbox_follow_links(path).text);
-    return found <= 0 ? found : tbox_guard_note(&place, file);
+    tbox_place_t own = {0}, *place = transaction->has_begun ? &own : &transaction->place;
+    const int found = tbox_find_place(place, tbox_follow_links(path).text);
+    return found <= 0 ? found : tbox_guard_note(place, file);
 }
 
 int tbox_transaction_open(tbox_transaction_t *transaction, const char *path, struct stat *file)
@@ -256,7 +257,7 @@ int tbox_transaction_open(tbox_transaction_t *transaction, const char *path, str
     const int fd = strcmp(path, "-") == 0
                        ? open_and_examine(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), file)
                        : open_committed(path, file);
-    if (fd < 0 || transaction == NULL || note_opening(source, path, file) == 0)
+    if (fd < 0 || transaction == NULL || note_opening(transaction, source, path, file) == 0)
         return fd;
     close(fd);
     return -1;

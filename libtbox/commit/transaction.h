@@ -2,6 +2,7 @@
 #ifndef TBOX_TRANSACTION_H
 #define TBOX_TRANSACTION_H
 
+#include "guard.h"
 #include "lock.h"
 #include "tbox/commit.h"
 #include "tbox/table.h"
@@ -30,6 +31,7 @@ struct tbox_transaction {
     tbox_output_t *outputs;
     size_t output_count, output_capacity;
 
+    tbox_place_t place; /* of the last input, until the run has begun */
     tbox_claims_t turn;    /* an updating run's locks */
     tbox_claims_t readers; /* on those inputs of the snapshot that are not pinned */
     tbox_wait_t wait;

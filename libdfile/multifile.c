@@ -134,7 +134,8 @@ int dfile_multifile_open(dfile_multifile_t *self, dfile_entry_t *entry, char *co
     const bool keeps_sample = options->sampling == NULL && !options->only_header && !entry->literal;
     if ((entry->member && options->sampling == NULL &&
          !(self->member_name = dfile_expand(entry->member, options->tags))) ||
-        (keeps_sample && dfile_sample_start(entry, paths, path_count, self->member_name) < 0) ||
+        (keeps_sample &&
+         dfile_sample_start(entry, paths, path_count, self->member_name, self->transaction) < 0) ||
         dfile_share_plan(&self->share, entry, options->tags, paths, path_count) < 0)
         return -1;
     self->next = self->share.from.member;

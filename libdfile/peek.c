@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include "dfile/reader.h"
+#include "value/sample.h"
 
 static bool all_regular(const tbox_strings_t *paths)
 {
@@ -28,9 +29,13 @@ int dfile_entry_peek(dfile_entry_t *entry, const dfile_tags_t *tags)
     return status;
 }
 
-int dfile_entry_recheck(const dfile_entry_t *entry, char *const paths[], size_t path_count,
-                        const dfile_reader_options_t *options)
+int dfile_entry_recheck(dfile_entry_t *entry, char *const paths[], size_t path_count,
+                        bool fields_are_from_header, const dfile_reader_options_t *options)
 {
+    if (entry->sample != NULL && dfile_sample_set_files(entry->sample, paths, path_count) < 0)
+        return -1;
+    if (!fields_are_from_header)
+        return 0;
     dfile_entry_t fresh = *entry;
     fresh.layout = NULL;
     fresh.sample = NULL;

@@ -8,14 +8,15 @@
 /* Sealing mostly waits for the disk, and each seal at once takes descriptors. */
 enum { SEALING_THREADS = 4 };
 
-/* One of many files is sealed as soon as it is finished, which frees its descriptor. */
+/* One of many files is sealed as soon as it is finished, which frees its descriptor. So is a lone
+ * partition, which makes its directory. */
 static int finish_part(void *context, size_t index, unsigned worker)
 {
     (void)worker;
     dfile_part_t *part = ((dfile_writer_t *)context)->parts[index];
     if (dfile_part_finish(part) < 0)
         return -1;
-    if (part->writer->part_count == 1)
+    if (part->writer->part_count == 1 && part->writer->pattern == NULL)
         return 0;
     return part->appending ? tbox_outfile_park(part->file) : tbox_outfile_seal(part->file);
 }
@@ -89,26 +90,39 @@ static int settle_stale(dfile_writer_t *const writers[], size_t writer_count,
     return status;
 }
 
-static int commit(tbox_transaction_t *transaction, dfile_writer_t *const writers[],
-                  size_t writer_count, tbox_outfile_t *const others[], size_t other_count)
+typedef struct {
+    dfile_writer_t *const *writers;
+    tbox_outfile_t *const *others;
+    size_t writer_count, other_count;
+    tbox_change_t *changes;
+    size_t capacity;
+} outputs_t;
+
+static int add_change(outputs_t *all, size_t *count, tbox_change_t change)
 {
-    size_t count = other_count;
-    for (size_t i = 0; i < writer_count; i++)
-        count += writers[i]->part_count;
-    tbox_change_t *changes = tbox_new(count + 1, sizeof *changes), *change = changes;
-    if (changes == NULL)
+    if (TBOX_RESERVE(all->changes, all->capacity, *count + 1) < 0)
         return -1;
-    for (size_t i = 0; i < writer_count; i++) {
-        for (size_t j = 0; j < writers[i]->part_count; j++) {
-            dfile_part_t *part = writers[i]->parts[j];
-            *change++ = (tbox_change_t){part->file, part->appending ? dfile_append : NULL,
-                                        part->archive != NULL ? dfile_archive_name : NULL, part};
+    all->changes[(*count)++] = change;
+    return 0;
+}
+
+static int list_changes(void *context, const tbox_change_t **changes, size_t *count)
+{
+    outputs_t *all = context;
+    int status = settle_stale(all->writers, all->writer_count, all->others, all->other_count);
+    *count = 0;
+    for (size_t i = 0; i < all->writer_count; i++) {
+        for (size_t j = 0; j < all->writers[i]->part_count && status == 0; j++) {
+            dfile_part_t *part = all->writers[i]->parts[j];
+            status = add_change(all, count,
+                                (tbox_change_t){part->file, part->appending ? dfile_append : NULL,
+                                                part->archive != NULL ? dfile_archive_name : NULL,
+                                                part});
         }
     }
-    for (size_t i = 0; i < other_count; i++)
-        *change++ = (tbox_change_t){.file = others[i]};
-    const int status = tbox_commit(transaction, changes, count);
-    free(changes);
+    for (size_t i = 0; i < all->other_count && status == 0; i++)
+        status = add_change(all, count, (tbox_change_t){.file = all->others[i]});
+    *changes = all->changes;
     return status;
 }
 
@@ -119,8 +133,10 @@ int dfile_publish(tbox_transaction_t *transaction, dfile_writer_t *const writers
     for (size_t i = 0; i < writer_count && status == 0; i++)
         status =
             tbox_parallel_for(writers[i]->part_count, SEALING_THREADS, finish_part, writers[i]);
-    if (status == 0 && (status = settle_stale(writers, writer_count, others, other_count)) == 0)
-        status = commit(transaction, writers, writer_count, others, other_count);
+    outputs_t all = {writers, others, writer_count, other_count, .changes = NULL};
+    if (status == 0)
+        status = tbox_commit_listed(transaction, list_changes, &all);
+    free(all.changes);
     for (size_t i = 0; i < writer_count && status == 0; i++)
         for (size_t j = 0; j < writers[i]->part_count; j++)
             dfile_pipe_complete(writers[i]->parts[j]->pipe);

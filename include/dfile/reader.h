@@ -30,10 +30,10 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
  * ones, and no command lists them. Otherwise it succeeds, and there is still no layout. */
 int dfile_entry_peek(dfile_entry_t *entry, const dfile_tags_t *tags);
 
-/* For an entry whose layout came from headers, once its files have been replaced: fails unless
- * theirs still give that layout. */
-int dfile_entry_recheck(const dfile_entry_t *entry, char *const paths[], size_t path_count,
-                        const dfile_reader_options_t *options);
+/* For an entry that has been opened and closed, with no record read, and whose files are now these.
+ * If its fields came from headers, it fails unless the new ones give the same. */
+int dfile_entry_recheck(dfile_entry_t *entry, char *const paths[], size_t path_count,
+                        bool fields_are_from_header, const dfile_reader_options_t *options);
 
 /* Says that only these fields of the layout will be looked at, by the filter and the key too; the
  * rest may then read as empty. The array must outlive the reader. Without this call, or with NULL,

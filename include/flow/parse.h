@@ -20,7 +20,8 @@ typedef struct {
     void (*preview)(const sexpr_t *tree, bool written);
     void *context;
 
-    bool as_written;          /* the planner is to rewrite nothing */
+    bool as_written;    /* the planner is to rewrite nothing */
+    const char *output; /* the dfile that `write` opens, if the stream is not written; or NULL */
     const char *input_filter; /* for the dfiles that ( read ) names; or NULL */
     const where_extension_t *extensions;
     size_t extension_count;

@@ -35,6 +35,10 @@ int tbox_transaction_writes(tbox_transaction_t *transaction, const char *path, b
 int tbox_transaction_writes_file(tbox_transaction_t *transaction, const tbox_outfile_t *file,
                                  bool appends);
 
+/* For a run that must begin before it can declare all its files: has it take its turn as if it
+ * wrote this one, and perhaps read it too. */
+int tbox_transaction_foresee(tbox_transaction_t *transaction, const char *path, bool reads);
+
 /* Waits for the run's turn if it needs one, and takes the snapshot. A run that must lock first
  * reads its input pipes to their ends, or `a | b` on one file could deadlock. Files that are
  * declared afterwards are neither in the snapshot nor locked, and only the guard (see tbox_commit)
@@ -43,6 +47,9 @@ int tbox_transaction_begin(tbox_transaction_t *transaction);
 
 /* Undoes that, and forgets the inputs, for a run whose patterns now match other files. */
 void tbox_transaction_restart(tbox_transaction_t *transaction);
+
+/* The transaction if it has begun, and so may be opened from on any thread; otherwise NULL. */
+tbox_transaction_t *tbox_transaction_if_begun(tbox_transaction_t *transaction);
 
 /* Returns 1 if the snapshot has another version of the file than was opened before the run began.
  */
@@ -127,6 +134,12 @@ typedef struct {
  * The guard: this fails if it would change a file that the process has opened with a transaction,
  * and that another process has changed since. */
 int tbox_commit(tbox_transaction_t *transaction, const tbox_change_t changes[], size_t count);
+
+/* The same, for a run that replaces a whole partitioned output, and so must remove the partitions
+ * that it finds there. `list` gives all the changes, which last until it is next called. It is
+ * called again once the output is locked, and may then add some. */
+typedef int tbox_lister_t(void *context, const tbox_change_t **changes, size_t *count);
+int tbox_commit_listed(tbox_transaction_t *transaction, tbox_lister_t *list, void *context);
 
 /* How many commit points the process has passed. No signal is handled between such a point and its
  * counting, so a handler may ask, once it has called tbox_tempfiles_remove_all. */

@@ -11,12 +11,13 @@ struct dfile_sample {
     dfile_entry_t *entry;
     tbox_strings_t paths;
     char *member;
+    tbox_transaction_t *transaction;
     dfile_replay_t *_Atomic *replays; /* for each path: NULL, unless it is a pipe that is open */
     tbox_arena_t arena;
 };
 
 int dfile_sample_start(dfile_entry_t *entry, char *const paths[], size_t path_count,
-                       const char *member)
+                       const char *member, tbox_transaction_t *transaction)
 {
     if (entry->sample != NULL)
         return 0;
@@ -24,9 +25,17 @@ int dfile_sample_start(dfile_entry_t *entry, char *const paths[], size_t path_co
     if (sample == NULL)
         return -1;
     sample->entry = entry;
-    if (!(sample->replays = tbox_arena_new(&sample->arena, path_count, sizeof *sample->replays)) ||
-        (member != NULL &&
-         !(sample->member = tbox_arena_string(&sample->arena, tbox_slice_of(member)))))
+    sample->transaction = transaction;
+    if (member != NULL &&
+        !(sample->member = tbox_arena_string(&sample->arena, tbox_slice_of(member))))
+        return -1;
+    return dfile_sample_set_files(sample, paths, path_count);
+}
+
+int dfile_sample_set_files(dfile_sample_t *sample, char *const paths[], size_t path_count)
+{
+    tbox_strings_free(&sample->paths);
+    if (!(sample->replays = tbox_arena_new(&sample->arena, path_count, sizeof *sample->replays)))
         return -1;
     for (size_t i = 0; i < path_count; i++)
         if (tbox_strings_add(&sample->paths, tbox_slice_of(paths[i])) < 0)
@@ -131,7 +140,10 @@ int dfile_sample_visit(dfile_sample_t *sample, size_t file, size_t field,
     dfile_reader_t *reader =
         used != NULL
             ? dfile_reader_open(&whole, &sample->paths.items[file], 1,
-                                &(dfile_reader_options_t){.threads = 1, .sampling = &sampling})
+                                &(dfile_reader_options_t){
+                                    .threads = 1,
+                                    .sampling = &sampling,
+                                    .transaction = tbox_transaction_if_begun(sample->transaction)})
             : NULL;
     int status = -1;
     if (reader != NULL) {

@@ -15,7 +15,11 @@ typedef struct dfile_sample dfile_sample_t;
 /* Gives the entry a sample of these files, unless it has one. `member` is the name within each tar
  * archive, or NULL. */
 int dfile_sample_start(dfile_entry_t *entry, char *const paths[], size_t path_count,
-                       const char *member);
+                       const char *member, tbox_transaction_t *transaction);
+
+/* Has the sample be of these files instead, before any record is read. None of its own is a pipe
+ * that has been opened. */
+int dfile_sample_set_files(dfile_sample_t *sample, char *const paths[], size_t path_count);
 
 /* Gives each field of the entry's layout a notation, unless it has one or there is no sample. */
 int dfile_sample_attach(dfile_entry_t *entry);

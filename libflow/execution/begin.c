@@ -56,11 +56,12 @@ static int reopen_if_moved(flow_opened_t *opened)
     int moved = opened->has_moved;
     for (size_t i = 0; i < paths->count && moved == 0; i++)
         moved = tbox_transaction_has_moved(transaction, paths->items[i]);
-    if (moved <= 0 || !flow_rest_input(&opened->input) || !opened->fields_are_from_header)
+    if (moved <= 0 || !flow_rest_input(&opened->input))
         return moved < 0 ? -1 : 0;
     const dfile_reader_options_t options = {&opened->tags, 1, .only_header = true,
                                             .transaction = transaction};
-    return dfile_entry_recheck(opened->entry, paths->items, paths->count, &options);
+    return dfile_entry_recheck(opened->entry, paths->items, paths->count,
+                               opened->fields_are_from_header, &options);
 }
 
 static int take_snapshot(flow_run_t *run)
@@ -78,6 +79,22 @@ static int take_snapshot(flow_run_t *run)
         if (reopen_if_moved(run->opened[i]) < 0)
             return -1;
     return 0;
+}
+
+/* A name that leads nowhere is reported when it is opened. */
+int flow_foresee_output(flow_run_t *run, const char *name, bool is_read)
+{
+    dfile_tags_t tags = run->settings.tags;
+    if (tags.of['p'] == NULL)
+        tags.of['p'] = TBOX_PARTITION;
+    dfile_entry_t *entry = dfile_entry_find(name);
+    char *path = entry != NULL ? dfile_expand(entry->path, &tags) : NULL;
+    const int status = path != NULL && tbox_named_descriptor(path) < 0
+                           ? tbox_transaction_foresee(run->transaction, path, is_read)
+                           : 0;
+    free(path);
+    dfile_entry_free(entry);
+    return status;
 }
 
 int flow_begin(flow_run_t *run)

@@ -72,6 +72,13 @@ flow_opened_t *flow_find_output(const flow_run_t *run, const dfile_writer_t *wri
 /* Fails if publishing would destroy records, or double them. The readers are closed by now. */
 int flow_refuse_losses(const flow_run_t *run);
 
+/* Calls `visit` with the name of each dfile that the tree's clauses write. */
+int flow_visit_written(const sexpr_t *tree, int (*visit)(void *context, const char *name),
+                       void *context);
+
+/* Has the run take its turn for an output that it will open only after it has begun. */
+int flow_foresee_output(flow_run_t *run, const char *name, bool is_read);
+
 /* Adds those of ( tag ( %x VALUE )... ). */
 int flow_read_tags(const sexpr_t *clause, dfile_tags_t *tags);
 

@@ -19,14 +19,37 @@ static void expect_dfile_clause(const flow_run_t *run, const sexpr_t *clause)
         dfile_expect_output(clause->items[1].text, &tags);
 }
 
-void flow_expect_outputs(const flow_run_t *run, const sexpr_t *tree)
+int flow_visit_written(const sexpr_t *tree, int (*visit)(void *context, const char *name),
+                       void *context)
+{
+    for (size_t i = 0; i < TBOX_COUNT(writers); i++)
+        if (tree->count > writers[i].item && sexpr_is(tree->items, writers[i].keyword) &&
+            tree->items[writers[i].item].text != NULL &&
+            visit(context, tree->items[writers[i].item].text) < 0)
+            return -1;
+    for (size_t i = 0; i < tree->count; i++)
+        if (flow_visit_written(&tree->items[i], visit, context) < 0)
+            return -1;
+    return 0;
+}
+
+static void expect_output_clauses(const flow_run_t *run, const sexpr_t *tree)
 {
     if (tree->count > 1 && sexpr_is(tree->items, "output"))
         expect_dfile_clause(run, &tree->items[1]);
-    for (size_t i = 0; i < TBOX_COUNT(writers); i++)
-        if (tree->count > writers[i].item && sexpr_is(tree->items, writers[i].keyword) &&
-            tree->items[writers[i].item].text != NULL)
-            dfile_expect_output(tree->items[writers[i].item].text, &run->settings.tags);
     for (size_t i = 0; i < tree->count; i++)
-        flow_expect_outputs(run, &tree->items[i]);
+        expect_output_clauses(run, &tree->items[i]);
+}
+
+static int expect_name(void *tags, const char *name)
+{
+    dfile_expect_output(name, tags);
+    return 0;
+}
+
+void flow_expect_outputs(const flow_run_t *run, const sexpr_t *tree)
+{
+    dfile_tags_t tags = run->settings.tags;
+    expect_output_clauses(run, tree);
+    flow_visit_written(tree, expect_name, &tags);
 }

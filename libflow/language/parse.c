@@ -126,6 +126,31 @@ static int postpone(flow_stream_t **stream)
     return 0;
 }
 
+/* The output may be read too if a step that is still to be bound, and is no write, mentions it. */
+static int foresee_output(void *context, const char *name)
+{
+    const flow_parser_t *parser = context;
+    bool is_read = false;
+    for (size_t later = parser->chain; later < parser->chain_count; later++) {
+        const chain_t *chain = &parser->chains[later];
+        for (size_t step = later == parser->chain ? parser->step : 0; step < chain->count; step++)
+            is_read |=
+                !sexpr_is(chain->steps[step].items, "write") && mentions(&chain->steps[step], name);
+    }
+    return flow_foresee_output(parser->run, name, is_read);
+}
+
+static int foresee_outputs(flow_parser_t *parser)
+{
+    for (size_t later = parser->chain; later < parser->chain_count; later++) {
+        const chain_t *chain = &parser->chains[later];
+        for (size_t step = later == parser->chain ? parser->step : 0; step < chain->count; step++)
+            if (flow_visit_written(&chain->steps[step], foresee_output, parser) < 0)
+                return -1;
+    }
+    return parser->ends.output != NULL ? foresee_output(parser, parser->ends.output) : 0;
+}
+
 /* Checks what can be checked of the steps that are not bound yet, and keeps what they may need. */
 static int look_ahead(flow_parser_t *parser)
 {
@@ -143,7 +168,7 @@ static int look_ahead(flow_parser_t *parser)
         }
     }
     parser->chains[parser->chain].end->step->postponed = true;
-    return 0;
+    return foresee_outputs(parser);
 }
 
 static int bind(flow_parser_t *parser)

@@ -58,11 +58,15 @@ enum { SMALLEST_EXTENDED = 64 << 20 };
 
 typedef struct {
     tbox_transaction_t *transaction;
+    tbox_lister_t *list;
+    void *context;
+    bool replaces_partitions;
     const tbox_change_t **changes; /* those that have a target */
     size_t change_count;
     size_t smallest_extended;
 
-    /* These last for one attempt. The claims are the changes', and then those of the patterns. */
+    /* These last for one attempt. The claims are the changes', then those of the patterns'
+     * receipts, and then those of the patterns. */
     tbox_claims_t claims;
     tbox_action_t *actions;
     size_t action_count, action_capacity;
@@ -118,6 +122,26 @@ static int claim_target(commit_t *self, tbox_table_t *held, const char *target, 
     return 0;
 }
 
+/* Two runs that replace a partitioned output may have no file in common. Each must still find the
+ * other's partitions, so the pattern is locked, by a byte of the folder that it starts in. */
+static int claim_patterns(commit_t *self)
+{
+    tbox_transaction_t *transaction = self->transaction;
+    for (size_t i = 0; i < transaction->output_count; i++) {
+        const tbox_output_t *output = &transaction->outputs[i];
+        if (output->appends || !tbox_is_pattern(output->path))
+            continue;
+        const tbox_path_t receipt = tbox_receipt_path(output->path),
+                          folder = tbox_path("%s.", tbox_folder_of(receipt.text).text);
+        if (tbox_claims_add(&self->claims,
+                            tbox_arena_string(&transaction->arena, tbox_slice_of(folder.text)),
+                            tbox_byte_for_name(tbox_name_of(receipt.text))) < 0)
+            return -1;
+        self->replaces_partitions = true;
+    }
+    return 0;
+}
+
 static int list_claims(commit_t *self, tbox_table_t *held)
 {
     tbox_transaction_t *transaction = self->transaction;
@@ -135,7 +159,7 @@ static int list_claims(commit_t *self, tbox_table_t *held)
                 TBOX_WRITE) < 0)
             return -1;
     }
-    return 0;
+    return claim_patterns(self);
 }
 
 /* Stage 1. A run that has had to give up its turn may go on only if none of its inputs changed. */
@@ -319,26 +343,13 @@ static int prepare(commit_t *self)
     int status = transaction->id != NULL ? tbox_consult_receipts(transaction) : 0;
     if (status == 0 && transaction->lost_turn)
         status = tbox_check_snapshot(transaction);
-    const tbox_claim_t *claim = self->claims.at;
+    size_t claim = 0;
     for (size_t i = 0; i < self->change_count && status == 0; i++)
-        status = prepare_change(self, self->changes[i], &claim++->file);
-    for (size_t i = 0; i < transaction->output_count && transaction->id != NULL && status == 0; i++)
-        if (tbox_is_pattern(transaction->outputs[i].path))
-            status = prepare_pattern(self, transaction->outputs[i].path, claim++);
-    return status;
-}
-
-static int attempt(commit_t *self)
-{
-    int status = lock_targets(self);
-    if (status == 0 && (status = prepare(self)) == 0)
-        status = tbox_publish(self->actions, self->action_count);
-    tbox_claims_free(&self->claims);
-    while (self->made_count > 0)
-        tbox_outfile_close(self->made[--self->made_count]);
-    tbox_table_free(&self->archives);
-    self->action_count = 0;
-    self->place.is_set = false;
+        status = prepare_change(self, self->changes[i], &self->claims.at[claim++].file);
+    for (size_t i = 0; i < transaction->output_count && claim < self->claims.count && status == 0;
+         i++)
+        if (transaction->id != NULL && tbox_is_pattern(transaction->outputs[i].path))
+            status = prepare_pattern(self, transaction->outputs[i].path, &self->claims.at[claim++]);
     return status;
 }
 
@@ -352,8 +363,14 @@ static int choose_smallest_extended(size_t *size)
 }
 
 /* What is slow is done before anything is locked. A lone file waits for its name to be synced. */
-static int gather(commit_t *self, const tbox_change_t changes[], size_t count)
+static int gather(commit_t *self)
 {
+    const tbox_change_t *changes;
+    size_t count;
+    if (self->list(self->context, &changes, &count) < 0)
+        return -1;
+    free(self->changes);
+    self->change_count = 0;
     if ((self->changes = tbox_new(count + 1, sizeof *self->changes)) == NULL)
         return -1;
     for (size_t i = 0; i < count; i++) {
@@ -371,15 +388,33 @@ static int gather(commit_t *self, const tbox_change_t changes[], size_t count)
     return 0;
 }
 
-int tbox_commit(tbox_transaction_t *transaction, const tbox_change_t changes[], size_t count)
+static int attempt(commit_t *self)
+{
+    const size_t locked = self->change_count;
+    int status = lock_targets(self);
+    if (status == 0 && self->replaces_partitions && (status = gather(self)) == 0 &&
+        self->change_count != locked)
+        status = TBOX_AGAIN;
+    if (status == 0 && (status = prepare(self)) == 0)
+        status = tbox_publish(self->actions, self->action_count);
+    tbox_claims_free(&self->claims);
+    while (self->made_count > 0)
+        tbox_outfile_close(self->made[--self->made_count]);
+    tbox_table_free(&self->archives);
+    self->action_count = 0;
+    self->place.is_set = false;
+    return status;
+}
+
+int tbox_commit_listed(tbox_transaction_t *transaction, tbox_lister_t *list, void *context)
 {
     tbox_transaction_t *own_transaction = transaction == NULL ? tbox_transaction_new() : NULL;
-    commit_t self = {transaction != NULL ? transaction : own_transaction, .changes = NULL};
+    commit_t self = {transaction != NULL ? transaction : own_transaction, list, context,
+                     .changes = NULL};
     if (self.transaction == NULL)
         return -1;
     tbox_end_snapshot(self.transaction);
-    int status =
-        gather(&self, changes, count) < 0 ? -1 : tbox_drain_while_waiting(self.transaction);
+    int status = gather(&self) < 0 ? -1 : tbox_drain_while_waiting(self.transaction);
     if (status == 0)
         while ((status = attempt(&self)) == TBOX_AGAIN)
             continue;
@@ -389,4 +424,22 @@ int tbox_commit(tbox_transaction_t *transaction, const tbox_change_t changes[], 
     free(self.actions);
     free(self.made);
     return status;
+}
+
+typedef struct {
+    const tbox_change_t *changes;
+    size_t count;
+} given_t;
+
+static int list_given(void *context, const tbox_change_t **changes, size_t *count)
+{
+    const given_t *given = context;
+    *changes = given->changes;
+    *count = given->count;
+    return 0;
+}
+
+int tbox_commit(tbox_transaction_t *transaction, const tbox_change_t changes[], size_t count)
+{
+    return tbox_commit_listed(transaction, list_given, &(given_t){changes, count});
 }

@@ -87,8 +87,7 @@ int tbox_guard_refuse(const char *name)
                      name);
 }
 
-int tbox_guard_check(tbox_place_t *place, const char *name, const struct stat *file,
-                     size_t *note)
+int tbox_guard_check(tbox_place_t *place, const char *name, const struct stat *file, size_t *note)
 {
     const tbox_version_t now = tbox_version_of(file);
     void *value;

@@ -27,9 +27,9 @@ tbox_slice_t tbox_place_key(const tbox_place_t *place);
 
 int tbox_guard_note(tbox_place_t *place, const struct stat *file);
 
-/* Fails if the file, which is as `file` now, has changed; one that is gone has nothing to lose. *note is 0 if it was never read. */
-int tbox_guard_check(tbox_place_t *place, const char *name, const struct stat *file,
-                     size_t *note);
+/* Fails if the file, which is as `file` now, has changed; one that is gone has nothing to lose.
+ * *note is 0 if it was never read. */
+int tbox_guard_check(tbox_place_t *place, const char *name, const struct stat *file, size_t *note);
 
 /* Sets that reason, and yields -1. */
 int tbox_guard_refuse(const char *name);

@@ -20,13 +20,22 @@ enum { MOST_KEPT_LOCKS = 30000, LONGEST_PAUSE_MS = 8, DRAIN_STEP = 16 << 10 };
 /* With TBOX_SHARED: the lock counts only if nobody else shares it. */
 enum { ALONE = TBOX_SHARED << 1 };
 
+/* The bits above these choose among a folder's bytes, and are 0 for a file. */
+enum { NAME_SHIFT = 8, NAME_COUNT = 1 << 23 };
+
 static atomic_size_t kept_locks;
+
+unsigned tbox_byte_for_name(const char *name)
+{
+    const unsigned number = tbox_checksum(TBOX_CHECKSUM_START, tbox_slice_of(name)) % NAME_COUNT;
+    return (number + 1) << NAME_SHIFT | TBOX_WRITE;
+}
 
 static struct flock range_of(unsigned bytes)
 {
     const unsigned covered = bytes & (TBOX_SHARED - 1);
     return (struct flock){.l_type = bytes & TBOX_SHARED ? F_RDLCK : F_WRLCK,
-                          .l_start = FIRST_BYTE + __builtin_ctz(covered),
+                          .l_start = FIRST_BYTE + (bytes >> NAME_SHIFT) + __builtin_ctz(covered),
                           .l_len = __builtin_popcount(covered)};
 }
 
@@ -99,7 +108,8 @@ int tbox_lock_descriptor(int fd, const char *path, unsigned bytes, tbox_wait_t *
         if (wait == NULL)
             return TBOX_BUSY;
         report_long_wait(wait, path);
-        if (wait->has_turn && wait->reported && is_contested(fd, TBOX_UPDATE | TBOX_SHARED))
+        if (wait->has_turn && wait->reported && bytes >> NAME_SHIFT == 0 &&
+            is_contested(fd, TBOX_UPDATE | TBOX_SHARED))
             return TBOX_BUSY;
         if (!drain_some(wait))
             poll(NULL, 0, pause);
@@ -142,7 +152,8 @@ void tbox_unlock(tbox_lock_t *lock)
 
 static bool is_denial(int error)
 {
-    return error == EACCES || error == EPERM || error == EROFS || error == ETXTBSY;
+    return error == EACCES || error == EPERM || error == EROFS || error == ETXTBSY ||
+           error == EISDIR;
 }
 
 /* An exclusive lock needs a descriptor that can write. Failing that, a shared one is held alone. */
@@ -163,7 +174,7 @@ int tbox_lock(tbox_lock_t *lock, const char *path, unsigned bytes, tbox_wait_t *
 {
     if (tbox_look(path, file) < 0)
         return -1;
-    if (!S_ISREG(file->st_mode))
+    if (bytes >> NAME_SHIFT ? !S_ISDIR(file->st_mode) : !S_ISREG(file->st_mode))
         return TBOX_GONE;
     const int fd = open_to_lock(path, &bytes);
     if (fd < 0 && (errno == ENOENT || errno == ELOOP))
@@ -192,7 +203,8 @@ static bool is_covered(const tbox_claim_t claims[], size_t count, const tbox_cla
 {
     for (const tbox_claim_t *other = claims; other < claims + count; other++)
         if (other->lock.holder != 0 && tbox_same_file(&other->file, &claim->file) &&
-            !(other->bytes & TBOX_SHARED))
+            !(other->bytes & TBOX_SHARED) &&
+            other->bytes >> NAME_SHIFT == claim->bytes >> NAME_SHIFT)
             return true;
     return false;
 }

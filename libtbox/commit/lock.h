@@ -22,6 +22,9 @@
 /* Bits, in the order of the bytes. A lock covers neighbouring ones. */
 enum { TBOX_UPDATE = 1, TBOX_WRITE = 2, TBOX_READ = 4, TBOX_SHARED = 8 };
 
+/* The `bytes` of a lock on a folder that stands for this name in it, which need be no file's. */
+unsigned tbox_byte_for_name(const char *name);
+
 typedef enum {
     TBOX_LOCKED,
     TBOX_BUSY,

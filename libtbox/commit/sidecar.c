@@ -50,7 +50,8 @@ tbox_path_t tbox_follow_links(const char *path)
     return current;
 }
 
-/* realpath(3) must be able to enter every directory on the way, which the kernel's answer need not. */
+/* realpath(3) must be able to enter every directory on the way, which the kernel's answer need not.
+ */
 int tbox_resolve_folder(const char *folder, tbox_path_t *resolved)
 {
     char path[PATH_MAX] = "";

@@ -46,6 +46,7 @@ void tbox_transaction_free(tbox_transaction_t *transaction)
     tbox_table_free(&transaction->source_of);
     tbox_table_free(&transaction->output_of);
     tbox_arena_free(&transaction->arena);
+    tbox_strings_free(&transaction->foreseen);
     free(transaction->sources);
     free(transaction->inputs);
     free(transaction->outputs);
@@ -140,6 +141,12 @@ int tbox_transaction_writes_file(tbox_transaction_t *transaction, const tbox_out
                : 0;
 }
 
+int tbox_transaction_foresee(tbox_transaction_t *transaction, const char *path, bool reads)
+{
+    transaction->foresees_update |= reads;
+    return tbox_strings_add(&transaction->foreseen, tbox_slice_of(path));
+}
+
 int tbox_transaction_begin(tbox_transaction_t *transaction)
 {
     if (tbox_take_turn(transaction) < 0 ||
@@ -147,6 +154,11 @@ int tbox_transaction_begin(tbox_transaction_t *transaction)
         return -1;
     transaction->has_begun = true;
     return 0;
+}
+
+tbox_transaction_t *tbox_transaction_if_begun(tbox_transaction_t *transaction)
+{
+    return transaction != NULL && transaction->has_begun ? transaction : NULL;
 }
 
 const tbox_input_t *tbox_transaction_input(const tbox_transaction_t *transaction, size_t index)

@@ -30,8 +30,10 @@ struct tbox_transaction {
     size_t source_count, source_capacity, input_count, input_capacity;
     tbox_output_t *outputs;
     size_t output_count, output_capacity;
+    tbox_strings_t foreseen; /* outputs */
+    bool foresees_update;
 
-    tbox_place_t place; /* of the last input, until the run has begun */
+    tbox_place_t place;    /* of the last input, until the run has begun */
     tbox_claims_t turn;    /* an updating run's locks */
     tbox_claims_t readers; /* on those inputs of the snapshot that are not pinned */
     tbox_wait_t wait;

@@ -84,6 +84,9 @@ static int list_claims(survey_t *survey)
     for (size_t i = 0; i < transaction->output_count; i++)
         if (add_output(survey, transaction->outputs[i].path) < 0)
             return -1;
+    for (size_t i = 0; i < transaction->foreseen.count && !transaction->has_begun; i++)
+        if (add_output(survey, transaction->foreseen.items[i]) < 0)
+            return -1;
     for (size_t i = 0; i < transaction->input_count; i++)
         if (tbox_is_named_file(transaction->inputs[i]) &&
             add_input(survey, transaction->inputs[i]) < 0)
@@ -93,8 +96,9 @@ static int list_claims(survey_t *survey)
 
 int tbox_take_turn(tbox_transaction_t *transaction)
 {
-    if (transaction->output_count == 0)
+    if (transaction->output_count == 0 && transaction->foreseen.count == 0)
         return 0;
+    transaction->is_updating = transaction->foresees_update && !transaction->has_begun;
     survey_t survey = {transaction, .standard_input = NULL};
     int status = tbox_table_init(&survey.written) < 0 ? -1 : list_claims(&survey);
     tbox_table_free(&survey.written);

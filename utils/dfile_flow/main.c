@@ -108,6 +108,7 @@ int main(int argc, char *argv[])
                               .preview = front_expect_outputs,
                               .context = &command,
                               .as_written = tool_given(OPTION_AS_WRITTEN),
+                              .output = tool_argument('o'),
                               .input_filter = tool_settings.input_filter};
     flow_parser_t *parser = front_need(
         flow_parse(run, text.data, tool_given('c') ? tool_argument('c') : "flow", &ends));

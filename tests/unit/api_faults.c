@@ -222,6 +222,38 @@ static void a_failed_filter_fails_its_handle(void **state)
     assert_int_equal(dfile_read_close(other), 0);
 }
 
+static void read_first_record(void)
+{
+    dfile_t *in = reading("plain", NULL, 0);
+    require(dfile_read(in) == 0 && dfile_read_close(in) == 0);
+}
+
+static int append_record(void)
+{
+    char *a = "ours";
+    dfile_t *out = writing("plain", &(dfile_bind_t){"a", &a, NULL, 0}, 1, Dfile_append);
+    require(dfile_write(out) == 0);
+    return dfile_write_close(out);
+}
+
+static void a_file_that_changed_since_it_was_read_is_not_written(void **state)
+{
+    (void)state;
+    put("plain", "old||\n");
+    read_first_record();
+    assert_int_equal(append_record(), 0);
+    assert_int_equal(append_record(), 0); /* the program's own change is no reason to fail */
+
+    put("plain", "theirs||\n");
+    assert_int_equal(append_record(), -1);
+    assert_reported_once(Tbox_failure, "plain: it has been changed since this program read it");
+    assert_holds("plain", "theirs||\n");
+
+    read_first_record();
+    assert_int_equal(append_record(), 0);
+    assert_holds("plain", "theirs||\nours||\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -232,6 +264,7 @@ int main(void)
         API_TEST(an_aborted_write_fails_the_reader_of_its_pipe),
         API_TEST(a_failed_write_sticks_and_publishes_nothing),
         API_TEST(closing_reports_what_was_still_buffered),
+        API_TEST(a_file_that_changed_since_it_was_read_is_not_written),
         API_TEST(a_handle_goes_only_one_way),
         API_TEST(filters_drop_and_test_records),
         API_TEST(a_failed_filter_fails_its_handle),

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # --once, and the receipts that it keeps.
 load transactions
+load pages
 
 skips() { exits 0 'has been published already; nothing is changed' "$@"; }
 
@@ -135,4 +136,8 @@ EOF
     skips "${append[@]}" 'February 100%'
     fails 'another program has since changed' "${append[@]}" January
     skips dfile_flow -i in.csv '( write parts/%p.csv ( append ) ( partition-by k ) )' --once March
+}
+
+@test "the manual's example works" {
+    check_example "$ROOT/man/dfile_transactions.7"
 }

@@ -3,7 +3,7 @@ SOURCE_DIRS := include libtbox libsexpr libdfile libwhere libflow libjoblog util
 C_FILES := $(shell find $(wildcard $(SOURCE_DIRS)) -name '*.[ch]')
 SHELL_FILES := $(shell grep -rlE '^.!.*(sh|bats)$$' .ci scripts tests cfg docs) \
 	$(wildcard tests/*/*.bash completion/*.bash)
-PYTHON_FILES := $(wildcard tests/*/*.py)
+PYTHON_FILES := $(wildcard tests/*/*.py tests/*/*/*.py)
 MAN_PAGES := $(wildcard man/*.[1-9])
 LINTED := $(patsubst %,build/lint/%.ok,$(C_FILES) $(SHELL_FILES) $(MAN_PAGES))
 

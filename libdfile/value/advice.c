@@ -51,7 +51,10 @@ dfile_verdict_t dfile_refuse_number(dfile_type_t type, tbox_slice_t text)
         return refuse(text, "a number",
                       numeral.is_code ? "write ( number X ) if its E is an exponent"
                                       : advise_options(type, &numeral));
-    return refuse(text, "a number", "correct the value or filter the record out");
+    return refuse(text, "a number",
+                  tbox_classify(text) == TBOX_IS_TIME
+                      ? "compare it with a date, or take a part of it, as ( year X ) does"
+                      : "correct the value or filter the record out");
 }
 
 dfile_verdict_t dfile_refuse_time(tbox_slice_t text)

@@ -176,7 +176,7 @@ static void learn(dfile_interpreter_t *self, const tbox_numeral_t *numeral, bool
     self->mark = numeral->mark;
     self->plain_scales |=
         settles_doubt(self->type, numeral) ? ALL_SCALES : ALL_SCALES & ~(1U << AMBIGUOUS_SCALE);
-    if (!is_plain && !(is_strict(self->type) && !(self->type.point & TBOX_ACCOUNTING)))
+    if (!is_plain)
         self->grouped_scales |= numeral->is_ambiguous ? ALL_SCALES : ALL_SCALES & ~WHOLE;
 }
 
@@ -185,10 +185,8 @@ static void learn(dfile_interpreter_t *self, const tbox_numeral_t *numeral, bool
 static int follows_notation(dfile_type_t type, const tbox_numeral_t *numeral, bool is_plain,
                             need_t need)
 {
-    if (type.point & TBOX_ACCOUNTING)
+    if (type.point & TBOX_ACCOUNTING || need != ANY_VALUE)
         return 1;
-    if (is_strict(type) || need != ANY_VALUE)
-        return is_plain || !is_strict(type);
     if (!is_plain)
         return holds_numbers(type.notation);
     if (numeral->point == '\0' || is_stated(type) || type.notation == NULL)
@@ -218,6 +216,8 @@ static dfile_verdict_t read_numeral(dfile_interpreter_t *self, tbox_slice_t text
     const int follows = follows_notation(self->type, &numeral, is_plain, need);
     if (follows < 0)
         return DFILE_FATAL;
+    if (follows && !is_plain && is_strict(self->type) && !(self->type.point & TBOX_ACCOUNTING))
+        return dfile_refuse_number(self->type, text);
     if (follows) {
         dfile_verdict_t verdict = choose_mark(self, text, row, &numeral);
         if (verdict != DFILE_ACCEPTED ||
@@ -349,14 +349,20 @@ static dfile_verdict_t check_order(const dfile_interpreter_t *self, tbox_slice_t
     return DFILE_FATAL;
 }
 
-/* For a date whose order or century is unknown. If it is pardoned, it stays text. */
+static bool takes_only_iso(dfile_type_t type)
+{
+    return is_strict(type) && dates_of(type) == DFILE_DATES_UNSTATED;
+}
+
+/* For a date whose order or century is unknown, or that a strict run does not take. If it is
+ * pardoned, it stays text. */
 static dfile_verdict_t refuse_doubtful_date(const dfile_interpreter_t *self, tbox_slice_t text,
                                             bool is_needed, tbox_time_spelling_t spelling)
 {
     const dfile_verdict_t verdict = pardon(self, is_needed);
     if (verdict != DFILE_REFUSED)
         return verdict;
-    if (spelling == TBOX_SHORT_YEAR)
+    if (spelling == TBOX_SHORT_YEAR || takes_only_iso(self->type))
         return dfile_refuse_time(text);
     explain_doubt(self->type.notation, DFILE_DATE_ORDER, text);
     return DFILE_FATAL;
@@ -369,12 +375,12 @@ static dfile_verdict_t read_written_time(const dfile_interpreter_t *self, tbox_s
 {
     tbox_time_t time;
     const tbox_time_spelling_t spelling = tbox_read_time(text, &time);
-    if (spelling == TBOX_NOT_A_TIME || (spelling != TBOX_ISO_TIME && is_strict(self->type) &&
-                                        dates_of(self->type) == DFILE_DATES_UNSTATED))
+    if (spelling == TBOX_NOT_A_TIME)
         return DFILE_ACCEPTED;
+    if (spelling == TBOX_SHORT_YEAR || (spelling != TBOX_ISO_TIME && takes_only_iso(self->type)))
+        return refuse_doubtful_date(self, text, is_needed, spelling);
     if (spelling > TBOX_CLEAR_TIME) {
-        const int order =
-            spelling == TBOX_SHORT_YEAR ? 0 : choose_order(self->type, spelling, &time);
+        const int order = choose_order(self->type, spelling, &time);
         if (order <= 0)
             return order < 0 ? DFILE_FATAL : refuse_doubtful_date(self, text, is_needed, spelling);
         const dfile_verdict_t verdict = check_order(self, text, row, is_needed, order);

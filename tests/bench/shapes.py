@@ -165,6 +165,41 @@ def saved_files(rows: int) -> bool:
     return holds
 
 
+SPELLINGS = {  # the awk format of each value, what fills it, and the spelling that it is timed against
+    "1234.50": ('"%d%03d.%02d"', "1 + r % 999, r % 997, r % 100", "1234.50"),
+    "1,234.50": ('"%d,%03d.%02d"', "1 + r % 999, r % 997, r % 100", "1234.50"),
+    "1.234,50": ('"%d.%03d,%02d"', "1 + r % 999, r % 997, r % 100", "1234.50"),
+    "local time": ('"2026-01-%02d %02d:%02d:%02d"', "1 + r % 28, r % 23, r % 59, r % 53", "local time"),
+    "time with offset": ('"2026-01-%02dT%02d:%02d:%02d+0%d:00"', "1 + r % 28, r % 23 + r % 2, r % 59, r % 53, r % 2",
+                         "local time"),
+}
+SPELLING_JOBS = {  # for numbers, and for times
+    "filter": ("( where ( > $v 900000 ) ) ( keep id )", '( where ( > $v "2026-01-26 00:00" ) ) ( keep id )'),
+    "total": ("( group ( s ( sum $v ) ) )", "( group ( s ( sum ( day $v ) ) ) )"),
+    "sort": ("( sort v ) ( keep id )",) * 2,
+    "top": ("( top 10 ( order v.d ) ) ( keep id )",) * 2,
+}
+
+
+def spellings(rows: int) -> bool:
+    """Time on a field of other spellings, over that on the same values spelt plainly."""
+    enter_work_directory("race-spellings")
+    print(" " * 24 + "".join(f"{job:>10}" for job in SPELLING_JOBS))
+    seconds, answers, holds = {}, {}, True
+    for name, (form, parts, plain) in SPELLINGS.items():
+        shell(f"""mawk 'BEGIN {{ print "id|v"; for (i = 0; i < {rows}; i++) {{ r = {MIXED}
+            printf "%d|" {form} "\\n", i, {parts} }} }}' >in.psv""")
+        for job, steps in SPELLING_JOBS.items():
+            seconds[name, job] = best_of(5, f"dfile_flow -i in.psv -o out/result.csv '{steps['time' in name]}'").seconds
+            answers[name, job] = shell("cksum <out/result.csv")
+        ratios = [seconds[name, job] / seconds[plain, job] for job in SPELLING_JOBS]
+        right = all(answers[name, job] == answers[plain, job] for job in SPELLING_JOBS)
+        holds &= report(name, "".join(f"{ratio:10.2f}" for ratio in ratios) + "  wrong" * (not right),
+                        right and max(ratios) <= 2)
+    shutil.rmtree(os.getcwd())
+    return holds
+
+
 def long_filters(rows: int) -> bool:
     """Time to filter by an `or` of 1,000 terms, over that of the race's filter."""
     enter_work_directory("race-filters")

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from harness import best_of, enter_work_directory, report, shell
 from race import JOBS, make_input, write_configuration
-from shapes import long_filters, saved_files, shapes
+from shapes import long_filters, saved_files, shapes, spellings
 
 TYPED_LAYOUT = """\
 ( layout
@@ -144,7 +144,8 @@ def typed(rows: int) -> bool:
 
 def main() -> int:
     parts: dict[str, Callable[[int], bool]] = {"shapes": shapes, "saved": saved_files, "filters": long_filters,
-                                               "start-up": start_up, "cache": cache, "typed": typed, "growth": growth}
+                                               "spellings": spellings, "start-up": start_up, "cache": cache,
+                                               "typed": typed, "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))
     parser.add_argument("--rows", type=int, default=10_000_000)

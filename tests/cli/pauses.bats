@@ -44,6 +44,28 @@ finish() {
     finish
 }
 
+@test "only a value that needs the sample waits for it" {
+    start dfile_flow '( where ( > $d 2026-01-01 ) ) ( compute ( v ( * $v 2 ) ) ) ( keep v )'
+    lines v,d '"1,234.50",25/03/2026' >&"$feed"
+    next v
+    next 2469
+    lines '$2.5,Jan 15 2026' 7,2026-02-01T09:00:00+01:00 >&"$feed"
+    next 5
+    next 14
+    finish
+
+    start dfile_flow '( compute ( v ( * $v 2 ) ) )'
+    lines v,w 1,a >&"$feed"
+    next v,w
+    next 2,a
+    lines 1.200,b >&"$feed"
+    lines '"2,5",c' >&"$feed"
+    exec {feed}>&-
+    next 2400,b
+    next 5,c
+    wait "$tool"
+}
+
 @test "so it does through gzip and iconv, and after a long record" {
     ln -s /dev/stdin in.csv.gz
     start dcat in.csv.gz:encoding=UTF-16LE

@@ -52,7 +52,7 @@ static const struct {
      {ONCE, "once", "ID", "do nothing if a run with this ID has published", false}},
     {0, {THREADS, "threads", "N", "use N threads (default: DFILE_THREADS, or all CPUs)", true}},
     {0, {MEMORY, "memory", "SIZE", "bound sorting and hashing, as 100M or 4G", true}},
-    {0, {STRICT, "strict", NULL, "make each warning about data or a filter an error", false}},
+    {0, {STRICT, "strict", NULL, "take only plain numbers and ISO times, and no titles", false}},
     {0, {STATS, "stats", NULL, "print counts on stderr", false}},
     {0, {PROGRESS, "progress", NULL, "show progress even if stderr is no terminal", false}},
     {0, {HELP, "help", NULL, "print this help", false}},

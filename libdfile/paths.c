@@ -1,7 +1,9 @@
 /* From an entry to its files: one path, a pattern, a list, or what a command prints. */
+#include <errno.h>
 #include <unistd.h>
 
 #include "dfile/compression.h"
+#include "dfile/reader.h"
 #include "entry.h"
 #include "expand.h"
 #include "stream/source.h"
@@ -20,22 +22,32 @@ static int add_file(tbox_strings_t *paths, const char *path)
     return tbox_strings_add(paths, tbox_slice_of(path));
 }
 
+bool dfile_has_vanished(const char *path)
+{
+    struct stat file;
+    return lstat(path, &file) < 0 && errno == ENOENT;
+}
+
+/* Another run may remove a match at any moment, and perhaps make others. */
 static int add_matches(tbox_strings_t *paths, tbox_strings_t *matched, const char *pattern)
 {
     if (strpbrk(pattern, "*?[") == NULL || access(pattern, F_OK) == 0)
         return add_file(paths, pattern);
 
     tbox_strings_t found = {0};
+    const size_t before = paths->count;
     int status = tbox_glob(pattern, &found);
     if (status == 0 && found.count == 0)
         status = tbox_fail("no file matches %s", pattern);
     for (size_t i = 0; i < found.count && status == 0; i++) {
         status = add_file(paths, found.items[i]);
-        if (status == 0 && matched != NULL)
+        if (status < 0 && dfile_has_vanished(found.items[i]))
+            status = 0;
+        else if (status == 0 && matched != NULL)
             status = tbox_strings_add(matched, tbox_slice_of(found.items[i]));
     }
     tbox_strings_free(&found);
-    return status;
+    return status == 0 && paths->count == before ? add_matches(paths, matched, pattern) : status;
 }
 
 static int add_listed(tbox_strings_t *paths, tbox_strings_t *matched, char *list)

@@ -29,6 +29,16 @@ int dfile_entry_peek(dfile_entry_t *entry, const dfile_tags_t *tags)
     return status;
 }
 
+void dfile_entry_reset(dfile_entry_t *entry, bool fields_are_from_header)
+{
+    dfile_sample_free(entry->sample);
+    entry->sample = NULL;
+    if (fields_are_from_header) {
+        dfile_layout_free(entry->layout);
+        entry->layout = NULL;
+    }
+}
+
 int dfile_entry_recheck(dfile_entry_t *entry, char *const paths[], size_t path_count,
                         bool fields_are_from_header, const dfile_reader_options_t *options)
 {

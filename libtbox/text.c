@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "tbox/commit.h"
 #include "tbox/file.h"
 
 bool tbox_starts_utf16(tbox_slice_t text)
@@ -30,6 +31,8 @@ static void drop_bom_and_carriage_returns(tbox_buffer_t *text)
 
 int tbox_text_load(const char *path, tbox_buffer_t *text)
 {
+    if (tbox_recover(path) < 0)
+        return -1;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return tbox_fail_errno("%s: cannot open", path);

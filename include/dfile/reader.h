@@ -30,6 +30,12 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
  * ones, and no command lists them. Otherwise it succeeds, and there is still no layout. */
 int dfile_entry_peek(dfile_entry_t *entry, const dfile_tags_t *tags);
 
+/* Whether a file that a pattern matched has been removed since. */
+bool dfile_has_vanished(const char *path);
+
+/* Has an entry that failed to open forget what it had learned from its files. */
+void dfile_entry_reset(dfile_entry_t *entry, bool fields_are_from_header);
+
 /* For an entry that has been opened and closed, with no record read, and whose files are now these.
  * If its fields came from headers, it fails unless the new ones give the same. */
 int dfile_entry_recheck(dfile_entry_t *entry, char *const paths[], size_t path_count,

@@ -167,6 +167,32 @@ bool flow_rest_input(flow_input_t *input)
     return true;
 }
 
+/* Whether it is all the matches of patterns, and another run has removed one of them. */
+static bool has_lost_match(const flow_opened_t *opened)
+{
+    bool has_lost = false;
+    for (size_t i = 0; i < opened->matched.count; i++)
+        has_lost |= dfile_has_vanished(opened->matched.items[i]);
+    return has_lost && opened->matched.count == opened->input.paths.count;
+}
+
+static int match_and_open(flow_opened_t *opened)
+{
+    tbox_strings_t *paths = &opened->input.paths;
+    for (;;) {
+        if (dfile_entry_match_inputs(opened->entry, &opened->tags, paths, &opened->matched) < 0 ||
+            claim_standard_input(opened->run, paths) < 0)
+            return -1;
+        if ((opened->reader = open_reader(opened, 0, paths->count, flow_threads(opened->run))))
+            return 0;
+        if (!has_lost_match(opened))
+            return -1;
+        dfile_entry_reset(opened->entry, opened->fields_are_from_header);
+        tbox_strings_free(paths);
+        tbox_strings_free(&opened->matched);
+    }
+}
+
 flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile)
 {
     dfile_entry_t *entry = find_entry(run, dfile);
@@ -175,10 +201,7 @@ flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile)
         return NULL;
     flow_input_t *input = &opened->input;
     opened->fields_are_from_header = entry->layout == NULL;
-    if (dfile_entry_match_inputs(entry, &opened->tags, &input->paths, &opened->matched) < 0 ||
-        claim_standard_input(run, &input->paths) < 0 ||
-        (opened->reader = open_reader(opened, 0, input->paths.count, flow_threads(run))) == NULL ||
-        take_layout(opened, dfile, entry->layout) < 0)
+    if (match_and_open(opened) < 0 || take_layout(opened, dfile, entry->layout) < 0)
         return NULL;
     input->has_layout_file = entry->layout_path != NULL;
     input->fill_empty = entry->fill_empty;

@@ -27,8 +27,8 @@
  *
  * 6. THE COMMIT POINT: add the line "committed" to the master, and sync it.
  *
- * 7. CLEAR AWAY the staged and old files, then the journals, the master last. Nothing is synced: if
- *    a power cut brings some back, they are cleared away again.
+ * 7. CLEAR AWAY the staged and old files, then the journals. The master goes last, once the other
+ *    folders are synced; if a power cut brings it back, it is cleared away again.
  *
  * A failure before 6 is undone at once, and a death before 6 by the next process to open either
  * file (recover.c), with the same code (undo.c): inode 7 is renamed back, and the ledger is cut to

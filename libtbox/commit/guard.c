@@ -27,7 +27,9 @@ int tbox_find_place(tbox_place_t *place, const char *target)
         place->folder = tbox_folder_of(target);
         place->route = 0;
         if (!(place->is_set = stat(tbox_or_here(place->folder.text), &directory) == 0))
-            return errno == ENOENT ? 0 : tbox_fail_errno("%s: cannot examine", target);
+            return errno == ENOENT || errno == EACCES
+                       ? 0
+                       : tbox_fail_errno("%s: cannot examine", target);
         tbox_file_key(&place->key.folder, &directory);
     }
     snprintf(place->key.name, sizeof place->key.name, "%s", name);

@@ -21,7 +21,8 @@ typedef struct {
     } key;
 } tbox_place_t;
 
-/* Returns 1, 0 if there is no such folder, or -1. The target has its links followed. */
+/* Returns 1, 0 if there is no such folder that we may enter, or -1. The target has its links
+ * followed. */
 int tbox_find_place(tbox_place_t *place, const char *target);
 tbox_slice_t tbox_place_key(const tbox_place_t *place);
 

@@ -1,7 +1,7 @@
 /* A journal: what a commit will do in one folder. dfile_transactions(7) has the stored format.
  *
  * It has a name for each of its steps, the sidecar of that step's target. The journal of the first
- * folder is the master: it lists the others, and it alone gets the commit record. */
+ * folder is the master: it lists the others, and its commit record is the one that counts. */
 #ifndef TBOX_JOURNAL_H
 #define TBOX_JOURNAL_H
 

@@ -259,6 +259,11 @@ static int extend(const tbox_journal_t *journal, const tbox_step_t *step, tbox_a
     return status;
 }
 
+static int write_commit_record(const tbox_journal_t *journal, int fd)
+{
+    return tbox_write_at(fd, TBOX_COMMIT_RECORD, strlen(TBOX_COMMIT_RECORD), journal->end);
+}
+
 /* Stages 3 to 6, up to and including the commit point. */
 static int go_forward(work_t *work)
 {
@@ -277,10 +282,22 @@ static int go_forward(work_t *work)
         return 0;
     if (sync_folders(work, false) < 0)
         return -1;
-    if (tbox_write_at(work->master_fd, TBOX_COMMIT_RECORD, strlen(TBOX_COMMIT_RECORD),
-                      work->set->end) < 0)
+    if (write_commit_record(work->set, work->master_fd) < 0)
         return tbox_fail_within("%s: its journal", tbox_outfile_name(work->actions->file));
     return 0;
+}
+
+/* The other journals learn of the commit too, in case they outlast the master's folder. */
+static void tell_others(const work_t *work)
+{
+    for (const tbox_journal_t *journal = work->set + 1; journal < work->set + work->count;
+         journal++) {
+        const int fd = open(journal->path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+        if (fd < 0)
+            continue;
+        write_commit_record(journal, fd);
+        close(fd);
+    }
 }
 
 /* Stage 7. Until the commit record is durable the old files may be needed, so if it cannot be
@@ -288,10 +305,12 @@ static int go_forward(work_t *work)
 static void finish(const work_t *work)
 {
     tbox_mark_committed(work->actions, work->action_count);
-    if (!tbox_is_lone_extend(work->set) && tbox_sync(work->master_fd) < 0)
+    if (!tbox_is_lone_extend(work->set) && tbox_sync(work->master_fd) < 0) {
         tbox_doubt_durability(work->actions);
-    else
-        tbox_clear_away(work->set, work->count);
+        return;
+    }
+    tell_others(work);
+    tbox_clear_away(work->set, work->count);
 }
 
 /* A lone extend that has all its bytes, and was not cut back, will be kept by recovery. */

@@ -9,9 +9,10 @@
  *     one cannot, but none is still to do                      the files are whole: clear away
  *     otherwise                                                refuse, and change nothing
  *
- * Without its master, a journal cannot tell whether its run committed, and so it is undone only if
- * some of its own steps are evidently not done. A journal that was copied with its folder never
- * undoes anything, and never leads to another folder, which may be the original's. */
+ * A journal whose master cannot be reached is judged alone. Only a user can bring that about, by
+ * removing or renaming a folder, and a commit would have left its record in this journal too. A
+ * journal that was copied with its folder never undoes anything, and never leads to another folder,
+ * which may be the original's. */
 #include "recover.h"
 
 #include <dirent.h>
@@ -182,7 +183,7 @@ static verdict_t judge(const recovery_t *self)
         tbox_set_error("the journal is a copy, or the folder has come from another file system");
         return some_to_do || first->master != NULL || first->others.count > 0 ? IN_DOUBT : WHOLE;
     }
-    if (!some_to_do && (some_changed || first->master != NULL || tbox_is_lone_extend(first)))
+    if (!some_to_do && (some_changed || tbox_is_lone_extend(first)))
         return WHOLE;
     return some_changed ? IN_DOUBT : TO_UNDO;
 }

@@ -16,7 +16,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { COMPARE_STEP = 16 << 10 };
+enum { COMPARE_STEP = 8 << 10 };
 
 /* From the best match to the worst. After a power cut, NUL bytes may stand for unwritten ones. */
 typedef enum { EQUAL, EQUAL_OR_NUL, UNEQUAL } likeness_t;
@@ -293,10 +293,14 @@ int tbox_clear_away(const tbox_journal_t set[], size_t count)
         for (size_t i = 0; i < journal->step_count; i++)
             if (remove_step_files(journal, &journal->steps[i]) < 0)
                 return -1;
-    for (size_t j = count; j-- > 0;)
-        for (size_t i = set[j].step_count; i-- > 0;)
-            if (set[j].steps[i].has_sidecar &&
-                tbox_remove(tbox_step_sidecar(&set[j], &set[j].steps[i]).text) < 0)
+    for (size_t j = count; j-- > 0;) {
+        const tbox_journal_t *journal = &set[j];
+        for (size_t i = journal->step_count; i-- > 0;)
+            if (journal->steps[i].has_sidecar &&
+                tbox_remove(tbox_step_sidecar(journal, &journal->steps[i]).text) < 0)
                 return -1;
+        if (j > 0 && tbox_sync_folder(journal->folder) < 0)
+            return -1;
+    }
     return 0;
 }

@@ -17,7 +17,8 @@ int tbox_undo(tbox_journal_t set[], size_t count);
 /* Makes the folders and the extended files durable as they now are. */
 int tbox_sync_set(const tbox_journal_t set[], size_t count);
 
-/* Removes the steps' own files, then the sidecars, and the master's own name last of all. */
+/* Removes the steps' own files, then the sidecars, and the master's own name last of all. The other
+ * folders are synced before that, so that no power cut leaves a journal without its master. */
 int tbox_clear_away(const tbox_journal_t set[], size_t count);
 
 #endif

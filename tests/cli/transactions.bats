@@ -149,6 +149,32 @@ load transactions
     is_clean
 }
 
+@test "a folder that was renamed goes the way of the other, whichever is opened first" {
+    needs_halting
+    for renamed in a b; do
+        killed 'write committed' "${POST[@]}"
+        mv $renamed c
+        dcat 'c/*.csv' '[ab]/*.csv' | prints '1|old' '1|old'
+        mv c $renamed
+        killed 'write committed' "${POST[@]}"
+        mv $renamed c
+        dcat '[ab]/*.csv' 'c/*.csv' | prints '1|old' '1|old'
+        mv c $renamed
+    done
+    killed 'unlink .old' "${POST[@]}"
+    mv a c
+    mv b d
+    dcat c/ledger.csv d/balance.csv | prints '1|old' '2|new' '2|new'
+    is_clean
+}
+
+@test "a dead run's list of partitions is put back before it is read as a list" {
+    needs_halting
+    echo old >a/list
+    killed 'write committed' dfile_partition -v -f k -l a/list -i in.csv -o parts/%p.csv
+    dfile_each a/list echo 2>/dev/null | grep -x old
+}
+
 @test "a tree that was moved is recovered; a copy is refused, and never reaches the original" {
     needs_halting
     half_post

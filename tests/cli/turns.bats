@@ -131,8 +131,12 @@ NEXT='( group ( m ( max $n ) ) ) ( compute ( n ( + $m 1 ) ) ) ( keep n )'
 
 @test "runs that replace all of a partitioned output leave one run's partitions" {
     replace() { lines k "${N}a" "${N}b" | dfile_partition -v -f k --replace-all -o parts/%p.csv; }
+    replace_and_read() {
+        replace
+        [[ $(dcat 'parts/*.csv' | tr -d '\n') =~ ^([0-9])a([0-9])b$ && ${BASH_REMATCH[1]} == "${BASH_REMATCH[2]}" ]]
+    }
     for _ in 1 2 3; do
-        at_once 9 replace
+        at_once 9 replace_and_read
         [[ $(cd parts && echo *) =~ ^([0-9])a.csv\ ([0-9])b.csv$ && ${BASH_REMATCH[1]} == "${BASH_REMATCH[2]}" ]]
     done
     is_clean

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tbox/commit.h"
 #include "tbox/file.h"
 #include "tbox/machine.h"
 #include "tbox/text.h"
@@ -70,9 +71,11 @@ int input_measure(input_t *input)
 
 int input_open(input_t *input, const char *path)
 {
+    *input = (input_t){.path = path, .fd = -1, .ends_in_newline = true};
+    if (tbox_recover(path) < 0)
+        return -1;
     /* Opening a pipe must not wait for its writer: it is about to be refused. */
-    *input = (input_t){
-        .path = path, .fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), .ends_in_newline = true};
+    input->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat file;
     if (input->fd < 0 || fstat(input->fd, &file) < 0)
         return tbox_fail_errno("%s: cannot open", path);

@@ -21,6 +21,7 @@
 #include "member.h"
 #include "output.h"
 #include "tbox/file.h"
+#include "value/sample.h"
 
 enum { TAIL_SIZE = 64 << 10 };
 
@@ -107,8 +108,11 @@ static dfile_reader_t *read_old(const dfile_part_t *part, dfile_entry_t *entry, 
     dfile_reader_t *reader = dfile_reader_open(
         entry, &part->path, 1, &(dfile_reader_options_t){.threads = writer->threads});
     int status = reader != NULL ? 1 : -1;
-    for (dfile_batch_t *batch; status > 0;)
-        status = dfile_reader_next(reader, &batch);
+    dfile_batch_t *batch;
+    for (size_t seen = 0; status > 0 && (status = dfile_reader_next(reader, &batch)) > 0;
+         seen += batch->count)
+        if (seen < DFILE_SAMPLE_RECORDS && dfile_check_appended(writer, batch) < 0)
+            status = tbox_fail_within("%s", part->path);
     if (status == 0)
         return reader;
     dfile_reader_close(reader);

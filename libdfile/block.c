@@ -201,11 +201,15 @@ static int parse_records(dfile_block_t *block)
 
 int dfile_block_parse(dfile_block_t *block)
 {
-    const dfile_feed_t *feed = block->member->is_sampled ? NULL : block->member->feed;
+    const dfile_feed_t *feed = block->member->feed;
     assert(block->index.begin <= block->index.end);
     block->parser = dfile_parser_of(block->index.format);
-    if (parse_records(block) < 0 ||
-        (feed != NULL && dfile_feed_check(feed, &block->check, &block->index, &block->batch) < 0))
+    if (parse_records(block) < 0)
+        return -1;
+    if (feed != NULL && block->member->is_sampled)
+        dfile_feed_select(feed, &block->check, &block->batch);
+    else if (feed != NULL &&
+             dfile_feed_check(feed, &block->check, &block->index, &block->batch) < 0)
         return -1;
     block->filtered = block->check.passed_over;
     return 0;
@@ -248,10 +252,12 @@ static void advise_by_position(const dfile_block_t *block)
 }
 
 /* Leaves the reason why a record is flawed. Returns the field at fault, or NULL. */
-static const char *explain(const dfile_block_t *block, const dfile_span_t *span)
+static const char *explain(const dfile_block_t *block, const dfile_span_t *span, bool *may_reject)
 {
+    *may_reject = !spoils_others(&block->index, span);
     if (span->flaw == DFILE_BAD_VALUE)
-        return dfile_feed_explain(block->member->feed, &block->check, &block->index, span);
+        return dfile_feed_explain(block->member->feed, &block->check, &block->index, span,
+                                  may_reject);
     if (span->flaw == DFILE_BAD_COLUMN)
         return dfile_fixed_explain(&block->index, span);
     if (span->flaw == DFILE_MALFORMED)
@@ -306,8 +312,9 @@ void dfile_block_number(dfile_block_t *block)
 
     for (size_t i = 0; i < index->flawed.count; i++) {
         const dfile_span_t *span = &index->flawed.items[i];
-        const char *field = explain(block, span);
-        if (dfile_blame(block, span, field, !spoils_others(index, span)) < 0) {
+        bool may_reject;
+        const char *field = explain(block, span, &may_reject);
+        if (dfile_blame(block, span, field, may_reject) < 0) {
             dfile_block_postpone(block, rows_before(index, span));
             return;
         }

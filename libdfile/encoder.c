@@ -6,11 +6,18 @@
 #include "layout/converter.h"
 #include "layout/schema.h"
 #include "output.h"
-#include "tbox/decimal.h"
+#include "value/copy.h"
 
 /* A filter sees values as the output's layout types them, which is not always as they are written.
  */
 enum { BEFORE_FILTER, AFTER_FILTER, PASS_COUNT };
+
+/* A field that the output does not type, and whose values must be read back as they are meant. */
+typedef struct {
+    size_t field;
+    dfile_type_t type; /* of its values as they are written */
+    bool is_checked;   /* value by value; or else only beside the file that it is appended to */
+} watched_t;
 
 struct dfile_encoder {
     dfile_writer_t *writer;
@@ -18,9 +25,8 @@ struct dfile_encoder {
     bool projects;
     dfile_conversions_t conversions[PASS_COUNT];
 
-    /* The untyped fields whose decimal mark is not the output's, if other fields have that. */
-    size_t *foreign, foreign_count;
-    char foreign_point;
+    watched_t *watched;
+    size_t watched_count;
 
     bool *tells_null; /* by field, whether both its input and the output do; or NULL for none */
 
@@ -86,15 +92,30 @@ static int plan_nulls(dfile_encoder_t *encoder, const dfile_layout_t *from)
     return 0;
 }
 
+/* Times go onto the clock of the output's zone, or else of their own. */
 static int plan_conversion(dfile_encoder_t *encoder, size_t field, dfile_type_t source)
 {
     const dfile_writer_t *writer = encoder->writer;
+    const dfile_entry_t *entry = writer->entry;
     const dfile_type_t inside = writer->layout->types[field];
-    dfile_conversion_t conversion = {
-        field, writer->layout->names[field], {source, NULL}, {inside, NULL}, .writing = true};
-    if (inside.kind == DFILE_UNTYPED && source.kind == DFILE_NUMBER)
+    const tbox_zone_t *own_zone = dfile_field_zone(source);
+    const tbox_zone_t *zone = entry->zone != NULL ? entry->zone : own_zone;
+    dfile_conversion_t conversion = {field,
+                                     writer->layout->names[field],
+                                     {source, NULL, own_zone},
+                                     {inside, NULL, zone},
+                                     .writing = true,
+                                     .drops_offsets = entry->format.syntax == DFILE_PARQUET ||
+                                                      (own_zone && own_zone != zone)};
+    if (inside.kind == DFILE_UNTYPED && source.kind >= DFILE_NUMBER)
         conversion.to.type = source;
     const dfile_type_t written = conversion.to.type;
+    dfile_type_t clock = source;
+    if (written.kind == DFILE_TIME) {
+        if (dfile_derive_notation(&clock, &encoder->conversions[AFTER_FILTER].arena) < 0)
+            return -1;
+        conversion.clock = clock.notation;
+    }
 
     if (writer->filter.narrow != NULL) {
         conversion.to.type.point = tbox_decimal_mark(inside.point);
@@ -102,15 +123,33 @@ static int plan_conversion(dfile_encoder_t *encoder, size_t field, dfile_type_t 
         conversion.to.type.places = 0;
         if (dfile_conversions_add(&encoder->conversions[BEFORE_FILTER], conversion) < 0)
             return -1;
+        if (dfile_conversion_is_needed(&conversion))
+            conversion.clock = NULL;
         conversion.from = conversion.to;
     }
-    conversion.rules = dfile_schema_field(writer->entry->schema, conversion.name);
+    conversion.rules = dfile_schema_field(entry->schema, conversion.name);
     conversion.to.type = written;
-    conversion.to.type.point = writer->entry->point;
+    conversion.to.type.point = entry->point;
     if (conversion.rules != NULL && conversion.rules->type.kind != DFILE_UNTYPED)
-        conversion.to = dfile_field_spelling(conversion.rules, writer->entry->point);
+        conversion.to = dfile_field_spelling(entry->schema, conversion.rules);
     conversion.to.type.point = tbox_decimal_mark(conversion.to.type.point);
+    conversion.to.zone = zone;
     return dfile_conversions_add(&encoder->conversions[AFTER_FILTER], conversion);
+}
+
+static void plan_watch(dfile_encoder_t *encoder, size_t field, dfile_type_t source)
+{
+    const dfile_writer_t *writer = encoder->writer;
+    const dfile_entry_t *entry = writer->entry;
+    const dfile_field_t *rules = dfile_schema_field(entry->schema, writer->layout->names[field]);
+    if ((rules != NULL && rules->type.kind != DFILE_UNTYPED) ||
+        entry->format.syntax == DFILE_DISPLAY || entry->format.syntax == DFILE_MARKDOWN)
+        return;
+    const bool is_copied = source.kind == DFILE_UNTYPED;
+    const bool is_checked = is_copied && dfile_copy_needs_check(source, entry);
+    if (is_checked || (writer->append && (is_copied || source.kind == DFILE_NUMBER)))
+        encoder->watched[encoder->watched_count++] = (watched_t){
+            field, is_copied ? source : (dfile_type_t){.point = entry->point}, is_checked};
 }
 
 static int plan_conversions(dfile_encoder_t *encoder, const dfile_layout_t *from)
@@ -118,9 +157,7 @@ static int plan_conversions(dfile_encoder_t *encoder, const dfile_layout_t *from
     dfile_layout_t *layout = encoder->writer->layout;
     const bool takes_types =
         dfile_codec_of(&encoder->writer->entry->format)->keeps_types && encoder->next == NULL;
-    const char point = tbox_decimal_mark(encoder->writer->entry->point);
-    bool any_native = false;
-    if ((encoder->foreign = tbox_new(layout->count, sizeof *encoder->foreign)) == NULL)
+    if ((encoder->watched = tbox_new(layout->count, sizeof *encoder->watched)) == NULL)
         return -1;
     for (size_t field = 0; field < layout->count; field++) {
         ssize_t found = dfile_layout_find(from, tbox_slice_of(layout->names[field]));
@@ -130,17 +167,8 @@ static int plan_conversions(dfile_encoder_t *encoder, const dfile_layout_t *from
             layout->types[field] = source;
         if (plan_conversion(encoder, field, source) < 0)
             return -1;
-        const dfile_kind_t kind =
-            layout->types[field].kind != DFILE_UNTYPED ? layout->types[field].kind : source.kind;
-        if (kind == DFILE_UNTYPED && tbox_decimal_mark(source.point) != point) {
-            encoder->foreign[encoder->foreign_count++] = field;
-            encoder->foreign_point = tbox_decimal_mark(source.point);
-        } else {
-            any_native |= kind == DFILE_UNTYPED || kind == DFILE_NUMBER;
-        }
+        plan_watch(encoder, field, source);
     }
-    if (!any_native)
-        encoder->foreign_count = 0;
     return 0;
 }
 
@@ -169,36 +197,69 @@ void dfile_encoders_free(dfile_encoder_t *encoders)
         dfile_map_free(&encoder->map);
         for (size_t pass = 0; pass < PASS_COUNT; pass++)
             dfile_conversions_free(&encoder->conversions[pass]);
-        free(encoder->foreign);
+        free(encoder->watched);
         free(encoder->tells_null);
         free(encoder);
     }
 }
 
-static bool has_decimal_mark(tbox_slice_t value, char point)
+static int refuse_at(const dfile_encoder_t *encoder, const dfile_batch_t *batch, size_t position,
+                     const char *name)
 {
-    tbox_decimal_t number;
-    return memchr(value.data, point, value.size) != NULL &&
-           tbox_decimal_parse_padded(value, point, &number) == TBOX_NUMBER;
+    tbox_prefix_error("cannot be written to %s", encoder->writer->layout->owner);
+    return dfile_fail_at(batch, position, name);
 }
 
-static void warn_of_mixed_marks(const dfile_encoder_t *encoder, const dfile_batch_t *batch)
+/* Each field is searched only up to the last failure, so that the earliest record is blamed. */
+static int check_copies(const dfile_encoder_t *encoder, const dfile_batch_t *batch)
 {
-    dfile_writer_t *writer = encoder->writer;
-    for (size_t position = 0; position < batch->count && !writer->warned_of_marks; position++) {
-        for (size_t i = 0; i < encoder->foreign_count; i++) {
-            const size_t field = encoder->foreign[i];
-            if (has_decimal_mark(dfile_batch_value(batch, position, field),
-                                 encoder->foreign_point) &&
-                !atomic_exchange(&writer->warned_of_marks, true))
-                tbox_warn("%s: the field %s holds numbers with the decimal mark '%c', and other "
-                          "fields have '%c'; to have them converted, give it a type in its "
-                          "input's layout, such as ( field %s ( decimal 2 ) )",
-                          writer->layout->owner, writer->layout->names[field],
-                          encoder->foreign_point, tbox_decimal_mark(writer->entry->point),
-                          writer->layout->names[field]);
+    const dfile_writer_t *writer = encoder->writer;
+    char reason[TBOX_ERROR_SIZE];
+    size_t end = batch->count, blamed = 0;
+    for (size_t i = 0; i < encoder->watched_count; i++) {
+        const watched_t *watched = &encoder->watched[i];
+        dfile_interpreter_t interpreter = dfile_interpreter(watched->type, NULL);
+        for (size_t position = 0; watched->is_checked && position < end; position++) {
+            const tbox_slice_t value = dfile_batch_value(batch, position, watched->field);
+            if (dfile_check_copy(&interpreter, writer->entry, value) == 0)
+                continue;
+            snprintf(reason, sizeof reason, "%s", tbox_error());
+            end = position;
+            blamed = watched->field;
         }
     }
+    if (end == batch->count)
+        return 0;
+    tbox_set_error("%s", reason);
+    return refuse_at(encoder, batch, end, writer->layout->names[blamed]);
+}
+
+static int note_signs(const dfile_encoder_t *encoder, const dfile_batch_t *batch)
+{
+    for (size_t i = 0; i < encoder->watched_count; i++) {
+        const watched_t *watched = &encoder->watched[i];
+        atomic_uint *known = &encoder->writer->signs[watched->field];
+        const int signs = dfile_settle_signs(
+            watched->type, dfile_gather_signs(batch, watched->field, *known & DFILE_SHOWS_TEXT));
+        if (signs < 0)
+            return -1;
+        *known |= (unsigned)signs;
+    }
+    return 0;
+}
+
+int dfile_check_appended(const dfile_writer_t *writer, const dfile_batch_t *old)
+{
+    for (size_t field = 0; field < old->field_count; field++) {
+        const unsigned new = writer->signs[field];
+        if (new == 0 || new &DFILE_SHOWS_TEXT)
+            continue;
+        const int signs = dfile_settle_signs((dfile_type_t){.point = writer->entry->point},
+                                             dfile_gather_signs(old, field, 0));
+        if (signs < 0 || dfile_check_signs((unsigned)signs, new) < 0)
+            return tbox_fail_within("field %s", writer->layout->names[field]);
+    }
+    return 0;
 }
 
 static int convert(const dfile_encoder_t *encoder, size_t pass, dfile_batch_t *batch,
@@ -217,10 +278,9 @@ static int convert(const dfile_encoder_t *encoder, size_t pass, dfile_batch_t *b
     size_t position = 0;
     while (!chunk->converters[pass].refused[position])
         position++;
-    const char *name =
-        dfile_explain_refusal(conversions, dfile_batch_record(&before, position))->name;
-    tbox_prefix_error("cannot be written to %s", encoder->writer->layout->owner);
-    return dfile_fail_at(&before, position, name);
+    const dfile_converting_t blamed =
+        dfile_explain_refusal(conversions, dfile_batch_record(&before, position));
+    return refuse_at(encoder, &before, position, blamed.conversion->name);
 }
 
 /* An empty value that cannot be traced to its block is written as NULL. Whether that was right is
@@ -291,8 +351,9 @@ int dfile_encode(const dfile_encoder_t *encoder, const dfile_batch_t *batch, dfi
     dfile_batch_t written;
     if (prepare(encoder, batch, encoder->projects, chunk, &written) < 0)
         return -1;
-    if (encoder->foreign_count > 0)
-        warn_of_mixed_marks(encoder, &written);
+    if (check_copies(encoder, &written) < 0 ||
+        (writer->append && note_signs(encoder, &written) < 0))
+        return -1;
     if (encoder->tells_null != NULL)
         note_doubtful_null(encoder, &written);
     if (writer->digits != NULL &&
@@ -323,7 +384,7 @@ int dfile_encode_frame(const dfile_encoder_t *encoder, dfile_frame_t *frame, con
 {
     const dfile_writer_t *writer = encoder->writer;
     const dfile_format_t *format = &writer->entry->format;
-    if (encoder->projects || writer->filter.narrow != NULL || encoder->foreign_count > 0 ||
+    if (encoder->projects || writer->filter.narrow != NULL || encoder->watched_count > 0 ||
         encoder->conversions[AFTER_FILTER].count > 0 || writer->digits != NULL ||
         dfile_codec_of(format)->encode != dfile_delimited_encode)
         return 0;

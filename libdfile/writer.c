@@ -98,6 +98,8 @@ static int open_writer(dfile_writer_t *writer, const dfile_writer_options_t *opt
     if (codec->measure != NULL &&
         (writer->digits = tbox_new(fields->count, sizeof *writer->digits)) == NULL)
         return -1;
+    if (options->append && (writer->signs = tbox_new(fields->count, sizeof *writer->signs)) == NULL)
+        return -1;
     if (options->partitioned && dfile_stale_prepare(writer, options) < 0)
         return -1;
     if (!options->partitioned) {
@@ -149,5 +151,6 @@ void dfile_writer_close(dfile_writer_t *writer)
     tbox_buffer_free(&writer->preamble);
     dfile_layout_free(writer->layout);
     free(writer->digits);
+    free(writer->signs);
     free(writer);
 }

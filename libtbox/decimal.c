@@ -1,7 +1,6 @@
 #include "tbox/decimal.h"
 
 #include "tbox/text.h"
-#include "tbox/value.h"
 
 enum { WORD_DIGITS = 19, LARGEST_EXPONENT = 1 << 28 };
 
@@ -125,8 +124,9 @@ static tbox_reading_t parse_any(tbox_slice_t text, char point, tbox_decimal_t *n
     return TBOX_NUMBER;
 }
 
-static tbox_reading_t parse_signed(tbox_slice_t text, char point, tbox_decimal_t *number)
+tbox_reading_t tbox_decimal_parse(tbox_slice_t text, char point, tbox_decimal_t *number)
 {
+    point = tbox_decimal_mark(point);
     text = tbox_slice_trim(text);
     if (text.size == 0)
         return TBOX_NO_NUMBER;
@@ -136,21 +136,6 @@ static tbox_reading_t parse_signed(tbox_slice_t text, char point, tbox_decimal_t
     if (reading == TBOX_NUMBER && negative)
         number->units = -number->units;
     return reading;
-}
-
-tbox_reading_t tbox_decimal_parse(tbox_slice_t text, char point, tbox_decimal_t *number)
-{
-    const char mark = tbox_decimal_mark(point);
-    tbox_reading_t reading = parse_signed(text, mark, number);
-    if (reading != TBOX_NOT_A_NUMBER || mark == point)
-        return reading;
-    tbox_numeral_t numeral;
-    if ((reading = tbox_read_numeral(text, &numeral)) != TBOX_NUMBER)
-        return reading;
-    *number = numeral.number;
-    if (numeral.is_ambiguous && numeral.point != mark)
-        number->scale = 0;
-    return numeral.mark == '\0' || numeral.mark == mark ? TBOX_NUMBER : TBOX_NOT_A_NUMBER;
 }
 
 int tbox_decimal_refuse(tbox_slice_t text, tbox_reading_t reading)

@@ -8,7 +8,7 @@ enum { SHOWN_BYTES = 64, LONGEST_ESCAPE = 4 };
 static _Thread_local char reason[TBOX_ERROR_SIZE];
 static tbox_handler_t *installed_handler;
 static void *handler_context;
-static void (*stop_at_warning)(void);
+static bool is_strict;
 
 /* Spells out control characters, so that no value or file name can break the line. */
 static char *copy_printable(char *to, size_t room, tbox_slice_t text)
@@ -90,28 +90,14 @@ void tbox_report(void)
     deliver(Tbox_failure, reason);
 }
 
-void tbox_set_strict(void (*stop)(void))
+void tbox_set_strict(void)
 {
-    stop_at_warning = stop;
+    is_strict = true;
 }
 
 bool tbox_is_strict(void)
 {
-    return stop_at_warning != NULL;
-}
-
-void tbox_warn(const char *format, ...)
-{
-    char line[TBOX_ERROR_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    format_line(line, NULL, format, arguments);
-    va_end(arguments);
-    if (stop_at_warning != NULL) {
-        tbox_set_error("%s (an error under --strict)", line);
-        stop_at_warning();
-    }
-    deliver(Tbox_warning, line);
+    return is_strict;
 }
 
 void tbox_notify(const char *format, ...)

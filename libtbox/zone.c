@@ -177,6 +177,11 @@ static const tbox_zone_t *search(const tbox_zone_t *zone, tbox_slice_t name)
     return zone;
 }
 
+const char *tbox_zone_name(const tbox_zone_t *zone)
+{
+    return zone->name;
+}
+
 int tbox_zone_find(tbox_slice_t name, const tbox_zone_t **zone)
 {
     size_t hash = name.size; /* names share their starts, so only their ends are hashed */

@@ -40,7 +40,8 @@ typedef struct {
 typedef struct {
     dfile_texts_t texts;
     dfile_numbers_t numbers;
-    const tbox_instant_t *times; /* by row, beside its texts; or NULL */
+    const tbox_instant_t *times;    /* by row, beside its texts; or NULL */
+    const struct dfile_rank *ranks; /* likewise; see dfile/rank.h */
 } dfile_vector_t;
 
 typedef struct {

@@ -37,6 +37,7 @@ typedef struct {
     unsigned char places;
     bool was_json_number; /* it is untyped, but came from JSON's numbers, and goes back as such */
     bool is_hidden;       /* a step made it for its own use, so users are not shown it */
+    bool is_in_utc;       /* its format says so of its times, whatever zone= does */
     dfile_header_note_t *header; /* its entry's, if a file gave it its name; or NULL */
     bool may_be_empty_string;    /* it comes from a format that tells that from NULL */
     const char *lacked_by; /* an input that is stacked with others and has no such field; or NULL */

@@ -81,6 +81,23 @@ dfile_verdict_t dfile_refuse_time(tbox_slice_t text);
 /* The decimal mark that the field's numbers have, as far as its options or its sample show. */
 dfile_verdict_t dfile_find_mark(dfile_type_t type, char *mark);
 
+/* The same for the order of day and month: DFILE_DMY, DFILE_MDY, or else DFILE_DATES_UNSTATED. */
+dfile_verdict_t dfile_find_date_order(dfile_type_t type, dfile_dates_t *order);
+
+/* What a field's options say. The zone is NULL if they give none. */
+dfile_dates_t dfile_field_dates(dfile_type_t type);
+const tbox_zone_t *dfile_field_zone(dfile_type_t type);
+
+/* Putting a field's times on one clock, so that they need no offsets. */
+
+/* Fails if the field has both local times and offsets other than 0, and no zone to relate them. */
+dfile_verdict_t dfile_check_clock(dfile_type_t type, tbox_slice_t text, tbox_instant_t time);
+
+/* Moves a time, which is local to the zone `from` unless it has an offset, to the clock of the zone
+ * `to`, or of UTC for NULL. A local time stays as it is if either is NULL. */
+dfile_verdict_t dfile_move_time(tbox_slice_t text, tbox_instant_t *time, const tbox_zone_t *from,
+                                const tbox_zone_t *to);
+
 /* Comparing two values. */
 
 /* The order of an empty value beside a number or a time. */
@@ -111,6 +128,10 @@ dfile_verdict_t dfile_align_times(const dfile_value_t *a, const dfile_value_t *b
 
 /* Notations. Those of a dfile's fields are its entry's. The others are made here, in an arena, and
  * need no other release. Each call changes a type, and returns -1 for want of memory. */
+
+/* For text that has these options, and no sample. */
+int dfile_state_notation(dfile_type_t *type, dfile_dates_t dates, const tbox_zone_t *zone,
+                         tbox_arena_t *arena);
 
 /* For text that is made from a field's: it has the field's options, but no sample. */
 int dfile_derive_notation(dfile_type_t *type, tbox_arena_t *arena);

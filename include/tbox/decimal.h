@@ -24,7 +24,7 @@ typedef enum {
 } tbox_reading_t;
 
 /* A `point` says how numbers are spelled. It is the decimal mark, '.' or ',', and may have this bit
- * added: then 1,234.50, $12, (12.50) and 12.50- are read too. Printing ignores the bit. */
+ * added: it is the option accounting, which only dfile/value.h heeds. */
 enum { TBOX_ACCOUNTING = 0x40 };
 
 static inline char tbox_decimal_mark(char point)
@@ -33,7 +33,7 @@ static inline char tbox_decimal_mark(char point)
 }
 
 /* Reads [spaces][sign]digits[POINT digits][e[sign]digits][spaces]; either side of the point may
- * lack digits. */
+ * lack digits. A field with no type has other spellings, and is read through dfile/value.h. */
 tbox_reading_t tbox_decimal_parse(tbox_slice_t text, char point, tbox_decimal_t *number);
 
 /* Fails with a reason that shows the value. */

@@ -31,18 +31,12 @@ static inline int tbox_failed(void)
 /* Hands the current reason to the handler. */
 void tbox_report(void);
 
-/* Warns that the result may be wrong, because of the data, a filter or an option. In a strict run
- * this ends the program, so it must come before anything is published. Any thread may call it. */
-void tbox_warn(const char *format, ...) TBOX_PRINTF(1);
-
 /* A warning that casts no doubt on the result, such as of a wait or a retry. It is never fatal. */
 void tbox_notify(const char *format, ...) TBOX_PRINTF(1);
 
-/* Makes the run strict: tbox_warn leaves its text as the reason and calls `stop`, which must not
- * return. Set it before any other thread starts. */
-void tbox_set_strict(void (*stop)(void));
-
-/* A strict run takes only plain spellings, and passes over no line that no option names. */
+/* A strict run takes only plain spellings, and passes over no line that no option names. Make it so
+ * before any other thread starts. */
+void tbox_set_strict(void);
 bool tbox_is_strict(void);
 
 /* A value fit for a message, quoted and cut short: tbox_fail("%s is odd", tbox_show(v).text). */

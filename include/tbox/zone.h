@@ -12,6 +12,8 @@ typedef struct tbox_zone tbox_zone_t;
  * TZDIR or /usr/share/zoneinfo. */
 int tbox_zone_find(tbox_slice_t name, const tbox_zone_t **zone);
 
+const char *tbox_zone_name(const tbox_zone_t *zone);
+
 int64_t tbox_zone_local(const tbox_zone_t *zone, int64_t utc);
 
 /* A local time that is skipped or repeated takes the offset in force before the change. */

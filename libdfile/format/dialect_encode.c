@@ -2,7 +2,7 @@
 #include "../emptiness.h"
 #include "delimited.h"
 #include "encode.h"
-#include "tbox/decimal.h"
+#include "tbox/value.h"
 
 typedef struct {
     dfile_encoding_t *encoding;
@@ -26,11 +26,9 @@ static bool starts_comment(const dfile_dialect_t *dialect, tbox_slice_t text)
 
 static bool is_formula(const writing_t *self, tbox_slice_t value)
 {
-    tbox_decimal_t unused;
+    tbox_numeral_t unused;
     return self->dialect->excel && value.size > 1 && memchr("=+-@\t\r", value.data[0], 6) != NULL &&
-           tbox_decimal_parse(value, '.', &unused) == TBOX_NOT_A_NUMBER &&
-           tbox_decimal_parse(value, (char)(self->encoding->layout->point | TBOX_ACCOUNTING),
-                              &unused) == TBOX_NOT_A_NUMBER;
+           tbox_read_numeral(value, &unused) == TBOX_NOT_A_NUMBER;
 }
 
 static bool needs_quotes(const writing_t *self, tbox_slice_t value)

@@ -61,7 +61,8 @@ static int add_column(dfile_layout_t *fields, dfile_sql_t *query, dfile_record_t
     const column_type_t *column = find_column_type(type_name);
     const int places = column == &integer ? 0 : decimal_places(type_name);
     const dfile_type_t type = {column->kind, '.', .has_places = places >= 0,
-                               .places = (unsigned char)(places >= 0 ? places : 0)};
+                               .places = (unsigned char)(places >= 0 ? places : 0),
+                               .is_in_utc = tbox_ends_ignoring_case(type_name, "WITH TIME ZONE")};
     if (dfile_layout_add_typed(fields, dfile_record_value(description, 0), type) < 0)
         return -1;
     dfile_sql_add(query, "%s%sc%zu%s", fields->count > 1 ? ", " : "", column->before, fields->count,

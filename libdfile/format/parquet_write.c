@@ -30,7 +30,8 @@ static int measure_number(tbox_slice_t value, dfile_digits_t *digits)
     return 0;
 }
 
-/* duckdb would refuse a bad value too, but could not say which record of the input had it. */
+/* Times have lost their offsets by now. duckdb would refuse a bad value too, but could not say
+ * which record of the input had it. */
 static int measure_value(tbox_slice_t value, dfile_type_t type, dfile_digits_t *digits)
 {
     if (value.size == 0)

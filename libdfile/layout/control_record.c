@@ -16,8 +16,7 @@ static int add_constant(const dfile_schema_t *schema, const dfile_field_t *field
                         tbox_buffer_t *text)
 {
     char *expanded = dfile_expand(field->value, NULL);
-    int status =
-        expanded != NULL ? dfile_convert_constant(field, schema->point, expanded, text) : -1;
+    int status = expanded != NULL ? dfile_convert_constant(schema, field, expanded, text) : -1;
     free(expanded);
     return status;
 }
@@ -69,10 +68,8 @@ static int check_shape(const dfile_section_t *section, const dfile_index_t *inde
 static int read_value(const dfile_schema_t *schema, const dfile_field_t *field, tbox_slice_t value,
                       tbox_buffer_t *text)
 {
-    const dfile_conversion_t conversion = {
-        .from = dfile_field_spelling(field, schema->point), .to.type = field->type, .rules = field};
     text->size = 0;
-    if (dfile_convert(&conversion, value, text) < 0)
+    if (dfile_convert_alone(schema, field, true, value, text) < 0)
         return -1;
     const size_t size = text->size;
     if (field->total != DFILE_NO_TOTAL && size == 0)
@@ -169,7 +166,7 @@ static int build_value(const dfile_schema_t *schema, const dfile_field_t *field,
                        const dfile_totals_t *totals, const char *old, dfile_builder_t *record)
 {
     dfile_conversion_t conversion = {.from.type = field->type,
-                                     .to = dfile_field_spelling(field, schema->point),
+                                     .to = dfile_field_spelling(schema, field),
                                      .rules = field,
                                      .writing = true};
     conversion.to.type.point = tbox_decimal_mark(conversion.to.type.point);

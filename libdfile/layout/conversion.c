@@ -17,9 +17,21 @@ bool dfile_conversion_is_needed(const dfile_conversion_t *conversion)
     if (rules != NULL && rules->type.kind != DFILE_UNTYPED)
         return true; /* a C program's values are whatever it made them */
     if (to.kind != DFILE_NUMBER)
-        return from.kind != to.kind;
+        return from.kind != to.kind || (to.kind == DFILE_TIME && conversion->drops_offsets);
     return from.kind != DFILE_NUMBER || from.point != to.point ||
            (to.has_places && (!from.has_places || from.places != to.places));
+}
+
+dfile_converting_t dfile_converting(const dfile_conversion_t *conversion)
+{
+    return (dfile_converting_t){conversion, dfile_interpreter(conversion->from.type, NULL),
+                                .has_met_local_time = conversion->clock == NULL};
+}
+
+static int heed(dfile_converting_t *self, dfile_verdict_t verdict)
+{
+    self->is_fatal = verdict == DFILE_FATAL;
+    return verdict == DFILE_ACCEPTED ? 0 : -1;
 }
 
 /* A number's digits on each side of its point, without leading zeros. */
@@ -77,22 +89,31 @@ static char *put_number(char *to, digits_t digits, size_t places, char point)
     return to + places;
 }
 
-static int add_number(const dfile_conversion_t *conversion, tbox_slice_t value, char to_point,
+static bool split_plain(const dfile_converting_t *self, tbox_slice_t value, digits_t *digits)
+{
+    const char mark = self->interpreter.mark;
+    return split_number(value, mark, digits) &&
+           dfile_takes_plain(self, mark, digits->fraction.size);
+}
+
+static int add_number(dfile_converting_t *self, tbox_slice_t value, char to_point,
                       tbox_buffer_t *text)
 {
+    const dfile_conversion_t *conversion = self->conversion;
     const dfile_type_t type = conversion->to.type;
-    const char point = conversion->from.type.point;
     char plain[TBOX_DECIMAL_TEXT_SIZE + TBOX_PADDING];
+    tbox_decimal_t number = {0};
     digits_t digits;
-    if (!split_number(value, tbox_decimal_mark(point), &digits)) {
-        tbox_decimal_t number;
-        tbox_reading_t reading = tbox_decimal_parse(value, point, &number);
-        if (reading != TBOX_NUMBER)
-            return tbox_decimal_refuse(value, reading);
-        split_number((tbox_slice_t){plain, tbox_decimal_print(number, '.', plain)}, '.', &digits);
+    if (!split_plain(self, value, &digits)) {
+        if (heed(self, dfile_read_number(&self->interpreter, value, 0, &number)) < 0)
+            return -1;
+        if (!split_plain(self, value, &digits)) /* it may have been the first of its shape */
+            split_number((tbox_slice_t){plain, tbox_decimal_print(number, '.', plain)}, '.',
+                         &digits);
     }
 
-    const size_t places = type.has_places ? type.places : digits.fraction.size;
+    const size_t places =
+        type.has_places ? type.places : tbox_max(digits.fraction.size, (size_t)number.scale);
     while (digits.fraction.size > 0 && digits.fraction.data[digits.fraction.size - 1] == '0')
         digits.fraction.size--;
     if (digits.fraction.size > places)
@@ -106,28 +127,70 @@ static int add_number(const dfile_conversion_t *conversion, tbox_slice_t value, 
     return 0;
 }
 
-/* What is to be written may be in the standard spelling, or already in the field's own. */
-static int read_time(const dfile_conversion_t *conversion, tbox_slice_t value, tbox_time_t *time)
+static bool read_by_format(const tbox_time_format_t *format, tbox_slice_t value,
+                           tbox_instant_t *time)
 {
-    if (conversion->from.format != NULL)
-        return tbox_time_read(conversion->from.format, value, time);
-    if (tbox_time_parse(value, time) ||
-        (conversion->to.format != NULL && tbox_time_read(conversion->to.format, value, time) == 0))
+    tbox_time_t parts;
+    if (tbox_time_read(format, value, &parts) < 0)
+        return false;
+    *time = tbox_instant_of(&parts);
+    return true;
+}
+
+/* What is to be written may already be in its field's format. That decides between day and month,
+ * unless the source has an order of its own. Returns 1 if the format has read it, 0 if that is left
+ * to the source's notation, or -1. */
+static int read_as_written(dfile_converting_t *self, tbox_slice_t value, tbox_instant_t *time)
+{
+    const dfile_conversion_t *conversion = self->conversion;
+    tbox_time_t parts;
+    const tbox_time_spelling_t spelling = tbox_read_time(value, &parts);
+    const bool has_order = spelling > TBOX_CLEAR_TIME && spelling != TBOX_SHORT_YEAR;
+    dfile_dates_t order = DFILE_DATES_UNSTATED;
+    if (has_order && heed(self, dfile_find_date_order(conversion->from.type, &order)) < 0)
+        return -1;
+    if (spelling == TBOX_ISO_TIME || order != DFILE_DATES_UNSTATED)
         return 0;
-    tbox_time_refuse(value);
-    const bool starts_with_year = take_digits(&value).size >= strlen("2026");
-    return conversion->writing || starts_with_year
+    if (read_by_format(conversion->to.format, value, time))
+        return 1;
+    if (spelling != TBOX_DAY_FIRST && spelling != TBOX_MONTH_FIRST)
+        return 0;
+    return tbox_fail_remedy("give its dfile the option dates=dmy or dates=mdy");
+}
+
+static int read_time(dfile_converting_t *self, tbox_slice_t value, tbox_instant_t *time)
+{
+    const dfile_conversion_t *conversion = self->conversion;
+    if (conversion->from.format != NULL)
+        return read_by_format(conversion->from.format, value, time) ? 0 : -1;
+    const int is_read = conversion->to.format != NULL ? read_as_written(self, value, time) : 0;
+    if (is_read != 0)
+        return is_read < 0 ? -1 : 0;
+    if (heed(self, dfile_read_time(&self->interpreter, value, 0, time)) == 0)
+        return 0;
+    const bool is_unknown = tbox_classify(value) == TBOX_IS_TEXT;
+    const size_t leading = take_digits(&value).size;
+    return conversion->writing || !is_unknown || leading == 0 || leading >= strlen("2026")
                ? -1
                : tbox_fail_remedy("give its format in the layout, as in ( date \"%d/%m/%Y\" )");
 }
 
-static int move_to_utc(tbox_slice_t value, tbox_time_t *time)
+/* Puts a time on the clock of the zone, with the offset that a format may ask for. */
+static int place_time(dfile_converting_t *self, tbox_slice_t value, const dfile_spelling_t *to,
+                      tbox_instant_t *time)
 {
-    const int nanosecond = time->nanosecond;
-    if (!tbox_time_of_seconds(tbox_time_seconds(time) - time->offset, time))
-        return tbox_fail("%s is outside the calendar", tbox_show(value).text);
-    time->nanosecond = nanosecond;
-    time->offset = 0;
+    const dfile_conversion_t *conversion = self->conversion;
+    const dfile_value_t source = {TBOX_IS_TIME, value, .time = *time,
+                                  .notation = conversion->from.type.notation};
+    if (heed(self, dfile_check_clock((dfile_type_t){.notation = conversion->clock}, value, *time)) <
+            0 ||
+        (to->zone != NULL && heed(self, dfile_check_zones(&source)) < 0))
+        return -1;
+    self->has_met_local_time |= time->form == TBOX_LOCAL_TIME;
+    if (heed(self, dfile_move_time(value, time, conversion->from.zone, to->zone)) < 0)
+        return -1;
+    if (to->format != NULL && to->zone != NULL && !tbox_has_offset(*time))
+        time->offset = (int16_t)((time->seconds - tbox_zone_utc(to->zone, time->seconds)) / 60);
     return 0;
 }
 
@@ -140,19 +203,20 @@ static int add_fraction(int nanosecond, tbox_buffer_t *text)
     return 0;
 }
 
-static int add_time(const dfile_conversion_t *conversion, tbox_slice_t value,
-                    const dfile_spelling_t *to, tbox_buffer_t *text)
+static int add_time(dfile_converting_t *self, tbox_slice_t value, const dfile_spelling_t *to,
+                    tbox_buffer_t *text)
 {
-    tbox_time_t time;
-    if (read_time(conversion, value, &time) < 0)
+    const bool has_clock = to->type.kind == DFILE_TIME;
+    tbox_instant_t instant;
+    if (read_time(self, value, &instant) < 0 ||
+        (has_clock && place_time(self, value, to, &instant) < 0))
         return -1;
-    time.has_clock = to->type.kind == DFILE_TIME;
-    if (!time.has_clock && (time.hour | time.minute | time.second | time.nanosecond) != 0)
+    tbox_time_t time = tbox_time_of_instant(instant);
+    time.has_clock = has_clock;
+    if (!has_clock && (time.hour | time.minute | time.second | time.nanosecond) != 0)
         return tbox_fail("%s has a time of day, and the field is a date; %s", tbox_show(value).text,
-                         conversion->writing ? "take its date first, with the function date"
-                                             : "give it the type time");
-    if (time.has_clock && time.offset != 0 && move_to_utc(value, &time) < 0)
-        return -1;
+                         self->conversion->writing ? "take its date first, with the function date"
+                                                   : "give it the type time");
     if (to->format != NULL)
         return tbox_time_write(to->format, &time, text);
     if (tbox_buffer_reserve(text, TBOX_TIME_SIZE) < 0)
@@ -194,24 +258,23 @@ static int add_empty(const dfile_field_t *rules, tbox_slice_t value)
     return 0;
 }
 
-static int add_typed(const dfile_conversion_t *conversion, tbox_slice_t value,
-                     const dfile_spelling_t *to, tbox_buffer_t *text)
+static int add_typed(dfile_converting_t *self, tbox_slice_t value, const dfile_spelling_t *to,
+                     tbox_buffer_t *text)
 {
     if (to->type.kind == DFILE_NUMBER)
-        return add_number(conversion, value, to->type.point, text);
+        return add_number(self, value, to->type.point, text);
     if (to->type.kind == DFILE_DATE || to->type.kind == DFILE_TIME)
-        return add_time(conversion, value, to, text);
+        return add_time(self, value, to, text);
     return tbox_buffer_add(text, value);
 }
 
 /* The standard spelling is made at the end of the text, and taken off again. */
-static int check_listed(const dfile_conversion_t *conversion, tbox_slice_t value,
-                        tbox_buffer_t *text)
+static int check_listed(dfile_converting_t *self, tbox_slice_t value, tbox_buffer_t *text)
 {
-    const dfile_spelling_t standard_spelling = {conversion->rules->type, NULL};
+    const dfile_conversion_t *conversion = self->conversion;
+    const dfile_spelling_t standard_spelling = {conversion->rules->type, NULL, conversion->to.zone};
     const size_t start = text->size;
-    if (tbox_buffer_reserve(text, 0) < 0 ||
-        add_typed(conversion, value, &standard_spelling, text) < 0)
+    if (tbox_buffer_reserve(text, 0) < 0 || add_typed(self, value, &standard_spelling, text) < 0)
         return -1;
     const tbox_slice_t standard = tbox_slice_from(tbox_buffer_slice(text), start);
     text->size = start;
@@ -220,8 +283,10 @@ static int check_listed(const dfile_conversion_t *conversion, tbox_slice_t value
                : refuse_unlisted(conversion->rules, value);
 }
 
-int dfile_convert(const dfile_conversion_t *conversion, tbox_slice_t value, tbox_buffer_t *text)
+int dfile_convert_next(dfile_converting_t *self, tbox_slice_t value, tbox_buffer_t *text)
 {
+    const dfile_conversion_t *conversion = self->conversion;
+    self->is_fatal = false;
     const dfile_field_t *rules = conversion->rules;
     const dfile_kind_t kind = conversion->to.type.kind;
     if (kind != DFILE_UNTYPED && kind != DFILE_TEXT)
@@ -234,21 +299,44 @@ int dfile_convert(const dfile_conversion_t *conversion, tbox_slice_t value, tbox
     }
     if (value.size == 0)
         return add_empty(rules, value);
-    if (rules != NULL && rules->value_count > 0 && check_listed(conversion, value, text) < 0)
+    if (rules != NULL && rules->value_count > 0 && check_listed(self, value, text) < 0)
         return -1;
-    return add_typed(conversion, value, &conversion->to, text);
+    return add_typed(self, value, &conversion->to, text);
 }
 
-int dfile_convert_constant(const dfile_field_t *field, char point, const char *constant,
-                           tbox_buffer_t *text)
+int dfile_convert(const dfile_conversion_t *conversion, tbox_slice_t value, tbox_buffer_t *text)
 {
-    const dfile_conversion_t standard = {.from.type.point = '.', .to.type = field->type};
-    const dfile_conversion_t own = {.from = {{.point = point}, field->format}, .to = standard.to};
+    dfile_converting_t converting = dfile_converting(conversion);
+    return dfile_convert_next(&converting, value, text);
+}
+
+int dfile_convert_alone(const dfile_schema_t *schema, const dfile_field_t *field, bool is_checked,
+                        tbox_slice_t value, tbox_buffer_t *text)
+{
+    dfile_conversion_t conversion = {.from = dfile_field_source(schema, field, NULL),
+                                     .to = {field->type, NULL, schema->zone},
+                                     .rules = is_checked ? field : NULL};
+    tbox_arena_t arena = {0};
+    int status = dfile_state_notation(&conversion.from.type, schema->dates, schema->zone, &arena);
+    if (status == 0)
+        status = dfile_convert(&conversion, value, text);
+    tbox_arena_free(&arena);
+    return status;
+}
+
+/* Of the spellings of a time, only ISO's may be read without the field's format or options. */
+int dfile_convert_constant(const dfile_schema_t *schema, const dfile_field_t *field,
+                           const char *constant, tbox_buffer_t *text)
+{
+    const dfile_conversion_t standard = {.from.type.point = '.',
+                                         .to = {field->type, NULL, schema->zone}};
+    tbox_time_t time;
+    const bool may_be_standard = tbox_read_time(tbox_slice_of(constant), &time) <= TBOX_ISO_TIME;
     tbox_buffer_t padded = {0};
     int status = tbox_buffer_add(&padded, tbox_slice_of(constant));
     if (status == 0 && tbox_buffer_reserve(text, 0) == 0 &&
-        dfile_convert(&standard, tbox_buffer_slice(&padded), text) < 0)
-        status = dfile_convert(&own, tbox_buffer_slice(&padded), text);
+        (!may_be_standard || dfile_convert(&standard, tbox_buffer_slice(&padded), text) < 0))
+        status = dfile_convert_alone(schema, field, false, tbox_buffer_slice(&padded), text);
     tbox_buffer_free(&padded);
     return text->data != NULL ? status : -1;
 }

@@ -26,6 +26,7 @@ void dfile_conversions_free(dfile_conversions_t *conversions)
     for (size_t i = 0; i < conversions->count; i++)
         free(conversions->items[i].screen);
     free(conversions->items);
+    tbox_arena_free(&conversions->arena);
 }
 
 static int refuse(dfile_converter_t *self, size_t position, size_t count, bool first)
@@ -40,16 +41,17 @@ static int refuse(dfile_converter_t *self, size_t position, size_t count, bool f
 }
 
 /* Moves *position past the values that the screen passes, and lists those that it converts. */
-static int screen(dfile_converter_t *self, const dfile_conversion_t *conversion,
+static int screen(dfile_converter_t *self, const dfile_converting_t *converting,
                   const dfile_batch_t *batch, bool is_used, size_t *position)
 {
+    const dfile_conversion_t *conversion = converting->conversion;
     const size_t first = *position;
     const size_t size = is_used ? dfile_screen_converted_size(conversion->screen) : 0;
     if (tbox_buffer_reserve(&self->values, size * (batch->count - first)) < 0)
         return -1;
     const size_t start = self->values.size;
-    const size_t end = *position = dfile_screen_pass(conversion->screen, batch, first,
-                                                     size > 0 ? self->values.data + start : NULL);
+    const size_t end = *position =
+        dfile_screen_pass(converting, batch, first, size > 0 ? self->values.data + start : NULL);
     if (size == 0 || end == first)
         return 0;
     struct dfile_edit *edits = self->edits + self->edit_count;
@@ -68,14 +70,15 @@ static int find_edits(dfile_converter_t *self, const dfile_conversion_t *convers
     const bool is_used = self->used == NULL || self->used[conversion->field];
     if (TBOX_RESERVE(self->edits, self->edits_capacity, self->edit_count + batch->count) < 0)
         return -1;
+    dfile_converting_t converting = dfile_converting(conversion);
     for (size_t position = 0; position < batch->count; position++) {
-        if (screen(self, conversion, batch, is_used, &position) < 0)
+        if (screen(self, &converting, batch, is_used, &position) < 0)
             return -1;
         if (position == batch->count)
             break;
         const tbox_slice_t old = dfile_batch_value(batch, position, conversion->field);
         const size_t start = self->values.size;
-        if (dfile_convert(conversion, old, &self->values) < 0) {
+        if (dfile_convert_next(&converting, old, &self->values) < 0) {
             if (refuse(self, position, batch->count, !*any_refused) < 0)
                 return -1;
             *any_refused = true;
@@ -204,17 +207,26 @@ int dfile_convert_batch(dfile_converter_t *converter, const dfile_conversions_t 
     return (converter->resizes ? rebuild : patch)(converter, batch) < 0 ? -1 : any_refused;
 }
 
-const dfile_conversion_t *dfile_explain_refusal(const dfile_conversions_t *conversions,
-                                                dfile_record_t record)
+/* A fault of a field comes before a bad value, which could be rejected. */
+dfile_converting_t dfile_explain_refusal(const dfile_conversions_t *conversions,
+                                         dfile_record_t record)
 {
-    const dfile_conversion_t *conversion = conversions->items;
+    char reason[TBOX_ERROR_SIZE] = "out of memory"; /* the cause, if every value passes this time */
+    dfile_converting_t blamed = {.conversion = conversions->items};
+    bool has_failed = false;
     tbox_buffer_t text = {0};
-    tbox_set_error("out of memory"); /* if every value passes this time, that was the cause */
-    while (dfile_convert(conversion, dfile_record_value(record, conversion->field), &text) == 0 &&
-           conversion + 1 < conversions->items + conversions->count)
-        conversion++;
+    for (size_t i = 0; i < conversions->count && !blamed.is_fatal; i++) {
+        dfile_converting_t each = dfile_converting(&conversions->items[i]);
+        const tbox_slice_t value = dfile_record_value(record, each.conversion->field);
+        if (dfile_convert_next(&each, value, &text) == 0 || (has_failed && !each.is_fatal))
+            continue;
+        snprintf(reason, sizeof reason, "%s", tbox_error());
+        blamed = each;
+        has_failed = true;
+    }
     tbox_buffer_free(&text);
-    return conversion;
+    tbox_set_error("%s", reason);
+    return blamed;
 }
 
 void dfile_converter_free(dfile_converter_t *converter)

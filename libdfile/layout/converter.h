@@ -12,6 +12,7 @@
 typedef struct {
     dfile_conversion_t *items;
     size_t count, capacity;
+    tbox_arena_t arena; /* for notations that are made for them */
 } dfile_conversions_t;
 
 /* Adds the conversion, if it is needed. */
@@ -48,10 +49,10 @@ typedef struct dfile_converter {
 int dfile_convert_batch(dfile_converter_t *converter, const dfile_conversions_t *conversions,
                         dfile_batch_t *batch);
 
-/* Given a refused record as it was before, leaves the reason, and returns the conversion at fault.
- */
-const dfile_conversion_t *dfile_explain_refusal(const dfile_conversions_t *conversions,
-                                                dfile_record_t record);
+/* Given a refused record as it was before, leaves the reason, and returns the conversion at fault
+ * as the failure left it. */
+dfile_converting_t dfile_explain_refusal(const dfile_conversions_t *conversions,
+                                         dfile_record_t record);
 
 void dfile_converter_free(dfile_converter_t *converter);
 

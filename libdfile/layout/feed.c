@@ -26,6 +26,32 @@ void dfile_feed_free(dfile_feed_t *feed)
     free(feed);
 }
 
+/* A selection has no notation: it sees records of other kinds, and it decides what the sample is.
+ * A file that is being appended to has none either, but its dates still follow the options. */
+static int bind_field(dfile_feed_t *feed, const dfile_layout_t *layout, size_t index,
+                      const dfile_field_t *field)
+{
+    const dfile_schema_t *schema = feed->schema;
+    const dfile_kind_t kind = field->type.kind;
+    dfile_conversion_t conversion = {index,
+                                     layout->names[index],
+                                     dfile_field_source(schema, field, NULL),
+                                     {field->type, NULL, schema->zone},
+                                     .rules = field};
+    if (field->selects && dfile_conversions_add(&feed->selections, conversion) < 0)
+        return -1;
+    if (field->selects && (kind == DFILE_UNTYPED || kind == DFILE_TEXT))
+        return 0;
+    conversion.from = dfile_field_source(schema, field, layout->types[index].notation);
+    dfile_type_t *source = &conversion.from.type;
+    if (kind >= DFILE_DATE && source->notation == NULL &&
+        dfile_state_notation(source, schema->dates, schema->zone, &feed->conversions.arena) < 0)
+        return -1;
+    if (kind == DFILE_TIME && field->format == NULL)
+        conversion.clock = source->notation;
+    return dfile_conversions_add(&feed->conversions, conversion);
+}
+
 int dfile_feed_bind(dfile_feed_t *feed, const dfile_layout_t *layout, const dfile_map_t *to_layout)
 {
     const dfile_schema_t *schema = feed->schema;
@@ -36,20 +62,10 @@ int dfile_feed_bind(dfile_feed_t *feed, const dfile_layout_t *layout, const dfil
             return -1;
     for (size_t i = 0; i < layout->count; i++) {
         const dfile_field_t *field = dfile_schema_field(schema, layout->names[i]);
-        if (field == NULL)
-            continue;
-        const dfile_conversion_t conversion = {i,
-                                               layout->names[i],
-                                               dfile_field_spelling(field, schema->point),
-                                               {field->type, NULL},
-                                               .rules = field};
-        const bool is_text = field->type.kind == DFILE_UNTYPED || field->type.kind == DFILE_TEXT;
-        if ((field->selects && dfile_conversions_add(&feed->selections, conversion) < 0) ||
-            (!(field->selects && is_text) &&
-             dfile_conversions_add(&feed->conversions, conversion) < 0))
+        if (field != NULL && bind_field(feed, layout, i, field) < 0)
             return -1;
     }
-    return dfile_totals_bind(schema, layout, feed->summed);
+    return dfile_totals_bind(schema, layout, true, feed->summed);
 }
 
 /* Packed records do not show where they end, so enough of them stay to hold a trailer's values. */

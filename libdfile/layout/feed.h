@@ -16,7 +16,7 @@ typedef struct dfile_feed {
     /* How the schema applies to the reader's layout. A column is a field as the file orders them.
      */
     dfile_conversions_t conversions, selections;
-    size_t summed[DFILE_MOST_SUMS];
+    dfile_summed_t summed[DFILE_MOST_SUMS];
     const dfile_map_t *to_layout;
 
     dfile_totals_t totals; /* so far */
@@ -55,11 +55,16 @@ int dfile_feed_cut_trailer(dfile_feed_t *feed, dfile_index_t *index, size_t file
 
 /* Given a block just parsed: passes over the records that are not selected, totals the rest, and
  * gives the batch standard spellings. A record with a bad value leaves the batch, and joins the
- * index's flawed ones as DFILE_BAD_VALUE; `explain` leaves its reason and returns its field. */
+ * index's flawed ones as DFILE_BAD_VALUE; `explain` leaves its reason, returns its field, and says
+ * whether it may be rejected. */
 int dfile_feed_check(const dfile_feed_t *feed, dfile_check_t *check, dfile_index_t *index,
                      dfile_batch_t *batch);
 const char *dfile_feed_explain(const dfile_feed_t *feed, const dfile_check_t *check,
-                               const dfile_index_t *index, const dfile_span_t *span);
+                               const dfile_index_t *index, const dfile_span_t *span,
+                               bool *may_reject);
+
+/* Only passes over the records that are not selected, as a sample must. */
+void dfile_feed_select(const dfile_feed_t *feed, dfile_check_t *check, dfile_batch_t *batch);
 void dfile_check_free(dfile_check_t *check);
 
 /* Adds a block that has been checked, in the file's order. */

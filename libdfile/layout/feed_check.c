@@ -17,11 +17,12 @@ static bool is_selected_value(dfile_check_t *check, const dfile_conversion_t *se
     return dfile_convert(selection, value, &check->standard) == 0;
 }
 
-static void select_sound(const dfile_feed_t *feed, dfile_check_t *check, dfile_batch_t *batch)
+void dfile_feed_select(const dfile_feed_t *feed, dfile_check_t *check, dfile_batch_t *batch)
 {
     for (size_t i = 0; i < feed->selections.count; i++) {
         const dfile_conversion_t *selection = &feed->selections.items[i];
-        size_t kept = dfile_screen_pass(selection->screen, batch, 0, NULL);
+        const dfile_converting_t converting = dfile_converting(selection);
+        size_t kept = dfile_screen_pass(&converting, batch, 0, NULL);
         for (size_t position = kept; position < batch->count; position++) {
             const tbox_slice_t value = dfile_batch_value(batch, position, selection->field);
             batch->rows[kept] = batch->rows[position];
@@ -91,8 +92,8 @@ static int examine_flawed(const dfile_feed_t *feed, dfile_check_t *check,
     }
     check->totals.count++;
     for (size_t sum = 0; is_open && sum < feed->schema->sum_count; sum++)
-        if (flawed_value(feed, check, index, span, feed->summed[sum], &value))
-            dfile_totals_add_value(&check->totals, feed->schema, sum, value);
+        if (flawed_value(feed, check, index, span, feed->summed[sum].field, &value))
+            dfile_totals_add_value(&check->totals, feed->summed, sum, value);
     return 1;
 }
 
@@ -146,7 +147,7 @@ int dfile_feed_check(const dfile_feed_t *feed, dfile_check_t *check, dfile_index
 {
     check->totals = (dfile_totals_t){0};
     check->passed_over = 0;
-    select_sound(feed, check, batch);
+    dfile_feed_select(feed, check, batch);
     if (select_flawed(feed, check, index) < 0)
         return -1;
     dfile_totals_add_batch(&check->totals, feed->schema, feed->summed, batch);
@@ -156,10 +157,13 @@ int dfile_feed_check(const dfile_feed_t *feed, dfile_check_t *check, dfile_index
 }
 
 const char *dfile_feed_explain(const dfile_feed_t *feed, const dfile_check_t *check,
-                               const dfile_index_t *index, const dfile_span_t *span)
+                               const dfile_index_t *index, const dfile_span_t *span,
+                               bool *may_reject)
 {
-    const dfile_conversion_t *conversion =
+    const dfile_converting_t blamed =
         dfile_explain_refusal(&feed->conversions, dfile_batch_row(&check->unconverted, span->row));
+    const dfile_conversion_t *conversion = blamed.conversion;
+    *may_reject = !blamed.is_fatal;
     if (index->format->syntax == DFILE_FIXED)
         tbox_prefix_error("byte %zu", index->format->fixed->columns[conversion->field].start + 1);
     return conversion->name;

@@ -20,7 +20,7 @@
 enum { COPY_SIZE = 256 << 10 };
 
 typedef struct dfile_feed_writer {
-    size_t summed[DFILE_MOST_SUMS];
+    dfile_summed_t summed[DFILE_MOST_SUMS];
     size_t header_size; /* in the preamble, after the titles */
     int scratch;        /* or -1 if no records are kept */
     _Atomic uint64_t scratch_size;
@@ -52,7 +52,7 @@ int dfile_feed_output_open(dfile_writer_t *writer)
     const dfile_totals_t none = {0};
     tbox_buffer_t trailer = {0};
     const bool failed =
-        dfile_totals_bind(schema, writer->layout, self->summed) < 0 ||
+        dfile_totals_bind(schema, writer->layout, false, self->summed) < 0 ||
         dfile_control_write(schema, &schema->trailer, &entry->format, &none, NULL, &trailer) < 0 ||
         dfile_control_write(schema, &schema->header, &entry->format, &none, NULL,
                             &writer->preamble) < 0;

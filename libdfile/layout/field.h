@@ -2,8 +2,7 @@
 #ifndef DFILE_FIELD_H
 #define DFILE_FIELD_H
 
-#include "dfile/layout.h"
-#include "tbox/calendar.h"
+#include "dfile/value.h"
 
 static inline dfile_type_t dfile_decimal_type(unsigned places)
 {
@@ -14,6 +13,7 @@ static inline dfile_type_t dfile_decimal_type(unsigned places)
 typedef struct {
     dfile_type_t type;
     const tbox_time_format_t *format; /* of a date or a time; NULL for the standard one */
+    const tbox_zone_t *zone;          /* of its local times, or NULL */
 } dfile_spelling_t;
 
 typedef enum {

@@ -182,7 +182,7 @@ static int fit_format(dfile_entry_t *entry)
 
 static int read_schema(dfile_entry_t *entry, tbox_slice_t text)
 {
-    dfile_schema_t *schema = entry->schema = dfile_schema_new(entry->point);
+    dfile_schema_t *schema = entry->schema = dfile_schema_new(entry);
     if (schema == NULL || take_encoding(entry) < 0 ||
         (schema->data.layout = dfile_layout_new(entry->name, entry->point)) == NULL)
         return -1;

@@ -2,13 +2,15 @@
 
 #include "conversion.h"
 
-dfile_schema_t *dfile_schema_new(char point)
+dfile_schema_t *dfile_schema_new(const dfile_entry_t *entry)
 {
     dfile_schema_t *schema = tbox_new(1, sizeof *schema);
     if (schema == NULL)
         return NULL;
     schema->users = 1;
-    schema->point = point;
+    schema->point = entry->point;
+    schema->dates = entry->dates;
+    schema->zone = entry->zone;
     schema->header.role = "header";
     schema->trailer.role = "trailer";
     return schema;
@@ -71,7 +73,7 @@ int dfile_schema_list_values(dfile_schema_t *schema, dfile_field_t *field,
     for (size_t i = 0; i < count && status == 0; i++) {
         const char *kept = NULL;
         text.size = 0;
-        if (dfile_convert_constant(field, schema->point, values[i], &text) < 0 ||
+        if (dfile_convert_constant(schema, field, values[i], &text) < 0 ||
             (kept = tbox_arena_string(&schema->arena, tbox_buffer_slice(&text))) == NULL)
             status = -1;
         field->values[i] = (tbox_slice_t){kept, text.size};
@@ -91,10 +93,19 @@ const dfile_field_t *dfile_schema_field(const dfile_schema_t *schema, const char
     return field >= 0 ? &schema->data.fields[field] : NULL;
 }
 
-dfile_spelling_t dfile_field_spelling(const dfile_field_t *field, char point)
+dfile_spelling_t dfile_field_spelling(const dfile_schema_t *schema, const dfile_field_t *field)
 {
-    dfile_spelling_t spelling = {field->type, field->format};
+    dfile_spelling_t spelling = {field->type, field->format, schema->zone};
     if (!field->is_cobol_number)
-        spelling.type.point = point;
+        spelling.type.point = schema->point;
+    return spelling;
+}
+
+dfile_spelling_t dfile_field_source(const dfile_schema_t *schema, const dfile_field_t *field,
+                                    dfile_notation_t *notation)
+{
+    dfile_spelling_t spelling = dfile_field_spelling(schema, field);
+    spelling.type = (dfile_type_t){.point = spelling.type.point,
+                                   .notation = field->is_cobol_number ? NULL : notation};
     return spelling;
 }

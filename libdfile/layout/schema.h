@@ -24,7 +24,9 @@ typedef struct {
 
 typedef struct dfile_schema {
     atomic_size_t users;
-    char point; /* the entry's */
+    char point; /* these three are the entry's */
+    dfile_dates_t dates;
+    const tbox_zone_t *zone;
     dfile_section_t data, header, trailer;
     size_t summed[DFILE_MOST_SUMS], sum_count; /* fields of the data */
     bool is_copybook;
@@ -33,7 +35,7 @@ typedef struct dfile_schema {
 } dfile_schema_t;
 
 /* It has one user. The last to release it frees it. */
-dfile_schema_t *dfile_schema_new(char point);
+dfile_schema_t *dfile_schema_new(const dfile_entry_t *entry);
 dfile_schema_t *dfile_schema_share(dfile_schema_t *schema);
 void dfile_schema_release(dfile_schema_t *schema);
 
@@ -49,7 +51,11 @@ int dfile_schema_list_values(dfile_schema_t *schema, dfile_field_t *field,
 const dfile_field_t *dfile_schema_field(const dfile_schema_t *schema, const char *name);
 
 /* How the file spells a field's values, once the format has made text of them. */
-dfile_spelling_t dfile_field_spelling(const dfile_field_t *field, char point);
+dfile_spelling_t dfile_field_spelling(const dfile_schema_t *schema, const dfile_field_t *field);
+
+/* The same for reading them, as text that has this notation, or none. */
+dfile_spelling_t dfile_field_source(const dfile_schema_t *schema, const dfile_field_t *field,
+                                    dfile_notation_t *notation);
 
 static inline bool dfile_schema_has_controls(const dfile_schema_t *schema)
 {

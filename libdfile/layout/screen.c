@@ -117,6 +117,9 @@ static int shape_times(dfile_screen_t *self, const dfile_conversion_t *conversio
     tbox_time_format_t *from = &self->time.from, *to = &self->time.to;
     if (format_of(&conversion->from, kind, from) < 0 || format_of(&conversion->to, kind, to) < 0)
         return -1;
+    const tbox_zone_t *zone = conversion->to.zone;
+    if (kind == DFILE_TIME && zone != NULL && conversion->from.zone != zone)
+        return 0;
     if (from->size == 0 || to->size == 0 || from->places[YEAR] < 0 || from->places[MONTH] < 0 ||
         from->places[DAY] < 0 || to->places[YEAR] < 0)
         return 0;
@@ -147,13 +150,12 @@ dfile_screen_t *dfile_screen_new(const dfile_conversion_t *conversion)
     const dfile_type_t to = conversion->to.type;
     const dfile_field_t *rules = conversion->rules;
     const bool is_listed = rules != NULL && rules->value_count > 0;
-    const bool keeps_mark = tbox_decimal_mark(conversion->from.type.point) == to.point;
 
     if (to.kind == DFILE_UNTYPED || to.kind == DFILE_TEXT) {
         self->kind = PASSES_FILLED;
         if (is_listed)
             list_values(self, rules);
-    } else if (to.kind == DFILE_NUMBER && !is_listed && (to.places == 0 || keeps_mark)) {
+    } else if (to.kind == DFILE_NUMBER && !is_listed) {
         shape_numbers(self, to, rules == NULL || !rules->required);
     } else if (to.kind != DFILE_NUMBER && !is_listed && shape_times(self, conversion) < 0) {
         free(self);
@@ -227,9 +229,13 @@ static size_t convert_times(const dfile_screen_t *self, dfile_batch_t batch, siz
             break;                                                                    \
     }
 
-size_t dfile_screen_pass(const dfile_screen_t *screen, const dfile_batch_t *batch, size_t position,
-                         char *to)
+size_t dfile_screen_pass(const dfile_converting_t *converting, const dfile_batch_t *batch,
+                         size_t position, char *to)
 {
+    const dfile_screen_t *screen = converting->conversion->screen;
+    const dfile_type_t *type = &converting->conversion->to.type;
+    if (!converting->has_met_local_time)
+        return position;
     if (dfile_screen_converted_size(screen) > 0 && to != NULL)
         return convert_times(screen, *batch, position, to);
     switch (screen->kind) {
@@ -240,7 +246,11 @@ size_t dfile_screen_pass(const dfile_screen_t *screen, const dfile_batch_t *batc
         PASS_WHILE(is_listed(screen, value))
         break;
     case PASSES_NUMBERS:
-        PASS_WHILE(is_number(screen, value))
+        if (dfile_takes_plain(converting, type->point, type->places)) {
+            PASS_WHILE(is_number(screen, value))
+        } else if (screen->number.sizes[false] & 1) {
+            PASS_WHILE(value.size == 0)
+        }
         break;
     case PASSES_TIMES:
         PASS_WHILE(is_time(screen, value))

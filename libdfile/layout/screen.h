@@ -16,8 +16,9 @@ dfile_screen_t *dfile_screen_new(const dfile_conversion_t *conversion);
 size_t dfile_screen_converted_size(const dfile_screen_t *screen);
 
 /* Returns the first position, from `position` on, whose value does not pass; or the batch's count.
- * If the screen converts and `to` is not NULL, the values are put there, end to end and padded. */
-size_t dfile_screen_pass(const dfile_screen_t *screen, const dfile_batch_t *batch, size_t position,
-                         char *to);
+ * If the screen converts and `to` is not NULL, the values are put there, end to end and padded.
+ * Until a value has settled the decimal mark or the clock, those that depend on it do not pass. */
+size_t dfile_screen_pass(const dfile_converting_t *converting, const dfile_batch_t *batch,
+                         size_t position, char *to);
 
 #endif

@@ -13,20 +13,28 @@ typedef struct {
     bool overflowed;
 } dfile_totals_t;
 
+/* The field of a batch that one of the schema's sums is of, and how the file spells it. */
+typedef struct {
+    size_t field;
+    dfile_type_t type;
+} dfile_summed_t;
+
 /* Adds a padded value, as the file spells it, to one of the schema's sums. One that is no number
  * adds nothing, and gives false. */
-bool dfile_totals_add_value(dfile_totals_t *totals, const dfile_schema_t *schema, size_t sum,
+bool dfile_totals_add_value(dfile_totals_t *totals, const dfile_summed_t summed[], size_t sum,
                             tbox_slice_t value);
 
-/* Adds the selected records. fields[] has the batch's field for each sum. Returns the number of the
+/* Adds the selected records. Returns the number of the
  * first sum that met a value which is no number, or else the count of sums. */
 size_t dfile_totals_add_batch(dfile_totals_t *totals, const dfile_schema_t *schema,
-                              const size_t fields[], const dfile_batch_t *batch);
+                              const dfile_summed_t summed[], const dfile_batch_t *batch);
 
 void dfile_totals_add(dfile_totals_t *totals, const dfile_schema_t *schema,
                       const dfile_totals_t *more);
 
-/* Sets fields[] for a layout, which must have every field that is summed. */
-int dfile_totals_bind(const dfile_schema_t *schema, const dfile_layout_t *layout, size_t fields[]);
+/* Sets summed[] for a layout, which must have every field that is summed. Its notations count only
+ * in reading: what is written has the output's decimal mark. */
+int dfile_totals_bind(const dfile_schema_t *schema, const dfile_layout_t *layout, bool is_reading,
+                      dfile_summed_t summed[]);
 
 #endif

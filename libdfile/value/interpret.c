@@ -274,9 +274,14 @@ dfile_verdict_t dfile_read_number(dfile_interpreter_t *self, tbox_slice_t text, 
                : verdict;
 }
 
-static dfile_dates_t dates_of(dfile_type_t type)
+dfile_verdict_t dfile_find_date_order(dfile_type_t type, dfile_dates_t *order)
 {
-    return type.notation != NULL ? type.notation->dates : DFILE_DATES_UNSTATED;
+    const dfile_dates_t dates = dfile_field_dates(type);
+    const int sign = dates == DFILE_DMY || dates == DFILE_MDY ? (int)dates
+                     : type.notation != NULL ? dfile_sampled_sign(type.notation, DFILE_DATE_ORDER)
+                                             : 0;
+    *order = sign > 0 ? (dfile_dates_t)sign : DFILE_DATES_UNSTATED;
+    return sign < 0 ? DFILE_FATAL : DFILE_ACCEPTED;
 }
 
 static const char *describe_order(int order)
@@ -302,7 +307,7 @@ static dfile_verdict_t pardon(const dfile_interpreter_t *self, bool is_needed)
 /* The order that the option dates= gives, or 0. */
 static int stated_order(dfile_type_t type)
 {
-    const dfile_dates_t dates = dates_of(type);
+    const dfile_dates_t dates = dfile_field_dates(type);
     return dates == DFILE_DMY || dates == DFILE_MDY ? (int)dates : 0;
 }
 
@@ -351,7 +356,7 @@ static dfile_verdict_t check_order(const dfile_interpreter_t *self, tbox_slice_t
 
 static bool takes_only_iso(dfile_type_t type)
 {
-    return is_strict(type) && dates_of(type) == DFILE_DATES_UNSTATED;
+    return is_strict(type) && dfile_field_dates(type) == DFILE_DATES_UNSTATED;
 }
 
 /* For a date whose order or century is unknown, or that a strict run does not take. If it is
@@ -403,7 +408,7 @@ dfile_verdict_t dfile_read_time(dfile_interpreter_t *self, tbox_slice_t text, ui
     dfile_value_t value = {TBOX_IS_TEXT, text, .notation = self->type.notation};
     dfile_verdict_t verdict = read_written_time(self, text, row, true, &value);
     if (verdict == DFILE_ACCEPTED && value.class == TBOX_IS_TEXT &&
-        dates_of(self->type) == DFILE_EXCEL)
+        dfile_field_dates(self->type) == DFILE_EXCEL)
         verdict = read_numeral(self, text, row, NUMBER_IF_POSSIBLE, &value);
     if (verdict != DFILE_ACCEPTED)
         return verdict;

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "dfile/digest.h"
 #include "sample.h"
 
 /* What one value, or one file's sample, says of each convention. */
@@ -18,6 +19,7 @@ typedef struct {
     dfile_convention_t sought;
     dfile_survey_t *survey; /* if that is what it is for */
     evidence_t file;
+    bool is_divided[DFILE_CONVENTION_COUNT]; /* within the file, as only a digest can say */
     dfile_tally_t tally;
 } walk_t;
 
@@ -36,23 +38,59 @@ dfile_notation_t *dfile_notation_new(const dfile_entry_t *entry, struct dfile_sa
                                      size_t field, tbox_arena_t *arena)
 {
     dfile_contributor_t *contributor;
-    dfile_notation_t *notation = new_notation(entry->dates, entry->zone, 1, &contributor, arena);
+    const tbox_zone_t *zone = entry->zone;
+    if (zone != NULL && entry->layout->types[field].is_in_utc &&
+        tbox_zone_find(tbox_slice_of("UTC"), &zone) <= 0)
+        return NULL;
+    dfile_notation_t *notation = new_notation(entry->dates, zone, 1, &contributor, arena);
     if (notation != NULL)
-        *contributor = (dfile_contributor_t){sample, field, entry->point, entry->dates};
+        *contributor = (dfile_contributor_t){sample, field, entry->point, entry->dates, NULL};
     return notation;
+}
+
+static int make_notation(dfile_type_t *type, dfile_dates_t dates, const tbox_zone_t *zone,
+                         const dfile_digest_t *digest, tbox_arena_t *arena)
+{
+    dfile_contributor_t *contributor;
+    if ((type->notation = new_notation(dates, zone, 1, &contributor, arena)) == NULL)
+        return -1;
+    *contributor = (dfile_contributor_t){.point = type->point, .dates = dates, .digest = digest};
+    return 0;
+}
+
+int dfile_state_notation(dfile_type_t *type, dfile_dates_t dates, const tbox_zone_t *zone,
+                         tbox_arena_t *arena)
+{
+    return make_notation(type, dates, zone, NULL, arena);
 }
 
 int dfile_derive_notation(dfile_type_t *type, tbox_arena_t *arena)
 {
     const dfile_notation_t *from = type->notation;
-    dfile_contributor_t *contributor;
-    type->notation = new_notation(from != NULL ? from->dates : DFILE_DATES_UNSTATED,
-                                  from != NULL ? from->zone : NULL, 1, &contributor, arena);
-    if (type->notation == NULL)
+    if (dfile_state_notation(type, dfile_field_dates(*type), dfile_field_zone(*type), arena) < 0)
         return -1;
-    *contributor = (dfile_contributor_t){.point = type->point, .dates = type->notation->dates};
     type->notation->has_several_zones = from != NULL && from->has_several_zones;
     return 0;
+}
+
+int dfile_restore_notation(dfile_type_t *type, const dfile_digest_t *digest,
+                           const tbox_zone_t *zone, tbox_arena_t *arena)
+{
+    dfile_digest_t *kept = tbox_arena_new(arena, 1, sizeof *kept);
+    if (kept == NULL)
+        return -1;
+    *kept = *digest;
+    return make_notation(type, digest->dates, zone, kept, arena);
+}
+
+dfile_dates_t dfile_field_dates(dfile_type_t type)
+{
+    return type.notation != NULL ? type.notation->dates : DFILE_DATES_UNSTATED;
+}
+
+const tbox_zone_t *dfile_field_zone(dfile_type_t type)
+{
+    return type.notation != NULL ? type.notation->zone : NULL;
 }
 
 /* Numbers and times of those types have their standard spellings, whatever their files had. */
@@ -69,7 +107,8 @@ static size_t add_contributors(dfile_contributor_t to[], size_t count, dfile_typ
         size_t known = 0;
         while (known < count &&
                (to[known].sample != from[i].sample || to[known].field != from[i].field ||
-                to[known].point != from[i].point || to[known].dates != from[i].dates))
+                to[known].point != from[i].point || to[known].dates != from[i].dates ||
+                to[known].digest != from[i].digest))
             known++;
         if (known == count)
             to[count++] = from[i];
@@ -134,6 +173,8 @@ static evidence_t examine(tbox_slice_t text, dfile_tally_t *tally)
             ++*(instant.form == TBOX_DATE ? &tally->eights : &tally->fourteens);
     } else if (reading != TBOX_NO_NUMBER && (spelling = tbox_read_time(text, &time))) {
         evidence.signs[DFILE_DATE_ORDER] = dfile_date_order_of(spelling);
+        if (spelling != TBOX_SHORT_YEAR)
+            evidence.signs[DFILE_CLOCK] = dfile_clock_of(tbox_instant_of(&time));
         evidence.is_ambiguous[DFILE_DATE_ORDER] =
             spelling == TBOX_EITHER_FIRST || spelling == TBOX_DOTTED_TIME;
         evidence.customary[DFILE_DATE_ORDER] = dfile_customary_order(spelling);
@@ -207,6 +248,17 @@ static evidence_t stated_by(const dfile_contributor_t *contributor)
     return evidence;
 }
 
+/* A digest stands for the walk through all its dfile's files. */
+static void recall(walk_t *walk, const dfile_digest_t *digest)
+{
+    walk->tally = (dfile_tally_t){digest->numbers,    digest->eights, digest->fourteens,
+                                  digest->date_count, digest->times,  digest->texts};
+    for (size_t i = 0; i < TBOX_COUNT(digest->signs); i++) {
+        walk->file.signs[i] = walk->file.signs[i] != 0 ? walk->file.signs[i] : digest->signs[i];
+        walk->is_divided[i] = digest->is_divided[i];
+    }
+}
+
 /* Goes through one file's sample after another, for as long as `go_on` says. A contributor with no
  * sample counts as a file that may hold anything. */
 static int walk_files(walk_t start, bool (*go_on)(const walk_t *walk))
@@ -220,6 +272,8 @@ static int walk_files(walk_t start, bool (*go_on)(const walk_t *walk))
             walk_t walk = start;
             walk.file = stated_by(from);
             walk.file.is_ambiguous[DFILE_DECIMAL_MARK] = count == 0;
+            if (from->digest != NULL)
+                recall(&walk, from->digest);
             const bool is_stated = sought < DFILE_CONVENTION_COUNT && walk.file.signs[sought] != 0;
             if (count > 0 && !is_stated &&
                 dfile_sample_visit(from->sample, file, from->field, visit, &walk) < 0)
@@ -307,7 +361,7 @@ static bool add_to_survey(const walk_t *walk)
         if (survey->signs[i] == 0)
             survey->signs[i] = sign;
         survey->is_divided[i] |=
-            survey->rivals[i][0] != '\0' ||
+            walk->is_divided[i] || survey->rivals[i][0] != '\0' ||
             (sign != 0 ? sign != survey->signs[i] : walk->file.is_ambiguous[i]);
     }
     return true;
@@ -319,6 +373,35 @@ const dfile_survey_t *dfile_survey(dfile_notation_t *notation)
                      &notation->is_surveyed, add_to_survey) < 0
                ? NULL
                : &notation->survey;
+}
+
+int dfile_make_digest(dfile_type_t type, dfile_digest_t *digest)
+{
+    *digest = (dfile_digest_t){.dates = (uint8_t)dfile_field_dates(type)};
+    if (!is_sampled(type))
+        return 0;
+    const dfile_tally_t *tally = dfile_tally(type.notation);
+    const dfile_survey_t *survey = tally != NULL ? dfile_survey(type.notation) : NULL;
+    if (survey == NULL)
+        return -1;
+    digest->numbers = (uint32_t)tally->numbers;
+    digest->eights = (uint32_t)tally->eights;
+    digest->fourteens = (uint32_t)tally->fourteens;
+    digest->date_count = (uint32_t)tally->dates;
+    digest->times = (uint32_t)tally->times;
+    digest->texts = (uint32_t)tally->texts;
+    for (size_t i = 0; i < TBOX_COUNT(digest->signs); i++) {
+        digest->signs[i] = (uint8_t)survey->signs[i];
+        digest->is_divided[i] = survey->is_divided[i];
+    }
+    return 0;
+}
+
+bool dfile_digest_is_sound(const dfile_digest_t *digest)
+{
+    const int mark = digest->signs[DFILE_DECIMAL_MARK];
+    return digest->dates <= DFILE_EXCEL && (mark == 0 || mark == '.' || mark == ',') &&
+           digest->signs[DFILE_DATE_ORDER] <= DFILE_MDY;
 }
 
 int dfile_note_sign(const dfile_interpreter_t *interpreter, dfile_convention_t convention, int sign,

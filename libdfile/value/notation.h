@@ -7,12 +7,12 @@
 
 #include "dfile/value.h"
 
-/* What a field must do in one way throughout. A value may show a *sign* of which way: for the
- * first '.' or ',', for the second a numeral's `currency`, and for the third a dfile_dates_t. */
+/* What a field must do in one way throughout. A value may show a *sign* of which way. */
 typedef enum {
-    DFILE_DECIMAL_MARK,
-    DFILE_CURRENCY,
-    DFILE_DATE_ORDER,
+    DFILE_DECIMAL_MARK, /* '.' or ',' */
+    DFILE_CURRENCY,     /* a numeral's `currency` */
+    DFILE_DATE_ORDER,   /* a dfile_dates_t */
+    DFILE_CLOCK,        /* see dfile_clock_of; it binds only a field that is put on one clock */
     DFILE_CONVENTION_COUNT,
 } dfile_convention_t;
 
@@ -52,6 +52,7 @@ typedef struct {
     size_t field;
     char point;
     dfile_dates_t dates;
+    const struct dfile_digest *digest; /* in place of a sample; or NULL */
 } dfile_contributor_t;
 
 struct dfile_notation {
@@ -103,5 +104,15 @@ static inline int dfile_date_order_of(tbox_time_spelling_t spelling)
 {
     return spelling == TBOX_DAY_FIRST ? DFILE_DMY : spelling == TBOX_MONTH_FIRST ? DFILE_MDY : 0;
 }
+
+/* UTC shows neither, as it may stand beside both. */
+static inline int dfile_clock_of(tbox_instant_t time)
+{
+    return time.form == TBOX_LOCAL_TIME ? TBOX_LOCAL_TIME : time.offset != 0 ? TBOX_OFFSET_TIME : 0;
+}
+
+/* Where the run takes rejects, text in a field that has mostly numbers or times need not fail it.
+ * Refuses such text, and accepts any other. */
+dfile_verdict_t dfile_check_stray_text(const dfile_interpreter_t *interpreter, tbox_slice_t text);
 
 #endif

@@ -221,29 +221,27 @@ static char *put_number_or_time(dfile_part_encoder_t *encoder, char *to, const d
     return to + tbox_decimal_key(value->number, to);
 }
 
-/* Where the run takes rejects, stray text need not fail it. Returns whether the text is that, and
- * the class that it strays from; or -1. */
-static int is_stray_text(const dfile_part_encoder_t *encoder, tbox_class_t *usual)
+dfile_verdict_t dfile_check_stray_text(const dfile_interpreter_t *interpreter, tbox_slice_t text)
 {
-    const dfile_frame_t *frame = encoder->interpreter.frame;
+    const dfile_frame_t *frame = interpreter->frame;
     dfile_tally_t tally;
-    if (!encoder->part.ranks || frame == NULL || frame->origin->refused == NULL)
-        return 0;
-    if (tally_of(encoder->interpreter.type, &tally) < 0)
-        return -1;
-    *usual = tally.numbers >= tally.dates + tally.times ? TBOX_IS_NUMBER : TBOX_IS_TIME;
-    return tally.numbers + tally.dates + tally.times >= tbox_max(tally.texts, 1);
+    if (frame == NULL || frame->origin->refused == NULL)
+        return DFILE_ACCEPTED;
+    if (tally_of(interpreter->type, &tally) < 0)
+        return DFILE_FATAL;
+    if (tally.numbers + tally.dates + tally.times < tbox_max(tally.texts, 1))
+        return DFILE_ACCEPTED;
+    return tally.numbers >= tally.dates + tally.times ? dfile_refuse_number(interpreter->type, text)
+                                                      : dfile_refuse_time(text);
 }
 
 static char *put_text_tag(dfile_part_encoder_t *encoder, char *to, tbox_slice_t text, uint32_t row)
 {
-    tbox_class_t usual = TBOX_IS_TEXT;
-    const int is_stray = encoder->met & BIT(TEXT) ? 0 : is_stray_text(encoder, &usual);
-    if (is_stray != 0)
-        return fail(encoder, is_stray < 0 ? DFILE_FATAL
-                             : usual == TBOX_IS_NUMBER
-                                 ? dfile_refuse_number(encoder->interpreter.type, text)
-                                 : dfile_refuse_time(text));
+    const dfile_verdict_t verdict = encoder->part.ranks && !(encoder->met & BIT(TEXT))
+                                        ? dfile_check_stray_text(&encoder->interpreter, text)
+                                        : DFILE_ACCEPTED;
+    if (verdict != DFILE_ACCEPTED)
+        return fail(encoder, verdict);
     meet(encoder, DFILE_MET_TEXT, row);
     *to = (char)DFILE_TEXT_TAG;
     return to + 1;

@@ -80,6 +80,7 @@ struct flow_aggregate {
     bool needs_sequence;
     bool has_bag; /* its cell is a flow_bag_t */
     size_t cell_size;
+    enum { FLOW_UNRANKED, FLOW_RANK_NUMBERS, FLOW_RANK_VALUES } ranking; /* of its argument */
 
     tbox_decimal_t constant;
     tbox_slice_t separator;

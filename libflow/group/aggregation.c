@@ -1,6 +1,8 @@
 /* A step's aggregates together: their cells in a state, and their fields. */
 #include "aggregation.h"
 
+#include "dfile/rank.h"
+
 static const flow_function_t *const functions[FLOW_AGGREGATE_COUNT] = {
     &flow_count,      &flow_sum,    &flow_average, &flow_min,
     &flow_max,        &flow_first,  &flow_last,    &flow_count_distinct,
@@ -161,6 +163,11 @@ dfile_vector_t *flow_aggregation_evaluate(const flow_aggregation_t *aggregation,
                 (aggregate->function->takes[j] == 't' && dfile_vector_print(vector, frame) < 0))
                 return NULL;
         }
+        if (aggregate->ranking != FLOW_UNRANKED &&
+            dfile_vector_rank(&vectors[i * FLOW_MOST_ARGUMENTS], aggregate->argument_type,
+                              aggregate->ranking == FLOW_RANK_NUMBERS, frame,
+                              aggregate->source_name) < 0)
+            return NULL;
     }
     return vectors;
 }

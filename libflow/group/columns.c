@@ -1,5 +1,6 @@
 #include "columns.h"
 
+#include "dfile/value.h"
 #include "sexpr/clause.h"
 
 /* The table's value for a key. */
@@ -194,7 +195,8 @@ static const flow_kind_t kind = {
     .free_state = free_state,
 };
 
-/* A word is encoded as a record of one field, whose numbers have a point. */
+/* A word is encoded as a record of one field, which has the column's dates= and zone=. Its
+ * numbers have a point. */
 static int add_word(flow_columns_t *columns, const dfile_key_t *key, const sexpr_t *word,
                     dfile_builder_t *builder, dfile_keys_t *keys)
 {
@@ -215,9 +217,11 @@ flow_stream_t *flow_columns_list(flow_columns_t *columns, flow_stream_t *input,
     dfile_layout_t *layout = flow_new_layout(columns->run, input->layout);
     dfile_key_part_t part = *columns->key->parts;
     const dfile_key_t key = {layout, &part, .count = 1};
+    dfile_type_t type = {.point = '.',
+                         .notation = columns->key->layout->types[part.field].notation};
     part.field = 0;
-    if (layout == NULL || dfile_layout_add_typed(layout, tbox_slice_of(field_of(columns)),
-                                                 (dfile_type_t){.point = '.'}) < 0)
+    if (layout == NULL || dfile_derive_notation(&type, &layout->arena) < 0 ||
+        dfile_layout_add_typed(layout, tbox_slice_of(field_of(columns)), type) < 0)
         return NULL;
 
     dfile_builder_t builder = {0};

@@ -26,6 +26,7 @@ static tbox_time_t make_date(int year, int month, int day)
     return (tbox_time_t){.year = year, .month = month, .day = day};
 }
 
+/* Anything may follow such a date, even what is no clock. */
 static tbox_time_t read_year_first(tbox_slice_t value)
 {
     const char *text = value.data;
@@ -56,19 +57,38 @@ static bool exists(tbox_time_t date)
     return date.year >= FIRST_YEAR && tbox_time_exists(&date);
 }
 
-int flow_name_period(tbox_slice_t value, const char *format, flow_period_t period,
-                     char name[TBOX_TIME_SIZE])
+static dfile_verdict_t read_any(dfile_interpreter_t *interpreter, uint32_t row, tbox_slice_t value,
+                                tbox_time_t *date)
 {
+    tbox_instant_t time;
+    const dfile_verdict_t verdict = dfile_read_time(interpreter, value, row, &time);
+    if (verdict == DFILE_ACCEPTED && time.form != TBOX_NO_TIME) {
+        time.form = TBOX_DATE;
+        if (exists(*date = tbox_time_of_instant(time)))
+            return DFILE_ACCEPTED;
+    }
+    if (verdict == DFILE_ACCEPTED)
+        tbox_set_error("%s is not a date from the year %d on", tbox_show(value).text, FIRST_YEAR);
+    else if (verdict == DFILE_REFUSED)
+        tbox_set_error("%s; or give its spelling with -D, as in -D %%d/%%m/%%y", tbox_error());
+    return verdict == DFILE_FATAL ? DFILE_FATAL : DFILE_REFUSED;
+}
+
+dfile_verdict_t flow_name_period(const flow_partitioning_t *how, dfile_interpreter_t *interpreter,
+                                 uint32_t row, tbox_slice_t value, char name[TBOX_TIME_SIZE])
+{
+    const char *format = how->date_format;
     value = tbox_slice_trim(value);
     tbox_time_t date =
-        format != NULL ? read_by_format(value, format, period) : read_year_first(value);
-    if (!exists(date) && format != NULL)
-        return tbox_fail("%s is not a date in the format %s; correct the value or -D",
-                         tbox_show(value).text, tbox_show(tbox_slice_of(format)).text);
-    if (!exists(date))
-        return tbox_fail("%s is not a date that starts YYYYMMDD, YYYY-MM-DD or YYYY/MM/DD; give "
-                         "another spelling with -D, as in -D %%d/%%m/%%Y",
-                         tbox_show(value).text);
-    tbox_time_print(&date, name);
-    return 0;
+        format != NULL ? read_by_format(value, format, how->period) : read_year_first(value);
+    if (!exists(date) && format != NULL) {
+        tbox_set_error("%s is not a date in the format %s; correct the value or -D",
+                       tbox_show(value).text, tbox_show(tbox_slice_of(format)).text);
+        return DFILE_REFUSED;
+    }
+    const dfile_verdict_t verdict =
+        exists(date) ? DFILE_ACCEPTED : read_any(interpreter, row, value, &date);
+    if (verdict == DFILE_ACCEPTED)
+        tbox_time_print(&date, name);
+    return verdict;
 }

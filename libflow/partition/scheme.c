@@ -2,20 +2,35 @@
 
 #include <inttypes.h>
 
+#include "spelling.h"
 #include "tbox/control.h"
 #include "tbox/text.h"
 
 enum { VALUE_COLUMN, NAME_COLUMN, FLAG_COLUMN, COLUMN_COUNT };
 
-int flow_respell_number(tbox_slice_t *value, char point, char room[TBOX_DECIMAL_TEXT_SIZE])
+/* For a value in a file of bounds or a map. It has the field's dates= and zone=, and a point. */
+static int respell(const flow_scheme_t *scheme, tbox_slice_t *value, char room[FLOW_SPELLING_SIZE])
 {
-    tbox_decimal_t number;
-    const tbox_reading_t reading = tbox_decimal_parse(*value, point, &number);
-    if (reading != TBOX_NUMBER && reading != TBOX_NO_NUMBER)
-        return tbox_decimal_refuse(*value, reading);
-    *value =
-        (tbox_slice_t){room, reading == TBOX_NUMBER ? tbox_decimal_print(number, '.', room) : 0};
-    return 0;
+    if (!flow_respells(&scheme->how) || scheme->how.period != FLOW_NO_PERIOD)
+        return 0;
+    tbox_time_t time;
+    if (scheme->how.method == FLOW_BY_RANGE && tbox_read_time(*value, &time) != TBOX_NOT_A_TIME &&
+        time.has_offset)
+        return tbox_fail("the bound %s has an offset; leave that out, as ranges go by the clock as "
+                         "it is written",
+                         tbox_show(*value).text);
+    dfile_type_t type = {scheme->is_numeric ? DFILE_NUMBER : DFILE_UNTYPED, '.',
+                         .notation = scheme->type.notation};
+    tbox_arena_t arena = {0};
+    tbox_buffer_t padded = {0};
+    int status = dfile_derive_notation(&type, &arena) < 0 ? -1 : tbox_buffer_add(&padded, *value);
+    dfile_interpreter_t interpreter = dfile_interpreter(type, NULL);
+    *value = tbox_buffer_slice(&padded);
+    if (status == 0 && flow_respell(&scheme->how, &interpreter, 0, value, room) != DFILE_ACCEPTED)
+        status = -1;
+    tbox_buffer_free(&padded);
+    tbox_arena_free(&arena);
+    return status;
 }
 
 static int create(flow_files_t *files, tbox_slice_t name)
@@ -51,13 +66,13 @@ static int add_bound(flow_scheme_t *scheme, tbox_slice_t line)
     const tbox_slice_t previous =
         tbox_slice_of(bounds->count > 0 ? bounds->items[bounds->count - 1] : "");
     tbox_slice_t bound = tbox_slice_trim(line);
-    char room[TBOX_DECIMAL_TEXT_SIZE];
-    if (scheme->is_numeric && flow_respell_number(&bound, '.', room) < 0)
+    char room[FLOW_SPELLING_SIZE];
+    if (respell(scheme, &bound, room) < 0)
         return -1;
     if (compare(scheme, previous, bound) >= 0)
         return tbox_fail("the bound %s is not above %s; list the bounds in rising %sorder",
                          tbox_show(bound).text, tbox_show(previous).text,
-                         scheme->is_numeric ? "" : "byte ");
+                         flow_respells(&scheme->how) ? "" : "byte ");
     return tbox_strings_add(&scheme->bounds, bound) < 0
                ? -1
                : create(scheme->files, tbox_slice_trim(line));
@@ -105,8 +120,8 @@ static int map_value(flow_scheme_t *scheme, tbox_table_t names[2], const tbox_st
         (parts[FLAG_COLUMN].size > 0 && !read_only))
         return tbox_fail("expected VALUE:NAME or VALUE:NAME:readonly");
 
-    char room[TBOX_DECIMAL_TEXT_SIZE];
-    if (scheme->is_numeric && flow_respell_number(&parts[VALUE_COLUMN], '.', room) < 0)
+    char room[FLOW_SPELLING_SIZE + TBOX_PADDING];
+    if (respell(scheme, &parts[VALUE_COLUMN], room) < 0)
         return -1;
 
     flow_partition_t *partition = find_or_name(&names[read_only], scheme->files, parts[NAME_COLUMN],

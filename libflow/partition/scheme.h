@@ -5,10 +5,11 @@
 #include "files.h"
 #include "tbox/table.h"
 
-/* Set the first three, and init. Free it even if that fails. */
+/* Set the first four, and init. Free it even if that fails. */
 typedef struct {
     flow_partitioning_t how;
-    bool is_numeric; /* values are numbers in their standard spelling, or empty */
+    bool is_numeric;   /* values are numbers in their standard spelling, or empty */
+    dfile_type_t type; /* of the field */
     flow_files_t *files;
     tbox_strings_t bounds; /* one for each file */
     tbox_table_t by_value; /* of flow_partition_t pointers */
@@ -17,9 +18,6 @@ typedef struct {
 /* Creates the partitions, if they are known from the start. */
 int flow_scheme_init(flow_scheme_t *scheme);
 void flow_scheme_free(flow_scheme_t *scheme);
-
-/* Replaces a value by its standard spelling, in `room`; or fails if it is not a number. */
-int flow_respell_number(tbox_slice_t *value, char point, char room[TBOX_DECIMAL_TEXT_SIZE]);
 
 /* The hash of P. J. Weinberger, as ELF has it. It decides where stored records lie, so it may never
  * change. */

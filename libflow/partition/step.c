@@ -2,10 +2,10 @@
  * partitions met for the first time are created, unless all were known from the start; and each
  * stripe of the files takes its records. With few threads, several stripes share a stage. */
 #include "../execution/state.h"
-#include "date.h"
 #include "dfile/compression.h"
 #include "flow/encode.h"
 #include "scheme.h"
+#include "spelling.h"
 
 typedef struct {
     flow_step_t step;
@@ -53,27 +53,26 @@ static int start(flow_step_t *step)
     return 0;
 }
 
-/* Makes each value the name of its period, or its number's standard spelling. */
+/* Makes each value the name of its period, or its one spelling as a number or a time. */
 static int respell(const flow_partitioning_t *how, dfile_frame_t *frame, dfile_texts_t *values)
 {
     const size_t field = how->key.field;
     uint32_t *starts = tbox_stack_push(frame->stack, frame->extent + 1, sizeof *starts), size = 0;
-    char *text = tbox_stack_push(frame->stack, frame->count, TBOX_DECIMAL_TEXT_SIZE + 1);
+    char *text = tbox_stack_push(frame->stack, frame->count, FLOW_SPELLING_SIZE + 1);
     if (starts == NULL || text == NULL)
         return -1;
+    dfile_interpreter_t interpreter = dfile_interpreter(frame->layout->types[field], frame);
     size_t kept = 0;
     for (size_t position = 0; position < frame->count; position++) {
         const uint32_t row = frame->rows[position];
         tbox_slice_t value = dfile_text_at(*values, row);
-        if ((how->period != FLOW_NO_PERIOD
-                 ? flow_name_period(value, how->date_format, how->period, text + size)
-                 : flow_respell_number(&value, frame->layout->types[field].point, text + size)) <
-            0) {
-            dfile_frame_refuse(frame, row, frame->layout->names[field]);
+        const dfile_verdict_t verdict = flow_respell(how, &interpreter, row, &value, text + size);
+        if (verdict != DFILE_ACCEPTED) {
+            dfile_frame_judge(frame, row, frame->layout->names[field], verdict);
             continue;
         }
         starts[row] = size;
-        starts[row + 1] = size += (uint32_t)(how->period ? how->period : value.size) + 1;
+        starts[row + 1] = size += (uint32_t)value.size + 1;
         frame->rows[kept++] = row;
     }
     frame->count = kept;
@@ -135,7 +134,7 @@ static int route(flow_step_t *step, flow_work_t *work)
     if (state->targets == NULL || dfile_vector_print(&frame->vectors[how->key.field], frame) < 0)
         return -1;
     state->values = frame->vectors[how->key.field].texts;
-    if ((how->period || self->scheme.is_numeric) && respell(how, frame, &state->values) < 0)
+    if (flow_respells(how) && respell(how, frame, &state->values) < 0)
         return -1;
     if (how->method == FLOW_BY_HASH)
         route_by_hash(self, frame, state);
@@ -256,7 +255,7 @@ flow_stream_t *flow_partition(flow_stream_t *input, const flow_dfile_t *output,
     self->step.sees_all = true;
     flow_files_open(&self->files, writer, &dfile.tags);
     self->scheme = (flow_scheme_t){*how, how->key.method == DFILE_BY_NUMBER && !how->period,
-                                   .files = &self->files};
+                                   input->layout->types[how->key.field], .files = &self->files};
     dfile_writer_tolerate(writer, flow_scheme_tolerates, &self->scheme);
     return run->settings.is_dry || flow_scheme_init(&self->scheme) == 0 ? &self->step.output : NULL;
 }

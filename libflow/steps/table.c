@@ -5,7 +5,7 @@
 #include <locale.h>
 #include <wchar.h>
 
-#include "tbox/decimal.h"
+#include "tbox/value.h"
 
 enum { HELD_BYTES = 4 << 20, WIDEST_PADDING = 200, GAP = 2 };
 
@@ -59,15 +59,14 @@ static void fit_columns(flow_table_t *table, const dfile_batch_t *batch)
 {
     for (size_t field = 0; field < table->layout->count; field++) {
         column_t *column = &table->columns[field];
-        const char point = table->layout->types[field].point;
         column->width =
             tbox_max(column->width, width_of(tbox_slice_of(table->layout->names[field])));
         for (size_t position = 0; position < batch->count; position++) {
             tbox_slice_t value = dfile_batch_value(batch, position, field);
-            tbox_decimal_t number;
+            tbox_numeral_t numeral;
             column->width = tbox_max(column->width, width_of(value));
             column->has_text =
-                column->has_text || tbox_decimal_parse(value, point, &number) == TBOX_NOT_A_NUMBER;
+                column->has_text || tbox_read_numeral(value, &numeral) == TBOX_NOT_A_NUMBER;
         }
     }
 }

@@ -1,6 +1,8 @@
 /* From a window's text to its operations, and from those to its steps. */
 #include "../language/syntax.h"
 #include "allocation.h"
+#include "tbox/text.h"
+#include "tbox/value.h"
 #include "window.h"
 
 /* Each level with totals is one more pass over all the records. */
@@ -153,15 +155,52 @@ static bool is_clause(const sexpr_t *item, const char *keyword)
     return item->count > 0 && tbox_sexpr_is(item->items, keyword);
 }
 
+/* The first mention of the field within a ( previous ), or NULL. */
+static const sexpr_t *find_previous(const sexpr_t *node, const char *name, bool is_inside)
+{
+    if (is_inside && node->bare > 0 && node->text[0] == '$' &&
+        tbox_equal_ignoring_case(tbox_slice_of(node->text + 1), tbox_slice_of(name)))
+        return node;
+    const sexpr_t *found = NULL;
+    for (size_t i = 1; i < node->count && found == NULL; i++)
+        found = find_previous(&node->items[i], name, is_inside || is_clause(node, "previous"));
+    return found;
+}
+
+/* A field that is defined by its own last value. */
+static int refuse_carried(const flow_formulas_t *formulas, flow_assignment_t assignment)
+{
+    const sexpr_t *own = find_previous(assignment.expression, assignment.name, false);
+    if (own == NULL || dfile_layout_find(formulas->working, tbox_slice_of(assignment.name)) >= 0)
+        return 0;
+    return sexpr_fail(own,
+                      "%s is the field that is being made, and previous sees only those made "
+                      "before it: no value is carried from record to record; for a balance, use "
+                      "( running-sum X )",
+                      own->text);
+}
+
+/* SQL's ROWS 2 would only add a field named rows, and leave the totals over the whole key. */
+static bool is_rolling_frame(const sexpr_t *pair)
+{
+    return is_clause(pair, "rows") && pair->count > 1 && pair->items[1].bare > 0 &&
+           tbox_classify(tbox_slice_of(pair->items[1].text)) == TBOX_IS_NUMBER;
+}
+
 static int add_formula(planner_t *planner, const sexpr_t *pair)
 {
     flow_formulas_t *formulas = planner->window->formulas;
     flow_assignment_t assignment;
     if (is_clause(pair, "by") || is_clause(pair, "order"))
         return sexpr_fail(pair, "( by ) and ( order ) come first, once each");
+    if (is_rolling_frame(pair))
+        return sexpr_fail(pair,
+                          "a window has no rolling frame of rows, and its aggregates take all "
+                          "of a key's records; reach the record before with ( previous X ), "
+                          "or make a field named rows with ( compute )");
     if (pair->count != 2)
         return sexpr_fail(pair, "expected a name and an expression, such as ( n ( row-number ) )");
-    if (flow_parse_assignment(pair, &assignment) < 0 ||
+    if (flow_parse_assignment(pair, &assignment) < 0 || refuse_carried(formulas, assignment) < 0 ||
         flow_formulas_add(formulas, assignment.name, assignment.expression, scope_of(planner)) < 0)
         return -1;
     const flow_formula_t *formula = &formulas->items[formulas->count - 1];

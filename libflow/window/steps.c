@@ -89,10 +89,14 @@ int flow_window_describe(const flow_step_t *step, tbox_buffer_t *text)
 static int check(flow_step_t *step, flow_work_t *work)
 {
     const flow_window_step_t *self = (flow_window_step_t *)step;
+    const flow_aggregation_t *totals = self->window->totals[1];
     dfile_vector_t unused;
+    if (totals != NULL && flow_aggregation_evaluate(totals, &work->frame) == NULL)
+        return -1;
     for (size_t i = 0; i < self->count; i++) {
         const flow_operation_t *operation = self->operations[i];
-        if (operation->class == FLOW_FORMULA && work->frame.origin->refused == NULL)
+        if (operation->class == FLOW_TOTAL ||
+            (operation->class == FLOW_FORMULA && work->frame.origin->refused == NULL))
             continue;
         for (size_t j = 0; j < FLOW_MOST_ARGUMENTS && operation->arguments[j] != NULL; j++)
             if (where_evaluate(operation->arguments[j], &work->frame, &unused) < 0)

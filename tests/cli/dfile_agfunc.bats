@@ -75,9 +75,9 @@ total() {
 
 @test "a word where a number belongs shows the value and changes nothing" {
     echo old >out.csv
-    lines k,v a,1 'a,"1,234.50"' >in.csv
+    lines k,v a,1 'a,"1,200"' >in.csv
     for function in -s -a -n -N; do
-        fails "in.csv: record 2*field v: '1,234.50' is not a number; give the dfile the option accounting" \
+        fails "in.csv: record 2*field v: '1,200' can be read in two ways; give the dfile the option accounting" \
             dfile_agfunc -k k "$function" v,r -i in.csv -o out.csv
     done
     fails "'n/a' is not a number" total n/a -- -H -k k -s v,s

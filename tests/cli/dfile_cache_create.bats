@@ -83,10 +83,24 @@ forge() {
     ipcrm -M "$KEY"
     segment plant 600 <"$ROOT/tests/frozen/cache-typed"
     look_up_as_json | prints '{"k":"b","w":20.00}' '{"k":"a","w":1.50}'
+    ipcrm -M "$KEY"
+    segment plant 600 <"$ROOT/tests/frozen/cache-2"
+    keeps_notation
+}
+
+keeps_notation() {
+    look_up -y '( where ( and ( = $w 1200 ) ( = $day 2026-03-04 ) ( = $at 2026-01-02T01:00Z ) ) )' |
+        prints k,w a,1.200
+}
+
+@test "a cache keeps its dfile's decimal mark, order of dates and zone, whatever its filter drops" {
+    lines 'k;w;day;at' 'a;1.200;03/04/2026;2026-01-02 10:00' 'c;2,5;03/25/2026;' >table.csv
+    dfile_cache_create -a "$KEY" -y '( where ( = $k a ) )' -i table.csv:zone=Asia/Tokyo
+    keeps_notation
 }
 
 @test "a join trusts neither the header nor the offsets" {
-    for offset in 0 8 16 24 32 36 48 52 56; do
+    for offset in 0 8 16 24 32 36 48 51 80 86 128 132 136; do
         dfile_cache_create -r -a "$KEY" -i table.csv
         forge 600 "$offset"
         fails "shared memory $KEY: *cache" look_up

@@ -118,7 +118,7 @@ invent() {
     quietly dfile_diff -k k --numeric v,k -i old.csv:decimal-comma -j new.csv -l l.csv -a a.csv
     dcat -f field_name,subsequent_value l.csv | diff - <(lines 'w|1' 'v|0' 'v|2.01')
     holds a.csv k,v,w
-    fails 'old.csv: record 1*field v' dfile_diff -k k.n --numeric v -i old.csv -j new.csv
+    fails 'old.csv: record 1*field v' dfile_diff --strict -k k.n --numeric v -i old.csv -j new.csv
     fails "unknown field 'x'" dfile_diff -k k --numeric x -i old.csv -j new.csv
 }
 

@@ -66,10 +66,12 @@ split() {
     holds out/2026-03 '20260309|1' '2026-03-31 23:59|2'
 }
 
-@test "another spelling of a date is never guessed" {
-    for date in 03/04/2026 03042026 2026-02-29 2026-13-01 2026-3-9 2026-03/09 2026-03-091 '' 26-03-09; do
-        fails "record 1: field k: '$date' is not a date*-D" split -d year <<<"$date"
+@test "a doubtful date is never guessed" {
+    for date in 03042026 2026-02-29 2026-13-01 2026-03/09 2026-03-091 26-03-09; do
+        fails "record 1: field k: '$date' is *date*-D" split -d year <<<"$date"
     done
+    fails "'' is not a date" split -d year <<<''
+    fails 'two ways*dates=dmy' split -d year <<<03/04/2026
     [[ ! -e out ]]
     split -d month -D %d/%m/%Y <<<'03/04/2026 10:00'
     split -d month -D '%b %Y' <<<'Dec 2025'

@@ -78,7 +78,7 @@ refuses() {
     lines k,v,w a,1,1 a,2,x b,y,3 b,4,0 >in.csv
     refuses "group: in.csv: record 2*field w: 'x'" '( group ( by k ) ( s ( sum $v ) ) ( m ( median $w ) ) )'
     refuses "window: in.csv: record 2*field w: 'x'" '( window ( order k.d ) ( s ( sum $v ) ) ( r ( running-sum $w ) ) )'
-    refuses "field v: '4' is a number and 'y' is not*( text X )*where k is 'b'" '( group ( by k ) ( m ( max $v ) ) )'
+    refuses "field v: 'y' is not a number*compared with '4'*( text X )*where k is 'b'" '( group ( by k ) ( m ( max $v ) ) )'
     refuses "division by zero*where k is 'a'" '( group ( by k ) ( m ( / 1 ( - ( count ) 2 ) ) ) )'
     refuses "record 3*field k: 'b' is not among the pivot's values" '( pivot ( on k a ) ( count ) )'
     dfile_flow --rejects bad -i in.csv '( group ( by k ) ( n ( count ) ) ( s ( sum $v ) ) ( m ( median $w ) ) )' |

@@ -64,7 +64,8 @@ writes() {
 ( decimal 2 )|1/23|'1/23' is not a number
 ( decimal 2 )|1.2.34|'1.2.34' is not a number
 ( date )|2026-02-29|*impossible date
-( date )|01/02/2026|*give its format in the layout
+( date )|01/02/2026|*dates=dmy
+( date )|01_02_2026|*give its format in the layout
 ( date )|2026-13-01|*impossible date
 ( date )|2026-03-00|*impossible date
 ( date )|2026-03-09 10:00:00|*has a time of day
@@ -173,11 +174,11 @@ EOF
     [[ $output == '02|1' ]]
 }
 
-@test "decimal marks: a typed field is converted, and an untyped one draws one warning" {
+@test "decimal marks: a typed field is converted, and an untyped one is copied" {
     lines id,a 1,1.5 2,1.5 >left.csv
     lines 'id|b|name' '1|2,5|x,y' '2|3,5|x' >right.psv
-    run --separate-stderr dfile_flow -i left.csv '( join right.psv:decimal-comma ( on id ) ( fields b ) )'
-    [[ $status == 0 && $stderr == *'the field b holds numbers with the decimal mark'* && $stderr != *$'\n'* ]]
+    quietly dfile_flow -i left.csv '( join right.psv:decimal-comma ( on id ) ( fields b ) )'
+    [[ $output == $'id,a,b\n1,1.5,"2,5"\n2,1.5,"3,5"' ]]
     quietly dfile_flow -i left.csv '( join right.psv:decimal-comma ( on id ) ( fields name ) )'
     quietly dcat -o - right.psv:decimal-comma
     layout '( field id ) ( field b ( decimal 1 ) )'

@@ -132,15 +132,10 @@ static void vector_code_agrees_with_the_tokenizer(void **state)
     tbox_buffer_free(&text);
 }
 
-static void never_called(void)
-{
-    fail();
-}
-
 static int become_strict(void **state)
 {
     (void)state;
-    tbox_set_strict(never_called);
+    tbox_set_strict();
     return 0;
 }
 

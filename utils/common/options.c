@@ -325,7 +325,7 @@ static void finish_options(void)
 {
     tool_settings.strict = is_strict();
     if (tool_settings.strict)
-        tbox_set_strict(tool_die);
+        tbox_set_strict();
     if (optind < argument_count && !(tool->traits & (TOOL_TAKES_OPERANDS | TOOL_TAKES_COMMAND)))
         tool_usage_error("unexpected argument %s",
                          tbox_show(tbox_slice_of(arguments[optind])).text);

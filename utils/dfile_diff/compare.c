@@ -8,7 +8,7 @@
  * Whole records are encoded with the task. Changes are numbered, and so are written in order. */
 #include "compare.h"
 
-#include "tbox/decimal.h"
+#include "dfile/value.h"
 
 typedef struct {
     dfile_cursor_t cursor; /* its batch is kept, or is NULL */
@@ -31,6 +31,7 @@ typedef struct {
     picked_t picked[SELECTION_COUNT];
     change_t *changes;
     size_t change_count, change_capacity;
+    dfile_interpreter_t (*interpreters)[2]; /* for each pair: of the old field, and the new */
 } task_t;
 
 static tbox_slice_t value_of(dfile_record_t record, size_t field)
@@ -40,24 +41,26 @@ static tbox_slice_t value_of(dfile_record_t record, size_t field)
 
 /* Returns 1, or 0 for an empty value. Any other that is no number is a failure. */
 static int read_number(const side_t *side, const dfile_cursor_t *cursor, size_t field,
-                       tbox_decimal_t *number)
+                       dfile_interpreter_t *interpreter, tbox_decimal_t *number)
 {
     const dfile_layout_t *layout = side->key.layout;
     const tbox_slice_t value = dfile_record_value(dfile_cursor_record(cursor), field);
-    const tbox_reading_t reading =
-        tbox_decimal_parse_padded(value, layout->types[field].point, number);
-    if (reading == TBOX_NUMBER || reading == TBOX_NO_NUMBER)
-        return reading == TBOX_NUMBER;
-    tbox_decimal_refuse(value, reading);
-    return dfile_fail_at(cursor->batch, cursor->position, layout->names[field]);
+    if (interpreter->mark == '\0')
+        *interpreter = dfile_interpreter(layout->types[field], NULL);
+    if (dfile_read_number(interpreter, value, 0, number) != DFILE_ACCEPTED)
+        return dfile_fail_at(cursor->batch, cursor->position, layout->names[field]);
+    return number->scale != DFILE_EMPTY_SCALE;
 }
 
-static int numbers_differ(const diff_t *diff, const task_t *task, const pair_t *pair)
+static int numbers_differ(const diff_t *diff, task_t *task, const pair_t *pair)
 {
+    dfile_interpreter_t *interpreters = task->interpreters[pair - diff->pairs];
     tbox_decimal_t old, new;
-    const int has_old = read_number(&diff->old, &task->old.cursor, pair->old_field, &old);
-    const int has_new =
-        has_old < 0 ? -1 : read_number(&diff->new, &task->new.cursor, pair->new_field, &new);
+    const int has_old =
+        read_number(&diff->old, &task->old.cursor, pair->old_field, &interpreters[0], &old);
+    const int has_new = has_old < 0 ? -1
+                                    : read_number(&diff->new, &task->new.cursor, pair->new_field,
+                                                  &interpreters[1], &new);
     if (has_new < 0)
         return -1;
     return has_old && has_new ? tbox_decimal_compare(old, new) != 0 : has_old != has_new;
@@ -138,6 +141,9 @@ static int run_task(void *context, void *item, unsigned worker)
     const diff_t *diff = context;
     task_t *task = item;
     task->change_count = 0;
+    if (task->interpreters == NULL &&
+        !(task->interpreters = tbox_new(diff->pair_count, sizeof *task->interpreters)))
+        return -1;
     for (size_t i = 0; i < SELECTION_COUNT; i++) {
         picked_t *picked = &task->picked[i];
         picked->count = 0;
@@ -287,6 +293,7 @@ static void free_task(task_t *task)
         dfile_chunk_free(&task->picked[i].chunk);
     }
     free(task->changes);
+    free(task->interpreters);
 }
 
 int diff_compare(diff_t *diff)

@@ -6,6 +6,7 @@
 #include "dfile/reader.h"
 #include "info.h"
 #include "tbox/decimal.h"
+#include "tbox/zone.h"
 
 static void print_row(const char *label, const char *text)
 {
@@ -36,6 +37,12 @@ static bool has_separators(dfile_syntax_t syntax)
 static void print_options(const dfile_entry_t *entry)
 {
     printf("%s", entry->point & TBOX_ACCOUNTING ? ", accounting" : "");
+    if (entry->dates != DFILE_DATES_UNSTATED)
+        printf(", dates=%s", entry->dates == DFILE_DMY   ? "dmy"
+                             : entry->dates == DFILE_MDY ? "mdy"
+                                                         : "excel");
+    if (entry->zone != NULL)
+        printf(", zone=%s", tbox_zone_name(entry->zone));
     printf("%s%s", entry->fill_empty ? ", fill-empty" : "",
            entry->allow_empty ? ", allow-empty" : "");
     tbox_strings_t options = {0};

@@ -5,9 +5,7 @@
 #include "tbox/calendar.h"
 #include "tool.h"
 
-/* The first is the standard spelling, with or without a clock. */
 static const char *const calendar_formats[] = {
-    NULL,
     "%Y%m%d",
     "%Y%m%d%H%M%S",
     "%Y/%m/%d",
@@ -86,10 +84,11 @@ static bool looks_like_code(tbox_slice_t value)
 static bool add_number(likely_type_t *type, tbox_slice_t value)
 {
     const bool is_declared = type->given.kind == DFILE_NUMBER || type->given.was_json_number;
-    tbox_decimal_t number;
-    if (tbox_decimal_parse_padded(value, type->given.point, &number) != TBOX_NUMBER ||
-        (!is_declared && looks_like_code(value)))
+    dfile_value_t read;
+    if (dfile_read_value(&type->interpreter, value, 0, TBOX_IS_TEXT, &read) != DFILE_ACCEPTED ||
+        read.class != TBOX_IS_NUMBER || (!is_declared && looks_like_code(value)))
         return false;
+    const tbox_decimal_t number = read.number;
     const int digits = tbox_decimal_whole_digits(number);
     type->whole_digits = digits > type->whole_digits ? digits : type->whole_digits;
     type->places = number.scale > type->places ? number.scale : type->places;
@@ -97,11 +96,29 @@ static bool add_number(likely_type_t *type, tbox_slice_t value)
     return type->whole_digits + type->places <= TBOX_DECIMAL_DIGITS;
 }
 
+static tbox_decimal_t rank_of(int64_t seconds, int nanosecond)
+{
+    return (tbox_decimal_t){seconds * tbox_power_of_ten(9) + nanosecond, 9};
+}
+
+static bool add_any_time(likely_type_t *type, tbox_slice_t value)
+{
+    dfile_value_t read;
+    if (dfile_read_value(&type->interpreter, value, 0, TBOX_IS_TEXT, &read) != DFILE_ACCEPTED ||
+        read.class != TBOX_IS_TIME ||
+        (type->given.kind != DFILE_TIME &&
+         dfile_check_clock(type->given, value, read.time) != DFILE_ACCEPTED))
+        return false;
+    int64_t offset;
+    dfile_find_offset(&read, &offset);
+    type->has_clock |= read.time.form != TBOX_DATE;
+    widen_by_rank(&type->by_time, value, rank_of(read.time.seconds - offset, read.time.nanosecond));
+    return true;
+}
+
 /* Digits alone are a date only if there are just enough, and the year is of our times. */
 static bool read_time(const tbox_time_format_t *format, tbox_slice_t value, tbox_time_t *time)
 {
-    if (format->text == NULL)
-        return value.size >= TBOX_DATE_SIZE && value.data[4] == '-' && tbox_time_parse(value, time);
     if (tbox_time_read(format, value, time) < 0)
         return false;
     if (strncmp(format->text, "%Y%m", 4) == 0)
@@ -115,9 +132,7 @@ static bool add_time(struct calendar_guess *guess, tbox_slice_t value)
     if (!read_time(&guess->format, value, &time))
         return false;
     guess->has_clock |= time.has_clock;
-    const __int128_t seconds = tbox_time_seconds(&time) - time.offset;
-    widen_by_rank(&guess->extremes, value,
-                  (tbox_decimal_t){seconds * tbox_power_of_ten(9) + time.nanosecond, 9});
+    widen_by_rank(&guess->extremes, value, rank_of(tbox_time_seconds(&time), time.nanosecond));
     return true;
 }
 
@@ -127,8 +142,7 @@ static void start_calendars(likely_type_t *type, tbox_slice_t value)
     size_t capacity = 0;
     for (size_t i = 0; i < TBOX_COUNT(calendar_formats); i++) {
         struct calendar_guess guess = {0};
-        if (calendar_formats[i] != NULL)
-            tool_check(tbox_time_format_init(&guess.format, calendar_formats[i], true));
+        tool_check(tbox_time_format_init(&guess.format, calendar_formats[i], true));
         if (!add_time(&guess, value))
             continue;
         tool_check(TBOX_RESERVE(type->calendars, capacity, type->calendar_count + 1));
@@ -138,7 +152,8 @@ static void start_calendars(likely_type_t *type, tbox_slice_t value)
 
 void likely_type_start(likely_type_t *type, dfile_type_t given)
 {
-    *type = (likely_type_t){given, .is_number = true};
+    *type = (likely_type_t){given, .interpreter = dfile_interpreter(given, NULL), .is_number = true,
+                            .is_time = true};
 }
 
 void likely_type_add(likely_type_t *type, tbox_slice_t value)
@@ -147,6 +162,7 @@ void likely_type_add(likely_type_t *type, tbox_slice_t value)
     widen_by_bytes(&type->by_bytes,
                    (tbox_slice_t){value.data, is_short ? value.size : LONGEST_KEPT});
     type->is_number = type->is_number && is_short && add_number(type, value);
+    type->is_time = type->is_time && is_short && add_any_time(type, value);
 
     size_t kept = 0;
     for (size_t i = 0; i < type->calendar_count; i++) {
@@ -163,10 +179,16 @@ void likely_type_add(likely_type_t *type, tbox_slice_t value)
 type_verdict_t likely_type_verdict(const likely_type_t *type)
 {
     type_verdict_t verdict = {.extremes = &type->by_number};
-    if (type->calendar_count == 1) {
+    const bool has_format =
+        type->calendar_count == 1 &&
+        !(type->is_time && dfile_field_dates(type->given) != DFILE_DATES_UNSTATED);
+    if (type->is_time && type->count > 0 && !has_format) {
+        snprintf(verdict.text, sizeof verdict.text, "%s", type->has_clock ? "time" : "date");
+        verdict.extremes = &type->by_time;
+    } else if (has_format) {
         const struct calendar_guess *guess = type->calendars;
-        snprintf(verdict.text, sizeof verdict.text, guess->format.text ? "%s \"%s\"" : "%s",
-                 guess->has_clock ? "time" : "date", guess->format.text);
+        snprintf(verdict.text, sizeof verdict.text, "%s \"%s\"", guess->has_clock ? "time" : "date",
+                 guess->format.text);
         verdict.extremes = &guess->extremes;
     } else if (type->is_number && type->count > 0) {
         snprintf(verdict.text, sizeof verdict.text, type->places > 0 ? "decimal %d" : "integer",
@@ -181,6 +203,7 @@ void likely_type_free(likely_type_t *type)
 {
     free_extremes(&type->by_bytes);
     free_extremes(&type->by_number);
+    free_extremes(&type->by_time);
     for (size_t i = 0; i < type->calendar_count; i++)
         free_extremes(&type->calendars[i].extremes);
     free(type->calendars);

@@ -4,8 +4,7 @@
 #ifndef LIKELY_TYPE_H
 #define LIKELY_TYPE_H
 
-#include "dfile/layout.h"
-#include "tbox/decimal.h"
+#include "dfile/value.h"
 
 /* Of a value, only so many bytes are ever kept. */
 enum { LONGEST_KEPT = 200 };
@@ -19,10 +18,12 @@ typedef struct {
 typedef struct {
     dfile_type_t given;
     uint64_t count;
-    bool is_number;
+    dfile_interpreter_t interpreter;
+    bool is_number, is_time; /* so far, as a layout would read it with no format */
+    bool has_clock;
     int whole_digits, places;
-    extremes_t by_bytes, by_number;
-    struct calendar_guess *calendars; /* the spellings of dates and times that still fit */
+    extremes_t by_bytes, by_number, by_time;
+    struct calendar_guess *calendars; /* the formats of dates and times that still fit */
     size_t calendar_count;
 } likely_type_t;
 

@@ -1,5 +1,6 @@
 #include "script.h"
 
+#include "dfile/value.h"
 #include "tbox/control.h"
 #include "tbox/text.h"
 #include "tool.h"
@@ -15,11 +16,16 @@ static int add_step(script_t *script, tbox_slice_t line, size_t number)
     ssize_t target = dfile_layout_find(layout, rule.target);
     if (source < 0 || (target < 0 && dfile_layout_add(layout, rule.target) < 0))
         return -1;
-    /* A rule can make anything of a number or a date. */
-    if (target >= 0 && layout->types[target].kind > DFILE_TEXT)
-        layout->types[target] = (dfile_type_t){DFILE_UNTYPED, .point = layout->types[target].point};
-    script->steps[script->count++] =
-        (step_t){rule, number, (size_t)source, target < 0 ? layout->count - 1 : (size_t)target};
+    const size_t field = target < 0 ? layout->count - 1 : (size_t)target;
+
+    /* A rule can make anything of a number or a date, so the input's sample says nothing of it. */
+    dfile_type_t *type = &layout->types[field];
+    if (type->kind > DFILE_TEXT)
+        *type = (dfile_type_t){DFILE_UNTYPED, .point = type->point};
+    type->notation = layout->types[source].notation;
+    if (dfile_derive_notation(type, &script->arena) < 0)
+        return -1;
+    script->steps[script->count++] = (step_t){rule, number, (size_t)source, field};
     return 0;
 }
 

@@ -68,8 +68,8 @@ static inline int words_pass(int outcomes, int64_t a, int64_t a_factor, int64_t 
 {
     const __int128_t x = (__int128_t)a * a_factor, y = (__int128_t)b * b_factor;
     const int compared = outcomes >> ((x >= y) + (x > y)) & 1;
-    return (a == DFILE_EMPTY_UNITS) | (b == DFILE_EMPTY_UNITS) ? accepts_empty(outcomes, a == b)
-                                                               : compared;
+    const bool has_empty = (a == DFILE_EMPTY_UNITS) | (b == DFILE_EMPTY_UNITS);
+    return has_empty ? accepts_empty(outcomes, a == b) : compared;
 }
 
 static inline int numbers_pass(int outcomes, const where_numbers_t *a, const where_numbers_t *b,

@@ -1,6 +1,8 @@
 /* The leaves of the tree, and the conversions between a result's forms. */
 #include "evaluate.h"
 
+#include <assert.h>
+
 int where_numbers(where_run_t *run, const where_node_t *node, where_numbers_t *result)
 {
     if (node->function->numbers != NULL)
@@ -58,6 +60,7 @@ int where_texts(where_run_t *run, const where_node_t *node, dfile_texts_t *resul
         return node->function->texts(run, node, result);
     if (node->function->times != NULL)
         return where_times(run, node, &times) < 0 ? -1 : where_print_times(run, times, result);
+    assert(node->function->numbers != NULL);
     where_numbers_t numbers;
     dfile_vector_t vector = {0};
     const dfile_frame_t view = where_view(run);

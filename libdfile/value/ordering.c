@@ -94,9 +94,10 @@ static basis_t decide_basis(dfile_ordering_t *ordering)
         dates[i > 0] += tally.dates + tally.eights;
         times[i > 0] += tally.times + tally.fourteens;
     }
-    return ordering->basis = dates[1] > 0 && times[1] == 0   ? BOUNDS_ARE_DATES
-                             : dates[0] > 0 && times[0] == 0 ? SOUGHT_ARE_DATES
-                                                             : BY_INSTANT;
+    ordering->basis = dates[1] > 0 && times[1] == 0   ? BOUNDS_ARE_DATES
+                      : dates[0] > 0 && times[0] == 0 ? SOUGHT_ARE_DATES
+                                                      : BY_INSTANT;
+    return ordering->basis;
 }
 
 static inline void meet(dfile_part_encoder_t *encoder, dfile_met_t kind, uint32_t row)

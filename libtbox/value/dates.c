@@ -149,7 +149,7 @@ static tbox_time_spelling_t read_other_than_iso(tbox_slice_t text, tbox_time_t *
     if (text.size < SHORTEST || text.size > LONGEST || !take_part(&text, &parts[0]))
         return TBOX_NOT_A_TIME;
     const char first = take_separator(&text);
-    if (!take_part(&text, &parts[1]))
+    if (!take_part(&text, &parts[1]) || (is_name(parts[0]) && first == '\0'))
         return TBOX_NOT_A_TIME;
     const char second = take_separator(&text);
     const bool has_name = is_name(parts[0]) || is_name(parts[1]);

@@ -7,6 +7,7 @@ import random
 import sys
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
+from pathlib import Path
 from typing import NamedTuple
 
 from common import CLEAR_DATES, grouped, records_of, save, spell_placed
@@ -42,6 +43,15 @@ def draw_local():
     time = draw_clock()
     forms = [str(time), time.isoformat(), time.strftime("%d.%m.%Y %I:%M:%S.%f %p")]
     return draw_day() if random.random() < 0.25 else Value(random.choice(forms), time)
+
+
+def draw_digits():
+    time = draw_clock().replace(microsecond=0)
+    return random.choice([Value(f"{time:%Y%m%d}", time.date()), Value(f"{time:%Y%m%d%H%M%S}", time)])
+
+
+def draw_digits_or_local():
+    return random.choice([draw_digits, draw_digits, draw_local])()
 
 
 def draw_placed():
@@ -83,6 +93,8 @@ def are_equal(a, b):
 
 
 def as_constant(value):
+    if value.text.isdigit() and isinstance(value.meaning, date):
+        return value.text
     return f"{value.meaning:f}" if isinstance(value.meaning, Decimal) else f'"{value.meaning}"'
 
 
@@ -169,13 +181,33 @@ def check_mixture():
     assert [row[1] for row in records_of("( sort a )")] == [value.text for value in sorted(values, key=sort_key)], values
 
 
+def check_long_conditions():
+    """A set or a table passes and rejects what its terms do. A term that is negated twice joins neither."""
+    odd = ["007", "+7", " 7", "7.", "-0", "1e1", "1.0e1", "(7)", "$7", "7,5", " ", "n/a", "20260230", "9" * 39, "0." + "1" * 20]
+    values = ["0.5"] + odd + [or_empty(random.choice([draw_number, draw_digits, draw_local])).text for _ in range(100)]
+    save("in.csv", "id,a", enumerate(values))
+
+    def outcome(word, terms):
+        passed = records_of(f"dfile_flow --rejects bad -i in.csv '( where ( {word} {' '.join(terms)} ) )'")
+        return [row[1] for row in passed] + Path("bad").read_text(encoding="utf-8").splitlines()
+
+    for draw in (draw_number, draw_digits, draw_local):
+        for word, signs in (("or", ["="]), ("and", ["!="]), ("or", ["=", "=", "<"])):
+            terms = [f"( {random.choice(signs)} $a {as_constant(draw())} )" for _ in range(14)]
+            quick, plain = outcome(word, terms), outcome(word, [f"( not ( not {term} ) )" for term in terms])
+            assert quick == plain, (terms, set(quick) ^ set(plain))
+
+
 def check_order(count):
     for _ in range(count):
         for draw, other in ((draw_number, draw_number), (draw_day, draw_day), (draw_local, draw_local),
                             (draw_local, draw_day), (draw_placed, draw_placed), (draw_placed, draw_day)):
             check_conditions(draw, other)
             check_searches(draw, other)
-        check_conditions(draw_placed, draw_local)
+        for draw, other in ((draw_placed, draw_local), (draw_digits_or_local, draw_digits), (draw_digits, draw_local)):
+            check_conditions(draw, other)
+        check_searches(draw_digits, draw_local)
+        check_long_conditions()
         for draw in (draw_number, draw_local, draw_placed, draw_word):
             check_sorts(draw)
         check_mixture()

@@ -9,12 +9,13 @@
 #include "tbox/text.h"
 
 const char *const JOBLOG_DETAIL_NAMES[JOBLOG_DETAIL_COUNT] = {
-    "reason", "stderr", "fingerprint", "command", "only-tools", "file",     "directory", "offset",
-    "units",  "after",  "tool",        "dfile",   "read",       "filtered", "rejected",  "written"};
+    "reason",    "stderr", "fingerprint", "command",  "only-tools", "file",
+    "directory", "offset", "id",          "units",    "after",      "tool",
+    "dfile",     "read",   "filtered",    "rejected", "written"};
 
-static const char *const ACTIONS[] = {"START",  "CALL", "CONTROL", "UPDATE", "COUNT",
-                                      "OUTPUT", "END",  "LOST",    "STALE",  "RESET",
-                                      "KEEP",   "STEP", "BEGIN",   "FINISH"};
+static const char *const ACTIONS[] = {"START", "CALL",   "CONTROL", "UPDATE", "WITHDRAW",
+                                      "COUNT", "OUTPUT", "END",     "LOST",   "STALE",
+                                      "RESET", "KEEP",   "STEP",    "BEGIN",  "FINISH"};
 static const char *const OUTCOMES[] = {"", "succeeded", "failed", "timed-out"};
 static const char HEX_DIGITS[] = "0123456789abcdef";
 

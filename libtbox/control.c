@@ -3,18 +3,26 @@
 
 #include "tbox/text.h"
 
-static void (*control_watcher)(const char *path, tbox_slice_t text);
+static tbox_control_watcher_t watching;
 
-void tbox_watch_controls(void (*watcher)(const char *path, tbox_slice_t text))
+void tbox_watch_controls(tbox_control_watcher_t watcher)
 {
-    control_watcher = watcher;
+    watching = watcher;
 }
 
 int tbox_control_load(const char *path, tbox_buffer_t *text)
 {
     if (tbox_text_load(path, text) < 0)
         return -1;
-    if (control_watcher != NULL)
-        control_watcher(path, tbox_buffer_slice(text));
+    if (watching.file != NULL)
+        watching.file(path, tbox_buffer_slice(text));
     return 0;
+}
+
+const char *tbox_control_variable(const char *name)
+{
+    const char *value = getenv(name);
+    if (value != NULL && watching.variable != NULL)
+        watching.variable(name, value);
+    return value;
 }

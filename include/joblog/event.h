@@ -9,11 +9,12 @@
 typedef enum {
     /* These belong to an attempt at a unit. */
     JOBLOG_START,
-    JOBLOG_CALL,    /* it has started a DFILE tool; only a report has this */
-    JOBLOG_CONTROL, /* such a tool has read a control file */
-    JOBLOG_UPDATE,  /* it is about to append to a file, or to replace one that it read */
-    JOBLOG_COUNT,   /* it has read or written a dfile */
-    JOBLOG_OUTPUT,  /* the attempt's stdout is about to be added to a shared file */
+    JOBLOG_CALL,     /* it has started a DFILE tool; only a report has this */
+    JOBLOG_CONTROL,  /* such a tool has read a control file */
+    JOBLOG_UPDATE,   /* it is about to append to a file, or to replace one that it read */
+    JOBLOG_WITHDRAW, /* it has failed instead; only a report has this */
+    JOBLOG_COUNT,    /* it has read or written a dfile */
+    JOBLOG_OUTPUT,   /* the attempt's stdout is about to be added to a shared file */
     JOBLOG_END,
     JOBLOG_LOST, /* a later runner found that it was over, with its result unknown */
 
@@ -42,6 +43,7 @@ typedef enum {
     JOBLOG_FILE,        /* CONTROL, UPDATE, OUTPUT */
     JOBLOG_DIRECTORY,   /* in a report: what a relative file is relative to */
     JOBLOG_OFFSET,      /* OUTPUT: the size of the file until then */
+    JOBLOG_ID,          /* BEGIN: of this run of the job; in a report: of an UPDATE's tool */
     JOBLOG_UNITS,       /* STEP: how many it has */
     JOBLOG_AFTER,       /* STEP: the steps that it waits for, one on each line */
     JOBLOG_TOOL,        /* COUNT, as are the rest */

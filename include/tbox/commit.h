@@ -15,6 +15,8 @@
 
 #include <stdint.h>
 
+#include "tbox/digest.h"
+#include "tbox/memory.h"
 #include "tbox/outfile.h"
 
 typedef struct tbox_transaction tbox_transaction_t;
@@ -61,9 +63,17 @@ int tbox_transaction_has_moved(tbox_transaction_t *transaction, const char *path
  * look that no output depends on. Reasons give the cause alone. */
 int tbox_transaction_open(tbox_transaction_t *transaction, const char *path, struct stat *file);
 
+/* What has been read from a pipe. Its reader adds to the digest, until that is closed. */
+typedef struct {
+    tbox_digest_t digest;
+    bool is_closed;
+} tbox_piped_t;
+
 /* Says that the pipe at `path` is being read through `fd`; or, with -1, that it no longer is. If
- * the transaction saves the rest of the pipe, the saved copy takes that descriptor's number. */
-void tbox_transaction_track_pipe(tbox_transaction_t *transaction, const char *path, int fd);
+ * the transaction saves the rest of the pipe, the saved copy takes that descriptor's number. The
+ * result is NULL unless pipes are being hashed. */
+tbox_piped_t *tbox_transaction_track_pipe(tbox_transaction_t *transaction, const char *path,
+                                          int fd);
 
 /* Read the declared pipes to their ends: into scratch files, where the run will find them; or to
  * throw them away, so that the programs that write them may finish. */
@@ -90,15 +100,37 @@ typedef struct {
 const tbox_input_t *tbox_transaction_input(const tbox_transaction_t *transaction, size_t index);
 const tbox_output_t *tbox_transaction_output(const tbox_transaction_t *transaction, size_t index);
 
+/* The outputs that are written directly, in the same way. */
+const struct stat *tbox_transaction_stream(const tbox_transaction_t *transaction, size_t index);
+
+/* An output's path for a message, with %p for the partition. */
+tbox_shown_t tbox_show_output(const char *path);
+
 /* Whether running it twice would differ from running it once: it appends, or replaces an input. */
 bool tbox_transaction_accumulates(const tbox_transaction_t *transaction);
+
+/* Hashes of contents, for a run that has begun. The first is of the inputs that are not outputs. It
+ * saves the pipes, which must have been hashed since before they were opened. The second is of the
+ * files that the run adds to or updates, as they are until it commits. */
+void tbox_transaction_hash_pipes(tbox_transaction_t *transaction, bool hashes);
+int tbox_hash_other_inputs(tbox_transaction_t *transaction, uint64_t *hash);
+int tbox_hash_old_outputs(tbox_transaction_t *transaction, uint64_t *hash);
 
 enum { TBOX_ALREADY_PUBLISHED = 1, TBOX_LONGEST_ID = 1024 };
 
 /* Has the commit record `id` in a receipt beside each output. Returns TBOX_ALREADY_PUBLISHED if the
  * receipts have it already, and fails if they leave that in doubt. With a `job`, which is any text,
- * the id is temporary: it lasts until that job is forgotten. Both strings are copied. */
+ * the id is temporary: it lasts until that job is forgotten, and falls into doubt if a run that
+ * does not accumulate replaces the file. Both strings are copied. */
 int tbox_transaction_once(tbox_transaction_t *transaction, const char *id, const char *job);
+
+/* Adds a job's ids in the receipt of an output, oldest first. The path is as it was declared. */
+int tbox_transaction_list_job(const tbox_transaction_t *transaction, const char *path,
+                              const char *job, tbox_strings_t *ids);
+
+/* Says that the records of a temporary id are gone. It counts as unpublished from now on, and the
+ * commit takes it out of the receipts that it renews. */
+int tbox_transaction_retract(tbox_transaction_t *transaction, const char *id);
 
 /* Takes a job's ids out of the receipts of an output, whose path is as it was declared. A receipt
  * that has no other id is removed. */

@@ -8,7 +8,15 @@
 /* As tbox_text_load, and tells the watcher. Load an included file with it too. */
 int tbox_control_load(const char *path, tbox_buffer_t *text);
 
+/* getenv(3), for a variable that is filled into a control file. It too tells the watcher. */
+const char *tbox_control_variable(const char *name);
+
+typedef struct {
+    void (*file)(const char *path, tbox_slice_t text);
+    void (*variable)(const char *name, const char *value);
+} tbox_control_watcher_t;
+
 /* Set the watcher before any other thread starts. */
-void tbox_watch_controls(void (*watcher)(const char *path, tbox_slice_t text));
+void tbox_watch_controls(tbox_control_watcher_t watcher);
 
 #endif

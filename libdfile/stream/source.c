@@ -27,6 +27,7 @@ typedef struct {
     off_t end; /* if not 0, where to stop in a regular file that may be added to meanwhile */
     tbox_transaction_t *transaction; /* if it knows that we are reading a pipe */
     char *pipe;                      /* that pipe's path */
+    tbox_piped_t *piped;             /* if it wants to know what we read */
     tbox_child_t tar, decompressor;
     dfile_relay_t relay;
 } descriptor_t;
@@ -77,6 +78,8 @@ static ssize_t read_descriptor(dfile_source_t *source, char *bytes, size_t room)
         room = position < self->end ? tbox_min(room, (size_t)(self->end - position)) : 0;
     }
     ssize_t size = tbox_read(source->fd, bytes, room);
+    if (size > 0 && self->piped != NULL && !self->piped->is_closed)
+        tbox_digest_add(&self->piped->digest, (tbox_slice_t){bytes, (size_t)size});
     return size == 0 ? finish_programs(self) : size;
 }
 
@@ -209,7 +212,7 @@ static int track_pipe(descriptor_t *self, const char *path)
 {
     if ((self->pipe = tbox_string(tbox_slice_of(path))) == NULL)
         return -1;
-    tbox_transaction_track_pipe(self->transaction, path, self->source.fd);
+    self->piped = tbox_transaction_track_pipe(self->transaction, path, self->source.fd);
     return 0;
 }
 

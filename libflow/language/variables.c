@@ -1,6 +1,7 @@
 /* ${NAME} in a flow. Variables are filled in after parsing, so no value can change the shape of the
  * tree; and a value's bytes do not count as bare, so a $ or a tick among them means nothing. */
 #include "syntax.h"
+#include "tbox/control.h"
 #include "tbox/text.h"
 
 static int expand_word(flow_run_t *run, sexpr_t *node, tbox_buffer_t *text)
@@ -13,7 +14,7 @@ static int expand_word(flow_run_t *run, sexpr_t *node, tbox_buffer_t *text)
             char *variable = flow_allocate(run, name.size + 1, 1);
             if (variable == NULL)
                 return -1;
-            const char *value = getenv(memcpy(variable, name.data, name.size));
+            const char *value = tbox_control_variable(memcpy(variable, name.data, name.size));
             if (value == NULL)
                 return sexpr_fail(node, "the environment variable %s is not set", variable);
             part = tbox_slice_of(value);

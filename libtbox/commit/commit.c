@@ -273,8 +273,13 @@ static int renew_receipt(commit_t *self, tbox_action_t *action, tbox_receipt_t *
         return add_action(self, (tbox_action_t){TBOX_REMOVE, removal, receipt->file, .note = 0});
     }
     const int fits = tbox_receipt_fits(receipt, target);
-    for (size_t i = 0; i < receipt->count && fits == 0; i++)
-        receipt->postings[i].is_doubtful = true;
+    /* A job's next attempt relies on its records being there, and a fresh start may have lost them.
+     */
+    const bool starts_afresh =
+        !action->is_exact && !tbox_transaction_accumulates(self->transaction);
+    for (size_t i = 0; i < receipt->count; i++)
+        receipt->postings[i].is_doubtful |=
+            fits == 0 || (starts_afresh && receipt->postings[i].job != NULL);
     receipt->has_fingerprint = true;
     if (fits < 0 || post_id(self, receipt, 1) < 0 || tbox_outfile_seal(action->file) < 0 ||
         take_new_fingerprint(action, &receipt->fingerprint) < 0)
@@ -286,7 +291,7 @@ static int renew_receipt(commit_t *self, tbox_action_t *action, tbox_receipt_t *
 static int prepare_receipt(commit_t *self, tbox_action_t *action)
 {
     tbox_receipt_t receipt = {0};
-    int status = tbox_receipt_load(&receipt, tbox_outfile_target(action->file));
+    int status = tbox_load_postings(self->transaction, &receipt, tbox_outfile_target(action->file));
     if (status == 1 ||
         (status == 0 && self->transaction->id != NULL && action->kind != TBOX_REMOVE))
         status = renew_receipt(self, action, &receipt);
@@ -301,7 +306,7 @@ static int prepare_pattern(commit_t *self, const char *pattern, const tbox_claim
         files += !tbox_outfile_is_removal(self->changes[i]->file) &&
                  tbox_is_partition(pattern, tbox_outfile_name(self->changes[i]->file));
     tbox_receipt_t receipt = {0};
-    int status = tbox_receipt_load(&receipt, pattern);
+    int status = tbox_load_postings(self->transaction, &receipt, pattern);
     if (status == TBOX_DAMAGED || (status >= 0 && !tbox_same_file(&receipt.file, &claim->file)))
         status = TBOX_AGAIN;
     else if (status >= 0)

@@ -13,6 +13,33 @@ typedef enum { UNPUBLISHED, PUBLISHED, IN_DOUBT } answer_t;
     "if that run's records are there, leave this run out, and if not, give it another id or " \
     "remove %s"
 
+int tbox_transaction_retract(tbox_transaction_t *transaction, const char *id)
+{
+    return tbox_strings_add(&transaction->retracted, tbox_slice_of(id));
+}
+
+static bool is_retracted(const tbox_transaction_t *transaction, const tbox_posting_t *posting)
+{
+    for (size_t i = 0; i < transaction->retracted.count && posting->job != NULL; i++)
+        if (strcmp(transaction->retracted.items[i], posting->id) == 0)
+            return true;
+    return false;
+}
+
+int tbox_load_postings(const tbox_transaction_t *transaction, tbox_receipt_t *receipt,
+                       const char *target)
+{
+    const int status = tbox_receipt_load(receipt, target);
+    if (status != 1)
+        return status;
+    size_t kept = 0;
+    for (size_t i = 0; i < receipt->count; i++)
+        if (!is_retracted(transaction, &receipt->postings[i]))
+            receipt->postings[kept++] = receipt->postings[i];
+    receipt->count = kept;
+    return 1;
+}
+
 /* The cause is the current reason. */
 static answer_t doubt(const tbox_transaction_t *transaction, const char *name, const char *receipt)
 {
@@ -26,7 +53,7 @@ static int read_answer(const tbox_transaction_t *transaction, const char *target
 {
     const tbox_path_t path = tbox_receipt_path(target);
     tbox_receipt_t receipt = {0};
-    int answer = tbox_receipt_load(&receipt, target), fits = 1;
+    int answer = tbox_load_postings(transaction, &receipt, target), fits = 1;
     const tbox_posting_t *posting = tbox_receipt_find(&receipt, transaction->id, transaction->job);
     if (answer == TBOX_DAMAGED) {
         tbox_set_error("%s cannot say which ids have been published: %s; restore it, or remove it "
@@ -96,11 +123,21 @@ static tbox_path_t target_of(const char *path)
     return tbox_is_pattern(path) ? tbox_path("%s", path) : tbox_follow_links(path);
 }
 
+/* A job's script may remove a call's by-products, such as its rejects, once it has used them. */
+static bool is_cleared_away(const tbox_transaction_t *transaction, const tbox_output_t *output)
+{
+    struct stat file;
+    return transaction->job != NULL && !output->appends && !tbox_is_pattern(output->path) &&
+           tbox_stat(output->path, &file) == 0;
+}
+
 /* Where the outputs disagree, *some and *other are one of each kind. */
 static int ask_of_all(const tbox_transaction_t *transaction, const char **some, const char **other)
 {
     *some = *other = NULL;
     for (size_t i = 0; i < transaction->output_count; i++) {
+        if (is_cleared_away(transaction, &transaction->outputs[i]))
+            continue;
         const char *path = transaction->outputs[i].path;
         uint64_t files;
         const int answer = tbox_is_pattern(path) ? ask_of_partitions(transaction, path)
@@ -154,6 +191,23 @@ static int rewrite_receipt(const tbox_receipt_t *receipt, const char *path)
                                                              : tbox_publish(&action, 1);
     tbox_outfile_close(action.file);
     return status;
+}
+
+/* A damaged receipt lists nothing; asking it about an id then reports the damage. */
+int tbox_transaction_list_job(const tbox_transaction_t *transaction, const char *path,
+                              const char *job, tbox_strings_t *ids)
+{
+    const tbox_path_t target = target_of(path);
+    tbox_receipt_t receipt = {0};
+    int status = tbox_settle(tbox_receipt_path(target.text).text, false) < 0
+                     ? -1
+                     : tbox_load_postings(transaction, &receipt, target.text);
+    const size_t count = status == 1 ? receipt.count : 0;
+    for (size_t i = 0; i < count && status >= 0; i++)
+        if (receipt.postings[i].job != NULL && strcmp(receipt.postings[i].job, job) == 0)
+            status = tbox_strings_add(ids, tbox_slice_of(receipt.postings[i].id));
+    tbox_receipt_free(&receipt);
+    return status < 0 ? -1 : 0;
 }
 
 /* A file's receipt is changed under the file's lock, and a pattern's under its own. One that is

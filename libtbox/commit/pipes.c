@@ -11,11 +11,13 @@
 
 enum { COPY_STEP = 256 << 10 };
 
-void tbox_transaction_track_pipe(tbox_transaction_t *transaction, const char *path, int fd)
+tbox_piped_t *tbox_transaction_track_pipe(tbox_transaction_t *transaction, const char *path, int fd)
 {
     tbox_source_t *source;
-    if (transaction != NULL && tbox_find_source(transaction, path, false, &source) > 0)
-        source->reader = fd;
+    if (transaction == NULL || tbox_find_source(transaction, path, false, &source) <= 0)
+        return NULL;
+    source->reader = fd;
+    return transaction->hashes_pipes ? &source->piped : NULL;
 }
 
 /* The descriptor that the process was started with, if the path stands for one; or -1. */
@@ -51,13 +53,16 @@ static int open_pipe(tbox_source_t *source, bool saves)
 }
 
 /* Returns 1 if there may be more. */
-static int take_some(const tbox_source_t *source, int fd, char *bytes)
+static int take_some(tbox_source_t *source, int fd, char *bytes)
 {
     const ssize_t size = read(fd, bytes, COPY_STEP);
     if (size < 0)
         return errno == EINTR || errno == EAGAIN
                    ? 1
                    : tbox_fail_errno("%s: cannot read", name_of(source));
+    if (!source->piped.is_closed)
+        tbox_digest_add(&source->piped.digest, (tbox_slice_t){bytes, (size_t)size});
+    source->piped.is_closed |= size == 0;
     const int saved = source->shown.saved;
     if (saved >= 0 && tbox_write(saved, bytes, (size_t)size) < 0)
         return tbox_fail_within("%s: its copy in %s", name_of(source), tbox_scratch_directory());
@@ -106,6 +111,7 @@ static int read_to_end(tbox_transaction_t *transaction, bool saves)
         tbox_source_t *source = transaction->inputs[i];
         if (!is_unread_pipe(source) || (status = open_pipe(source, saves)) < 0)
             continue;
+        source->piped.is_closed |= !transaction->hashes_pipes;
         sources[count] = source;
         watched[count++] = (struct pollfd){status, POLLIN, 0};
     }

@@ -50,6 +50,8 @@ void tbox_transaction_free(tbox_transaction_t *transaction)
     free(transaction->sources);
     free(transaction->inputs);
     free(transaction->outputs);
+    free(transaction->streams);
+    tbox_strings_free(&transaction->retracted);
     free(transaction);
 }
 
@@ -136,9 +138,16 @@ int tbox_transaction_writes(tbox_transaction_t *transaction, const char *path, b
 int tbox_transaction_writes_file(tbox_transaction_t *transaction, const tbox_outfile_t *file,
                                  bool appends)
 {
-    return tbox_outfile_target(file) != NULL
-               ? tbox_transaction_writes(transaction, tbox_outfile_name(file), appends)
-               : 0;
+    if (tbox_outfile_target(file) != NULL)
+        return tbox_transaction_writes(transaction, tbox_outfile_name(file), appends);
+    const struct stat *stream = tbox_outfile_present(file);
+    if (stream == NULL)
+        return 0;
+    if (TBOX_RESERVE(transaction->streams, transaction->stream_capacity,
+                     transaction->stream_count + 1) < 0)
+        return -1;
+    transaction->streams[transaction->stream_count++] = *stream;
+    return 0;
 }
 
 int tbox_transaction_foresee(tbox_transaction_t *transaction, const char *path, bool reads)
@@ -169,6 +178,23 @@ const tbox_input_t *tbox_transaction_input(const tbox_transaction_t *transaction
 const tbox_output_t *tbox_transaction_output(const tbox_transaction_t *transaction, size_t index)
 {
     return index < transaction->output_count ? &transaction->outputs[index] : NULL;
+}
+
+const struct stat *tbox_transaction_stream(const tbox_transaction_t *transaction, size_t index)
+{
+    return index < transaction->stream_count ? &transaction->streams[index] : NULL;
+}
+
+tbox_shown_t tbox_show_output(const char *path)
+{
+    char text[sizeof(tbox_shown_t)];
+    size_t size = 0;
+    for (; *path != '\0' && size + 2 <= sizeof text; path++) {
+        if (*path == TBOX_PARTITION[0])
+            text[size++] = '%';
+        text[size++] = (char)(*path == TBOX_PARTITION[0] ? 'p' : *path);
+    }
+    return tbox_show((tbox_slice_t){text, size});
 }
 
 bool tbox_transaction_accumulates(const tbox_transaction_t *transaction)

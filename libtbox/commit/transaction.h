@@ -4,6 +4,7 @@
 
 #include "guard.h"
 #include "lock.h"
+#include "receipt.h"
 #include "tbox/commit.h"
 #include "tbox/table.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     struct stat opened; /* the version first opened before the run began; the mode is 0 if none */
     int pin;            /* holds the snapshot's version open, or -1 */
     int reader;         /* the descriptor through which a pipe is being read, or -1 */
+    tbox_piped_t piped;
     bool is_declared, is_in_snapshot;
 } tbox_source_t;
 
@@ -24,7 +26,7 @@ typedef struct {
 
 struct tbox_transaction {
     tbox_arena_t arena;
-    bool has_begun, is_updating;
+    bool has_begun, is_updating, hashes_pipes;
     tbox_table_t source_of, output_of; /* the indexes, by path */
     tbox_source_t **sources, **inputs; /* all that are known, and those that are declared */
     size_t source_count, source_capacity, input_count, input_capacity;
@@ -32,6 +34,8 @@ struct tbox_transaction {
     size_t output_count, output_capacity;
     tbox_strings_t foreseen; /* outputs */
     bool foresees_update;
+    struct stat *streams;
+    size_t stream_count, stream_capacity;
 
     tbox_place_t place;    /* of the last input, until the run has begun */
     tbox_claims_t turn;    /* an updating run's locks */
@@ -40,6 +44,7 @@ struct tbox_transaction {
     bool lost_turn;
 
     const char *id, *job;
+    tbox_strings_t retracted;
 };
 
 static inline bool tbox_is_pattern(const char *path)
@@ -81,5 +86,9 @@ int tbox_drain_while_waiting(tbox_transaction_t *transaction);
 
 /* once.c. What the receipts say of the transaction's id: 0, TBOX_ALREADY_PUBLISHED or -1. */
 int tbox_consult_receipts(const tbox_transaction_t *transaction);
+
+/* As tbox_receipt_load, but without the ids that the transaction has retracted. */
+int tbox_load_postings(const tbox_transaction_t *transaction, tbox_receipt_t *receipt,
+                       const char *target);
 
 #endif

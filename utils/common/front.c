@@ -6,6 +6,7 @@
 #include "dfile/mark.h"
 #include "engines.h"
 #include "once.h"
+#include "posting.h"
 
 static flow_run_t *run;
 
@@ -33,7 +34,9 @@ static flow_run_t *start(bool is_dry)
         settings.tags.of[(int)tag[1]] = tag + strlen("%x=");
     }
     engines_install();
-    return run = tool_need(flow_run_new(&settings));
+    run = tool_need(flow_run_new(&settings));
+    posting_prepare(flow_transaction(run));
+    return run;
 }
 
 flow_run_t *front_start(void)

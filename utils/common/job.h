@@ -10,6 +10,9 @@
  * reorders the arguments. */
 void job_join(const tool_t *tool, int argc, char *const argv[]);
 
+/* A hash of all that the tool has been told to do: its words, control files and variables. */
+uint64_t job_command_hash(void);
+
 /* Reports something that the tool's own result does not depend on, so a failure is only noted. */
 void job_report(joblog_event_t event);
 

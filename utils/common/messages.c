@@ -8,6 +8,7 @@
 
 #include "dfile/mark.h"
 #include "once.h"
+#include "posting.h"
 #include "tbox/tempfile.h"
 #include "tool.h"
 
@@ -67,8 +68,8 @@ static noreturn void leave(int code)
     tbox_report();
     fflush(stdout);
     tbox_tempfiles_remove_all();
-    if (once_has_committed())
-        _exit(EXIT_SUCCESS);
+    once_exit_if_committed();
+    posting_withdraw();
     dfile_mark_pipes();
     _exit(code);
 }

@@ -16,9 +16,9 @@ void once_begun(tbox_transaction_t *transaction);
  * 0 whatever happens, or the caller would run the tool again. */
 void once_expect_commit(void);
 
-/* Whether that point has passed. It is safe in a signal handler, after tbox_tempfiles_remove_all.
- */
-bool once_has_committed(void);
+/* Exits 0 if that point has passed. It is safe in a signal handler, after
+ * tbox_tempfiles_remove_all. */
+void once_exit_if_committed(void);
 
 /* Takes the result of a call that may return TBOX_ALREADY_PUBLISHED. */
 void once_check(tbox_transaction_t *transaction, int status);

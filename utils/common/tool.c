@@ -43,8 +43,7 @@ void tool_progress(const char *format, ...)
 static void end_by_signal(int number)
 {
     tbox_tempfiles_remove_all();
-    if (once_has_committed())
-        _exit(EXIT_SUCCESS);
+    once_exit_if_committed();
     signal(number, SIG_DFL);
     raise(number); /* it stays pending, which bounds the wait for a full pipe */
     dfile_mark_pipes();

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "arguments.h"
+#include "joblog/unit.h"
 #include "signals.h"
 #include "stop.h"
 #include "tbox/machine.h"
@@ -32,6 +33,8 @@ typedef struct {
     size_t stopped_count;
     bool unsynced;
     double sync_due;
+    bool is_in_unit;
+    joblog_unit_t unit;
     outcome_t outcome;
 } runner_t;
 
@@ -71,6 +74,23 @@ static int export_numbers(uint64_t number, uint64_t total)
     return export_number("UNIPROC_TOTALNUM", total);
 }
 
+/* Within a unit of dfile_exec, each item is a piece of work of its own: the unit's next attempt
+ * runs only the items that are left, whose calls must not be taken for those of the others. To run
+ * an item again is another attempt at it. */
+static int export_unit(const runner_t *runner, const item_t *item)
+{
+    if (!runner->is_in_unit)
+        return 0;
+    joblog_unit_t unit = runner->unit;
+    joblog_hash_text(&unit.work, runner->queue->input.path);
+    joblog_hash_number(&unit.work, item->number);
+    if (strcmp(item->before.text, STATUS_PENDING.text) != 0)
+        unit.attempt = joblog_new_id();
+    return setenv(JOBLOG_UNIT_VARIABLE, joblog_print_unit(&unit).text, true) < 0
+               ? tbox_fail("out of memory")
+               : 0;
+}
+
 /* The command inherits the item's lock, so the lock outlives us if we are killed. */
 static pid_t spawn_with_lock(const tbox_strings_t *argv, const lock_t *lock, int *cause)
 {
@@ -106,7 +126,9 @@ static pid_t launch(const runner_t *runner, const item_t *item, int *code)
     tbox_strings_t argv = {0};
     pid_t pid = -1;
     int cause = 0;
-    int status = export_numbers(item->number, input_line_count(&runner->queue->input));
+    int status = export_unit(runner, item);
+    if (status == 0)
+        status = export_numbers(item->number, input_line_count(&runner->queue->input));
     if (status == 0 && (status = arguments_fill(runner->options.words, data, &argv)) == 0)
         pid = spawn_with_lock(&argv, &item->lock, &cause);
     tbox_strings_free(&argv);
@@ -254,6 +276,7 @@ outcome_t run_items(queue_t *queue, runner_options_t options)
 {
     runner_t runner = {queue, options, .slots = tool_need(tbox_new(options.jobs, sizeof(slot_t))),
                        .stopped = tool_need(tbox_new(options.jobs, sizeof(stopped_item_t)))};
+    runner.is_in_unit = joblog_find_unit(&runner.unit);
     stop_prepare();
     for (fill_slots(&runner); runner.running > 0 || awaits_tail(&runner); fill_slots(&runner)) {
         if (tbox_now() >= runner.sync_due)

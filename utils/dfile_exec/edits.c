@@ -11,6 +11,7 @@
 #include "files.h"
 #include "graph.h"
 #include "joblog/hash.h"
+#include "tbox/commit.h"
 #include "tbox/text.h"
 #include "tool.h"
 
@@ -64,8 +65,7 @@ static bool is_edited(edits_t *edits, const step_t *step, const char *partition,
 bool edits_may_repeat(const step_t *step, const past_t *past)
 {
     if (past->updated != NULL)
-        tbox_set_error("has already added to or updated %s",
-                       tbox_show(tbox_slice_of(past->updated)).text);
+        tbox_set_error("has already added to or updated %s", tbox_show_output(past->updated).text);
     else if (past->state == PAST_SUCCEEDED && !past->only_tools && !step_declares_files(step))
         tbox_set_error("is not a DFILE tool and declares no ( writes )");
     else

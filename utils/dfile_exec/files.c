@@ -7,9 +7,12 @@
 
 #include "tool.h"
 
+/* Receipts, journals and staged files come and go, and are not the user's data. */
 static int is_member(const struct dirent *entry)
 {
-    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+    const char *name = entry->d_name;
+    return name[0] != '.' ||
+           (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strstr(name, ".dfile-") == NULL);
 }
 
 static void add_members(tbox_strings_t *paths, const char *directory)

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     uint64_t generation;
     past_t past;
+    uint64_t completions;
     const char *updating; /* a file that it has updated since it was last done */
 
     /* These are of its latest attempt. */
@@ -125,6 +126,7 @@ static void learn_end(unit_state_t *unit, const joblog_event_t *event)
     take_fingerprint(past, event);
     take_effect(unit);
     unit->updating = NULL;
+    unit->completions++;
 }
 
 static void learn_of_unit(history_t *history, unit_state_t *unit, const joblog_event_t *event)
@@ -160,10 +162,31 @@ static void learn_of_unit(history_t *history, unit_state_t *unit, const joblog_e
     }
 }
 
+static void learn_of_job(history_t *history, const joblog_event_t *event)
+{
+    const char *file = event->details[JOBLOG_FILE];
+    bool added = false;
+    if (event->action == JOBLOG_UPDATE && file != NULL)
+        tool_check(tbox_table_lookup(&history->is_updated, tbox_slice_of(file), 0, &added,
+                                     &(void *){NULL}));
+    if (added)
+        tool_check(tbox_strings_add(&history->updated, tbox_slice_of(file)));
+    if (event->action == JOBLOG_BEGIN && history->id == 0)
+        joblog_parse_hex(event->details[JOBLOG_ID], &history->id);
+    if (event->action == JOBLOG_FINISH && event->outcome == JOBLOG_SUCCEEDED) {
+        tbox_strings_free(&history->updated);
+        tbox_table_clear(&history->is_updated);
+    }
+}
+
+/* No plan looks back at this runner's own attempts, so they take no memory. */
 static void learn(history_t *history, const joblog_event_t *event)
 {
-    if (history->path == NULL || strcmp(event->run, history->run) != 0 ||
+    if (history->job == NULL || strcmp(event->run, history->run) != 0 ||
         strcmp(event->job, history->job) != 0)
+        return;
+    learn_of_job(history, event);
+    if (event->attempt > history->last_inherited)
         return;
     step_state_t *step = step_state(history, event->step);
     switch (event->action) {
@@ -236,15 +259,16 @@ void history_open(history_t *history, const char *path, const char *run, const c
     *history = (history_t){.path = path, .run = run, .job = job, .writes = writes && path != NULL};
     tool_check(tbox_table_init(&history->steps));
     tool_check(tbox_table_init(&history->units));
+    tool_check(tbox_table_init(&history->is_updated));
     if (path == NULL || (!writes && access(path, F_OK) < 0 && errno == ENOENT))
         return;
     history->log = tool_need(writes ? joblog_open_as_runner(path) : joblog_open(path));
     for (joblog_event_t event; tool_check(joblog_read(history->log, &event)) > 0;) {
         track_attempt(history, &event);
         track_output(history, &event);
+        history->last_inherited = history->last_attempt;
         learn(history, &event);
     }
-    history->last_inherited = history->last_attempt;
 }
 
 void history_close(history_t *history)
@@ -255,6 +279,8 @@ void history_close(history_t *history)
     free(history->output.file);
     tbox_arena_free(&history->arena);
     tbox_buffer_free(&history->key);
+    tbox_strings_free(&history->updated);
+    tbox_table_free(&history->is_updated);
     tbox_table_free(&history->units);
     tbox_table_free(&history->steps);
     joblog_close(history->log);
@@ -274,6 +300,12 @@ past_t history_of_unit(history_t *history, const step_t *step, const char *parti
     const step_state_t *state = step_state(history, step->name);
     return unit->generation == state->generation ? unit->past
                                                  : (past_t){PAST_RESET, .edit = state->edit};
+}
+
+uint64_t history_completions(history_t *history, const step_t *step, const char *partition)
+{
+    const unit_state_t *unit = find_unit(history, step->name, partition, NULL);
+    return unit != NULL ? unit->completions : 0;
 }
 
 const known_unit_t *history_units(history_t *history, const step_t *step)
@@ -363,18 +395,15 @@ void history_break(history_t *history)
     history->broken = true;
 }
 
-/* No plan looks back at this runner's own attempts, so they take no memory. Nothing may follow a
- * line that was left unfinished. */
+/* Nothing may follow a line that was left unfinished. */
 void history_add(history_t *history, const joblog_event_t *event)
 {
-    if (event->attempt <= history->last_inherited)
-        learn(history, event);
+    learn(history, event);
     if (!history->writes || history->broken)
         return;
     if (joblog_append(history->log, event) < 0)
         history_break(history);
-    history->unsynced |= event->action != JOBLOG_START && event->action != JOBLOG_STEP &&
-                         event->action != JOBLOG_BEGIN;
+    history->unsynced |= event->action != JOBLOG_START && event->action != JOBLOG_STEP;
 }
 
 void history_sync(history_t *history)

@@ -18,7 +18,10 @@ typedef struct {
     struct {
         uint64_t attempt, offset;
         char *file;
-    } output; /* the last OUTPUT, of any run or job */
+    } output;               /* the last OUTPUT, of any run or job */
+    uint64_t id;            /* of this run of the job; 0 until it has one */
+    tbox_strings_t updated; /* the files that its units have updated since it was last done */
+    tbox_table_t is_updated;
     uint64_t last_attempt;
     uint64_t last_inherited; /* the last attempt of the runners before */
     bool writes, unsynced;
@@ -58,6 +61,9 @@ void history_close(history_t *history);
 
 bool history_has_begun(history_t *history, const step_t *step);
 past_t history_of_unit(history_t *history, const step_t *step, const char *partition);
+
+/* How often the unit has succeeded in this run, whether that has been forgotten or not. */
+uint64_t history_completions(history_t *history, const step_t *step, const char *partition);
 
 /* The step's units that the log has, the latest first. */
 const known_unit_t *history_units(history_t *history, const step_t *step);

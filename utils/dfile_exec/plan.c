@@ -4,6 +4,7 @@
 
 #include "files.h"
 #include "slurm.h"
+#include "tbox/commit.h"
 #include "tbox/shell.h"
 #include "tbox/text.h"
 #include "tool.h"
@@ -121,7 +122,7 @@ static int refuse_or_keep(const plan_t *plan, size_t unit, past_t past,
             "not be safe to run again; give --keep-done to keep what is done, or -f %s "
             "to run it anyway",
             unit_name(plan->step->name, partition).text, tbox_error(),
-            tbox_show(tbox_slice_of(past.updated)).text, plan->step->name);
+            tbox_show_output(past.updated).text, plan->step->name);
     past.fingerprint = fingerprint_begin(declaration);
     past.has_fingerprint = fingerprint_end(&past.fingerprint, declaration, false) == 0;
     history_keep(context->history, plan->step, partition, &past);

@@ -6,6 +6,7 @@
 #include "attempt_files.h"
 #include "joblog/hash.h"
 #include "joblog/report.h"
+#include "joblog/unit.h"
 #include "tool.h"
 
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     bool *is_tool; /* for each stage */
     int64_t began;
     bool only_tools;
+    tbox_strings_t withdrawn; /* the ids of updates that did not happen */
 } collection_t;
 
 /* A runner that has no log, and is itself part of a unit, leaves its tools to report to that. */
@@ -30,16 +32,16 @@ void report_offer(const history_t *history, uint64_t attempt, command_t *command
     if (path == NULL)
         return;
     unlink(path);
+    joblog_forget_calls(path);
     scope_set(&command->scope, JOBLOG_REPORT_VARIABLE, path);
     free(path);
 }
 
 /* A tool that has a stage's very words is that stage. */
-static void match_call(void *context, joblog_event_t *event)
+static void match_call(collection_t *collection, const char *command)
 {
-    collection_t *collection = context;
     uint64_t called;
-    if (event->action != JOBLOG_CALL || !joblog_parse_hex(event->details[JOBLOG_COMMAND], &called))
+    if (collection->command == NULL || !joblog_parse_hex(command, &called))
         return;
     for (size_t i = 0; i < collection->command->stage_count; i++) {
         const tbox_strings_t *words = &collection->command->stages[i];
@@ -49,15 +51,35 @@ static void match_call(void *context, joblog_event_t *event)
     }
 }
 
-static bool are_all_tools(collection_t *collection, const char *path)
+static void survey_event(void *context, joblog_event_t *event)
 {
-    const size_t count = collection->command->stage_count;
-    collection->is_tool = tool_need(tbox_new(count, sizeof *collection->is_tool));
-    bool all = joblog_read_report(path, match_call, collection) == 0;
+    collection_t *collection = context;
+    if (event->action == JOBLOG_CALL)
+        match_call(collection, event->details[JOBLOG_COMMAND]);
+    if (event->action == JOBLOG_WITHDRAW && event->details[JOBLOG_ID] != NULL)
+        tool_check(
+            tbox_strings_add(&collection->withdrawn, tbox_slice_of(event->details[JOBLOG_ID])));
+}
+
+/* The first pass finds out what bears on other events. */
+static int survey(collection_t *collection, const char *path)
+{
+    const size_t count = collection->command != NULL ? collection->command->stage_count : 0;
+    collection->is_tool = tool_need(tbox_new(count + 1, sizeof *collection->is_tool));
+    const int status = joblog_read_report(path, survey_event, collection);
+    collection->only_tools = count > 0;
     for (size_t i = 0; i < count; i++)
-        all &= collection->is_tool[i];
+        collection->only_tools &= collection->is_tool[i];
     free(collection->is_tool);
-    return all;
+    return status;
+}
+
+static bool is_withdrawn(const collection_t *collection, const char *id)
+{
+    for (size_t i = 0; i < collection->withdrawn.count && id != NULL; i++)
+        if (strcmp(collection->withdrawn.items[i], id) == 0)
+            return true;
+    return false;
 }
 
 /* The file as the runner would name it, to free. A relative path stays so where it can, so that a
@@ -82,7 +104,9 @@ static bool is_worth_logging(const collection_t *collection, const joblog_event_
 {
     if (event->action == JOBLOG_CONTROL)
         return collection->only_tools || event->time < collection->began;
-    return event->action == JOBLOG_COUNT || event->action == JOBLOG_UPDATE;
+    if (event->action == JOBLOG_UPDATE)
+        return !is_withdrawn(collection, event->details[JOBLOG_ID]);
+    return event->action == JOBLOG_COUNT;
 }
 
 static void log_event(void *context, joblog_event_t *reported)
@@ -96,7 +120,7 @@ static void log_event(void *context, joblog_event_t *reported)
     if (event.details[JOBLOG_FILE] != NULL)
         file = locate(event.details[JOBLOG_FILE], event.details[JOBLOG_DIRECTORY]);
     event.details[JOBLOG_FILE] = file;
-    event.details[JOBLOG_DIRECTORY] = NULL;
+    event.details[JOBLOG_DIRECTORY] = event.details[JOBLOG_ID] = NULL;
     history_add(collection->history, &event);
     free(file);
 }
@@ -109,11 +133,12 @@ bool report_collect(history_t *history, const joblog_event_t *start, int64_t beg
     if (path == NULL)
         return false;
     collection_t collection = {history, start, command, .began = began};
-    collection.only_tools = command != NULL && are_all_tools(&collection, path);
-    if (joblog_read_report(path, log_event, &collection) < 0)
+    if (survey(&collection, path) < 0 || joblog_read_report(path, log_event, &collection) < 0)
         history_break(history);
     if (!history->broken)
         unlink(path);
+    joblog_forget_calls(path);
+    tbox_strings_free(&collection.withdrawn);
     free(path);
     return collection.only_tools;
 }

@@ -1,8 +1,10 @@
 #include "run.h"
 
 #include "attempt_files.h"
+#include "joblog/hash.h"
 #include "launch.h"
 #include "orphans.h"
+#include "receipts.h"
 #include "schedule.h"
 #include "signals.h"
 #include "tool.h"
@@ -50,6 +52,8 @@ static void log_job_event(history_t *history, joblog_action_t action, joblog_out
     joblog_event_t event = history_event(history, action, NULL);
     event.outcome = outcome;
     event.details[JOBLOG_REASON] = reason;
+    const joblog_hex_t id = joblog_hex(history->id);
+    event.details[JOBLOG_ID] = action == JOBLOG_BEGIN ? id.text : NULL;
     history_add(history, &event);
 }
 
@@ -62,6 +66,7 @@ bool run_job(const job_t *job, const step_t *from, plan_context_t context)
     orphans_await(history, job);
     planner_t planner;
     planner_init(&planner, job, from, context);
+    receipts_begin(history);
     log_job_event(history, JOBLOG_BEGIN, JOBLOG_UNKNOWN, NULL);
     planner_start(&planner);
 
@@ -70,6 +75,8 @@ bool run_job(const job_t *job, const step_t *from, plan_context_t context)
         fingerprint_outlast(invoked);
     const failure_t failure = schedule_job(&planner);
     attempt_files_close();
+    history_sync(history);
+    receipts_end(history, failure.step == NULL && !planner.leaves_undone && !history->broken);
     log_job_event(history, JOBLOG_FINISH,
                   failure.step != NULL    ? JOBLOG_FAILED
                   : planner.leaves_undone ? JOBLOG_UNKNOWN

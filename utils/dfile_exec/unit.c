@@ -7,6 +7,7 @@
 
 #include "gather.h"
 #include "joblog/hash.h"
+#include "receipts.h"
 #include "report.h"
 #include "signals.h"
 #include "slurm.h"
@@ -56,7 +57,7 @@ void unit_stop(unit_t *unit, int signal)
     unit->deadline = signal == SIGKILL ? INFINITY : tbox_now() + launch_grace();
 }
 
-static void start_processes(unit_t *unit, const history_t *history, uint64_t attempt)
+static void start_processes(unit_t *unit, history_t *history, uint64_t attempt)
 {
     int claim = -1;
     if ((unit->gathers && gather_begin(&unit->command, attempt) < 0) ||
@@ -73,6 +74,7 @@ static void start_processes(unit_t *unit, const history_t *history, uint64_t att
         unit->fingerprint = fingerprint_begin(&unit->declaration);
     }
     report_offer(history, attempt, &unit->command);
+    receipts_offer(history, unit->step, unit->partition, &unit->command);
     unit->began = fingerprint_clock();
     if (on_cluster) {
         unit->record = slurm_record_path(history->path, attempt);

@@ -11,6 +11,7 @@
 #include "dfile/mark.h"
 #include "once.h"
 #include "pattern.h"
+#include "posting.h"
 #include "tbox/file.h"
 #include "tbox/pipeline.h"
 #include "tbox/tempfile.h"
@@ -261,6 +262,7 @@ int main(int argc, char *argv[])
     refuse_compressed(pattern, "compress the pieces afterwards");
 
     split.transaction = tool_need(tbox_transaction_new());
+    posting_prepare(split.transaction);
     if (strcmp(path, "-") != 0)
         tool_check(tbox_recover(path));
     tool_check(tbox_transaction_reads(split.transaction, path));

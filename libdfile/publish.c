@@ -137,7 +137,7 @@ int dfile_publish(tbox_transaction_t *transaction, dfile_writer_t *const writers
     if (status == 0)
         status = tbox_commit_listed(transaction, list_changes, &all);
     free(all.changes);
-    for (size_t i = 0; i < writer_count && status == 0; i++)
+    for (size_t i = 0; i < writer_count && status >= 0; i++)
         for (size_t j = 0; j < writers[i]->part_count; j++)
             dfile_pipe_complete(writers[i]->parts[j]->pipe);
     return status;

@@ -13,6 +13,7 @@ FUZZED_fixed := $(OBJ)/tests/fuzz/notes.o
 FUZZED_json := $(OBJ)/tests/fuzz/notes.o
 FUZZED_job_control := $(call parts,dfile_exec)
 FUZZED_job_log := $(call parts,exec_log)
+FUZZED_job_restart := $(call parts,dfile_exec)
 FUZZED_join_control := $(call parts,dfile_join)
 FUZZED_layout := $(OBJ)/tests/fuzz/notes.o
 FUZZED_records := $(OBJ)/tests/fuzz/notes.o

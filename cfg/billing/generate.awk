@@ -1,4 +1,4 @@
-# Invents the input for March 2026 in the directory in/: awk -v records=N -f generate.awk
+# Invents the input for March 2026 in the directory in/, and opens empty books: awk -v records=N -f generate.awk
 # The generator is Park and Miller's, so that every awk gives the same files.
 function draw(bound) {
     seed = seed * 48271 % 2147483647
@@ -52,6 +52,11 @@ function calls(    r, s, day, second, area, number, seconds, call, total) {
     printf "TRL|%d|%.0f\n", records, total >"in/usage.dat"
 }
 
+function books() {
+    print "entry,batch,month,account,amount" >"ledger.csv"
+    print "batch,month,entries,amount" >"batch.csv"
+}
+
 BEGIN {
     seed = 1
     subscribers = int(records / 30) + 1
@@ -61,4 +66,5 @@ BEGIN {
     price_list()
     customers()
     calls()
+    books()
 }

@@ -1,5 +1,6 @@
 ; The billing run. It expects CFGPATH to be this directory, and MONTH to be such as 2026-03.
-; Run again, it repeats only the steps whose files have changed.
+; Run again, it repeats only the steps whose files have changed. It posts once, whatever stops it:
+; to post corrected invoices, give -f post, or a new run id.
 ( job billing
     ( setenv ( VAT 0.25 ) ( DFILE_STRICT 1 ) )
 
@@ -17,4 +18,9 @@
     ( step report ( after bill )
         ( exec dfile_agfunc -H -k plan,zone -c calls -s amount,total,%.2f -i rated -o report )
         ( reads out/rated.csv.gz )
-        ( writes out/report.csv ) ) )
+        ( writes out/report.csv ) )
+
+    ( step post ( after reconcile )
+        ( exec dfile_flow -c ${CFGPATH}/post.flow )
+        ( reads out/invoice.csv )
+        ( writes ledger.csv batch.csv ) ) )

@@ -184,3 +184,16 @@ SH
     starts rate
     cmp -n "$(wc -c <"$ROOT/tests/frozen/job-details.log")" job.log "$ROOT/tests/frozen/job-details.log"
 }
+
+@test "a log of format 2 is read" {
+    cat "$ROOT/tests/frozen/job-2.log" >job.log
+    cat "$ROOT/tests/frozen/job-2.ctl" >job.ctl
+    echo '( limit 1 )' >rate.flow
+    echo '( where ( > $n 1 ) )' >post.filter
+    stops "'post.filter' has changed, but it has already added to or updated 'ledger.csv'"
+    echo '( where ( > $n 0 ) )' >post.filter
+    starts
+    echo '( limit 3 )' >rate.flow
+    starts rate show0 show1
+    exec_log --check job.log
+}

@@ -125,3 +125,19 @@ SH
     holds ran start end start end
     no_records
 }
+
+@test "on a node too, a unit posts once, only its success reaches a shared stdout, and edits are noticed" {
+    lines n 1 >in.csv
+    echo '( limit 1 )' >show.flow
+    script post <<<'dfile_sort --append -k n -i in.csv -o ledger.csv && echo "$1" && ! mkdir "tried.$1"'
+    job '( launcher slurm )
+         ( step post ( exec ./post %s ) ( partition 2 ) ( max-processes 2 ) ( retry 1 ) ( stdout all ) )
+         ( step show ( exec dfile_flow -c show.flow -i ledger.csv -o shown.csv ) )'
+    go
+    holds ledger.csv n 1 1
+    holds <(sort all) 0 1
+    echo '( limit 2 )' >show.flow
+    quietly go
+    holds shown.csv n 1 1
+    holds <(find . -mindepth 1 -name '.*')
+}

@@ -141,6 +141,16 @@ takes_over() {
     holds ran slow
 }
 
+@test "an item that runs twice appends once, given an id as the manual says" {
+    lines n 1 | tee a.csv >b.csv
+    lines a.csv b.csv >in
+    for state in '' '...'; do
+        echo -n "$state" >in.uniproc
+        dfile_each in dfile_sort --append --once {} -k n -i {} -o ledger.csv
+    done
+    holds ledger.csv n 1 1
+}
+
 @test "-1 and -n" {
     seq 6 >in
     [[ $(dfile_each -1 in echo) == 1 ]]

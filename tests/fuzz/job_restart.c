@@ -20,8 +20,11 @@ static void plan_restart(const char *path)
     history_t history;
     control_load(&job, path);
     history_open(&history, fuzz_file("log", tbox_buffer_slice(&log_text)), "", job.name, false);
-    dry_run(&job, NULL,
-            (plan_context_t){&history, .dry_run = true, .explains = true, .keeps_done = keeps_done});
+    joblog_close(history.log); /* the harness cannot free a stream if the plan is refused */
+    history.log = NULL;
+    dry_run(
+        &job, NULL,
+        (plan_context_t){&history, .dry_run = true, .explains = true, .keeps_done = keeps_done});
     history_close(&history);
     control_free(&job);
 }

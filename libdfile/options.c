@@ -203,6 +203,7 @@ static const option_t options[] = {
     {"skip", VALUE, set_skip, offsetof(dfile_entry_t, skip)},
     {"skip-empty", SWITCH(format.dialect.skip_empty)},
     {"small-binary", SWITCH(fixed.small_binary)},
+    {"sorted", TEXT(sorted)},
     {"trim", SWITCH(format.dialect.trim)},
     {"zone", VALUE, .apply = set_zone},
 };

@@ -63,6 +63,7 @@ typedef struct {
     struct dfile_sample *sample;  /* NULL until it is opened for reading */
     uint64_t skip;
     const char *encoding, *member, *archive, *part;
+    const char *sorted; /* the key of its order, with + between the parts */
 
     /* Options that count only while the layout is being loaded. */
     struct {

@@ -82,8 +82,9 @@ typedef struct {
     dfile_filter_t filter;
     bool has_layout_file; /* so its fields were chosen, and not found in the data */
     bool fill_empty;      /* it has that option */
-    bool must_end; /* it has control totals, which are checked only if it is read to its end */
-    dfile_read_counts_t counts; /* of the readers closed so far */
+    bool must_end;        /* it has control totals, or a declared order, to be checked to its end */
+    const dfile_key_t *declared_order; /* by the option sorted=; or NULL */
+    dfile_read_counts_t counts;        /* of the readers closed so far */
 
     /* To be set before it is read. The first has every batch's keys encoded, and their order
      * checked; the second is as for dfile_explain_disorder. */
@@ -114,6 +115,9 @@ dfile_reader_t *flow_input_reader(flow_input_t *input);
 /* Closes the input until its reader is next asked for, to spare descriptors. Returns false, having
  * done nothing, if it could not be read again from its start. */
 bool flow_rest_input(flow_input_t *input);
+
+/* Whether the input is in plain files, which are cheaper to read again than to keep. */
+bool flow_is_cheap_to_reread(const flow_input_t *input);
 
 /* For merging an input's files: a reader of just one. */
 dfile_reader_t *flow_member_reader(flow_input_t *input, size_t index, unsigned threads);

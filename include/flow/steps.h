@@ -52,8 +52,9 @@ flow_stream_t *flow_limit(flow_stream_t *input, uint64_t count);
 flow_stream_t *flow_top(flow_stream_t *input, uint64_t count, const dfile_key_t *by,
                         const dfile_key_t *order);
 
-/* Keeps one record for each key of a stream that is read in order. The others go aside. */
-flow_stream_t *flow_unique_sorted(flow_stream_t *input, bool keeps_last);
+/* Keeps one record for each key of a stream that has a key's records side by side. The others go
+ * aside. To keep the last, the key must be the stream's `order`. */
+flow_stream_t *flow_unique_sorted(flow_stream_t *input, const dfile_key_t *key, bool keeps_last);
 
 /* Keeps the records until their reader is ready for them. The run adds this where it must. */
 flow_stream_t *flow_wait(flow_stream_t *input);

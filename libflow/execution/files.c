@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "dfile/compression.h"
 #include "dfile/fixed.h"
 #include "state.h"
 #include "where/filter.h"
@@ -126,6 +127,8 @@ static dfile_reader_t *equip_reader(const flow_opened_t *opened, dfile_reader_t 
     dfile_reader_limit_batches(reader, most_rows(opened->run));
     if (input->order != NULL)
         dfile_reader_require_order(reader, input->order, input->alternative);
+    else if (input->declared_order != NULL)
+        dfile_reader_require_order(reader, input->declared_order, "leave out the option sorted=");
     return reader;
 }
 
@@ -155,12 +158,25 @@ static int open_rejects(flow_run_t *run)
     return run->rejects != NULL ? 0 : -1;
 }
 
+static bool is_regular_file(const char *path)
+{
+    struct stat file;
+    return strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode);
+}
+
+bool flow_is_cheap_to_reread(const flow_input_t *input)
+{
+    for (size_t i = 0; i < input->paths.count; i++)
+        if (!is_regular_file(input->paths.items[i]) ||
+            dfile_compression_of(tbox_slice_of(input->paths.items[i])) != NULL)
+            return false;
+    return !((const flow_opened_t *)input)->entry->command;
+}
+
 bool flow_rest_input(flow_input_t *input)
 {
     flow_opened_t *opened = (flow_opened_t *)input;
-    struct stat file;
-    const char *first = input->paths.items[0];
-    if (strcmp(first, "-") == 0 || stat(first, &file) < 0 || !S_ISREG(file.st_mode))
+    if (!is_regular_file(input->paths.items[0]))
         return false;
     if (opened->reader != NULL)
         flow_close_reader(input, opened->reader);
@@ -193,6 +209,20 @@ static int match_and_open(flow_opened_t *opened)
     }
 }
 
+static int declare_order(flow_opened_t *opened)
+{
+    dfile_key_t *key = flow_new_key(opened->run, opened->input.layout);
+    if ((opened->input.declared_order = key) == NULL)
+        return -1;
+    for (const char *part = opened->entry->sorted;; part++) {
+        const size_t size = strcspn(part, "+");
+        if (dfile_key_parse_part(key, (tbox_slice_t){part, size}) < 0)
+            return tbox_fail_within("the option sorted=");
+        if (*(part += size) == '\0')
+            return 0;
+    }
+}
+
 flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile)
 {
     dfile_entry_t *entry = find_entry(run, dfile);
@@ -201,13 +231,14 @@ flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile)
         return NULL;
     flow_input_t *input = &opened->input;
     opened->fields_are_from_header = entry->layout == NULL;
-    if (match_and_open(opened) < 0 || take_layout(opened, dfile, entry->layout) < 0)
+    if (match_and_open(opened) < 0 || take_layout(opened, dfile, entry->layout) < 0 ||
+        (entry->sorted != NULL && declare_order(opened) < 0))
         return NULL;
     input->has_layout_file = entry->layout_path != NULL;
     input->fill_empty = entry->fill_empty;
     for (size_t field = 0; field < entry->layout->count; field++)
         entry->layout->types[field].may_be_empty_string = entry->format.syntax == DFILE_UNLOAD;
-    input->must_end = dfile_entry_has_controls(entry);
+    input->must_end = dfile_entry_has_controls(entry) || entry->sorted != NULL;
     if (run->opened_count > FEW_READERS)
         flow_rest_input(input);
     return input;
@@ -240,6 +271,8 @@ void flow_use_filters(const flow_input_t *input, bool used[])
     for (size_t i = 0; i < TBOX_COUNT(opened->filters); i++)
         if (opened->filters[i] != NULL)
             where_uses(opened->filters[i], used);
+    for (size_t i = 0; input->declared_order != NULL && i < input->declared_order->count; i++)
+        used[input->declared_order->parts[i].field] = true;
 }
 
 dfile_reader_t *flow_member_reader(flow_input_t *input, size_t index, unsigned threads)
@@ -252,9 +285,15 @@ void flow_close_reader(flow_input_t *input, dfile_reader_t *reader)
 {
     flow_opened_t *opened = (flow_opened_t *)input;
     const dfile_read_counts_t counts = dfile_reader_counts(reader);
-    input->counts.read += counts.read;
-    input->counts.filtered += counts.filtered;
-    input->counts.rejected += counts.rejected;
+    if (reader != opened->reader) {
+        input->counts.read += counts.read;
+        input->counts.filtered += counts.filtered;
+        input->counts.rejected += counts.rejected;
+    } else if (counts.read > input->counts.read) { /* a record that is read again counts once */
+        input->counts.read = counts.read;
+        input->counts.filtered = counts.filtered;
+        input->counts.rejected = counts.rejected;
+    }
     input->counts.met_empty_file |= counts.met_empty_file;
     input->counts.met_undescribed |= counts.met_undescribed;
     input->counts.met_empty_string |= counts.met_empty_string;

@@ -63,9 +63,15 @@ struct flow_run {
     tbox_strings_t names; /* of the files in kept places */
 };
 
+static inline bool flow_takes_rejects(const flow_run_t *run)
+{
+    return run->settings.rejects != NULL || run->settings.rejects_table != NULL;
+}
+
 /* A copy of a file's name that lasts as long as the run. Any thread may call it. */
 const char *flow_keep_name(flow_run_t *run, const char *name);
 
+/* Marks the fields that the input's own filters and declared order need. */
 void flow_use_filters(const flow_input_t *input, bool used[]);
 flow_opened_t *flow_find_output(const flow_run_t *run, const dfile_writer_t *writer);
 

@@ -8,7 +8,7 @@
 #include "aggregate.h"
 #include "formulas.h"
 
-typedef struct {
+typedef struct flow_aggregation {
     flow_run_t *run;
     const dfile_key_t *key;
     size_t text_count; /* of the key's first parts, whose values are had back from its encoding */

@@ -336,7 +336,9 @@ static int start(flow_step_t *step)
 
 static int describe(const flow_step_t *step, tbox_buffer_t *text)
 {
-    return flow_describe_key("by", ((const group_t *)step)->aggregation->key, text);
+    const group_t *self = (const group_t *)step;
+    return flow_describe_key(self->is_sorted ? "streaming, by" : "by", self->aggregation->key,
+                             text);
 }
 
 static void free_state(void *context)
@@ -367,6 +369,8 @@ static int outline(const flow_step_t *step, flow_node_t *node)
     if (flow_outline_key(step->run, aggregation->key, node->inputs[0]->fields, &node->by) < 0)
         return -1;
     node->op = FLOW_GROUP;
+    node->aggregation = aggregation;
+    node->streams = self->is_sorted;
     node->sees_order = streams || aggregation->needs_sequence;
     for (const flow_aggregate_t *each = aggregation->aggregates;
          each < aggregation->aggregates + aggregation->count; each++) {

@@ -20,6 +20,26 @@ flow_stream_t *flow_placed(const sexpr_t *node, flow_stream_t *stream)
     return stream;
 }
 
+/* A dfile that is named twice is read once, unless the plan finds it better to read it again. Each
+ * read has rejects of its own, so with those nothing is shared. */
+static flow_stream_t *read_dfile(flow_parser_t *parser, const char *name, const char *filter)
+{
+    flow_run_t *run = parser->run;
+    const bool may_share = !run->as_written && !flow_takes_rejects(run);
+    for (const shared_read_t *read = parser->reads; read != NULL && may_share; read = read->next)
+        if (strcmp(read->name, name) == 0 && read->filter == filter &&
+            !read->stream->step->prepared)
+            return read->stream;
+    const flow_dfile_t dfile = flow_dfile(run, name, filter);
+    shared_read_t *read = flow_allocate(run, 1, sizeof *read);
+    flow_stream_t *stream = read != NULL ? flow_read(run, flow_open_input(run, &dfile)) : NULL;
+    if (stream != NULL && strcmp(flow_input_behind(stream)->paths.items[0], "-") != 0) {
+        *read = (shared_read_t){name, filter, stream, parser->reads};
+        parser->reads = read;
+    }
+    return stream;
+}
+
 flow_stream_t *flow_parse_source(flow_parser_t *parser, const sexpr_t *word)
 {
     const flow_ends_t *ends = &parser->ends;
@@ -33,8 +53,7 @@ flow_stream_t *flow_parse_source(flow_parser_t *parser, const sexpr_t *word)
     if (ends->read_named != NULL)
         return flow_placed(word, ends->read_named(ends->context, name));
     const char *filter = parser->is_reading ? ends->input_filter : NULL;
-    const flow_dfile_t dfile = flow_dfile(parser->run, name, filter);
-    flow_stream_t *stream = flow_read(parser->run, flow_open_input(parser->run, &dfile));
+    flow_stream_t *stream = read_dfile(parser, name, filter);
     if (stream == NULL && parser->chains[0].name != NULL &&
         flow_find_chain(parser, parser->chain_count, name) != NULL)
         tbox_set_error("the stream %s is not defined until later; move it up",

@@ -13,6 +13,12 @@ typedef struct {
     flow_stream_t *end;
 } chain_t;
 
+typedef struct shared_read {
+    const char *name, *filter;
+    flow_stream_t *stream;
+    const struct shared_read *next;
+} shared_read_t;
+
 struct flow_parser {
     flow_run_t *run;
     flow_ends_t ends;
@@ -20,7 +26,8 @@ struct flow_parser {
     size_t chain_count;
     size_t chain, step;   /* the next to bind */
     flow_stream_t *input; /* what streams read that do not say, once one has */
-    bool is_reading;      /* a ( read ) is being bound */
+    const shared_read_t *reads;
+    bool is_reading; /* a ( read ) is being bound */
 };
 
 static inline bool same_name(const char *a, const char *b)

@@ -31,19 +31,26 @@ static void release_source(void *source)
 
 static int number_new_fields(flow_plan_t *plan, flow_node_t *node, const dfile_layout_t *layout)
 {
-    flow_source_t *source = NULL;
-    if (node->op == FLOW_READ) {
-        if (!(source =
-                  flow_own(plan->run, flow_allocate(plan->run, 1, sizeof *source), release_source)))
-            return -1;
-        source->input = node->input;
-    }
     for (size_t i = 0; i < node->fields.count; i++)
         if (node->fields.ids[i] == 0 &&
-            !(node->fields.ids[i] = add_field(
-                  plan, (flow_field_t){layout->names[i], layout->types[i], source, .field = i})))
+            !(node->fields.ids[i] =
+                  add_field(plan, (flow_field_t){layout->names[i], layout->types[i], .field = i})))
             return -1;
     return 0;
+}
+
+/* A read's fields lead back to their file, and may be in a known order. */
+static int trace_to_source(flow_plan_t *plan, flow_node_t *read)
+{
+    flow_run_t *run = plan->run;
+    flow_source_t *source = flow_own(run, flow_allocate(run, 1, sizeof *source), release_source);
+    if (source == NULL)
+        return -1;
+    flow_input_t *input = source->input = read->input;
+    for (size_t i = 0; i < read->fields.count; i++)
+        plan->fields[read->fields.ids[i]].source = source;
+    const dfile_key_t *order = input->order != NULL ? input->order : input->declared_order;
+    return order != NULL ? flow_outline_key(run, order, read->fields, &read->key) : 0;
 }
 
 /* A stream may be joined with itself, so each of its branches has ids of its own. */
@@ -117,7 +124,8 @@ static int add_step(flow_plan_t *plan, flow_step_t *step)
     if (take_inputs(plan, node, step) < 0 ||
         start_fields(plan, node, layout != NULL ? layout->count : 0) < 0 ||
         (step->kind->outline != NULL && !step->postponed && step->kind->outline(step, node) < 0) ||
-        number_new_fields(plan, node, layout) < 0)
+        number_new_fields(plan, node, layout) < 0 ||
+        (node->op == FLOW_READ && trace_to_source(plan, node) < 0))
         return -1;
     node->is_barrier |=
         step->aside.edges != NULL || step->postponed || (step->sees_all && node->op == FLOW_OTHER);

@@ -43,6 +43,26 @@ static int derive_order(flow_plan_t *plan, flow_node_t *node)
     return 0;
 }
 
+/* Values that are all numbers, or all times, are in order by value too. A key that ranks has a
+ * check to make, unless the order's has made it. */
+static bool serves(dfile_key_part_t order, dfile_key_part_t wanted)
+{
+    if (wanted.method != DFILE_BY_VALUE)
+        return order.method == wanted.method;
+    return order.method == DFILE_BY_NUMBER || order.method == DFILE_BY_TIME ||
+           (order.method == DFILE_BY_VALUE && (order.ranks || !wanted.ranks));
+}
+
+bool flow_order_starts_with(flow_node_key_t order, flow_node_key_t key)
+{
+    for (size_t i = 0; i < key.count; i++)
+        if (i == order.count || order.ids[i] != key.ids[i] ||
+            order.parts[i].descending != key.parts[i].descending ||
+            !serves(order.parts[i], key.parts[i]))
+            return false;
+    return true;
+}
+
 /* A group's result has an order of its own. A sort's shows the order of its ties. */
 static bool passes_order_up(const flow_node_t *node, size_t input)
 {

@@ -6,18 +6,6 @@
  *     sort plan */
 #include "plan.h"
 
-/* A later key that ranks has a check to make, unless the earlier one has made it. */
-static bool starts_with(flow_node_key_t order, flow_node_key_t key)
-{
-    for (size_t i = 0; i < key.count; i++)
-        if (i == order.count || order.ids[i] != key.ids[i] ||
-            order.parts[i].method != key.parts[i].method ||
-            order.parts[i].descending != key.parts[i].descending ||
-            (key.parts[i].ranks && key.parts[i].method == DFILE_BY_VALUE && !order.parts[i].ranks))
-            return false;
-    return true;
-}
-
 /* One sort can be needless because of another that is needless too, so the two reasons are not
  * taken in one sweep. */
 static int drop(flow_plan_t *plan, bool if_unseen)
@@ -27,7 +15,8 @@ static int drop(flow_plan_t *plan, bool if_unseen)
         for (flow_node_t **slot = node->inputs; slot < node->inputs + node->input_count; slot++) {
             const flow_node_t *sort = *slot;
             if (sort->op != FLOW_SORT || sort->is_barrier ||
-                (if_unseen ? sort->is_order_seen : !starts_with(sort->inputs[0]->order, sort->key)))
+                (if_unseen ? sort->is_order_seen
+                           : !flow_order_starts_with(sort->inputs[0]->order, sort->key)))
                 continue;
             *slot = sort->inputs[0];
             if (flow_node_note(

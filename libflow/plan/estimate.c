@@ -240,6 +240,8 @@ static double count_records(flow_plan_t *plan, flow_node_t *node)
     case FLOW_UNIQUE:
     case FLOW_GROUP:
         return count_groups(plan, node);
+    case FLOW_MERGE_JOIN:
+        return node->records;
     case FLOW_JOIN:
         return count_joined(plan, node);
     default:

@@ -1,6 +1,7 @@
 /* From the logical plan back to steps. A node that no pass has changed keeps the step that it was
  * bound as, since the fields in its slots are as they were; that is only connected afresh. */
 #include "../execution/state.h"
+#include "../group/group.h"
 #include "plan.h"
 
 static void disconnect(const flow_step_t *step)
@@ -90,10 +91,22 @@ static flow_stream_t *lower_join(flow_run_t *run, const flow_node_t *node)
     return output;
 }
 
+/* The side is not a step: the join reads it for itself. */
+static flow_stream_t *lower_merge_join(const flow_node_t *node)
+{
+    node->input->order = node->join.side_key;
+    flow_stream_t *output = flow_merge_join(node->inputs[0]->stream, node->input, &node->join);
+    if (output != NULL)
+        output->step->label = node->written->label;
+    return output;
+}
+
 static flow_stream_t *lower_node(flow_run_t *run, const flow_node_t *node)
 {
     if (node->step != NULL)
         return reconnect(run, node);
+    if (node->op == FLOW_READ)
+        return flow_read(run, node->input);
     const flow_node_t *input = flow_last_input(node);
     switch (node->op) {
     case FLOW_FILTER:
@@ -103,14 +116,20 @@ static flow_stream_t *lower_node(flow_run_t *run, const flow_node_t *node)
     case FLOW_TOP:
         return flow_top(input->stream, node->limit, lower_key(run, node->by, input),
                         lower_key(run, node->key, input));
+    case FLOW_UNIQUE:
+        return flow_unique_sorted(input->stream, lower_key(run, node->by, input), false);
+    case FLOW_GROUP:
+        return flow_group(input->stream, node->aggregation, node->streams);
     case FLOW_JOIN:
         return lower_join(run, node);
+    case FLOW_MERGE_JOIN:
+        return lower_merge_join(node);
     case FLOW_SIFT:
         return flow_sift(
             input->stream, lower_key(run, node->keys[FLOW_INPUT], input), (*node->source)->stream,
             lower_key(run, node->keys[FLOW_SIDE], *node->source), (*node->source)->records);
     case FLOW_ASIDE:
-        return &input->step->aside;
+        return &input->stream->step->aside;
     default:
         return input->stream;
     }

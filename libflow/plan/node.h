@@ -37,6 +37,7 @@ typedef enum {
     FLOW_UNIQUE,
     FLOW_GROUP,
     FLOW_JOIN,
+    FLOW_MERGE_JOIN, /* its side is its `input`, and not a node */
     FLOW_SIFT,
     FLOW_STACK,
     FLOW_OTHER,
@@ -94,6 +95,8 @@ struct flow_node {
     bool has_sound_keys;          /* JOIN: see sound_keys.c */
     bool is_sifted;               /* JOIN */
     flow_node_t **source;         /* SIFT: the slot whose keys it looks for */
+    const struct flow_aggregation *aggregation; /* GROUP */
+    bool streams; /* GROUP, UNIQUE: it relies on its input's order, and holds one key */
 
     /* Derived, by flow_plan_derive. */
     flow_node_key_t order;

@@ -13,9 +13,10 @@ typedef struct {
 } pass_t;
 
 static const pass_t passes[] = {
-    {"sorts", flow_drop_sorts, false},     {"tops", flow_make_tops, false},
-    {"filters", flow_push_filters, false}, {"joins", flow_order_joins, true},
-    {"sifts", flow_sift_scans, true},
+    {"sorts", flow_drop_sorts, false},       {"tops", flow_make_tops, false},
+    {"filters", flow_push_filters, false},   {"joins", flow_order_joins, true},
+    {"sifts", flow_sift_scans, true},        {"reads", flow_read_again, false},
+    {"methods", flow_choose_methods, false},
 };
 
 /* DFILE_PASSES lists the only passes to run. They then rewrite whatever they can, however small. */

@@ -44,6 +44,9 @@ void flow_plan_free(flow_plan_t *plan);
 /* Lists the nodes again, and works out their properties. It is called before each pass. */
 int flow_plan_derive(flow_plan_t *plan);
 
+/* Whether records that are in the order are in that of the key. */
+bool flow_order_starts_with(flow_node_key_t order, flow_node_key_t key);
+
 /* Makes the run's steps those of the plan. */
 int flow_plan_lower(flow_plan_t *plan);
 
@@ -116,5 +119,7 @@ int flow_drop_sorts(flow_plan_t *plan);
 int flow_make_tops(flow_plan_t *plan);
 int flow_order_joins(flow_plan_t *plan);
 int flow_sift_scans(flow_plan_t *plan);
+int flow_read_again(flow_plan_t *plan);
+int flow_choose_methods(flow_plan_t *plan);
 
 #endif

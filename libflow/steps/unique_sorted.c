@@ -8,19 +8,24 @@
 
 typedef struct {
     flow_step_t step;
+    const dfile_key_t *key;
     bool keeps_last;
     tbox_buffer_t last_key;
     dfile_builder_t held;
 } unique_t;
 
 typedef struct {
+    const dfile_keys_t *keys;
+    dfile_keys_t own_keys;
     bool continues;
     dfile_builder_t held; /* by the batch before */
 } state_t;
 
-static const dfile_keys_t *keys_of(const flow_work_t *work)
+static int find_keys(flow_step_t *step, flow_work_t *work)
 {
-    return &work->frame.origin->records->keys;
+    state_t *state = work->state;
+    state->keys = flow_keys(step, work, ((unique_t *)step)->key, &state->own_keys);
+    return state->keys != NULL ? 0 : -1;
 }
 
 /* Hands the record that was held to this work. */
@@ -36,14 +41,14 @@ static int link_batch(flow_step_t *step, flow_work_t *work)
 {
     unique_t *self = (unique_t *)step;
     state_t *state = work->state;
-    const dfile_batch_t *batch = work->frame.origin->records;
     state->continues =
-        tbox_slice_equal(tbox_buffer_slice(&self->last_key), dfile_keys_at(keys_of(work), 0));
+        tbox_slice_equal(tbox_buffer_slice(&self->last_key), dfile_keys_at(state->keys, 0));
     self->last_key.size = 0;
-    if (tbox_buffer_add(&self->last_key, dfile_keys_at(keys_of(work), batch->count - 1)) < 0)
+    if (tbox_buffer_add(&self->last_key, dfile_keys_at(state->keys, work->frame.count - 1)) < 0)
         return -1;
     if (!self->keeps_last)
         return 0;
+    const dfile_batch_t *batch = work->frame.origin->records;
     take_held(self, state);
     if (dfile_builder_start(&self->held, batch->field_count, NULL) < 0 ||
         dfile_builder_add_fields(&self->held, dfile_batch_record(batch, batch->count - 1), 0,
@@ -66,7 +71,7 @@ static int sift(flow_step_t *step, flow_work_t *work)
     if (state->held.batch.count > 0 && !work->repeated)
         return emit_held(step, work) < 0 ? -1 : TBOX_AGAIN;
 
-    const dfile_keys_t *keys = keys_of(work);
+    const dfile_keys_t *keys = state->keys;
     const bool keeps_last = ((unique_t *)step)->keeps_last;
     bool *repeats = tbox_stack_push(work->frame.stack, work->frame.count, sizeof *repeats);
     if (repeats == NULL)
@@ -81,7 +86,8 @@ static int sift(flow_step_t *step, flow_work_t *work)
 static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
 {
     (void)step, (void)input;
-    if (flow_add_stage(pipeline, FLOW_IN_ORDER, link_batch) < 0 ||
+    if (flow_add_stage(pipeline, FLOW_PARALLEL, find_keys) < 0 ||
+        flow_add_stage(pipeline, FLOW_IN_ORDER, link_batch) < 0 ||
         flow_add_stage(pipeline, FLOW_PARALLEL, sift) < 0)
         return -1;
     return FLOW_PASSES;
@@ -103,12 +109,21 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
 
 static int use(flow_step_t *step)
 {
-    flow_use_all(flow_input(step, 0));
-    return 0;
+    const unique_t *self = (unique_t *)step;
+    if (self->keeps_last)
+        flow_use_all(flow_input(step, 0));
+    flow_use_key(flow_input(step, 0), self->key);
+    return flow_pass_use(step);
+}
+
+static int describe(const flow_step_t *step, tbox_buffer_t *text)
+{
+    return flow_describe_key("streaming, by", ((const unique_t *)step)->key, text);
 }
 
 static void free_state(void *state)
 {
+    dfile_keys_free(&((state_t *)state)->own_keys);
     dfile_builder_free(&((state_t *)state)->held);
 }
 
@@ -125,15 +140,17 @@ static const flow_kind_t kind = {
     .use = use,
     .consume = consume,
     .produce = produce,
+    .describe = describe,
     .free_state = free_state,
     .free = free_step,
 };
 
-flow_stream_t *flow_unique_sorted(flow_stream_t *input, bool keeps_last)
+flow_stream_t *flow_unique_sorted(flow_stream_t *input, const dfile_key_t *key, bool keeps_last)
 {
-    unique_t *self = input != NULL ? flow_add_step(input->step->run, &kind, &input, 1) : NULL;
+    unique_t *self = input && key ? flow_add_step(input->step->run, &kind, &input, 1) : NULL;
     if (self == NULL)
         return NULL;
+    self->key = key;
     self->keeps_last = keeps_last;
     self->step.aside.layout = input->layout;
     return &self->step.output;

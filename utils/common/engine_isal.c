@@ -5,7 +5,7 @@
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 
-enum { LEVEL = 1, LEVEL_MEMORY = ISAL_DEF_LVL1_DEFAULT };
+enum { LEVEL = 1, LEVEL_MEMORY = ISAL_DEF_LVL1_DEFAULT, FIRST_BYTES = 8 };
 enum { FLAGS_AT = 3, RESERVED_FLAGS = 0xe0 }; /* RFC 1952, 2.3.1 */
 
 typedef struct {
@@ -73,25 +73,36 @@ static int inflate_some(void *inflater, tbox_slice_t *input, char *output, size_
     return 1;
 }
 
+static int deflate_part(struct isal_zstream *stream, tbox_slice_t part)
+{
+    stream->next_in = (uint8_t *)part.data;
+    stream->avail_in = (uint32_t)part.size;
+    if (part.size > 0 && (isal_deflate(stream) != COMP_OK || stream->avail_out == 0))
+        return tbox_fail("ISA-L could not compress the data");
+    return 0;
+}
+
+/* Where the main loop of ISA-L 2.30 meets a stream's first byte, it hashes the stream's address in
+ * place of the data, so its output varies from run to run. A few bytes are too short for that loop.
+ * Once they are flushed, it has a history to start from. */
 static int deflate_blocks(tbox_slice_t input, tbox_buffer_t *output, uint32_t *crc)
 {
-    /* What does not shrink is stored, at five bytes for each 64 KiB. The engine's tables follow. */
-    size_t room = input.size + input.size / 64 + ISAL_DEF_MAX_HDR_SIZE;
+    /* What does not shrink is stored, with a header for each block. The engine's tables follow. */
+    size_t room = input.size + input.size / 8 + 2 * ISAL_DEF_MAX_HDR_SIZE;
     if (tbox_buffer_reserve(output, room + TBOX_PADDING + LEVEL_MEMORY) < 0)
         return -1;
     struct isal_zstream stream;
-    isal_deflate_stateless_init(&stream);
-    stream.next_in = (uint8_t *)input.data;
-    stream.avail_in = (uint32_t)input.size;
+    isal_deflate_init(&stream);
     stream.next_out = (uint8_t *)output->data + output->size;
     stream.avail_out = (uint32_t)room;
     stream.level = LEVEL;
     stream.level_buf = (uint8_t *)output->data + (output->size + room + TBOX_PADDING) / 64 * 64;
     stream.level_buf_size = LEVEL_MEMORY;
-    stream.flush = FULL_FLUSH;
-    stream.end_of_stream = 0;
-    if (isal_deflate_stateless(&stream) != COMP_OK)
-        return tbox_fail("ISA-L could not compress the data");
+    stream.flush = SYNC_FLUSH;
+    const tbox_slice_t first = {input.data, tbox_min(input.size, FIRST_BYTES)};
+    if (deflate_part(&stream, first) < 0 ||
+        deflate_part(&stream, tbox_slice_from(input, first.size)) < 0)
+        return -1;
     output->size += room - stream.avail_out;
     *crc = crc32_gzip_refl(0, (const uint8_t *)input.data, input.size);
     return 0;

@@ -106,7 +106,7 @@ static dfile_reader_t *read_old(const dfile_part_t *part, dfile_entry_t *entry, 
     entry->layout = writer->layout;
     entry->part = share;
     dfile_reader_t *reader = dfile_reader_open(
-        entry, &part->path, 1, &(dfile_reader_options_t){.threads = writer->threads});
+        entry, &part->path, 1, &(dfile_reader_options_t){.threads = tbox_max(writer->threads, 1)});
     int status = reader != NULL ? 1 : -1;
     dfile_batch_t *batch;
     for (size_t seen = 0; status > 0 && (status = dfile_reader_next(reader, &batch)) > 0;

@@ -2,6 +2,17 @@
 #include "layout/feed_output.h"
 #include "output.h"
 
+size_t dfile_writer_memory(const dfile_writer_t *writer)
+{
+    return writer->part_count == 1 ? dfile_sink_memory(writer->parts[0]->path, writer->threads) : 0;
+}
+
+void dfile_writer_economize(dfile_writer_t *writer)
+{
+    if (writer->part_count == 1)
+        writer->threads = DFILE_FRUGAL;
+}
+
 dfile_sink_t *dfile_part_open_sink(const dfile_part_t *part, tbox_outfile_t *file, bool resumed)
 {
     const dfile_writer_t *writer = part->writer;

@@ -82,6 +82,34 @@ bool where_expression_calls_out(const where_expression_t *expression)
     return expression->calls_out;
 }
 
+/* Returns about the size of the node's value, and adds those of all the values made for it. A test
+ * keeps nothing, so it counts only the largest of its parts. */
+static size_t measure(const where_node_t *node, size_t *made)
+{
+    enum { VALUE_SIZE = 16 };
+    if (node->constant != NULL)
+        return node->constant->text.size;
+    size_t size = node->added_size, largest = 0, parts = 0;
+    for (size_t i = 0; i < node->count; i++) {
+        size_t part = 0;
+        const size_t argument = measure(&node->arguments[i], &part);
+        size = node->is_choice ? tbox_max(size, argument) : size + argument;
+        largest = tbox_max(largest, part);
+        parts += part;
+    }
+    if (node->count == 0 || node->function->texts == NULL)
+        size = VALUE_SIZE;
+    *made += where_is_condition(node) ? largest : parts + size;
+    return size;
+}
+
+size_t where_expression_size(const where_expression_t *expression)
+{
+    size_t made = 0;
+    measure(&expression->root, &made);
+    return made;
+}
+
 static size_t drop_failed(const where_run_t *run, uint32_t rows[], size_t count)
 {
     if (run->failed == NULL)

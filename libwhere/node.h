@@ -80,6 +80,7 @@ struct where_node {
     const char *blamed;         /* the field that its value comes from, if there is only one */
     const sexpr_t *source;      /* only while it is compiled */
 
+    size_t added_size; /* about how much longer its text may be than its arguments' */
     tbox_regex_t *regex;
     void *state; /* what `prepare` made */
 };

@@ -126,6 +126,10 @@ static int prepare_pad(where_expression_t *expression, where_node_t *node)
     if (node->count > 2 && length_of(filler->constant->text) != 1)
         return sexpr_fail(filler->source, "expected one character to pad with, not %s",
                           tbox_show(filler->constant->text).text);
+    const where_constant_t *width = node->arguments[1].constant;
+    const size_t most = width != NULL && width->units >= 0 ? (size_t)width->units : SIZE_MAX;
+    node->added_size =
+        tbox_min(most, WIDEST_PADDING) * (node->count > 2 ? filler->constant->text.size : 1);
     return keep_options(expression, node);
 }
 

@@ -80,7 +80,7 @@ void dfile_reader_release(dfile_reader_t *reader, const dfile_batch_t *batch);
  * selected. Ending returns 1 if more will follow, 0 after the last, or -1.
  *
  * A bad record only cuts its batch short, so that the caller's own stages can find an earlier one.
- * The review, which must follow those and come before the end, then fails for it. */
+ * The review, which must come before the end, fails for it. */
 enum { DFILE_READER_STAGES = 10 };
 size_t dfile_reader_stages(dfile_reader_t *reader, tbox_stage_t stages[DFILE_READER_STAGES]);
 dfile_batch_t *dfile_reader_begin_batch(dfile_reader_t *reader);

@@ -36,6 +36,11 @@ void dfile_writer_close(dfile_writer_t *writer);
 const dfile_layout_t *dfile_writer_layout(const dfile_writer_t *writer);
 bool dfile_writer_appends(const dfile_writer_t *writer);
 
+/* About what its buffers will take, unless it is partitioned. Economizing, before the first write,
+ * cuts that to the least, at some cost in speed; the bytes are the same. */
+size_t dfile_writer_memory(const dfile_writer_t *writer);
+void dfile_writer_economize(dfile_writer_t *writer);
+
 /* Set it before making any encoder. */
 void dfile_writer_set_filter(dfile_writer_t *writer, dfile_filter_t filter);
 

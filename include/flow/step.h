@@ -39,12 +39,19 @@ typedef struct flow_stream {
 
     /* What later steps need. A field that they do not may be left with no form. */
     bool *used;
+    size_t expression_size; /* what their expressions make of a record, in bytes */
     bool place_used;
     bool rest_used;   /* all the fields are passed on, so none may be missing from the layout */
     bool is_totalled; /* its records count toward an aggregate, or a running sum */
     uint64_t count;
     flow_node_t *node; /* while the plan is built */
 } flow_stream_t;
+
+/* About what the work on one frame takes, in bytes; see execution/budget.c. */
+typedef struct {
+    size_t fixed, for_a_record;
+    size_t copies; /* of each record's text */
+} flow_weight_t;
 
 /* One step's dealings with one batch. */
 typedef struct {
@@ -135,7 +142,16 @@ struct flow_step {
     uint64_t made;            /* records that came in other than by an input */
     _Atomic uint64_t spilled; /* bytes */
 
+    size_t growth;            /* about how many bytes it adds to a record */
+    bool gathers;             /* it gives nothing until its inputs have ended */
+    bool stops;               /* it may call flow_close_input */
+    _Atomic bool is_delaying; /* it is holding its last input back, to produce it later in order */
+
     /* The run's own. */
+    flow_weight_t below; /* of the steps that its frames reach */
+    bool may_stop;       /* all those lead to steps that stop */
+    const char *fault;   /* with which the input that it delays has ended; or NULL */
+    unsigned char relation;
     unsigned line;    /* of its text, or 0 */
     const char *note; /* what the planner did, or NULL */
     double estimate;  /* of its records, or negative */
@@ -185,14 +201,18 @@ void flow_use_key(flow_stream_t *stream, const dfile_key_t *key);
 void flow_use_expression(flow_stream_t *stream, const where_expression_t *expression);
 
 /* The memory is shared out as steps ask: each gets an equal part of what is left, counting those
- * that hold records and have yet to ask. A step that finds that it needs less gives the rest back,
- * and all of it goes back when the step ends. For the run's thread. */
+ * that hold records, have yet to ask, and may do so before it ends. A step that finds that it needs
+ * less gives the rest back, and all of it goes back when the step ends. For the run's thread. */
 size_t flow_reserve(flow_step_t *step);
 void flow_give_back(flow_step_t *step, size_t bytes);
 
 /* Says that the step needs no more of an input, so that reading may stop early. For `consume` and
  * for a FLOW_COLLECT stage. */
 void flow_close_input(flow_step_t *step, size_t input);
+
+/* Leaves out the records from the first that is at fault. A step's frame comes so; a step that may
+ * delay it does this again once it has judged the records itself. */
+void flow_cut_at_fault(dfile_frame_t *frame);
 
 /* Makes the work's frame a view of new records, which have the layout of the step's output and no
  * place. */

@@ -74,6 +74,9 @@ bool where_expression_uses(const where_expression_t *expression, bool used[]);
 bool where_expression_can_fail(const where_expression_t *expression);
 bool where_expression_calls_out(const where_expression_t *expression);
 
+/* About how many bytes it makes for a record whose fields are short. */
+size_t where_expression_size(const where_expression_t *expression);
+
 /* The result is on the frame's stack, or is a field's own vector. For WHERE_NUMERIC it has numbers;
  * otherwise it has one form or both. A quotient is rounded as it leaves. */
 int where_evaluate(const where_expression_t *expression, dfile_frame_t *frame,

@@ -19,6 +19,7 @@ typedef struct {
     tbox_pipeline_t *pipeline;
     uint64_t submitted;
     size_t depth;
+    bool is_frugal;
     member_t members[];
 } gzip_sink_t;
 
@@ -40,8 +41,11 @@ static int write_oldest(gzip_sink_t *self)
     if (member == NULL)
         return -1;
     member->data.size = 0;
-    return self->below->write(self->below,
-                              tbox_slice_from(tbox_buffer_slice(&member->compressed), prefix.size));
+    const int status = self->below->write(
+        self->below, tbox_slice_from(tbox_buffer_slice(&member->compressed), prefix.size));
+    if (self->is_frugal)
+        tbox_buffer_free(&member->compressed);
+    return status;
 }
 
 static member_t *filling(gzip_sink_t *self)
@@ -64,7 +68,9 @@ static int write_gzip(dfile_sink_t *sink, tbox_slice_t bytes)
     while (bytes.size > 0) {
         tbox_buffer_t *data = &filling(self)->data;
         tbox_slice_t part = {bytes.data, tbox_min(bytes.size, DFILE_GZIP_MOST_DATA - data->size)};
-        if (tbox_buffer_add(data, part) < 0 ||
+        /* Growing by steps would leave holes in the heap, among the buffers of many sinks. */
+        if (tbox_buffer_reserve(data, DFILE_GZIP_MOST_DATA - data->size) < 0 ||
+            tbox_buffer_add(data, part) < 0 ||
             (data->size == DFILE_GZIP_MOST_DATA && submit_member(self, false) < 0))
             return -1;
         bytes = tbox_slice_from(bytes, part.size);
@@ -95,10 +101,18 @@ static void close_gzip(dfile_sink_t *sink)
     free(self);
 }
 
+/* A member in flight has its data, and about as much again once it is compressed. */
+size_t dfile_gzip_sink_memory(unsigned threads)
+{
+    return DFILE_GZIP_MOST_DATA * (threads == DFILE_FRUGAL ? 1 : 2 * tbox_pipeline_depth(threads));
+}
+
 dfile_sink_t *dfile_gzip_sink(dfile_sink_t *below, unsigned threads)
 {
     if (below == NULL)
         return NULL;
+    const bool is_frugal = threads == DFILE_FRUGAL;
+    threads = tbox_max(threads, 1);
     size_t depth = tbox_pipeline_depth(threads);
     gzip_sink_t *self = tbox_new(1, sizeof *self + depth * sizeof self->members[0]);
     if (self == NULL) {
@@ -108,6 +122,7 @@ dfile_sink_t *dfile_gzip_sink(dfile_sink_t *below, unsigned threads)
     self->sink = (dfile_sink_t){write_gzip, finish_gzip, close_gzip, NULL};
     self->below = below;
     self->depth = depth;
+    self->is_frugal = is_frugal;
     self->pipeline = tbox_pipeline_new(&(tbox_stage_t){.run = compress_member}, 1, depth, threads);
     if (self->pipeline == NULL || below->write(below, prefix) < 0) {
         close_gzip(&self->sink);

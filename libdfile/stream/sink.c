@@ -118,6 +118,16 @@ int dfile_sink_check(const dfile_sink_options_t *options, bool appending)
     return marked < 0 ? -1 : 0;
 }
 
+size_t dfile_sink_memory(const char *path, unsigned threads)
+{
+    enum { APPENDER_MEMORY = 96 << 10, GIVEN_BUFFER = 256 << 10 };
+    const dfile_compression_t *compression = dfile_compression_of(tbox_slice_of(path));
+    const size_t appender = threads != DFILE_FRUGAL ? APPENDER_MEMORY : 0;
+    if (compression != NULL)
+        return compression->writer == NULL ? appender + dfile_gzip_sink_memory(threads) : 0;
+    return appender + (tbox_giving_pays(threads, GIVEN_BUFFER) ? threads * GIVEN_BUFFER : 0);
+}
+
 dfile_sink_t *dfile_sink_open(int fd, const dfile_sink_options_t *options)
 {
     descriptor_t *self = tbox_new(1, sizeof *self);
@@ -130,8 +140,9 @@ dfile_sink_t *dfile_sink_open(int fd, const dfile_sink_options_t *options)
 
     const dfile_compression_t *compression = dfile_compression_of(tbox_slice_of(options->path));
     const char *program = compression != NULL ? compression->writer : NULL;
+    const bool has_appender = options->is_private && options->threads != DFILE_FRUGAL;
     if (program != NULL ? start_compressor(self, program) < 0
-                        : options->is_private && start_file(self, options->threads) < 0) {
+                        : has_appender && start_file(self, options->threads) < 0) {
         sink->close(sink);
         return NULL;
     }

@@ -19,6 +19,9 @@ struct dfile_sink {
     int (*give)(dfile_sink_t *sink, tbox_buffer_t *bytes);
 };
 
+/* In place of a number of threads: one, and no buffer that the sink can do without. */
+enum { DFILE_FRUGAL = 0 };
+
 typedef struct {
     const char *path;     /* for its suffix */
     const char *encoding; /* or NULL */
@@ -30,6 +33,10 @@ typedef struct {
 
 /* Fails if no such sink could be written, without writing anything. */
 int dfile_sink_check(const dfile_sink_options_t *options, bool appending);
+
+/* About what a sink for that path takes. */
+size_t dfile_sink_memory(const char *path, unsigned threads);
+size_t dfile_gzip_sink_memory(unsigned threads);
 
 /* The descriptor stays the caller's. */
 dfile_sink_t *dfile_sink_open(int fd, const dfile_sink_options_t *options);

@@ -4,63 +4,13 @@
  *     the producer's, (enter, the step's)..., review, the FLOW_OUTPUT ones
  *
  * Entering gives a step its own copy of its parent's frame, so one stream can feed many steps.
- * The review counts the records, and fails the batch if any step has found a fault.
+ * The review counts the records, and fails the batch if any step has found a fault (faults.c).
  *
  * When a stage asks to be called again, the slot makes another pass over the stages from there on.
  * Only the steps below that stage have anything new to see. So a work remembers the pass on which
  * it last had a frame, and a step runs only if its parent's pass is the present one. */
-#include "pipeline.h"
-
+#include "slots.h"
 #include "tbox/machine.h"
-
-typedef struct {
-    flow_step_t *step;
-    flow_edge_t *edge; /* NULL for the producer */
-    size_t parent;
-    bool keeps;
-} node_t;
-
-typedef struct {
-    flow_pipeline_t *pipeline;
-    flow_stage_t *run; /* NULL to enter the node */
-    flow_timing_t timing;
-    size_t node, index;
-} stage_t;
-
-typedef struct {
-    flow_work_t work;
-    uint64_t pass;
-    uint64_t in, out, aside, rejected;
-    double seconds;
-} node_work_t;
-
-/* What a stage that will be called again must find. */
-typedef struct {
-    bool is_due;
-    dfile_frame_t frame, aside;
-    tbox_mark_t mark;
-} repeat_t;
-
-typedef struct {
-    node_work_t *works; /* by node */
-    repeat_t *repeats;  /* by stage */
-    tbox_stack_t stack;
-    dfile_refused_t refused;
-    uint64_t pass;
-} slot_t;
-
-struct flow_pipeline {
-    flow_run_t *run;
-    node_t *nodes;
-    size_t node_count, node_capacity;
-    stage_t *stages;
-    size_t stage_count, stage_capacity;
-
-    slot_t *slots;
-    size_t depth;
-    tbox_pipeline_t *running;
-    ssize_t rejects_turn;
-};
 
 static int add_node(flow_pipeline_t *pipeline, node_t node)
 {
@@ -79,6 +29,8 @@ flow_pipeline_t *flow_pipeline_new(flow_step_t *producer)
     }
     pipeline->run = producer->run;
     pipeline->rejects_turn = -1;
+    pipeline->may_stop = producer->may_stop;
+    pipeline->last_number = UINT64_MAX;
     return pipeline;
 }
 
@@ -98,9 +50,23 @@ int flow_add_stage(flow_pipeline_t *pipeline, flow_timing_t timing, flow_stage_t
     return flow_add_stages(pipeline, timing, stage, 1);
 }
 
+/* Whether the last step begun may give more records than it takes. Its stages for output would be
+ * run again for each portion. */
+static bool may_need_portions(const flow_pipeline_t *pipeline)
+{
+    const size_t last = pipeline->node_count - 1;
+    for (size_t i = pipeline->stage_count; i > 0 && pipeline->stages[i - 1].node == last; i--)
+        if (pipeline->stages[i - 1].timing == FLOW_OUTPUT)
+            return false;
+    return last == 0 || pipeline->nodes[last].step->kind->consume != NULL;
+}
+
 ssize_t flow_pipeline_begin_step(flow_pipeline_t *pipeline, flow_edge_t *edge, size_t parent)
 {
-    if (add_node(pipeline, (node_t){edge->step, edge, parent, false}) < 0 ||
+    if (pipeline->nodes[parent].child_count++ == 0 && may_need_portions(pipeline) &&
+        flow_add_stage(pipeline, FLOW_PARALLEL, flow_give_portion) < 0)
+        return -1;
+    if (add_node(pipeline, (node_t){edge->step, edge, .parent = parent}) < 0 ||
         flow_add_stage(pipeline, FLOW_PARALLEL, NULL) < 0)
         return -1;
     return (ssize_t)pipeline->node_count - 1;
@@ -111,7 +77,14 @@ void flow_pipeline_keep_frames(flow_pipeline_t *pipeline)
     pipeline->nodes[pipeline->node_count - 1].keeps = true;
 }
 
-static int enter(const node_t *node, node_work_t *own, slot_t *slot)
+/* A step with one stage and one taker has no more use for its frame's arrays. */
+static bool gives_frame_away(const node_t *node)
+{
+    return node->edge != NULL && node->step->kind->consume == NULL && node->child_count == 1;
+}
+
+static int enter(const flow_pipeline_t *pipeline, const node_t *node, node_work_t *own,
+                 slot_t *slot)
 {
     const node_work_t *parent = &slot->works[node->parent];
     if (parent->pass != slot->pass)
@@ -123,22 +96,16 @@ static int enter(const node_t *node, node_work_t *own, slot_t *slot)
     frame->rejects_none = node->step->rejects_none;
     own->work.aside.count = 0;
     own->pass = slot->pass;
+    flow_cut_at_fault(frame);
     own->in += frame->count;
-    if (frame->count == 0)
+    if (frame->count == 0 ||
+        (frame->layout == stream->layout && gives_frame_away(&pipeline->nodes[node->parent])))
         return 0;
     uint32_t *rows = tbox_stack_push(&slot->stack, frame->count, sizeof *rows);
     if (rows == NULL)
         return -1;
     frame->rows = memcpy(rows, frame->rows, frame->count * sizeof *rows);
     return flow_widen(frame, stream->layout);
-}
-
-static int check_origins(const flow_pipeline_t *pipeline, const slot_t *slot)
-{
-    for (size_t i = 0; i < pipeline->node_count; i++)
-        if (dfile_origin_check(&slot->works[i].work.origin) < 0)
-            return -1;
-    return 0;
 }
 
 static int call(const stage_t *stage, slot_t *slot)
@@ -156,7 +123,7 @@ static int call(const stage_t *stage, slot_t *slot)
         own->seconds += tbox_now() - started;
     if (status >= 0)
         return status;
-    return check_origins(pipeline, slot) < 0 ? -1 : flow_fail_in(step);
+    return flow_check_faults(pipeline, slot) < 0 ? -1 : flow_fail_in(step);
 }
 
 static int run_stage(void *context, void *item, unsigned worker)
@@ -165,11 +132,19 @@ static int run_stage(void *context, void *item, unsigned worker)
     slot_t *slot = item;
     node_work_t *own = &slot->works[stage->node];
     flow_work_t *work = &own->work;
+    const flow_pipeline_t *pipeline = stage->pipeline;
+    repeat_t *repeat = &slot->repeats[stage - pipeline->stages];
+    if (stage->node > 0 && slot->number > pipeline->last_number)
+        return 0;
+    if (slot->faulted != NULL && repeat->is_due) {
+        slot->pass++; /* on which no step has anything to see */
+        return 0;
+    }
     if (stage->run == NULL)
-        return enter(&stage->pipeline->nodes[stage->node], own, slot);
+        return enter(pipeline, &pipeline->nodes[stage->node], own, slot);
 
-    repeat_t *repeat = &slot->repeats[stage - stage->pipeline->stages];
     if ((work->repeated = repeat->is_due)) {
+        slot->repeats_due--;
         own->pass = ++slot->pass;
         work->frame = repeat->frame;
         work->aside = repeat->aside;
@@ -183,14 +158,17 @@ static int run_stage(void *context, void *item, unsigned worker)
     work->worker = worker;
     const int status = call(stage, slot);
     repeat->is_due = status == TBOX_AGAIN;
+    slot->repeats_due += repeat->is_due;
+    if (pipeline->may_stop && status >= 0)
+        flow_watch_stage(stage, slot, &repeat->frame);
     return status;
 }
 
 static int review(void *context, void *item, unsigned worker)
 {
     (void)worker;
-    const flow_pipeline_t *pipeline = context;
-    const slot_t *slot = item;
+    flow_pipeline_t *pipeline = context;
+    slot_t *slot = item;
     for (size_t i = 0; i < pipeline->node_count; i++) {
         node_work_t *own = &slot->works[i];
         if (own->pass == slot->pass && !pipeline->nodes[i].keeps) {
@@ -198,7 +176,7 @@ static int review(void *context, void *item, unsigned worker)
             own->aside += own->work.aside.count;
         }
     }
-    return check_origins(pipeline, slot);
+    return flow_review_faults(pipeline, slot);
 }
 
 static int start_running(flow_pipeline_t *pipeline)
@@ -246,8 +224,11 @@ static int submit(flow_pipeline_t *pipeline, uint64_t number)
     if (number < pipeline->depth && equip(pipeline, slot) < 0)
         return -1;
     tbox_stack_pop_to(&slot->stack, (tbox_mark_t){0});
-    for (size_t i = 0; i < pipeline->node_count; i++)
+    slot->number = number;
+    for (size_t i = 0; i < pipeline->node_count; i++) {
         slot->works[i].work.number = number;
+        slot->works[i].taken_from = NULL;
+    }
 
     const flow_step_t *producer = pipeline->nodes[0].step;
     flow_work_t *work = &slot->works[0].work;
@@ -296,6 +277,7 @@ static int collect(flow_pipeline_t *pipeline, slot_t *slot)
 
 int flow_pipeline_run(flow_pipeline_t *pipeline, bool (*is_wanted)(flow_step_t *producer))
 {
+    flow_weigh_steps(pipeline->run);
     if (start_running(pipeline) < 0)
         return -1;
     for (uint64_t number = 0; is_wanted(pipeline->nodes[0].step);) {
@@ -303,7 +285,7 @@ int flow_pipeline_run(flow_pipeline_t *pipeline, bool (*is_wanted)(flow_step_t *
             if (submit(pipeline, number++) < 0)
                 return -1;
         slot_t *slot = tbox_pipeline_collect(pipeline->running);
-        if (slot == NULL || collect(pipeline, slot) < 0)
+        if (slot == NULL || collect(pipeline, slot) < 0 || flow_judge_faults(pipeline, slot) < 0)
             return -1;
         if (slot->works[0].work.is_last)
             break;

@@ -1,19 +1,6 @@
 /* A run's life, and what it owns. */
 #include "state.h"
 
-size_t flow_reader_memory(unsigned threads)
-{
-    enum { BATCH_MEMORY = 3 << 19 }; /* its text, offsets and keys, and what is made of them */
-    return tbox_pipeline_depth(threads) * BATCH_MEMORY;
-}
-
-unsigned flow_threads_within(size_t memory, unsigned fewest, unsigned threads)
-{
-    while (threads > fewest && flow_reader_memory(threads) > memory / 4)
-        threads--;
-    return threads;
-}
-
 flow_run_t *flow_run_new(const flow_settings_t *settings)
 {
     flow_run_t *run = tbox_new(1, sizeof *run);
@@ -23,7 +10,6 @@ flow_run_t *flow_run_new(const flow_settings_t *settings)
     const unsigned threads = flow_threads_within(memory, 2, settings->threads);
     *run = (flow_run_t){.settings = *settings,
                         .pool = tbox_pool_new(threads),
-                        .free_memory = memory - tbox_min(flow_reader_memory(threads), memory / 2),
                         .names_lock = PTHREAD_MUTEX_INITIALIZER};
     run->settings.threads = threads;
     if (run->pool != NULL && (run->transaction = tbox_transaction_new()) != NULL)
@@ -126,26 +112,4 @@ const char *flow_keep_name(flow_run_t *run, const char *name)
         kept = names->items[names->count - 1];
     pthread_mutex_unlock(&run->names_lock);
     return kept;
-}
-
-size_t flow_reserve(flow_step_t *step)
-{
-    flow_run_t *run = step->run;
-    step->has_reserved = true;
-    size_t sharers = 1;
-    for (size_t i = 0; i < run->step_count; i++) {
-        const flow_step_t *other = run->steps[i];
-        sharers += other->kind->holds && !other->has_reserved && !other->ended;
-    }
-    const size_t share = run->free_memory / sharers;
-    run->free_memory -= share;
-    step->reserved += share;
-    return share;
-}
-
-void flow_give_back(flow_step_t *step, size_t bytes)
-{
-    bytes = tbox_min(bytes, step->reserved);
-    step->reserved -= bytes;
-    step->run->free_memory += bytes;
 }

@@ -30,6 +30,14 @@ static bool stream_is_wanted(const flow_stream_t *stream)
     return false;
 }
 
+static bool stream_may_stop(const flow_stream_t *stream)
+{
+    for (const flow_edge_t *edge = stream->edges; edge != NULL; edge = edge->next)
+        if (!edge->step->stops && (!edge->step->may_stop || edge->step->gathers))
+            return false;
+    return true;
+}
+
 /* A stream that leads nowhere is run to its end all the same, for the sake of its checks. */
 static bool is_wanted(flow_step_t *producer)
 {
@@ -38,6 +46,8 @@ static bool is_wanted(flow_step_t *producer)
         flow_step_t *step = run->steps[i];
         step->wanted = step->sees_all || step->output.edges == NULL ||
                        stream_is_wanted(&step->output) || stream_is_wanted(&step->aside);
+        step->may_stop = run->rejects == NULL && !step->sees_all && step->output.edges != NULL &&
+                         stream_may_stop(&step->output) && stream_may_stop(&step->aside);
     }
     run->has_new_closure = false;
     return producer->wanted;
@@ -55,6 +65,7 @@ static int insert_wait(flow_edge_t *edge)
         return -1;
     flow_step_t *wait = waited->step;
     wait->prepared = true;
+    run->has_new_closure = true; /* so that it is marked like the rest */
     waited->used = early->used;
     waited->place_used = early->place_used;
 
@@ -216,7 +227,7 @@ static flow_step_t *choose_step(flow_run_t *run, size_t *first)
 
 int flow_execute(flow_run_t *run)
 {
-    if (flow_begin(run) < 0 || flow_prepare(run) < 0)
+    if (flow_begin(run) < 0 || flow_prepare(run) < 0 || flow_make_budget(run) < 0)
         return -1;
     tbox_pool_t *before = tbox_pool_use(run->pool);
     run->has_new_closure = true;

@@ -30,7 +30,8 @@ typedef struct {
 struct flow_run {
     flow_settings_t settings;
     tbox_pool_t *pool;
-    size_t free_memory;
+    size_t free_memory;  /* for the steps that hold records */
+    size_t frame_memory; /* for the work on each batch; 0 until the budget is made */
     uint64_t records_read;
 
     flow_step_t **steps; /* each comes after those that it takes from */
@@ -96,6 +97,20 @@ int flow_optimize(flow_run_t *run);
 
 /* Works out which fields the steps use, for those that have not been prepared yet. */
 int flow_prepare(flow_run_t *run);
+
+/* Sets memory aside for the outputs and the batches, with fewer threads if need be. Fails if the
+ * prepared steps cannot run in the run's memory. */
+int flow_make_budget(flow_run_t *run);
+
+/* Brings each step's `below` up to date. */
+void flow_weigh_steps(flow_run_t *run);
+
+/* How many of its origin's rows lie up to the frame's last record, which it must have. */
+static inline uint64_t flow_rows_spanned(const dfile_frame_t *frame)
+{
+    const uint32_t row = frame->rows[frame->count - 1];
+    return (uint64_t)(frame->origin_rows != NULL ? frame->origin_rows[row] : row) + 1;
+}
 
 /* Puts the step's title, if it has one, before the current reason. Yields -1. */
 static inline int flow_fail_in(const flow_step_t *step)

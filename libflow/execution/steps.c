@@ -127,6 +127,7 @@ void flow_use_key(flow_stream_t *stream, const dfile_key_t *key)
 void flow_use_expression(flow_stream_t *stream, const where_expression_t *expression)
 {
     stream->place_used |= where_expression_uses(expression, stream->used);
+    stream->expression_size += where_expression_size(expression);
 }
 
 static int start_use(flow_stream_t *stream)
@@ -163,8 +164,11 @@ int flow_prepare(flow_run_t *run)
     return 0;
 }
 
+/* A run that keeps rejects reads on, or which ones it kept would depend on where batches end. */
 void flow_close_input(flow_step_t *step, size_t input)
 {
+    if (step->run->rejects != NULL)
+        return;
     step->run->has_new_closure |= !step->inputs[input].closed;
     step->inputs[input].closed = true;
 }

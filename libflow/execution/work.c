@@ -1,5 +1,5 @@
 /* What stages commonly do to their work. */
-#include "flow/step.h"
+#include "state.h"
 #include "tbox/table.h"
 
 int flow_emit(flow_step_t *step, flow_work_t *work, const dfile_batch_t *batch)
@@ -11,6 +11,13 @@ int flow_emit(flow_step_t *step, flow_work_t *work, const dfile_batch_t *batch)
         return -1;
     work->origin.number = work->number;
     return 0;
+}
+
+void flow_cut_at_fault(dfile_frame_t *frame)
+{
+    while (frame->count > 0 && frame->origin->failed &&
+           flow_rows_spanned(frame) > frame->origin->failed_row)
+        frame->count--;
 }
 
 int flow_widen(dfile_frame_t *frame, const dfile_layout_t *layout)

@@ -408,6 +408,8 @@ flow_stream_t *flow_group(flow_stream_t *input, const flow_aggregation_t *aggreg
         return NULL;
     self->aggregation = aggregation;
     self->is_sorted = is_sorted;
+    self->step.gathers = !is_sorted;
+    self->step.growth = aggregation->state_size;
     self->step.output.layout = aggregation->formulas->output;
     return &self->step.output;
 }

@@ -97,7 +97,10 @@ static int encode_keys(flow_step_t *step, flow_work_t *work)
     join_step_t *self = (join_step_t *)step;
     const join_t *join = &self->join;
     join_keys_t *keys = &((state_t *)work->state)->keys;
-    return (work->input == SIDE ? flow_join_side_keys : flow_join_input_keys)(join, work, keys);
+    if ((work->input == SIDE ? flow_join_side_keys : flow_join_input_keys)(join, work, keys) < 0)
+        return -1;
+    flow_cut_at_fault(&work->frame);
+    return 0;
 }
 
 static int number_records(flow_step_t *step, flow_work_t *work)
@@ -162,6 +165,8 @@ static int hold_entries(flow_step_t *step, flow_work_t *work)
         return -1;
     memcpy(room, bytes->data, bytes->size);
     entries->count += state->entry_count;
+    if (work->input == SIDE)
+        step->growth = tbox_max(step->growth, bytes->size / state->entry_count);
 
     const size_t count = entries->section_count;
     if (self->spills ? count < flow_threads(step->run) ||
@@ -221,6 +226,7 @@ static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
             return -1;
         return FLOW_PASSES;
     }
+    step->is_delaying = input == INPUT;
     const bool spools = input == INPUT || is_full(self);
     if ((spools && flow_add_stage(pipeline, FLOW_IN_ORDER, number_records) < 0) ||
         flow_add_stage(pipeline, FLOW_PARALLEL,

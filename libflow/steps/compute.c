@@ -100,6 +100,7 @@ static int bind(compute_t *self, flow_assignment_t wanted, dfile_layout_t **own)
         flow_new_expression(run, wanted.expression, (where_scope_t){.layout = before}, WHERE_VALUE);
     if (expression == NULL)
         return -1;
+    self->step.growth += where_expression_size(expression);
     const ssize_t old = dfile_layout_find(before, name);
     if ((*own == NULL || old >= 0) &&
         ((*own = flow_new_layout(run, before)) == NULL || dfile_layout_add_all(*own, before) < 0))

@@ -66,6 +66,7 @@ flow_stream_t *flow_limit(flow_stream_t *input, uint64_t count)
     if (self == NULL)
         return NULL;
     self->limit = count;
+    self->step.stops = true;
     return &self->step.output;
 }
 

@@ -29,16 +29,15 @@ static int begin(flow_step_t *step, flow_work_t *work)
     return run_readers_stage(step, work);
 }
 
+/* A bad record has cut its batch short, so its fault comes after every row. */
 static int show(flow_step_t *step, flow_work_t *work)
 {
     const dfile_batch_t *batch = ((state_t *)work->state)->batch;
-    return batch->count > 0 ? flow_emit(step, work, batch) : 0;
-}
-
-static int review(flow_step_t *step, flow_work_t *work)
-{
-    (void)step;
-    return dfile_reader_review_batch(((state_t *)work->state)->batch);
+    if (batch->count > 0 && flow_emit(step, work, batch) < 0)
+        return -1;
+    if (dfile_reader_review_batch(batch) < 0)
+        dfile_frame_keep_fault(&work->frame, UINT32_MAX);
+    return 0;
 }
 
 static int end(flow_step_t *step, flow_work_t *work)
@@ -69,7 +68,6 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
                            i == 0 ? begin : run_readers_stage) < 0)
             return -1;
     if (flow_add_stage(pipeline, FLOW_PARALLEL, show) < 0 ||
-        flow_add_stage(pipeline, FLOW_OUTPUT, review) < 0 ||
         flow_add_stage(pipeline, FLOW_COLLECT, end) < 0)
         return -1;
     return 1;

@@ -273,6 +273,7 @@ static sort_t *add_sort(flow_run_t *run, flow_stream_t *const inputs[], size_t i
         return NULL;
     self->source_count = source_count;
     self->limit = UINT64_MAX;
+    self->step.gathers = true;
     return self;
 }
 

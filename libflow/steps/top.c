@@ -265,6 +265,7 @@ flow_stream_t *flow_top(flow_stream_t *input, uint64_t count, const dfile_key_t 
     if (self == NULL)
         return NULL;
     self->limit = count;
+    self->step.gathers = true;
     self->by = by;
     self->order = order;
     return &self->step.output;

@@ -73,6 +73,7 @@ static int hash_keys(flow_step_t *step, flow_work_t *work)
     dfile_frame_t *frame = &work->frame;
     if (dfile_key_encode_frame(self->key, frame, &state->keys) < 0)
         return -1;
+    flow_cut_at_fault(frame);
     state->is_duplicate = tbox_stack_push(frame->stack, frame->count, sizeof(bool));
     state->offsets = tbox_stack_push(frame->stack, frame->count, sizeof *state->offsets);
     state->hashes = flow_scatter_keys(&state->scatter, frame, &state->keys, self->table_count);
@@ -84,6 +85,8 @@ static int admit(flow_step_t *step, flow_work_t *work)
     unique_t *self = (unique_t *)step;
     state_t *state = work->state;
     state->is_deferred = self->table_memory > self->memory / 3;
+    if (state->is_deferred)
+        step->is_delaying = true;
     state->replayed.first = self->deferred;
     self->deferred += state->is_deferred ? work->frame.count : 0;
     return 0;

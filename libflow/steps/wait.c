@@ -40,5 +40,8 @@ static const flow_kind_t kind = {
 flow_stream_t *flow_wait(flow_stream_t *input)
 {
     flow_step_t *step = input != NULL ? flow_add_step(input->step->run, &kind, &input, 1) : NULL;
-    return step != NULL ? &step->output : NULL;
+    if (step == NULL)
+        return NULL;
+    step->is_delaying = true;
+    return &step->output;
 }

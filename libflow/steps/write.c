@@ -68,7 +68,7 @@ static int encode(flow_step_t *step, flow_work_t *work)
                                                 encoding->count, &encoded->chunk);
     if (status == 0 && flow_encode(encoding, &work->frame, encoded) < 0) {
         keep_first_fault(encoding, &work->frame, encoded);
-        return 0;
+        return work->frame.count > 0 ? flow_encode(encoding, &work->frame, encoded) : 0;
     }
     if (status < 0 || (status == 0 && flow_drop_rejected(&work->frame, encoded) < 0))
         return -1;
@@ -96,6 +96,8 @@ static int put(flow_step_t *step, flow_work_t *work)
         count = tbox_min(count, *self->allowance);
         *self->allowance -= count;
         state->spent_allowance = *self->allowance == 0;
+        if (state->spent_allowance)
+            work->frame.count = count > 0 ? dfile_chunk_position(chunk, count - 1) + 1 : 0;
     }
     if (self->table == NULL && chunk->count > 0 && chunk->bytes.data == chunk->storage.data) {
         chunk->storage.size = chunk->offsets[count];
@@ -165,6 +167,7 @@ flow_stream_t *flow_write(flow_stream_t *input, dfile_writer_t *writer, uint64_t
         flow_encoding_init(&self->encoding, self->step.run, writer, input->layout) < 0)
         return NULL;
     self->allowance = allowance;
+    self->step.stops = allowance != NULL;
     self->step.label = dfile_writer_layout(writer)->owner;
     self->step.sees_all = true;
     return &self->step.output;

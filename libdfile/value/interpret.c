@@ -102,41 +102,42 @@ static void explain_doubt(const dfile_notation_t *notation, dfile_convention_t c
                  "decimal-comma if that is the comma");
 }
 
-static dfile_verdict_t check_currency(const dfile_interpreter_t *self, tbox_slice_t text,
+static dfile_verdict_t check_currency(const dfile_interpreter_t *interpreter, tbox_slice_t text,
                                       uint32_t row, int currency)
 {
-    const int status = currency == 0 || self->type.notation == NULL
+    const int status = currency == 0 || interpreter->type.notation == NULL
                            ? 0
-                           : dfile_note_sign(self, DFILE_CURRENCY, currency, text, row);
+                           : dfile_note_sign(interpreter, DFILE_CURRENCY, currency, text, row);
     if (status > 0)
         tbox_set_error("%s is in another currency than %s; give each currency a field or a file of "
                        "its own, or take the signs off with the function replace",
-                       tbox_show(text).text, self->type.notation->customs[DFILE_CURRENCY].example);
+                       tbox_show(text).text,
+                       interpreter->type.notation->customs[DFILE_CURRENCY].example);
     return status == 0 ? DFILE_ACCEPTED : DFILE_FATAL;
 }
 
 /* A comma among points is one bad value. A point among commas may mean that a stray comma has
  * misled the sample, and so rejects nothing. */
-static dfile_verdict_t check_mark(const dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
-                                  char mark)
+static dfile_verdict_t check_mark(const dfile_interpreter_t *interpreter, tbox_slice_t text,
+                                  uint32_t row, char mark)
 {
-    const int status = dfile_note_sign(self, DFILE_DECIMAL_MARK, mark, text, row);
+    const int status = dfile_note_sign(interpreter, DFILE_DECIMAL_MARK, mark, text, row);
     if (status <= 0)
         return status == 0 ? DFILE_ACCEPTED : DFILE_FATAL;
-    const dfile_custom_t *custom = &self->type.notation->customs[DFILE_DECIMAL_MARK];
+    const dfile_custom_t *custom = &interpreter->type.notation->customs[DFILE_DECIMAL_MARK];
     tbox_set_error("%s has the decimal mark '%c', but %s has '%c'", tbox_show(text).text, mark,
                    custom->example, custom->sign);
-    advise(self->type.notation, DFILE_DECIMAL_MARK,
+    advise(interpreter->type.notation, DFILE_DECIMAL_MARK,
            "correct one of them, or say which is meant with the option accounting or "
            "decimal-comma");
     return custom->sampled == '.' ? DFILE_REFUSED : DFILE_FATAL;
 }
 
 /* Sets the numeral's `mark`, and its scale if the mark turns out to be the other one. */
-static dfile_verdict_t choose_mark(const dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
-                                   tbox_numeral_t *numeral)
+static dfile_verdict_t choose_mark(const dfile_interpreter_t *interpreter, tbox_slice_t text,
+                                   uint32_t row, tbox_numeral_t *numeral)
 {
-    const dfile_type_t type = self->type;
+    const dfile_type_t type = interpreter->type;
     if (numeral->is_ambiguous) {
         const int sign = is_stated(type) ? tbox_decimal_mark(type.point)
                                          : settle(type.notation, DFILE_DECIMAL_MARK,
@@ -154,7 +155,7 @@ static dfile_verdict_t choose_mark(const dfile_interpreter_t *self, tbox_slice_t
     if (numeral->mark == '\0')
         return DFILE_ACCEPTED;
     if (!is_stated(type) && type.notation != NULL)
-        return check_mark(self, text, row, numeral->mark);
+        return check_mark(interpreter, text, row, numeral->mark);
     return numeral->mark == tbox_decimal_mark(type.point) ? DFILE_ACCEPTED
                                                           : dfile_refuse_number(type, text);
 }
@@ -169,15 +170,16 @@ static bool settles_doubt(dfile_type_t type, const tbox_numeral_t *numeral)
 }
 
 /* Lets through, from now on, the shapes of which this numeral has answered every question. */
-static void learn(dfile_interpreter_t *self, const tbox_numeral_t *numeral, bool is_plain)
+static void learn(dfile_interpreter_t *interpreter, const tbox_numeral_t *numeral, bool is_plain)
 {
     if (numeral->mark == '\0')
         return;
-    self->mark = numeral->mark;
-    self->plain_scales |=
-        settles_doubt(self->type, numeral) ? ALL_SCALES : ALL_SCALES & ~(1U << AMBIGUOUS_SCALE);
+    interpreter->mark = numeral->mark;
+    interpreter->plain_scales |= settles_doubt(interpreter->type, numeral)
+                                     ? ALL_SCALES
+                                     : ALL_SCALES & ~(1U << AMBIGUOUS_SCALE);
     if (!is_plain)
-        self->grouped_scales |= numeral->is_ambiguous ? ALL_SCALES : ALL_SCALES & ~WHOLE;
+        interpreter->grouped_scales |= numeral->is_ambiguous ? ALL_SCALES : ALL_SCALES & ~WHOLE;
 }
 
 /* Returns 1 if a numeral is to be read as the notation has it, 0 if it stands as it is (a number if
@@ -201,29 +203,30 @@ static int follows_notation(dfile_type_t type, const tbox_numeral_t *numeral, bo
 }
 
 /* The value's class is text if it is neither a number nor empty. */
-static dfile_verdict_t read_numeral(dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
-                                    need_t need, dfile_value_t *value)
+static dfile_verdict_t read_numeral(dfile_interpreter_t *interpreter, tbox_slice_t text,
+                                    uint32_t row, need_t need, dfile_value_t *value)
 {
     tbox_numeral_t numeral;
     const tbox_reading_t reading = tbox_read_numeral(text, &numeral);
     value->class = reading == TBOX_NO_NUMBER ? TBOX_IS_EMPTY : TBOX_IS_TEXT;
     if (reading != TBOX_NUMBER ||
-        (numeral.is_code && need != NUMBER && !self->type.was_json_number))
+        (numeral.is_code && need != NUMBER && !interpreter->type.was_json_number))
         return DFILE_ACCEPTED;
     const bool is_plain =
         !numeral.is_formatted &&
-        (numeral.point == '\0' || numeral.point == tbox_decimal_mark(self->type.point));
-    const int follows = follows_notation(self->type, &numeral, is_plain, need);
+        (numeral.point == '\0' || numeral.point == tbox_decimal_mark(interpreter->type.point));
+    const int follows = follows_notation(interpreter->type, &numeral, is_plain, need);
     if (follows < 0)
         return DFILE_FATAL;
-    if (follows && !is_plain && is_strict(self->type) && !(self->type.point & TBOX_ACCOUNTING))
-        return dfile_refuse_number(self->type, text);
+    if (follows && !is_plain && is_strict(interpreter->type) &&
+        !(interpreter->type.point & TBOX_ACCOUNTING))
+        return dfile_refuse_number(interpreter->type, text);
     if (follows) {
-        dfile_verdict_t verdict = choose_mark(self, text, row, &numeral);
+        dfile_verdict_t verdict = choose_mark(interpreter, text, row, &numeral);
         if (verdict != DFILE_ACCEPTED ||
-            (verdict = check_currency(self, text, row, numeral.currency)) != DFILE_ACCEPTED)
+            (verdict = check_currency(interpreter, text, row, numeral.currency)) != DFILE_ACCEPTED)
             return verdict;
-        learn(self, &numeral, is_plain);
+        learn(interpreter, &numeral, is_plain);
     }
     if (follows || is_plain)
         value->class = TBOX_IS_NUMBER;
@@ -233,44 +236,45 @@ static dfile_verdict_t read_numeral(dfile_interpreter_t *self, tbox_slice_t text
 }
 
 /* Digits of one word or two, or groups; and a minus before them. */
-static inline bool read_quickly(const dfile_interpreter_t *self, tbox_slice_t text,
+static inline bool read_quickly(const dfile_interpreter_t *interpreter, tbox_slice_t text,
                                 tbox_decimal_t *number)
 {
     const bool is_negative = text.size > 0 && text.data[0] == '-';
     uint64_t units, high;
     int scale;
     text = tbox_slice_from(text, is_negative);
-    if (self->grouped_scales != 0 && tbox_read_grouped(text, self->mark, &units, &scale)) {
-        if (!(self->grouped_scales >> scale & 1))
+    if (interpreter->grouped_scales != 0 &&
+        tbox_read_grouped(text, interpreter->mark, &units, &scale)) {
+        if (!(interpreter->grouped_scales >> scale & 1))
             return false;
     } else if (text.size <= 8) {
-        if (!dfile_read_short_number(self, text, &units, &scale))
+        if (!dfile_read_short_number(interpreter, text, &units, &scale))
             return false;
     } else {
         const tbox_slice_t head = {text.data, text.size - 8},
                            tail = tbox_slice_from(text, head.size);
         if (!tbox_decimal_parse_scaled(head, '.', 0, &high) ||
-            !dfile_read_short_number(self, tail, &units, &scale))
+            !dfile_read_short_number(interpreter, tail, &units, &scale))
             return false;
-        const bool has_point = scale > 0 || tail.data[7] == self->mark;
+        const bool has_point = scale > 0 || tail.data[7] == interpreter->mark;
         units += high * tbox_word_powers[8 - has_point];
     }
     *number = (tbox_decimal_t){is_negative ? -(__int128_t)units : units, scale};
     return true;
 }
 
-dfile_verdict_t dfile_read_number(dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
+dfile_verdict_t dfile_read_number(dfile_interpreter_t *interpreter, tbox_slice_t text, uint32_t row,
                                   tbox_decimal_t *number)
 {
-    if (read_quickly(self, text, number))
+    if (read_quickly(interpreter, text, number))
         return DFILE_ACCEPTED;
     dfile_value_t value;
-    const dfile_verdict_t verdict = read_numeral(self, text, row, NUMBER, &value);
+    const dfile_verdict_t verdict = read_numeral(interpreter, text, row, NUMBER, &value);
     *number = verdict == DFILE_ACCEPTED && value.class == TBOX_IS_NUMBER
                   ? value.number
                   : (tbox_decimal_t){.scale = DFILE_EMPTY_SCALE};
     return verdict == DFILE_ACCEPTED && value.class == TBOX_IS_TEXT
-               ? dfile_refuse_number(self->type, text)
+               ? dfile_refuse_number(interpreter->type, text)
                : verdict;
 }
 
@@ -298,9 +302,9 @@ static int holds_text(dfile_notation_t *notation)
 
 /* Where any value will do, a fault in a date is no fault in a field of other text. Otherwise it is
  * refused, and the caller leaves the reason. */
-static dfile_verdict_t pardon(const dfile_interpreter_t *self, bool is_needed)
+static dfile_verdict_t pardon(const dfile_interpreter_t *interpreter, bool is_needed)
 {
-    const int is_text = is_needed ? 0 : holds_text(self->type.notation);
+    const int is_text = is_needed ? 0 : holds_text(interpreter->type.notation);
     return is_text < 0 ? DFILE_FATAL : is_text ? DFILE_ACCEPTED : DFILE_REFUSED;
 }
 
@@ -328,11 +332,11 @@ static int choose_order(dfile_type_t type, tbox_time_spelling_t spelling, tbox_t
     return order;
 }
 
-static dfile_verdict_t check_order(const dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
-                                   bool is_needed, int order)
+static dfile_verdict_t check_order(const dfile_interpreter_t *interpreter, tbox_slice_t text,
+                                   uint32_t row, bool is_needed, int order)
 {
-    dfile_notation_t *notation = self->type.notation;
-    const int stated = stated_order(self->type);
+    dfile_notation_t *notation = interpreter->type.notation;
+    const int stated = stated_order(interpreter->type);
     if (stated != 0 && order != stated) {
         tbox_set_error("%s is an impossible date with its %s first, as the option dates= has it; "
                        "correct the value or the option",
@@ -341,10 +345,10 @@ static dfile_verdict_t check_order(const dfile_interpreter_t *self, tbox_slice_t
     }
     const int status = stated != 0 || notation == NULL
                            ? 0
-                           : dfile_note_sign(self, DFILE_DATE_ORDER, order, text, row);
+                           : dfile_note_sign(interpreter, DFILE_DATE_ORDER, order, text, row);
     if (status <= 0)
         return status == 0 ? DFILE_ACCEPTED : DFILE_FATAL;
-    const dfile_verdict_t verdict = pardon(self, is_needed);
+    const dfile_verdict_t verdict = pardon(interpreter, is_needed);
     if (verdict != DFILE_REFUSED)
         return verdict;
     tbox_set_error("%s has its %s first, but %s has not", tbox_show(text).text,
@@ -361,34 +365,37 @@ static bool takes_only_iso(dfile_type_t type)
 
 /* For a date whose order or century is unknown, or that a strict run does not take. If it is
  * pardoned, it stays text. */
-static dfile_verdict_t refuse_doubtful_date(const dfile_interpreter_t *self, tbox_slice_t text,
-                                            bool is_needed, tbox_time_spelling_t spelling)
+static dfile_verdict_t refuse_doubtful_date(const dfile_interpreter_t *interpreter,
+                                            tbox_slice_t text, bool is_needed,
+                                            tbox_time_spelling_t spelling)
 {
-    const dfile_verdict_t verdict = pardon(self, is_needed);
+    const dfile_verdict_t verdict = pardon(interpreter, is_needed);
     if (verdict != DFILE_REFUSED)
         return verdict;
-    if (spelling == TBOX_SHORT_YEAR || takes_only_iso(self->type))
+    if (spelling == TBOX_SHORT_YEAR || takes_only_iso(interpreter->type))
         return dfile_refuse_time(text);
-    explain_doubt(self->type.notation, DFILE_DATE_ORDER, text);
+    explain_doubt(interpreter->type.notation, DFILE_DATE_ORDER, text);
     return DFILE_FATAL;
 }
 
 /* Changes the class of a value that is text so far, if it is a time. That never depends on which
  * other values have been met, and so not on the threads. */
-static dfile_verdict_t read_written_time(const dfile_interpreter_t *self, tbox_slice_t text,
+static dfile_verdict_t read_written_time(const dfile_interpreter_t *interpreter, tbox_slice_t text,
                                          uint32_t row, bool is_needed, dfile_value_t *value)
 {
     tbox_time_t time;
     const tbox_time_spelling_t spelling = tbox_read_time(text, &time);
     if (spelling == TBOX_NOT_A_TIME)
         return DFILE_ACCEPTED;
-    if (spelling == TBOX_SHORT_YEAR || (spelling != TBOX_ISO_TIME && takes_only_iso(self->type)))
-        return refuse_doubtful_date(self, text, is_needed, spelling);
+    if (spelling == TBOX_SHORT_YEAR ||
+        (spelling != TBOX_ISO_TIME && takes_only_iso(interpreter->type)))
+        return refuse_doubtful_date(interpreter, text, is_needed, spelling);
     if (spelling > TBOX_CLEAR_TIME) {
-        const int order = choose_order(self->type, spelling, &time);
+        const int order = choose_order(interpreter->type, spelling, &time);
         if (order <= 0)
-            return order < 0 ? DFILE_FATAL : refuse_doubtful_date(self, text, is_needed, spelling);
-        const dfile_verdict_t verdict = check_order(self, text, row, is_needed, order);
+            return order < 0 ? DFILE_FATAL
+                             : refuse_doubtful_date(interpreter, text, is_needed, spelling);
+        const dfile_verdict_t verdict = check_order(interpreter, text, row, is_needed, order);
         if (verdict != DFILE_ACCEPTED)
             return verdict;
     }
@@ -397,7 +404,7 @@ static dfile_verdict_t read_written_time(const dfile_interpreter_t *self, tbox_s
     return DFILE_ACCEPTED;
 }
 
-dfile_verdict_t dfile_read_time(dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
+dfile_verdict_t dfile_read_time(dfile_interpreter_t *interpreter, tbox_slice_t text, uint32_t row,
                                 tbox_instant_t *time)
 {
     if (tbox_instant_parse_quickly(text, time))
@@ -405,11 +412,11 @@ dfile_verdict_t dfile_read_time(dfile_interpreter_t *self, tbox_slice_t text, ui
     *time = (tbox_instant_t){0};
     if (tbox_slice_trim(text).size == 0)
         return DFILE_ACCEPTED;
-    dfile_value_t value = {TBOX_IS_TEXT, text, .notation = self->type.notation};
-    dfile_verdict_t verdict = read_written_time(self, text, row, true, &value);
+    dfile_value_t value = {TBOX_IS_TEXT, text, .notation = interpreter->type.notation};
+    dfile_verdict_t verdict = read_written_time(interpreter, text, row, true, &value);
     if (verdict == DFILE_ACCEPTED && value.class == TBOX_IS_TEXT &&
-        dfile_field_dates(self->type) == DFILE_EXCEL)
-        verdict = read_numeral(self, text, row, NUMBER_IF_POSSIBLE, &value);
+        dfile_field_dates(interpreter->type) == DFILE_EXCEL)
+        verdict = read_numeral(interpreter, text, row, NUMBER_IF_POSSIBLE, &value);
     if (verdict != DFILE_ACCEPTED)
         return verdict;
     if (value.class == TBOX_IS_TIME)
@@ -419,10 +426,10 @@ dfile_verdict_t dfile_read_time(dfile_interpreter_t *self, tbox_slice_t text, ui
     return DFILE_ACCEPTED;
 }
 
-dfile_verdict_t dfile_read_value(dfile_interpreter_t *self, tbox_slice_t text, uint32_t row,
+dfile_verdict_t dfile_read_value(dfile_interpreter_t *interpreter, tbox_slice_t text, uint32_t row,
                                  tbox_class_t beside, dfile_value_t *value)
 {
-    *value = (dfile_value_t){TBOX_IS_TEXT, text, .notation = self->type.notation};
+    *value = (dfile_value_t){TBOX_IS_TEXT, text, .notation = interpreter->type.notation};
     if (!tbox_may_be_value(text))
         return DFILE_ACCEPTED;
     if (text.size >= TBOX_DATE_SIZE && text.data[4] == '-' &&
@@ -430,16 +437,16 @@ dfile_verdict_t dfile_read_value(dfile_interpreter_t *self, tbox_slice_t text, u
         value->class = TBOX_IS_TIME;
         return DFILE_ACCEPTED;
     }
-    if (read_quickly(self, text, &value->number)) {
+    if (read_quickly(interpreter, text, &value->number)) {
         const char *first = text.data + (text.data[0] == '-');
         value->class = TBOX_IS_NUMBER;
         value->is_label =
-            first[0] == '0' && first + 1 < text.data + text.size && first[1] != self->mark;
+            first[0] == '0' && first + 1 < text.data + text.size && first[1] != interpreter->mark;
         return DFILE_ACCEPTED;
     }
     const dfile_verdict_t verdict = read_numeral(
-        self, text, row, beside == TBOX_IS_NUMBER ? NUMBER_IF_POSSIBLE : ANY_VALUE, value);
+        interpreter, text, row, beside == TBOX_IS_NUMBER ? NUMBER_IF_POSSIBLE : ANY_VALUE, value);
     if (verdict != DFILE_ACCEPTED || value->class != TBOX_IS_TEXT)
         return verdict;
-    return read_written_time(self, text, row, beside == TBOX_IS_TIME, value);
+    return read_written_time(interpreter, text, row, beside == TBOX_IS_TIME, value);
 }

@@ -115,6 +115,14 @@ SUM='( group ( s ( sum $v ) ) )'
     gives '( where ( > ( number $a ) 9 ) )' 0001E1,10
 }
 
+@test "a join's keys are bytes, and one that would match in another spelling is an error" {
+    lines id 012 >in.csv
+    lines id,x 12,a >side.csv
+    refuses '( join side.csv ( on id ) )' "'012'*'12'"
+    gives '( join side.csv ( on id.n ) )' 012,a
+    gives '( join side.csv ( on id.a.a ) )'
+}
+
 @test "the advice for a doubtful number works" {
     lines v '"1,200"' 3 >in.csv
     refuses "$SUM" "'1,200' can be read in two ways*accounting*decimal-comma"

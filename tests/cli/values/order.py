@@ -149,6 +149,9 @@ def check_sorts(draw):
         assert [int(row[0]) for row in records_of(flow)] == expected, (flow, values)
     ranks = [[str(i), str(1 + sum(key < keys[i] for key in keys))] for i in rising]
     assert records_of("( window ( order a ) ( r ( rank ) ) ) ( keep id r )") == ranks, values
+    present = [value for value in values if value != EMPTY]
+    assert records_of("( group ( low ( min $a ) ) ( high ( max $a ) ) )") == [
+        [min(present, key=sort_key).text, max(present, key=sort_key).text]], values
 
 
 def check_searches(draw, draw_bound):
@@ -183,7 +186,8 @@ def check_mixture():
 
 def check_long_conditions():
     """A set or a table passes and rejects what its terms do. A term that is negated twice joins neither."""
-    odd = ["007", "+7", " 7", "7.", "-0", "1e1", "1.0e1", "(7)", "$7", "7,5", " ", "n/a", "20260230", "9" * 39, "0." + "1" * 20]
+    odd = ["007", "+7", " 7", "7.", "-0", "1e1", "1.0e1", "(7)", "$7", "7,5", " ", "n/a", "20260230",
+           "9" * 39, "0." + "1" * 20]
     values = ["0.5"] + odd + [or_empty(random.choice([draw_number, draw_digits, draw_local])).text for _ in range(100)]
     save("in.csv", "id,a", enumerate(values))
 

@@ -42,6 +42,8 @@ FLOWS = [
     "( top 3 ( by k ) ( order v.d ) ) ( keep id )", "( top 5 ( order t ) ) ( keep id )",
     "( unique d.t ) ( keep id )", "( unique v.n ) ( keep id )",
     "( group ( by k ) ( s ( sum $v ) ) ( a ( avg $w ) ) ( m ( median $v ) ) )",
+    "( group ( by k ) ( low ( number ( min $v ) ) ) ( high ( date ( max $d ) ) ) ( h ( hour ( min $t ) ) ) )",
+    "( group ( z ( convert-time ( max $z ) UTC UTC ) ) ) ( compute ( z ( format-time $z %Y%m%d%H%M ) ) )",
     "( group ( by d ) ( first ( first $id ) ) ) ( sort d ) ( keep first )",
     "( group ( by k ) ( v ( last $v ) ) ( d ( first $d ) ) ) ( compute ( v ( - $v ) ) ( d ( date $d ) ) )",
     "( window ( by k ) ( order t ) ( s ( running-sum $v ) ) ( p ( number ( previous $v ) ) ) ) ( keep id s p )",
@@ -61,6 +63,11 @@ JOBS = [f"dfile_flow -i {{}} {shlex.quote(flow.replace('{', '{{').replace('}', '
     "dfile_sort -k t.d.t -i {} -o -:layout=id.cfg",
     "dfile_agfunc -H -k k -s v,total -i {} -o -",
     "dfile_join -H -k v.n,d.t -f id=id -i clean.csv -j {} -o -:layout=id.cfg",
+    "dcat -f v,w,d -o - {},layout=typed.layout",
+    "dfile_flow -i {},layout=typed.layout '( sort t v ) ( keep id )'",
+    "dfile_diff -k id.n -i half.csv:layout=typed.layout -j {},layout=typed.layout -n -",
+    "sh -c 'rm -rf p; dfile_partition -f v.n -h 3 -i {} -o p/%p.csv:layout=id.cfg && dcat -f id p/*'",
+    "sh -c 'rm -rf p; dfile_partition -f d.t -h 3 -i {} -o p/%p.csv:layout=id.cfg && dcat -f id p/*'",
 ]
 
 
@@ -83,6 +90,8 @@ def check_spellings(count):
     """Each file gives the clean one's answers; or, if it is doubtful, a refusal that names the option that does."""
     header = "id,k,v,w,d,t,z"
     Path("id.cfg").write_text("id\n")
+    Path("typed.layout").write_text("( layout ( field id ) ( field v ( decimal 2 ) ) ( field w ( decimal 2 ) )"
+                                    " ( field d ( date ) ) ( field t ( time ) ) )")
     save("side.csv", "band,low,from,until", [("x", -500, "2026-01-01", "2026-02-03"), ("y", 70, "2026-02-03", "2026-05-02"),
                                              ("z", 12000, "2026-04-05", "")])
     refusals = 0
@@ -90,8 +99,10 @@ def check_spellings(count):
         table = draw_table(is_doubtful)
         os.environ.update(V=str(table[0][2]), D=str(table[1][4]))
         save("clean.csv", header, table)
-        answers = {job: run(job.format("clean.csv")) for job in JOBS}
-        assert all(done.returncode == 0 and done.stdout.count("\n") > 1 for done in answers.values()), answers
+        save("half.csv", header, table[:20])
+        answers = {job: run(job.format("clean.csv:header")) for job in JOBS}
+        for done in answers.values():
+            assert done.returncode == 0 and done.stdout.count("\n") > 1, done
         for trial in range(count):
             number, mark = NUMBER_STYLES[(trial * 3 + is_doubtful + 1) % len(NUMBER_STYLES)]
             day, order = DATE_STYLES[-1 - (trial * 2 + is_doubtful) % len(DATE_STYLES)]
@@ -99,7 +110,7 @@ def check_spellings(count):
             save("in.csv", header, [(i, k, number(v), number(w), d.strftime(day), t.strftime(day + clock), spell_placed(z))
                                     for i, k, v, w, d, t, z in table])
             # With no sign of a decimal comma, 1.200 is 1.2.
-            options = "decimal-comma" if is_doubtful and "." in number(Decimal(1200)) else ""
+            options = "decimal-comma" if is_doubtful and "." in number(Decimal(1200)) else "header"
             for job in JOBS if trial == 0 else random.sample(JOBS, len(JOBS) // 2):
                 done = run(job.format(f"in.csv:{options}"))
                 if done.returncode != 0:

@@ -159,14 +159,26 @@ __attribute__((noinline)) static int values_pass(where_run_t *run, const pair_t 
     return where_judge(run, blames_right ? pair->right : pair->left, row, verdict);
 }
 
+__attribute__((noinline)) static int longer_number_passes(where_run_t *run, const pair_t *pair,
+                                                          where_operand_t sides[2],
+                                                          tbox_slice_t value, uint32_t row)
+{
+    tbox_decimal_t number;
+    return dfile_read_usual_number(&sides[0].interpreter, value, &number)
+               ? accepts(pair->outcomes,
+                         tbox_decimal_compare(number, pair->right->constant->number))
+               : values_pass(run, pair, sides, row);
+}
+
 static inline int threshold_passes(where_run_t *run, const pair_t *pair, where_operand_t sides[2],
                                    tbox_slice_t value, uint32_t row)
 {
     uint64_t units;
     int scale;
-    if (!dfile_read_short_number(&sides[0].interpreter, value, &units, &scale) ||
-        value.size == pair->odd_size)
+    if (value.size == pair->odd_size)
         return values_pass(run, pair, sides, row);
+    if (!dfile_read_short_number(&sides[0].interpreter, value, &units, &scale))
+        return longer_number_passes(run, pair, sides, value, row);
     const int64_t doubled = 2 * (int64_t)units, threshold = pair->thresholds[scale];
     return pair->outcomes >> ((doubled >= threshold) + (doubled > threshold)) & 1;
 }
@@ -189,6 +201,18 @@ static inline int time_passes(where_run_t *run, const pair_t *pair, where_operan
                    ahead != 0 ? (ahead > 0) - (ahead < 0) : time.nanosecond - constant.nanosecond);
 }
 
+/* Eight digits beside fourteen may be times. */
+__attribute__((noinline)) static int longer_numbers_pass(where_run_t *run, const pair_t *pair,
+                                                         where_operand_t sides[2], tbox_slice_t a,
+                                                         tbox_slice_t b, uint32_t row)
+{
+    tbox_decimal_t x, y;
+    return a.size + b.size != 8 + 14 && dfile_read_usual_number(&sides[0].interpreter, a, &x) &&
+                   dfile_read_usual_number(&sides[1].interpreter, b, &y)
+               ? accepts(pair->outcomes, tbox_decimal_compare(x, y))
+               : values_pass(run, pair, sides, row);
+}
+
 static inline int untyped_pass(where_run_t *run, const pair_t *pair, where_operand_t sides[2],
                                uint32_t row)
 {
@@ -199,14 +223,15 @@ static inline int untyped_pass(where_run_t *run, const pair_t *pair, where_opera
         return tbox_padded_equal(a, b) == (pair->outcomes == WHERE_EQUAL);
     if (text_count == 2)
         return accepts(pair->outcomes, tbox_padded_compare(a, b));
+    if (!where_orders(pair->outcomes))
+        return values_pass(run, pair, sides, row);
     uint64_t x, y;
     int x_scale, y_scale;
-    if (where_orders(pair->outcomes) &&
-        dfile_read_short_number(&sides[0].interpreter, a, &x, &x_scale) &&
+    if (dfile_read_short_number(&sides[0].interpreter, a, &x, &x_scale) &&
         dfile_read_short_number(&sides[1].interpreter, b, &y, &y_scale))
         return words_pass(pair->outcomes, (int64_t)x, (int64_t)tbox_word_powers[y_scale],
                           (int64_t)y, (int64_t)tbox_word_powers[x_scale]);
-    return values_pass(run, pair, sides, row);
+    return longer_numbers_pass(run, pair, sides, a, b, row);
 }
 
 static ssize_t keep_values(where_run_t *run, const pair_t *pair, where_operand_t sides[2],

@@ -62,6 +62,10 @@ static inline bool dfile_read_short_number(const dfile_interpreter_t *interprete
            interpreter->plain_scales >> *scale & 1;
 }
 
+/* The same for longer ones too, and those with groups or a minus. */
+bool dfile_read_usual_number(const dfile_interpreter_t *interpreter, tbox_slice_t text,
+                             tbox_decimal_t *number);
+
 /* For places that need a number, or a time: anything else is refused. An empty value gives the
  * scale DFILE_EMPTY_SCALE, or the form TBOX_NO_TIME. */
 dfile_verdict_t dfile_read_number(dfile_interpreter_t *interpreter, tbox_slice_t text, uint32_t row,

@@ -263,6 +263,12 @@ static inline bool read_quickly(const dfile_interpreter_t *interpreter, tbox_sli
     return true;
 }
 
+bool dfile_read_usual_number(const dfile_interpreter_t *interpreter, tbox_slice_t text,
+                             tbox_decimal_t *number)
+{
+    return read_quickly(interpreter, text, number);
+}
+
 dfile_verdict_t dfile_read_number(dfile_interpreter_t *interpreter, tbox_slice_t text, uint32_t row,
                                   tbox_decimal_t *number)
 {

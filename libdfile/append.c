@@ -19,7 +19,7 @@
 #include "dfile/reader.h"
 #include "layout/feed_output.h"
 #include "member.h"
-#include "output.h"
+#include "readback.h"
 #include "tbox/file.h"
 #include "value/sample.h"
 

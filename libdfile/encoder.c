@@ -6,18 +6,11 @@
 #include "layout/converter.h"
 #include "layout/schema.h"
 #include "output.h"
-#include "value/copy.h"
+#include "readback.h"
 
 /* A filter sees values as the output's layout types them, which is not always as they are written.
  */
 enum { BEFORE_FILTER, AFTER_FILTER, PASS_COUNT };
-
-/* A field that the output does not type, and whose values must be read back as they are meant. */
-typedef struct {
-    size_t field;
-    dfile_type_t type; /* of its values as they are written */
-    bool is_checked;   /* value by value; or else only beside the file that it is appended to */
-} watched_t;
 
 struct dfile_encoder {
     dfile_writer_t *writer;
@@ -25,8 +18,7 @@ struct dfile_encoder {
     bool projects;
     dfile_conversions_t conversions[PASS_COUNT];
 
-    watched_t *watched;
-    size_t watched_count;
+    dfile_readback_t *readback;
 
     bool *tells_null; /* by field, whether both its input and the output do; or NULL for none */
 
@@ -137,28 +129,11 @@ static int plan_conversion(dfile_encoder_t *encoder, size_t field, dfile_type_t 
     return dfile_conversions_add(&encoder->conversions[AFTER_FILTER], conversion);
 }
 
-static void plan_watch(dfile_encoder_t *encoder, size_t field, dfile_type_t source)
-{
-    const dfile_writer_t *writer = encoder->writer;
-    const dfile_entry_t *entry = writer->entry;
-    const dfile_field_t *rules = dfile_schema_field(entry->schema, writer->layout->names[field]);
-    if ((rules != NULL && rules->type.kind != DFILE_UNTYPED) ||
-        entry->format.syntax == DFILE_DISPLAY || entry->format.syntax == DFILE_MARKDOWN)
-        return;
-    const bool is_copied = source.kind == DFILE_UNTYPED;
-    const bool is_checked = is_copied && dfile_copy_needs_check(source, entry);
-    if (is_checked || (writer->append && (is_copied || source.kind == DFILE_NUMBER)))
-        encoder->watched[encoder->watched_count++] = (watched_t){
-            field, is_copied ? source : (dfile_type_t){.point = entry->point}, is_checked};
-}
-
 static int plan_conversions(dfile_encoder_t *encoder, const dfile_layout_t *from)
 {
     dfile_layout_t *layout = encoder->writer->layout;
     const bool takes_types =
         dfile_codec_of(&encoder->writer->entry->format)->keeps_types && encoder->next == NULL;
-    if ((encoder->watched = tbox_new(layout->count, sizeof *encoder->watched)) == NULL)
-        return -1;
     for (size_t field = 0; field < layout->count; field++) {
         ssize_t found = dfile_layout_find(from, tbox_slice_of(layout->names[field]));
         dfile_type_t source =
@@ -167,7 +142,6 @@ static int plan_conversions(dfile_encoder_t *encoder, const dfile_layout_t *from
             layout->types[field] = source;
         if (plan_conversion(encoder, field, source) < 0)
             return -1;
-        plan_watch(encoder, field, source);
     }
     return 0;
 }
@@ -184,7 +158,8 @@ const dfile_encoder_t *dfile_writer_encoder(dfile_writer_t *writer, const dfile_
     encoder->projects = writer->filter.narrow != NULL || !dfile_layout_equal(from, writer->layout);
     if (dfile_writer_check_filled(writer, from) < 0 ||
         dfile_map_by_name(&encoder->map, from, writer->layout) < 0 ||
-        plan_conversions(encoder, from) < 0 || plan_nulls(encoder, from) < 0)
+        plan_conversions(encoder, from) < 0 || plan_nulls(encoder, from) < 0 ||
+        (encoder->readback = dfile_readback_new(writer, from)) == NULL)
         return NULL;
     return encoder;
 }
@@ -197,69 +172,9 @@ void dfile_encoders_free(dfile_encoder_t *encoders)
         dfile_map_free(&encoder->map);
         for (size_t pass = 0; pass < PASS_COUNT; pass++)
             dfile_conversions_free(&encoder->conversions[pass]);
-        free(encoder->watched);
         free(encoder->tells_null);
         free(encoder);
     }
-}
-
-static int refuse_at(const dfile_encoder_t *encoder, const dfile_batch_t *batch, size_t position,
-                     const char *name)
-{
-    tbox_prefix_error("cannot be written to %s", encoder->writer->layout->owner);
-    return dfile_fail_at(batch, position, name);
-}
-
-/* Each field is searched only up to the last failure, so that the earliest record is blamed. */
-static int check_copies(const dfile_encoder_t *encoder, const dfile_batch_t *batch)
-{
-    const dfile_writer_t *writer = encoder->writer;
-    char reason[TBOX_ERROR_SIZE];
-    size_t end = batch->count, blamed = 0;
-    for (size_t i = 0; i < encoder->watched_count; i++) {
-        const watched_t *watched = &encoder->watched[i];
-        dfile_interpreter_t interpreter = dfile_interpreter(watched->type, NULL);
-        for (size_t position = 0; watched->is_checked && position < end; position++) {
-            const tbox_slice_t value = dfile_batch_value(batch, position, watched->field);
-            if (dfile_check_copy(&interpreter, writer->entry, value) == 0)
-                continue;
-            snprintf(reason, sizeof reason, "%s", tbox_error());
-            end = position;
-            blamed = watched->field;
-        }
-    }
-    if (end == batch->count)
-        return 0;
-    tbox_set_error("%s", reason);
-    return refuse_at(encoder, batch, end, writer->layout->names[blamed]);
-}
-
-static int note_signs(const dfile_encoder_t *encoder, const dfile_batch_t *batch)
-{
-    for (size_t i = 0; i < encoder->watched_count; i++) {
-        const watched_t *watched = &encoder->watched[i];
-        atomic_uint *known = &encoder->writer->signs[watched->field];
-        const int signs = dfile_settle_signs(
-            watched->type, dfile_gather_signs(batch, watched->field, *known & DFILE_SHOWS_TEXT));
-        if (signs < 0)
-            return -1;
-        *known |= (unsigned)signs;
-    }
-    return 0;
-}
-
-int dfile_check_appended(const dfile_writer_t *writer, const dfile_batch_t *old)
-{
-    for (size_t field = 0; field < old->field_count; field++) {
-        const unsigned new = writer->signs[field];
-        if (new == 0 || new &DFILE_SHOWS_TEXT)
-            continue;
-        const int signs = dfile_settle_signs((dfile_type_t){.point = writer->entry->point},
-                                             dfile_gather_signs(old, field, 0));
-        if (signs < 0 || dfile_check_signs((unsigned)signs, new) < 0)
-            return tbox_fail_within("field %s", writer->layout->names[field]);
-    }
-    return 0;
 }
 
 static int convert(const dfile_encoder_t *encoder, size_t pass, dfile_batch_t *batch,
@@ -280,7 +195,8 @@ static int convert(const dfile_encoder_t *encoder, size_t pass, dfile_batch_t *b
         position++;
     const dfile_converting_t blamed =
         dfile_explain_refusal(conversions, dfile_batch_record(&before, position));
-    return refuse_at(encoder, &before, position, blamed.conversion->name);
+    tbox_prefix_error("cannot be written to %s", encoder->writer->layout->owner);
+    return dfile_fail_at(&before, position, blamed.conversion->name);
 }
 
 /* An empty value that cannot be traced to its block is written as NULL. Whether that was right is
@@ -351,8 +267,7 @@ int dfile_encode(const dfile_encoder_t *encoder, const dfile_batch_t *batch, dfi
     dfile_batch_t written;
     if (prepare(encoder, batch, encoder->projects, chunk, &written) < 0)
         return -1;
-    if (check_copies(encoder, &written) < 0 ||
-        (writer->append && note_signs(encoder, &written) < 0))
+    if (dfile_readback_check(encoder->readback, &written) < 0)
         return -1;
     if (encoder->tells_null != NULL)
         note_doubtful_null(encoder, &written);
@@ -384,7 +299,8 @@ int dfile_encode_frame(const dfile_encoder_t *encoder, dfile_frame_t *frame, con
 {
     const dfile_writer_t *writer = encoder->writer;
     const dfile_format_t *format = &writer->entry->format;
-    if (encoder->projects || writer->filter.narrow != NULL || encoder->watched_count > 0 ||
+    if (encoder->projects || writer->filter.narrow != NULL ||
+        dfile_readback_is_watching(encoder->readback) ||
         encoder->conversions[AFTER_FILTER].count > 0 || writer->digits != NULL ||
         dfile_codec_of(format)->encode != dfile_delimited_encode)
         return 0;

@@ -23,7 +23,8 @@ struct dfile_writer {
     dfile_filter_t filter;
     dfile_encoder_t *encoders;
     const char *_Atomic doubtful_null;
-    atomic_uint *signs;     /* if it appends: for each field, those of value/copy.h; or NULL */
+    struct dfile_readback *readbacks;
+    atomic_uint *signs;     /* for each field, what its values show; see value/copy.h */
     dfile_digits_t *digits; /* for each field, if the format measures them */
     dfile_chunk_t chunk;    /* for dfile_write_batch */
     _Atomic uint64_t written, filtered;
@@ -65,10 +66,6 @@ int dfile_spool_convert(dfile_part_t *part);
 void dfile_spool_close(dfile_part_t *part);
 
 void dfile_encoders_free(dfile_encoder_t *encoders);
-
-/* Fails if the records written would not be read as they are meant after these, which are from the
- * file that they are appended to. */
-int dfile_check_appended(const dfile_writer_t *writer, const dfile_batch_t *old);
 
 /* Gives the writer the field order of the file that it will append to, if that has a header. */
 int dfile_adopt_header(dfile_writer_t *writer, const dfile_part_t *part);

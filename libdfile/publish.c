@@ -1,7 +1,7 @@
 /* Finishing a run's outputs, and handing them to the commit. */
 #include <unistd.h>
 
-#include "output.h"
+#include "readback.h"
 #include "tbox/file.h"
 #include "tbox/pipeline.h"
 
@@ -130,6 +130,8 @@ int dfile_publish(tbox_transaction_t *transaction, dfile_writer_t *const writers
                   size_t writer_count, tbox_outfile_t *const others[], size_t other_count)
 {
     int status = check_distinct(writers, writer_count, others, other_count);
+    for (size_t i = 0; i < writer_count && status == 0; i++)
+        status = dfile_readback_finish(writers[i]);
     for (size_t i = 0; i < writer_count && status == 0; i++)
         status =
             tbox_parallel_for(writers[i]->part_count, SEALING_THREADS, finish_part, writers[i]);

@@ -2,7 +2,7 @@
 #include "format/format.h"
 #include "headings.h"
 #include "layout/feed_output.h"
-#include "output.h"
+#include "readback.h"
 #include "tbox/text.h"
 
 static int encode_header(dfile_writer_t *writer, dfile_builder_t *names)
@@ -98,7 +98,7 @@ static int open_writer(dfile_writer_t *writer, const dfile_writer_options_t *opt
     if (codec->measure != NULL &&
         (writer->digits = tbox_new(fields->count, sizeof *writer->digits)) == NULL)
         return -1;
-    if (options->append && (writer->signs = tbox_new(fields->count, sizeof *writer->signs)) == NULL)
+    if ((writer->signs = tbox_new(fields->count, sizeof *writer->signs)) == NULL)
         return -1;
     if (options->partitioned && dfile_stale_prepare(writer, options) < 0)
         return -1;
@@ -151,6 +151,7 @@ void dfile_writer_close(dfile_writer_t *writer)
     tbox_buffer_free(&writer->preamble);
     dfile_layout_free(writer->layout);
     free(writer->digits);
+    dfile_readbacks_free(writer->readbacks);
     free(writer->signs);
     free(writer);
 }

@@ -160,7 +160,7 @@ int flow_begin(flow_run_t *run);
 /* Runs the steps added so far. More may be added afterwards, and run in turn. */
 int flow_execute(flow_run_t *run);
 
-/* Closes the inputs, gives the last warnings, and commits all the outputs, as tbox_commit does. */
+/* Closes the inputs, and commits all the outputs, as tbox_commit does. */
 int flow_publish(flow_run_t *run);
 tbox_transaction_t *flow_transaction(const flow_run_t *run);
 

@@ -37,7 +37,7 @@ dfile_converting_t dfile_converting(const dfile_conversion_t *conversion);
 
 /* Both append the padded value as converted. A reason for failure shows the value, but not its
  * place. The second is for a lone value. */
-int dfile_convert_next(dfile_converting_t *converting, tbox_slice_t value, tbox_buffer_t *text);
+int dfile_convert_next(dfile_converting_t *self, tbox_slice_t value, tbox_buffer_t *text);
 int dfile_convert(const dfile_conversion_t *conversion, tbox_slice_t value, tbox_buffer_t *text);
 
 /* Whether the values so far have shown that a plain number with so many places and this mark means

@@ -127,7 +127,9 @@ static unsigned examine(tbox_slice_t text)
     if (text.size == 0 || tbox_instant_parse_quickly(text, &instant))
         return 0;
     if (tbox_read_numeral(text, &numeral) != TBOX_NOT_A_NUMBER)
-        return numeral.is_ambiguous ? DFILE_SHOWS_THREE_PLACES : sign_of_mark(numeral.mark);
+        return !numeral.is_ambiguous  ? sign_of_mark(numeral.mark)
+               : numeral.point == '.' ? DFILE_SHOWS_POINT_OR_GROUP
+                                      : DFILE_SHOWS_COMMA_OR_GROUP;
     const tbox_time_spelling_t spelling = tbox_read_time(text, &time);
     return spelling == TBOX_NOT_A_TIME ? DFILE_SHOWS_TEXT
            : spelling == TBOX_EITHER_FIRST || spelling == TBOX_DOTTED_TIME
@@ -135,9 +137,10 @@ static unsigned examine(tbox_slice_t text)
                : sign_of_order(dfile_date_order_of(spelling));
 }
 
-unsigned dfile_gather_signs(const dfile_batch_t *batch, size_t field, unsigned signs)
+unsigned dfile_gather_signs(const dfile_batch_t *batch, size_t field, unsigned signs,
+                            unsigned enough)
 {
-    for (size_t position = 0; position < batch->count && !(signs & DFILE_SHOWS_TEXT); position++)
+    for (size_t position = 0; position < batch->count && !(signs & enough); position++)
         signs |= examine(dfile_batch_value(batch, position, field));
     return signs;
 }
@@ -148,13 +151,33 @@ int dfile_settle_signs(dfile_type_t type, unsigned signs)
     dfile_dates_t order = DFILE_DATES_UNSTATED;
     if (signs & DFILE_SHOWS_TEXT)
         return (int)signs;
-    if ((signs & DFILE_SHOWS_THREE_PLACES && !(signs & (DFILE_SHOWS_POINT | DFILE_SHOWS_COMMA)) &&
+    if ((signs & (DFILE_SHOWS_POINT_OR_GROUP | DFILE_SHOWS_COMMA_OR_GROUP) &&
+         !(signs & (DFILE_SHOWS_POINT | DFILE_SHOWS_COMMA)) &&
          dfile_find_mark(type, &mark) != DFILE_ACCEPTED) ||
         (signs & DFILE_SHOWS_EITHER_FIRST &&
          !(signs & (DFILE_SHOWS_DAY_FIRST | DFILE_SHOWS_MONTH_FIRST)) &&
          dfile_find_date_order(type, &order) != DFILE_ACCEPTED))
         return -1;
     return (int)(signs | sign_of_mark(mark) | sign_of_order((int)order));
+}
+
+/* Among text, 1.200 is 1.2 whatever the sample shows; so the input is asked how it reads that. */
+int dfile_check_strays(dfile_type_t source, unsigned signs)
+{
+    static const char example[sizeof "1.200" + TBOX_PADDING] = "1.200";
+    if (!(signs & DFILE_SHOWS_POINT_OR_GROUP) ||
+        signs & (DFILE_SHOWS_POINT | DFILE_SHOWS_COMMA | DFILE_SHOWS_TEXT))
+        return 0;
+    dfile_interpreter_t interpreter = dfile_interpreter(source, NULL);
+    dfile_value_t value;
+    if (dfile_read_value(&interpreter, tbox_slice_of(example), 0, TBOX_IS_TEXT, &value) !=
+            DFILE_ACCEPTED ||
+        value.number.scale > 0)
+        return 0;
+    return tbox_fail("its numbers such as 1.200 would be read back with a decimal point, as none "
+                     "of those written shows the comma that its input has; give the output the "
+                     "option decimal-comma, or give the field a type in its input's layout, such "
+                     "as ( decimal 2 )");
 }
 
 /* A field that has both ways already is no worse for more. */

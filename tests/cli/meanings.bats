@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Aggregates, layouts, partitions, profiles and outputs give a value the meaning that a filter does.
-# shellcheck disable=SC2016 # $fields are the flow's
+# shellcheck disable=SC2016,SC2046 # $fields are the flow's, and values have no spaces
 load common
 
 # flow INPUT STEPS [OPTION...]
@@ -31,8 +31,8 @@ extremes() {
 @test "min and max go by value, and keep the first winner's spelling" {
     field 1,200.00 9 '(12.50)' 1200 '' -3
     extremes | prints '(12.50)|1,200.00'
-    field 1.200 2,5 999
-    extremes | prints '2,5|1.200'
+    field 1.200,0 2,5 1.100
+    extremes | prints '2,5|1.200,0'
     field 25/03/2026 03/04/2026 1-Jan-2026
     extremes | prints '1-Jan-2026|03/04/2026'
     field 2026-01-02T01:00+02:00 '2026-01-01 23:30:00Z' 2026-01-01T22:00:00.5-01:00
@@ -189,6 +189,13 @@ END
     quietly dcat -o out.csv:decimal-comma in.csv:decimal-comma
     quietly dcat -o out.csv:decimal-comma in.csv
     quietly dcat -o out.csv in.csv
+    fails 'field v: its numbers such as 1.200*decimal-comma' dcat -x '( where ( = $n 1 ) )' -o lone.csv in.csv
+    [[ ! -e lone.csv ]]
+    quietly dcat -x '( where ( = $n 1 ) )' -o lone.csv:decimal-comma in.csv
+    field $(seq -f 1.%03.0f 999) $(yes 2.000 | head -n 20000) 2,5
+    quietly dcat -o out.csv in.csv
+    field 2,5 $(yes 2.000 | head -n 20000)
+    fails 'such as 1.200' dcat -x '( where ( > $n 1 ) )' -o lone.csv in.csv
     field 2.5 12.50
     quietly dcat -o out.csv:decimal-comma in.csv
     field 03.04.2026

@@ -9,8 +9,6 @@
 #include "tbox/file.h"
 #include "tbox/tempfile.h"
 
-size_t fuzz_warnings;
-
 static char directory[PATH_MAX / 2];
 
 _Noreturn void fuzz_fail(const char *condition, const char *file, int line)
@@ -159,8 +157,7 @@ bool fuzz_survives(void (*call)(const char *path), const char *path)
 
 static void check_message(void *context, tbox_severity_t severity, const char *message)
 {
-    (void)context;
-    fuzz_warnings += severity == Tbox_warning;
+    (void)context, (void)severity;
     require(strpbrk(message, "\r\n\033") == NULL);
 }
 

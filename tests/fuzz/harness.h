@@ -14,9 +14,6 @@ _Noreturn void fuzz_fail(const char *condition, const char *file, int line);
 /* Checks that the reason just left is one line of text. */
 void fuzz_check_reason(void);
 
-/* How many the libraries have given so far. */
-extern size_t fuzz_warnings;
-
 /* Writes a file in the private directory. Its path lasts until the next call. */
 char *fuzz_file(const char *name, tbox_slice_t bytes);
 

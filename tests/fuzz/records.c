@@ -43,10 +43,9 @@ static dfile_entry_t *new_entry(unsigned format, unsigned options)
     return entry;
 }
 
-/* Whether it was written without complaint. */
+/* Whether it was written. */
 static bool write_file(dfile_entry_t *entry, const char *path, const dfile_batch_t *batch)
 {
-    size_t warnings = fuzz_warnings;
     entry->path = path;
     dfile_writer_t *writer = dfile_writer_open(entry, &(dfile_writer_options_t){.threads = 1});
     require(writer != NULL);
@@ -57,7 +56,7 @@ static bool write_file(dfile_entry_t *entry, const char *path, const dfile_batch
     if (!written)
         fuzz_check_reason();
     dfile_writer_close(writer);
-    return written && fuzz_warnings == warnings;
+    return written;
 }
 
 static void round_trip(dfile_entry_t *entry, char *path, tbox_slice_t values, unsigned block_size)

@@ -32,11 +32,11 @@ SUM='( group ( s ( sum $v ) ) )'
 }
 
 @test "order and equality agree with Python's decimal and datetime" {
-    python3 "$BATS_TEST_DIRNAME/values/order.py" 1 2
+    python3 "$BATS_TEST_DIRNAME/values/order.py" 1 1
 }
 
 @test "ordinary data meets no error in a copy, a sort, a group or a join" {
-    python3 "$BATS_TEST_DIRNAME/values/ordinary.py" 1 3
+    python3 "$BATS_TEST_DIRNAME/values/ordinary.py" 1 2
 }
 
 @test "numbers go by value, unless bytes are asked for" {

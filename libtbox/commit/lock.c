@@ -93,6 +93,13 @@ static void report_long_wait(tbox_wait_t *wait, const char *path)
     tbox_notify("%s: waiting for another run to finish with it", path);
 }
 
+/* A run that does not want the WRITE byte has it already, and so the UPDATE lock is its own. */
+static bool awaits_other_turn(int fd, unsigned bytes)
+{
+    return bytes & TBOX_WRITE && bytes >> NAME_SHIFT == 0 &&
+           is_contested(fd, TBOX_UPDATE | TBOX_SHARED);
+}
+
 /* A blocking fcntl has no time limit, so it is used only once there is nothing else to watch. */
 int tbox_lock_descriptor(int fd, const char *path, unsigned bytes, tbox_wait_t *wait)
 {
@@ -108,8 +115,7 @@ int tbox_lock_descriptor(int fd, const char *path, unsigned bytes, tbox_wait_t *
         if (wait == NULL)
             return TBOX_BUSY;
         report_long_wait(wait, path);
-        if (wait->has_turn && wait->reported && bytes >> NAME_SHIFT == 0 &&
-            is_contested(fd, TBOX_UPDATE | TBOX_SHARED))
+        if (wait->has_turn && wait->reported && awaits_other_turn(fd, bytes))
             return TBOX_BUSY;
         if (!drain_some(wait))
             poll(NULL, 0, pause);

@@ -116,6 +116,20 @@ static int try_snapshot(tbox_transaction_t *transaction, const plan_t *plan)
     return 1;
 }
 
+/* A plain replacement does not wait for an updating run that only reads the file. If one came after
+ * the run's locks and before its snapshot, the version to be read is not the one that is locked. So
+ * the turn is taken anew, and 0 is returned. */
+static int confirm_turn(tbox_transaction_t *transaction)
+{
+    const tbox_claims_t *turn = &transaction->turn;
+    const int holds = tbox_claims_hold(turn->at, turn->count);
+    if (holds != 0)
+        return holds;
+    tbox_end_snapshot(transaction);
+    tbox_release_all(turn->at, turn->count);
+    return tbox_claim_all(turn->at, turn->count, &transaction->wait) < 0 ? -1 : 0;
+}
+
 static int keep_snapshot(tbox_transaction_t *transaction, const plan_t *plan)
 {
     tbox_release_all(transaction->readers.at, plan->pinned - plan->unlocked);
@@ -144,7 +158,8 @@ int tbox_take_snapshot(tbox_transaction_t *transaction)
     for (int tries = 0; status == 0; tries++) {
         tbox_end_snapshot(transaction);
         plan.unlocked = tries < TRIES_WITHOUT_LOCKS ? plan.pinned : 0;
-        status = try_snapshot(transaction, &plan);
+        if ((status = try_snapshot(transaction, &plan)) > 0)
+            status = confirm_turn(transaction);
     }
     if (status > 0)
         status = keep_snapshot(transaction, &plan);

@@ -105,6 +105,72 @@ NEXT='( group ( m ( max $n ) ) ) ( compute ( n ( + $m 1 ) ) ) ( keep n )'
     is_posted_once
 }
 
+@test "updating runs keep their turns while such a reader holds them up" {
+    { echo k,v && yes 0,first | head -n 100000; } >a/0.csv
+    for number in {1..60}; do cp in.csv "a/$number.csv"; done
+    (ulimit -n 40 && exec dcat 'a/*.csv' b/balance.csv) | {
+        read -r
+        at_once 2 dfile_flow -i b/balance.csv -o b/balance.csv '( compute ( k ( + $k 1 ) ) )' 2>>said <&- &
+        await grep -qz 'waiting for another run.*waiting for another run' said
+        sleep 0.1
+        cat >/dev/null
+        wait $!
+    }
+    holds b/balance.csv k,v 3,old
+}
+
+@test "an input that is replaced between a run's locks and its snapshot is locked anew" {
+    needs_halting
+    { echo k,v && yes 0,first | head -n 100000; } >a/ledger.csv
+    for number in {1..20}; do cp in.csv "a/in$number.csv"; done
+    # Short of descriptors, the run waits for the replacement in just that place.
+    pause 'rename balance.csv' dcat -o b/balance.csv in.csv
+    (ulimit -n 40 && exec dfile_flow -i a/ledger.csv -i 'a/in*.csv' -i b/balance.csv -o - '( write a/ledger.csv ) ( keep k v )' 2>first) | {
+        await grep -q 'waiting for another run' first
+        kill -CONT "$STOPPED"
+        read -r
+        dfile_sort -k k -i b/balance.csv -o b/balance.csv 2>second <&- &
+        await grep -q 'waiting for another run' second
+        cat >/dev/null
+        wait $!
+    }
+    wait "$STOPPED"
+    STOPPED=
+    tail -n 1 a/ledger.csv | prints 2,new
+}
+
+@test "a run's turn holds up no reader, and no run on another file of its folder" {
+    { echo k,v && yes 0,first | head -n 100000; } | tee a/ledger.csv >old.csv
+    cp in.csv a/other.csv
+    dfile_flow -i a/ledger.csv -o - '( write a/ledger.csv ( append ) ) ( keep k v )' | {
+        read -r
+        timeout 60 dfile_flow -i a/ledger.csv '( keep k v )' 2>said | cmp - old.csv
+        timeout 60 dfile_flow -i a/other.csv '( write a/other.csv ( append ) ) ( write a/new.csv )' 2>>said
+        cmp a/ledger.csv old.csv
+        cat >/dev/null
+    }
+    holds said
+    holds a/other.csv k,v 2,new 2,new
+    [[ $(wc -l <a/ledger.csv) == 200001 ]]
+}
+
+@test "many pipes at once, whose ends update each other's files, do not deadlock" {
+    local filler
+    printf -v filler %01000d 0
+    { echo k,v && yes "0,$filler" | head -n 1500; } | tee 0.csv >1.csv
+    # Both ends add a record. The second is an updating run, or else stops reading early.
+    cross() {
+        set -o pipefail
+        local from=$((N % 2)).csv to=$((N / 2 % 2)).csv
+        local second="( flow ( stream s ( read - $to ) ( last 1 ) ( write $to ( append ) ) ) )"
+        ((N <= 4)) || second="( limit 1 ) ( write $from ( append ) )"
+        timeout 60 dfile_flow "( flow ( stream s ( read in.csv ) ( write $from ( append ) ) ) ( stream t ( read $from ) ) )" |
+            timeout 60 dfile_flow "$second"
+    }
+    at_once 8 cross
+    [[ $(cat 0.csv 1.csv | wc -l) == $((2 * 1501 + 16)) ]]
+}
+
 @test "a pipe whose two ends name one file does not deadlock" {
     { echo n && seq 100000; } >n.csv
     update() { timeout 60 dfile_flow -i n.csv -o - '( write n.csv ) ( keep n )'; }

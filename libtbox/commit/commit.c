@@ -23,7 +23,7 @@
  *        b/.dfile-RUN-0.new          inode 8
  *        b/.dfile-RUN-0.old          inode 7, by a second link
  *
- * 5. CHANGE the targets: rename, then extend, then remove. Sync those extended, and the folders.
+ * 5. CHANGE the targets: rename, remove, and sync the folders; then extend, and sync those files.
  *
  * 6. THE COMMIT POINT: add the line "committed" to the master, and sync it.
  *
@@ -179,6 +179,14 @@ static int lock_targets(commit_t *self)
     return TBOX_AGAIN;
 }
 
+/* Nobody opens an archive that a dead run was making, so nobody else would come upon what it left.
+ * What cannot be put in order is no concern of this run's. */
+static void tidy_archives(const char *folder)
+{
+    if (tbox_sweep(folder))
+        tbox_recover_directory(tbox_or_here(folder), false);
+}
+
 static int add_archive(commit_t *self, const tbox_change_t *change)
 {
     if (self->archives.slot_mask == 0 && tbox_table_init(&self->archives) < 0)
@@ -193,6 +201,7 @@ static int add_archive(commit_t *self, const tbox_change_t *change)
             status = tbox_table_lookup(&self->archives, tbox_slice_of(path), 0, &is_free,
                                        &(void *){NULL});
         if (is_free && status > 0) {
+            tidy_archives(tbox_folder_of(path).text);
             tbox_outfile_t *copy = tbox_outfile_duplicate(tbox_outfile_target(change->file), path);
             status = add_action(self, (tbox_action_t){TBOX_CREATE, own(self, copy), .note = 0});
         }

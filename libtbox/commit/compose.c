@@ -11,6 +11,8 @@ static const char *target_of(const tbox_action_t *action)
 
 static int by_folder(const tbox_action_t *a, const tbox_action_t *b)
 {
+    if (a->folder_only_gains != b->folder_only_gains)
+        return a->folder_only_gains - b->folder_only_gains;
     if (a->folder.inode != b->folder.inode)
         return a->folder.inode < b->folder.inode ? -1 : 1;
     return (a->folder.device > b->folder.device) - (a->folder.device < b->folder.device);
@@ -20,6 +22,20 @@ static int by_place(const void *a, const void *b)
 {
     const int order = by_folder(a, b);
     return order != 0 ? order : strcmp(tbox_name_of(target_of(a)), tbox_name_of(target_of(b)));
+}
+
+/* The first folder gets the master, which is the last thing to be cleared away. In a folder that
+ * only gains files, as an archive's does, nobody might ever come upon it. */
+static void put_gaining_folders_last(tbox_action_t actions[], size_t count)
+{
+    for (size_t first = 0, end = 0; first < count;) {
+        bool only_gains = true;
+        for (; end < count && by_folder(&actions[first], &actions[end]) == 0; end++)
+            only_gains &= actions[end].kind == TBOX_CREATE;
+        while (first < end)
+            actions[first++].folder_only_gains = only_gains;
+    }
+    qsort(actions, count, sizeof *actions, by_place);
 }
 
 static int sort_actions(tbox_action_t actions[], size_t count)
@@ -32,6 +48,7 @@ static int sort_actions(tbox_action_t actions[], size_t count)
         actions[i].folder = place.key.folder;
     }
     qsort(actions, count, sizeof *actions, by_place);
+    put_gaining_folders_last(actions, count);
     for (size_t i = 1; i < count; i++)
         if (by_place(&actions[i - 1], &actions[i]) == 0)
             return tbox_fail("%s: two outputs are this same file",

@@ -173,14 +173,17 @@ enum {
     REMOVES = 1U << TBOX_REMOVE,
 };
 
-/* Stage 4. */
+/* Stage 4. The journal leads to a staged file, so its lease can go, and not outlast the journal. */
 static int stage_new_file(const tbox_journal_t *journal, const tbox_step_t *step,
                           tbox_action_t *action)
 {
     if (tbox_is_lone_extend(journal))
         return 0;
-    return tbox_tempfile_move(tbox_outfile_temporary(action->file),
-                              tbox_step_file(journal, step, TBOX_STAGED).text, true);
+    tbox_tempfile_t *file = tbox_outfile_temporary(action->file);
+    if (tbox_tempfile_move(file, tbox_step_file(journal, step, TBOX_STAGED).text, true) < 0)
+        return -1;
+    tbox_tempfile_discard(file);
+    return 0;
 }
 
 /* Where an old file can have no second name, it is moved aside when its turn comes. */
@@ -275,12 +278,14 @@ static int go_forward(work_t *work)
         return -1;
 
     work->has_begun = true;
-    if (for_each_step(work, CREATES | REPLACES, rename_in) < 0 ||
-        for_each_step(work, EXTENDS, extend) < 0 || for_each_step(work, REMOVES, move_aside) < 0)
-        return -1;
     if (tbox_is_lone_extend(work->set))
-        return 0;
-    if (sync_folders(work, false) < 0)
+        return for_each_step(work, EXTENDS, extend);
+    /* A power cut may leave nothing of an extend but the file's new time. The renames are durable
+     * by then, so recovery has something to undo, and puts back the time that a receipt vouches
+     * for. */
+    if (for_each_step(work, CREATES | REPLACES, rename_in) < 0 ||
+        for_each_step(work, REMOVES, move_aside) < 0 || sync_folders(work, false) < 0 ||
+        for_each_step(work, EXTENDS, extend) < 0)
         return -1;
     if (write_commit_record(work->set, work->master_fd) < 0)
         return tbox_fail_within("%s: its journal", tbox_outfile_name(work->actions->file));

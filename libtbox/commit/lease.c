@@ -168,12 +168,13 @@ static void remove_files(const char *folder, const char *lease)
 }
 
 /* A dead lease goes after its files, so that a sweep that is cut short is done again. */
-static void sweep_leases(const char *folder, uintmax_t user)
+static bool sweep_leases(const char *folder, uintmax_t user)
 {
     const tbox_path_t leases = leases_in(folder, user);
     DIR *listing = is_usable(leases.text) ? opendir(leases.text) : NULL;
     if (listing == NULL)
-        return;
+        return false;
+    bool found = false;
     for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
         const tbox_path_t path = tbox_path("%s/%s", leases.text, entry->d_name);
         tbox_lock_t lock = {0};
@@ -181,17 +182,19 @@ static void sweep_leases(const char *folder, uintmax_t user)
         if (strlen(entry->d_name) != LEASE_DIGITS ||
             tbox_lock(&lock, path.text, TBOX_WRITE, NULL, &file) != TBOX_LOCKED)
             continue;
+        found = true;
         remove_files(folder, entry->d_name);
         unlink(path.text);
         tbox_unlock(&lock);
     }
     closedir(listing);
     rmdir(leases.text);
+    return found;
 }
 
-void tbox_sweep(const char *folder)
+bool tbox_sweep(const char *folder)
 {
-    sweep_leases(folder, geteuid());
+    return sweep_leases(folder, geteuid());
 }
 
 /* A lease is made before its files and outlasts them, but a power cut may keep only the files. */

@@ -25,9 +25,10 @@ char *tbox_lease_name(tbox_lease_t *lease);
 /* For a process about to end; safe in a signal handler. */
 void tbox_leases_drop_all(void);
 
-/* Removes what this user's dead processes left in the folder, as far as it can. The thorough sweep
- * lists the folder whether or not a lease leads to it, and takes any user's files. */
-void tbox_sweep(const char *folder);
+/* Removes what this user's dead processes left in the folder, as far as it can, and returns whether
+ * there were any. The thorough sweep lists the folder whether or not a lease leads to it, and takes
+ * any user's files. */
+bool tbox_sweep(const char *folder);
 void tbox_sweep_thoroughly(const char *folder);
 
 #endif

@@ -16,6 +16,7 @@ typedef struct {
 
     tbox_file_key_t folder; /* publishing fills these in */
     struct stat new;
+    bool folder_only_gains; /* every action there creates a file */
     bool must_move_old, has_all_bytes;
 } tbox_action_t;
 

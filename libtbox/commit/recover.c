@@ -9,7 +9,7 @@
  *     one cannot, but none is still to do                      the files are whole: clear away
  *     otherwise                                                refuse, and change nothing
  *
- * A journal whose master cannot be reached is judged alone. Only a user can bring that about, by
+ * A journal whose master cannot be reached is judged alone. A user can bring that about, by
  * removing or renaming a folder, and a commit would have left its record in this journal too. A
  * journal that was copied with its folder never undoes anything, and never leads to another folder,
  * which may be the original's. */
@@ -159,6 +159,13 @@ static int find_sidecars(tbox_journal_t *journal)
 
 typedef enum { WHOLE, TO_UNDO, IN_DOUBT } verdict_t;
 
+/* A journal's first name is the one that its master knows, and the last to be removed. A power cut
+ * may bring back only the others, and the master is then cleared away without them. */
+static bool was_being_cleared(const tbox_journal_t *journal)
+{
+    return journal->master != NULL && journal->step_count > 0 && !journal->steps->has_sidecar;
+}
+
 /* Leaves the reason for IN_DOUBT. */
 static verdict_t judge(const recovery_t *self)
 {
@@ -183,7 +190,7 @@ static verdict_t judge(const recovery_t *self)
         tbox_set_error("the journal is a copy, or the folder has come from another file system");
         return some_to_do || first->master != NULL || first->others.count > 0 ? IN_DOUBT : WHOLE;
     }
-    if (!some_to_do && (some_changed || tbox_is_lone_extend(first)))
+    if (!some_to_do && (some_changed || tbox_is_lone_extend(first) || was_being_cleared(first)))
         return WHOLE;
     return some_changed ? IN_DOUBT : TO_UNDO;
 }
@@ -222,11 +229,11 @@ static int mend(recovery_t *self)
 
     /* The dead run, or a recovery that died, may not have synced what is about to be relied on. */
     if ((verdict == TO_UNDO && tbox_undo(self->set, self->count) < 0) ||
-        tbox_sync_set(self->set, self->count) < 0 || tbox_clear_away(self->set, self->count) < 0)
+        tbox_sync_set(self->set, self->count) < 0)
         return -1;
     for (size_t i = 0; i < self->count; i++)
         tbox_sweep(self->set[i].folder);
-    return 1;
+    return tbox_clear_away(self->set, self->count) < 0 ? -1 : 1;
 }
 
 static int recover_from(const char *sidecar, purpose_t purpose)

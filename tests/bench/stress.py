@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from appends import appends
 from harness import best_of, enter_work_directory, report, shell
 from race import JOBS, make_input, write_configuration
 from shapes import long_filters, saved_files, shapes, spellings
@@ -75,7 +76,8 @@ def start_up(_rows: int) -> bool:
     Path("t.csv").write_text("k,v\na,1\nb,2\nc,3\n")
     holds = True
     for command in ("cat t.csv", "dcat t.csv", "dfile_sort -k k -i t.csv -o -", "dfile_agfunc -H -k k -c n -i t.csv -o -",
-                    "dfile_join -H -k k -i t.csv -j t.csv -o -", "dfile_partition -f k -h 2 -i t.csv -o %p.csv"):
+                    "dfile_join -H -k k -i t.csv -j t.csv -o -", "dfile_partition -f k -h 2 -i t.csv -o %p.csv",
+                    "dfile_sort -k k -i t.csv -o t.csv"):
         words, times = command.split(), []
         for _ in range(101):
             start = time.perf_counter()
@@ -145,7 +147,7 @@ def typed(rows: int) -> bool:
 def main() -> int:
     parts: dict[str, Callable[[int], bool]] = {"shapes": shapes, "saved": saved_files, "filters": long_filters,
                                                "spellings": spellings, "start-up": start_up, "cache": cache,
-                                               "typed": typed, "growth": growth}
+                                               "appends": appends, "typed": typed, "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))
     parser.add_argument("--rows", type=int, default=10_000_000)

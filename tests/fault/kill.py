@@ -2,14 +2,13 @@
 """usage: kill.py COUNT COMMAND...
 
 Kills the command with SIGKILL at COUNT seeded moments: at one of its calls, or just after. Each file
-must then be the old one or the new one, and nothing else may be left but hidden temporary files.
+must then be the old one or the new one. After recovery all must be old or all new, with nothing else.
 """
-import os
 import random
 import signal
 import sys
 
-from trial import State, Trial
+from trial import CACHE, State, Trial
 
 
 def count_calls(trial: Trial) -> int:
@@ -21,7 +20,7 @@ def count_calls(trial: Trial) -> int:
 
 
 def visible(state: State) -> State:
-    return {path: file for path, file in state.items() if not os.path.basename(path).startswith(".dfile-")}
+    return {path: file for path, file in state.items() if ".dfile-" not in path}
 
 
 def main() -> int:
@@ -43,6 +42,9 @@ def main() -> int:
                 state.get(path) not in (trial.old.get(path), new.get(path))
                 for path in {*trial.old, *new, *state} if path in state or not trial.may_lose(path)):
             trial.complain(fault, outcome, "neither old nor new")
+            problems += 1
+        elif CACHE not in new and trial.recovered() not in (trial.old if outcome.code else new, new):
+            trial.complain(fault, outcome, "not whole after recovery")
             problems += 1
         kills += outcome.code != 0
         still_old += state == trial.old

@@ -27,6 +27,11 @@ def without_log(state: State) -> State:
     return {path: file for path, file in state.items() if not path.endswith(".log")}
 
 
+def is_told(outcome: Outcome) -> bool:
+    """Of a failed sync. One that only serves to clear away a journal leaves that for the next run instead."""
+    return UNSYNCED in outcome.stderr or any(path.endswith(".dfile-journal") for path in outcome.state)
+
+
 def judge_runner(trial: Trial, outcome: Outcome, right: Outcome) -> Optional[str]:
     if outcome.code != 0:
         if outcome.code != 1 or not outcome.stderr.startswith(trial.command[0] + ": "):
@@ -38,7 +43,9 @@ def judge_runner(trial: Trial, outcome: Outcome, right: Outcome) -> Optional[str
 def judge(trial: Trial, outcome: Outcome, right: Outcome) -> Optional[str]:
     lines = outcome.stderr.splitlines()
     if outcome.code == 0:
-        if (outcome.state, outcome.stdout) != (right.state, right.stdout):
+        # Past the commit point, a run that cannot sync or tidy leaves that to the next.
+        shown = {path: file for path, file in outcome.state.items() if "/." not in path}
+        if (shown, trial.recovered(), outcome.stdout) != (right.state, right.state, right.stdout):
             return "a wrong answer"
         return None if all(UNSYNCED in line for line in lines) else "a success that complains"
     if outcome.code != 1 or len(lines) != 1 or not lines[0].startswith(trial.command[0] + ": ") or lines[0].endswith(": "):
@@ -58,7 +65,7 @@ def main() -> int:
             fault = f"{kind} {number} {manner}"
             outcome = trial.run(fault)
             problem = (judge_runner if trial.command[0] in RUNNERS else judge)(trial, outcome, right)
-            if kind == "sync" and outcome.struck and outcome.code == 0 and UNSYNCED not in outcome.stderr:
+            if kind == "sync" and outcome.struck and outcome.code == 0 and not is_told(outcome):
                 problem = "a failed sync that is not reported"
             if problem is not None:
                 trial.complain(fault, outcome, problem)

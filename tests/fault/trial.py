@@ -116,6 +116,13 @@ class Trial:
         self.state = look(pid, self.since)
         return Outcome(bool(report), code, stdout, stderr.decode(errors="replace"), self.state)
 
+    def recovered(self) -> State:
+        """What the last run comes to, once what it left has been put in order."""
+        for folder in {os.path.dirname(path) for path in self.state if "/." in path}:
+            subprocess.run(["dfile_info", "--recover", folder.split("/.")[0]], check=True, capture_output=True)
+        self.state = look(os.getpid(), self.since)
+        return self.state
+
     def may_lose(self, path: str) -> bool:
         """A segment cannot be renamed, so there is a moment with no cache when one is replaced."""
         return path == CACHE and "-r" in self.command

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# kill -9 at seeded moments (see tests/fault/kill.py), and trouble between the renames.
+# kill -9 at seeded moments (see tests/fault/kill.py), and a failure between the renames.
 load ../fault/scene
 
 @test "kill -9 during a sort that spills" {
@@ -37,10 +37,11 @@ load ../fault/scene
 
 @test "a failed rename puts back the old files, and takes away those that had none" {
     cp -a out before
-    fails 'out/3.csv: cannot put the new file in place' \
-        faulty 'rename 4 once' nsplit -n 4 -i in.csv -o out/%d.csv
+    # Each new file is renamed once to stage it, before any target changes.
+    fails 'out/1.csv: cannot put the new file in place' \
+        faulty 'rename 6 once' nsplit -n 4 -i in.csv -o out/%d.csv
     diff -r before out
-    fails 'out/b.csv: cannot put the new file in place' faulty 'rename 2 once' \
+    fails 'out/b.csv: cannot put the new file in place' faulty 'rename 5 once' \
         dfile_sort --append --rejects out/b.csv -k k -i in.csv -o out/a.csv:archive=out
     diff -r before out
 }

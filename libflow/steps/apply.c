@@ -5,11 +5,18 @@
  * order is to put those and the upserts in their places.
  *
  * Upserts that lack some of the master's fields cannot be encoded until their master records come:
- * see patch.h. */
+ * see patch.h.
+ *
+ * Changes that outgrow their memory go to amendments.h, and so do the master's keys, while its
+ * records wait in a spool. That is then replayed, and amended as it passes. */
+#include <inttypes.h>
+
 #include "../execution/state.h"
+#include "amendments.h"
 #include "flow/encode.h"
 #include "flow/steps.h"
 #include "patch.h"
+#include "spooling.h"
 #include "tbox/table.h"
 
 enum { LOOKAHEAD = 16, WRITE_SIZE = 256 << 10 };
@@ -23,7 +30,7 @@ typedef struct {
 typedef enum { UPSERTS, DELETES, MASTER, ROLE_COUNT } role_t;
 
 typedef struct {
-    flow_step_t step;
+    flow_spooling_t spooling;              /* of the master, if the changes spill */
     role_t roles[ROLE_COUNT];              /* by input */
     const dfile_key_t *keys[ROLE_COUNT];   /* by role */
     flow_encoding_t encodings[ROLE_COUNT]; /* by role; deletes have none */
@@ -37,9 +44,13 @@ typedef struct {
     const tbox_entry_t **list, **next; /* the changes in the order for new keys, and then NULL */
     tbox_buffer_t pending;
     size_t pending_count;
+
+    flow_amendments_t *amendments; /* NULL unless the changes have spilled */
+    flow_amendment_t amendment;    /* the next, in the replay */
 } apply_t;
 
 typedef struct {
+    flow_replayed_t replayed;
     dfile_keys_t own_keys;
     const dfile_keys_t *keys;
     flow_encoded_t encoded;
@@ -63,7 +74,7 @@ static int use(flow_step_t *step)
 static int start(flow_step_t *step)
 {
     apply_t *self = (apply_t *)step;
-    self->memory = step->run->settings.memory; /* dfile_apply(1) promises the changes all of it */
+    self->memory = flow_reserve(step);
     return tbox_table_init(&self->changes);
 }
 
@@ -79,55 +90,100 @@ static int prepare_changes(flow_step_t *step, flow_work_t *work)
                : 0;
 }
 
-static int refuse_size(const apply_t *self, const flow_work_t *work)
+static int explain_clash(void)
 {
-    const bool small = self->memory < 10 << 20;
-    return tbox_fail("%s does not fit in %zu %s of memory; raise --memory, or apply the changes in "
-                     "parts",
-                     work->frame.layout->owner, self->memory >> (small ? 10 : 20),
-                     small ? "KiB" : "MiB");
+    return tbox_fail("this key is upserted too, and with several files it is not known which came "
+                     "last; apply the updates one at a time, or if they are one update, gather its "
+                     "files with dcat");
 }
 
-static int refuse_order(const flow_work_t *work, size_t position)
+static int hold_delete(apply_t *self, const dfile_frame_t *frame, uint32_t row, tbox_slice_t key)
 {
-    tbox_set_error("this key is upserted too, and with several files it is not known which came "
-                   "last; apply the updates one at a time, or if they are one update, gather its "
-                   "files with dcat");
-    dfile_frame_fault(&work->frame, work->frame.rows[position], NULL);
-    return -1;
+    if (self->amendments != NULL) {
+        dfile_place_t place =
+            self->has_several_files ? dfile_frame_place(frame, row) : (dfile_place_t){0};
+        if (place.file != NULL &&
+            !(place.file = flow_keep_name(self->spooling.step.run, place.file)))
+            return -1;
+        return flow_amendments_delete(self->amendments, key, place);
+    }
+    bool added;
+    void *value;
+    if (tbox_table_lookup(&self->changes, key, sizeof(change_t), &added, &value) < 0)
+        return -1;
+    change_t *change = value;
+    if (!added && !change->deleted && self->has_several_files) {
+        explain_clash();
+        dfile_frame_fault(frame, row, NULL);
+        return -1;
+    }
+    change->deleted = true;
+    return 0;
 }
 
+/* Its record is the end of `upserts`, from that offset. */
+static int hold_upsert(apply_t *self, tbox_slice_t key, size_t offset)
+{
+    const tbox_slice_t record = tbox_slice_from(tbox_buffer_slice(&self->upserts), offset);
+    if (self->amendments != NULL) {
+        self->upserts.size = offset;
+        return flow_amendments_upsert(self->amendments, key, record);
+    }
+    bool added;
+    void *value;
+    if (tbox_table_lookup(&self->changes, key, sizeof(change_t), &added, &value) < 0)
+        return -1;
+    *(change_t *)value = (change_t){offset, .size = (uint32_t)record.size};
+    return 0;
+}
+
+static int spill(apply_t *self)
+{
+    flow_amendments_t *amendments = self->amendments =
+        flow_amendments_new(&self->spooling.step, self->memory, self->sorted);
+    if (amendments == NULL)
+        return -1;
+    for (const tbox_entry_t *entry = NULL; (entry = tbox_table_next(&self->changes, entry));) {
+        const tbox_slice_t key = tbox_entry_key(entry);
+        const change_t *change = tbox_entry_value(entry);
+        const tbox_slice_t record = {tbox_buffer_slice(&self->upserts).data + change->offset,
+                                     change->size};
+        if (((record.size > 0 || !change->deleted) &&
+             flow_amendments_upsert(amendments, key, record) < 0) ||
+            (change->deleted && flow_amendments_delete(amendments, key, (dfile_place_t){0}) < 0))
+            return -1;
+    }
+    tbox_table_free(&self->changes);
+    tbox_buffer_free(&self->upserts);
+    return 0;
+}
+
+/* The changes may have half of the memory, since they are held twice as they spill. */
 static int hold_changes(flow_step_t *step, flow_work_t *work)
 {
     apply_t *self = (apply_t *)step;
     const state_t *state = work->state;
     const dfile_chunk_t *chunk = &state->encoded.chunk;
     for (size_t position = 0, i = 0; position < work->frame.count; position++) {
-        if (self->roles[work->input] == UPSERTS && state->encoded.rejected != NULL &&
-            state->encoded.rejected[position])
-            continue;
-        bool added;
-        void *value;
-        if (tbox_table_lookup(&self->changes, dfile_keys_at(state->keys, position),
-                              sizeof(change_t), &added, &value) < 0)
-            return -1;
-        change_t *change = value;
+        const tbox_slice_t key = dfile_keys_at(state->keys, position);
         if (self->roles[work->input] == DELETES) {
-            if (!added && !change->deleted && self->has_several_files)
-                return refuse_order(work, position);
-            change->deleted = true;
+            if (hold_delete(self, &work->frame, work->frame.rows[position], key) < 0)
+                return -1;
             continue;
         }
-        *change = (change_t){.offset = self->upserts.size};
+        if (state->encoded.rejected != NULL && state->encoded.rejected[position])
+            continue;
+        const size_t offset = self->upserts.size;
         const bool passed = i < chunk->count && dfile_chunk_position(chunk, i) == position;
-        if (self->patcher != NULL
-                ? flow_patch_hold(&work->frame, position, &self->upserts) < 0
-                : passed && tbox_buffer_add(&self->upserts, dfile_chunk_record(chunk, i++)) < 0)
+        if ((self->patcher != NULL
+                 ? flow_patch_hold(&work->frame, position, &self->upserts) < 0
+                 : passed && tbox_buffer_add(&self->upserts, dfile_chunk_record(chunk, i++)) < 0) ||
+            hold_upsert(self, key, offset) < 0)
             return -1;
-        change->size = (uint32_t)(self->upserts.size - change->offset);
     }
-    return tbox_table_memory(&self->changes) + self->upserts.size > self->memory
-               ? refuse_size(self, work)
+    return self->amendments == NULL &&
+                   tbox_table_memory(&self->changes) + self->upserts.size > self->memory / 2
+               ? spill(self)
                : 0;
 }
 
@@ -196,16 +252,22 @@ static int put(apply_t *self, tbox_slice_t record)
 }
 
 /* `master` is the frame that has the record of the upsert's key at this position, or NULL. */
+static int put_held(apply_t *self, tbox_slice_t record, dfile_frame_t *master, size_t position)
+{
+    if (record.size > 0 && self->patcher != NULL &&
+        flow_patch(self->patcher, &record, master, position) < 0)
+        return -1;
+    return record.size > 0 ? put(self, record) : 0;
+}
+
 static int put_upsert(apply_t *self, change_t *change, dfile_frame_t *master, size_t position)
 {
     const bool is_due = change->size > 0 && !change->written;
     change->written = true;
     if (!is_due)
         return 0;
-    tbox_slice_t record = {self->upserts.data + change->offset, change->size};
-    if (self->patcher != NULL && flow_patch(self->patcher, &record, master, position) < 0)
-        return -1;
-    return record.size > 0 ? put(self, record) : 0;
+    return put_held(self, (tbox_slice_t){self->upserts.data + change->offset, change->size}, master,
+                    position);
 }
 
 static int splice(flow_step_t *step, flow_work_t *work)
@@ -232,10 +294,109 @@ static int splice(flow_step_t *step, flow_work_t *work)
     return status;
 }
 
+static int pack_master(flow_step_t *step, flow_work_t *work)
+{
+    state_t *state = work->state;
+    state->keys = flow_keys(step, work, ((apply_t *)step)->keys[MASTER], &state->own_keys);
+    return state->keys != NULL ? flow_spooling_pack(step, work) : -1;
+}
+
+static int spool_master(flow_step_t *step, flow_work_t *work)
+{
+    const state_t *state = work->state;
+    for (size_t position = 0; position < work->frame.count; position++)
+        if (flow_amendments_master(((apply_t *)step)->amendments,
+                                   dfile_keys_at(state->keys, position)) < 0)
+            return -1;
+    return flow_spooling_keep(step, work);
+}
+
+/* A replayed batch has no places of its own, so a record that fails is found by itself. */
+static int blame_untouched(const apply_t *self, dfile_frame_t frame, flow_encoded_t *encoded)
+{
+    const uint32_t *end = frame.rows + frame.count;
+    for (frame.count = 1; frame.rows < end; frame.rows++) {
+        if (flow_encode(&self->encodings[MASTER], &frame, encoded) < 0) {
+            dfile_frame_keep_fault(&frame, frame.rows[0]);
+            break;
+        }
+    }
+    return -1;
+}
+
+static int put_untouched(apply_t *self, flow_work_t *work, size_t start, size_t end)
+{
+    flow_encoded_t *encoded = &((state_t *)work->state)->encoded;
+    dfile_frame_t frame = work->frame;
+    const tbox_mark_t mark = frame.stack->top;
+    frame.rows += start;
+    frame.count = end - start;
+    if (flow_encode(&self->encodings[MASTER], &frame, encoded) < 0)
+        return blame_untouched(self, frame, encoded);
+    for (size_t i = 0; i < encoded->chunk.count; i++)
+        if (put(self, dfile_chunk_record(&encoded->chunk, i)) < 0)
+            return -1;
+    tbox_stack_pop_to(frame.stack, mark);
+    return 0;
+}
+
+static int put_amendment(apply_t *self, dfile_frame_t *master, size_t position)
+{
+    if (put_held(self, self->amendment.record, master, position) < 0)
+        return -1;
+    return flow_amendments_next(self->amendments, &self->amendment);
+}
+
+static int amend(flow_step_t *step, flow_work_t *work)
+{
+    apply_t *self = (apply_t *)step;
+    const uint64_t first = ((state_t *)work->state)->replayed.first;
+    for (size_t position = 0; position < work->frame.count;) {
+        const size_t end = tbox_min(self->amendment.number - first, work->frame.count);
+        const bool replaces = self->amendment.replaces;
+        if ((end > position ? put_untouched(self, work, position, end)
+                            : put_amendment(self, replaces ? &work->frame : NULL, position)) < 0)
+            return -1;
+        position = end > position ? end : position + replaces;
+    }
+    work->frame.count = 0;
+    while (work->is_last && self->amendment.number != UINT64_MAX)
+        if (put_amendment(self, NULL, 0) < 0)
+            return -1;
+    return work->is_last ? flush(self) : 0;
+}
+
+static int settle(apply_t *self)
+{
+    dfile_place_t clash;
+    if (flow_amendments_settle(self->amendments, &clash) < 0)
+        return -1;
+    if (clash.file == NULL)
+        return flow_amendments_next(self->amendments, &self->amendment);
+    explain_clash();
+    return tbox_fail_within("%s: record %" PRIu64, clash.file, clash.record);
+}
+
+static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
+{
+    if (((apply_t *)step)->amendments == NULL)
+        return 0;
+    const int status =
+        flow_spooling_replay(step, pipeline, flow_spooling_fetch, flow_spooling_unpack);
+    return status > 0 && flow_add_stage(pipeline, FLOW_IN_ORDER, amend) < 0 ? -1 : status;
+}
+
 static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
 {
     apply_t *self = (apply_t *)step;
     const bool is_master = self->roles[input] == MASTER;
+    if (is_master && self->amendments != NULL) {
+        if (flow_spooling_start(&self->spooling, 0) < 0 ||
+            flow_add_stage(pipeline, FLOW_PARALLEL, pack_master) < 0 ||
+            flow_add_stage(pipeline, FLOW_IN_ORDER, spool_master) < 0)
+            return -1;
+        return FLOW_KEEPS;
+    }
     if ((is_master && list_changes(self) < 0) ||
         flow_add_stage(pipeline, FLOW_PARALLEL, is_master ? look_up : prepare_changes) < 0 ||
         flow_add_stage(pipeline, is_master ? FLOW_OUTPUT : FLOW_IN_ORDER,
@@ -249,6 +410,8 @@ static int finish(flow_step_t *step, size_t input)
     apply_t *self = (apply_t *)step;
     if (self->roles[input] != MASTER)
         return 0;
+    if (self->amendments != NULL)
+        return settle(self);
     int status = list_changes(self);
     while (status == 0 && *self->next != NULL)
         status = put_upsert(self, tbox_entry_value(*self->next++), NULL, 0);
@@ -258,6 +421,7 @@ static int finish(flow_step_t *step, size_t input)
 static void free_state(void *object)
 {
     state_t *state = object;
+    flow_spooling_free_state(state);
     dfile_keys_free(&state->own_keys);
     flow_encoded_free(&state->encoded);
 }
@@ -269,16 +433,20 @@ static void free_step(flow_step_t *step)
     tbox_buffer_free(&self->upserts);
     tbox_buffer_free(&self->pending);
     free(self->list);
+    flow_amendments_free(self->amendments);
+    flow_spooling_free(step);
 }
 
 static const flow_kind_t kind = {
     .name = "apply",
     .size = sizeof(apply_t),
     .state_size = sizeof(state_t),
+    .holds = true,
     .use = use,
     .start = start,
     .consume = consume,
     .finish = finish,
+    .produce = produce,
     .free_state = free_state,
     .free = free_step,
 };
@@ -296,7 +464,7 @@ int flow_apply(flow_keyed_t master, flow_keyed_t upserts, flow_keyed_t deletes,
     apply_t *self = flow_add_step(run, &kind, inputs, count);
     if (self == NULL)
         return -1;
-    self->step.sees_all = true;
+    self->spooling.step.sees_all = true;
     self->sorted = master.stream->order != NULL;
     if (upserts.stream != NULL &&
         flow_needs_patching(upserts.stream->layout, master.stream->layout, writer) &&

@@ -107,9 +107,30 @@ invent() {
     holds out.csv k,v 0,5 1,1 4,5 10,4 11,5
 }
 
-@test "changes that do not fit in memory are refused" {
-    invent 1 >big.csv
-    fails 'big.csv does not fit in 20 KiB' dfile_apply --memory 20K -k id -i big.csv -n big.csv -o out.csv
+@test "changes that do not fit in memory spill, with the same result" {
+    awk 'BEGIN { srand(1); print "k,a,b" >"master.csv"; print "k,a,b" >"whole.csv"; print "a,k" >"part.csv"; print "k" >"gone.csv"
+        for (i = 0; i < 3000; i++) {
+            printf "%04d,m%d,%d\n", i * 2 / 3 + 500, i, rand() * 9 >"master.csv"
+            printf "%04d,u%d,%d\n", rand() * 3000, i, rand() * 9 >"whole.csv"
+            printf "p%d,%04d\n", i, rand() * 3000 >"part.csv"
+            if (i % 3 == 0) printf "%04d\n", rand() * 3000 >"gone.csv"
+        } }'
+    head -n 9 whole.csv >few.csv
+    for upserts in whole part few; do
+        for sorted in '' -s; do
+            options=(${sorted:+"$sorted"} -k k -i master.csv -n "$upserts.csv" -d gone.csv -z '( where ( != $b 3 ) )')
+            dfile_apply "${options[@]}" -o held.csv
+            DFILE_BLOCK_SIZE=999 quietly dfile_apply --memory 20K "${options[@]}" -o spilled.csv
+            cmp held.csv spilled.csv
+        done
+    done
+    TMPDIR=missing fails missing dfile_apply --memory 20K "${options[@]}" -o spilled.csv
+    cp whole.csv whole2.csv
+    for memory in 20K 1G; do
+        fails "gone.csv: record $(awk -F, 'NR == FNR { u[$1]; next } FNR > 1 && $1 in u { print FNR - 1; exit }' whole.csv gone.csv)[ :]*upserted too" \
+            dfile_apply --memory $memory -k k -i master.csv -n 'whole*.csv' -d gone.csv -o out.csv
+    done
+    no_temporary_files
 }
 
 @test "--numeric compares numbers, in each side's own spelling" {

@@ -185,6 +185,41 @@ END
     holds got 'city  n' '----  -' '東京  1' 'Oslo  2' $'e\xcc\x81     3'
 }
 
+@test "a bad record past a limit fails no run, whatever the memory, the blocks and the threads" {
+    "$ROOT/tests/cli/stopping.py" 1 "$(repeats 25 1000)"
+    lines k,v 1,1 2,2 3,3,3 4,x >in.csv
+    quietly dcat -n 2 in.csv
+    fails 'record 3' dcat -n 3 in.csv
+    fails 'record 3' dfile_flow '( stream s ( read in.csv ) ) ( stream a ( from s ) ( limit 3 ) ( write a.csv ) )
+        ( stream b ( from s ) ( limit 1 ) ( write b.csv ) )'
+    fails 'record 2' dfile_flow -i in.csv '( limit 2 ) ( compute ( w ( / 1 ( - $v 2 ) ) ) ) ( limit 9 )'
+    for size in 4 4000; do
+        DFILE_BLOCK_SIZE=$size dfile_flow -i in.csv --rejects rejects '( compute ( w ( + $v 1 ) ) ) ( limit 1 )'
+        [[ $(grep -oE 'record [0-9]+' rejects | cut -c8- | xargs) == '3 4' ]]
+    done
+}
+
+@test "records that steps make far longer go through them in portions, with the same result" {
+    awk 'BEGIN { print "k,v"; for (i = 0; i < 1500; i++) print i "," (i % 400 == 399 ? "x" : i % 7) }' >in.csv
+    flow='( where ( != ( mod $k 5 ) 0 ) ) ( compute ( n ( * $k 2 ) ) ) ( unique k )
+        ( compute ( p ( pad-left $k 30000 ) ) ( w ( + $v $n ) ) ) ( compute ( p ( length $p ) ) )'
+    /usr/bin/time -f %M -o peak dfile_flow --memory 16M -i in.csv -o out.csv --rejects rejects "$flow"
+    awk -F, 'NR > 1 && $1 % 5 && $2 != "x" { print $0 "," 2 * $1 ",30000," $2 + 2 * $1 }' in.csv | cmp - <(dcat -F, out.csv)
+    [[ $(grep -oE 'record [0-9]+' rejects | cut -c8- | xargs) == '400 800 1200' ]]
+    [[ -n ${DFILE_SANITIZED:-} ]] || (($(cat peak) < 16 * 1024 * 12 / 10))
+    echo 1,2,3 >>in.csv
+    fails 'record 400' dfile_flow --memory 16M -i in.csv -o out.csv "$flow"
+}
+
+@test "a plan that cannot fit in its memory says how much it needs" {
+    lines k 1 >in.csv
+    flow=$(seq -f '( write %.0f.csv.gz )' 100)
+    fails 'need * MiB of memory; give --memory' dfile_flow --memory 8M -i in.csv "$flow"
+    [[ $stderr =~ --memory\ ([0-9]+M) ]]
+    quietly dfile_flow --memory "${BASH_REMATCH[1]}" -i in.csv "$flow"
+    gzip -dc 100.csv.gz | cmp - in.csv
+}
+
 @test "two thousand inputs are sorted, or merged, with few descriptors and little memory" {
     awk 'BEGIN { for (i = 0; i < 2000; i++) { f = i ".csv"; printf "k\n%04d\n%04d\n", i, 3999 - i >f; close(f) } }'
     for flag in -i -m; do

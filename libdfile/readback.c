@@ -121,7 +121,8 @@ static int watch_for_strays(watched_t *watched, const dfile_batch_t *batch, atom
                             uint64_t record_count)
 {
     const unsigned enough = DFILE_SHOWS_POINT | DFILE_SHOWS_COMMA | DFILE_SHOWS_TEXT;
-    const unsigned signs = *known |= dfile_gather_signs(batch, watched->field, *known, enough);
+    *known |= dfile_gather_signs(batch, watched->field, *known, enough);
+    const unsigned signs = *known;
     const bool has_doubt = signs & DFILE_SHOWS_POINT_OR_GROUP;
     char mark = ',';
     if (!(signs & enough) && has_doubt && record_count >= DFILE_SAMPLE_RECORDS &&
@@ -137,7 +138,8 @@ int dfile_readback_check(dfile_readback_t *readback, const dfile_batch_t *batch)
     const dfile_writer_t *writer = readback->writer;
     if (!dfile_readback_is_watching(readback))
         return 0;
-    const uint64_t record_count = readback->record_count += batch->count;
+    const uint64_t record_count =
+        atomic_fetch_add(&readback->record_count, batch->count) + batch->count;
     int status = check_values(readback, batch);
     for (size_t i = 0; i < readback->count && status == 0; i++) {
         watched_t *watched = &readback->fields[i];

@@ -8,12 +8,12 @@
 #include "dfile/compression.h"
 #include "value/sample.h"
 
-enum { STRETCHES = 8, SMALL_SIZE = 256 << 10, USUAL_COMPRESSION = 5, USUAL_VALUE_SIZE = 8 };
+enum { STRETCHES = 16, USUAL_COMPRESSION = 5, USUAL_VALUE_SIZE = 8 };
 
 typedef struct {
     dfile_preview_t *preview;
+    size_t stretch_size;
     size_t bytes; /* that the records took in their files */
-    bool is_whole;
 } looking_t;
 
 /* Returns the size of the files as text, or -1 if one is a pipe. */
@@ -51,38 +51,40 @@ static int look(looking_t *self, dfile_entry_t entry, char *const paths[], size_
     dfile_reader_t *reader = dfile_reader_open(
         &entry, paths, count, &(dfile_reader_options_t){.threads = 1, .sampling = &sampling});
     int status = reader != NULL;
+    if (reader != NULL)
+        dfile_reader_limit_batches(reader, self->stretch_size / entry.layout->count);
     for (int more = status; more > 0 && self->bytes < bytes && status > 0;) {
         const dfile_batch_t *batch = dfile_sample_next_block(reader);
         status = batch == NULL ? 0 : keep_records(self, batch) < 0 ? -1 : 1;
         more = status > 0 ? dfile_reader_end_batch(reader, batch) : -1;
-        self->is_whole = more == 0 && part == NULL;
+        self->preview->is_whole = more == 0 && part == NULL;
     }
     dfile_reader_close(reader);
     return status;
 }
 
-int dfile_preview(const dfile_entry_t *entry, char *const paths[], size_t path_count,
+int dfile_preview(const dfile_entry_t *entry, char *const paths[], size_t path_count, size_t bytes,
                   dfile_preview_t *preview)
 {
-    looking_t self = {.preview = preview};
+    looking_t self = {preview, .stretch_size = bytes / STRETCHES};
     const double size = measure(paths, path_count);
     const bool can_look = size >= 0 && entry->format.syntax != DFILE_PARQUET;
     int status = dfile_builder_start(&preview->builder, entry->layout->count, NULL) < 0
                      ? -1
-                     : size > SMALL_SIZE;
+                     : size > (double)bytes;
     for (int i = 0; can_look && status > 0 && i < STRETCHES; i++) {
         char part[sizeof "99/99"];
         snprintf(part, sizeof part, "%d/%d", i, STRETCHES);
         status = look(&self, *entry, paths, path_count, part, self.bytes + 1);
     }
     if (can_look && status == 0 && self.bytes == 0)
-        status = look(&self, *entry, paths, path_count, NULL, SMALL_SIZE + 1);
+        status = look(&self, *entry, paths, path_count, NULL, bytes + 1);
     if (status < 0 || (preview->batch = dfile_builder_batch(&preview->builder)) == NULL)
         return -1;
     const double count = (double)preview->batch->count;
-    preview->record_count = size < 0        ? -1
-                            : self.is_whole ? count
-                            : count > 0     ? size * count / (double)self.bytes
+    preview->record_count = size < 0            ? -1
+                            : preview->is_whole ? count
+                            : count > 0         ? size * count / (double)self.bytes
                                         : size / USUAL_VALUE_SIZE / (double)entry->layout->count;
     return 0;
 }

@@ -200,6 +200,8 @@ static int compile_call(const compiler_t *compiler, const sexpr_t *call, char wa
         return -1;
     if (function->prepare != NULL && function->prepare(compiler->expression, node) < 0)
         return -1;
+    node->type.is_trimmed =
+        node->type.kind == DFILE_NUMBER && !node->is_spelled && !node->is_choice;
     const bool lacks_notation = node->type.kind == DFILE_UNTYPED && node->type.notation == NULL &&
                                 !where_is_condition(node);
     return lacks_notation ? dfile_derive_notation(&node->type, &compiler->expression->arena) : 0;

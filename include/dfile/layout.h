@@ -35,6 +35,7 @@ typedef struct {
     uint8_t invented; /* how many last bytes of its name the header lacked: 2 for a repeat's _2 */
     bool has_places;  /* it is a number, and each value has exactly this many decimal places: */
     unsigned char places;
+    bool is_trimmed;      /* it is a number, and no value has a 0 to spare */
     bool was_json_number; /* it is untyped, but came from JSON's numbers, and goes back as such */
     bool is_hidden;       /* a step made it for its own use, so users are not shown it */
     bool is_in_utc;       /* its format says so of its times, whatever zone= does */
@@ -43,6 +44,12 @@ typedef struct {
     const char *lacked_by; /* an input that is stacked with others and has no such field; or NULL */
     dfile_notation_t *notation; /* or NULL */
 } dfile_type_t;
+
+/* Whether it is a number whose equal values have the same bytes. */
+static inline bool dfile_has_one_spelling(dfile_type_t type)
+{
+    return type.kind == DFILE_NUMBER && (type.has_places || type.is_trimmed);
+}
 
 static inline void dfile_note_named(dfile_type_t type)
 {

@@ -8,11 +8,13 @@
 typedef struct {
     double record_count;        /* negative if it cannot be told */
     const dfile_batch_t *batch; /* it may be empty */
+    bool is_whole;              /* it has every record that is sound */
     dfile_builder_t builder;
 } dfile_preview_t;
 
-/* The entry has been opened with these paths. A file that cannot be read is no failure here. */
-int dfile_preview(const dfile_entry_t *entry, char *const paths[], size_t path_count,
+/* Looks at about `bytes`. The entry has been opened with these paths. A file that cannot be read is
+ * no failure here. */
+int dfile_preview(const dfile_entry_t *entry, char *const paths[], size_t path_count, size_t bytes,
                   dfile_preview_t *preview);
 
 void dfile_preview_free(dfile_preview_t *preview);

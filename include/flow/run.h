@@ -107,7 +107,7 @@ flow_input_t *flow_adopt_input(flow_run_t *run, const flow_dfile_t *dfile,
                                const dfile_layout_t *layout);
 
 /* For estimates; see dfile/preview.h. */
-int flow_preview_input(const flow_input_t *input, dfile_preview_t *preview);
+int flow_preview_input(const flow_input_t *input, size_t bytes, dfile_preview_t *preview);
 
 /* The reader of all the input's files, one after another, with the run's threads. */
 dfile_reader_t *flow_input_reader(flow_input_t *input);
@@ -118,6 +118,9 @@ bool flow_rest_input(flow_input_t *input);
 
 /* Whether the input is in plain files, which are cheaper to read again than to keep. */
 bool flow_is_cheap_to_reread(const flow_input_t *input);
+
+/* Whether it can be read again at all. */
+bool flow_can_reread(const flow_input_t *input);
 
 /* For merging an input's files: a reader of just one. */
 dfile_reader_t *flow_member_reader(flow_input_t *input, size_t index, unsigned threads);

@@ -145,6 +145,7 @@ int dfile_merge_types(dfile_type_t *type, dfile_type_t other, tbox_arena_t *aren
     if (type->kind != other.kind)
         type->kind = DFILE_UNTYPED;
     type->has_places = type->has_places && other.has_places && type->places == other.places;
+    type->is_trimmed &= other.is_trimmed;
     type->was_json_number &= other.was_json_number;
     type->may_be_empty_string |= other.may_be_empty_string;
     if (type->lacked_by == NULL)

@@ -164,13 +164,20 @@ static bool is_regular_file(const char *path)
     return strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode);
 }
 
+bool flow_can_reread(const flow_input_t *input)
+{
+    for (size_t i = 0; i < input->paths.count; i++)
+        if (!is_regular_file(input->paths.items[i]))
+            return false;
+    return ((const flow_opened_t *)input)->entry != NULL;
+}
+
 bool flow_is_cheap_to_reread(const flow_input_t *input)
 {
     for (size_t i = 0; i < input->paths.count; i++)
-        if (!is_regular_file(input->paths.items[i]) ||
-            dfile_compression_of(tbox_slice_of(input->paths.items[i])) != NULL)
+        if (dfile_compression_of(tbox_slice_of(input->paths.items[i])) != NULL)
             return false;
-    return !((const flow_opened_t *)input)->entry->command;
+    return flow_can_reread(input) && !((const flow_opened_t *)input)->entry->command;
 }
 
 bool flow_rest_input(flow_input_t *input)
@@ -251,10 +258,10 @@ flow_input_t *flow_adopt_input(flow_run_t *run, const flow_dfile_t *dfile,
     return opened != NULL && take_layout(opened, dfile, layout) == 0 ? &opened->input : NULL;
 }
 
-int flow_preview_input(const flow_input_t *input, dfile_preview_t *preview)
+int flow_preview_input(const flow_input_t *input, size_t bytes, dfile_preview_t *preview)
 {
     return dfile_preview(((const flow_opened_t *)input)->entry, input->paths.items,
-                         input->paths.count, preview);
+                         input->paths.count, bytes, preview);
 }
 
 dfile_reader_t *flow_input_reader(flow_input_t *input)

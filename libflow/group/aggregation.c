@@ -23,6 +23,17 @@ const flow_function_t *flow_aggregate_function(size_t name)
     return functions[name];
 }
 
+/* Whether all the records of a key spell this field alike, so that any of them will do. */
+static bool has_one_spelling(const dfile_key_t *key, size_t field)
+{
+    for (const dfile_key_part_t *part = key->parts; part < key->parts + key->count; part++)
+        if (part->field == field)
+            return part->method == DFILE_BY_BYTES ||
+                   (part->method == DFILE_BY_NUMBER &&
+                    dfile_has_one_spelling(key->layout->types[field]));
+    return false;
+}
+
 static const flow_aggregate_t *add_aggregate(flow_aggregation_t *self, flow_aggregate_t aggregate,
                                              const sexpr_t *call, const char *name)
 {
@@ -34,8 +45,10 @@ static const flow_aggregate_t *add_aggregate(flow_aggregation_t *self, flow_aggr
     if ((function->bind != NULL && function->bind(&aggregate, call) < 0) ||
         TBOX_RESERVE(self->aggregates, self->capacity, self->count + 1) < 0)
         return NULL;
-    if (function == &flow_spelling)
+    if (function == &flow_spelling) {
         aggregate.type = self->key->layout->types[aggregate.source];
+        aggregate.needs_sequence = !has_one_spelling(self->key, aggregate.source);
+    }
 
     const ssize_t field =
         name != NULL ? flow_formulas_show(self->formulas, name, aggregate.type)

@@ -250,7 +250,8 @@ static int bind(flow_aggregate_t *aggregate, const sexpr_t *call)
     dfile_type_t *type = &aggregate->type;
     *type = aggregate->argument_type;
     aggregate->gives_text = true;
-    aggregate->needs_sequence = !(rule & BY_BYTES);
+    aggregate->needs_sequence =
+        !(rule & BY_BYTES || (rule & BY_NUMBER && dfile_has_one_spelling(*type)));
     aggregate->ranking = rule & BY_NUMBER  ? FLOW_RANK_NUMBERS
                          : rule & BY_VALUE ? FLOW_RANK_VALUES
                                            : FLOW_UNRANKED;

@@ -24,11 +24,6 @@ static int start_fields(flow_plan_t *plan, flow_node_t *node, size_t count)
     return node->fields.ids != NULL ? 0 : -1;
 }
 
-static void release_source(void *source)
-{
-    dfile_preview_free(&((flow_source_t *)source)->preview);
-}
-
 static int number_new_fields(flow_plan_t *plan, flow_node_t *node, const dfile_layout_t *layout)
 {
     for (size_t i = 0; i < node->fields.count; i++)
@@ -43,7 +38,7 @@ static int number_new_fields(flow_plan_t *plan, flow_node_t *node, const dfile_l
 static int trace_to_source(flow_plan_t *plan, flow_node_t *read)
 {
     flow_run_t *run = plan->run;
-    flow_source_t *source = flow_own(run, flow_allocate(run, 1, sizeof *source), release_source);
+    flow_source_t *source = flow_allocate(run, 1, sizeof *source);
     if (source == NULL)
         return -1;
     flow_input_t *input = source->input = read->input;
@@ -127,8 +122,9 @@ static int add_step(flow_plan_t *plan, flow_step_t *step)
         number_new_fields(plan, node, layout) < 0 ||
         (node->op == FLOW_READ && trace_to_source(plan, node) < 0))
         return -1;
-    node->is_barrier |=
-        step->aside.edges != NULL || step->postponed || (step->sees_all && node->op == FLOW_OTHER);
+    node->is_barrier |= step->aside.edges != NULL || step->postponed ||
+                        (step->sees_all && node->op == FLOW_OTHER) ||
+                        (plan->takes_rejects && flow_can_fail(plan, node));
     if ((node->is_barrier && add_root(plan, node) < 0) ||
         finish_stream(plan, &step->output, node) < 0)
         return -1;
@@ -137,7 +133,7 @@ static int add_step(flow_plan_t *plan, flow_step_t *step)
 
 int flow_plan_build(flow_plan_t *plan, flow_run_t *run)
 {
-    *plan = (flow_plan_t){run, .field_count = 1};
+    *plan = (flow_plan_t){run, .field_count = 1, .takes_rejects = flow_takes_rejects(run)};
     for (size_t i = 0; i < run->step_count; i++) {
         flow_step_t *step = run->steps[i];
         step->output.node = step->aside.node = NULL;
@@ -152,6 +148,9 @@ int flow_plan_build(flow_plan_t *plan, flow_run_t *run)
 
 void flow_plan_free(flow_plan_t *plan)
 {
+    for (size_t id = 1; id < plan->field_count; id++)
+        if (plan->fields[id].source != NULL)
+            dfile_preview_free(&plan->fields[id].source->preview);
     free(plan->fields);
     free(plan->roots);
     free(plan->nodes);

@@ -25,7 +25,7 @@ static bool gathers(flow_node_key_t order, flow_node_key_t key)
 /* A group gives its keys in their order, so they must come in it. */
 static bool can_stream(const flow_node_t *node)
 {
-    if (node->streams || (node->op != FLOW_GROUP && node->op != FLOW_UNIQUE))
+    if (node->streams || node->is_batch_seen || (node->op != FLOW_GROUP && node->op != FLOW_UNIQUE))
         return false;
     const flow_node_key_t order = node->inputs[0]->order;
     return gathers(order, node->by) &&

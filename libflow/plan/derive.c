@@ -15,7 +15,7 @@ static int list(flow_plan_t *plan, flow_node_t *node)
     if (TBOX_RESERVE(plan->nodes, plan->node_capacity, plan->node_count + 1) < 0)
         return -1;
     plan->nodes[plan->node_count++] = node;
-    node->is_order_seen = node->may_stop_early = false;
+    node->is_order_seen = node->may_stop_early = node->is_batch_seen = false;
     return 0;
 }
 
@@ -99,9 +99,12 @@ int flow_plan_derive(flow_plan_t *plan)
     for (size_t i = plan->node_count; i-- > 0;) {
         const flow_node_t *node = plan->nodes[i];
         for (size_t input = 0; input < node->input_count; input++) {
-            node->inputs[input]->is_order_seen |= sees_order_of(node, input);
-            node->inputs[input]->may_stop_early |=
-                node->op == FLOW_LIMIT || (node->may_stop_early && !holds_all_of(node, input));
+            flow_node_t *below = node->inputs[input];
+            const bool passes_stop = node->may_stop_early && !holds_all_of(node, input);
+            below->is_order_seen |= sees_order_of(node, input);
+            below->may_stop_early |= node->op == FLOW_LIMIT || passes_stop;
+            below->is_batch_seen |= passes_stop && (node->is_batch_seen || node->op == FLOW_JOIN ||
+                                                    flow_can_fail(plan, node));
         }
     }
     return 0;

@@ -14,7 +14,7 @@ static int drop(flow_plan_t *plan, bool if_unseen)
         flow_node_t *node = plan->nodes[i];
         for (flow_node_t **slot = node->inputs; slot < node->inputs + node->input_count; slot++) {
             const flow_node_t *sort = *slot;
-            if (sort->op != FLOW_SORT || sort->is_barrier ||
+            if (sort->op != FLOW_SORT || sort->is_barrier || sort->is_batch_seen ||
                 (if_unseen ? sort->is_order_seen
                            : !flow_order_starts_with(sort->inputs[0]->order, sort->key)))
                 continue;

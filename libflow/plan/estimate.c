@@ -3,6 +3,7 @@
  *
  * A file's number of records comes from its size and a preview, on which its filters are also tried
  * and its keys counted. A join is taken to find its keys spread evenly. */
+#include "../execution/state.h"
 #include "plan.h"
 #include "tbox/table.h"
 
@@ -11,9 +12,13 @@
 #define UNKNOWN_DOMAIN 1e3
 #define UNKNOWN_SELECTIVITY (1.0 / 3)
 
-const dfile_preview_t *flow_preview_of(flow_source_t *source)
+/* The more files a flow has, the less is read of each. */
+const dfile_preview_t *flow_preview_of(const flow_plan_t *plan, flow_source_t *source)
 {
-    if (!source->is_made && flow_preview_input(source->input, &source->preview) < 0)
+    enum { IN_ALL = 4 << 20, FEWEST_BYTES = 16 << 10, MOST_BYTES = 512 << 10 };
+    const size_t bytes =
+        tbox_min(tbox_max(IN_ALL / plan->run->opened_count, FEWEST_BYTES), MOST_BYTES);
+    if (!source->is_made && flow_preview_input(source->input, bytes, &source->preview) < 0)
         return NULL;
     source->is_made = true;
     if (source->preview.record_count < 0)
@@ -62,7 +67,7 @@ static double distinct_in_source(flow_plan_t *plan, flow_id_t id)
     flow_field_t *field = &plan->fields[id];
     if (field->source == NULL || field->distinct > 0)
         return field->distinct;
-    const dfile_preview_t *preview = flow_preview_of(field->source);
+    const dfile_preview_t *preview = flow_preview_of(plan, field->source);
     return field->distinct = preview != NULL ? count_distinct(preview, field->field) : -1;
 }
 
@@ -83,22 +88,41 @@ double flow_estimate_domain(flow_plan_t *plan, const flow_id_t ids[], size_t cou
     return unique > 0 ? unique : largest > 0 ? largest : UNKNOWN_DOMAIN;
 }
 
+static bool link_same_files(const flow_plan_t *plan, const flow_link_t *a, const flow_link_t *b)
+{
+    return plan->fields[a->ids[0]].source == plan->fields[b->ids[0]].source &&
+           plan->fields[a->ids[1]].source == plan->fields[b->ids[1]].source;
+}
+
+/* Parts that link the same two files are taken for one key, which the smaller file bounds. */
+double flow_count_keys(const flow_plan_t *plan, const flow_link_t links[], size_t count)
+{
+    double product = 1;
+    for (const flow_link_t *link = links; link < links + count; link++) {
+        double shared = 1;
+        for (const flow_link_t *earlier = links; earlier < link; earlier++)
+            shared *= link_same_files(plan, link, earlier) ? earlier->domain : 1;
+        product *= shared > 1 ? flow_larger(flow_smaller(link->domain, link->records / shared), 1)
+                              : link->domain;
+    }
+    return product;
+}
+
 double flow_estimate_keys(flow_plan_t *plan, const flow_node_t *join)
 {
-    double product = 1, largest = 1, bound = 0;
-    for (size_t i = 0; i < join->keys->count; i++) {
-        const flow_id_t ids[] = {join->keys[FLOW_SIDE].ids[i], join->keys[FLOW_INPUT].ids[i]};
-        const double domain = flow_estimate_domain(plan, ids, 2);
-        if (domain < 0)
+    enum { MOST_PARTS = 8 }; /* any more tell nothing new */
+    flow_link_t links[MOST_PARTS];
+    const size_t count = tbox_min(join->keys->count, MOST_PARTS);
+    for (size_t i = 0; i < count; i++) {
+        flow_link_t *link = &links[i];
+        *link = (flow_link_t){.ids = {join->keys[0].ids[i], join->keys[1].ids[i]}};
+        if ((link->domain = flow_estimate_domain(plan, link->ids, 2)) < 0)
             return -1;
-        product *= domain;
-        largest = flow_larger(largest, domain);
-        bound = flow_larger(
-            bound,
-            flow_smaller(flow_source_records(plan, ids[0], join->inputs[FLOW_SIDE]->records),
-                         flow_source_records(plan, ids[1], join->inputs[FLOW_INPUT]->records)));
+        link->records =
+            flow_smaller(flow_source_records(plan, link->ids[0], join->inputs[0]->records),
+                         flow_source_records(plan, link->ids[1], join->inputs[1]->records));
     }
-    return flow_larger(largest, flow_smaller(product, bound));
+    return flow_count_keys(plan, links, count);
 }
 
 static flow_source_t *only_source(const flow_plan_t *plan, flow_fields_t uses)
@@ -136,7 +160,7 @@ static int try_term(flow_plan_t *plan, const flow_filter_t *filter, flow_term_t 
 static double try_terms(flow_plan_t *plan, const flow_filter_t *filter, flow_term_t *first,
                         flow_source_t *source)
 {
-    const dfile_preview_t *preview = flow_preview_of(source);
+    const dfile_preview_t *preview = flow_preview_of(plan, source);
     if (preview == NULL || preview->batch->count == 0)
         return preview == NULL ? -1 : UNKNOWN_SELECTIVITY;
     tbox_stack_t stack = {0};
@@ -174,6 +198,12 @@ static int estimate_selectivity(flow_plan_t *plan, flow_filter_t *filter)
     }
     filter->selectivity = selectivity;
     return 0;
+}
+
+double flow_estimate_term(flow_plan_t *plan, const flow_filter_t *filter, flow_term_t term)
+{
+    flow_filter_t alone = {&term, 1, .layout = filter->layout, .scope = filter->scope};
+    return estimate_selectivity(plan, &alone) < 0 ? -1 : alone.selectivity;
 }
 
 static double count_groups(flow_plan_t *plan, const flow_node_t *node)
@@ -222,7 +252,8 @@ static double count_records(flow_plan_t *plan, flow_node_t *node)
         sum += node->inputs[i]->records;
     switch (node->op) {
     case FLOW_READ: {
-        const dfile_preview_t *preview = flow_preview_of(plan->fields[node->fields.ids[0]].source);
+        const dfile_preview_t *preview =
+            flow_preview_of(plan, plan->fields[node->fields.ids[0]].source);
         return preview != NULL ? preview->record_count : -1;
     }
     case FLOW_FILTER:

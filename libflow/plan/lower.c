@@ -87,7 +87,7 @@ static flow_stream_t *lower_join(flow_run_t *run, const flow_node_t *node)
     }
     flow_stream_t *output = flow_join(input->stream, side->stream, &join);
     if (output != NULL)
-        output->step->hides_totals = true;
+        output->step->hides_totals = node->hides_totals;
     return output;
 }
 
@@ -96,7 +96,7 @@ static flow_stream_t *lower_merge_join(const flow_node_t *node)
 {
     node->input->order = node->join.side_key;
     flow_stream_t *output = flow_merge_join(node->inputs[0]->stream, node->input, &node->join);
-    if (output != NULL)
+    if (output != NULL && node->written != NULL)
         output->step->label = node->written->label;
     return output;
 }

@@ -1,7 +1,9 @@
 /* Turns a sort whose first records alone are wanted into a top, which does not hold the rest.
  *
  *     sort charge.d                  top 10 in the order charge.d
- *     limit 10                       limit 10 */
+ *     limit 10                       limit 10
+ *
+ * A top reads every record's key too, so it rejects the same ones. */
 #include "plan.h"
 
 /* Past this, keeping the best so far costs more than sorting them all. */
@@ -16,7 +18,7 @@ int flow_make_tops(flow_plan_t *plan)
         flow_node_t *node = limit->inputs[0];
         while (!node->is_barrier && (node->op == FLOW_PROJECT || node->op == FLOW_COMPUTE))
             node = node->inputs[0];
-        if (node->op != FLOW_SORT || node->is_barrier)
+        if (node->op != FLOW_SORT)
             continue;
         node->op = FLOW_TOP;
         node->step = NULL;

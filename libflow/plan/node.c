@@ -83,14 +83,48 @@ int flow_node_note(flow_plan_t *plan, flow_node_t *node, const char *format, ...
     return node->note != NULL ? 0 : -1;
 }
 
+bool flow_key_can_fail(const flow_plan_t *plan, flow_node_key_t key)
+{
+    for (size_t i = 0; i < key.count; i++)
+        if (key.parts[i].method != DFILE_BY_BYTES &&
+            (key.parts[i].method != DFILE_BY_NUMBER ||
+             plan->fields[key.ids[i]].type.kind != DFILE_NUMBER))
+            return true;
+    return false;
+}
+
+bool flow_can_fail(const flow_plan_t *plan, const flow_node_t *node)
+{
+    switch (node->op) {
+    case FLOW_FILTER:
+        for (size_t i = 0; i < node->filter.count && !node->filter.is_tentative; i++)
+            if (node->filter.terms[i].can_fail)
+                return true;
+        return false;
+    case FLOW_JOIN:
+        return node->join.match != NULL || node->join.search != FLOW_NO_SEARCH ||
+               flow_key_can_fail(plan, node->keys[FLOW_SIDE]) ||
+               flow_key_can_fail(plan, node->keys[FLOW_INPUT]);
+    case FLOW_PROJECT:
+    case FLOW_LIMIT:
+    case FLOW_SIFT:
+    case FLOW_STACK:
+        return false;
+    default:
+        return node->op < FLOW_FORK;
+    }
+}
+
 /* Whether all the records of one key agree on these fields. */
 static bool is_within_key(const flow_plan_t *plan, flow_node_key_t key, flow_fields_t uses,
                           bool by_value)
 {
     for (size_t i = 0; i < uses.count; i++) {
+        const dfile_type_t type = plan->fields[uses.ids[i]].type;
         const ssize_t part = flow_find_id(flow_key_ids(key), uses.ids[i]);
         if (part < 0 || !(key.parts[part].method == DFILE_BY_BYTES ||
-                          (by_value && plan->fields[uses.ids[i]].type.kind == DFILE_NUMBER)))
+                          (key.parts[part].method == DFILE_BY_NUMBER &&
+                           (by_value ? type.kind == DFILE_NUMBER : dfile_has_one_spelling(type)))))
             return false;
     }
     return true;
@@ -110,10 +144,13 @@ static flow_node_t **slot_below_join(flow_node_t *node, flow_fields_t uses)
                : NULL;
 }
 
+/* A step that holds its records gives them in new batches, which fewer records would fill
+ * otherwise. */
 static flow_node_t **slot_below(const flow_plan_t *plan, flow_node_t *node, flow_fields_t uses,
                                 bool by_value)
 {
-    if (node->is_barrier)
+    const bool holds = node->op == FLOW_SORT || node->op == FLOW_TOP || node->op == FLOW_GROUP;
+    if (node->is_barrier || (holds && node->is_batch_seen))
         return NULL;
     switch (node->op) {
     case FLOW_FILTER:
@@ -136,10 +173,12 @@ static flow_node_t **slot_below(const flow_plan_t *plan, flow_node_t *node, flow
 flow_node_t **flow_lowest_slot(const flow_plan_t *plan, flow_node_t **slot, flow_fields_t uses,
                                bool by_value, const flow_node_t **passed)
 {
-    flow_node_t **lowest = slot;
+    enum { MOST_PASSED = 200 }; /* or else a long flow takes cubic time */
+    flow_node_t **lowest = slot, **below;
     *passed = NULL;
-    for (flow_node_t **below; uses.count > 0 && (below = slot_below(plan, *slot, uses, by_value));
-         slot = below) {
+    for (int i = 0;
+         i < MOST_PASSED && uses.count > 0 && (below = slot_below(plan, *slot, uses, by_value));
+         i++, slot = below) {
         const flow_operator_t op = (*slot)->op;
         if (op != FLOW_FILTER && op != FLOW_PROJECT && op != FLOW_SIFT) {
             *passed = *slot;

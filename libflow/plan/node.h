@@ -94,6 +94,7 @@ struct flow_node {
     flow_node_key_t keys[2];      /* JOIN, SIFT */
     bool has_sound_keys;          /* JOIN: see sound_keys.c */
     bool is_sifted;               /* JOIN */
+    bool hides_totals;            /* JOIN: as a step's */
     flow_node_t **source;         /* SIFT: the slot whose keys it looks for */
     const struct flow_aggregation *aggregation; /* GROUP */
     bool streams; /* GROUP, UNIQUE: it relies on its input's order, and holds one key */
@@ -102,6 +103,7 @@ struct flow_node {
     flow_node_key_t order;
     bool is_order_seen;  /* by some step above */
     bool may_stop_early; /* a limit above may leave the rest unread */
+    bool is_batch_seen;  /* a step before that limit may fail for any record of the last batch */
     double records;      /* an estimate, if the plan has any */
 
     uint64_t visit;

@@ -9,14 +9,18 @@
 typedef struct {
     const char *name;
     int (*run)(flow_plan_t *plan);
-    bool needs_estimates;
+    bool needs_estimates; /* which are made only if there is a join */
+    bool suits_rejects;   /* it keeps their order, and the record that each one shows */
 } pass_t;
 
 static const pass_t passes[] = {
-    {"sorts", flow_drop_sorts, false},       {"tops", flow_make_tops, false},
-    {"filters", flow_push_filters, false},   {"joins", flow_order_joins, true},
-    {"sifts", flow_sift_scans, true},        {"reads", flow_read_again, false},
-    {"methods", flow_choose_methods, false},
+    {"filters", flow_push_filters, .suits_rejects = true},
+    {"sorts", flow_drop_sorts, .suits_rejects = false},
+    {"tops", flow_make_tops, .suits_rejects = true},
+    {"joins", flow_order_joins, .needs_estimates = true},
+    {"sifts", flow_sift_scans, .needs_estimates = true},
+    {"reads", flow_read_again, .suits_rejects = false},
+    {"methods", flow_choose_methods, .suits_rejects = true},
 };
 
 /* DFILE_PASSES lists the only passes to run. They then rewrite whatever they can, however small. */
@@ -43,29 +47,27 @@ static int choose_passes(flow_plan_t *plan, bool chosen[])
     return 0;
 }
 
-static bool has_sound_join(const flow_plan_t *plan)
+static bool has_join(const flow_plan_t *plan)
 {
     for (size_t i = 0; i < plan->node_count; i++)
-        if (plan->nodes[i]->has_sound_keys)
+        if (plan->nodes[i]->op == FLOW_JOIN)
             return true;
     return false;
 }
 
-/* With rejects, every step must meet the records that it would have as written. */
 static int rewrite(flow_plan_t *plan)
 {
-    const flow_settings_t *settings = &plan->run->settings;
-    const bool takes_rejects = settings->rejects != NULL || settings->rejects_table != NULL;
     bool chosen[TBOX_COUNT(passes)];
     if (choose_passes(plan, chosen) < 0)
         return -1;
-    if (plan->run->as_written || takes_rejects)
+    if (plan->run->as_written)
         return 0;
-    if (flow_judge_keys(plan) < 0)
+    if (flow_judge_keys(plan) < 0 || flow_part_limited_reads(plan) < 0)
         return -1;
-    const bool can_estimate = has_sound_join(plan);
+    const bool can_estimate = has_join(plan);
     for (const pass_t *pass = passes; pass < passes + TBOX_COUNT(passes); pass++) {
-        if (!chosen[pass - passes] || (pass->needs_estimates && !can_estimate))
+        if (!chosen[pass - passes] || (pass->needs_estimates && !can_estimate) ||
+            (plan->takes_rejects && !pass->suits_rejects))
             continue;
         plan->has_estimates |= pass->needs_estimates;
         if (flow_plan_derive(plan) < 0 || pass->run(plan) < 0)

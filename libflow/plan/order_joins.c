@@ -46,23 +46,22 @@ typedef struct {
 } region_t;
 
 /* A field that a join copies twice has a second id, which no leaf has. */
-static bool is_plain_join(const flow_node_t *node)
+static bool is_plain_join(const flow_plan_t *plan, const flow_node_t *node)
 {
     const flow_join_t *join = &node->join;
     return node->op == FLOW_JOIN && !node->is_barrier && node->has_sound_keys &&
            node->keys->count > 0 && join->mode == FLOW_INNER && join->choice == FLOW_EVERY_MATCH &&
-           join->search == FLOW_NO_SEARCH && join->match == NULL &&
-           join->empty_keys == FLOW_REFUSE_EMPTY &&
+           !flow_can_fail(plan, node) && join->empty_keys == FLOW_REFUSE_EMPTY &&
            flow_has_ids(node->inputs[FLOW_SIDE]->fields,
                         (flow_fields_t){node->fields.ids + flow_last_input(node)->fields.count,
                                         node->fields.count - flow_last_input(node)->fields.count});
 }
 
-static bool leads_to_join(const flow_node_t *node)
+static bool leads_to_join(const flow_plan_t *plan, const flow_node_t *node)
 {
     while (!node->is_barrier && (node->op == FLOW_FILTER || node->op == FLOW_PROJECT))
         node = node->inputs[0];
-    return is_plain_join(node);
+    return is_plain_join(plan, node);
 }
 
 static member_t *find_member(region_t *region, flow_id_t id, dfile_key_part_t part)
@@ -104,7 +103,7 @@ static leaves_t gather(region_t *region, flow_node_t *node)
         region->is_understood = false;
     if (!region->is_understood)
         return 0;
-    if (!leads_to_join(node)) {
+    if (!leads_to_join(region->plan, node)) {
         region->leaves[region->leaf_count] = node;
         return 1U << region->leaf_count++;
     }
@@ -168,19 +167,14 @@ static size_t find_keys(const region_t *region, const leaves_t sets[2], const me
     return count;
 }
 
-/* Keys that join the same two files are taken for parts of one, which the smaller file bounds. */
 static double count_keys(const region_t *region, const member_t *keys[][2], size_t count)
 {
-    double product = 1;
-    for (size_t i = 0; i < count; i++) {
-        double domain = region->members[keys[i][0]->class].domain, shared = 1;
-        for (size_t j = 0; j < i; j++)
-            if (keys[j][0]->leaf == keys[i][0]->leaf && keys[j][1]->leaf == keys[i][1]->leaf)
-                shared *= region->members[keys[j][0]->class].domain;
-        const double bound = flow_smaller(keys[i][0]->file_records, keys[i][1]->file_records);
-        product *= shared > 1 ? flow_larger(flow_smaller(domain, bound / shared), 1) : domain;
-    }
-    return product;
+    flow_link_t links[MOST_KEY_FIELDS];
+    for (size_t i = 0; i < count; i++)
+        links[i] = (flow_link_t){{keys[i][0]->id, keys[i][1]->id},
+                                 region->members[keys[i][0]->class].domain,
+                                 flow_smaller(keys[i][0]->file_records, keys[i][1]->file_records)};
+    return flow_count_keys(region->plan, links, count);
 }
 
 static choice_t weigh(const region_t *region, leaves_t all, leaves_t held)
@@ -249,6 +243,25 @@ static const flow_node_t *find_written(const region_t *region, const flow_node_t
     return region->joins[0];
 }
 
+/* A bit for each class. */
+static uint64_t classes_of(const region_t *region, const flow_node_t *join)
+{
+    uint64_t classes = 0;
+    for (size_t i = 0; i < region->member_count; i++)
+        if (flow_find_id(flow_key_ids(join->keys[FLOW_SIDE]), region->members[i].id) >= 0)
+            classes |= UINT64_C(1) << region->members[i].class;
+    return classes;
+}
+
+/* A key that is only a part of a written one may be empty, and match. */
+static bool covers_written_key(const region_t *region, const flow_node_t *join)
+{
+    for (size_t i = 0; i < region->join_count; i++)
+        if ((classes_of(region, region->joins[i]) & ~classes_of(region, join)) == 0)
+            return true;
+    return false;
+}
+
 /* Above a join, tries each term that has just got all its fields. */
 static int add_tentative_filters(const region_t *region, flow_node_t **slot, bool is_top)
 {
@@ -290,7 +303,9 @@ static flow_node_t *rebuild(const region_t *region, leaves_t all)
     memcpy(node->fields.ids, input.ids, input.count * sizeof *input.ids);
     memcpy(node->fields.ids + input.count, side.ids, side.count * sizeof *side.ids);
     node->join = region->joins[0]->join;
+    node->join.empty_keys = covers_written_key(region, node) ? FLOW_REFUSE_EMPTY : FLOW_MATCH_EMPTY;
     node->has_sound_keys = true;
+    node->hides_totals = !(all & ~held & 1); /* the first leaf is the input as written */
     node->written = find_written(region, node)->written;
     return flow_node_note(region->plan, node,
                           "reordered, as nothing sees the order of its records") < 0 ||
@@ -321,7 +336,7 @@ static int replace(const region_t *region, flow_node_t **slot)
 /* Every node of the region is marked, so that none is taken for the top of another. */
 static void mark(flow_plan_t *plan, flow_node_t *node)
 {
-    for (; node->visit == plan->visit && leads_to_join(node); node = flow_last_input(node)) {
+    for (; node->visit == plan->visit && leads_to_join(plan, node); node = flow_last_input(node)) {
         node->visit = 0;
         if (node->op == FLOW_JOIN)
             mark(plan, node->inputs[FLOW_SIDE]);
@@ -355,7 +370,8 @@ int flow_order_joins(flow_plan_t *plan)
         flow_node_t *node = plan->nodes[i];
         for (flow_node_t **slot = node->inputs;
              slot < node->inputs + node->input_count && status == 0; slot++)
-            if ((*slot)->visit == plan->visit && !(*slot)->is_order_seen && is_plain_join(*slot))
+            if ((*slot)->visit == plan->visit && !(*slot)->is_order_seen &&
+                is_plain_join(plan, *slot))
                 status = reorder(region, plan, slot);
     }
     free(region);

@@ -32,6 +32,7 @@ typedef struct {
     size_t first_step; /* those of the run before this have been planned already */
     uint64_t visit;
 
+    bool takes_rejects; /* so every step that can fail is a barrier */
     bool has_estimates;
     bool is_eager; /* it is rewritten even where that is too small a gain to matter */
     bool is_changed;
@@ -60,6 +61,10 @@ flow_node_t *flow_node_insert(flow_plan_t *plan, flow_operator_t op, flow_node_t
 
 /* Says what was done to a node, and that the plan has changed. */
 int flow_node_note(flow_plan_t *plan, flow_node_t *node, const char *format, ...) TBOX_PRINTF(3);
+
+/* Whether some value could make it fail, or be rejected. */
+bool flow_key_can_fail(const flow_plan_t *plan, flow_node_key_t key);
+bool flow_can_fail(const flow_plan_t *plan, const flow_node_t *node);
 
 /* The lowest slot, from this one down, in which a record may be dropped for the values of these
  * fields, with no change to what comes out of this one. `passed` gets the last node on the way that
@@ -98,8 +103,11 @@ static inline double flow_larger(double a, double b)
     return a > b ? a : b;
 }
 
-const dfile_preview_t *flow_preview_of(flow_source_t *source);
+const dfile_preview_t *flow_preview_of(const flow_plan_t *plan, flow_source_t *source);
 int flow_estimate(flow_plan_t *plan, flow_node_t *node);
+
+/* The share of records that pass one term of a filter; or -1. */
+double flow_estimate_term(flow_plan_t *plan, const flow_filter_t *filter, flow_term_t term);
 
 /* How many different values there are in fields that are joined with each other; or -1. */
 double flow_estimate_domain(flow_plan_t *plan, const flow_id_t ids[], size_t count);
@@ -107,11 +115,24 @@ double flow_estimate_domain(flow_plan_t *plan, const flow_id_t ids[], size_t cou
 /* How many records the field's file has, or else `otherwise`. */
 double flow_source_records(const flow_plan_t *plan, flow_id_t id, double otherwise);
 
+/* One part of a join's key. */
+typedef struct {
+    flow_id_t ids[2];
+    double domain;
+    double records; /* of the smaller of their files */
+} flow_link_t;
+
+/* How many different keys these parts make. */
+double flow_count_keys(const flow_plan_t *plan, const flow_link_t links[], size_t count);
+
 /* How many different keys a join's two sides may have between them; or -1. */
 double flow_estimate_keys(flow_plan_t *plan, const flow_node_t *join);
 
 /* Sets each join's `has_sound_keys`. */
 int flow_judge_keys(flow_plan_t *plan);
+
+/* Gives a stream a read of its own where it relies on a limit to stop that; see read_again.c. */
+int flow_part_limited_reads(flow_plan_t *plan);
 
 /* The passes. */
 int flow_push_filters(flow_plan_t *plan);

@@ -6,17 +6,25 @@
  *                                         where price > 5
  *
  * A term that cannot fail simply moves. One that can would meet records below that it was never
- * meant to see, so a tentative copy goes instead, and the term stays to decide. A term over both
- * sides of a join may still imply something of each:
+ * meant to see, so a tentative copy goes instead, and the term stays to decide. Where rejects are
+ * taken, the terms after that one stay too, as they would drop records that it is to reject. A term
+ * over both sides of a join may still imply something of each:
  *
  *     ( or ( and a1 b1 ) ( and a2 b2 ) )     implies     ( or a1 a2 )   and   ( or b1 b2 ) */
 #include "plan.h"
 
+/* A copy that lets more than this through costs more than it saves. */
+#define MOST_PASSING 0.9
+
 /* The terms from one filter that reach one slot share a node, so that they are compiled together.
  */
 static int send_down(flow_plan_t *plan, const flow_node_t *from, flow_node_t **slot,
-                     const flow_node_t *passed, flow_term_t term)
+                     const flow_node_t *passed, flow_term_t term, bool is_copy)
 {
+    const double share =
+        is_copy && !plan->is_eager ? flow_estimate_term(plan, &from->filter, term) : 0;
+    if (share < 0 || share > MOST_PASSING)
+        return share < 0 ? -1 : 0;
     flow_node_t *node = *slot;
     if (node->op != FLOW_FILTER || node->step != NULL || node->written != from->written) {
         if ((node = flow_node_insert(plan, FLOW_FILTER, slot, from)) == NULL ||
@@ -69,12 +77,15 @@ static int send_implied(flow_plan_t *plan, const flow_node_t *from, flow_node_t 
          join->op == FLOW_JOIN && sexpr_is(text->items, "or") && i < join->input_count; i++) {
         flow_term_t part = {0};
         const flow_node_t *passed;
-        if (find_implied(plan, &from->filter, text, join->inputs[i]->fields, &part.text) < 0 ||
-            (part.text != NULL && flow_filter_examine(plan->run, &from->filter, &part) < 0))
+        if (find_implied(plan, &from->filter, text, join->inputs[i]->fields, &part.text) < 0)
+            return -1;
+        if (part.text == NULL)
+            continue;
+        if (flow_filter_examine(plan->run, &from->filter, &part) < 0)
             return -1;
         flow_node_t **lowest = flow_lowest_slot(plan, slot, part.uses, false, &passed);
         if (passed != NULL && (send_implied(plan, from, lowest, part.text) < 0 ||
-                               send_down(plan, from, lowest, passed, part) < 0))
+                               send_down(plan, from, lowest, passed, part, true) < 0))
             return -1;
     }
     return 0;
@@ -86,12 +97,15 @@ static int push_filter(flow_plan_t *plan, flow_node_t **slot)
     flow_filter_t *filter = &node->filter;
     const size_t count = filter->count;
     size_t kept = 0;
+    bool may_reject = false;
     for (size_t i = 0; i < count; i++) {
         flow_term_t term = filter->terms[i];
-        const flow_node_t *passed;
-        flow_node_t **lowest = flow_lowest_slot(plan, node->inputs, term.uses, false, &passed);
-        if (send_implied(plan, node, lowest, term.text) < 0 ||
-            (passed != NULL && send_down(plan, node, lowest, passed, term) < 0))
+        const flow_node_t *passed = NULL;
+        flow_node_t **lowest =
+            may_reject ? NULL : flow_lowest_slot(plan, node->inputs, term.uses, false, &passed);
+        may_reject |= plan->takes_rejects && term.can_fail;
+        if ((!may_reject && send_implied(plan, node, lowest, term.text) < 0) ||
+            (passed != NULL && send_down(plan, node, lowest, passed, term, term.can_fail) < 0))
             return -1;
         term.is_copied = passed != NULL;
         if (passed == NULL || term.can_fail)
@@ -106,12 +120,13 @@ static int push_filter(flow_plan_t *plan, flow_node_t **slot)
     return 0;
 }
 
+/* A filter that sees order asks where its records are from, or calls the program. */
 int flow_push_filters(flow_plan_t *plan)
 {
     for (size_t i = 0; i < plan->node_count; i++) {
         flow_node_t *node = plan->nodes[i];
         for (flow_node_t **slot = node->inputs; slot < node->inputs + node->input_count; slot++)
-            if ((*slot)->op == FLOW_FILTER && !(*slot)->is_barrier && push_filter(plan, slot) < 0)
+            if ((*slot)->op == FLOW_FILTER && !(*slot)->sees_order && push_filter(plan, slot) < 0)
                 return -1;
     }
     return 0;

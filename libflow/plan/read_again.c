@@ -41,6 +41,29 @@ static flow_node_t *branch_behind(flow_node_t *node)
     return node;
 }
 
+static int read_again(flow_plan_t *plan, flow_node_t *branch, const char *reason)
+{
+    const flow_node_t *read = branch->inputs[0]->inputs[0];
+    *branch = (flow_node_t){FLOW_READ, .fields = branch->fields, .written = read->written,
+                            .input = read->input, .key = branch->order};
+    return flow_node_note(plan, branch, "again, %s", reason);
+}
+
+/* A shared read goes on for its other streams, and would bring this one's steps records that they
+ * never meet as written. */
+int flow_part_limited_reads(flow_plan_t *plan)
+{
+    for (size_t i = 0; i < plan->node_count && !plan->takes_rejects; i++) {
+        flow_node_t *branch = plan->nodes[i];
+        const flow_node_t *read = branch->op == FLOW_BRANCH ? branch->inputs[0]->inputs[0] : NULL;
+        if (read != NULL && read->op == FLOW_READ && branch->is_batch_seen &&
+            flow_can_reread(read->input) &&
+            read_again(plan, branch, "so that a limit can stop it") < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int flow_read_again(flow_plan_t *plan)
 {
     for (size_t i = 0; i < plan->node_count; i++) {
@@ -52,10 +75,7 @@ int flow_read_again(flow_plan_t *plan)
             if (read == NULL || read->op != FLOW_READ || !waits_for(plan, node, input, fork) ||
                 !flow_is_cheap_to_reread(read->input))
                 continue;
-            *branch = (flow_node_t){FLOW_READ, .fields = branch->fields, .written = read->written,
-                                    .input = read->input, .key = branch->order};
-            if (flow_node_note(plan, branch, "again, which is cheaper than keeping its records") <
-                0)
+            if (read_again(plan, branch, "which is cheaper than keeping its records") < 0)
                 return -1;
         }
     }

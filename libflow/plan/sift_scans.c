@@ -19,14 +19,25 @@ static bool may_sift(const flow_node_t *join, size_t sifted)
            join->join.resident_count == 0;
 }
 
+/* A number is matched by its bytes only if the key says so. */
+static bool goes_by_value(const flow_plan_t *plan, flow_node_key_t key)
+{
+    for (size_t i = 0; i < key.count; i++)
+        if (key.parts[i].method == DFILE_BY_BYTES &&
+            plan->fields[key.ids[i]].type.kind == DFILE_NUMBER)
+            return false;
+    return true;
+}
+
 /* Returns 1 if it has put in a sift, 0, or -1. A sift just before the join's own search would only
  * repeat it. The input has to wait while it sifts the side, so it must be much the smaller. */
 static int try_sift(flow_plan_t *plan, flow_node_t *join, size_t sifted, double key_count)
 {
     flow_node_t **source = &join->inputs[!sifted];
     const flow_node_t *passed;
-    flow_node_t **slot = flow_lowest_slot(plan, &join->inputs[sifted],
-                                          flow_key_ids(join->keys[sifted]), true, &passed);
+    flow_node_t **slot =
+        flow_lowest_slot(plan, &join->inputs[sifted], flow_key_ids(join->keys[sifted]),
+                         goes_by_value(plan, join->keys[sifted]), &passed);
     const double records = (*slot)->records, share = (*source)->records / key_count;
     if (!may_sift(join, sifted) || (*source)->records > MOST_KEYS ||
         share > (plan->is_eager ? 1 : 0.4) || (records < FEWEST_SIFTED && !plan->is_eager) ||
@@ -52,8 +63,9 @@ int flow_sift_scans(flow_plan_t *plan)
     enum { MOST_SIFTS = 32 };
     for (size_t i = plan->node_count, count = 0; i-- > 0 && count < MOST_SIFTS;) {
         flow_node_t *join = plan->nodes[i];
-        if (join->op != FLOW_JOIN || join->is_sifted || !join->has_sound_keys ||
-            join->keys->count == 0)
+        if (join->op != FLOW_JOIN || join->is_sifted || join->keys->count == 0 ||
+            flow_key_can_fail(plan, join->keys[FLOW_SIDE]) ||
+            flow_key_can_fail(plan, join->keys[FLOW_INPUT]))
             continue;
         const double key_count = flow_estimate_keys(plan, join);
         int status = key_count < 0 ? -1 : try_sift(plan, join, FLOW_SIDE, key_count);

@@ -1,7 +1,6 @@
-/* Which joins may be disturbed. A join fails for a key that is not the number or the time that it
- * should be, that nearly matches, or that is empty on both sides; and which of those it meets
- * depends on what reaches it. So one is left as written if its keys can be bad, or if the previews
- * of its files show that they may nearly match or be empty. */
+/* Which joins may be disturbed. A join fails for a key that nearly matches, or that is empty on
+ * both sides; and which of those it meets depends on what reaches it. So one is left as written if
+ * the previews of its files show that its keys may be such. */
 #include "../join/shapes.h"
 #include "plan.h"
 
@@ -16,7 +15,7 @@ static int look_at(flow_plan_t *plan, flow_id_t id, dfile_key_part_t part, look_
     *look = (look_t){0};
     if (field->source == NULL)
         return 0;
-    const dfile_preview_t *preview = flow_preview_of(field->source);
+    const dfile_preview_t *preview = flow_preview_of(plan, field->source);
     if (preview == NULL)
         return -1;
     part = (dfile_key_part_t){field->field, .stated = part.stated || part.method != DFILE_BY_BYTES};
@@ -38,9 +37,6 @@ static int has_sound_keys(flow_plan_t *plan, const flow_node_t *join)
         look_t looks[2];
         for (size_t side = 0; side < 2; side++) {
             const flow_node_key_t key = join->keys[side];
-            if (key.parts[i].method != DFILE_BY_BYTES &&
-                plan->fields[key.ids[i]].type.kind != DFILE_NUMBER)
-                return 0;
             if (look_at(plan, key.ids[i], key.parts[i], &looks[side]) < 0)
                 return -1;
         }

@@ -28,6 +28,10 @@ within() {
     "$ROOT/tests/oracle/flows.py" 5000 40 8000
 }
 
+@test "no pass changes what a random flow gives" {
+    "$ROOT/tests/oracle/plans.py" 1000 3000
+}
+
 @test "two joins, a group and a sort stay within their memory" {
     within '( read usage.csv ) ( join sub.csv ( on sub ) ) ( join price.csv ( on account ) )
         ( group ( by account ) ( total ( sum ( * $qty $price ) ) ) ( note ( max $note ) ) ) ( sort total.d )'

@@ -25,13 +25,14 @@ static void note_shapes(identity_t *identity, join_side_t side, const dfile_keys
 {
     if (identity->checks_spellings)
         flow_shapes_add(&identity->shapes[side],
-                        flow_shapes_of_keys(identity->speller.keys[side], keys, NULL, count));
+                        flow_shapes_of_keys(identity->speller.keys[side], keys, 0, count));
 }
 
-void flow_identity_note_side(identity_t *identity, const dfile_keys_t *keys, size_t count)
+void flow_identity_note_side(identity_t *identity, const dfile_keys_t *keys, size_t count,
+                             size_t entry_count)
 {
     note_shapes(identity, SIDE, keys, count);
-    if (identity->join->plan.empty_keys == FLOW_REFUSE_EMPTY && find_empty(keys, count) < count)
+    if (identity->join->plan.empty_keys == FLOW_REFUSE_EMPTY && entry_count < count)
         identity->side_has_empty = true;
 }
 
@@ -42,21 +43,27 @@ static void explain_empty_key(const join_t *join)
                    join->step->label);
 }
 
-static bool may_be_near(const identity_t *identity, tbox_slice_t key)
+/* `cleared` starts empty, and keeps the last shapes that were found to be harmless. */
+static inline bool may_be_near(const identity_t *identity, tbox_slice_t key, shapes_t *cleared)
 {
-    return flow_shapes_overlap(flow_shapes_of_key(identity->speller.keys[INPUT], key),
-                               identity->shapes[SIDE]);
+    const shapes_t shapes = flow_shapes_of_key(identity->speller.keys[INPUT], key);
+    if (memcmp(&shapes, cleared, sizeof shapes) == 0)
+        return false;
+    if (flow_shapes_overlap(shapes, identity->shapes[SIDE]))
+        return true;
+    *cleared = shapes;
+    return false;
 }
 
 /* Returns 1 with a reason if the key, which found nothing, is at fault; or 0; or -1. */
-static int judge(identity_t *identity, tbox_slice_t key, tbox_buffer_t spares[2])
+static int judge(identity_t *identity, tbox_slice_t key, shapes_t *cleared, tbox_buffer_t spares[2])
 {
     if (identity->side_has_empty && is_empty_key(key)) {
         explain_empty_key(identity->join);
         return 1;
     }
     tbox_slice_t other;
-    const int status = identity->checks_spellings && may_be_near(identity, key)
+    const int status = identity->checks_spellings && may_be_near(identity, key, cleared)
                            ? flow_near_index_find(&identity->near_index, key, spares, &other)
                            : 0;
     if (status > 0)
@@ -67,26 +74,18 @@ static int judge(identity_t *identity, tbox_slice_t key, tbox_buffer_t spares[2]
 int flow_identity_check(identity_t *identity, const dfile_frame_t *frame, const dfile_keys_t *keys,
                         const round_t *round, tbox_buffer_t spares[2])
 {
-    if (!identity->checks_spellings && !identity->side_has_empty)
-        return 0;
-    uint32_t *unmatched = tbox_stack_push(frame->stack, round->end, sizeof *unmatched);
-    if (unmatched == NULL)
-        return -1;
-    size_t count = 0;
-    const matches_t *const matches = round->matches;
-    for (size_t position = round->first, end = round->end; position < end; position++) {
-        unmatched[count] = (uint32_t)position;
-        count += matches[position].first == NULL;
-    }
+    const dfile_key_t *key = identity->join->plan.input_key;
     if (!identity->side_has_empty &&
-        !flow_shapes_overlap(
-            flow_shapes_of_keys(identity->speller.keys[INPUT], keys, unmatched, count),
-            identity->shapes[SIDE]))
+        (!identity->checks_spellings ||
+         !flow_shapes_overlap(flow_glance_at_shapes(key, keys, round->first, round->end),
+                              identity->shapes[SIDE])))
         return 0;
+    shapes_t cleared = {0};
     int status = 0;
-    for (size_t i = 0; i < count && status == 0; i++)
-        if ((status = judge(identity, dfile_keys_at(keys, unmatched[i]), spares)) > 0)
-            dfile_frame_fault(frame, frame->rows[unmatched[i]], NULL);
+    for (size_t position = round->first; position < round->end && status == 0; position++)
+        if (round->matches[position].first == NULL &&
+            (status = judge(identity, dfile_keys_at(keys, position), &cleared, spares)) > 0)
+            dfile_frame_fault(frame, frame->rows[position], NULL);
     return status < 0 ? -1 : 0;
 }
 
@@ -104,12 +103,13 @@ void flow_identity_note_input(identity_t *identity, const dfile_keys_t *keys, si
 static int sort_entries(identity_t *identity, join_side_t side, tbox_slice_t bytes)
 {
     near_sort_t *sort = &identity->near_sort;
+    shapes_t cleared = {0};
     int status = 0;
     for (const char *at = bytes.data; at < bytes.data + bytes.size && status == 0;) {
         const spilled_entry_t entry = take_spilled(&at);
         if (side == SIDE)
             status = flow_near_sort_offer(sort, entry.key);
-        else if (may_be_near(identity, entry.key))
+        else if (may_be_near(identity, entry.key, &cleared))
             status = flow_near_sort_seek(sort, entry.key, entry.word);
     }
     return status;

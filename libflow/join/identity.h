@@ -31,8 +31,9 @@ typedef struct {
 
 int flow_identity_start(identity_t *identity, const join_t *join, const index_t *index);
 
-/* For each frame of the join side, on any thread. */
-void flow_identity_note_side(identity_t *identity, const dfile_keys_t *keys, size_t count);
+/* For each frame of the join side, on any thread. Its empty keys are those that got no entry. */
+void flow_identity_note_side(identity_t *identity, const dfile_keys_t *keys, size_t count,
+                             size_t entry_count);
 
 /* In memory: for each round, on any thread. The buffers are for its own use. */
 int flow_identity_check(identity_t *identity, const dfile_frame_t *frame, const dfile_keys_t *keys,

@@ -47,16 +47,12 @@ static uint64_t shape_of_other(tbox_slice_t text, size_t digits)
     return tbox_classify(text) == TBOX_IS_TEXT ? TEXT : IRREGULAR;
 }
 
-static inline uint64_t shape_of_digits(tbox_slice_t text)
-{
-    return (1 | (uint64_t)(text.data[0] == '0') << ZERO_LED) << text.size;
-}
-
 static inline uint64_t shape_of(tbox_slice_t text)
 {
     const size_t digits = dfile_count_digits(text);
-    return digits == text.size && digits - 1 < MOST_DIGITS ? shape_of_digits(text)
-                                                           : shape_of_other(text, digits);
+    return digits == text.size && digits - 1 < MOST_DIGITS
+               ? (1 | (uint64_t)(text.data[0] == '0') << ZERO_LED) << digits
+               : shape_of_other(text, digits);
 }
 
 static inline void add_key(shapes_t *shapes, const dfile_key_t *key, tbox_slice_t encoded)
@@ -79,27 +75,99 @@ shapes_t flow_shapes_of_key(const dfile_key_t *key, tbox_slice_t encoded)
     return shapes;
 }
 
-/* The commonest key, of one part, has a loop of its own. */
-static inline __attribute__((always_inline)) uint64_t
-shapes_of_values(dfile_keys_t keys, const uint32_t positions[], size_t count)
+/* Fixed, so that the compiler may take many bytes, or offsets, at once. */
+enum { STRIDE = 256 };
+
+static const unsigned char *start_of(const dfile_keys_t *keys, size_t position)
 {
-    uint64_t shapes = 0;
-    for (size_t i = 0; i < count; i++) {
-        const tbox_slice_t encoded = dfile_keys_at(&keys, positions != NULL ? positions[i] : i);
-        shapes |= shape_of((tbox_slice_t){encoded.data, encoded.size - 1});
-    }
+    return (const unsigned char *)keys->bytes.data + keys->offsets[position];
+}
+
+enum { NOT_A_DIGIT = 1, LEADING_ZERO = 2 };
+
+/* What a byte shows, with the one after it. A NUL ends each key. */
+static inline unsigned char examine(const unsigned char *at)
+{
+    const unsigned char is_end = at[0] == 0 ? UINT8_MAX : 0;
+    const unsigned char other = (unsigned char)(at[0] - '0') > 9 ? NOT_A_DIGIT : 0;
+    const unsigned char zero = at[1] == '0' ? LEADING_ZERO : 0;
+    return (is_end & zero) | (~is_end & other);
+}
+
+static bool have_one_size(const uint32_t *offset, const uint32_t *last)
+{
+    const uint32_t size = offset[1] - offset[0];
+    uint32_t differences = 0;
+    for (; last - offset >= STRIDE; offset += STRIDE)
+        for (size_t i = 0; i < STRIDE; i++)
+            differences |= (offset[i + 1] - offset[i]) ^ size;
+    for (; offset < last; offset++)
+        differences |= (offset[1] - offset[0]) ^ size;
+    return differences == 0;
+}
+
+/* Returns 0 unless the keys, of one part, are digits, and of one size if any starts with 0. */
+static uint64_t shapes_of_digits(const dfile_keys_t *keys, size_t first, size_t end)
+{
+    const unsigned char *at = start_of(keys, first), *const last = start_of(keys, end) - 1;
+    unsigned char found = *at == '0' ? LEADING_ZERO : 0;
+    for (; last - at >= STRIDE && !(found & NOT_A_DIGIT); at += STRIDE)
+        for (size_t i = 0; i < STRIDE; i++)
+            found |= examine(at + i);
+    for (; at < last && !(found & NOT_A_DIGIT); at++)
+        found |= examine(at);
+    if (found & NOT_A_DIGIT)
+        return 0;
+    if (have_one_size(keys->offsets + first, keys->offsets + end))
+        end = first + 1;
+    else if (found & LEADING_ZERO)
+        return 0;
+    uint64_t sizes = 0;
+    for (size_t position = first; position < end; position++)
+        sizes |= BIT(tbox_min(dfile_keys_at(keys, position).size - 1, MOST_DIGITS + 1));
+    return sizes & ~(DIGITS | TEXT) ? 0 : sizes | (found & LEADING_ZERO ? sizes << ZERO_LED : 0);
+}
+
+/* Whether a space may stand beside the NUL that ends a part. It errs only toward true. */
+static inline bool is_spaced(const unsigned char *at)
+{
+    return (at[0] <= ' ') & (at[1] <= ' ') & ((at[0] | at[1]) != 0);
+}
+
+static bool may_be_spaced(const dfile_keys_t *keys, size_t first, size_t end)
+{
+    const unsigned char *at = start_of(keys, first), *const last = start_of(keys, end) - 1;
+    unsigned char found = *at == ' ' || *at == '\t';
+    for (; last - at >= STRIDE; at += STRIDE)
+        for (size_t i = 0; i < STRIDE; i++)
+            found |= is_spaced(at + i);
+    for (; at < last; at++)
+        found |= is_spaced(at);
+    return found;
+}
+
+/* After a part that is encoded otherwise, a part's start cannot be seen. */
+shapes_t flow_glance_at_shapes(const dfile_key_t *key, const dfile_keys_t *keys, size_t first,
+                               size_t end)
+{
+    shapes_t shapes = {0};
+    if (first == end || (key->count == 1 && (shapes.of[0] = shapes_of_digits(keys, first, end))))
+        return shapes;
+    const bool has_spaces =
+        dfile_key_text_count(key) < key->count || may_be_spaced(keys, first, end);
+    for (size_t i = 0; i < SHAPE_SETS; i++)
+        shapes.of[i] = has_spaces ? ~UINT64_C(0) : ~SPACED;
     return shapes;
 }
 
-shapes_t flow_shapes_of_keys(const dfile_key_t *key, const dfile_keys_t *keys,
-                             const uint32_t positions[], size_t count)
+shapes_t flow_shapes_of_keys(const dfile_key_t *key, const dfile_keys_t *keys, size_t first,
+                             size_t end)
 {
     shapes_t shapes = {0};
-    if (key->count == 1 && is_unsettled(key->parts))
-        shapes.of[0] = positions != NULL ? shapes_of_values(*keys, positions, count)
-                                         : shapes_of_values(*keys, NULL, count);
-    for (size_t i = 0; i < count && key->count > 1; i++)
-        add_key(&shapes, key, dfile_keys_at(keys, positions != NULL ? positions[i] : i));
+    if (first == end || (key->count == 1 && (shapes.of[0] = shapes_of_digits(keys, first, end))))
+        return shapes;
+    for (size_t position = first; position < end; position++)
+        add_key(&shapes, key, dfile_keys_at(keys, position));
     return shapes;
 }
 

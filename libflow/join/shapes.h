@@ -20,10 +20,15 @@ static inline bool is_unsettled(const dfile_key_part_t *part)
     return part->method == DFILE_BY_BYTES && !part->stated;
 }
 
-/* Of one encoded key; and of `count` of them, at these positions or, for NULL, the first. */
+/* Of one encoded key. */
 shapes_t flow_shapes_of_key(const dfile_key_t *key, tbox_slice_t encoded);
-shapes_t flow_shapes_of_keys(const dfile_key_t *key, const dfile_keys_t *keys,
-                             const uint32_t positions[], size_t count);
+
+/* Of the keys from `first` up to `end`. The first is very quick, but gives many more shapes than
+ * there are, unless the keys are digits. */
+shapes_t flow_glance_at_shapes(const dfile_key_t *key, const dfile_keys_t *keys, size_t first,
+                               size_t end);
+shapes_t flow_shapes_of_keys(const dfile_key_t *key, const dfile_keys_t *keys, size_t first,
+                             size_t end);
 
 /* Any thread may call it. */
 void flow_shapes_add(shapes_t *shapes, shapes_t more);

@@ -128,12 +128,12 @@ static int make_side_entries(flow_step_t *step, flow_work_t *work)
     join_step_t *self = (join_step_t *)step;
     state_t *state = work->state;
     dfile_frame_t *frame = &work->frame;
-    flow_identity_note_side(&self->identity, state->keys.keys, frame->count);
     const ssize_t count = flow_join_side_entries(&self->join, frame, &state->keys,
                                                  state->spooled.first, &state->entries);
     if (count < 0)
         return -1;
     state->entry_count = (size_t)count;
+    flow_identity_note_side(&self->identity, state->keys.keys, frame->count, state->entry_count);
     return is_full(self) ? flow_pack(&self->leftovers.packing, frame, &state->spooled.packed) : 0;
 }
 

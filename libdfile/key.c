@@ -123,8 +123,11 @@ int dfile_key_spell(const dfile_key_t *key, tbox_buffer_t *text)
     };
     for (size_t i = 0; i < key->count; i++) {
         const dfile_key_part_t *part = &key->parts[i];
+        const char *suffix = suffixes[part->method][part->descending];
+        if (part->stated && part->method == DFILE_BY_BYTES)
+            suffix = part->descending ? ".d.a" : ".a.a";
         if (tbox_buffer_format(text, "%s%s%s", i > 0 ? "," : "", key->layout->names[part->field],
-                               suffixes[part->method][part->descending]) < 0)
+                               suffix) < 0)
             return -1;
     }
     return 0;

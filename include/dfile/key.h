@@ -104,10 +104,6 @@ int dfile_key_take_text(tbox_slice_t *encoded, tbox_buffer_t *value);
 /* The first position whose key is below the one before, or else `count`. */
 size_t dfile_keys_first_disorder(const dfile_keys_t *keys, size_t count);
 
-/* Leaves the reason to give for such a record. It tells the user to sort; `alternative`, unless
- * NULL, is another remedy, such as "use -H". */
-void dfile_explain_disorder(const dfile_key_t *key, dfile_record_t record, const char *alternative);
-
 void dfile_keys_free(dfile_keys_t *keys);
 
 #endif

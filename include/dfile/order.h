@@ -5,7 +5,7 @@
 #include "dfile/key.h"
 
 typedef struct {
-    const char *alternative; /* as for dfile_explain_disorder */
+    const char *alternative; /* a remedy other than sorting, such as "use -H"; or NULL */
     tbox_buffer_t last_key;
 } dfile_order_t;
 

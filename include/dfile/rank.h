@@ -27,9 +27,10 @@ typedef struct __attribute__((packed, aligned(8))) dfile_rank {
     dfile_rank_kind_t kind;
 } dfile_rank_t;
 
-/* Gives a vector that has texts its ranks. With `only_numbers`, any other value is refused. Records
- * that are refused leave the frame. `name` is the field's, or NULL. */
-int dfile_vector_rank(dfile_vector_t *vector, dfile_type_t type, bool only_numbers,
+/* Gives a vector that has texts its ranks. If `only` is the class of numbers or of times, any other
+ * value is refused; TBOX_IS_TEXT takes all. Records that are refused leave the frame. `name` is the
+ * field's, or NULL. */
+int dfile_vector_rank(dfile_vector_t *vector, dfile_type_t type, tbox_class_t only,
                       dfile_frame_t *frame, const char *name);
 
 /* For two of one kind that is not text. */

@@ -13,6 +13,8 @@ typedef enum {
     FLOW_MAX,
     FLOW_NUMERIC_MIN,
     FLOW_NUMERIC_MAX,
+    FLOW_EARLIEST,
+    FLOW_LATEST,
 } flow_total_kind_t;
 
 /* One result for each group. What it points to must outlive the run. */

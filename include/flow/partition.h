@@ -14,9 +14,10 @@ typedef struct {
     enum { FLOW_BY_HASH, FLOW_BY_RANGE, FLOW_BY_MAP, FLOW_BY_VALUE } method;
     dfile_key_part_t key; /* if it goes by number, equal numbers meet however they are spelt */
 
-    uint64_t count;   /* by hash; and the names are padded with zeros to... */
-    int width;        /* ...so many digits */
-    const char *path; /* of the bounds or the map */
+    uint64_t count;             /* by hash; and the names are padded with zeros to... */
+    int width;                  /* ...so many digits */
+    const char *path;           /* of the bounds or the map */
+    dfile_misorder_t *misorder; /* is given the bounds; or NULL */
 
     flow_period_t period;    /* if set, the name of a date's period stands for its value */
     const char *date_format; /* for strptime; NULL for the spellings that cannot be mistaken */

@@ -87,7 +87,7 @@ typedef struct {
     dfile_read_counts_t counts;        /* of the readers closed so far */
 
     /* To be set before it is read. The first has every batch's keys encoded, and their order
-     * checked; the second is as for dfile_explain_disorder. */
+     * checked; the second is as in a dfile_order_t. */
     const dfile_key_t *order;
     const char *alternative;
 

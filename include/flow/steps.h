@@ -3,6 +3,7 @@
 #ifndef FLOW_STEPS_H
 #define FLOW_STEPS_H
 
+#include "dfile/misorder.h"
 #include "flow/step.h"
 #include "tbox/sorter.h"
 
@@ -85,11 +86,13 @@ typedef struct {
 int flow_apply(flow_keyed_t master, flow_keyed_t upserts, flow_keyed_t deletes,
                dfile_writer_t *writer);
 
-/* Sorts and merges dfiles, each with fields of its own, into one. Ties keep the inputs' order. */
+/* Sorts and merges dfiles, each with fields of its own, into one. Ties keep the inputs' order.
+ * The keys must agree. */
 typedef struct {
     flow_input_t *input;
     dfile_key_t *key;
-    bool in_order; /* each of its files is, and is only merged */
+    bool in_order;                /* each of its files is, and is only merged */
+    dfile_misorder_t **misorders; /* for each part of the key, one to check its values, or NULL */
 } flow_sort_input_t;
 
 int flow_sort_dfiles(flow_run_t *run, const flow_sort_input_t inputs[], size_t count,

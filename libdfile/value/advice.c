@@ -2,7 +2,7 @@
 #include "notation.h"
 #include "tbox/text.h"
 
-static bool stands_for_null(tbox_slice_t text)
+bool dfile_stands_for_null(tbox_slice_t text)
 {
     static const char *const words[] = {"NA",  "N/A",  "#N/A", "n.a.", "NaN", "NULL", "(null)",
                                         "nil", "None", "\\N",  "-",    "--",  "?",    "."};
@@ -14,7 +14,7 @@ static bool stands_for_null(tbox_slice_t text)
 
 static dfile_verdict_t refuse(tbox_slice_t text, const char *what, const char *remedy)
 {
-    if (stands_for_null(text))
+    if (dfile_stands_for_null(text))
         tbox_set_error("%s is not %s; if it means no value, give the dfile the option null=%.*s",
                        tbox_show(text).text, what, (int)text.size, text.data);
     else
@@ -75,7 +75,7 @@ dfile_verdict_t dfile_refuse_time(tbox_slice_t text)
              tbox_decimal_compare(numeral.number, (tbox_decimal_t){SERIAL_OF_2200, 0}) < 0)
         refuse(text, "a date or time",
                "if it counts days as a spreadsheet does, give the dfile the option dates=excel");
-    else if (stands_for_null(text))
+    else if (dfile_stands_for_null(text))
         refuse(text, "a date or time", "");
     else
         tbox_time_refuse(text);

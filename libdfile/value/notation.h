@@ -99,6 +99,9 @@ static inline int dfile_customary_order(tbox_time_spelling_t spelling)
     return spelling == TBOX_DOTTED_TIME ? DFILE_DMY : 0;
 }
 
+/* Whether the text is a usual word for no value, such as NA. */
+bool dfile_stands_for_null(tbox_slice_t text);
+
 /* The order that such a time shows, or 0. */
 static inline int dfile_date_order_of(tbox_time_spelling_t spelling)
 {

@@ -63,7 +63,17 @@ static dfile_verdict_t rank_as_number(dfile_interpreter_t *interpreter, tbox_sli
     return verdict;
 }
 
-int dfile_vector_rank(dfile_vector_t *vector, dfile_type_t type, bool only_numbers,
+static dfile_verdict_t rank_as_time(dfile_interpreter_t *interpreter, tbox_slice_t text,
+                                    uint32_t row, dfile_rank_t *rank)
+{
+    dfile_value_t value = {TBOX_IS_TIME, text, .notation = interpreter->type.notation};
+    const dfile_verdict_t verdict = dfile_read_time(interpreter, text, row, &value.time);
+    rank->kind = DFILE_RANK_EMPTY;
+    return verdict != DFILE_ACCEPTED || value.time.form == TBOX_NO_TIME ? verdict
+                                                                        : rank_time(&value, rank);
+}
+
+int dfile_vector_rank(dfile_vector_t *vector, dfile_type_t type, tbox_class_t only,
                       dfile_frame_t *frame, const char *name)
 {
     dfile_rank_t *ranks = tbox_stack_push(frame->stack, frame->extent, sizeof *ranks);
@@ -71,6 +81,7 @@ int dfile_vector_rank(dfile_vector_t *vector, dfile_type_t type, bool only_numbe
         return -1;
     dfile_interpreter_t interpreter = dfile_interpreter(type, frame);
     const dfile_texts_t texts = vector->texts;
+    const bool only_numbers = only == TBOX_IS_NUMBER;
     bool takes_text = frame->rejects_none;
     uint32_t *kept = frame->rows;
     for (const uint32_t *next = kept, *end = next + frame->count; next < end; next++) {
@@ -79,7 +90,9 @@ int dfile_vector_rank(dfile_vector_t *vector, dfile_type_t type, bool only_numbe
         dfile_verdict_t verdict = DFILE_ACCEPTED;
         uint64_t units;
         int scale;
-        if (dfile_read_short_number(&interpreter, text, &units, &scale))
+        if (only == TBOX_IS_TIME)
+            verdict = rank_as_time(&interpreter, text, row, &ranks[row]);
+        else if (dfile_read_short_number(&interpreter, text, &units, &scale))
             ranks[row] = rank_number((tbox_decimal_t){units, scale}, only_numbers ? 0 : text.size);
         else if (text.size == 0)
             ranks[row].kind = DFILE_RANK_EMPTY;

@@ -80,7 +80,12 @@ struct flow_aggregate {
     bool needs_sequence;
     bool has_bag; /* its cell is a flow_bag_t */
     size_t cell_size;
-    enum { FLOW_UNRANKED, FLOW_RANK_NUMBERS, FLOW_RANK_VALUES } ranking; /* of its argument */
+    enum {
+        FLOW_UNRANKED,
+        FLOW_RANK_NUMBERS,
+        FLOW_RANK_TIMES,
+        FLOW_RANK_VALUES
+    } ranking; /* of its argument */
 
     tbox_decimal_t constant;
     tbox_slice_t separator;
@@ -127,5 +132,6 @@ extern const flow_function_t flow_count_distinct, flow_percentile, flow_median, 
 /* These have no names in a flow. The last is the first value, even if that is empty. */
 extern const flow_function_t flow_min_by_bytes, flow_max_by_bytes;
 extern const flow_function_t flow_min_by_number, flow_max_by_number, flow_spelling;
+extern const flow_function_t flow_min_by_time, flow_max_by_time;
 
 #endif

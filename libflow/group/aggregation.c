@@ -178,8 +178,10 @@ dfile_vector_t *flow_aggregation_evaluate(const flow_aggregation_t *aggregation,
         }
         if (aggregate->ranking != FLOW_UNRANKED &&
             dfile_vector_rank(&vectors[i * FLOW_MOST_ARGUMENTS], aggregate->argument_type,
-                              aggregate->ranking == FLOW_RANK_NUMBERS, frame,
-                              aggregate->source_name) < 0)
+                              aggregate->ranking == FLOW_RANK_NUMBERS ? TBOX_IS_NUMBER
+                              : aggregate->ranking == FLOW_RANK_TIMES ? TBOX_IS_TIME
+                                                                      : TBOX_IS_TEXT,
+                              frame, aggregate->source_name) < 0)
             return NULL;
     }
     return vectors;

@@ -125,6 +125,8 @@ flow_stream_t *flow_group_totals(flow_stream_t *input, const dfile_key_t *key,
         [FLOW_MAX] = &flow_max_by_bytes,
         [FLOW_NUMERIC_MIN] = &flow_min_by_number,
         [FLOW_NUMERIC_MAX] = &flow_max_by_number,
+        [FLOW_EARLIEST] = &flow_min_by_time,
+        [FLOW_LATEST] = &flow_max_by_time,
     };
     flow_aggregation_t *aggregation =
         input != NULL ? flow_aggregation_new(input->step->run, key, true) : NULL;

@@ -11,7 +11,8 @@ enum {
     BY_BYTES = 2,
     BY_NUMBER = 4,
     BY_VALUE = 8,
-    EVEN_EMPTY = 16,
+    BY_TIME = 16,
+    EVEN_EMPTY = 32,
 };
 
 enum { KIND_COUNT = DFILE_RANK_EMPTY };
@@ -193,10 +194,11 @@ static const pick_t *choose(const flow_aggregate_t *aggregate, const picks_t *pi
 {
     dfile_interpreter_t interpreter = dfile_interpreter(aggregate->argument_type, NULL);
     dfile_value_t values[KIND_COUNT];
+    const tbox_class_t beside = rule_of(aggregate) & BY_TIME ? TBOX_IS_TIME : TBOX_IS_TEXT;
     size_t best = 0;
     for (size_t i = 0; i < picks->count; i++) {
         const pick_t *pick = &picks->items[i].pick;
-        if (dfile_read_value(&interpreter, flow_kept_bytes(&pick->value, heap), 0, TBOX_IS_TEXT,
+        if (dfile_read_value(&interpreter, flow_kept_bytes(&pick->value, heap), 0, beside,
                              &values[i]) != DFILE_ACCEPTED)
             return NULL;
         for (size_t j = 0; j < i; j++) {
@@ -253,6 +255,7 @@ static int bind(flow_aggregate_t *aggregate, const sexpr_t *call)
     aggregate->needs_sequence =
         !(rule & BY_BYTES || (rule & BY_NUMBER && dfile_has_one_spelling(*type)));
     aggregate->ranking = rule & BY_NUMBER  ? FLOW_RANK_NUMBERS
+                         : rule & BY_TIME  ? FLOW_RANK_TIMES
                          : rule & BY_VALUE ? FLOW_RANK_VALUES
                                            : FLOW_UNRANKED;
     if (aggregate->ranking != FLOW_UNRANKED)
@@ -277,4 +280,6 @@ const flow_function_t flow_min_by_bytes = PICK("min", BY_BYTES);
 const flow_function_t flow_max_by_bytes = PICK("max", BY_BYTES | HIGHEST);
 const flow_function_t flow_min_by_number = PICK("min", BY_NUMBER);
 const flow_function_t flow_max_by_number = PICK("max", BY_NUMBER | HIGHEST);
+const flow_function_t flow_min_by_time = PICK("min", BY_TIME);
+const flow_function_t flow_max_by_time = PICK("max", BY_TIME | HIGHEST);
 const flow_function_t flow_spelling = PICK("first", EVEN_EMPTY);

@@ -106,9 +106,12 @@ static bool have_one_size(const uint32_t *offset, const uint32_t *last)
     return differences == 0;
 }
 
-/* Returns 0 unless the keys, of one part, are digits, and of one size if any starts with 0. */
-static uint64_t shapes_of_digits(const dfile_keys_t *keys, size_t first, size_t end)
+/* Returns 0 unless the keys are one part of digits, and of one size if any starts with 0. */
+static uint64_t shapes_of_digits(const dfile_key_t *key, const dfile_keys_t *keys, size_t first,
+                                 size_t end)
 {
+    if (key->count != 1 || !is_unsettled(key->parts))
+        return 0;
     const unsigned char *at = start_of(keys, first), *const last = start_of(keys, end) - 1;
     unsigned char found = *at == '0' ? LEADING_ZERO : 0;
     for (; last - at >= STRIDE && !(found & NOT_A_DIGIT); at += STRIDE)
@@ -151,7 +154,7 @@ shapes_t flow_glance_at_shapes(const dfile_key_t *key, const dfile_keys_t *keys,
                                size_t end)
 {
     shapes_t shapes = {0};
-    if (first == end || (key->count == 1 && (shapes.of[0] = shapes_of_digits(keys, first, end))))
+    if (first == end || (shapes.of[0] = shapes_of_digits(key, keys, first, end)) != 0)
         return shapes;
     const bool has_spaces =
         dfile_key_text_count(key) < key->count || may_be_spaced(keys, first, end);
@@ -164,7 +167,7 @@ shapes_t flow_shapes_of_keys(const dfile_key_t *key, const dfile_keys_t *keys, s
                              size_t end)
 {
     shapes_t shapes = {0};
-    if (first == end || (key->count == 1 && (shapes.of[0] = shapes_of_digits(keys, first, end))))
+    if (first == end || (shapes.of[0] = shapes_of_digits(key, keys, first, end)) != 0)
         return shapes;
     for (size_t position = first; position < end; position++)
         add_key(&shapes, key, dfile_keys_at(keys, position));

@@ -70,9 +70,11 @@ static int add_bound(flow_scheme_t *scheme, tbox_slice_t line)
     if (respell(scheme, &bound, room) < 0)
         return -1;
     if (compare(scheme, previous, bound) >= 0)
-        return tbox_fail("the bound %s is not above %s; list the bounds in rising %sorder",
+        return tbox_fail("the bound %s is not above %s; list the bounds in rising %s",
                          tbox_show(bound).text, tbox_show(previous).text,
-                         flow_respells(&scheme->how) ? "" : "byte ");
+                         flow_respells(&scheme->how)
+                             ? "order"
+                             : "byte order, or end the field with .n for numbers or .t for times");
     return tbox_strings_add(&scheme->bounds, bound) < 0
                ? -1
                : create(scheme->files, tbox_slice_trim(line));
@@ -157,6 +159,10 @@ static int load(flow_scheme_t *scheme, tbox_table_t names[2], tbox_buffer_t *tex
     for (tbox_slice_t line; tbox_next_line(&lines, &line);)
         if ((by_range ? add_bound(scheme, line) : add_mapping(scheme, names, line)) < 0)
             return tbox_fail_within("%s:%zu", path, lines.number);
+    for (size_t i = 0; scheme->how.misorder != NULL && i < scheme->bounds.count; i++)
+        if (dfile_misorder_add_bound(scheme->how.misorder, tbox_slice_of(scheme->bounds.items[i])) <
+            0)
+            return -1;
     if (by_range && scheme->bounds.count == 0)
         return tbox_fail("%s: there is no bound; list each partition's lowest value", path);
     return 0;
@@ -195,8 +201,13 @@ static flow_partition_t *find_range(const flow_scheme_t *scheme, tbox_slice_t va
     }
     if (low > 0)
         return scheme->files->created[low - 1];
-    tbox_set_error("%s is below the first bound, %s; add a lower one to %s", tbox_show(value).text,
-                   tbox_show(tbox_slice_of(scheme->bounds.items[0])).text, scheme->how.path);
+    const tbox_class_t class = tbox_classify(value);
+    tbox_set_error(
+        "%s is below the first bound, %s; add a lower one to %s%s", tbox_show(value).text,
+        tbox_show(tbox_slice_of(scheme->bounds.items[0])).text, scheme->how.path,
+        scheme->how.misorder != NULL && (class == TBOX_IS_NUMBER || class == TBOX_IS_TIME)
+            ? ", or end the field with .n for numbers or .t for times"
+            : "");
     return NULL;
 }
 

@@ -24,7 +24,7 @@ static int look_at(flow_plan_t *plan, flow_id_t id, dfile_key_part_t part, look_
     dfile_keys_t keys = {0};
     const int status = dfile_key_encode(&key, &batch, &keys);
     if (status == 0)
-        look->shapes = flow_shapes_of_keys(&key, &keys, NULL, batch.count);
+        look->shapes = flow_shapes_of_keys(&key, &keys, 0, batch.count);
     for (size_t i = 0; status == 0 && i < batch.count; i++)
         look->has_empty |= is_empty_key(dfile_keys_at(&keys, i));
     dfile_keys_free(&keys);

@@ -56,7 +56,7 @@ static int add_keys(flow_step_t *step, flow_work_t *work)
                                  memory_order_relaxed);
     }
     flow_shapes_add(&self->shapes,
-                    flow_shapes_of_keys(self->keys[KEYS], keys, NULL, work->frame.count));
+                    flow_shapes_of_keys(self->keys[KEYS], keys, 0, work->frame.count));
     return 0;
 }
 
@@ -70,7 +70,7 @@ static int sift(flow_step_t *step, flow_work_t *work)
         return -1;
     const size_t count = frame->count, mask = self->word_count - 1;
     const bool has_near =
-        flow_shapes_overlap(flow_shapes_of_keys(key, keys, NULL, count), self->shapes);
+        flow_shapes_overlap(flow_shapes_of_keys(key, keys, 0, count), self->shapes);
     size_t kept = 0;
     for (size_t position = 0; position < count; position++) {
         const tbox_slice_t encoded = dfile_keys_at(keys, position);

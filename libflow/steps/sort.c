@@ -104,7 +104,8 @@ static int store(flow_step_t *step, flow_work_t *work)
     const flow_sort_source_t *source = &self->sources[self->current];
     state_t *state = work->state;
     dfile_frame_t *frame = &work->frame;
-    if (dfile_key_encode_frame(source->key, frame, &state->keys) < 0)
+    if (dfile_key_encode_frame(source->key, frame, &state->keys) < 0 ||
+        flow_note_misorders(source, frame) < 0)
         return -1;
     if (frame->count == 0)
         return 0;
@@ -186,6 +187,29 @@ static int write_first(sort_t *self, tbox_buffer_t *bytes)
     return status < 0 ? -1 : write_block(self, bytes, count);
 }
 
+static int check_misorders(const sort_t *self)
+{
+    for (const flow_sort_source_t *source = self->sources;
+         source < self->sources + self->source_count; source++)
+        for (size_t i = 0; source->misorders != NULL && i < source->key->count; i++)
+            if (source->misorders[i] != NULL && dfile_misorder_check(source->misorders[i]) < 0)
+                return -1;
+    return 0;
+}
+
+/* A merged file's values are known only once they have been written. */
+static int write_sorted(sort_t *self)
+{
+    const bool merges = self->step.input_count < self->source_count;
+    if (!merges && check_misorders(self) < 0)
+        return -1;
+    tbox_buffer_t bytes = {0};
+    const int status =
+        self->limit == UINT64_MAX ? write_all(self, &bytes) : write_first(self, &bytes);
+    tbox_buffer_free(&bytes);
+    return status == 0 && merges ? check_misorders(self) : status;
+}
+
 static int fetch(flow_step_t *step, flow_work_t *work)
 {
     flow_packed_t *packed = &((state_t *)work->state)->packed;
@@ -206,13 +230,8 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
     if (self->is_sorted)
         return 0;
     self->is_sorted = true;
-    if (self->holds_encoded) {
-        tbox_buffer_t bytes = {0};
-        const int status =
-            self->limit == UINT64_MAX ? write_all(self, &bytes) : write_first(self, &bytes);
-        tbox_buffer_free(&bytes);
-        return status;
-    }
+    if (self->holds_encoded)
+        return write_sorted(self);
     if (tbox_sorter_finish(self->sorter, flow_packing_delivery(&self->packing)) < 0 ||
         flow_add_stage(pipeline, FLOW_IN_ORDER, fetch) < 0 ||
         flow_add_stage(pipeline, FLOW_PARALLEL, unpack) < 0)
@@ -320,9 +339,6 @@ int flow_sort_dfiles(flow_run_t *run, const flow_sort_input_t inputs[], size_t c
     flow_stream_t **streams = flow_allocate(run, count, sizeof *streams);
     if (streams == NULL)
         return -1;
-    /* The first takes on what all the others ask for, and then hands it back to each. */
-    for (size_t i = 0; i < 2 * count; i++)
-        dfile_key_agree(inputs[0].key, inputs[i % count].key);
     size_t stream_count = 0;
     for (size_t i = 0; i < count; i++)
         if (inputs[i].in_order ? prepare_merge(inputs[i].input, inputs[i].key) < 0
@@ -340,6 +356,7 @@ int flow_sort_dfiles(flow_run_t *run, const flow_sort_input_t inputs[], size_t c
     for (size_t i = 0; i < count; i++) {
         flow_sort_source_t *source = &self->sources[i];
         source->key = inputs[i].key;
+        source->misorders = inputs[i].misorders;
         source->merged = inputs[i].in_order ? inputs[i].input : NULL;
         if (flow_encoding_init(&source->encoding, run, writer, inputs[i].input->layout) < 0)
             return -1;

@@ -32,6 +32,15 @@ int flow_encode_pairs(const flow_encoding_t *encoding, dfile_frame_t *frame, dfi
     return 0;
 }
 
+int flow_note_misorders(const flow_sort_source_t *source, const dfile_frame_t *frame)
+{
+    for (size_t i = 0; source->misorders != NULL && i < source->key->count; i++)
+        if (source->misorders[i] != NULL &&
+            dfile_misorder_add(source->misorders[i], frame, source->key->parts[i].field) < 0)
+            return -1;
+    return 0;
+}
+
 static int open_member(void *context)
 {
     member_t *member = context;
@@ -52,7 +61,7 @@ static int read_member(void *context, tbox_pairs_t *pairs)
     dfile_frame_t frame = {
         .layout = member->source->merged->layout, .stack = &member->stack, .origin = &origin};
     tbox_stack_pop_to(&member->stack, (tbox_mark_t){0});
-    if (dfile_frame_view(&frame, batch) < 0 ||
+    if (dfile_frame_view(&frame, batch) < 0 || flow_note_misorders(member->source, &frame) < 0 ||
         flow_encode_pairs(&member->source->encoding, &frame, &batch->keys, &member->encoded,
                           pairs) < 0)
         return -1;

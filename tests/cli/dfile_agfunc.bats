@@ -64,7 +64,7 @@ total() {
 }
 
 @test "extremes skip empty values and keep their text" {
-    [[ $(total '' 10 9 010.0 ' 9' -- -m v,a -M v,b -n v,c -N v,d) == ' 9,9,9,10' ]]
+    [[ $(total '' 10 9 010.0 ' 9' -- -m v.a,a -M v.a,b -n v,c -N v,d) == ' 9,9,9,10' ]]
     [[ $(total '' '' -- -c n -m v,a -N v,b -s v,c -a v,d) == 2,,,, ]]
 }
 
@@ -140,19 +140,15 @@ total() {
 @test "keys come out as they went in, whatever their bytes and suffixes" {
     printf 'a,b,c\n,07,\001\n\000,07,\001\002\n\000,07,\001\002\n\001\001x\000,1.0,\n\002,3,z\n' >in.csv
     printf 'a,b,c,n\n,07,\001,1\n\000,07,\001\002,2\n\001\001x\000,1.0,,1\n\002,3,z,1\n' >expected
-    for key in a,b,c a,b.a.n,c a,b.d,c.a.h; do
+    for key in a,b,c a,b.a.n,c a,b.d.a,c.a.h; do
         dfile_agfunc -k "$key" -c n -i in.csv -o - | cmp - expected
         dfile_agfunc -H -k "$key" -c n -i in.csv -o - | cmp - expected
         DFILE_BLOCK_SIZE=8 dfile_agfunc -H --memory 1K -k "$key" -c n -i in.csv -o - | cmp - expected
     done
 }
 
-@test "it is a filter by default, and warns of numbers that are compared as text" {
-    lines v 9 10 >in.csv
-    [[ $(dfile_agfunc -M v,hi <in.csv 2>err) == $'hi\n9' ]]
-    grep -q 'field v: its numbers are ordered as text.*-N' err
-    [[ $(dfile_agfunc -M v.a,hi -N v,n --strict <in.csv) == $'hi,n\n9,10' ]]
-    fails 'ordered as text' dfile_agfunc -m v,lo --strict -i in.csv
+@test "it is a filter by default" {
+    lines v 9 10 | dfile_agfunc -M v.a,hi -N v,n | prints hi,n 9,10
 }
 
 @test "the first bad number is blamed, and a rejected record counts in no result" {

@@ -70,9 +70,9 @@ END
 }
 
 @test "a word in a numeric key is an error, and the output stays" {
-    lines 'a||1' 'b||1,234.50' >in.dat
+    lines 'a||1' 'b||12x50' >in.dat
     echo before >out.dat
-    fails 'in.dat*2*amount*1,234.50' dfile_sort -k amount.a.n -i in -o out
+    fails 'in.dat*2*amount*12x50' dfile_sort -k amount.a.n -i in -o out
     holds out.dat before
 }
 

@@ -1,4 +1,5 @@
 /* dfile_agfunc: counts, sums, averages and extremes for each group of records. */
+#include "byte_order.h"
 #include "flow/group.h"
 #include "front.h"
 
@@ -16,8 +17,8 @@ static const tool_option_t options[] = {
     {'c', "count", "RESULT", "the number of records", true},
     {'s', "sum", "FIELD,RESULT[,FORMAT]", "the exact sum", true},
     {'a', "average", "FIELD,RESULT[,FORMAT]", "the average", true},
-    {'m', "min", "FIELD,RESULT", "the lowest value, by bytes", true},
-    {'M', "max", "FIELD,RESULT", "the highest value, by bytes", true},
+    {'m', "min", "FIELD,RESULT", "the lowest value, by bytes; or time, for FIELD.t", true},
+    {'M', "max", "FIELD,RESULT", "the highest value, by bytes; or time, for FIELD.t", true},
     {'n', "numeric-min", "FIELD,RESULT", "the lowest number", true},
     {'N', "numeric-max", "FIELD,RESULT", "the highest number", true},
     {0},
@@ -74,19 +75,61 @@ static function_t parse_function(int flag, const char *argument)
     return function;
 }
 
-/* FIELD.a says that the order of the bytes is meant. */
-static flow_total_t bind_function(const function_t *function, const dfile_layout_t *input)
+/* The last letter of FIELD.a or FIELD.t, which it takes off; or 0. */
+static char take_method(const dfile_layout_t *input, tbox_slice_t *name)
+{
+    if (name->size <= 2 || name->data[name->size - 2] != '.' ||
+        dfile_layout_find(input, *name) >= 0)
+        return '\0';
+    const char method = name->data[name->size - 1];
+    if (method != 'a' && method != 't')
+        return '\0';
+    name->size -= 2;
+    return method;
+}
+
+static flow_stream_t *check_extreme(flow_stream_t *stream, const flow_input_t *input,
+                                    const flow_total_t *total)
+{
+    const dfile_key_part_t part = {.field = total->field};
+    if (!byte_order_is_assumed(input, &part))
+        return stream;
+    dfile_misorder_plan_t plan = byte_order_plan(input, &part);
+    plan.advice_for_numbers =
+        total->kind == FLOW_MIN
+            ? "put -n for -m to compare numbers, or end the field with .a for bytes"
+            : "put -N for -M to compare numbers, or end the field with .a for bytes";
+    plan.advice_for_times = "end the field with .t for times, or with .a for bytes";
+    return byte_order_check(stream, total->field, byte_order_start(stream->step->run, plan));
+}
+
+/* The stream may gain a check of the field. */
+static flow_total_t bind_function(const function_t *function, const flow_input_t *input,
+                                  flow_stream_t **stream)
 {
     flow_total_t total = {function->kind, .style = function->is_styled ? &function->style : NULL};
     tbox_slice_t name = name_of(function, 0);
-    if (function->kind == FLOW_MIN || function->kind == FLOW_MAX) {
-        if (name.size > 2 && memcmp(name.data + name.size - 2, ".a", 2) == 0 &&
-            dfile_layout_find(input, name) < 0)
-            name.size -= 2;
-    }
+    const bool is_extreme = function->kind == FLOW_MIN || function->kind == FLOW_MAX;
+    const char method = (char)(is_extreme ? take_method(input->layout, &name) : '\0');
     if (function->kind != FLOW_COUNT)
-        total.field = front_field(input, name);
+        total.field = front_field(input->layout, name);
+    if (method == 't')
+        total.kind = function->kind == FLOW_MIN ? FLOW_EARLIEST : FLOW_LATEST;
+    if (is_extreme && method == '\0')
+        *stream = check_extreme(*stream, input, &total);
     return total;
+}
+
+/* With -H, the key puts the groups in order. */
+static flow_stream_t *check_key(flow_stream_t *stream, const flow_input_t *input,
+                                const dfile_key_t *key)
+{
+    for (const dfile_key_part_t *part = key->parts; part < key->parts + key->count; part++)
+        if (part->descending && byte_order_is_assumed(input, part))
+            stream =
+                byte_order_check(stream, part->field,
+                                 byte_order_start(stream->step->run, byte_order_plan(input, part)));
+    return stream;
 }
 
 static void add_result(dfile_layout_t *results, tbox_slice_t name, dfile_type_t type)
@@ -122,6 +165,10 @@ static void plan(const function_t functions[], size_t count)
         input->alternative = "use -H";
     }
 
+    flow_stream_t *records = front_need(flow_read(run, input));
+    if (tool_given('k') && tool_given('H'))
+        records = check_key(records, input, key);
+
     dfile_layout_t *results = tool_need(flow_new_layout(run, layout));
     flow_total_t *totals = tool_need(flow_allocate(run, count, sizeof *totals));
     results->owner = to.name;
@@ -129,7 +176,7 @@ static void plan(const function_t functions[], size_t count)
         add_result(results, tbox_slice_of(layout->names[key->parts[i].field]),
                    layout->types[key->parts[i].field]);
     for (size_t i = 0; i < count; i++) {
-        totals[i] = bind_function(&functions[i], layout);
+        totals[i] = bind_function(&functions[i], input, &records);
         add_result(results, result_of(&functions[i]), type_of(&totals[i], layout));
         totals[i].name = results->names[results->count - 1];
     }
@@ -138,8 +185,7 @@ static void plan(const function_t functions[], size_t count)
     const dfile_layout_t *written = dfile_writer_layout(writer);
     for (size_t i = 0; i < count; i++)
         front_field(written, result_of(&functions[i]));
-    flow_stream_t *groups =
-        flow_group_totals(flow_read(run, input), key, totals, count, written->point);
+    flow_stream_t *groups = flow_group_totals(records, key, totals, count, written->point);
     front_need(flow_write(groups, writer, NULL));
 }
 

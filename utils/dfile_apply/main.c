@@ -9,7 +9,8 @@ static const tool_t tool = {
     .example = "dfile_apply -k id -i table.csv -n new.csv -d deleted.csv -o table.csv",
     .options =
         (const tool_option_t[]){
-            {'k', "key", "FIELDS", "the key, in all the inputs: FIELD[.a|.d][.a|.n|.h],...", false},
+            {'k', "key", "FIELDS", "the key, in all the inputs: FIELD[.a|.d][.a|.n|.t|.h],...",
+             false},
             {'i', "input", "DFILE", "the master (default: -)", false},
             {'n', "upserts", "DFILE", "records that are new, or replace those of their key", false},
             {'d', "deletes", "DFILE", "the keys to delete", false},

@@ -13,7 +13,7 @@ static const tool_t tool = {
     .example = "dfile_diff -k id -i monday.csv -j tuesday.csv -n upserts.csv -b deletes.csv",
     .options =
         (const tool_option_t[]){
-            {'k', "key", "FIELDS", "the key, in both dfiles: FIELD[.a|.d][.a|.n|.h],...", false},
+            {'k', "key", "FIELDS", "the key, in both dfiles: FIELD[.a|.d][.a|.n|.t|.h],...", false},
             {'i', "old", "DFILE", "the original", false},
             {'j', "new", "DFILE", "the later dfile", false},
             {'a', "added", "DFILE", "write the records that are only in the later", false},

@@ -2,7 +2,7 @@
 #include "output.h"
 
 static const tool_option_t options[] = {
-    {'k', "key", "FIELDS", "the key: FIELD[.a|.d][.a|.n|.h] or INPUT=JOIN,...", false},
+    {'k', "key", "FIELDS", "the key: FIELD[.a|.d][.a|.n|.t|.h] or INPUT=JOIN,...", false},
     {'i', "input", "DFILE", "the input (default -)", false},
     {'j', "join", "DFILE", "the dfile to look its records up in", false},
     {'o', "output", "DFILE", "the output (default -)", false},

@@ -1,4 +1,5 @@
 /* dfile_partition: splits a dfile into many files, by hash, range, value or date. */
+#include "byte_order.h"
 #include "flow/partition.h"
 #include "front.h"
 #include "tbox/text.h"
@@ -89,6 +90,12 @@ int main(int argc, char *argv[])
     dfile_key_t *key = tool_need(flow_new_key(run, input->layout));
     tool_check(dfile_key_parse_part(key, tbox_slice_of(field)));
     how.key = key->parts[0];
-    tool_need(flow_partition(flow_read(run, input), &to, &how));
+    flow_stream_t *records = tool_need(flow_read(run, input));
+    if (how.method == FLOW_BY_RANGE && how.period == FLOW_NO_PERIOD &&
+        byte_order_is_assumed(input, &how.key)) {
+        how.misorder = byte_order_start(run, byte_order_plan(input, &how.key));
+        records = byte_order_check(records, how.key.field, how.misorder);
+    }
+    tool_need(flow_partition(records, &to, &how));
     return front_finish();
 }

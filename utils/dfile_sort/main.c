@@ -1,10 +1,11 @@
 /* dfile_sort: sorts and merges dfiles into one. */
+#include "byte_order.h"
 #include "request.h"
 
 enum { OPTION_APPEND = TOOL_LONG_ONLY, OPTION_LIMIT };
 
 static const tool_option_t options[] = {
-    {'k', "key", "FIELDS", "the key: FIELD[.a|.d][.a|.n|.h],...", false},
+    {'k', "key", "FIELDS", "the key: FIELD[.a|.d][.a|.n|.t|.h],...", false},
     {'i', "input", "DFILE", "an input to sort; may repeat (default: -)", true},
     {'m', "merge", "DFILE", "an input that is in order already; may repeat", true},
     {'o', "output", "DFILE", "the output (default: -)", false},
@@ -22,8 +23,8 @@ static const tool_t tool = {
              "[OPTION...] -c FILE",
     .summary =
         "Sort and merge dfiles. Ties keep the order of the inputs. A key field is ascending\n"
-        "(.a) or descending (.d), and compared by bytes (.a), as a number (.n), or by bytes\n"
-        "with empty highest (.h).",
+        "(.a) or descending (.d), and compared by bytes (.a), as a number (.n), as a time (.t),\n"
+        "or by bytes with empty highest (.h).",
     .example = "dfile_sort -k city,balance.d.n -i people.csv -o sorted.csv",
     .options = options,
     .traits = TOOL_READS_RECORDS | TOOL_WRITES_RECORDS,
@@ -59,6 +60,28 @@ static void read_options(request_t *request)
     request->output.append |= tool_given(OPTION_APPEND);
 }
 
+/* An ascending sort may be only to bring equal keys together, so it may misplace numbers. All the
+ * inputs share a check, as their values meet. */
+static void check_part(const request_t *request, flow_sort_input_t inputs[], size_t index)
+{
+    dfile_misorder_t *misorder = NULL;
+    for (flow_sort_input_t *input = inputs; input < inputs + request->input_count; input++) {
+        const dfile_key_part_t *part = &input->key->parts[index];
+        if (!byte_order_is_assumed(input->input, part))
+            continue;
+        dfile_misorder_plan_t plan = byte_order_plan(input->input, part);
+        plan.dfile = request->input_count > 1 ? "the inputs" : plan.dfile;
+        plan.only_late_years = !part->descending && !tool_given(OPTION_LIMIT);
+        if (request->order_by != NULL) {
+            plan.advice_for_numbers = "give it the method ( numeric ), or ( ascii ) for bytes";
+            plan.advice_for_times = "give it the method ( time ), or ( ascii ) for bytes";
+        }
+        if (misorder == NULL)
+            misorder = byte_order_start(request->run, plan);
+        input->misorders[index] = misorder;
+    }
+}
+
 int main(int argc, char *argv[])
 {
     request_t request = {0};
@@ -72,12 +95,20 @@ int main(int argc, char *argv[])
     dfile_layout_t *all = NULL;
     for (size_t i = 0; i < count; i++) {
         flow_input_t *input = front_open_input(&request.inputs[i].dfile);
-        inputs[i] = (flow_sort_input_t){input, request_key(&request, input->layout),
-                                        request.inputs[i].in_order};
+        dfile_key_t *key = request_key(&request, input->layout);
+        inputs[i] = (flow_sort_input_t){
+            input, key, request.inputs[i].in_order,
+            tool_need(flow_allocate(request.run, key->count, sizeof(dfile_misorder_t *)))};
         if (all == NULL)
             all = tool_need(flow_new_layout(request.run, input->layout));
         tool_check(dfile_layout_add_missing(all, input->layout));
     }
+
+    /* The first key takes on what all the others ask for, and then hands it back to each. */
+    for (size_t i = 0; i < 2 * count; i++)
+        dfile_key_agree(inputs[0].key, inputs[i % count].key);
+    for (size_t i = 0; i < inputs[0].key->count; i++)
+        check_part(&request, inputs, i);
     dfile_writer_t *writer = front_open_output(&request.output, all);
     tool_check(flow_sort_dfiles(request.run, inputs, count, request.algorithm, writer, limit));
     free(request.inputs);

@@ -65,10 +65,16 @@ void request_read_control(request_t *request, const char *path)
 static int read_attributes(const sexpr_t *field, dfile_key_part_t *part)
 {
     enum { ASCENDING, DESCENDING, FIRST_METHOD };
-    static const dfile_method_t methods[] = {DFILE_BY_BYTES, DFILE_BY_NUMBER, DFILE_BY_HIGH_EMPTY};
+    static const dfile_method_t methods[] = {DFILE_BY_BYTES, DFILE_BY_NUMBER, DFILE_BY_TIME,
+                                             DFILE_BY_HIGH_EMPTY};
     static const sexpr_rule_t rules[] = {
-        {"ascending", "", 0, 0, 0}, {"descending", "", 0, 0, 0},      {"ascii", "", 0, 0, 0},
-        {"numeric", "", 0, 0, 0},   {"high-value-null", "", 0, 0, 0}, {0},
+        {"ascending", "", 0, 0, 0},
+        {"descending", "", 0, 0, 0},
+        {"ascii", "", 0, 0, 0},
+        {"numeric", "", 0, 0, 0},
+        {"time", "", 0, 0, 0},
+        {"high-value-null", "", 0, 0, 0},
+        {0},
     };
     bool has_direction = false, has_method = false;
     for (const sexpr_t *clause = field->items + 1; clause < field->items + field->count; clause++) {

@@ -8,7 +8,7 @@ static const tool_t tool = {
     .example = "dfile_unique -k account -i history.csv -o current.csv -d superseded.csv",
     .options =
         (const tool_option_t[]){
-            {'k', "key", "FIELDS", "the key: FIELD[.a|.d][.a|.n|.h],...", false},
+            {'k', "key", "FIELDS", "the key: FIELD[.a|.d][.a|.n|.t|.h],...", false},
             {'i', "input", "DFILE", "the input, in key order (default: -)", false},
             {'o', "output", "DFILE", "the output (default: -)", false},
             {'u', "keep", "F|L", "keep the first record of a key, or the last (the default)",

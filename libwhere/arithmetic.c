@@ -8,6 +8,7 @@
  * overflow where the true value fits. The first two return 1, 0 to pass the batch on, or -1. */
 #include "evaluate.h"
 #include "functions.h"
+#include "sharing.h"
 
 typedef enum { ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER } operator_t;
 
@@ -209,9 +210,13 @@ static int fold(where_run_t *run, const where_node_t *node, where_numbers_t *res
 {
     static const int64_t zero = 0;
     *result = (where_numbers_t){.units = {&zero, 0}};
-    if (node->count > 1 && where_numbers(run, &node->arguments[0], result) < 0)
+    const where_memo_t *start = where_memo(run, node->start_memo);
+    const bool has_start = start != NULL && start->has_numbers;
+    if (has_start)
+        *result = start->numbers;
+    else if (node->count > 1 && where_numbers(run, &node->arguments[0], result) < 0)
         return -1;
-    for (size_t i = node->count > 1; i < node->count; i++) {
+    for (size_t i = has_start ? node->start_count : node->count > 1; i < node->count; i++) {
         const operation_t operation = {node, &node->arguments[i],
                                        (operator_t)node->function->variant, i == node->count - 1};
         where_numbers_t right;

@@ -4,6 +4,7 @@
  * quicker loop gives the same answer: over bytes, over numbers, or against one constant. Those last
  * loops leave any unusual value to the general rule. */
 #include "constants.h"
+#include "folding.h"
 #include "functions.h"
 #include "operand.h"
 #include "sexpr/clause.h"
@@ -406,6 +407,7 @@ static int prepare(where_expression_t *expression, where_node_t *node)
     comparison_t *comparison = node->state = where_allocate(expression, 1, sizeof *comparison);
     const where_node_t *sides = node->arguments;
     if (comparison == NULL || where_refuse_two_constants(node) < 0 ||
+        where_make_constants(expression, node) < 0 ||
         (sides->function != WHERE_TEXT && where_agree_on_times(expression, node) < 0))
         return -1;
     const int outcomes = put_in_order(node);

@@ -3,6 +3,7 @@
 
 #include "constants.h"
 #include "evaluate.h"
+#include "folding.h"
 #include "functions.h"
 #include "sexpr/clause.h"
 #include "tbox/text.h"
@@ -204,7 +205,9 @@ static int compile_call(const compiler_t *compiler, const sexpr_t *call, char wa
         node->type.kind == DFILE_NUMBER && !node->is_spelled && !node->is_choice;
     const bool lacks_notation = node->type.kind == DFILE_UNTYPED && node->type.notation == NULL &&
                                 !where_is_condition(node);
-    return lacks_notation ? dfile_derive_notation(&node->type, &compiler->expression->arena) : 0;
+    if (lacks_notation && dfile_derive_notation(&node->type, &compiler->expression->arena) < 0)
+        return -1;
+    return where_fold(compiler->expression, node);
 }
 
 static int check_whole(where_node_t *node)

@@ -1,12 +1,58 @@
 /* The leaves of the tree, and the conversions between a result's forms. */
 #include "evaluate.h"
 
+#include "sharing.h"
+
+/* Whether to fill a memo with a value that has just been made. */
+static bool keeps(where_run_t *run, const where_memo_t *memo)
+{
+    const bool is_kept = memo != NULL && run->count == run->frame->count;
+    run->lasting += is_kept;
+    return is_kept;
+}
+
+static int own_numbers(where_run_t *run, const where_node_t *node, where_numbers_t *result)
+{
+    where_memo_t *memo = where_memo(run, node->memo);
+    if (memo != NULL && memo->has_numbers)
+        *result = memo->numbers;
+    else if (node->function->numbers(run, node, result) < 0)
+        return -1;
+    else if (keeps(run, memo))
+        *memo = (where_memo_t){true, *result, memo->texts, memo->times};
+    return 0;
+}
+
+static int own_texts(where_run_t *run, const where_node_t *node, dfile_texts_t *result)
+{
+    where_memo_t *memo = where_memo(run, node->memo);
+    if (memo != NULL && memo->texts.text != NULL)
+        *result = memo->texts;
+    else if (node->function->texts(run, node, result) < 0)
+        return -1;
+    else if (keeps(run, memo))
+        memo->texts = *result;
+    return 0;
+}
+
+static int own_times(where_run_t *run, const where_node_t *node, const tbox_instant_t **result)
+{
+    where_memo_t *memo = where_memo(run, node->memo);
+    if (memo != NULL && memo->times != NULL)
+        *result = memo->times;
+    else if (node->function->times(run, node, result) < 0)
+        return -1;
+    else if (keeps(run, memo))
+        memo->times = *result;
+    return 0;
+}
+
 #include <assert.h>
 
 int where_numbers(where_run_t *run, const where_node_t *node, where_numbers_t *result)
 {
     if (node->function->numbers != NULL)
-        return node->function->numbers(run, node, result);
+        return own_numbers(run, node, result);
     dfile_texts_t texts;
     if (where_texts(run, node, &texts) < 0)
         return -1;
@@ -34,7 +80,7 @@ static int read_times(where_run_t *run, const where_node_t *node, const tbox_ins
 
 int where_times(where_run_t *run, const where_node_t *node, const tbox_instant_t **result)
 {
-    return (node->function->times != NULL ? node->function->times : read_times)(run, node, result);
+    return (node->function->times != NULL ? own_times : read_times)(run, node, result);
 }
 
 int where_print_times(where_run_t *run, const tbox_instant_t times[], dfile_texts_t *result)
@@ -57,14 +103,14 @@ int where_texts(where_run_t *run, const where_node_t *node, dfile_texts_t *resul
 {
     const tbox_instant_t *times;
     if (node->function->texts != NULL)
-        return node->function->texts(run, node, result);
+        return own_texts(run, node, result);
     if (node->function->times != NULL)
         return where_times(run, node, &times) < 0 ? -1 : where_print_times(run, times, result);
     assert(node->function->numbers != NULL);
     where_numbers_t numbers;
     dfile_vector_t vector = {0};
     const dfile_frame_t view = where_view(run);
-    if (node->function->numbers(run, node, &numbers) < 0 ||
+    if (own_numbers(run, node, &numbers) < 0 ||
         where_settle(run, node, &numbers, &vector.numbers) < 0 ||
         dfile_vector_print(&vector, &view) < 0)
         return -1;

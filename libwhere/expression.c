@@ -3,6 +3,7 @@
 
 #include "compile.h"
 #include "evaluate.h"
+#include "sharing.h"
 
 static where_expression_t *start(const dfile_layout_t *layout, where_use_t use)
 {
@@ -28,7 +29,9 @@ where_expression_t *where_expression_new(const sexpr_t *node, const where_scope_
         return NULL;
     expression->places = scope->places;
     expression->is_tentative = scope->is_tentative;
-    return finish(expression, where_compile_root(expression, node, scope));
+    if (where_compile_root(expression, node, scope) < 0)
+        return finish(expression, -1);
+    return finish(expression, where_share((const where_expression_t *[]){expression}, 1));
 }
 
 where_expression_t *where_expression_of_field(const dfile_layout_t *layout, size_t field,
@@ -97,8 +100,7 @@ static size_t measure(const where_node_t *node, size_t *made)
         largest = tbox_max(largest, part);
         parts += part;
     }
-    if (node->count == 0 || node->function->texts == NULL)
-        size = VALUE_SIZE;
+    size = node->function->texts != NULL ? tbox_max(size, VALUE_SIZE) : VALUE_SIZE;
     *made += where_is_condition(node) ? largest : parts + size;
     return size;
 }
@@ -147,13 +149,19 @@ static int evaluate_root(where_run_t *run, dfile_vector_t *result)
 int where_evaluate(const where_expression_t *expression, dfile_frame_t *frame,
                    dfile_vector_t *result)
 {
+    return where_evaluate_shared(expression, frame, &(where_memos_t *){NULL}, result);
+}
+
+int where_evaluate_shared(const where_expression_t *expression, dfile_frame_t *frame,
+                          where_memos_t **memos, dfile_vector_t *result)
+{
     static const int64_t no_units[1];
     assert(expression->use != WHERE_CONDITION);
     where_run_t run = {expression, frame, frame->rows, .count = frame->count};
     dfile_vector_t vector = {0};
     int status = 0;
     if (frame->count > 0)
-        status = evaluate_root(&run, &vector);
+        status = where_take_memos(&run, memos) < 0 ? -1 : evaluate_root(&run, &vector);
     else
         vector = (dfile_vector_t){dfile_empty_vector.texts, .numbers.units = no_units};
     *result = vector;
@@ -182,6 +190,8 @@ ssize_t where_select(const where_expression_t *condition, dfile_frame_t *frame, 
     if (frame->count == 0)
         return 0;
     where_run_t run = {condition, frame, frame->rows, .count = frame->count};
+    if (where_take_memos(&run, &(where_memos_t *){NULL}) < 0)
+        return -1;
     uint32_t *passed = where_row_list(&run);
     frame->is_tentative = condition->is_tentative;
     const ssize_t count =

@@ -80,6 +80,9 @@ struct where_node {
     const char *blamed;         /* the field that its value comes from, if there is only one */
     const sexpr_t *source;      /* only while it is compiled */
 
+    size_t memo;                    /* its number, if the call is repeated; see sharing.c */
+    size_t start_memo, start_count; /* that of a call with so many of its first arguments */
+
     size_t added_size; /* about how much longer its text may be than its arguments' */
     tbox_regex_t *regex;
     void *state; /* what `prepare` made */
@@ -92,6 +95,8 @@ struct where_expression {
     bool needs_places, calls_out;
     const size_t *places; /* these two are the scope's */
     bool is_tentative;
+    uint64_t sharing; /* the same for those that share their memos */
+    size_t memo_count;
 
     tbox_arena_t arena;
     struct where_resource *resources;

@@ -16,8 +16,9 @@ struct where_run {
     const uint32_t *rows;
     size_t count;
 
-    bool *failed;       /* by row; NULL until one has */
-    size_t lasting;     /* how many arrays on the stack must outlive the node that made them */
+    bool *failed;   /* by row; NULL until one has */
+    size_t lasting; /* how many arrays on the stack must outlive the node that made them */
+    where_memos_t *memos;
     tbox_buffer_t text; /* for a node's result, until its size is known */
 };
 

@@ -82,6 +82,14 @@ size_t where_expression_size(const where_expression_t *expression);
 int where_evaluate(const where_expression_t *expression, dfile_frame_t *frame,
                    dfile_vector_t *result);
 
+/* Has a call that these expressions repeat worked out once for a frame. That is for expressions
+ * that are evaluated in turn, while no field that they read changes; and before any of them runs.
+ * *memos starts as NULL for each frame. Repeats within one expression need neither call. */
+typedef struct where_memos where_memos_t;
+int where_share(const where_expression_t *const expressions[], size_t count);
+int where_evaluate_shared(const where_expression_t *expression, dfile_frame_t *frame,
+                          where_memos_t **memos, dfile_vector_t *result);
+
 /* Narrows the frame's rows, in place, to those that pass. If `others` is not NULL it has room for
  * all the rows, and gets those that neither passed nor were refused. Returns how many those are. */
 ssize_t where_select(const where_expression_t *condition, dfile_frame_t *frame, uint32_t others[]);

@@ -163,16 +163,28 @@ void flow_use_aggregation(flow_stream_t *stream, const flow_aggregation_t *aggre
             flow_use_expression(stream, aggregation->aggregates[i].arguments[j]);
 }
 
+int flow_aggregation_share(const flow_aggregation_t *aggregation)
+{
+    const where_expression_t **all =
+        flow_allocate(aggregation->run, aggregation->count * FLOW_MOST_ARGUMENTS, sizeof *all);
+    size_t count = 0;
+    for (size_t i = 0; all != NULL && i < aggregation->count; i++)
+        for (size_t j = 0; j < aggregation->aggregates[i].argument_count; j++)
+            all[count++] = aggregation->aggregates[i].arguments[j];
+    return all != NULL ? where_share(all, count) : -1;
+}
+
 dfile_vector_t *flow_aggregation_evaluate(const flow_aggregation_t *aggregation,
                                           dfile_frame_t *frame)
 {
     dfile_vector_t *vectors =
         tbox_stack_push(frame->stack, aggregation->count * FLOW_MOST_ARGUMENTS, sizeof *vectors);
+    where_memos_t *memos = NULL;
     for (size_t i = 0; vectors != NULL && i < aggregation->count; i++) {
         const flow_aggregate_t *aggregate = &aggregation->aggregates[i];
         for (size_t j = 0; j < aggregate->argument_count; j++) {
             dfile_vector_t *vector = &vectors[i * FLOW_MOST_ARGUMENTS + j];
-            if (where_evaluate(aggregate->arguments[j], frame, vector) < 0 ||
+            if (where_evaluate_shared(aggregate->arguments[j], frame, &memos, vector) < 0 ||
                 (aggregate->function->takes[j] == 't' && dfile_vector_print(vector, frame) < 0))
                 return NULL;
         }

@@ -48,6 +48,9 @@ const flow_aggregate_t *flow_aggregate_call(flow_aggregation_t *aggregation,
 /* For a kind's `use`. */
 void flow_use_aggregation(flow_stream_t *stream, const flow_aggregation_t *aggregation);
 
+/* Has the calls that the arguments repeat worked out once. It is for a step's `start`. */
+int flow_aggregation_share(const flow_aggregation_t *aggregation);
+
 /* The arguments of all the aggregates, on the frame's stack; or NULL. Records may be refused. */
 dfile_vector_t *flow_aggregation_evaluate(const flow_aggregation_t *aggregation,
                                           dfile_frame_t *frame);

@@ -323,7 +323,8 @@ static int start(flow_step_t *step)
         tbox_min(memory / 4 / BAG_COST / (tbox_pipeline_depth(threads) + 1), LARGEST_HELD_BAGS);
     memory /= self->aggregation->has_bags ? 2 : 1;
 
-    if ((self->workspaces = tbox_new(threads, sizeof *self->workspaces)) == NULL)
+    if (flow_aggregation_share(self->aggregation) < 0 ||
+        (self->workspaces = tbox_new(threads, sizeof *self->workspaces)) == NULL)
         return -1;
     for (unsigned i = 0; i < threads; i++)
         self->workspaces[i].room = &self->room;

@@ -36,6 +36,28 @@ static int use(flow_step_t *step)
     return 0;
 }
 
+/* Expressions share their repeated calls, as far as one that sets an old field. */
+static int start(flow_step_t *step)
+{
+    const compute_t *self = (compute_t *)step;
+    const where_expression_t **expressions =
+        flow_allocate(step->run, self->count, sizeof *expressions);
+    if (expressions == NULL)
+        return -1;
+    size_t field_count = flow_input(step, 0)->layout->count;
+    for (size_t i = 0, count = 0; i < self->count; i++) {
+        const bool is_new = self->assignments[i].field == field_count;
+        expressions[count++] = self->assignments[i].expression;
+        field_count += is_new;
+        if (is_new && i + 1 < self->count)
+            continue;
+        if (count > 1 && where_share(expressions, count) < 0)
+            return -1;
+        count = 0;
+    }
+    return 0;
+}
+
 static int assign(flow_step_t *step, flow_work_t *work)
 {
     const compute_t *self = (compute_t *)step;
@@ -44,10 +66,11 @@ static int assign(flow_step_t *step, flow_work_t *work)
     if (flow_widen(frame, step->output.layout) < 0)
         return -1;
     frame->layout = layout;
+    where_memos_t *memos = NULL;
     for (const assignment_t *next = self->assignments; next < self->assignments + self->count;
          next++) {
         dfile_vector_t value;
-        if (where_evaluate(next->expression, frame, &value) < 0)
+        if (where_evaluate_shared(next->expression, frame, &memos, &value) < 0)
             return -1;
         frame->vectors[next->field] = value;
         frame->layout = next->layout;
@@ -85,6 +108,7 @@ static const flow_kind_t kind = {
     .size = sizeof(compute_t),
     .outline = outline,
     .use = use,
+    .start = start,
     .process = assign,
     .describe = describe,
 };

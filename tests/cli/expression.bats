@@ -34,6 +34,15 @@ refuses() {
     python3 "$BATS_TEST_DIRNAME/expressions.py" decisions 1 "$(repeats 2 8)"
 }
 
+@test "a call that is constant, or repeated, gives what it would give each time" {
+    python3 "$BATS_TEST_DIRNAME/rewrites.py" 1 "$(repeats 120 5000)"
+    lines a,d 1,1998-09-02 '2,1998-09-02 23:00:00' 3,1998-09-03 >t.csv
+    gives '( if ( <= $d ( add-time 1998-12-01 -90 days ) ) yes no )' yes yes no
+    gives '( if ( > $a 5 ) ( / 1 0 ) ( * ( / 1 3 ) 3 $a ) )' 1 2 3
+    gives '( if ( = ( + 1 1 ) 2 ) ( round ( / 3 2 ) 2 ) )' 1.50 1.50 1.50
+    refuses '( if ( > $a 2 ) ( / 1 0 ) )' 'record 3*division by zero'
+}
+
 @test "numbers print as their functions say" {
     lines a,b,p 1.50,3,0 -2.005,7,2 ,1,1 >t.csv
     gives '$a' 1.50 -2.005 ''

@@ -6,6 +6,7 @@
 #include "run.h"
 
 #include <assert.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "tbox/file.h"
@@ -46,8 +47,9 @@ static run_t run_between(const scratch_t *before, const scratch_t *after)
     run_t run = {.kind = RUN_ON_DISK, .extents = {{0}}};
     for (size_t i = 0; i < SCRATCH_FILES; i++)
         if (after->files[i].appender != NULL)
-            run.extents[i] = (extent_t){tbox_appender_fd(after->files[i].appender),
-                                        before->files[i].size, after->files[i].size};
+            run.extents[i] =
+                (extent_t){tbox_appender_fd(after->files[i].appender), before->files[i].size,
+                           before->files[i].size, after->files[i].size};
     return run;
 }
 
@@ -75,6 +77,20 @@ int tbox_run_write(run_t *run, scratch_t *scratch, stream_t *stream)
     stream_free(stream);
     *run = run_between(&before, scratch);
     return status < 0 ? -1 : flush(scratch);
+}
+
+void tbox_run_discard(const run_t *run)
+{
+#ifdef FALLOC_FL_PUNCH_HOLE
+    for (size_t i = 0; run->kind == RUN_ON_DISK && i < SCRATCH_FILES; i++) {
+        const extent_t extent = run->extents[i];
+        if (extent.end > extent.start)
+            fallocate(extent.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)extent.start,
+                      (off_t)(extent.end - extent.start)); /* only advice */
+    }
+#else
+    (void)run;
+#endif
 }
 
 void tbox_scratch_close(scratch_t *scratch)

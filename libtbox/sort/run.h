@@ -11,14 +11,14 @@ enum { SCRATCH_FILES = 16 };
 
 typedef struct {
     int fd;
-    uint64_t offset, end;
+    uint64_t start, offset, end; /* it has been read up to the offset */
 } extent_t;
 
 typedef struct {
     enum { RUN_ON_DISK, RUN_IN_MEMORY, RUN_FROM_SOURCE } kind;
     size_t largest_pair; /* so far as is known */
     union {
-        extent_t extents[SCRATCH_FILES]; /* what is left to read, in order */
+        extent_t extents[SCRATCH_FILES]; /* in order */
         stream_t *stream;
         tbox_sorted_source_t source;
     };
@@ -51,6 +51,9 @@ void tbox_run_close(const run_t *run);
 
 /* Reads the next pairs: from disk, about `size` bytes of them. At the end there are none. */
 int tbox_run_read(run_t *run, page_t *page, size_t size);
+
+/* Gives the file system back the space of a run that has been read, where it can take it. */
+void tbox_run_discard(const run_t *run);
 
 void tbox_scratch_close(scratch_t *scratch);
 

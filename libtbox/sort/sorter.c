@@ -163,23 +163,28 @@ static int list_held(tbox_sorter_t *sorter)
     return 0;
 }
 
-static bool merges_at_once(const tbox_sorter_t *sorter)
+/* How many more runs there are than can be merged at once. */
+static size_t excess_runs(const tbox_sorter_t *sorter)
 {
-    return tbox_merge_width(sorter->runs, sorter->run_count, &sorter->plan) == sorter->run_count;
+    return sorter->run_count - tbox_merge_width(sorter->runs, sorter->run_count, &sorter->plan);
 }
 
-/* Replaces as many runs as can be merged, from `first` on, by one. */
+/* Replaces runs from `first` on by one: as many as can be merged, but no more than need be, so that
+ * one run too many does not double the work and the scratch space. */
 static int merge_neighbours(tbox_sorter_t *sorter, size_t first)
 {
     run_t *runs = sorter->runs + first, merged;
     size_t left = sorter->run_count - first, width = tbox_merge_width(runs, left, &sorter->plan);
     assert(width >= tbox_min(left, 2)); /* or the list would never get shorter */
+    width = tbox_min(width, excess_runs(sorter) + 1);
     stream_t *stream = tbox_merge_open(runs, width, &sorter->plan, TBOX_BY_PAIR);
     if (tbox_run_write(&merged, &sorter->scratch, stream) < 0)
         return -1;
     count_spilled(sorter, &merged);
-    for (size_t i = 0; i < width; i++)
+    for (size_t i = 0; i < width; i++) {
         merged.largest_pair = tbox_max(merged.largest_pair, runs[i].largest_pair);
+        tbox_run_discard(&runs[i]);
+    }
     runs[0] = merged;
     memmove(runs + 1, runs + width, (left - width) * sizeof *runs);
     sorter->run_count -= width - 1;
@@ -190,11 +195,11 @@ static int merge_neighbours(tbox_sorter_t *sorter, size_t first)
  * soon as the list is short enough, so some runs remain in the older files, which stay open. */
 static int shorten_list(tbox_sorter_t *sorter)
 {
-    while (!merges_at_once(sorter)) {
+    while (excess_runs(sorter) > 0) {
         sorter->older_scratch = sorter->scratch;
         sorter->scratch = (scratch_t){0};
         for (size_t first = 0; first < sorter->run_count; first++) {
-            if (merges_at_once(sorter))
+            if (excess_runs(sorter) == 0)
                 return 0;
             if (merge_neighbours(sorter, first) < 0)
                 return -1;

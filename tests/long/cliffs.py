@@ -1,0 +1,96 @@
+#!/usr/bin/env python3
+"""Groups and windows have no cliffs: ten times the records takes at most 15 times the scratch space.
+
+Usage: cliffs.py RECORDS [--time]. That is the smaller size. With --time, for benchmarks, processor
+time is held to the same bound."""
+import contextlib
+import os
+import random
+import re
+import resource
+import stat
+import subprocess
+import sys
+import time
+
+MOST_GROWTH = 15
+MOST_WORK = 25  # a merge may need one more pass, which writes the records again
+SPILLING, PLENTY = "16M", "4G"
+STEPS = {
+    "sums": "( group ( by {0} ) ( s ( sum $v ) ) ( l ( last $t ) ) ( m ( max ( text $t ) ) ) )",
+    "distinct": "( group ( by {0} ) ( d ( count-distinct $t ) ) )",
+    "median": "( group ( by {0} ) ( m ( median $v ) ) ( p ( percentile $v 95 ) ) )",
+    "list": "( group ( by {0} ) ( l ( list $c - ) ) )",
+    "pivot": "( pivot ( by {0} ) ( on c ) ( sum $v ) )",
+    "top": "( top 3 ( by {0} ) ( order v.d ) )",
+    "running": "( window ( by {0} ) ( order v ) ( r ( running-sum $v ) ) ( n ( rank ) ) )",
+    "neighbours": "( window ( by {0} ) ( order v ) ( p ( previous $t ) ) ( n ( next $t ) ) )",
+    "totals": "( window ( by {0} ) ( s ( sum $v ) ) ( d ( count-distinct $t ) ) ( m ( median $v ) ) )",
+    "allocate": "( window ( by {0} ) ( order v ) ( a ( allocate 100 ( + $v 1 ) 2 ) ) )",
+}
+
+
+def make_input(count):
+    draw = random.Random(1)
+    with open(f"{count}.csv", "w") as file:
+        file.write("one,five,all,c,v,t\n")
+        file.writelines(f"a,k{draw.randrange(5)},k{i * 48271 % 2147483647},c{i % 4},{draw.randrange(99999)},text-{i:012}\n"
+                        for i in range(count))
+
+
+def cap():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 30, 1 << 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
+
+
+def processor_time():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def scratch_space(pid):
+    """Scratch files have no names, so they are found among the descriptors."""
+    total = 0
+    with contextlib.suppress(OSError):
+        for name in os.listdir(f"/proc/{pid}/fd"):
+            status = os.stat(f"/proc/{pid}/fd/{name}")
+            if stat.S_ISREG(status.st_mode) and status.st_nlink == 0:
+                total += min(status.st_blocks * 512, status.st_size)
+    return total
+
+
+def cost(steps, count, memory):
+    """The bytes spilled, the most that were seen in scratch files at once, and the seconds."""
+    before, most = processor_time(), 0
+    process = subprocess.Popen(["dfile_flow", "--stats", "--threads", "2", "--memory", memory, "-i", f"{count}.csv",
+                                "-o", "/dev/null:csv", steps], preexec_fn=cap, stderr=subprocess.PIPE, text=True)
+    while process.poll() is None:
+        most = max(most, scratch_space(process.pid))
+        time.sleep(0.005)
+    report = process.communicate()[1]
+    if process.returncode != 0:
+        sys.exit(f"{steps}: exit {process.returncode}: {report}")
+    return sum(map(int, re.findall(r"spilled=(\d+)", report))), most, processor_time() - before
+
+
+def main():
+    count, is_timed = int(sys.argv[1]), "--time" in sys.argv
+    make_input(count)
+    make_input(10 * count)
+    input_size = os.path.getsize(f"{count}.csv")
+    holds, spills = True, 0
+    for name, step in STEPS.items():
+        for key in ("one", "five", "all"):
+            for memory in (SPILLING, PLENTY) if is_timed else (SPILLING,):
+                small, _, quick = cost(step.format(key), count, memory)
+                large, most, slow = cost(step.format(key), 10 * count, memory)
+                # The smaller run is too short to watch, so all that it spilled counts; or its input, if it fitted.
+                space, work = (size / max(small, input_size) for size in (most, large))
+                is_good = space <= MOST_GROWTH and work <= MOST_WORK and (slow / quick <= MOST_GROWTH or not is_timed)
+                print(f"{name:10} {key:4} {memory:3}: {space:4.1f} times the space, {work:4.1f} the bytes spilled,",
+                      f"{slow / quick:4.1f} the time", "" if is_good else "TOO STEEP", flush=True)
+                holds &= is_good
+                spills += most > 0
+    sys.exit(not holds or spills == 0)
+
+
+main()

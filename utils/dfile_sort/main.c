@@ -107,7 +107,7 @@ int main(int argc, char *argv[])
     /* The first key takes on what all the others ask for, and then hands it back to each. */
     for (size_t i = 0; i < 2 * count; i++)
         dfile_key_agree(inputs[0].key, inputs[i % count].key);
-    for (size_t i = 0; i < inputs[0].key->count; i++)
+    for (size_t i = 0; i < inputs[0].key->count && limit > 0; i++)
         check_part(&request, inputs, i);
     dfile_writer_t *writer = front_open_output(&request.output, all);
     tool_check(flow_sort_dfiles(request.run, inputs, count, request.algorithm, writer, limit));

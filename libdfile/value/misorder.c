@@ -10,6 +10,7 @@
 
 /* A longer value counts as text. Families past the most are left out, to bound the memory. */
 enum { LONGEST_VALUE = 44, MOST_FAMILIES = 1 << 16, RECENT_BITS = 6, VALUES_TO_A_TEXT = 10 };
+enum { YEAR_DIGITS = 4, LONGEST_NULL = 6 };
 
 /* A family's number has one of these in its lowest byte. The first two are no families. */
 enum { IGNORED, TEXT, PLAIN_NUMBERS, OTHER_NUMBERS, ISO_TIMES, TIMES_OF_AN_HOUR, BOUNDS };
@@ -93,7 +94,6 @@ static uint64_t family_of_guess(tbox_slice_t text, const dfile_guess_t *guess)
 static inline int find_family(bool only_late_years, dfile_type_t type, tbox_slice_t text,
                               uint64_t *family)
 {
-    enum { YEAR_DIGITS = 4, LONGEST_NULL = 6 };
     const size_t digits = dfile_count_digits(text);
     tbox_instant_t time;
     *family = text.size == 0 ? IGNORED : TEXT;
@@ -178,6 +178,15 @@ static int merge_span(dfile_misorder_t *misorder, const span_t *span)
     return 0;
 }
 
+/* A short cut for the commonest keys of an ascending sort: ids, and long words. A shorter text may
+ * be a word for no value. */
+static inline bool is_evidently_no_date(tbox_slice_t text)
+{
+    const uint64_t others = tbox_non_digits(tbox_load_word(text.data) ^ tbox_repeat_byte('0'));
+    return text.size > LONGEST_NULL &&
+           ((others & tbox_first_bytes(YEAR_DIGITS + 1)) == 0 || !tbox_may_be_value(text));
+}
+
 /* What one frame adds. */
 typedef struct {
     spans_t spans;
@@ -189,11 +198,13 @@ static int summarise(const dfile_misorder_t *misorder, const dfile_frame_t *fram
 {
     const dfile_texts_t texts = frame->vectors[field].texts;
     const dfile_type_t type = frame->layout->types[field];
+    const bool only_late_years = misorder->plan.only_late_years;
     recent_t recents[1 << RECENT_BITS] = {0};
     for (size_t position = 0; position < frame->count; position++) {
         const tbox_slice_t text = dfile_text_at(texts, frame->rows[position]);
-        uint64_t family;
-        if (find_family(misorder->plan.only_late_years, type, text, &family) < 0)
+        uint64_t family = TEXT;
+        if (!(only_late_years && is_evidently_no_date(text)) &&
+            find_family(only_late_years, type, text, &family) < 0)
             return -1;
         summary->texts += family == TEXT;
         if (family <= TEXT)
@@ -248,7 +259,6 @@ static int compare_ends(const void *a, const void *b)
 /* Bytes put dates of digits in order among times of digits, and among bounds such as 202603. */
 static bool is_dated(const end_t *end, const end_t *other)
 {
-    enum { YEAR_DIGITS = 4 };
     tbox_instant_t time;
     return tbox_read_digit_time(text_of(end), &time) ||
            (end->is_bound && end->size >= YEAR_DIGITS && end->size < other->size &&

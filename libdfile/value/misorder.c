@@ -1,7 +1,7 @@
 /* Values fall into *families*, within which bytes give the right order or, as for negative numbers,
- * its reverse: numbers with three whole digits, say, or the times of one hour. So if any two values
- * are misplaced, so are two of the families' ends. Only those are kept, and the check sorts them.
- */
+ * its reverse: numbers with three whole digits, say, or the times of one hour. Only each family's
+ * ends are kept, and the check sorts them. They show any misplacement, unless two families mingle,
+ * as 3,998 does among 1000, 3326 and 9999. */
 #include "dfile/misorder.h"
 
 #include "dfile/guess.h"

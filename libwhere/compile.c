@@ -105,6 +105,20 @@ static bool takes_count(const char *takes, size_t count)
            (strchr(takes, '*') != NULL || count <= strlen(takes) - (takes[fewest] == '['));
 }
 
+bool where_takes_list(const sexpr_t *call, size_t item)
+{
+    const where_function_t *function =
+        item > 0 && call->items[item].count > 0 ? find_built_in(call->items) : NULL;
+    return function != NULL && takes_count(function->takes, call->count - 1) &&
+           strchr("bl", where_wanted(function, item - 1)) != NULL;
+}
+
+bool where_needs_only_arguments(const sexpr_t *name)
+{
+    const where_function_t *function = find_built_in(name);
+    return function != NULL && function->takes[0] != '\0';
+}
+
 static int fail_form(const sexpr_t *source, const where_function_t *function)
 {
     return sexpr_fail(source, "expected ( %s %s%s)", function->name, function->form,

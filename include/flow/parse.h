@@ -20,6 +20,7 @@ typedef struct {
     void (*preview)(const sexpr_t *tree, bool written);
     void *context;
 
+    bool is_from_file;  /* the text's name is its path */
     bool as_written;    /* the planner is to rewrite nothing */
     const char *output; /* the dfile that `write` opens, if the stream is not written; or NULL */
     const char *input_filter; /* for the dfiles that ( read ) names; or NULL */
@@ -29,9 +30,13 @@ typedef struct {
 
 typedef struct flow_parser flow_parser_t;
 
-/* Adds the flow's steps to the run. The parser, like the text's tree, is the run's. */
-flow_parser_t *flow_parse(flow_run_t *run, const char *text, const char *source,
-                          const flow_ends_t *ends);
+/* Reads the text, and the files that it includes. The parser, like the text's tree, is the run's.
+ */
+flow_parser_t *flow_load(flow_run_t *run, const char *text, const char *source,
+                         const flow_ends_t *ends);
+
+/* Adds the flow's steps to the run. */
+int flow_bind(flow_parser_t *parser);
 
 /* Runs them. Where a step's fields depend on the data, what follows it is planned only now. */
 int flow_parse_execute(flow_parser_t *parser);

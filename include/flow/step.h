@@ -44,7 +44,8 @@ typedef struct flow_stream {
     bool rest_used;   /* all the fields are passed on, so none may be missing from the layout */
     bool is_totalled; /* its records count toward an aggregate, or a running sum */
     uint64_t count;
-    flow_node_t *node; /* while the plan is built */
+    flow_node_t *node;              /* while the plan is built */
+    const struct flow_trail *trail; /* while the flow is bound for --why */
 } flow_stream_t;
 
 /* About what the work on one frame takes, in bytes; see execution/budget.c. */

@@ -94,6 +94,12 @@ int where_evaluate_shared(const where_expression_t *expression, dfile_frame_t *f
  * all the rows, and gets those that neither passed nor were refused. Returns how many those are. */
 ssize_t where_select(const where_expression_t *condition, dfile_frame_t *frame, uint32_t others[]);
 
+/* Whether an item of a call is a list that is no call itself, such as a branch of `case`. */
+bool where_takes_list(const sexpr_t *call, size_t item);
+
+/* Whether this names a function of the language whose result depends on its arguments alone. */
+bool where_needs_only_arguments(const sexpr_t *name);
+
 void where_expression_free(where_expression_t *expression);
 
 #endif

@@ -70,9 +70,9 @@ static int compile(flow_t *flow, const char *text)
     flow_ends_t ends = {.extensions = flow->extensions, .extension_count = flow->extension_count};
     flow_ports_connect(flow, &ends);
     if ((flow->run = flow_run_new(settings)) == NULL ||
-        (flow->parser = flow_parse(flow->run, text, "flow", &ends)) == NULL)
+        (flow->parser = flow_load(flow->run, text, "flow", &ends)) == NULL)
         return -1;
-    return 0;
+    return flow_bind(flow->parser);
 }
 
 int flow_compile(flow_t *flow, const char *text)

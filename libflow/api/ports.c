@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "../execution/state.h"
 #include "handle.h"
 #include "tbox/file.h"
 #include "tbox/tempfile.h"
@@ -128,11 +129,6 @@ dfile_t *flow_results(flow_t *flow, const char *name, dfile_bind_t *binds,
     return NULL;
 }
 
-static void release_entry(void *entry)
-{
-    dfile_entry_free(entry);
-}
-
 /* The port of that name, or else the dfile. */
 static int describe(const flow_t *flow, const char *name, bool is_input, flow_dfile_t *dfile)
 {
@@ -142,7 +138,7 @@ static int describe(const flow_t *flow, const char *name, bool is_input, flow_df
         return 0;
     port->is_used = true;
     dfile->tags.of['d'] = flow->directory;
-    if ((dfile->entry = flow_own(flow->run, dfile_entry_find(port->dfile), release_entry)) == NULL)
+    if ((dfile->entry = flow_find_entry(flow->run, port->dfile)) == NULL)
         return -1;
     dfile->entry->name = port->name;
     return 0;

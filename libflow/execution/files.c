@@ -41,11 +41,16 @@ static void release_file(void *file)
     tbox_outfile_close(file);
 }
 
+dfile_entry_t *flow_find_entry(flow_run_t *run, const char *name)
+{
+    return flow_own(run, dfile_entry_find(name), release_entry);
+}
+
 static dfile_entry_t *find_entry(flow_run_t *run, const flow_dfile_t *dfile)
 {
     if (dfile->entry != NULL)
         return dfile->entry;
-    dfile_entry_t *entry = flow_own(run, dfile_entry_find(dfile->name), release_entry);
+    dfile_entry_t *entry = flow_find_entry(run, dfile->name);
     if (entry == NULL && dfile->clause != NULL)
         sexpr_prefix_error(dfile->clause);
     return entry;
@@ -328,6 +333,17 @@ static void note_named(const dfile_layout_t *chosen, const dfile_layout_t *given
     }
 }
 
+bool flow_is_stream(const dfile_entry_t *entry, const dfile_tags_t *tags)
+{
+    char *path = entry->command ? NULL : dfile_expand(entry->path, tags);
+    struct stat file;
+    const bool is_stream =
+        entry->command || (path != NULL && (tbox_named_descriptor(path) >= 0 ||
+                                            (stat(path, &file) == 0 && !S_ISREG(file.st_mode))));
+    free(path);
+    return is_stream;
+}
+
 dfile_writer_t *flow_open_output(flow_run_t *run, const flow_dfile_t *dfile,
                                  const dfile_layout_t *natural)
 {
@@ -340,6 +356,10 @@ dfile_writer_t *flow_open_output(flow_run_t *run, const flow_dfile_t *dfile,
                        tbox_show(tbox_slice_of(entry->path)).text);
         return NULL;
     }
+    if (run->is_rehearsal && !dfile->partitioned && flow_is_stream(entry, &opened->tags)) {
+        entry->path = "/dev/null";
+        entry->command = false;
+    }
     /* The parts of a partitioned output are compressed side by side instead. */
     const dfile_writer_options_t options = {
         .tags = &opened->tags,
@@ -348,7 +368,7 @@ dfile_writer_t *flow_open_output(flow_run_t *run, const flow_dfile_t *dfile,
         .append = dfile->append,
         .partitioned = dfile->partitioned || run->settings.is_dry,
         .stale = dfile->stale,
-        .transaction = run->settings.is_dry ? NULL : run->transaction};
+        .transaction = run->settings.is_dry || run->is_rehearsal ? NULL : run->transaction};
     if ((opened->writer = dfile_writer_open(entry, &options)) == NULL ||
         take_layout(opened, dfile, dfile_writer_layout(opened->writer)) < 0)
         return NULL;

@@ -45,12 +45,17 @@ int flow_note_read(flow_run_t *run, const char *path)
     return tbox_strings_add(&run->also_read, tbox_slice_of(path));
 }
 
+int flow_check_outcome(flow_run_t *run)
+{
+    close_readers(run);
+    return refuse_all_rejected(run) < 0 ? -1 : flow_refuse_losses(run);
+}
+
 int flow_publish(flow_run_t *run)
 {
     if (run->published)
         return 0;
     run->published = true;
-    close_readers(run);
     for (size_t i = 0; i < run->also_read.count && run->rejects != NULL; i++)
         if (dfile_rejects_check_input(run->rejects, run->also_read.items[i]) < 0)
             return -1;
@@ -63,7 +68,7 @@ int flow_publish(flow_run_t *run)
         if ((writers[count] = run->opened[i]->writer) != NULL &&
             spare_inputs(run, writers[count++]) < 0)
             return -1;
-    if (refuse_all_rejected(run) < 0 || flow_refuse_losses(run) < 0)
+    if (flow_check_outcome(run) < 0)
         return -1;
     return dfile_rejects_publish(run->transaction, run->rejects, writers, count, run->files,
                                  run->file_count);

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "flow/step.h"
+#include "flow/partition.h"
 
 /* An input or an output. */
 typedef struct {
@@ -27,6 +27,13 @@ typedef struct {
     void (*release)(void *object);
 } flow_owned_t;
 
+/* Takes the place of every write. `how` is NULL for an output that is not partitioned. */
+typedef struct {
+    flow_stream_t *(*call)(void *context, flow_stream_t *stream, const flow_dfile_t *dfile,
+                           const flow_partitioning_t *how);
+    void *context;
+} flow_write_hook_t;
+
 struct flow_run {
     flow_settings_t settings;
     tbox_pool_t *pool;
@@ -45,6 +52,8 @@ struct flow_run {
 
     flow_opened_t **opened;
     size_t opened_count, opened_capacity;
+    flow_write_hook_t instead_of_write;
+    bool is_rehearsal; /* it will not be published, so it takes no turn, and writes to no pipe */
     tbox_transaction_t *transaction;
     bool has_snapshot, has_begun;
     bool is_partly_bound; /* more dfiles will be opened once the steps so far have run */
@@ -75,6 +84,15 @@ const char *flow_keep_name(flow_run_t *run, const char *name);
 /* Marks the fields that the input's own filters and declared order need. */
 void flow_use_filters(const flow_input_t *input, bool used[]);
 flow_opened_t *flow_find_output(const flow_run_t *run, const dfile_writer_t *writer);
+
+/* As dfile_entry_find, for an entry that is the run's. */
+dfile_entry_t *flow_find_entry(flow_run_t *run, const char *name);
+
+/* Whether what is written to the output is gone at once, as it is in a pipe. */
+bool flow_is_stream(const dfile_entry_t *entry, const dfile_tags_t *tags);
+
+/* Closes the readers, and makes the checks that come before publishing. */
+int flow_check_outcome(flow_run_t *run);
 
 /* Fails if publishing would destroy records, or double them. The readers are closed by now. */
 int flow_refuse_losses(const flow_run_t *run);

@@ -6,7 +6,7 @@
 const chain_t *flow_find_chain(const flow_parser_t *parser, size_t count, const char *name)
 {
     for (size_t i = 0; i < count; i++)
-        if (same_name(parser->chains[i].name, name))
+        if (parser->chains[i].name != NULL && same_name(parser->chains[i].name, name))
             return &parser->chains[i];
     return NULL;
 }
@@ -43,6 +43,10 @@ static flow_stream_t *read_dfile(flow_parser_t *parser, const char *name, const 
 flow_stream_t *flow_parse_source(flow_parser_t *parser, const sexpr_t *word)
 {
     const flow_ends_t *ends = &parser->ends;
+    flow_stream_t *given = parser->next_source;
+    parser->next_source = NULL;
+    if (given != NULL)
+        return given;
     const char *name = flow_parse_dfile_name(word, "the name of a dfile or a stream");
     if (name == NULL)
         return NULL;
@@ -54,8 +58,7 @@ flow_stream_t *flow_parse_source(flow_parser_t *parser, const sexpr_t *word)
         return flow_placed(word, ends->read_named(ends->context, name));
     const char *filter = parser->is_reading ? ends->input_filter : NULL;
     flow_stream_t *stream = read_dfile(parser, name, filter);
-    if (stream == NULL && parser->chains[0].name != NULL &&
-        flow_find_chain(parser, parser->chain_count, name) != NULL)
+    if (stream == NULL && flow_find_chain(parser, parser->chain_count, name) != NULL)
         tbox_set_error("the stream %s is not defined until later; move it up",
                        tbox_show(tbox_slice_of(name)).text);
     return flow_placed(word, stream);
@@ -86,6 +89,8 @@ static flow_stream_t *stack_named(flow_parser_t *parser, const sexpr_t *clause,
     for (size_t i = 0; i < count; i++)
         if (streams == NULL || (streams[i] = find(parser, &clause->items[i + 1])) == NULL)
             return NULL;
+    if (parser->stack != NULL)
+        return parser->stack(parser, streams, count);
     return find == find_stream ? flow_stack(streams, count) : flow_stack_files(streams, count);
 }
 

@@ -8,51 +8,6 @@
 #include "flow/steps.h"
 #include "parser.h"
 
-enum { FIRST_STEP = 2, MOST_STEPS = 10000 }; /* ( stream NAME STEP... ) */
-
-static int add_chain(flow_parser_t *parser, const sexpr_t *clause)
-{
-    static const sexpr_rule_t rules[] = {{"stream", "NAME STEP...", 2, SEXPR_MANY, 0}, {0}};
-    if (sexpr_check_clause(clause, rules) < 0)
-        return -1;
-    const char *name = sexpr_atom(&clause->items[1], "the stream's name");
-    if (name == NULL)
-        return -1;
-    if (flow_find_chain(parser, parser->chain_count, name) != NULL)
-        return sexpr_fail(&clause->items[1], "there is a stream named %s already",
-                          tbox_show(tbox_slice_of(name)).text);
-    parser->chains[parser->chain_count++] =
-        (chain_t){name, clause->items + FIRST_STEP, clause->count - FIRST_STEP, NULL};
-    return 0;
-}
-
-static bool starts_with(const sexpr_t *list, const char *keyword)
-{
-    return list->count > 0 && tbox_sexpr_is(&list->items[0], keyword);
-}
-
-/* The text may also be streams with no ( flow ) around them, or a ( flow ) of bare steps. */
-static int find_chains(flow_parser_t *parser, const sexpr_t *root)
-{
-    const bool wrapped = root->count == 1 && starts_with(root->items, "flow");
-    const sexpr_t *items = wrapped ? root->items->items + 1 : root->items;
-    const size_t count = wrapped ? root->items->count - 1 : root->count;
-    if (count == 0)
-        return sexpr_fail(root, "expected ( flow ( stream NAME STEP... )... )");
-    if (count > MOST_STEPS)
-        return sexpr_fail(root, "there are more steps than the limit of %d", MOST_STEPS);
-    if ((parser->chains = flow_allocate(parser->run, count, sizeof *parser->chains)) == NULL)
-        return -1;
-    if (!starts_with(items, "stream")) {
-        parser->chains[parser->chain_count++] = (chain_t){.steps = items, .count = count};
-        return 0;
-    }
-    for (size_t i = 0; i < count; i++)
-        if (add_chain(parser, &items[i]) < 0)
-            return -1;
-    return 0;
-}
-
 static int set_title(flow_run_t *run, const sexpr_t *clause, const char *name)
 {
     run->title = flow_own(
@@ -69,8 +24,8 @@ static int bind_step(flow_parser_t *parser, chain_t *chain, const sexpr_t *claus
         return -1;
     if (syntax->starts_stream && chain->end != NULL)
         return sexpr_fail(clause, "( %s ) can only start a stream", syntax->rule.keyword);
-    if (run->step_count > MOST_STEPS)
-        return sexpr_fail(clause, "there are more steps than the limit of %d", MOST_STEPS);
+    if (run->step_count > FLOW_MOST_STEPS)
+        return sexpr_fail(clause, "there are more steps than the limit of %d", FLOW_MOST_STEPS);
     if (!syntax->starts_stream && chain->end == NULL) {
         if (parser->input == NULL && !(parser->input = parser->ends.read(parser->ends.context)))
             return -1;
@@ -78,16 +33,19 @@ static int bind_step(flow_parser_t *parser, chain_t *chain, const sexpr_t *claus
     }
     if (set_title(run, clause, syntax->rule.keyword) < 0)
         return -1;
-    chain->end = flow_placed(clause, syntax->parse(parser, clause, chain->end));
+    chain->end =
+        flow_placed(clause, parser->bind != NULL ? parser->bind(parser, syntax, clause, chain->end)
+                                                 : syntax->parse(parser, clause, chain->end));
     run->title = NULL;
     run->line = 0;
     return chain->end != NULL ? 0 : -1;
 }
 
-static bool ends_in_write(const flow_parser_t *parser)
+bool flow_ends_in_write(const flow_parser_t *parser)
 {
     const chain_t *last = &parser->chains[parser->chain_count - 1];
-    return starts_with(&last->steps[last->count - 1], "write");
+    const sexpr_t *step = &last->steps[last->count - 1];
+    return !parser->shows_last && step->count > 0 && sexpr_is(step->items, "write");
 }
 
 /* Returns 1 if it must wait for data, 0 at the end, or -1. */
@@ -103,9 +61,14 @@ static int bind_onward(flow_parser_t *parser)
         }
         if (chain->end->name == NULL)
             chain->end->name = chain->name;
+        if (parser->stream_bound != NULL && parser->stream_bound(parser->ends.context, chain) < 0)
+            return -1;
     }
+    if (parser->shows_last)
+        parser->run->instead_of_write = (flow_write_hook_t){0};
     const chain_t *last = &parser->chains[parser->chain_count - 1];
-    return parser->ends.write(parser->ends.context, last->end, ends_in_write(parser)) < 0 ? -1 : 0;
+    return parser->ends.write(parser->ends.context, last->end, flow_ends_in_write(parser)) < 0 ? -1
+                                                                                               : 0;
 }
 
 static bool mentions(const sexpr_t *node, const char *name)
@@ -168,7 +131,8 @@ static int look_ahead(flow_parser_t *parser)
         }
     }
     parser->chains[parser->chain].end->step->postponed = true;
-    return foresee_outputs(parser);
+    const flow_run_t *run = parser->run;
+    return run->is_rehearsal || run->instead_of_write.call != NULL ? 0 : foresee_outputs(parser);
 }
 
 static int bind(flow_parser_t *parser)
@@ -178,23 +142,23 @@ static int bind(flow_parser_t *parser)
     return status > 0 ? look_ahead(parser) : status;
 }
 
-flow_parser_t *flow_parse(flow_run_t *run, const char *text, const char *source,
-                          const flow_ends_t *ends)
+static int preview(const flow_parser_t *parser)
 {
-    flow_parser_t *parser = flow_allocate(run, 1, sizeof *parser);
-    sexpr_t *root = tbox_sexpr_parse_all(text, source);
-    if (flow_keep_tree(run, root) == NULL || parser == NULL)
-        return NULL;
-    *parser = (flow_parser_t){.run = run, .ends = *ends};
-    run->is_planned = true;
-    run->as_written = ends->as_written;
-    run->extensions = ends->extensions;
-    run->extension_count = ends->extension_count;
-    if (flow_expand_variables(run, root) < 0 || find_chains(parser, root) < 0)
-        return NULL;
-    if (ends->preview != NULL)
-        ends->preview(root, ends_in_write(parser));
-    return bind(parser) < 0 ? NULL : parser;
+    sexpr_t *streams = flow_allocate(parser->run, parser->chain_count, sizeof *streams);
+    if (streams == NULL)
+        return -1;
+    for (size_t i = 0; i < parser->chain_count; i++)
+        streams[i] = (sexpr_t){.items = parser->chains[i].steps, .count = parser->chains[i].count};
+    parser->ends.preview(&(sexpr_t){.items = streams, .count = parser->chain_count},
+                         flow_ends_in_write(parser));
+    return 0;
+}
+
+int flow_bind(flow_parser_t *parser)
+{
+    if (flow_keep_wanted(parser) < 0 || (parser->ends.preview != NULL && preview(parser) < 0))
+        return -1;
+    return bind(parser) < 0 ? -1 : 0;
 }
 
 int flow_parse_execute(flow_parser_t *parser)

@@ -1,4 +1,5 @@
 /* The write step encodes on any thread, and writes in order: the bytes as they are, or a table. */
+#include "../execution/state.h"
 #include "../language/syntax.h"
 #include "../plan/node.h"
 #include "flow/encode.h"
@@ -177,6 +178,9 @@ flow_stream_t *flow_write_dfile(flow_stream_t *input, const flow_dfile_t *dfile)
 {
     if (input == NULL)
         return NULL;
+    const flow_write_hook_t hook = input->step->run->instead_of_write;
+    if (hook.call != NULL)
+        return hook.call(hook.context, input, dfile, NULL);
     flow_dfile_t output = *dfile;
     output.is_aside = input == &input->step->aside;
     return flow_write(input, flow_open_output(input->step->run, &output, input->layout), NULL);
@@ -265,5 +269,7 @@ flow_stream_t *flow_parse_write(flow_parser_t *parser, const sexpr_t *clause, fl
         (by->count > 2 && flow_parse_count(&by->items[2], 1, FLOW_MOST_PARTITIONS, &how.count) < 0))
         return NULL;
     how.key = key->parts[0];
-    return flow_partition(input, &dfile, &how);
+    const flow_write_hook_t hook = input->step->run->instead_of_write;
+    return hook.call != NULL ? hook.call(hook.context, input, &dfile, &how)
+                             : flow_partition(input, &dfile, &how);
 }

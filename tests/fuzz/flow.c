@@ -45,7 +45,7 @@ static bool may_write(const char *text)
 
 void fuzz_one(tbox_slice_t input)
 {
-    if (fuzz_has_costly_pattern(input))
+    if (fuzz_has_costly_pattern(input) || strcasestr(input.data, "include") != NULL)
         return;
     const flow_settings_t settings = {
         .threads = 1, .memory = input.size % 2 ? 1 : 1 << 20, .is_dry = may_write(input.data)};
@@ -53,9 +53,9 @@ void fuzz_one(tbox_slice_t input)
     require(context.run != NULL);
     const flow_ends_t ends = {read_default, write_default, read_named, write_named,
                               .context = &context};
-    flow_parser_t *parser = flow_parse(context.run, input.data, "flow", &ends);
+    flow_parser_t *parser = flow_load(context.run, input.data, "flow", &ends);
     tbox_buffer_t text = {0};
-    if (parser == NULL || flow_explain(context.run, &text) < 0 ||
+    if (parser == NULL || flow_bind(parser) < 0 || flow_explain(context.run, &text) < 0 ||
         (!settings.is_dry && flow_parse_execute(parser) < 0))
         fuzz_check_reason();
     tbox_buffer_free(&text);

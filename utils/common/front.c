@@ -15,7 +15,7 @@ static void show_progress(uint64_t records, const char *done)
     tool_progress("%" PRIu64 " records %s", records, done);
 }
 
-static flow_run_t *start(bool is_dry)
+static flow_run_t *start(bool is_dry, bool is_trial)
 {
     flow_settings_t settings = {.threads = tool_settings.threads,
                                 .memory = tool_memory(),
@@ -28,7 +28,11 @@ static flow_run_t *start(bool is_dry)
                                 .timed = tool_settings.stats,
                                 .is_dry = is_dry,
                                 .progress = show_progress,
-                                .begun = once_begun};
+                                .begun = is_trial ? NULL : once_begun};
+    if (is_trial && (settings.rejects != NULL || settings.rejects_table != NULL)) {
+        settings.rejects = "/dev/null";
+        settings.rejects_table = NULL;
+    }
     for (size_t i = 0; i < tool_settings.tags.count; i++) {
         const char *tag = tool_settings.tags.items[i];
         settings.tags.of[(int)tag[1]] = tag + strlen("%x=");
@@ -41,12 +45,17 @@ static flow_run_t *start(bool is_dry)
 
 flow_run_t *front_start(void)
 {
-    return start(false);
+    return start(false, false);
 }
 
 flow_run_t *front_start_dry(void)
 {
-    return start(true);
+    return start(true, false);
+}
+
+flow_run_t *front_start_trial(void)
+{
+    return start(false, true);
 }
 
 flow_dfile_t front_dfile(const char *name, const char *filter)
@@ -96,6 +105,13 @@ void *front_need(const void *result)
     if (result == NULL && flow_was_misused(run))
         tool_usage_error("%s", tbox_error());
     return tool_need(result);
+}
+
+int front_check(int status)
+{
+    if (status < 0)
+        front_need(NULL);
+    return status;
 }
 
 void front_fail_at(const sexpr_t *clause)

@@ -14,6 +14,9 @@
 flow_run_t *front_start(void);
 flow_run_t *front_start_dry(void);
 
+/* A run for flow/inspect.h. Its rejects are only counted, and --once does not apply. */
+flow_run_t *front_start_trial(void);
+
 /* A dfile with the tags of -t; and one that a clause describes, as flow_dfile_clause has it. */
 flow_dfile_t front_dfile(const char *name, const char *filter);
 flow_dfile_t front_dfile_clause(const sexpr_t *clause, const sexpr_rule_t rules[],
@@ -31,6 +34,7 @@ const sexpr_t *front_load_control(const char *path);
 
 /* Passes on a result of the run's that is not a failure. */
 void *front_need(const void *result);
+int front_check(int status);
 
 /* Ends the program with the current reason, after the clause's place unless that is NULL. */
 noreturn void front_fail_at(const sexpr_t *clause);

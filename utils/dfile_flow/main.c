@@ -1,18 +1,23 @@
 /* dfile_flow: runs a whole job in one process. */
 #include "dfile/mark.h"
-#include "flow/parse.h"
+#include "flow/inspect.h"
 #include "front.h"
 #include "tbox/control.h"
 
-enum { OPTION_EXPLAIN = TOOL_LONG_ONLY, OPTION_AS_WRITTEN };
+enum { AS_WRITTEN = TOOL_LONG_ONLY, SHOW, EXPLAIN, TEST, DRY_RUN, DIFF, WHY };
 
 static const tool_option_t options[] = {
     {'i', "input", "DFILE", "what bare steps read; may repeat (default: -)", true},
     {'o', "output", "DFILE", "where the last stream goes (default: -)", false},
     {'p', "pretty", NULL, "print the last stream as an aligned table", false},
     {'c', "control", "FILE", "take the flow from a file", false},
-    {OPTION_EXPLAIN, "explain", NULL, "print the plan that would run", false},
-    {OPTION_AS_WRITTEN, "no-optimize", NULL, "run the steps as they are written", false},
+    {EXPLAIN, "explain", NULL, "print the plan that would run", false},
+    {AS_WRITTEN, "no-optimize", NULL, "run the steps as they are written", false},
+    {TEST, "test", NULL, "run the flow's tests", false},
+    {SHOW, "show", "STREAM", "give this stream, and write no other output", false},
+    {DRY_RUN, "dry-run", NULL, "run it all, and say what each output would get", false},
+    {DIFF, "diff", NULL, "say what publishing would change", false},
+    {WHY, "why", "CONDITION", "say where the records that pass came from", false},
     {0},
 };
 
@@ -55,17 +60,17 @@ static flow_stream_t *read_inputs(void *context)
 static int write_output(void *context, flow_stream_t *stream, bool written)
 {
     const command_t *command = context;
-    if (command->inputs.count > 0 && !command->has_read_inputs)
+    if (command->inputs.count > 0 && !command->has_read_inputs && !tool_given(SHOW))
         tool_usage_error(
             "-i has no use, as every stream starts with ( read ) or ( from ); leave one out");
-    if (written && (tool_given('o') || tool_given('p') || tool_given('z')))
+    if (written && (tool_given('o') || tool_given('p') || tool_given('z')) && !tool_given(DIFF))
         tool_usage_error(
             "-o, -p and -z have no use, as the last stream ends in ( write ); leave one out");
     if (written)
         return 0;
 
     flow_dfile_t output = front_output();
-    if (!tool_given('p'))
+    if (tool_given('o') || (!tool_given('p') && !tool_given(SHOW)))
         return flow_write_dfile(stream, &output) != NULL ? 0 : -1;
     output.entry = tool_need(flow_display(stream->step->run, stream->layout));
     return flow_write_table(stream, front_open_output(&output, stream->layout), NULL) ? 0 : -1;
@@ -85,6 +90,56 @@ static void load_text(char *const operands[], tbox_buffer_t *text)
                          tbox_show(tbox_buffer_slice(text)).text);
 }
 
+/* The one option that takes the place of running the flow, or 0. */
+static int choose_mode(void)
+{
+    int mode = 0;
+    for (int code = EXPLAIN; code <= WHY; code++) {
+        if (tool_given(code) && mode != 0)
+            tool_usage_error("give only one of --explain, --test, --dry-run, --diff and --why");
+        mode = tool_given(code) ? code : mode;
+    }
+    if (tool_given(SHOW) && mode != 0 && mode != EXPLAIN && mode != WHY)
+        tool_usage_error("--show goes alone, or with --explain or --why");
+    if (tool_given('p') && tool_given('o'))
+        tool_usage_error("-p is for printing; with -o, the dfile has its own format");
+    if (tool_given('p') && mode == DIFF)
+        tool_usage_error("-p has no use with --diff");
+    return mode;
+}
+
+static int run_flow(flow_parser_t *parser, flow_run_t *run, tbox_buffer_t *report)
+{
+    front_check(flow_bind(parser));
+    tool_check(flow_parse_execute(parser));
+    if (tool_settings.stats)
+        tool_check(flow_report_steps(run, report));
+    const int status = front_finish();
+    fputs(tbox_buffer_slice(report).data, stderr);
+    return status;
+}
+
+/* Returns how many tests failed. */
+static int inspect(int mode, flow_parser_t *parser, flow_run_t *run, const char *text,
+                   const char *source, tbox_buffer_t *report)
+{
+    const flow_dfile_t output = front_output(), *given = tool_given('o') ? &output : NULL;
+    switch (mode) {
+    case TEST:
+        return flow_test(parser, text, source, report);
+    case DRY_RUN:
+        return flow_dry_run(parser, report);
+    case DIFF:
+        return flow_diff(parser, given, report);
+    case WHY:
+        return flow_why(parser, tool_argument(SHOW), tool_argument(WHY), given, report) < 0
+                   ? -1
+                   : flow_publish(run);
+    default:
+        return flow_bind(parser) < 0 ? -1 : flow_explain(run, report);
+    }
+}
+
 int main(int argc, char *argv[])
 {
     command_t command = {0};
@@ -92,39 +147,42 @@ int main(int argc, char *argv[])
     for (int option; (option = tool_next_option()) != -1;)
         if (option == 'i')
             tool_check(tbox_strings_add(&command.inputs, tbox_slice_of(optarg)));
-    if (tool_given('p') && tool_given('o'))
-        tool_usage_error("-p is for printing; with -o, the dfile has its own format");
-    if (tool_given('p') || tool_given(OPTION_EXPLAIN)) /* these are for people to read */
+    const int mode = choose_mode();
+    const bool is_trial = mode != 0 || tool_given(SHOW);
+    if (tool_given('p') || mode != 0 || (is_trial && !tool_given('o'))) /* it is for people */
         dfile_forget_expected_outputs();
-    tbox_buffer_t text = {0};
+    tbox_buffer_t text = {0}, report = {0};
     load_text(argv + optind, &text);
 
-    const bool explains = tool_given(OPTION_EXPLAIN);
-    flow_run_t *run = command.run = explains ? front_start_dry() : front_start();
+    flow_run_t *run = command.run = mode == EXPLAIN ? front_start_dry()
+                                    : is_trial      ? front_start_trial()
+                                                    : front_start();
+    const char *source = tool_given('c') ? tool_argument('c') : "flow";
     if (tool_given('c'))
-        tool_check(flow_note_read(run, tool_argument('c')));
+        tool_check(flow_note_read(run, source));
     const flow_ends_t ends = {read_inputs,
                               write_output,
-                              .preview = front_expect_outputs,
+                              .preview = is_trial ? NULL : front_expect_outputs,
                               .context = &command,
-                              .as_written = tool_given(OPTION_AS_WRITTEN),
+                              .is_from_file = tool_given('c'),
+                              .as_written = tool_given(AS_WRITTEN),
                               .output = tool_argument('o'),
                               .input_filter = tool_settings.input_filter};
-    flow_parser_t *parser = front_need(
-        flow_parse(run, text.data, tool_given('c') ? tool_argument('c') : "flow", &ends));
+    flow_parser_t *parser = front_need(flow_load(run, text.data, source, &ends));
+    if (tool_given(SHOW))
+        tool_check(flow_show(parser, tool_argument(SHOW)));
 
-    text.size = 0;
-    tool_check(explains ? flow_explain(run, &text) : flow_parse_execute(parser));
-    if (explains) {
-        fputs(text.data, stdout);
+    int status;
+    if (mode == 0) {
+        status = run_flow(parser, run, &report);
+    } else {
+        const int failures = front_check(inspect(mode, parser, run, text.data, source, &report));
+        fputs(tbox_buffer_slice(&report).data, stdout);
         front_abandon();
-    } else if (tool_settings.stats) {
-        tool_check(flow_report_steps(run, &text));
+        status = tool_end() != 0 || failures > 0;
     }
-    const int status = explains ? tool_end() : front_finish();
-    if (tool_settings.stats && !explains)
-        fputs(text.data, stderr);
     tbox_buffer_free(&text);
+    tbox_buffer_free(&report);
     tbox_strings_free(&command.inputs);
     return status;
 }

@@ -63,7 +63,7 @@ static int check_name(const sexpr_t *word, const char *what)
     return tbox_sexpr_refuse_data(word, what);
 }
 
-int flow_define(flow_definitions_t *definitions, const sexpr_t *clause)
+int flow_add_definition(flow_definitions_t *definitions, const sexpr_t *clause)
 {
     if (clause->count != 3 || (clause->items[1].text == NULL && clause->items[1].count == 0))
         return sexpr_fail(clause,

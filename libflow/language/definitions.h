@@ -14,7 +14,7 @@ typedef struct {
 } flow_definitions_t;
 
 /* Takes ( define NAME X ), or ( define ( NAME PARAMETER... ) X ). */
-int flow_define(flow_definitions_t *definitions, const sexpr_t *clause);
+int flow_add_definition(flow_definitions_t *definitions, const sexpr_t *clause);
 
 /* Once all are known: fails for one that calls itself, or is too large, even if nothing uses it. */
 int flow_check_definitions(flow_definitions_t *definitions);

@@ -102,7 +102,9 @@ static int load_form(loader_t *loader, const sexpr_t *item, bool is_included)
         return is_form(item, "test");
     if (is_included && flow_expand_variables(parser->run, (sexpr_t *)item) < 0)
         return -1;
-    return (defines ? flow_define(&parser->definitions, item) : include(loader, item)) < 0 ? -1 : 1;
+    return (defines ? flow_add_definition(&parser->definitions, item) : include(loader, item)) < 0
+               ? -1
+               : 1;
 }
 
 /* The forms may stand with no ( flow ) around them. */

@@ -2,6 +2,7 @@
 # Definitions and includes; and trying a flow with --test, --show, --dry-run, --diff and --why.
 # shellcheck disable=SC2016 # $fields are the flow's
 load common
+load pages
 
 setup() {
     common_setup
@@ -151,4 +152,8 @@ END
 
 @test "--diff agrees with publishing, and --why with the run" {
     python3 "$ROOT/tests/cli/inspection.py" "$(seeds 4)"
+}
+
+@test "the page's examples print what they show" {
+    check_example "$ROOT/man/dfile_flow_test.7"
 }

@@ -6,7 +6,6 @@
 typedef struct {
     const where_expression_t *expression;
     size_t field;
-    const dfile_layout_t *layout; /* once the field is set */
 } assignment_t;
 
 typedef struct {
@@ -73,7 +72,7 @@ static int assign(flow_step_t *step, flow_work_t *work)
         if (where_evaluate_shared(next->expression, frame, &memos, &value) < 0)
             return -1;
         frame->vectors[next->field] = value;
-        frame->layout = next->layout;
+        frame->layout = step->output.layout;
     }
     return 0;
 }
@@ -113,8 +112,8 @@ static const flow_kind_t kind = {
     .describe = describe,
 };
 
-/* New fields join one growing layout. Setting an old one changes its type, which earlier
- * expressions must not see, so that starts another. */
+/* There is one layout, which changes as the fields are set. An expression keeps the types that its
+ * fields had when it was compiled. */
 static int bind(compute_t *self, flow_assignment_t wanted, dfile_layout_t **own)
 {
     flow_run_t *run = self->step.run;
@@ -126,7 +125,7 @@ static int bind(compute_t *self, flow_assignment_t wanted, dfile_layout_t **own)
         return -1;
     self->step.growth += where_expression_size(expression);
     const ssize_t old = dfile_layout_find(before, name);
-    if ((*own == NULL || old >= 0) &&
+    if (*own == NULL &&
         ((*own = flow_new_layout(run, before)) == NULL || dfile_layout_add_all(*own, before) < 0))
         return -1;
 
@@ -137,7 +136,7 @@ static int bind(compute_t *self, flow_assignment_t wanted, dfile_layout_t **own)
     else if (dfile_layout_add_typed(*own, name, type) < 0)
         return -1;
     self->assignments[self->count++] =
-        (assignment_t){expression, old >= 0 ? (size_t)old : (*own)->count - 1, *own};
+        (assignment_t){expression, old >= 0 ? (size_t)old : (*own)->count - 1};
     self->step.output.layout = *own;
     return 0;
 }

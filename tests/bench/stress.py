@@ -19,6 +19,7 @@ from harness import best_of, enter_work_directory, report, shell
 from race import JOBS, make_input, write_configuration
 from shapes import long_filters, saved_files, shapes, spellings
 
+CLIFFS = Path(__file__).resolve().parent.parent / "long" / "cliffs.py"
 TYPED_LAYOUT = """\
 ( layout
   ( field id ( integer ) ( required ) ) ( field sub ( text ) ( required ) ) ( field ts ( time "%Y%m%d%H%M%S" ) )
@@ -67,6 +68,21 @@ def growth(rows: int) -> bool:
                             ratio <= 1.5 and rss_mib <= bounds_mib[name])
         shutil.rmtree(os.getcwd())
     report("dd, for comparison", f"{copy_seconds[1] / 10 / copy_seconds[0]:.2f} of the time a record", True)
+    return holds
+
+
+def cliffs(rows: int) -> bool:
+    """Ten times the steps, and ten times the records of groups and windows with one key, five, and all different."""
+    enter_work_directory("race-cliffs")
+    shell("""awk 'BEGIN { print "k,v"; for (i = 0; i < 50000; i++) print i "," i * 48271 % 1000 }' >in.csv""")
+    seconds = []
+    for count in (50, 500):
+        Path("sorts.flow").write_text("( sort v ) ( sort k )" * (count // 2))
+        command = "dfile_flow --no-optimize --memory 64M -i in.csv -o out.csv -c sorts.flow"
+        seconds.append(best_of(3, command).processor_seconds)
+    holds = report("500 sorts", f"{seconds[1] / seconds[0]:.1f} times the time of 50", seconds[1] <= 13 * seconds[0])
+    holds &= subprocess.run([CLIFFS, str(rows // 50), "--time"]).returncode == 0
+    shutil.rmtree(os.getcwd())
     return holds
 
 
@@ -147,7 +163,7 @@ def typed(rows: int) -> bool:
 def main() -> int:
     parts: dict[str, Callable[[int], bool]] = {"shapes": shapes, "saved": saved_files, "filters": long_filters,
                                                "spellings": spellings, "start-up": start_up, "cache": cache,
-                                               "appends": appends, "typed": typed, "growth": growth}
+                                               "appends": appends, "typed": typed, "growth": growth, "cliffs": cliffs}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))
     parser.add_argument("--rows", type=int, default=10_000_000)

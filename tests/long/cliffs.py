@@ -14,7 +14,7 @@ import sys
 import time
 
 MOST_GROWTH = 15
-MOST_WORK = 25  # a merge may need one more pass, which writes the records again
+MOST_WORK = 35  # each merge may need one more pass, which writes the records again; a cliff gives 100
 SPILLING, PLENTY = "16M", "4G"
 STEPS = {
     "sums": "( group ( by {0} ) ( s ( sum $v ) ) ( l ( last $t ) ) ( m ( max ( text $t ) ) ) )",

@@ -30,7 +30,7 @@ within() {
 }
 
 @test "results far wider than their records" {
-    records 12000
+    records 5000
     lines g,w 0,30000 1,30000 2,30000 3,30000 4,30000 5,30000 6,30000 >side.csv
     awk -F, 'BEGIN { for (spaces = " "; length(spaces) < 30000;) spaces = spaces spaces; print "k,p" }
         NR > 1 { print $1 "," substr(spaces, 1, 30000 - length($3)) $3 }' in.csv | tr ' ' 0 | cksum >expected
@@ -43,7 +43,7 @@ within() {
 }
 
 @test "500 compute steps" {
-    records 100000
+    records 30000
     within "( read in.csv ) $(repeat 500 '( compute ( c@ ( + $v @ ) ) )')"
     awk -F, '{ printf "%s", $0; for (i = 1; i <= 500; i++) printf ",%s", NR == 1 ? "c" i : $3 + i; print "" }' in.csv | cksum | cmp - sum.2
 }

@@ -32,7 +32,7 @@ typedef struct {
     flow_join_choice_t choice;
     const dfile_key_t *input_key, *side_key; /* the input may have more fields than its key knows */
 
-    /* Only a join by hash, of records that are not resident, may set these. */
+    /* A join of resident records may set neither of these, and a merge does not heed the second. */
     flow_join_empty_t empty_keys;
     bool refuses_near_matches; /* such as 012 and 12, in a part whose method is not stated */
 

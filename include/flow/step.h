@@ -129,6 +129,10 @@ typedef struct {
     void (*free)(flow_step_t *step);
 } flow_kind_t;
 
+/* What the planner has done to a join, which then leaves its faults of keys to language/recheck.c.
+ */
+typedef enum { FLOW_UNDISTURBED, FLOW_SIDE_NARROWED, FLOW_REORDERED } flow_disturbance_t;
+
 struct flow_step {
     const flow_kind_t *kind;
     flow_run_t *run;
@@ -139,7 +143,8 @@ struct flow_step {
     flow_stream_t output, aside; /* `aside` has a layout only if the step gives it one */
     bool sees_all;               /* it writes or checks, so a later limit may not cut it short */
     bool rejects_none;           /* its records have counted in one another's values already */
-    bool hides_totals;        /* its input may have been a join side, whose totals are no fault */
+    bool hides_totals; /* its input may have been a join side, whose totals are no fault */
+    flow_disturbance_t disturbance;
     uint64_t made;            /* records that came in other than by an input */
     _Atomic uint64_t spilled; /* bytes */
 

@@ -64,6 +64,7 @@ static flow_opened_t *add_opened(flow_run_t *run, const flow_dfile_t *dfile, dfi
         return NULL;
     *opened = (flow_opened_t){.input.name = entry != NULL ? entry->name : dfile->name,
                               .run = run,
+                              .dfile = *dfile,
                               .tags = dfile->tags,
                               .entry = entry,
                               .is_aside = dfile->is_aside};

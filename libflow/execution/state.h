@@ -10,6 +10,7 @@
 typedef struct {
     flow_input_t input; /* first, so that it leads back here */
     flow_run_t *run;
+    flow_dfile_t dfile; /* as it was asked for */
     dfile_tags_t tags;
     dfile_entry_t *entry;
     tbox_strings_t matched; /* those of its paths that a pattern found */
@@ -43,16 +44,18 @@ struct flow_run {
 
     flow_step_t **steps; /* each comes after those that it takes from */
     size_t step_count, step_capacity;
-    const char *title;    /* for the steps that are being added */
-    unsigned line;        /* the same */
-    bool is_planned;      /* its steps go through the planner */
-    bool as_written;      /* which only estimates */
-    bool has_new_closure; /* an input was closed, so some steps may no longer be wanted */
-    uint64_t visit;       /* marks the steps that a walk has met */
+    const char *title;       /* for the steps that are being added */
+    unsigned line;           /* the same */
+    bool is_planned;         /* its steps go through the planner */
+    bool as_written;         /* which only estimates */
+    atomic_bool is_in_doubt; /* of a join's keys; see language/recheck.c */
+    bool has_new_closure;    /* an input was closed, so some steps may no longer be wanted */
+    uint64_t visit;          /* marks the steps that a walk has met */
 
     flow_opened_t **opened;
     size_t opened_count, opened_capacity;
     flow_write_hook_t instead_of_write;
+    bool is_inspected; /* its steps or its inputs are not just those of the text */
     bool is_rehearsal; /* it will not be published, so it takes no turn, and writes to no pipe */
     tbox_transaction_t *transaction;
     bool has_snapshot, has_begun;

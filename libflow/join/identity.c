@@ -1,5 +1,7 @@
 #include "identity.h"
 
+#include "../execution/state.h"
+
 int flow_identity_start(identity_t *identity, const join_t *join, const index_t *index)
 {
     const dfile_key_t *key = join->plan.side_key;
@@ -20,6 +22,37 @@ static size_t find_empty(const dfile_keys_t *keys, size_t count)
     return position;
 }
 
+static bool has_empty_part(const dfile_key_t *key, const dfile_keys_t *keys, size_t count)
+{
+    for (size_t position = 0; position < count && key->count > 1; position++) {
+        const char *encoded = dfile_keys_at(keys, position).data;
+        for (size_t i = 0, size; i < key->count; i++, encoded += size)
+            if (is_empty_key(
+                    (tbox_slice_t){encoded, size = dfile_key_part_size(&key->parts[i], encoded)}))
+                return true;
+    }
+    return find_empty(keys, count) < count;
+}
+
+/* As written, the sides may have been the other way round, and the key's parts in other joins. */
+static void doubt_if_reordered(const identity_t *identity, const dfile_keys_t *keys, size_t count)
+{
+    const join_t *join = identity->join;
+    if (join->step->disturbance == FLOW_REORDERED &&
+        (flow_shapes_overlap(identity->shapes[SIDE], identity->shapes[SIDE]) ||
+         (identity->side_has_empty_part && has_empty_part(join->plan.input_key, keys, count))))
+        join->step->run->is_in_doubt = true;
+}
+
+static void blame(const identity_t *identity, const dfile_frame_t *frame, uint32_t row)
+{
+    const flow_step_t *step = identity->join->step;
+    if (step->disturbance == FLOW_UNDISTURBED)
+        dfile_frame_fault(frame, row, NULL);
+    else
+        step->run->is_in_doubt = true;
+}
+
 static void note_shapes(identity_t *identity, join_side_t side, const dfile_keys_t *keys,
                         size_t count)
 {
@@ -34,9 +67,12 @@ void flow_identity_note_side(identity_t *identity, const dfile_keys_t *keys, siz
     note_shapes(identity, SIDE, keys, count);
     if (identity->join->plan.empty_keys == FLOW_REFUSE_EMPTY && entry_count < count)
         identity->side_has_empty = true;
+    if (identity->join->step->disturbance == FLOW_REORDERED &&
+        has_empty_part(identity->join->plan.side_key, keys, count))
+        identity->side_has_empty_part = true;
 }
 
-static void explain_empty_key(const join_t *join)
+void flow_explain_empty_key(const join_t *join)
 {
     tbox_set_error("the key is empty, and so is one in %s; add ( empty-keys skip ) if such records "
                    "have no match, or ( empty-keys match ) to pair them all",
@@ -59,7 +95,7 @@ static inline bool may_be_near(const identity_t *identity, tbox_slice_t key, sha
 static int judge(identity_t *identity, tbox_slice_t key, shapes_t *cleared, tbox_buffer_t spares[2])
 {
     if (identity->side_has_empty && is_empty_key(key)) {
-        explain_empty_key(identity->join);
+        flow_explain_empty_key(identity->join);
         return 1;
     }
     tbox_slice_t other;
@@ -75,6 +111,7 @@ int flow_identity_check(identity_t *identity, const dfile_frame_t *frame, const 
                         const round_t *round, tbox_buffer_t spares[2])
 {
     const dfile_key_t *key = identity->join->plan.input_key;
+    doubt_if_reordered(identity, keys, frame->count);
     if (!identity->side_has_empty &&
         (!identity->checks_spellings ||
          !flow_shapes_overlap(flow_glance_at_shapes(key, keys, round->first, round->end),
@@ -85,13 +122,14 @@ int flow_identity_check(identity_t *identity, const dfile_frame_t *frame, const 
     for (size_t position = round->first; position < round->end && status == 0; position++)
         if (round->matches[position].first == NULL &&
             (status = judge(identity, dfile_keys_at(keys, position), &cleared, spares)) > 0)
-            dfile_frame_fault(frame, frame->rows[position], NULL);
+            blame(identity, frame, frame->rows[position]);
     return status < 0 ? -1 : 0;
 }
 
 void flow_identity_note_input(identity_t *identity, const dfile_keys_t *keys, size_t count,
                               uint64_t first)
 {
+    doubt_if_reordered(identity, keys, count);
     note_shapes(identity, INPUT, keys, count);
     const size_t position = identity->side_has_empty ? find_empty(keys, count) : count;
     uint64_t culprit = identity->culprit;
@@ -155,10 +193,10 @@ void flow_identity_blame(const identity_t *identity, const dfile_frame_t *frame,
     if (culprit < first || culprit - first >= frame->count)
         return;
     if (identity->reason[0] == '\0')
-        explain_empty_key(identity->join);
+        flow_explain_empty_key(identity->join);
     else
         tbox_set_error("%s", identity->reason);
-    dfile_frame_fault(frame, frame->rows[culprit - first], NULL);
+    blame(identity, frame, frame->rows[culprit - first]);
 }
 
 int flow_identity_start_leftovers(identity_t *identity, size_t memory)

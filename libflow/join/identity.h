@@ -3,7 +3,8 @@
  *
  * The shapes of the keys nearly always rule the first out. Where they do not, a join in memory asks
  * a second index, and one that has spilled sorts its keys before it replays the input. Both blame
- * the earliest record, in the same words, as that record passes. */
+ * the earliest record, in the same words, as that record passes. A join that the planner has
+ * disturbed blames none, and only puts the run in doubt. */
 #ifndef FLOW_JOIN_IDENTITY_H
 #define FLOW_JOIN_IDENTITY_H
 
@@ -20,6 +21,7 @@ typedef struct {
     speller_t speller;
     shapes_t shapes[2]; /* by side; the input's only if the join spills */
     atomic_bool side_has_empty;
+    atomic_bool side_has_empty_part; /* if the join is reordered */
     near_index_t near_index;
     near_sort_t near_sort;
 
@@ -54,6 +56,9 @@ int flow_identity_start_leftovers(identity_t *identity, size_t memory);
 int flow_identity_add_leftovers(identity_t *identity, const dfile_keys_t *keys, size_t count,
                                 uint64_t first, const uint64_t marks[]);
 int flow_identity_check_leftovers(identity_t *identity);
+
+/* Leaves the reason for an input record's empty key. */
+void flow_explain_empty_key(const join_t *join);
 
 /* Frees what the searches took. The leftovers may still be checked. */
 void flow_identity_free(identity_t *identity);

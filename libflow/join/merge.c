@@ -16,6 +16,7 @@
 #include "../execution/state.h"
 #include "combine.h"
 #include "entries.h"
+#include "identity.h"
 
 enum { LARGE_GROUP = 64 << 10, MOST_STRETCHES = 3 };
 
@@ -96,6 +97,13 @@ static int find_runs(flow_step_t *step, flow_work_t *work)
 static inline int add_to_group(const merge_t *self, walker_t *walker)
 {
     const join_t *join = &self->join;
+    if (join->plan.empty_keys != FLOW_MATCH_EMPTY &&
+        is_empty_key(dfile_cursor_key(&walker->cursor))) {
+        if (join->plan.empty_keys == FLOW_SKIP_EMPTY)
+            return 0;
+        flow_explain_empty_key(join);
+        return -1;
+    }
     if (join->needed == FLOW_FIRST_MATCH && walker->group_count > 0)
         return 0;
     if (join->needed == FLOW_LAST_MATCH)
@@ -103,7 +111,9 @@ static inline int add_to_group(const merge_t *self, walker_t *walker)
     const size_t memory = self->step.run->settings.memory;
     if (walker->group.size + walker->group_count++ * sizeof(char *) > memory) {
         tbox_refuse_memory("the group of records with this key", memory,
-                           "raise --memory, use -H, or make this dfile the input");
+                           self->side->declared_order != NULL
+                               ? "raise --memory, or leave out the option sorted="
+                               : "raise --memory, use -H, or make this dfile the input");
         return dfile_fail_at(walker->cursor.batch, walker->cursor.position, NULL);
     }
     const dfile_record_t record = dfile_cursor_record(&walker->cursor);

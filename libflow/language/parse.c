@@ -16,6 +16,14 @@ static int set_title(flow_run_t *run, const sexpr_t *clause, const char *name)
     return run->title != NULL ? 0 : -1;
 }
 
+static int read_input(flow_parser_t *parser)
+{
+    parser->first_input = parser->run->opened_count;
+    parser->input = parser->ends.read(parser->ends.context);
+    parser->input_count = parser->run->opened_count - parser->first_input;
+    return parser->input != NULL ? 0 : -1;
+}
+
 static int bind_step(flow_parser_t *parser, chain_t *chain, const sexpr_t *clause)
 {
     flow_run_t *run = parser->run;
@@ -27,7 +35,7 @@ static int bind_step(flow_parser_t *parser, chain_t *chain, const sexpr_t *claus
     if (run->step_count > FLOW_MOST_STEPS)
         return sexpr_fail(clause, "there are more steps than the limit of %d", FLOW_MOST_STEPS);
     if (!syntax->starts_stream && chain->end == NULL) {
-        if (parser->input == NULL && !(parser->input = parser->ends.read(parser->ends.context)))
+        if (parser->input == NULL && read_input(parser) < 0)
             return -1;
         chain->end = parser->input;
     }
@@ -135,7 +143,7 @@ static int look_ahead(flow_parser_t *parser)
     return run->is_rehearsal || run->instead_of_write.call != NULL ? 0 : foresee_outputs(parser);
 }
 
-static int bind(flow_parser_t *parser)
+int flow_bind_phase(flow_parser_t *parser)
 {
     const int status = bind_onward(parser);
     parser->run->is_partly_bound = status > 0;
@@ -158,13 +166,20 @@ int flow_bind(flow_parser_t *parser)
 {
     if (flow_keep_wanted(parser) < 0 || (parser->ends.preview != NULL && preview(parser) < 0))
         return -1;
-    return bind(parser) < 0 ? -1 : 0;
+    parser->run->is_inspected = parser->bind != NULL || parser->stream_bound != NULL;
+    return flow_bind_phase(parser) < 0 ? -1 : 0;
 }
 
 int flow_parse_execute(flow_parser_t *parser)
 {
-    while (parser->run->is_partly_bound)
-        if (flow_execute(parser->run) < 0 || bind(parser) < 0)
+    flow_run_t *run = parser->run;
+    for (size_t phases = 1;; phases++) {
+        run->is_in_doubt = false;
+        if (flow_execute(run) < 0 || (run->is_in_doubt && flow_recheck(parser, phases) < 0))
             return -1;
-    return flow_execute(parser->run);
+        if (!run->is_partly_bound)
+            return 0;
+        if (flow_bind_phase(parser) < 0)
+            return -1;
+    }
 }

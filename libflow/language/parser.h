@@ -30,8 +30,9 @@ struct flow_parser {
     flow_definitions_t definitions;
     chain_t *chains;
     size_t chain_count, chain_capacity;
-    size_t chain, step;   /* the next to bind */
-    flow_stream_t *input; /* what streams read that do not say, once one has */
+    size_t chain, step;              /* the next to bind */
+    flow_stream_t *input;            /* what streams read that do not say, once one has */
+    size_t first_input, input_count; /* its dfiles, among those of the run */
     const shared_read_t *reads;
     bool is_reading; /* a ( read ) is being bound */
 
@@ -49,6 +50,12 @@ static inline bool same_name(const char *a, const char *b)
 {
     return tbox_equal_ignoring_case(tbox_slice_of(a), tbox_slice_of(b));
 }
+
+/* Binds on, as far as it can without data. */
+int flow_bind_phase(flow_parser_t *parser);
+
+/* Fails if the flow as written does, in so many phases of binding and running; see recheck.c. */
+int flow_recheck(const flow_parser_t *parser, size_t phases);
 
 /* The stream of this name among the first `count`, or NULL. */
 const chain_t *flow_find_chain(const flow_parser_t *parser, size_t count, const char *name);

@@ -43,7 +43,7 @@ static bool may_nearly_match(const flow_node_t *join)
 
 static bool can_merge(const flow_node_t *node)
 {
-    if (node->op != FLOW_JOIN || node->step == NULL || !node->has_sound_keys)
+    if (node->op != FLOW_JOIN || node->step == NULL)
         return false;
     const flow_join_t *join = &node->join;
     const flow_node_t *side = node->inputs[FLOW_SIDE];

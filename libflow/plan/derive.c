@@ -63,6 +63,14 @@ bool flow_order_starts_with(flow_node_key_t order, flow_node_key_t key)
     return true;
 }
 
+static bool is_narrowed(const flow_node_t *node)
+{
+    for (size_t i = 0; i < node->input_count && !node->is_barrier; i++)
+        if (node->inputs[i]->is_narrowed)
+            return true;
+    return node->op == FLOW_SIFT || node->filter.is_tentative;
+}
+
 /* A group's result has an order of its own. A sort's shows the order of its ties. */
 static bool passes_order_up(const flow_node_t *node, size_t input)
 {
@@ -92,10 +100,12 @@ int flow_plan_derive(flow_plan_t *plan)
     for (size_t i = 0; i < plan->root_count; i++)
         if (list(plan, plan->roots[i]) < 0)
             return -1;
-    for (size_t i = 0; i < plan->node_count; i++)
-        if (derive_order(plan, plan->nodes[i]) < 0 ||
-            (plan->has_estimates && flow_estimate(plan, plan->nodes[i]) < 0))
+    for (size_t i = 0; i < plan->node_count; i++) {
+        flow_node_t *node = plan->nodes[i];
+        node->is_narrowed = is_narrowed(node);
+        if (derive_order(plan, node) < 0 || (plan->has_estimates && flow_estimate(plan, node) < 0))
             return -1;
+    }
     for (size_t i = plan->node_count; i-- > 0;) {
         const flow_node_t *node = plan->nodes[i];
         for (size_t input = 0; input < node->input_count; input++) {

@@ -159,6 +159,15 @@ static int rewire(flow_plan_t *plan)
     return status;
 }
 
+static flow_disturbance_t disturbance_of(const flow_plan_t *plan, const flow_node_t *node)
+{
+    if (!plan->can_recheck || node->is_barrier)
+        return FLOW_UNDISTURBED;
+    return node->step == NULL                                             ? FLOW_REORDERED
+           : node->inputs[FLOW_SIDE]->is_narrowed && node->has_sound_keys ? FLOW_SIDE_NARROWED
+                                                                          : FLOW_UNDISTURBED;
+}
+
 int flow_plan_lower(flow_plan_t *plan)
 {
     if (plan->is_changed && rewire(plan) < 0)
@@ -167,6 +176,8 @@ int flow_plan_lower(flow_plan_t *plan)
         const flow_node_t *node = plan->nodes[i];
         flow_step_t *step =
             plan->is_changed && node->stream != NULL ? node->stream->step : node->step;
+        if (step != NULL && node->op == FLOW_JOIN)
+            step->disturbance = disturbance_of(plan, node);
         if (step != NULL && node->note != NULL)
             step->note = node->note;
         if (step != NULL && node->op < FLOW_FORK && plan->has_estimates)

@@ -101,6 +101,7 @@ struct flow_node {
 
     /* Derived, by flow_plan_derive. */
     flow_node_key_t order;
+    bool is_narrowed;    /* a pass drops records here or below, which as written go later */
     bool is_order_seen;  /* by some step above */
     bool may_stop_early; /* a limit above may leave the rest unread */
     bool is_batch_seen;  /* a step before that limit may fail for any record of the last batch */

@@ -50,8 +50,9 @@ static bool is_plain_join(const flow_plan_t *plan, const flow_node_t *node)
 {
     const flow_join_t *join = &node->join;
     return node->op == FLOW_JOIN && !node->is_barrier && node->has_sound_keys &&
-           node->keys->count > 0 && join->mode == FLOW_INNER && join->choice == FLOW_EVERY_MATCH &&
-           !flow_can_fail(plan, node) && join->empty_keys == FLOW_REFUSE_EMPTY &&
+           plan->can_recheck && node->keys->count > 0 && join->mode == FLOW_INNER &&
+           join->choice == FLOW_EVERY_MATCH && !flow_can_fail(plan, node) &&
+           join->empty_keys == FLOW_REFUSE_EMPTY &&
            flow_has_ids(node->inputs[FLOW_SIDE]->fields,
                         (flow_fields_t){node->fields.ids + flow_last_input(node)->fields.count,
                                         node->fields.count - flow_last_input(node)->fields.count});

@@ -33,6 +33,7 @@ typedef struct {
     uint64_t visit;
 
     bool takes_rejects; /* so every step that can fail is a barrier */
+    bool can_recheck;   /* the flow could be run again, to settle a doubt */
     bool has_estimates;
     bool is_eager; /* it is rewritten even where that is too small a gain to matter */
     bool is_changed;
@@ -128,7 +129,7 @@ double flow_count_keys(const flow_plan_t *plan, const flow_link_t links[], size_
 /* How many different keys a join's two sides may have between them; or -1. */
 double flow_estimate_keys(flow_plan_t *plan, const flow_node_t *join);
 
-/* Sets each join's `has_sound_keys`. */
+/* Sets `can_recheck`, and each join's `has_sound_keys`. */
 int flow_judge_keys(flow_plan_t *plan);
 
 /* Gives a stream a read of its own where it relies on a limit to stop that; see read_again.c. */

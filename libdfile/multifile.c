@@ -138,6 +138,7 @@ int dfile_multifile_open(dfile_multifile_t *self, dfile_entry_t *entry, char *co
          dfile_sample_start(entry, paths, path_count, self->member_name, self->transaction) < 0) ||
         dfile_share_plan(&self->share, entry, options->tags, paths, path_count) < 0)
         return -1;
+    self->share.is_rough = options->sampling != NULL;
     self->next = self->share.from.member;
     if (entry->layout == NULL)
         return learn_layout(self);

@@ -8,6 +8,8 @@
 #include "dfile/compression.h"
 #include "value/sample.h"
 
+/* Of a file that is not read whole, about one part in SHARE is, but no less than FEWEST_BYTES. */
+enum { SHARE = 64, FEWEST_BYTES = 64 << 10 };
 enum { STRETCHES = 16, USUAL_COMPRESSION = 5, USUAL_VALUE_SIZE = 8 };
 
 typedef struct {
@@ -66,19 +68,21 @@ static int look(looking_t *self, dfile_entry_t entry, char *const paths[], size_
 int dfile_preview(const dfile_entry_t *entry, char *const paths[], size_t path_count, size_t bytes,
                   dfile_preview_t *preview)
 {
-    looking_t self = {preview, .stretch_size = bytes / STRETCHES};
     const double size = measure(paths, path_count);
+    const size_t due = tbox_max(size > 0 ? (size_t)size / SHARE : 0, FEWEST_BYTES);
+    looking_t self = {preview, .stretch_size = tbox_min(due, bytes) / STRETCHES};
+    const size_t whole_size = bytes / 4;
     const bool can_look = size >= 0 && entry->format.syntax != DFILE_PARQUET;
     int status = dfile_builder_start(&preview->builder, entry->layout->count, NULL) < 0
                      ? -1
-                     : size > (double)bytes;
+                     : size > (double)whole_size;
     for (int i = 0; can_look && status > 0 && i < STRETCHES; i++) {
         char part[sizeof "99/99"];
         snprintf(part, sizeof part, "%d/%d", i, STRETCHES);
         status = look(&self, *entry, paths, path_count, part, self.bytes + 1);
     }
     if (can_look && status == 0 && self.bytes == 0)
-        status = look(&self, *entry, paths, path_count, NULL, bytes + 1);
+        status = look(&self, *entry, paths, path_count, NULL, whole_size + 1);
     if (status < 0 || (preview->batch = dfile_builder_batch(&preview->builder)) == NULL)
         return -1;
     const double count = (double)preview->batch->count;

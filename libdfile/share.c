@@ -123,6 +123,7 @@ typedef struct {
     const dfile_member_t *member;
     uint64_t first, end;  /* of their bytes */
     uint64_t enough;      /* the reach at which to presume */
+    uint64_t ahead;       /* how far past the edge a closing quote is then looked for */
     tbox_buffer_t window; /* a spare byte, and then the file's from `origin` on */
     uint64_t origin;
 } search_t;
@@ -183,7 +184,8 @@ static int find_record(search_t *self, uint64_t *offset)
     }
     for (uint64_t reach = FIRST_REACH, start;;) {
         const uint64_t from = *offset - tbox_min(reach, *offset - self->first);
-        const uint64_t to = tbox_min(*offset + (reach >= self->enough ? LONG_WAY : 0), self->end);
+        const uint64_t to =
+            tbox_min(*offset + (reach >= self->enough ? self->ahead : 0), self->end);
         if (load(self, from, to) < 0)
             return -1;
         start = from == self->first ? tbox_max(last_record_end(self, from, *offset), from)
@@ -239,7 +241,10 @@ int dfile_share_narrow(const dfile_share_t *share, size_t number, dfile_member_t
             member->name);
     search_t search = {
         member, tbox_min(member->offset, size), size,
-        .enough = tbox_min(tbox_max(share->size / SHARE_PER_REACH, LONG_WAY), FURTHEST_REACH)};
+        .enough = tbox_min(tbox_max(share->size / SHARE_PER_REACH, LONG_WAY), FURTHEST_REACH),
+        LONG_WAY};
+    if (share->is_rough)
+        search.enough = search.ahead = FIRST_REACH;
     bool failed = (member->format.dialect.footer > 0 && leave_out_footer(&search) < 0) ||
                   find_record(&search, &from) < 0 || find_record(&search, &to) < 0;
     tbox_buffer_free(&search.window);

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     dfile_edge_t from, to;
     uint64_t size; /* of an even share */
+    bool is_rough; /* it is for a preview, so a quick guess at its edges will do */
 } dfile_share_t;
 
 /* An entry without the option has all of its members. No file is read. */

@@ -3,7 +3,7 @@
 API_ROWS ?= 10000000
 BENCH := $(OBJ)/tests/bench
 
-.PHONY: bench bench-api bench-serial bench-stress
+.PHONY: bench bench-api bench-questions bench-serial bench-stress
 
 # One after the other, even under -j.
 bench: all
@@ -18,6 +18,10 @@ $(BENCH)/api_read $(BENCH)/gen: %: %.o
 bench-api: $(BENCH)/api_read $(BENCH)/gen
 	data=$$(mktemp) && trap 'rm -f "$$data"' EXIT && \
 		$(BENCH)/gen usage $(API_ROWS) >"$$data" && $(BENCH)/api_read "$$data"
+
+bench-questions: all
+	tests/bench/install-peers
+	tests/bench/questions.py $(QUESTIONS)
 
 bench-stress: all
 	tests/bench/install-peers

@@ -12,8 +12,8 @@ typedef struct {
     dfile_builder_t builder;
 } dfile_preview_t;
 
-/* Looks at about `bytes`. The entry has been opened with these paths. A file that cannot be read is
- * no failure here. */
+/* Looks at no more than about `bytes`. The entry has been opened with these paths. A file that
+ * cannot be read is no failure here. */
 int dfile_preview(const dfile_entry_t *entry, char *const paths[], size_t path_count, size_t bytes,
                   dfile_preview_t *preview);
 

@@ -38,7 +38,8 @@ static int number_new_fields(flow_plan_t *plan, flow_node_t *node, const dfile_l
 static int trace_to_source(flow_plan_t *plan, flow_node_t *read)
 {
     flow_run_t *run = plan->run;
-    flow_source_t *source = flow_allocate(run, 1, sizeof *source);
+    flow_source_t *source =
+        flow_allocate(run, 1, sizeof *source + read->fields.count * sizeof *source->columns);
     if (source == NULL)
         return -1;
     flow_input_t *input = source->input = read->input;
@@ -119,7 +120,7 @@ static int add_step(flow_plan_t *plan, flow_step_t *step)
     if (take_inputs(plan, node, step) < 0 ||
         start_fields(plan, node, layout != NULL ? layout->count : 0) < 0 ||
         (step->kind->outline != NULL && !step->postponed && step->kind->outline(step, node) < 0) ||
-        number_new_fields(plan, node, layout) < 0 ||
+        (layout != NULL && number_new_fields(plan, node, layout) < 0) ||
         (node->op == FLOW_READ && trace_to_source(plan, node) < 0))
         return -1;
     node->is_barrier |= step->aside.edges != NULL || step->postponed ||

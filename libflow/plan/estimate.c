@@ -64,11 +64,14 @@ static double count_distinct(const dfile_preview_t *preview, size_t field)
 /* Returns 0 if it is not a file's field, or -1. */
 static double distinct_in_source(flow_plan_t *plan, flow_id_t id)
 {
-    flow_field_t *field = &plan->fields[id];
-    if (field->source == NULL || field->distinct > 0)
-        return field->distinct;
+    const flow_field_t *field = &plan->fields[id];
+    if (field->source == NULL)
+        return 0;
+    flow_column_t *column = &field->source->columns[field->field];
+    if (column->distinct > 0)
+        return column->distinct;
     const dfile_preview_t *preview = flow_preview_of(plan, field->source);
-    return field->distinct = preview != NULL ? count_distinct(preview, field->field) : -1;
+    return column->distinct = preview != NULL ? count_distinct(preview, field->field) : -1;
 }
 
 /* A field that never repeats is taken for the key that the others refer to. A large file's field
@@ -125,13 +128,16 @@ double flow_estimate_keys(flow_plan_t *plan, const flow_node_t *join)
     return flow_count_keys(plan, links, count);
 }
 
-static flow_source_t *only_source(const flow_plan_t *plan, flow_fields_t uses)
+/* The one file on whose preview a term is to be tried, or NULL. */
+static flow_source_t *source_of(const flow_plan_t *plan, const flow_term_t *term)
 {
-    flow_source_t *source = uses.count > 0 ? plan->fields[uses.ids[0]].source : NULL;
+    const flow_fields_t uses = term->uses;
+    if (uses.count == 0 || term->is_copied || term->must_stay)
+        return NULL;
     for (size_t i = 1; i < uses.count; i++)
-        if (plan->fields[uses.ids[i]].source != source)
+        if (plan->fields[uses.ids[i]].source != plan->fields[uses.ids[0]].source)
             return NULL;
-    return source;
+    return plan->fields[uses.ids[0]].source;
 }
 
 /* Narrows the frame, which is of the source's preview, by one term. */
@@ -156,10 +162,22 @@ static int try_term(flow_plan_t *plan, const flow_filter_t *filter, flow_term_t 
     return condition == NULL || where_select(condition, frame, NULL) < 0 ? -1 : 0;
 }
 
-/* The share of a source's records that pass all the terms about it, from `first` on; or -1. */
-static double try_terms(flow_plan_t *plan, const flow_filter_t *filter, flow_term_t *first,
-                        flow_source_t *source)
+/* Narrows the frame by all the filter's terms about the source. */
+static int try_terms(flow_plan_t *plan, const flow_filter_t *filter, const flow_source_t *source,
+                     dfile_frame_t *frame)
 {
+    for (flow_term_t *term = filter->terms; term < filter->terms + filter->count; term++)
+        if (source_of(plan, term) == source && try_term(plan, filter, term, frame) < 0)
+            return -1;
+    return 0;
+}
+
+/* The share of a source's records that pass the filter, among those that have passed the filters
+ * just below it, as the two ends of a range may be written apart; or -1. */
+static double try_filter(flow_plan_t *plan, const flow_filter_t *filter, const flow_node_t *below,
+                         flow_source_t *source)
+{
+    enum { MOST_BELOW = 3 };
     const dfile_preview_t *preview = flow_preview_of(plan, source);
     if (preview == NULL || preview->batch->count == 0)
         return preview == NULL ? -1 : UNKNOWN_SELECTIVITY;
@@ -172,38 +190,41 @@ static double try_terms(flow_plan_t *plan, const flow_filter_t *filter, flow_ter
         memcpy(batch.rows, preview->batch->rows, batch.count * sizeof *batch.rows);
         status = dfile_frame_view(&frame, &batch);
     }
-    for (flow_term_t *term = first; term < filter->terms + filter->count && status == 0; term++)
-        if (!term->is_copied && !term->must_stay && only_source(plan, term->uses) == source)
-            status = try_term(plan, filter, term, &frame);
+    for (int i = 0; i < MOST_BELOW && below != NULL && below->op == FLOW_FILTER && status == 0;
+         i++, below = below->inputs[0])
+        status = try_terms(plan, &below->filter, source, &frame);
+    const double before = flow_larger((double)frame.count, 1);
+    if (status == 0)
+        status = try_terms(plan, filter, source, &frame);
     tbox_stack_free(&stack);
-    return status < 0 ? -1 : flow_larger((double)frame.count, 0.5) / (double)batch.count;
+    return status < 0 ? -1 : flow_larger((double)frame.count, 0.5) / before;
 }
 
-static int estimate_selectivity(flow_plan_t *plan, flow_filter_t *filter)
+/* Returns it, or -1. Terms about different files are taken to be independent. */
+static double estimate_selectivity(flow_plan_t *plan, const flow_filter_t *filter,
+                                   const flow_node_t *below)
 {
     double selectivity = 1;
-    for (flow_term_t *term = filter->terms; term < filter->terms + filter->count; term++) {
-        flow_source_t *source = term->must_stay ? NULL : only_source(plan, term->uses);
+    for (const flow_term_t *term = filter->terms; term < filter->terms + filter->count; term++) {
+        flow_source_t *source = source_of(plan, term);
         const flow_term_t *earlier = filter->terms;
-        while (earlier < term &&
-               (earlier->is_copied || source == NULL || only_source(plan, earlier->uses) != source))
+        while (earlier < term && (source == NULL || source_of(plan, earlier) != source))
             earlier++;
         if (term->is_copied || earlier < term)
             continue;
         const double share =
-            source != NULL ? try_terms(plan, filter, term, source) : UNKNOWN_SELECTIVITY;
+            source != NULL ? try_filter(plan, filter, below, source) : UNKNOWN_SELECTIVITY;
         if (share < 0)
             return -1;
         selectivity *= share;
     }
-    filter->selectivity = selectivity;
-    return 0;
+    return selectivity;
 }
 
 double flow_estimate_term(flow_plan_t *plan, const flow_filter_t *filter, flow_term_t term)
 {
-    flow_filter_t alone = {&term, 1, .layout = filter->layout, .scope = filter->scope};
-    return estimate_selectivity(plan, &alone) < 0 ? -1 : alone.selectivity;
+    const flow_filter_t alone = {&term, 1, .layout = filter->layout, .scope = filter->scope};
+    return estimate_selectivity(plan, &alone, NULL);
 }
 
 static double count_groups(flow_plan_t *plan, const flow_node_t *node)
@@ -257,9 +278,9 @@ static double count_records(flow_plan_t *plan, flow_node_t *node)
         return preview != NULL ? preview->record_count : -1;
     }
     case FLOW_FILTER:
-        if (node->filter.selectivity == 0 && estimate_selectivity(plan, &node->filter) < 0)
-            return -1;
-        return sum * node->filter.selectivity;
+        if (node->filter.selectivity == 0)
+            node->filter.selectivity = estimate_selectivity(plan, &node->filter, node->inputs[0]);
+        return node->filter.selectivity < 0 ? -1 : sum * node->filter.selectivity;
     case FLOW_SIFT:
         return sum * node->filter.selectivity;
     case FLOW_LIMIT:

@@ -2,14 +2,24 @@
 #ifndef FLOW_PLAN_H
 #define FLOW_PLAN_H
 
+#include "../join/shapes.h"
 #include "dfile/preview.h"
 #include "node.h"
+
+/* What a preview shows of one field. */
+typedef struct {
+    double distinct;  /* in the whole file; 0 until it is estimated */
+    bool is_examined; /* for the rest, by sound_keys.c */
+    bool has_empty;
+    shapes_t shapes;
+} flow_column_t;
 
 /* A file's first look; made when an estimate needs it. */
 typedef struct {
     flow_input_t *input;
     bool is_made;
     dfile_preview_t preview;
+    flow_column_t columns[]; /* by field */
 } flow_source_t;
 
 /* What is known of the values that have one id. */
@@ -18,7 +28,6 @@ typedef struct {
     dfile_type_t type;
     flow_source_t *source; /* if they are read, as this field of it; or NULL */
     size_t field;
-    double distinct; /* in the source; 0 until it is estimated */
 } flow_field_t;
 
 typedef struct {

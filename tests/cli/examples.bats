@@ -41,6 +41,7 @@ blocks() {
 }
 
 @test "the billing example is right to the cent, and refuses a feed that was cut short" {
+    dfile_flow -c "$ROOT/cfg/billing/rules.flow" --test | grep -c '^ok' | prints 2
     "$ROOT/cfg/billing/run" night 20000 >shown
     grep -q 'FAMILY  HOME' shown
     cd night

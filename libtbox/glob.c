@@ -68,13 +68,15 @@ static int list_matching(const char *directory, const char *pattern, tbox_string
     return status;
 }
 
-/* `was_listed` says that the name is from a listing, which has seen to its journal. */
+/* `was_listed` says that the name is from a listing, which has seen to its journal. Such a name
+ * counts even if a commit has just removed it, or a folder whose files are all replaced could seem
+ * empty. */
 static int add_if_present(const char *path, bool was_listed, tbox_strings_t *paths)
 {
     struct stat file;
     if (!was_listed && tbox_recover(path) < 0)
         return -1;
-    if (lstat(path, &file) == 0)
+    if (lstat(path, &file) == 0 || (was_listed && errno == ENOENT))
         return tbox_strings_add(paths, tbox_slice_of(path));
     const char *slash = strrchr(path, '/');
     return is_absence(errno) ? 0

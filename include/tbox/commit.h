@@ -167,9 +167,9 @@ typedef struct {
  * and that another process has changed since. */
 int tbox_commit(tbox_transaction_t *transaction, const tbox_change_t changes[], size_t count);
 
-/* The same, for a run that replaces a whole partitioned output, and so must remove the partitions
- * that it finds there. `list` gives all the changes, which last until it is next called. It is
- * called again once the output is locked, and may then add some. */
+/* The same, for a run that must remove files which it finds, such as stale partitions. `list` gives
+ * all the changes, which last until it is next called. It is called again once their targets are
+ * locked, with any partitioned output that is being replaced, and may then add some. */
 typedef int tbox_lister_t(void *context, const tbox_change_t **changes, size_t *count);
 int tbox_commit_listed(tbox_transaction_t *transaction, tbox_lister_t *list, void *context);
 

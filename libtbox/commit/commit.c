@@ -60,7 +60,6 @@ typedef struct {
     tbox_transaction_t *transaction;
     tbox_lister_t *list;
     void *context;
-    bool replaces_partitions;
     const tbox_change_t **changes; /* those that have a target */
     size_t change_count;
     size_t smallest_extended;
@@ -137,7 +136,6 @@ static int claim_patterns(commit_t *self)
                             tbox_arena_string(&transaction->arena, tbox_slice_of(folder.text)),
                             tbox_byte_for_name(tbox_name_of(receipt.text))) < 0)
             return -1;
-        self->replaces_partitions = true;
     }
     return 0;
 }
@@ -406,8 +404,7 @@ static int attempt(commit_t *self)
 {
     const size_t locked = self->change_count;
     int status = lock_targets(self);
-    if (status == 0 && self->replaces_partitions && (status = gather(self)) == 0 &&
-        self->change_count != locked)
+    if (status == 0 && (status = gather(self)) == 0 && self->change_count != locked)
         status = TBOX_AGAIN;
     if (status == 0 && (status = prepare(self)) == 0)
         status = tbox_publish(self->actions, self->action_count);

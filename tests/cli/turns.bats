@@ -23,7 +23,11 @@ NEXT='( group ( m ( max $n ) ) ) ( compute ( n ( + $m 1 ) ) ) ( keep n )'
 }
 
 @test "an anti join with a ledger and an append to it post a charge once" {
-    at_once 8 dfile_flow -i in.csv '( join a/ledger.csv ( on k ) ( anti ) ) ( write a/ledger.csv ( append ) )'
+    post() {
+        { lines k,v 1,old && sleep 0.3 && echo 2,new; } |
+            dfile_flow '( join a/ledger.csv ( on k ) ( anti ) ) ( write a/ledger.csv ( append ) )'
+    }
+    at_once 8 post
     holds a/ledger.csv k,v 1,old 2,new
 }
 
@@ -206,4 +210,13 @@ NEXT='( group ( m ( max $n ) ) ) ( compute ( n ( + $m 1 ) ) ) ( keep n )'
         [[ $(cd parts && echo *) =~ ^([0-9])a.csv\ ([0-9])b.csv$ && ${BASH_REMATCH[1]} == "${BASH_REMATCH[2]}" ]]
     done
     is_clean
+}
+
+@test "nsplit removes the pieces that another run made while it worked" {
+    needs_halting
+    DFILE_SYNC=1 pause 'fsync (deleted)' nsplit --replace-all -n 1 -i in.csv -o a/%d.txt
+    nsplit -n 3 -i b/balance.csv -o a/%d.txt
+    resume
+    [[ $(echo a/*.txt) == a/0.txt ]]
+    cmp a/0.txt in.csv
 }

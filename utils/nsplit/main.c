@@ -14,6 +14,7 @@
 #include "posting.h"
 #include "tbox/file.h"
 #include "tbox/pipeline.h"
+#include "tbox/table.h"
 #include "tbox/tempfile.h"
 #include "tool.h"
 
@@ -55,6 +56,9 @@ typedef struct {
     size_t count;
     tbox_outfile_t **pieces; /* and after them, the removals of stale ones */
     size_t file_count, capacity;
+    const char *pattern;
+    tbox_table_t stale; /* the paths of those */
+    tbox_change_t *changes;
     uint64_t *cuts; /* piece i lies between cuts i and i + 1 */
 } split_t;
 
@@ -171,14 +175,14 @@ static bool is_regular(const char *path, struct stat *file)
 }
 
 /* An earlier run may have made more pieces, and a pattern would find those with ours. */
-static void settle_stale_pieces(const char *pattern, split_t *split)
+static void settle_stale_pieces(split_t *split)
 {
     tbox_strings_t later = {0};
     struct stat piece, input;
     if (fstat(split->input.fd, &input) < 0)
         tool_check(tbox_fail_errno("%s: cannot read", split->input.name));
     /* A directory that may be written but not listed need not stop a run that removes nothing. */
-    if (!tool_settings.keep_others && pattern_find(pattern, split->count, &later) < 0 &&
+    if (!tool_settings.keep_others && pattern_find(split->pattern, split->count, &later) < 0 &&
         tool_settings.replace_all)
         tool_die();
     for (size_t i = 0; i < later.count; i++) {
@@ -190,6 +194,11 @@ static void settle_stale_pieces(const char *pattern, split_t *split)
             tool_fail("%s is one more piece, but this run does not write it; give --replace-all to "
                       "remove such files, or --keep-others to leave them",
                       path);
+        bool is_new;
+        tool_check(
+            tbox_table_lookup(&split->stale, tbox_slice_of(path), 0, &is_new, &(void *){NULL}));
+        if (!is_new)
+            continue;
         tool_check(TBOX_RESERVE(split->pieces, split->capacity, split->file_count + 1));
         split->pieces[split->file_count++] = tool_need(tbox_outfile_removal(path));
     }
@@ -212,16 +221,24 @@ static void refuse_empty_pipe(const split_t *split)
     }
 }
 
+/* Another run may have left more pieces since this one began. */
+static int list_changes(void *context, const tbox_change_t **changes, size_t *count)
+{
+    split_t *split = context;
+    settle_stale_pieces(split);
+    free(split->changes);
+    *changes = split->changes = tool_need(tbox_new(split->file_count, sizeof *split->changes));
+    for (*count = 0; *count < split->file_count; ++*count)
+        split->changes[*count].file = split->pieces[*count];
+    return 0;
+}
+
 static void write_pieces(split_t *split)
 {
     unsigned writers = (unsigned)tbox_min(tool_settings.threads, MOST_WRITERS);
     tool_check(tbox_parallel_for(split->count, writers, write_piece, split));
-    tbox_change_t *changes = tool_need(tbox_new(split->file_count, sizeof *changes));
-    for (size_t i = 0; i < split->file_count; i++)
-        changes[i].file = split->pieces[i];
     once_expect_commit();
-    once_check(split->transaction, tbox_commit(split->transaction, changes, split->file_count));
-    free(changes);
+    once_check(split->transaction, tbox_commit_listed(split->transaction, list_changes, split));
     tool_clear_progress();
 }
 
@@ -238,6 +255,8 @@ static void split_free(split_t *split)
         tbox_outfile_close(split->pieces[i]);
     free(split->pieces);
     free(split->cuts);
+    free(split->changes);
+    tbox_table_free(&split->stale);
     tbox_transaction_free(split->transaction);
     close(split->input.fd);
 }
@@ -256,7 +275,7 @@ int main(int argc, char *argv[])
     tool_start(&tool, argc, argv);
     tool_read_options();
     const char *path = tool_required('i'), *pattern = tool_required('o');
-    split_t split = {.count = tool_count_argument('n', 1, MOST_PIECES)};
+    split_t split = {.pattern = pattern, .count = tool_count_argument('n', 1, MOST_PIECES)};
     check_pattern(pattern);
     refuse_compressed(path, "decompress it into nsplit -i -");
     refuse_compressed(pattern, "compress the pieces afterwards");
@@ -270,7 +289,8 @@ int main(int argc, char *argv[])
     tool_check(tbox_transaction_begin(split.transaction));
     once_begun(split.transaction);
     split.input = open_input(split.transaction, path);
-    settle_stale_pieces(pattern, &split);
+    tool_check(tbox_table_init(&split.stale));
+    settle_stale_pieces(&split);
     measure(&split.input);
     refuse_empty_pipe(&split);
     check_within(split.input.name, dfile_refuse_marked_file(split.input.fd, split.input.end));

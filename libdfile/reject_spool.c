@@ -2,19 +2,21 @@
  * readers are done. */
 #include "reject_spool.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "output.h"
 #include "tbox/file.h"
 
+/* An input that another run has removed is still read, from the snapshot. */
 int dfile_rejects_check_input(const dfile_rejects_t *rejects, const char *path)
 {
     const tbox_outfile_t *const files[] = {rejects->file,
                                            rejects->table ? rejects->table->parts[0]->file : NULL};
     struct stat input;
     if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input)) < 0)
-        return tbox_fail_errno("%s: cannot open", path);
+        return errno == ENOENT ? 0 : tbox_fail_errno("%s: cannot open", path);
     for (size_t i = 0; i < TBOX_COUNT(files) && S_ISREG(input.st_mode); i++) {
         const struct stat *old = files[i] != NULL ? tbox_outfile_present(files[i]) : NULL;
         if (old != NULL && tbox_same_file(old, &input))

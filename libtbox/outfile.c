@@ -201,8 +201,11 @@ int tbox_outfile_restrict(tbox_outfile_t *file, const char *path)
         return 0;
     const char *named = strcmp(path, "-") != 0 ? path : NULL;
     struct stat source, own = file->present;
-    if ((named != NULL ? stat(named, &source) : fstat(STDIN_FILENO, &source)) < 0)
-        return tbox_fail_errno("%s: cannot open", path);
+    if ((named != NULL ? stat(named, &source) : fstat(STDIN_FILENO, &source)) < 0) {
+        file->denied |=
+            S_IRWXG | S_IRWXO; /* if it has been removed, nobody can say who may read it */
+        return errno == ENOENT ? 0 : tbox_fail_errno("%s: cannot open", path);
+    }
     if (own.st_mode == 0 && fstat(tbox_outfile_fd(file), &own) < 0)
         return tbox_fail_errno("%s: cannot examine", file->name);
     if (S_ISREG(source.st_mode))

@@ -189,7 +189,7 @@ bool flow_is_cheap_to_reread(const flow_input_t *input)
 bool flow_rest_input(flow_input_t *input)
 {
     flow_opened_t *opened = (flow_opened_t *)input;
-    if (!is_regular_file(input->paths.items[0]))
+    if (!opened->starts_with_file)
         return false;
     if (opened->reader != NULL)
         flow_close_reader(input, opened->reader);
@@ -212,6 +212,9 @@ static int match_and_open(flow_opened_t *opened)
         if (dfile_entry_match_inputs(opened->entry, &opened->tags, paths, &opened->matched) < 0 ||
             claim_standard_input(opened->run, paths) < 0)
             return -1;
+        opened->starts_with_file =
+            is_regular_file(paths->items[0]) ||
+            (opened->matched.count > 0 && dfile_has_vanished(paths->items[0]));
         if ((opened->reader = open_reader(opened, 0, paths->count, flow_threads(opened->run))))
             return 0;
         if (!has_lost_match(opened))

@@ -18,6 +18,8 @@ typedef struct {
     struct where *filters[2];
 
     bool fields_are_from_header;
+    bool starts_with_file;  /* so it can be opened again, even if another run has removed that since
+                             */
     bool has_moved;         /* its pattern matches other files than when it was bound */
     dfile_reader_t *reader; /* of all its files; NULL until its turn comes, and after */
     dfile_writer_t *writer;

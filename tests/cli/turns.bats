@@ -220,3 +220,17 @@ NEXT='( group ( m ( max $n ) ) ) ( compute ( n ( + $m 1 ) ) ) ( keep n )'
     [[ $(echo a/*.txt) == a/0.txt ]]
     cmp a/0.txt in.csv
 }
+
+@test "a reader still has the files that another run removes after its start" {
+    { echo k,v && yes 0,first | head -n 100000; } >first.csv
+    local others=() number
+    for number in {1..9}; do others+=(first.csv); done
+    mkfifo pipe
+    dcat --rejects bad "${others[@]}" 'a/*.csv' >pipe 3>&- &
+    {
+        read -r
+        dfile_partition -v -f k --replace-all -i in.csv -o a/%p.csv
+        tail -n 1 | prints '1|old'
+    } <pipe
+    wait $!
+}

@@ -133,8 +133,9 @@ NEXT='( group ( m ( max $n ) ) ) ( compute ( n ( + $m 1 ) ) ) ( keep n )'
         await grep -q 'waiting for another run' first
         kill -CONT "$STOPPED"
         read -r
-        dfile_sort -k k -i b/balance.csv -o b/balance.csv 2>second <&- &
+        dfile_flow -i b/balance.csv -o - '( write b/balance.csv ) ( keep k v )' >passed 2>second <&- &
         await grep -q 'waiting for another run' second
+        holds passed # it waits for its turn, and not just to commit
         cat >/dev/null
         wait $!
     }

@@ -209,6 +209,8 @@ class Posting:
             self.require_side(side, f"once {self.scene.dfiles[opener]} has been read as {side}")
             if self.scene.once or side == OLD:
                 require(self.post_again() == OLD or side == NEW, "the same command is skipped, though the files were old")
+            else:
+                require(self.shown(self.reader(opener + 1)) == NEW, "the next reader finds an old file")
         else:
             side = self.post_again()
         self.require_side(NEW, "after the same command again")

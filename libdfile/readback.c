@@ -3,7 +3,7 @@
  * - The output has other options than its input. Then every value is checked.
  * - It is appended to values with another decimal mark. So the signs of both are compared.
  * - It is parted from the values that showed its mark, as when a filter keeps 1.200 and drops 2,5.
- *   A field is watched for that until it shows a mark, or the first records have had no such value.
+ *   A file's field is watched for that until it shows a mark, or the first records have had no such value.
  *   So an ordinary copy soon costs nothing. */
 #include "readback.h"
 
@@ -37,10 +37,11 @@ static void plan_field(dfile_readback_t *self, size_t field, dfile_type_t source
     if ((rules != NULL && rules->type.kind != DFILE_UNTYPED) ||
         (!is_copied && source.kind != DFILE_NUMBER))
         return;
+    const bool is_new_file = !writer->append && tbox_named_descriptor(entry->path) < 0;
     self->fields[self->count++] =
         (watched_t){field, is_copied ? source : (dfile_type_t){.point = entry->point},
                     is_copied && dfile_copy_needs_check(source, entry),
-                    is_copied && source.notation != NULL && entry->point == '.' && !writer->append};
+                    is_copied && source.notation != NULL && entry->point == '.' && is_new_file};
 }
 
 /* Nobody reads a table back. */

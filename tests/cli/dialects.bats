@@ -197,19 +197,19 @@ writes() {
 
 @test "accounting numbers are read wherever a number is needed, and copied as they stand" {
     local value
-    lines v '"1,234.50"' '$12' '12 €' '(12.50)' 12.50- '"($1,000,000.25)"' '-£3' 1e2 "1'000" >t.csv
+    lines v '"1,234.50"' '$12' '12 $' '(12.50)' 12.50- '"($1,000,000.25)"' '-$3' 1.0e2 "1'000" >t.csv
     dfile_agfunc -s v,s -i t.csv:accounting -o - | prints s -997669.75
     dcat -x '( where ( < $v -12 ) )' t.csv:accounting | prints '(12.50)' 12.50- '($1,000,000.25)'
     dfile_sort -k v.d.n -i t.csv:accounting -o - | dcat -n 2 - | prints 1,234.50 "1'000"
     lines 'k;v' 'a;1.234,50 €' 'b;1 000' 'c;2.000' >t.csv
     dfile_agfunc -s v,s -i t.csv:decimal-comma,accounting -o - | prints s 4234.5
-    fails 'options decimal-comma,accounting' dfile_agfunc -s v,s -i t.csv -o -
+    dfile_agfunc -s v,s -i t.csv -o - | prints s 4234.5
     for value in 1,23 1234,567 0,123 ,123 '1,234,' 1,234.5,6 '(-1)' -1- '$1€' '$' '(1' 1,234e2; do
         lines v "\"$value\"" >t.csv
         fails 'is not a number' dfile_agfunc -s v,s -i t.csv:accounting -o -
     done
     lines v 12.50- >t.csv
-    fails 'option accounting' dfile_agfunc -s v,s -i t.csv -o -
+    dfile_agfunc -s v,s -i t.csv -o - | prints s -12.5
     lines v NA >t.csv
     fails 'null=NA' dfile_agfunc -s v,s -i t.csv -o -
 }

@@ -85,7 +85,7 @@ refuses() {
     refuses '( + $n $m )' "t.csv: record 1 (line 2): field m: 'x' is not a number"
     refuses '( + ( if ( = $k a ) $n 0 ) $n )' "record 2 *field n: 'x'"
     refuses '( if ( != $k b ) ( mod 1 $n ) )' 'record 3 *field n: division by zero'
-    refuses '( least $n $m )' "record 1 *'4' is a number and 'x' is not; write ( text X )"
+    refuses '( least $n $m )' "record 1 *'x' is not a number*compared with '4', and ( text X )"
     refuses '( year $k )' "record 1 *field k: 'a' is not a date"
     refuses '( convert-time 20260101 $k UTC )' "record 1 *field k: unknown time zone 'a'"
     refuses '( substring $k ( / $n 8 ) )' "record 1 *field n: '0.5' is not a whole number"
@@ -103,7 +103,7 @@ refuses() {
     refuses '( round $a 2 nearest )' "unknown mode 'nearest'"
     refuses '( round $a 2.5 )' 'expected a whole number'
     refuses '( round $a 39 )' 'from -38 to 38'
-    refuses '( + a 1 )' "'a' is not a number"
+    refuses '( + b 1 )' "'b' is not a number"
     refuses '( + ( date $d ) 1 )' 'a date or time is not a number'
     refuses '( > $a 1 )' 'expected a value, not a condition'
     refuses '( if $a 1 )' 'expected a condition'

@@ -94,6 +94,7 @@ struct flow_node {
     flow_node_key_t keys[2];      /* JOIN, SIFT */
     bool has_sound_keys;          /* JOIN: see sound_keys.c */
     bool is_sifted;               /* JOIN */
+    bool gives_keys;              /* it is a sift's source */
     bool hides_totals;            /* JOIN: as a step's */
     flow_node_t **source;         /* SIFT: the slot whose keys it looks for */
     const struct flow_aggregation *aggregation; /* GROUP */

@@ -9,7 +9,7 @@
  * no order. */
 #include "plan.h"
 
-enum { FEWEST_SIFTED = 20000, MOST_KEYS = 4000000 };
+enum { FEWEST_SIFTED = 20000, MOST_KEYS = 4000000, MOST_PARTS = 8, MOST_DEPTH = 8 };
 
 static bool may_sift(const flow_node_t *join, size_t sifted)
 {
@@ -29,32 +29,94 @@ static bool goes_by_value(const flow_plan_t *plan, flow_node_key_t key)
     return true;
 }
 
+/* A stream that has every key of a join's side, and perhaps more. */
+typedef struct {
+    flow_node_t **slot;
+    flow_id_t ids[MOST_PARTS];
+} keys_t;
+
+/* Finds the ids in one of a node's inputs that have all the values of these; or returns false. */
+static bool follow(const flow_node_t *node, size_t input, flow_node_key_t key, flow_id_t ids[])
+{
+    const bool matches_all =
+        node->op == FLOW_JOIN && (node->join.mode == FLOW_INNER || node->join.mode == FLOW_SEMI);
+    for (size_t i = 0; i < key.count; i++) {
+        if (flow_find_id(node->inputs[input]->fields, ids[i] = key.ids[i]) >= 0)
+            continue;
+        const ssize_t part =
+            matches_all ? flow_find_id(flow_key_ids(node->keys[!input]), key.ids[i]) : -1;
+        if (part < 0 || node->keys[input].parts[part].method != key.parts[i].method)
+            return false;
+        ids[i] = node->keys[input].ids[part];
+    }
+    return true;
+}
+
+/* The fewest records may be further down: a few plans, say, before each got its many calls. */
+static void find_fewest(const flow_plan_t *plan, flow_node_t **slot, flow_node_key_t key, int depth,
+                        keys_t *best)
+{
+    const flow_node_t *node = *slot;
+    if (best->slot == NULL ||
+        (node->records < (*best->slot)->records && !flow_key_can_fail(plan, key))) {
+        best->slot = slot;
+        memcpy(best->ids, key.ids, key.count * sizeof *key.ids);
+    }
+    if (depth == MOST_DEPTH || node->op == FLOW_LIMIT || node->op >= FLOW_STACK)
+        return;
+    for (size_t input = 0; input < node->input_count; input++) {
+        flow_id_t ids[MOST_PARTS];
+        if (follow(node, input, key, ids))
+            find_fewest(plan, &node->inputs[input], (flow_node_key_t){ids, key.parts, key.count},
+                        depth + 1, best);
+    }
+}
+
+/* Even a small side is worth sifting in a large stream, since it may then sift that. */
+static bool has_many(const flow_node_t *node, int depth)
+{
+    for (size_t i = 0; i < node->input_count && node->records < FEWEST_SIFTED && depth < MOST_DEPTH;
+         i++)
+        if (has_many(node->inputs[i], depth + 1))
+            return true;
+    return node->records >= FEWEST_SIFTED;
+}
+
+static int add_sift(flow_plan_t *plan, flow_node_t *join, size_t sifted, flow_node_t **slot,
+                    const keys_t *keys, double share)
+{
+    flow_node_key_t key = join->keys[!sifted];
+    flow_node_t *sift = flow_node_insert(plan, FLOW_SIFT, slot, join);
+    if (sift == NULL || (key.ids = flow_allocate(plan->run, key.count, sizeof *key.ids)) == NULL)
+        return -1;
+    memcpy(key.ids, keys->ids, key.count * sizeof *key.ids);
+    sift->source = keys->slot;
+    sift->keys[FLOW_SIDE] = key;
+    sift->keys[FLOW_INPUT] = join->keys[sifted];
+    sift->filter.selectivity = share;
+    join->is_sifted = (*keys->slot)->gives_keys = true;
+    return flow_node_note(plan, sift, "for the join on line %u, which few would match",
+                          join->written->line);
+}
+
 /* Returns 1 if it has put in a sift, 0, or -1. A sift just before the join's own search would only
- * repeat it. The input has to wait while it sifts the side, so it must be much the smaller. */
+ * repeat it. The input may have to wait while it sifts the side, so it must be much the smaller. */
 static int try_sift(flow_plan_t *plan, flow_node_t *join, size_t sifted, double key_count)
 {
-    flow_node_t **source = &join->inputs[!sifted];
+    keys_t keys = {0};
+    find_fewest(plan, &join->inputs[!sifted], join->keys[!sifted], 0, &keys);
+    const double count = (*keys.slot)->records, share = count / key_count;
+    if (!may_sift(join, sifted) || count > MOST_KEYS || share > (plan->is_eager ? 1 : 0.4) ||
+        !(plan->is_eager || has_many(join->inputs[sifted], 0)))
+        return 0;
     const flow_node_t *passed;
     flow_node_t **slot =
         flow_lowest_slot(plan, &join->inputs[sifted], flow_key_ids(join->keys[sifted]),
                          goes_by_value(plan, join->keys[sifted]), &passed);
-    const double records = (*slot)->records, share = (*source)->records / key_count;
-    if (!may_sift(join, sifted) || (*source)->records > MOST_KEYS ||
-        share > (plan->is_eager ? 1 : 0.4) || (records < FEWEST_SIFTED && !plan->is_eager) ||
-        (sifted == FLOW_INPUT ? passed == NULL : 2 * (*source)->records > records))
+    if (sifted == FLOW_INPUT ? passed == NULL
+                             : 2 * join->inputs[FLOW_INPUT]->records > (*slot)->records)
         return 0;
-    flow_node_t *sift = flow_node_insert(plan, FLOW_SIFT, slot, join);
-    if (sift == NULL)
-        return -1;
-    sift->source = source;
-    sift->keys[FLOW_SIDE] = join->keys[!sifted];
-    sift->keys[FLOW_INPUT] = join->keys[sifted];
-    sift->filter.selectivity = share;
-    join->is_sifted = true;
-    return flow_node_note(plan, sift, "for the join on line %u, which few would match",
-                          join->written->line) < 0
-               ? -1
-               : 1;
+    return add_sift(plan, join, sifted, slot, &keys, share) < 0 ? -1 : 1;
 }
 
 /* From the top down, as a side that has been sifted may be small enough to sift another. */
@@ -64,7 +126,7 @@ int flow_sift_scans(flow_plan_t *plan)
     for (size_t i = plan->node_count, count = 0; i-- > 0 && count < MOST_SIFTS;) {
         flow_node_t *join = plan->nodes[i];
         if (join->op != FLOW_JOIN || join->is_sifted || join->keys->count == 0 ||
-            flow_key_can_fail(plan, join->keys[FLOW_SIDE]) ||
+            join->keys->count > MOST_PARTS || flow_key_can_fail(plan, join->keys[FLOW_SIDE]) ||
             flow_key_can_fail(plan, join->keys[FLOW_INPUT]))
             continue;
         const double key_count = flow_estimate_keys(plan, join);

@@ -270,6 +270,33 @@ TOTAL='( group ( by plan ) ( total ( sum $qty ) ) )'
         6 join sub.csv inner on sub; from 2, 5'
 }
 
+@test "sifts: the keys come from where they are fewest, and one sift leads to another" {
+    plan '( stream totals ( read usage.csv ) ( group ( by sub ) ( n ( count ) ) ) )' \
+        '( stream b ( read usage.csv ) ( join sub.csv ( on sub ) ( where ( < $sub 600 ) ) ) ( join totals ( on sub ) ) )' |
+        shows '
+        1 read sub.csv
+        2 where ( < $sub 600 )
+        3 read usage.csv
+        4 sift by sub; from 2, 3
+            (for the join on line 2, which few would match)
+        5 group by sub
+        6 read usage.csv
+            (again, which is cheaper than keeping its records)
+        7 join sub.csv inner on sub; from 2, 6
+        8 join totals inner on sub; from 5, 7'
+    plan -i usage.csv '( group ( by sub kind ) ( n ( count ) ) )' "$JOIN_SUB" '( join region.csv ( on region ) )' \
+        '( where ( = $name west ) )' | grep -v '^ ' | shows '
+        1 read region.csv
+        2 where ( = $name west )
+        3 read sub.csv
+        4 sift by region; from 2, 3
+        5 read usage.csv
+        6 sift by sub; from 4, 5
+        7 group by sub,kind
+        8 join sub.csv inner on sub; from 4, 7
+        9 join region.csv inner on region; from 2, 8'
+}
+
 @test "sifts: one by bytes does not split a group by number" {
     lines v 1.0 1.0 2.0 >few.csv
     lines v,p 1,1 1,0 2,0 3,0 4,0 5,0 6,0 7,0 8,0 >in.csv

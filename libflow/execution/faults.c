@@ -119,3 +119,10 @@ int flow_judge_faults(flow_pipeline_t *pipeline, const slot_t *slot)
         return -1;
     return is_needed(pipeline, slot) ? tbox_fail("%s", reason) : 0;
 }
+
+void flow_pass_on_need(const flow_pipeline_t *pipeline)
+{
+    for (size_t i = 1; i < pipeline->node_count && !pipeline->may_stop; i++)
+        if (pipeline->nodes[i].step->is_delaying)
+            pipeline->nodes[i].step->sees_all = pipeline->run->has_new_closure = true;
+}

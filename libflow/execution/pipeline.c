@@ -290,6 +290,7 @@ int flow_pipeline_run(flow_pipeline_t *pipeline, bool (*is_wanted)(flow_step_t *
         if (slot->works[0].work.is_last)
             break;
     }
+    flow_pass_on_need(pipeline);
     return 0;
 }
 

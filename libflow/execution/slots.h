@@ -87,4 +87,8 @@ int flow_review_faults(flow_pipeline_t *pipeline, slot_t *slot);
  * input ended, unless no step needs that record. */
 int flow_judge_faults(flow_pipeline_t *pipeline, const slot_t *slot);
 
+/* Once a pipeline has ended. If no limit could stop it, none may stop the records that it left with
+ * a delaying step: had they passed straight on, a fault in any of them would have counted. */
+void flow_pass_on_need(const flow_pipeline_t *pipeline);
+
 #endif

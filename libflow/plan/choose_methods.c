@@ -6,6 +6,7 @@
  *     group by account                         group streaming, by account
  *
  * This pass is the last, as it relies on an order that the others may change. */
+#include "../execution/state.h"
 #include "plan.h"
 
 /* Whether the order has the records of each key side by side, whichever way its parts run. */
@@ -25,7 +26,7 @@ static bool gathers(flow_node_key_t order, flow_node_key_t key)
 /* A group gives its keys in their order, so they must come in it. */
 static bool can_stream(const flow_node_t *node)
 {
-    if (node->streams || node->is_batch_seen || (node->op != FLOW_GROUP && node->op != FLOW_UNIQUE))
+    if (node->streams || node->may_fail_late || (node->op != FLOW_GROUP && node->op != FLOW_UNIQUE))
         return false;
     const flow_node_key_t order = node->inputs[0]->order;
     return gathers(order, node->by) &&
@@ -55,11 +56,21 @@ static bool can_merge(const flow_node_t *node)
            flow_order_starts_with(node->inputs[FLOW_INPUT]->order, node->keys[FLOW_INPUT]);
 }
 
+/* A merge cannot spill the records of one key. Returns 1 if they should fit, 0, or -1. */
+static int fits_merge(flow_plan_t *plan, const flow_node_t *join)
+{
+    const double bytes = flow_estimate_longest_run(plan, join->keys[FLOW_SIDE]);
+    return bytes < 0 ? -1 : 2 * bytes < (double)plan->run->settings.memory;
+}
+
 int flow_choose_methods(flow_plan_t *plan)
 {
     for (size_t i = 0; i < plan->node_count; i++) {
         flow_node_t *node = plan->nodes[i];
-        if (can_merge(node)) {
+        const int merges = can_merge(node) ? fits_merge(plan, node) : 0;
+        if (merges < 0)
+            return -1;
+        if (merges) {
             node->op = FLOW_MERGE_JOIN;
             node->input = node->inputs[FLOW_SIDE]->input;
             node->inputs += FLOW_INPUT;

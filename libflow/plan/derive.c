@@ -15,7 +15,7 @@ static int list(flow_plan_t *plan, flow_node_t *node)
     if (TBOX_RESERVE(plan->nodes, plan->node_capacity, plan->node_count + 1) < 0)
         return -1;
     plan->nodes[plan->node_count++] = node;
-    node->is_order_seen = node->may_stop_early = node->is_batch_seen = false;
+    node->is_order_seen = node->may_stop_early = node->may_fail_late = false;
     return 0;
 }
 
@@ -113,7 +113,7 @@ int flow_plan_derive(flow_plan_t *plan)
             const bool passes_stop = node->may_stop_early && !holds_all_of(node, input);
             below->is_order_seen |= sees_order_of(node, input);
             below->may_stop_early |= node->op == FLOW_LIMIT || passes_stop;
-            below->is_batch_seen |= passes_stop && (node->is_batch_seen || node->op == FLOW_JOIN ||
+            below->may_fail_late |= passes_stop && (node->may_fail_late || node->op == FLOW_JOIN ||
                                                     flow_can_fail(plan, node));
         }
     }

@@ -7,14 +7,15 @@
 #include "plan.h"
 
 /* One sort can be needless because of another that is needless too, so the two reasons are not
- * taken in one sweep. */
+ * taken in one sweep. A limit can stop a sort, but perhaps not the read that would take its place.
+ */
 static int drop(flow_plan_t *plan, bool if_unseen)
 {
     for (size_t i = 0; i < plan->node_count; i++) {
         flow_node_t *node = plan->nodes[i];
         for (flow_node_t **slot = node->inputs; slot < node->inputs + node->input_count; slot++) {
             const flow_node_t *sort = *slot;
-            if (sort->op != FLOW_SORT || sort->is_barrier || sort->is_batch_seen ||
+            if (sort->op != FLOW_SORT || sort->is_barrier || sort->may_fail_late ||
                 (if_unseen ? sort->is_order_seen
                            : !flow_order_starts_with(sort->inputs[0]->order, sort->key)))
                 continue;

@@ -144,13 +144,10 @@ static flow_node_t **slot_below_join(flow_node_t *node, flow_fields_t uses)
                : NULL;
 }
 
-/* A step that holds its records gives them in new batches, which fewer records would fill
- * otherwise. */
 static flow_node_t **slot_below(const flow_plan_t *plan, flow_node_t *node, flow_fields_t uses,
                                 bool by_value)
 {
-    const bool holds = node->op == FLOW_SORT || node->op == FLOW_TOP || node->op == FLOW_GROUP;
-    if (node->is_barrier || (holds && node->is_batch_seen))
+    if (node->is_barrier)
         return NULL;
     switch (node->op) {
     case FLOW_FILTER:

@@ -105,7 +105,7 @@ struct flow_node {
     bool is_narrowed;    /* a pass drops records here or below, which as written go later */
     bool is_order_seen;  /* by some step above */
     bool may_stop_early; /* a limit above may leave the rest unread */
-    bool is_batch_seen;  /* a step before that limit may fail for any record of the last batch */
+    bool may_fail_late;  /* a step before that limit could fail for one of the rest */
     double records;      /* an estimate, if the plan has any */
 
     uint64_t visit;

@@ -56,7 +56,7 @@ int flow_part_limited_reads(flow_plan_t *plan)
     for (size_t i = 0; i < plan->node_count && !plan->takes_rejects; i++) {
         flow_node_t *branch = plan->nodes[i];
         const flow_node_t *read = branch->op == FLOW_BRANCH ? branch->inputs[0]->inputs[0] : NULL;
-        if (read != NULL && read->op == FLOW_READ && branch->is_batch_seen &&
+        if (read != NULL && read->op == FLOW_READ && branch->may_fail_late &&
             flow_can_reread(read->input) &&
             read_again(plan, branch, "so that a limit can stop it") < 0)
             return -1;

@@ -133,7 +133,7 @@ TOTAL='( group ( by plan ) ( total ( sum $qty ) ) )'
     fails "record 3 (line 4): field a: 'x'" dfile_flow -i in.csv '( join keys.csv ( on k ) ) ( where ( > ( / $a $d ) 1 ) )'
 }
 
-@test "filters: none refills the batches of a sort where a step may fail past a limit" {
+@test "filters: one that passes a sort brings no bad record ahead of a limit" {
     awk 'BEGIN { print "k,kind,d"; for (i = 0; i < 200000; i++) print i "," (i % 1000 ? "a" : "b") "," (i < 199000) }' >in.csv
     dfile_flow -i in.csv '( sort k.n ) ( where ( = $kind b ) ) ( compute ( q ( / 1 $d ) ) ) ( limit 1 )' | prints k,kind,d,q 0,b,1,1
 }
@@ -338,6 +338,21 @@ TOTAL='( group ( by plan ) ( total ( sum $qty ) ) )'
         4 unique streaming, by sub
             (its records come in the order of its key)'
     unchanged -i by-sub.csv:sorted=sub '( group ( by sub.d ) ( n ( count ) ) )'
+}
+
+@test "methods: a join does not merge where one key's records would outgrow the memory" {
+    awk 'BEGIN { print "k,v"; for (i = 0; i < 40000; i++) print (i < 30000 ? "a" : "b" i) "," i }' >side.csv
+    lines k a >in.csv
+    steps=(-i in.csv:sorted=k '( join side.csv:sorted=k ( on k.a.a ) ) ( last 1 )')
+    DFILE_PASSES=methods plan "${steps[@]}" | grep merge-join
+    DFILE_PASSES=methods dfile_flow --memory 200K "${steps[@]}" | prints k,v a,29999
+}
+
+@test "a bad record past a limit that cannot stop the reading fails the run, even if a join spills" {
+    for memory in 1G 1K; do
+        fails 'division by zero' dfile_flow --memory "$memory" -i usage.csv -o out.csv '( write copy.csv )' "$JOIN_SUB" \
+            '( compute ( q ( / 1 ( - $id 59999 ) ) ) ) ( limit 1 )'
+    done
 }
 
 @test "methods: a merge heeds the rule for empty keys" {

@@ -10,7 +10,10 @@
 
 /* Of a file that is not read whole, about one part in SHARE is, but no less than FEWEST_BYTES. */
 enum { SHARE = 64, FEWEST_BYTES = 64 << 10 };
-enum { STRETCHES = 16, USUAL_COMPRESSION = 5, USUAL_VALUE_SIZE = 8 };
+
+/* Each stretch costs an opening of the file, so a small file has few. */
+enum { FEWEST_STRETCHES = 4, MOST_STRETCHES = 16, BYTES_FOR_A_STRETCH = 4 << 20 };
+enum { USUAL_COMPRESSION = 5, USUAL_VALUE_SIZE = 8 };
 
 typedef struct {
     dfile_preview_t *preview;
@@ -69,16 +72,18 @@ int dfile_preview(const dfile_entry_t *entry, char *const paths[], size_t path_c
                   dfile_preview_t *preview)
 {
     const double size = measure(paths, path_count);
-    const size_t due = tbox_max(size > 0 ? (size_t)size / SHARE : 0, FEWEST_BYTES);
-    looking_t self = {preview, .stretch_size = tbox_min(due, bytes) / STRETCHES};
+    const size_t known = size > 0 ? (size_t)size : 0, due = tbox_max(known / SHARE, FEWEST_BYTES);
+    const size_t stretches =
+        tbox_min(tbox_max(known / BYTES_FOR_A_STRETCH, FEWEST_STRETCHES), MOST_STRETCHES);
+    looking_t self = {preview, .stretch_size = tbox_min(due, bytes) / stretches};
     const size_t whole_size = bytes / 4;
     const bool can_look = size >= 0 && entry->format.syntax != DFILE_PARQUET;
     int status = dfile_builder_start(&preview->builder, entry->layout->count, NULL) < 0
                      ? -1
                      : size > (double)whole_size;
-    for (int i = 0; can_look && status > 0 && i < STRETCHES; i++) {
-        char part[sizeof "99/99"];
-        snprintf(part, sizeof part, "%d/%d", i, STRETCHES);
+    for (size_t i = 0; can_look && status > 0 && i < stretches; i++) {
+        char part[2 * sizeof "18446744073709551615"];
+        snprintf(part, sizeof part, "%zu/%zu", i, stretches);
         status = look(&self, *entry, paths, path_count, part, self.bytes + 1);
     }
     if (can_look && status == 0 && self.bytes == 0)

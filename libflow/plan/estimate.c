@@ -11,7 +11,8 @@
 #define UNKNOWN_RECORDS 1e8
 #define UNKNOWN_DOMAIN 1e3
 #define UNKNOWN_SELECTIVITY (1.0 / 3)
-#define LONG_RUN (1.0 / 32) /* of a preview: half of one of its stretches */
+#define TELLING_PAIRS 3     /* where so many equal pairs are due, a preview seldom has none */
+#define LONG_RUN (1.0 / 32) /* of a preview: half of its shortest stretch */
 
 /* The more files a flow has, the less is read of each. */
 const dfile_preview_t *flow_preview_of(const flow_plan_t *plan, flow_source_t *source)
@@ -75,21 +76,28 @@ static double distinct_in_source(flow_plan_t *plan, flow_id_t id)
     return column->distinct = preview != NULL ? count_distinct(preview, field->field) : -1;
 }
 
-/* A field that never repeats is taken for the key that the others refer to. A large file's field
- * can seem so by chance, so the smallest such file counts. */
+/* A field that never repeats is taken for the key that the others refer to, and its file's size is
+ * then better than any estimate. A large file's field can seem so by chance, so the smallest such
+ * file counts, unless another field plainly has more values. */
 double flow_estimate_domain(flow_plan_t *plan, const flow_id_t ids[], size_t count)
 {
-    double largest = 0, unique = 0;
+    double largest = 0, unique = 0, least = 0;
     for (size_t i = 0; i < count; i++) {
         const double distinct = distinct_in_source(plan, ids[i]);
         if (distinct < 0)
             return -1;
+        if (distinct == 0)
+            continue;
+        const dfile_preview_t *preview = &plan->fields[ids[i]].source->preview;
+        const double seen = (double)preview->batch->count;
         largest = flow_larger(largest, distinct);
-        if (distinct > 0 && distinct >= 0.99 * flow_source_records(plan, ids[i], 0) &&
-            (unique == 0 || distinct < unique))
+        least = flow_larger(least, flow_smaller(distinct, seen * seen / (2 * TELLING_PAIRS)));
+        if (distinct >= 0.99 * preview->record_count && (unique == 0 || distinct < unique))
             unique = distinct;
     }
-    return unique > 0 ? unique : largest > 0 ? largest : UNKNOWN_DOMAIN;
+    if (unique > 0)
+        return least > 1.3 * unique ? least : unique;
+    return largest > 0 ? largest : UNKNOWN_DOMAIN;
 }
 
 static bool repeats_key(const flow_plan_t *plan, flow_node_key_t key, const dfile_batch_t *batch,

@@ -44,14 +44,15 @@ JOIN_USAGE='( join usage.csv ( on sub ) )'
 TOTAL='( group ( by plan ) ( total ( sum $qty ) ) )'
 
 @test "--explain gives each step's fields, size and line, and what was done to it" {
-    dfile_flow --explain -i usage.csv "$JOIN_SUB" '( where ( = $plan p1 ) )' '( keep id )' | shows '
+    head -n 2101 usage.csv >some.csv
+    dfile_flow --explain -i some.csv "$JOIN_SUB" '( where ( = $plan p1 ) )' '( keep id )' | shows '
         1 read sub.csv; gives sub plan; about 3000 records; line 1
         2 where ( = $plan p1 ); gives sub; about 430 records; line 2
             (moved ahead of the join on line 1)
-        3 read usage.csv; gives id sub; about 60000 records
-        4 join sub.csv inner on sub; from 2, 3; gives id; about 8600 records; line 1
-        5 keep; gives id; about 8600 records; line 3
-        6 write -; about 8600 records'
+        3 read some.csv; gives id sub; about 2100 records
+        4 join sub.csv inner on sub; from 2, 3; gives id; about 300 records; line 1
+        5 keep; gives id; about 300 records; line 3
+        6 write -; about 300 records'
 }
 
 @test "filters: each term goes to its own file, under the name that it was written with" {
@@ -212,7 +213,7 @@ TOTAL='( group ( by plan ) ( total ( sum $qty ) ) )'
 
 @test "joins: keys that nearly match, past the preview, are a fault just where they are one as written" {
     rm usage.csv
-    awk 'NR == 31000 { print "odd,07,DATA,5" } 1' "$BATS_FILE_TMPDIR/usage.csv" >usage.csv
+    awk 'NR == 40000 { print "odd,07,DATA,5" } 1' "$BATS_FILE_TMPDIR/usage.csv" >usage.csv
     for memory in 1G 1K; do
         # The odd record is only on the join side, where nothing looks for it.
         plan --memory "$memory" -i sub.csv "$JOIN_USAGE" "$TOTAL" | grep -E 'reordered|differ' | prints \
@@ -224,7 +225,7 @@ TOTAL='( group ( by plan ) ( total ( sum $qty ) ) )'
         # Here it looks for its subscriber, though the planner holds it.
         steps=(-i usage.csv '( where ( and ( = $qty 5 ) ( = $kind DATA ) ) )' "$JOIN_SUB" "$TOTAL")
         DFILE_PASSES=joins dfile_flow --explain "${steps[@]}" | grep reordered
-        DFILE_PASSES=joins fails "usage.csv: record 30999*sub='07' has no match, but sub.csv has sub='7'" \
+        DFILE_PASSES=joins fails "usage.csv: record 39999*sub='07' has no match, but sub.csv has sub='7'" \
             dfile_flow --memory "$memory" -o out.csv "${steps[@]}"
         [[ ! -e out.csv ]]
     done
@@ -257,6 +258,11 @@ TOTAL='( group ( by plan ) ( total ( sum $qty ) ) )'
     done
     unchanged -i sub.csv '( where ( < $sub 30 ) ) ( join usage.csv ( on sub ) ( full ) )'
     unchanged -i sub.csv '( where ( < $sub 30 ) ) ( join usage.csv ( on sub ) ) ( limit 1 )'
+}
+
+@test "sifts: a short list of keys is not taken for all that there are" {
+    lines id 5 50 500 >wanted.csv
+    plan -i wanted.csv '( join usage.csv ( on id ) )' | grep 'sift by id'
 }
 
 @test "sifts: a small side sifts the input before that is grouped" {

@@ -50,7 +50,7 @@ static bool can_merge(const flow_node_t *node)
     const flow_node_t *side = node->inputs[FLOW_SIDE];
     return join->mode != FLOW_FULL && join->choice != FLOW_ONLY_MATCH && join->sought == NULL &&
            node->keys->count > 0 && !may_nearly_match(node) && !node->is_sifted &&
-           !side->gives_keys && side->op == FLOW_READ && side->step != NULL &&
+           !side->gives_keys && !side->is_barrier && side->op == FLOW_READ && side->step != NULL &&
            side->order.count == node->keys->count &&
            flow_order_starts_with(side->order, node->keys[FLOW_SIDE]) &&
            flow_order_starts_with(node->inputs[FLOW_INPUT]->order, node->keys[FLOW_INPUT]);

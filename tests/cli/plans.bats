@@ -361,6 +361,18 @@ TOTAL='( group ( by plan ) ( total ( sum $qty ) ) )'
     done
 }
 
+@test "a step that sets records aside may follow a limit, and get none" {
+    DFILE_BLOCK_SIZE=700 dfile_flow -i usage.csv '( where ( = $id 999 ) ) ( limit 1 ) ( divert ( = $qty 0 ) none.csv ) ( keep id )' |
+        prints id 999
+}
+
+@test "methods: a sorted join side gives its rejects once" {
+    lines k,b x,1 y,2,surplus >side.csv
+    lines k x >in.csv
+    dfile_flow --rejects bad -i in.csv:sorted=k '( join side.csv:sorted=k ( on k.a.a ) )' | prints k,b x,1
+    wc -l <bad | prints 1
+}
+
 @test "methods: a merge heeds the rule for empty keys" {
     lines k,a ,1 x,2 >in.csv
     lines k,b ,3 x,4 >side.csv

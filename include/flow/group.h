@@ -26,8 +26,7 @@ typedef struct {
 } flow_total_t;
 
 /* A record for each key, in key order: the key's fields, and then the totals. Those that are text
- * spell their numbers with `point`. If the key is the input's `order`, the groups stream through.
- */
+ * spell their numbers with `point`. */
 flow_stream_t *flow_group_totals(flow_stream_t *input, const dfile_key_t *key,
                                  const flow_total_t totals[], size_t count, char point);
 

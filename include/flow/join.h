@@ -49,7 +49,8 @@ typedef struct {
 
     const sexpr_t *match; /* or NULL */
     bool required;
-    bool diverts; /* input records with no match go along the step's aside */
+    bool is_pinned; /* it keeps its place and its sides, so the planner looks at no data for it */
+    bool diverts;   /* input records with no match go along the step's aside */
 
     /* If not 0, the join side has at most so many records, in the order of the key. They lie flat,
      * with all their fields, in one piece of memory that outlasts the step, and the `state` of each
@@ -58,9 +59,5 @@ typedef struct {
 } flow_join_t;
 
 flow_stream_t *flow_join(flow_stream_t *input, flow_stream_t *side, const flow_join_t *plan);
-
-/* The same, for an input whose keys never fall, and a dfile whose `order` is the side's key. It
- * holds only the records of one key. The join may not be full, or search. */
-flow_stream_t *flow_merge_join(flow_stream_t *input, flow_input_t *side, const flow_join_t *plan);
 
 #endif

@@ -83,13 +83,12 @@ typedef struct {
     bool has_layout_file; /* so its fields were chosen, and not found in the data */
     bool fill_empty;      /* it has that option */
     bool must_end;        /* it has control totals, or a declared order, to be checked to its end */
-    const dfile_key_t *declared_order; /* by the option sorted=; or NULL */
-    dfile_read_counts_t counts;        /* of the readers closed so far */
+    dfile_read_counts_t counts; /* of the readers closed so far */
 
-    /* To be set before it is read. The first has every batch's keys encoded, and their order
-     * checked; the second is as in a dfile_order_t. */
-    const dfile_key_t *order;
-    const char *alternative;
+    /* By the option sorted=, or by flow_declare_order. */
+    const dfile_key_t *order; /* or NULL */
+    const char *alternative;  /* as in a dfile_order_t */
+    bool is_ordered_by_file;  /* each of its files starts the order afresh */
 
     bool only_amends; /* it has changes to another input, so it takes nothing away by being empty */
 } flow_input_t;
@@ -100,6 +99,14 @@ int flow_refuse_empty_pipe(const flow_input_t *input, const char *target);
 
 /* Reads no more than the header. */
 flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile);
+
+/* Says that the input is in the key's order, whatever its options say. That is checked to its end,
+ * and lets the planner choose methods that hold no records. Call it before flow_read. */
+void flow_declare_order(flow_input_t *input, const dfile_key_t *key, const char *alternative);
+
+/* The same for each of its files alone. Only a sort can read it then, and merges them. */
+int flow_declare_order_by_file(flow_input_t *input, const dfile_key_t *key,
+                               const char *alternative);
 
 /* An input whose records the caller has already. It has no reader: the caller applies the filter,
  * and keeps the counts. */
@@ -122,7 +129,13 @@ bool flow_is_cheap_to_reread(const flow_input_t *input);
 /* Whether it can be read again at all. */
 bool flow_can_reread(const flow_input_t *input);
 
-/* For merging an input's files: a reader of just one. */
+/* An input's members are what a merge reads side by side: its files if each is in order alone, or
+ * else the whole of it. */
+static inline size_t flow_member_count(const flow_input_t *input)
+{
+    return input->is_ordered_by_file ? input->paths.count : 1;
+}
+
 dfile_reader_t *flow_member_reader(flow_input_t *input, size_t index, unsigned threads);
 
 /* Keeps the reader's counts. The input's own reader is otherwise closed on publishing. */

@@ -33,7 +33,7 @@ typedef struct flow_edge {
 typedef struct flow_stream {
     flow_step_t *step;
     const dfile_layout_t *layout; /* NULL if it depends on the data: then `finish` must set it */
-    const dfile_key_t *order;     /* if its frames are a reader's whole batches, with these keys */
+    const dfile_key_t *order;     /* if its frames are from batches that have these keys */
     const char *name;             /* or NULL */
     flow_edge_t *edges;
 

@@ -53,9 +53,13 @@ flow_stream_t *flow_limit(flow_stream_t *input, uint64_t count);
 flow_stream_t *flow_top(flow_stream_t *input, uint64_t count, const dfile_key_t *by,
                         const dfile_key_t *order);
 
-/* Keeps one record for each key of a stream that has a key's records side by side. The others go
- * aside. To keep the last, the key must be the stream's `order`. */
-flow_stream_t *flow_unique_sorted(flow_stream_t *input, const dfile_key_t *key, bool keeps_last);
+/* Keeps the first record of each key, or the last; the others go aside. To keep the last, the
+ * stream must be that of an input whose declared order is the key. */
+flow_stream_t *flow_unique(flow_stream_t *input, const dfile_key_t *key, bool keeps_last);
+
+/* Passes the stream on as it is, and fails at its end if bytes misplace the field's values. */
+flow_stream_t *flow_check_byte_order(flow_stream_t *input, size_t field,
+                                     dfile_misorder_t *misorder);
 
 /* Keeps the records until their reader is ready for them. The run adds this where it must. */
 flow_stream_t *flow_wait(flow_stream_t *input);
@@ -77,7 +81,8 @@ dfile_entry_t *flow_display(flow_run_t *run, const dfile_layout_t *layout);
 flow_stream_t *flow_sort(flow_stream_t *input, const dfile_key_t *key);
 
 /* Writes the master with the deletes, and then the upserts, applied; either may have no stream. The
- * keys must agree. If the master is read in order, so is it written. */
+ * keys must agree. If the master's key is its declared order, new keys take their places in that.
+ */
 typedef struct {
     flow_stream_t *stream;
     const dfile_key_t *key;
@@ -86,16 +91,15 @@ typedef struct {
 int flow_apply(flow_keyed_t master, flow_keyed_t upserts, flow_keyed_t deletes,
                dfile_writer_t *writer);
 
-/* Sorts and merges dfiles, each with fields of its own, into one. Ties keep the inputs' order.
- * The keys must agree. */
+/* Writes the first `limit` records of several streams, each with fields of its own, in order. Ties
+ * keep the streams' order. The keys must agree. */
 typedef struct {
-    flow_input_t *input;
-    dfile_key_t *key;
-    bool in_order;                /* each of its files is, and is only merged */
+    flow_stream_t *stream;
+    const dfile_key_t *key;
     dfile_misorder_t **misorders; /* for each part of the key, one to check its values, or NULL */
 } flow_sort_input_t;
 
-int flow_sort_dfiles(flow_run_t *run, const flow_sort_input_t inputs[], size_t count,
-                     tbox_algorithm_t algorithm, dfile_writer_t *writer, uint64_t limit);
+int flow_write_sorted(const flow_sort_input_t inputs[], size_t count, tbox_algorithm_t algorithm,
+                      dfile_writer_t *writer, uint64_t limit);
 
 #endif

@@ -133,8 +133,6 @@ static dfile_reader_t *equip_reader(const flow_opened_t *opened, dfile_reader_t 
     dfile_reader_limit_batches(reader, most_rows(opened->run));
     if (input->order != NULL)
         dfile_reader_require_order(reader, input->order, input->alternative);
-    else if (input->declared_order != NULL)
-        dfile_reader_require_order(reader, input->declared_order, "leave out the option sorted=");
     return reader;
 }
 
@@ -225,11 +223,30 @@ static int match_and_open(flow_opened_t *opened)
     }
 }
 
-static int declare_order(flow_opened_t *opened)
+void flow_declare_order(flow_input_t *input, const dfile_key_t *key, const char *alternative)
+{
+    input->order = key;
+    input->alternative = alternative;
+    input->must_end = true;
+}
+
+int flow_declare_order_by_file(flow_input_t *input, const dfile_key_t *key, const char *alternative)
+{
+    flow_declare_order(input, key, alternative);
+    input->is_ordered_by_file = true;
+    if (flow_rest_input(input) || input->paths.count == 1)
+        return 0;
+    return tbox_fail("%s: a multifile that is merged must start with a regular file; name this one "
+                     "as an input of its own",
+                     input->paths.items[0]);
+}
+
+static int read_sorted_option(flow_opened_t *opened)
 {
     dfile_key_t *key = flow_new_key(opened->run, opened->input.layout);
-    if ((opened->input.declared_order = key) == NULL)
+    if (key == NULL)
         return -1;
+    flow_declare_order(&opened->input, key, "leave out the option sorted=");
     for (const char *part = opened->entry->sorted;; part++) {
         const size_t size = strcspn(part, "+");
         if (dfile_key_parse_part(key, (tbox_slice_t){part, size}) < 0)
@@ -248,13 +265,13 @@ flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile)
     flow_input_t *input = &opened->input;
     opened->fields_are_from_header = entry->layout == NULL;
     if (match_and_open(opened) < 0 || take_layout(opened, dfile, entry->layout) < 0 ||
-        (entry->sorted != NULL && declare_order(opened) < 0))
+        (entry->sorted != NULL && read_sorted_option(opened) < 0))
         return NULL;
     input->has_layout_file = entry->layout_path != NULL;
     input->fill_empty = entry->fill_empty;
     for (size_t field = 0; field < entry->layout->count; field++)
         entry->layout->types[field].may_be_empty_string = entry->format.syntax == DFILE_UNLOAD;
-    input->must_end = dfile_entry_has_controls(entry) || entry->sorted != NULL;
+    input->must_end |= dfile_entry_has_controls(entry);
     if (run->opened_count > FEW_READERS)
         flow_rest_input(input);
     return input;
@@ -287,14 +304,13 @@ void flow_use_filters(const flow_input_t *input, bool used[])
     for (size_t i = 0; i < TBOX_COUNT(opened->filters); i++)
         if (opened->filters[i] != NULL)
             where_uses(opened->filters[i], used);
-    for (size_t i = 0; input->declared_order != NULL && i < input->declared_order->count; i++)
-        used[input->declared_order->parts[i].field] = true;
 }
 
 dfile_reader_t *flow_member_reader(flow_input_t *input, size_t index, unsigned threads)
 {
     flow_opened_t *opened = (flow_opened_t *)input;
-    return equip_reader(opened, open_reader(opened, index, 1, threads));
+    const size_t file_count = input->paths.count / flow_member_count(input);
+    return equip_reader(opened, open_reader(opened, index, file_count, threads));
 }
 
 void flow_close_reader(flow_input_t *input, dfile_reader_t *reader)

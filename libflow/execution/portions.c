@@ -21,11 +21,11 @@ static size_t record_size(const dfile_frame_t *frame, const bool used[])
     return size / SAMPLED_RECORDS;
 }
 
-/* How many rows fit. Some steps count on having a reader's whole batches, or their maker's. */
+/* How many rows fit. A join counts on having the whole of a batch that has a state. */
 static size_t choose_span(const flow_step_t *step, const dfile_frame_t *frame)
 {
     const dfile_batch_t *batch = frame->origin->records;
-    if (step->output.order != NULL || (batch != NULL && batch->state != NULL))
+    if (batch != NULL && batch->state != NULL)
         return frame->extent;
     const size_t size =
         step->below.for_a_record + step->below.copies * record_size(frame, step->output.used);

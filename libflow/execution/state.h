@@ -48,8 +48,8 @@ struct flow_run {
     size_t step_count, step_capacity;
     const char *title;       /* for the steps that are being added */
     unsigned line;           /* the same */
-    bool is_planned;         /* its steps go through the planner */
-    bool as_written;         /* which only estimates */
+    const char *passes;      /* the only ones to run, between commas; or NULL for all */
+    bool as_written;         /* the planner is only to estimate */
     atomic_bool is_in_doubt; /* of a join's keys; see language/recheck.c */
     bool has_new_closure;    /* an input was closed, so some steps may no longer be wanted */
     uint64_t visit;          /* marks the steps that a walk has met */
@@ -86,7 +86,7 @@ static inline bool flow_takes_rejects(const flow_run_t *run)
 /* A copy of a file's name that lasts as long as the run. Any thread may call it. */
 const char *flow_keep_name(flow_run_t *run, const char *name);
 
-/* Marks the fields that the input's own filters and declared order need. */
+/* Marks the fields that the input's own filters need. */
 void flow_use_filters(const flow_input_t *input, bool used[]);
 flow_opened_t *flow_find_output(const flow_run_t *run, const dfile_writer_t *writer);
 

@@ -146,7 +146,7 @@ static int start_use(flow_stream_t *stream)
 /* What is needed is worked out from the last step back to the first. */
 int flow_prepare(flow_run_t *run)
 {
-    if (run->is_planned && flow_optimize(run) < 0)
+    if (flow_optimize(run) < 0)
         return -1;
     for (size_t i = 0; i < run->step_count; i++)
         if (start_use(&run->steps[i]->output) < 0 || start_use(&run->steps[i]->aside) < 0)

@@ -172,7 +172,9 @@ const dfile_keys_t *flow_keys(const flow_step_t *step, flow_work_t *work, const 
                               dfile_keys_t *own)
 {
     const dfile_key_t *order = flow_input(step, work->input)->order;
-    if (order != NULL && order->count == key->count && dfile_key_starts(order, key))
-        return &work->frame.origin->records->keys;
+    const dfile_frame_t *frame = &work->frame;
+    if (order != NULL && order->count == key->count && dfile_key_starts(order, key) &&
+        frame->origin_rows == NULL && frame->count == frame->origin->records->count)
+        return &frame->origin->records->keys;
     return dfile_key_encode_frame(key, &work->frame, own) == 0 ? own : NULL;
 }

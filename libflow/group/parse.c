@@ -138,5 +138,5 @@ flow_stream_t *flow_group_totals(flow_stream_t *input, const dfile_key_t *key,
         if (flow_aggregate_field(aggregation, aggregate, total->field, total->name) < 0)
             return NULL;
     }
-    return flow_group(input, aggregation, input->order == key);
+    return flow_group(input, aggregation, false);
 }

@@ -213,6 +213,8 @@ int flow_diff(flow_parser_t *parser, const flow_dfile_t *changes, tbox_buffer_t 
     flow_settings_t settings = diff.run->settings;
     settings.rejects = settings.rejects_table = NULL;
     flow_run_t *second = flow_run_new(&settings);
+    if (second != NULL)
+        second->as_written = true;
     const int status =
         second != NULL
             ? compare_all(&diff, second, flow_ends_in_write(parser) ? changes : NULL, report)

@@ -11,6 +11,8 @@
  * thread can match later, and jumps past them; 52 to 69 may be another, in the side's next batch.
  * At the edges it copies each key's group into the round. A group too large to copy is used where
  * it lies; the stage then ends the round, and keeps its turn until the round has been combined. */
+#include "merge.h"
+
 #include <assert.h>
 
 #include "../execution/state.h"
@@ -110,10 +112,10 @@ static inline int add_to_group(const merge_t *self, walker_t *walker)
         walker->group.size = walker->group_count = 0;
     const size_t memory = self->step.run->settings.memory;
     if (walker->group.size + walker->group_count++ * sizeof(char *) > memory) {
-        tbox_refuse_memory("the group of records with this key", memory,
-                           self->side->declared_order != NULL
-                               ? "raise --memory, or leave out the option sorted="
-                               : "raise --memory, use -H, or make this dfile the input");
+        char advice[128];
+        snprintf(advice, sizeof advice, "raise --memory, %s, or make this dfile the input",
+                 self->side->alternative);
+        tbox_refuse_memory("the group of records with this key", memory, advice);
         return dfile_fail_at(walker->cursor.batch, walker->cursor.position, NULL);
     }
     const dfile_record_t record = dfile_cursor_record(&walker->cursor);

@@ -155,7 +155,7 @@ flow_parser_t *flow_load(flow_run_t *run, const char *text, const char *source,
     if (parser == NULL || loader == NULL)
         return NULL;
     *parser = (flow_parser_t){.run = run, .ends = *ends, .definitions.run = run};
-    run->is_planned = true;
+    run->passes = getenv("DFILE_PASSES");
     run->as_written = ends->as_written;
     run->extensions = ends->extensions;
     run->extension_count = ends->extension_count;

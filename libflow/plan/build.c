@@ -45,8 +45,9 @@ static int trace_to_source(flow_plan_t *plan, flow_node_t *read)
     flow_input_t *input = source->input = read->input;
     for (size_t i = 0; i < read->fields.count; i++)
         plan->fields[read->fields.ids[i]].source = source;
-    const dfile_key_t *order = input->order != NULL ? input->order : input->declared_order;
-    return order != NULL ? flow_outline_key(run, order, read->fields, &read->key) : 0;
+    if (input->order == NULL || input->is_ordered_by_file)
+        return 0;
+    return flow_outline_key(run, input->order, read->fields, &read->key);
 }
 
 /* A stream may be joined with itself, so each of its branches has ids of its own. */

@@ -5,7 +5,7 @@
  *     join accounts:sorted=id on account       merge-join accounts on account
  *     group by account                         group streaming, by account
  *
- * This pass is the last, as it relies on an order that the others may change. */
+ * This pass comes late, as it relies on an order that the others may change. */
 #include "../execution/state.h"
 #include "plan.h"
 
@@ -16,7 +16,8 @@ static bool gathers(flow_node_key_t order, flow_node_key_t key)
         return false;
     const flow_fields_t leading = {order.ids, key.count};
     for (size_t i = 0; i < key.count; i++) {
-        const ssize_t part = flow_find_id(leading, key.ids[i]);
+        const ssize_t part =
+            order.ids[i] == key.ids[i] ? (ssize_t)i : flow_find_id(leading, key.ids[i]);
         if (part < 0 || order.parts[part].method != key.parts[i].method)
             return false;
     }
@@ -56,9 +57,12 @@ static bool can_merge(const flow_node_t *node)
            flow_order_starts_with(node->inputs[FLOW_INPUT]->order, node->keys[FLOW_INPUT]);
 }
 
-/* A merge cannot spill the records of one key. Returns 1 if they should fit, 0, or -1. */
+/* A merge cannot spill the records of one key. Returns 1 if they should fit, 0, or -1. An order that
+ * was declared for this very join, as a classic tool's is, is taken with no look at the data. */
 static int fits_merge(flow_plan_t *plan, const flow_node_t *join)
 {
+    if (join->inputs[FLOW_SIDE]->input->order == join->join.side_key)
+        return 1;
     const double bytes = flow_estimate_longest_run(plan, join->keys[FLOW_SIDE]);
     return bytes < 0 ? -1 : 2 * bytes < (double)plan->run->settings.memory;
 }

@@ -2,6 +2,9 @@
  * bound as, since the fields in its slots are as they were; that is only connected afresh. */
 #include "../execution/state.h"
 #include "../group/group.h"
+#include "../join/merge.h"
+#include "../steps/read.h"
+#include "../steps/unique.h"
 #include "plan.h"
 
 static void disconnect(const flow_step_t *step)
@@ -117,7 +120,7 @@ static flow_stream_t *lower_node(flow_run_t *run, const flow_node_t *node)
         return flow_top(input->stream, node->limit, lower_key(run, node->by, input),
                         lower_key(run, node->key, input));
     case FLOW_UNIQUE:
-        return flow_unique_sorted(input->stream, lower_key(run, node->by, input), false);
+        return flow_unique_sorted(input->stream, lower_key(run, node->by, input), node->keeps_last);
     case FLOW_GROUP:
         return flow_group(input->stream, node->aggregation, node->streams);
     case FLOW_JOIN:
@@ -178,6 +181,8 @@ int flow_plan_lower(flow_plan_t *plan)
             plan->is_changed && node->stream != NULL ? node->stream->step : node->step;
         if (step != NULL && node->op == FLOW_JOIN)
             step->disturbance = disturbance_of(plan, node);
+        if (node->is_merged)
+            flow_leave_to_merge(node->stream);
         if (step != NULL && node->note != NULL)
             step->note = node->note;
         if (step != NULL && node->op < FLOW_FORK && plan->has_estimates)

@@ -47,6 +47,14 @@ int flow_outline_key(flow_run_t *run, const dfile_key_t *key, flow_fields_t fiel
     return 0;
 }
 
+int flow_outline_sorting(flow_run_t *run, const dfile_key_t *key, size_t input, flow_node_t *node)
+{
+    if (node->sort_keys == NULL &&
+        !(node->sort_keys = flow_allocate(run, node->input_count, sizeof *node->sort_keys)))
+        return -1;
+    return flow_outline_key(run, key, node->inputs[input]->fields, &node->sort_keys[input]);
+}
+
 flow_node_t *flow_node_new(flow_plan_t *plan, flow_operator_t op, flow_node_t *const inputs[],
                            size_t input_count, const flow_node_t *like)
 {

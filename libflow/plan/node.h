@@ -98,6 +98,10 @@ struct flow_node {
     bool hides_totals;            /* JOIN: as a step's */
     flow_node_t **source;         /* SIFT: the slot whose keys it looks for */
     const struct flow_aggregation *aggregation; /* GROUP */
+    bool keeps_last;                            /* UNIQUE */
+    const size_t *const *places; /* STACK: for each input, where each of its fields goes */
+    flow_node_key_t *sort_keys;  /* for each input, if the step sorts them and could merge */
+    bool is_merged;              /* READ: the step that would sort its records reads them itself */
     bool streams; /* GROUP, UNIQUE: it relies on its input's order, and holds one key */
 
     /* Derived, by flow_plan_derive. */
@@ -138,6 +142,9 @@ int flow_outline_observer(const flow_step_t *step, flow_node_t *node);
 /* Translates a key on the layout that has these fields. */
 int flow_outline_key(flow_run_t *run, const dfile_key_t *key, flow_fields_t fields,
                      flow_node_key_t *outlined);
+
+/* Says that the step sorts an input by this key, unless it is left to merge it. */
+int flow_outline_sorting(flow_run_t *run, const dfile_key_t *key, size_t input, flow_node_t *node);
 
 /* Splits a condition into its terms. */
 int flow_outline_filter(flow_run_t *run, const sexpr_t *condition, const dfile_layout_t *layout,

@@ -9,7 +9,7 @@
 typedef struct {
     const char *name;
     int (*run)(flow_plan_t *plan);
-    bool needs_estimates; /* which are made only if there is a join */
+    bool needs_estimates; /* which are made only if there is a join that may be changed */
     bool suits_rejects;   /* it keeps their order, and the record that each one shows */
 } pass_t;
 
@@ -21,12 +21,13 @@ static const pass_t passes[] = {
     {"sifts", flow_sift_scans, .needs_estimates = true},
     {"reads", flow_read_again, .suits_rejects = false},
     {"methods", flow_choose_methods, .suits_rejects = true},
+    {"merges", flow_merge_reads, .suits_rejects = true},
 };
 
-/* DFILE_PASSES lists the only passes to run. They then rewrite whatever they can, however small. */
+/* Passes that are chosen by name rewrite whatever they can, however small. */
 static int choose_passes(flow_plan_t *plan, bool chosen[])
 {
-    const char *setting = getenv("DFILE_PASSES"), *names[TBOX_COUNT(passes)];
+    const char *setting = plan->run->passes, *names[TBOX_COUNT(passes)];
     for (size_t i = 0; i < TBOX_COUNT(passes); i++) {
         names[i] = passes[i].name;
         chosen[i] = setting == NULL;
@@ -47,10 +48,10 @@ static int choose_passes(flow_plan_t *plan, bool chosen[])
     return 0;
 }
 
-static bool has_join(const flow_plan_t *plan)
+static bool has_free_join(const flow_plan_t *plan)
 {
     for (size_t i = 0; i < plan->node_count; i++)
-        if (plan->nodes[i]->op == FLOW_JOIN)
+        if (plan->nodes[i]->op == FLOW_JOIN && !plan->nodes[i]->join.is_pinned)
             return true;
     return false;
 }
@@ -62,9 +63,9 @@ static int rewrite(flow_plan_t *plan)
         return -1;
     if (plan->run->as_written)
         return 0;
-    if (flow_judge_keys(plan) < 0 || flow_part_limited_reads(plan) < 0)
+    const bool can_estimate = has_free_join(plan);
+    if ((can_estimate && flow_judge_keys(plan) < 0) || flow_part_limited_reads(plan) < 0)
         return -1;
-    const bool can_estimate = has_join(plan);
     for (const pass_t *pass = passes; pass < passes + TBOX_COUNT(passes); pass++) {
         if (!chosen[pass - passes] || (pass->needs_estimates && !can_estimate) ||
             (plan->takes_rejects && !pass->suits_rejects))

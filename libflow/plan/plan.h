@@ -155,5 +155,6 @@ int flow_order_joins(flow_plan_t *plan);
 int flow_sift_scans(flow_plan_t *plan);
 int flow_read_again(flow_plan_t *plan);
 int flow_choose_methods(flow_plan_t *plan);
+int flow_merge_reads(flow_plan_t *plan);
 
 #endif

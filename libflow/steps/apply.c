@@ -465,7 +465,7 @@ int flow_apply(flow_keyed_t master, flow_keyed_t upserts, flow_keyed_t deletes,
     if (self == NULL)
         return -1;
     self->spooling.step.sees_all = true;
-    self->sorted = master.stream->order != NULL;
+    self->sorted = master.stream->order == master.key;
     if (upserts.stream != NULL &&
         flow_needs_patching(upserts.stream->layout, master.stream->layout, writer) &&
         !(self->patcher =

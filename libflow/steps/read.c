@@ -1,11 +1,13 @@
 /* The read step puts a reader's own stages at the head of its pipeline. */
+#include "read.h"
+
 #include "../execution/state.h"
 #include "../plan/node.h"
-#include "flow/steps.h"
 
 typedef struct {
     flow_step_t step;
     flow_input_t *input;
+    bool is_merged;
     dfile_reader_t *reader;
     tbox_stage_t stages[DFILE_READER_STAGES];
 } read_t;
@@ -51,17 +53,22 @@ static int end(flow_step_t *step, flow_work_t *work)
     return more < 0 ? -1 : 0;
 }
 
+void flow_instruct_reader(dfile_reader_t *reader, const flow_stream_t *read)
+{
+    if (!read->rest_used)
+        dfile_reader_use_fields(reader, read->used);
+    if (read->is_totalled)
+        dfile_reader_refuse_totals(reader);
+}
+
 static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
 {
     read_t *self = (read_t *)step;
-    if (self->reader != NULL)
+    if (self->reader != NULL || self->is_merged)
         return 0;
     if ((self->reader = flow_input_reader(self->input)) == NULL)
         return -1;
-    if (!step->output.rest_used)
-        dfile_reader_use_fields(self->reader, step->output.used);
-    if (step->output.is_totalled)
-        dfile_reader_refuse_totals(self->reader);
+    flow_instruct_reader(self->reader, &step->output);
     const size_t count = dfile_reader_stages(self->reader, self->stages);
     for (size_t i = 0; i < count; i++)
         if (flow_add_stage(pipeline, self->stages[i].in_order ? FLOW_IN_ORDER : FLOW_PARALLEL,
@@ -116,6 +123,17 @@ flow_stream_t *flow_read(flow_run_t *run, flow_input_t *input)
     self->step.output.layout = input->layout;
     self->step.output.order = input->order;
     return &self->step.output;
+}
+
+void flow_leave_to_merge(flow_stream_t *read)
+{
+    ((read_t *)read->step)->is_merged = true;
+}
+
+flow_input_t *flow_merged_input(const flow_stream_t *stream)
+{
+    const read_t *self = (const read_t *)stream->step;
+    return stream->step->kind == &kind && self->is_merged ? self->input : NULL;
 }
 
 const flow_input_t *flow_input_behind(const flow_stream_t *stream)

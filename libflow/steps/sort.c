@@ -2,23 +2,24 @@
  *
  * If the sorted records are only written, the payload is their bytes in the output's format, so
  * that what comes out of the sorter goes straight to the file. Otherwise it is the fields that
- * later steps use and the key does not hold, packed. */
+ * later steps use and the key does not hold, packed.
+ *
+ * An input that the planner has left it to merge gives no frames; see sort_merge.c. */
 #include "sort.h"
 
 #include "../execution/state.h"
 #include "../language/syntax.h"
 #include "../plan/node.h"
-#include "flow/pack.h"
 #include "flow/spill.h"
 
 enum { MOST_OPEN_MEMBERS = 128 };
 
 typedef struct {
     flow_step_t step;
-    flow_sort_source_t *sources; /* in the order that ties keep */
-    size_t source_count, current;
+    flow_sort_source_t *sources; /* for each input */
     tbox_algorithm_t algorithm;
     tbox_sorter_t *sorter;
+    size_t member_count; /* that it merges */
     unsigned member_threads;
     bool is_sorted;
 
@@ -30,8 +31,7 @@ typedef struct {
 
 typedef struct {
     dfile_keys_t keys;
-    flow_encoded_t encoded;
-    flow_packed_t packed;
+    flow_payloads_t payloads;
     tbox_stored_t *stored;
 } state_t;
 
@@ -43,35 +43,20 @@ static int use(flow_step_t *step)
         self->sources[0].encoding = *encoding;
         self->holds_encoded = true;
     }
-    for (size_t i = 0, input = 0; i < self->source_count; i++) {
-        if (self->sources[i].merged != NULL)
-            continue;
-        flow_use_key(flow_input(step, input), self->sources[i].key);
+    for (size_t i = 0; i < step->input_count; i++) {
+        flow_use_key(flow_input(step, i), self->sources[i].key);
         if (self->holds_encoded)
-            flow_use_encoding(flow_input(step, input), &self->sources[i].encoding);
-        input++;
+            flow_use_encoding(flow_input(step, i), &self->sources[i].encoding);
+        self->member_count += flow_count_merged(&step->inputs[i]);
     }
+    step->sees_all = self->member_count > 0; /* their order is checked only as they are merged */
     return self->holds_encoded ? 0 : flow_pass_use(step);
-}
-
-/* Moves `current` on to the next source that is one of the step's inputs. */
-static int add_merged(sort_t *self)
-{
-    for (; self->current < self->source_count && self->sources[self->current].merged != NULL;
-         self->current++)
-        if (flow_add_merged(self->step.run, &self->sources[self->current], self->sorter,
-                            self->member_threads) < 0)
-            return -1;
-    return 0;
 }
 
 /* The files of a merge are read side by side, so each needs fewer threads the more there are. */
 static unsigned threads_for_a_member(const sort_t *self, size_t memory)
 {
-    size_t members = 0;
-    for (size_t i = 0; i < self->source_count; i++)
-        members += self->sources[i].merged != NULL ? self->sources[i].merged->paths.count : 0;
-    members = tbox_max(members, 2);
+    const size_t members = tbox_max(self->member_count, 2);
     const size_t share = 2 * flow_threads(self->step.run) / members;
     return flow_threads_within(memory / members, 1, (unsigned)tbox_max(share, 1));
 }
@@ -87,7 +72,7 @@ static int start(flow_step_t *step)
         .most_open_sources = tbox_min(flow_most_open_files(), MOST_OPEN_MEMBERS),
     };
     self->member_threads = threads_for_a_member(self, plan.memory);
-    if ((self->sorter = tbox_sorter_new(&plan)) == NULL || add_merged(self) < 0)
+    if ((self->sorter = tbox_sorter_new(&plan)) == NULL)
         return -1;
     if (self->holds_encoded)
         return 0;
@@ -95,30 +80,23 @@ static int start(flow_step_t *step)
                           output->place_used) < 0)
         return -1;
     flow_packing_use_key(&self->packing, self->sources[0].key, 0);
+    self->sources[0].packing = &self->packing;
     return 0;
 }
 
 static int store(flow_step_t *step, flow_work_t *work)
 {
     sort_t *self = (sort_t *)step;
-    const flow_sort_source_t *source = &self->sources[self->current];
+    const flow_sort_source_t *source = &self->sources[work->input];
     state_t *state = work->state;
     dfile_frame_t *frame = &work->frame;
-    if (dfile_key_encode_frame(source->key, frame, &state->keys) < 0 ||
-        flow_note_misorders(source, frame) < 0)
+    if (dfile_key_encode_frame(source->key, frame, &state->keys) < 0)
         return -1;
     if (frame->count == 0)
         return 0;
-
-    tbox_pairs_t pairs = {{state->keys.bytes.data, state->keys.offsets}, .count = frame->count};
-    if (self->holds_encoded) {
-        if (flow_encode_pairs(&source->encoding, frame, &state->keys, &state->encoded, &pairs) < 0)
-            return -1;
-    } else {
-        if (flow_pack(&self->packing, frame, &state->packed) < 0)
-            return -1;
-        pairs.payloads = flow_packed_values(&state->packed);
-    }
+    tbox_pairs_t pairs;
+    if (flow_make_pairs(source, frame, &state->keys, &state->payloads, &pairs) < 0)
+        return -1;
     state->stored = tbox_sorter_store(self->sorter, &pairs, work->worker);
     return state->stored != NULL ? 0 : -1;
 }
@@ -139,10 +117,9 @@ static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
 
 static int finish(flow_step_t *step, size_t input)
 {
-    (void)input;
-    sort_t *self = (sort_t *)step;
-    self->current++;
-    return add_merged(self);
+    const sort_t *self = (sort_t *)step;
+    return flow_add_merged(&step->inputs[input], &self->sources[input], self->sorter,
+                           self->member_threads);
 }
 
 static int write_block(sort_t *self, tbox_buffer_t *bytes, size_t count)
@@ -174,7 +151,7 @@ static int write_first(sort_t *self, tbox_buffer_t *bytes)
     size_t count = 0;
     int status = tbox_sorter_finish(self->sorter, TBOX_BY_PAIR);
     for (uint64_t left = self->limit;
-         status == 0 && (left > 0 || self->step.input_count < self->source_count) &&
+         status == 0 && (left > 0 || self->member_count > 0) &&
          (status = tbox_sorter_next(self->sorter, &key, &payload)) > 0;) {
         status = left > 0 ? tbox_buffer_add(bytes, payload) : 0;
         count += left > 0;
@@ -190,7 +167,7 @@ static int write_first(sort_t *self, tbox_buffer_t *bytes)
 static int check_misorders(const sort_t *self)
 {
     for (const flow_sort_source_t *source = self->sources;
-         source < self->sources + self->source_count; source++)
+         source < self->sources + self->step.input_count; source++)
         for (size_t i = 0; source->misorders != NULL && i < source->key->count; i++)
             if (source->misorders[i] != NULL && dfile_misorder_check(source->misorders[i]) < 0)
                 return -1;
@@ -200,7 +177,7 @@ static int check_misorders(const sort_t *self)
 /* A merged file's values are known only once they have been written. */
 static int write_sorted(sort_t *self)
 {
-    const bool merges = self->step.input_count < self->source_count;
+    const bool merges = self->member_count > 0;
     if (!merges && check_misorders(self) < 0)
         return -1;
     tbox_buffer_t bytes = {0};
@@ -212,7 +189,7 @@ static int write_sorted(sort_t *self)
 
 static int fetch(flow_step_t *step, flow_work_t *work)
 {
-    flow_packed_t *packed = &((state_t *)work->state)->packed;
+    flow_packed_t *packed = &((state_t *)work->state)->payloads.packed;
     const int status =
         tbox_sorter_take_block(((sort_t *)step)->sorter, &packed->bytes, &packed->count);
     work->is_last = status == 0;
@@ -221,7 +198,8 @@ static int fetch(flow_step_t *step, flow_work_t *work)
 
 static int unpack(flow_step_t *step, flow_work_t *work)
 {
-    return flow_unpack(&((sort_t *)step)->packing, &((state_t *)work->state)->packed, work);
+    return flow_unpack(&((sort_t *)step)->packing, &((state_t *)work->state)->payloads.packed,
+                       work);
 }
 
 static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
@@ -241,15 +219,16 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
 
 static int describe(const flow_step_t *step, tbox_buffer_t *text)
 {
-    return flow_describe_key("by", ((const sort_t *)step)->sources[0].key, text);
+    const sort_t *self = (const sort_t *)step;
+    return flow_describe_key(self->member_count > 0 ? "merging, by" : "by", self->sources[0].key,
+                             text);
 }
 
 static void free_state(void *context)
 {
     state_t *state = context;
     dfile_keys_free(&state->keys);
-    flow_encoded_free(&state->encoded);
-    flow_packed_free(&state->packed);
+    flow_payloads_free(&state->payloads);
 }
 
 static void free_step(flow_step_t *step)
@@ -260,6 +239,9 @@ static void free_step(flow_step_t *step)
 static int outline(const flow_step_t *step, flow_node_t *node)
 {
     const sort_t *self = (const sort_t *)step;
+    for (size_t i = 0; i < step->input_count; i++)
+        if (flow_outline_sorting(step->run, self->sources[i].key, i, node) < 0)
+            return -1;
     if (self->writer != NULL)
         return 0;
     flow_outline_passing(node);
@@ -284,13 +266,12 @@ static const flow_kind_t kind = {
     .free = free_step,
 };
 
-static sort_t *add_sort(flow_run_t *run, flow_stream_t *const inputs[], size_t input_count,
-                        size_t source_count)
+static sort_t *add_sort(flow_stream_t *const inputs[], size_t count)
 {
-    sort_t *self = flow_add_step(run, &kind, inputs, input_count);
-    if (self == NULL || !(self->sources = flow_allocate(run, source_count, sizeof *self->sources)))
+    flow_run_t *run = inputs[0]->step->run;
+    sort_t *self = flow_add_step(run, &kind, inputs, count);
+    if (self == NULL || !(self->sources = flow_allocate(run, count, sizeof *self->sources)))
         return NULL;
-    self->source_count = source_count;
     self->limit = UINT64_MAX;
     self->step.gathers = true;
     return self;
@@ -298,7 +279,7 @@ static sort_t *add_sort(flow_run_t *run, flow_stream_t *const inputs[], size_t i
 
 flow_stream_t *flow_sort(flow_stream_t *input, const dfile_key_t *key)
 {
-    sort_t *self = input != NULL && key != NULL ? add_sort(input->step->run, &input, 1, 1) : NULL;
+    sort_t *self = input != NULL && key != NULL ? add_sort(&input, 1) : NULL;
     if (self == NULL)
         return NULL;
     self->sources[0].key = key;
@@ -322,30 +303,14 @@ void flow_rank_by_sort(const flow_stream_t *stream)
         key->parts[i].ranks = true;
 }
 
-static int prepare_merge(flow_input_t *input, const dfile_key_t *key)
+int flow_write_sorted(const flow_sort_input_t inputs[], size_t count, tbox_algorithm_t algorithm,
+                      dfile_writer_t *writer, uint64_t limit)
 {
-    input->order = key;
-    input->alternative = "have it sorted here, with -i or ( sort )";
-    if (flow_rest_input(input) || input->paths.count == 1)
-        return 0;
-    return tbox_fail("%s: a multifile that is merged must start with a regular file; name this one "
-                     "as an input of its own",
-                     input->paths.items[0]);
-}
-
-int flow_sort_dfiles(flow_run_t *run, const flow_sort_input_t inputs[], size_t count,
-                     tbox_algorithm_t algorithm, dfile_writer_t *writer, uint64_t limit)
-{
+    flow_run_t *run = inputs[0].stream->step->run;
     flow_stream_t **streams = flow_allocate(run, count, sizeof *streams);
-    if (streams == NULL)
-        return -1;
-    size_t stream_count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (inputs[i].in_order ? prepare_merge(inputs[i].input, inputs[i].key) < 0
-                               : !(streams[stream_count++] = flow_read(run, inputs[i].input)))
-            return -1;
-
-    sort_t *self = add_sort(run, streams, stream_count, count);
+    for (size_t i = 0; streams != NULL && i < count; i++)
+        streams[i] = inputs[i].stream;
+    sort_t *self = streams != NULL ? add_sort(streams, count) : NULL;
     if (self == NULL)
         return -1;
     self->step.output.layout = dfile_writer_layout(writer);
@@ -357,8 +322,7 @@ int flow_sort_dfiles(flow_run_t *run, const flow_sort_input_t inputs[], size_t c
         flow_sort_source_t *source = &self->sources[i];
         source->key = inputs[i].key;
         source->misorders = inputs[i].misorders;
-        source->merged = inputs[i].in_order ? inputs[i].input : NULL;
-        if (flow_encoding_init(&source->encoding, run, writer, inputs[i].input->layout) < 0)
+        if (flow_encoding_init(&source->encoding, run, writer, streams[i]->layout) < 0)
             return -1;
     }
     return 0;

@@ -3,25 +3,33 @@
 #define FLOW_SORT_H
 
 #include "flow/encode.h"
+#include "flow/pack.h"
 #include "flow/steps.h"
 
+/* How the records of one input become the sorter's pairs. */
 typedef struct {
     const dfile_key_t *key;
-    flow_encoding_t encoding; /* if records are held as the output's bytes */
-    flow_input_t *merged;     /* if it is only merged; or else it is one of the step's inputs */
+    const flow_packing_t *packing;      /* NULL if they are held as the output's bytes, */
+    flow_encoding_t encoding;           /* by this */
     dfile_misorder_t *const *misorders; /* as a flow_sort_input_t has them; or NULL */
 } flow_sort_source_t;
 
-/* Shows them the frame, whose key fields have their text. */
-int flow_note_misorders(const flow_sort_source_t *source, const dfile_frame_t *frame);
+/* The payloads of one frame. A zeroed one is ready, and keeps its memory. */
+typedef struct {
+    flow_encoded_t encoded;
+    flow_packed_t packed;
+} flow_payloads_t;
 
-/* Encodes the frame, and pairs each record that passes the output's filter with its key. The keys
- * of the others are dropped. */
-int flow_encode_pairs(const flow_encoding_t *encoding, dfile_frame_t *frame, dfile_keys_t *keys,
-                      flow_encoded_t *encoded, tbox_pairs_t *pairs);
+/* Pairs each record with its key. One that the output's filter drops loses its key too. */
+int flow_make_pairs(const flow_sort_source_t *source, dfile_frame_t *frame, dfile_keys_t *keys,
+                    flow_payloads_t *payloads, tbox_pairs_t *pairs);
+void flow_payloads_free(flow_payloads_t *payloads);
 
-/* Gives the sorter each file of the source, to be read with that many threads. */
-int flow_add_merged(flow_run_t *run, const flow_sort_source_t *source, tbox_sorter_t *sorter,
-                    unsigned threads);
+/* How many members of dfiles a sort is left to merge for this input. */
+size_t flow_count_merged(const flow_edge_t *input);
+
+/* Gives the sorter each of them, to be read with that many threads. */
+int flow_add_merged(const flow_edge_t *input, const flow_sort_source_t *source,
+                    tbox_sorter_t *sorter, unsigned threads);
 
 #endif

@@ -1,11 +1,12 @@
 /* Stacking: the records of several streams, one stream after another, with fields matched by name.
  */
+#include "stack.h"
+
 #include "../plan/node.h"
-#include "flow/steps.h"
 
 typedef struct {
     flow_step_t step;
-    size_t **places; /* for each input, where each of its fields is in the output */
+    const size_t **places; /* for each input, where each of its fields is in the output */
 } stacking_t;
 
 static int use(flow_step_t *step)
@@ -26,12 +27,11 @@ static int use(flow_step_t *step)
     return 0;
 }
 
-static int arrange(flow_step_t *step, flow_work_t *work)
+int flow_stack_frame(const flow_edge_t *input, dfile_frame_t *frame)
 {
-    stacking_t *self = (stacking_t *)step;
-    const size_t *places = self->places[work->input];
-    const dfile_frame_t before = work->frame;
-    dfile_frame_t *frame = &work->frame;
+    const flow_step_t *step = input->step;
+    const size_t *places = ((const stacking_t *)step)->places[input - step->inputs];
+    const dfile_frame_t before = *frame;
     if (flow_widen(frame, step->output.layout) < 0)
         return -1;
     for (size_t field = 0; field < frame->layout->count; field++)
@@ -41,9 +41,14 @@ static int arrange(flow_step_t *step, flow_work_t *work)
     return 0;
 }
 
+static int arrange(flow_step_t *step, flow_work_t *work)
+{
+    return flow_stack_frame(&step->inputs[work->input], &work->frame);
+}
+
 static int outline(const flow_step_t *step, flow_node_t *node)
 {
-    (void)step;
+    node->places = ((const stacking_t *)step)->places;
     node->op = FLOW_STACK;
     node->sees_order = false;
     return 0;
@@ -56,6 +61,11 @@ static const flow_kind_t kind = {
     .use = use,
     .process = arrange,
 };
+
+bool flow_is_stack(const flow_step_t *step)
+{
+    return step->kind == &kind;
+}
 
 static size_t *place_fields(flow_run_t *run, dfile_layout_t *all, const dfile_layout_t *layout)
 {

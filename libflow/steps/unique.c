@@ -8,6 +8,7 @@
  *
  * Say the table has only `a`, and `b a b c` follow as numbers 0 to 3. Sorted, they are a1 b0 b2 c3;
  * so the duplicates are 1 and 2, and the replay gives `b c`. */
+#include <assert.h>
 #include <stdatomic.h>
 
 #include "../language/syntax.h"
@@ -20,6 +21,7 @@ enum { NUMBER_SIZE = sizeof(uint64_t) };
 typedef struct {
     flow_spooling_t spooling;
     const dfile_key_t *key;
+    bool keeps_last; /* so the planner puts the streaming method in its place */
     size_t memory;
     tbox_table_t *tables;
     size_t table_count;
@@ -56,6 +58,7 @@ static int start(flow_step_t *step)
 {
     unique_t *self = (unique_t *)step;
     const size_t count = flow_partition_count(step->run);
+    assert(!self->keeps_last);
     self->memory = flow_reserve(step);
     if ((self->tables = tbox_new(count, sizeof *self->tables)) == NULL ||
         (self->by_key = flow_sorter_new(step, self->memory / 5)) == NULL)
@@ -272,6 +275,7 @@ static int outline(const flow_step_t *step, flow_node_t *node)
 {
     flow_outline_passing(node);
     node->op = FLOW_UNIQUE;
+    node->keeps_last = ((const unique_t *)step)->keeps_last;
     return flow_outline_key(step->run, ((const unique_t *)step)->key, node->fields, &node->by);
 }
 
@@ -291,24 +295,34 @@ static const flow_kind_t kind = {
     .free = free_step,
 };
 
+flow_stream_t *flow_unique(flow_stream_t *input, const dfile_key_t *key, bool keeps_last)
+{
+    unique_t *self = input && key ? flow_add_step(input->step->run, &kind, &input, 1) : NULL;
+    if (self == NULL)
+        return NULL;
+    self->key = key;
+    self->keeps_last = keeps_last;
+    self->spooling.step.aside.layout = input->layout;
+    return &self->spooling.step.output;
+}
+
 flow_stream_t *flow_parse_unique(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
 {
     static const sexpr_rule_t rules[] = {{"duplicates", "DFILE", 1, 1, SEXPR_ATOMS}, {0}};
     const sexpr_t *last = &clause->items[clause->count - 1];
     sexpr_t keys = *clause;
     keys.count -= last->text == NULL;
-    unique_t *self = flow_add_step(input->step->run, &kind, &input, 1);
     dfile_key_t *key = flow_parse_key(input, &keys, 1);
-    if (self == NULL || key == NULL)
+    if (key == NULL)
         return NULL;
     for (size_t field = 0; keys.count == 1 && field < input->layout->count; field++)
         if (dfile_key_add(key, (dfile_key_part_t){.field = field}) < 0)
             return NULL;
-    self->key = key;
-    self->compares_records = keys.count == 1;
-
-    flow_step_t *step = &self->spooling.step;
-    step->aside.layout = input->layout;
+    flow_stream_t *output = flow_unique(input, key, false);
+    if (output == NULL)
+        return NULL;
+    flow_step_t *step = output->step;
+    ((unique_t *)step)->compares_records = keys.count == 1;
     if (last->text == NULL && (sexpr_check_clause(last, rules) < 0 ||
                                flow_parse_target(parser, &last->items[1], &step->aside) == NULL))
         return NULL;

@@ -4,7 +4,9 @@
  * if the last is. So a short in-order stage tells each batch whether it continues the key before
  * it. When the last is kept, a batch's final record is held back until the next batch says that,
  * and then goes out ahead of it, as a frame of its own. */
-#include "flow/steps.h"
+#include "unique.h"
+
+#include "../execution/state.h"
 
 typedef struct {
     flow_step_t step;
@@ -49,10 +51,11 @@ static int link_batch(flow_step_t *step, flow_work_t *work)
     if (!self->keeps_last)
         return 0;
     const dfile_batch_t *batch = work->frame.origin->records;
+    const dfile_record_t last =
+        dfile_batch_row(batch, (uint32_t)flow_rows_spanned(&work->frame) - 1);
     take_held(self, state);
     if (dfile_builder_start(&self->held, batch->field_count, NULL) < 0 ||
-        dfile_builder_add_fields(&self->held, dfile_batch_record(batch, batch->count - 1), 0,
-                                 batch->field_count) < 0)
+        dfile_builder_add_fields(&self->held, last, 0, batch->field_count) < 0)
         return -1;
     return dfile_builder_end_record(&self->held, 0);
 }

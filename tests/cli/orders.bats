@@ -27,6 +27,47 @@ agrees() {
     done
 }
 
+@test "a sort of inputs that are in its order is a merge" {
+    awk 'BEGIN { print "n,k,x"; for (i = 0; i < 30000; i++) printf "%d,k%05d,x%d\n", i * 2, i / 5, i }' >other.csv
+    local by_k=(-i big.csv:sorted=k -i side.csv:sorted=k -i other.csv:sorted=k)
+    agrees 'sort merging, by k.a.a' "${by_k[@]}" '( sort k.a.a )'
+    { dcat -f k big.csv; dcat -f k side.csv; dcat -f k other.csv; } | sort | cmp - <(dcat -f k ./expected)
+    agrees 'sort merging' "${by_k[@]}" '( sort k.a.a ) ( compute ( r ( record-number ) ) ) ( unique k )'
+    agrees 'sort merging, by n' -i big.csv:sorted=n.n -i other.csv:sorted=n.n '( sort n ) ( keep n k )'
+    dfile_flow --stats "${by_k[@]}" -o out.csv '( sort k.a.a )' 2>stats
+    grep 'read side.csv in=4500 out=4500' stats
+    grep 'sort in=94500 out=94500' stats
+    agrees 'sort by k.a.a' -i big.csv:sorted=k -i side.csv '( sort k.a.a )'
+    agrees 'sort by k.a.a' --rejects bad "${by_k[@]}" '( sort k.a.a )'
+}
+
+@test "a merge checks its inputs to their ends, and across their files" {
+    echo k00001,0 >>side.csv
+    fails 'side.csv: record 4501*out of order' dfile_flow -i big.csv:sorted=k -i side.csv:sorted=k -o out.csv \
+        '( sort k.a.a ) ( limit 100001 )'
+    lines k,v b,1 >part1.csv
+    lines k,v a,2 >part2.csv
+    fails 'part2.csv: record 1*out of order' dfile_flow -i big.csv:sorted=k -i 'part?.csv:sorted=k' -o out.csv '( sort k.a.a )'
+    fails 'part2.csv: record 1*out of order' dfile_sort -k k -i 'part?.csv:sorted=k' -o out.csv
+    dfile_sort -k k -m 'part?.csv' | prints k,v a,2 b,1
+    lines k 2 0001E1 30 >odd.csv
+    fails "odd.csv: record 3*not in the sort's*same suffixes" dfile_flow -i odd.csv:sorted=k.n -i odd.csv:sorted=k.n '( sort k )'
+    dfile_flow -i odd.csv:sorted=k.n -i odd.csv:sorted=k.n '( sort k.n )' | prints k 2 2 0001E1 0001E1 30 30
+    lines k,v a,1 b,2 c,4 total,7 >totalled.csv
+    fails 'totalled.csv*footer' dfile_flow -i part1.csv:sorted=k -i totalled.csv:sorted=k \
+        '( sort k.a.a ) ( window ( s ( running-sum $v ) ) )'
+}
+
+@test "the classic tools use an order that an option declares, with the same results" {
+    dfile_agfunc -H -k k -s v,s -i big.csv:sorted=k+n.n | cmp - <(dfile_agfunc -H -k k -s v,s -i big.csv)
+    dfile_join -H -k k -f w -i big.csv:sorted=k -j side.csv:sorted=k | cmp - <(dfile_join -H -k k -f w -i big.csv -j side.csv)
+    dfile_sort -k k -i big.csv:sorted=k+n.n -i side.csv | cmp - <(dfile_sort -k k -i big.csv -i side.csv)
+    lines k,w k00001,new >new.csv
+    [[ $(dfile_apply -k k -i side.csv:sorted=k -n new.csv | tail -n 1) == k00001,new ]]
+    lines k,v 01,a 1,b 1,c >twice.csv
+    DFILE_PASSES=filters dfile_unique -k k.n,k -i twice.csv | prints k,v 01,a 1,c
+}
+
 @test "another order than the one needed changes nothing" {
     agrees 'group by v' -i big.csv:sorted=k '( group ( by v ) ( s ( sum $n ) ) )'
     agrees 'group by n' -i big.csv:sorted=n.n '( group ( by n ) ( s ( sum $v ) ) )'

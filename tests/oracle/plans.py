@@ -18,7 +18,8 @@ from pathlib import Path
 
 # Each pass, and what --explain says of its work.
 PASSES = {"filters": "moved ahead", "sorts": "is left out", "tops": "in place of a sort", "joins": "reordered",
-          "sifts": "few would match", "reads": "cheaper than keeping", "methods": "come in the order"}
+          "sifts": "few would match", "reads": "cheaper than keeping", "methods": "come in the order",
+          "merges": "merged, as"}
 DOMAINS = {"a": 12, "b": 4, "u": 150}
 MOST_RECORDS = 6000
 LAYOUT = """( layout ( field a ( integer ) ) ( field b ) ( field u ( integer ) )
@@ -233,7 +234,15 @@ class Flow:
         other.steps.append(f"( write out/{self.name('fork')}.csv )")
         self.end(other)
 
+    def read_several(self):
+        """Files that nothing else reads, sorted in their own order."""
+        names, sizes = zip(*(self.make_file(self.name("x")) for _ in range(self.random.randint(2, 3))))
+        key = self.one_of("a", "a.n") if self.order == "a.n" else "a.a.a"
+        return Stream([f"( read {' '.join(names)} )", f"( sort {key} )"], list("abunds"), sum(sizes))
+
     def read(self):
+        if self.order and self.chance(0.3):
+            return self.read_several()
         name, size = self.random.choice(self.files)
         return Stream([f"( read {name} )"], list("abunds"), size)
 

@@ -3,8 +3,7 @@
 #ifndef COMMON_BYTE_ORDER_H
 #define COMMON_BYTE_ORDER_H
 
-#include "dfile/misorder.h"
-#include "flow/step.h"
+#include "flow/steps.h"
 
 /* Whether a part of the input's key goes by bytes for want of any word on it. */
 bool byte_order_is_assumed(const flow_input_t *input, const dfile_key_part_t *part);
@@ -14,8 +13,5 @@ dfile_misorder_plan_t byte_order_plan(const flow_input_t *input, const dfile_key
 
 /* It lasts as long as the run. */
 dfile_misorder_t *byte_order_start(flow_run_t *run, dfile_misorder_plan_t plan);
-
-/* Adds a step that passes the stream on as it is, and checks the field at its end. */
-flow_stream_t *byte_order_check(flow_stream_t *stream, size_t field, dfile_misorder_t *misorder);
 
 #endif

@@ -88,6 +88,12 @@ static char take_method(const dfile_layout_t *input, tbox_slice_t *name)
     return method;
 }
 
+static flow_stream_t *check_order(flow_stream_t *stream, size_t field, dfile_misorder_plan_t plan)
+{
+    return tool_need(
+        flow_check_byte_order(stream, field, byte_order_start(stream->step->run, plan)));
+}
+
 static flow_stream_t *check_extreme(flow_stream_t *stream, const flow_input_t *input,
                                     const flow_total_t *total)
 {
@@ -100,7 +106,7 @@ static flow_stream_t *check_extreme(flow_stream_t *stream, const flow_input_t *i
             ? "put -n for -m to compare numbers, or end the field with .a for bytes"
             : "put -N for -M to compare numbers, or end the field with .a for bytes";
     plan.advice_for_times = "end the field with .t for times, or with .a for bytes";
-    return byte_order_check(stream, total->field, byte_order_start(stream->step->run, plan));
+    return check_order(stream, total->field, plan);
 }
 
 /* The stream may gain a check of the field. */
@@ -126,9 +132,7 @@ static flow_stream_t *check_key(flow_stream_t *stream, const flow_input_t *input
 {
     for (const dfile_key_part_t *part = key->parts; part < key->parts + key->count; part++)
         if (part->descending && byte_order_is_assumed(input, part))
-            stream =
-                byte_order_check(stream, part->field,
-                                 byte_order_start(stream->step->run, byte_order_plan(input, part)));
+            stream = check_order(stream, part->field, byte_order_plan(input, part));
     return stream;
 }
 
@@ -160,10 +164,8 @@ static void plan(const function_t functions[], size_t count)
     const dfile_layout_t *layout = input->layout;
     const dfile_key_t *key = tool_given('k') ? front_key(layout, tool_argument('k'))
                                              : tool_need(flow_new_key(run, layout));
-    if (tool_given('k') && !tool_given('H')) {
-        input->order = key;
-        input->alternative = "use -H";
-    }
+    if (tool_given('k') && !tool_given('H'))
+        flow_declare_order(input, key, "use -H");
 
     flow_stream_t *records = front_need(flow_read(run, input));
     if (tool_given('k') && tool_given('H'))

@@ -45,10 +45,8 @@ int main(int argc, char *argv[])
             if (keys[earlier] != NULL)
                 dfile_key_agree(keys[earlier], keys[i]);
     }
-    if (tool_given('s')) {
-        inputs[MASTER]->order = keys[MASTER];
-        inputs[MASTER]->alternative = "leave out -s";
-    }
+    if (tool_given('s'))
+        flow_declare_order(inputs[MASTER], keys[MASTER], "leave out -s");
 
     flow_keyed_t keyed[INPUT_COUNT] = {0};
     for (size_t i = 0; i < INPUT_COUNT; i++)

@@ -60,7 +60,7 @@ int main(int argc, char *argv[])
     tool_check(cache_check_free(ipc_key, replace));
     flow_input_t *input = front_open_input(&from);
     if (tool_given('k'))
-        input->order = front_key(input->layout, tool_argument('k'));
+        flow_declare_order(input, front_key(input->layout, tool_argument('k')), NULL);
 
     /* The records are held twice while the segment is filled. */
     cache_contents_t contents;

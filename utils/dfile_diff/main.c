@@ -34,7 +34,7 @@ static flow_input_t *open_side(side_t *side, const char *name, const char *key)
     flow_input_t *input = front_open_input(&from);
     side->key.layout = input->layout;
     tool_check(dfile_key_parse(&side->key, key));
-    input->order = &side->key;
+    flow_declare_order(input, &side->key, NULL);
     side->has_layout_file = input->has_layout_file;
     side->fill_empty = input->fill_empty;
     return input;

@@ -92,12 +92,6 @@ static void open_cache(flow_run_t *run, join_t *join)
     join->dfile = front_need(flow_adopt_input(run, &dfile, join->cache->layout));
 }
 
-static void require_order(flow_input_t *dfile, const dfile_key_t *key)
-{
-    dfile->order = key;
-    dfile->alternative = "use -H";
-}
-
 /* The input can be in only one order: that of the longest key of a merge. */
 static void order_input(flow_input_t *input, const join_t joins[], size_t count)
 {
@@ -108,7 +102,7 @@ static void order_input(flow_input_t *input, const join_t joins[], size_t count)
             longest = join;
     if (longest == NULL)
         return;
-    require_order(input, longest->plan.input_key);
+    flow_declare_order(input, longest->plan.input_key, "use -H");
     for (const join_t *join = joins; join < joins + count; join++)
         if (join->request->method == BY_MERGE &&
             !dfile_key_starts(input->order, join->plan.input_key))
@@ -124,25 +118,23 @@ join_t *joins_open(flow_run_t *run, const request_t *request, flow_input_t *inpu
     for (size_t i = 0; i < request->join_count; i++) {
         const join_request_t *wanted = &request->joins[i];
         join_t *join = &joins[i];
-        *join = (join_t){wanted, .plan = {.mode = wanted->mode, .choice = wanted->choice}};
+        *join = (join_t){
+            wanted, .plan = {.mode = wanted->mode, .choice = wanted->choice, .is_pinned = true}};
         if (wanted->method == BY_CACHE)
             open_cache(run, join);
         else
             join->dfile = front_open_input(&wanted->dfile);
         find_keys(run, join, input->layout);
         if (wanted->method != BY_HASH)
-            require_order(join->dfile, join->plan.side_key);
+            flow_declare_order(join->dfile, join->plan.side_key, "use -H");
     }
     order_input(input, joins, request->join_count);
     return joins;
 }
 
-/* The unmatched records of a full join must wait for the end, so it is never a true merge. */
 flow_stream_t *join_add_step(const join_t *join, flow_stream_t *input)
 {
     flow_run_t *run = input->step->run;
-    if (join->request->method == BY_MERGE && join->plan.mode != FLOW_FULL)
-        return flow_merge_join(input, join->dfile, &join->plan);
     flow_stream_t *side = join->cache != NULL ? cache_read(run, join->cache, join->dfile)
                                               : flow_read(run, join->dfile);
     return flow_join(input, side, &join->plan);

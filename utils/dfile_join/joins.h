@@ -12,7 +12,7 @@ typedef struct {
     flow_join_t plan;
 } join_t;
 
-/* Opens each join dfile and finds its keys, and has the orders that the methods need checked. */
+/* Opens each join dfile and finds its keys, and declares the orders that the request promises. */
 join_t *joins_open(flow_run_t *run, const request_t *request, flow_input_t *input);
 
 /* Adds the step, once the plan says what it copies. */

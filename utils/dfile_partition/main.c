@@ -94,7 +94,7 @@ int main(int argc, char *argv[])
     if (how.method == FLOW_BY_RANGE && how.period == FLOW_NO_PERIOD &&
         byte_order_is_assumed(input, &how.key)) {
         how.misorder = byte_order_start(run, byte_order_plan(input, &how.key));
-        records = byte_order_check(records, how.key.field, how.misorder);
+        records = tool_need(flow_check_byte_order(records, how.key.field, how.misorder));
     }
     tool_need(flow_partition(records, &to, &how));
     return front_finish();

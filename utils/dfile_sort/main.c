@@ -67,9 +67,10 @@ static void check_part(const request_t *request, flow_sort_input_t inputs[], siz
     dfile_misorder_t *misorder = NULL;
     for (flow_sort_input_t *input = inputs; input < inputs + request->input_count; input++) {
         const dfile_key_part_t *part = &input->key->parts[index];
-        if (!byte_order_is_assumed(input->input, part))
+        const flow_input_t *dfile = flow_input_behind(input->stream);
+        if (!byte_order_is_assumed(dfile, part))
             continue;
-        dfile_misorder_plan_t plan = byte_order_plan(input->input, part);
+        dfile_misorder_plan_t plan = byte_order_plan(dfile, part);
         plan.dfile = request->input_count > 1 ? "the inputs" : plan.dfile;
         plan.only_late_years = !part->descending && !tool_given(OPTION_LIMIT);
         if (request->order_by != NULL) {
@@ -92,25 +93,31 @@ int main(int argc, char *argv[])
 
     const size_t count = request.input_count;
     flow_sort_input_t *inputs = tool_need(flow_allocate(request.run, count, sizeof *inputs));
+    dfile_key_t **keys = tool_need(flow_allocate(request.run, count, sizeof *keys));
     dfile_layout_t *all = NULL;
     for (size_t i = 0; i < count; i++) {
         flow_input_t *input = front_open_input(&request.inputs[i].dfile);
         dfile_key_t *key = request_key(&request, input->layout);
+        if (request.inputs[i].in_order)
+            tool_check(
+                flow_declare_order_by_file(input, key, "have it sorted here, with -i or ( sort )"));
+        keys[i] = key;
         inputs[i] = (flow_sort_input_t){
-            input, key, request.inputs[i].in_order,
+            tool_need(flow_read(request.run, input)), key,
             tool_need(flow_allocate(request.run, key->count, sizeof(dfile_misorder_t *)))};
         if (all == NULL)
             all = tool_need(flow_new_layout(request.run, input->layout));
         tool_check(dfile_layout_add_missing(all, input->layout));
     }
 
-    /* The first key takes on what all the others ask for, and then hands it back to each. */
+    /* A key part that is numeric in any input must be numeric in all: gather into the first key,
+     * then spread from it. */
     for (size_t i = 0; i < 2 * count; i++)
-        dfile_key_agree(inputs[0].key, inputs[i % count].key);
+        dfile_key_agree(keys[0], keys[i % count]);
     for (size_t i = 0; i < inputs[0].key->count && limit > 0; i++)
         check_part(&request, inputs, i);
     dfile_writer_t *writer = front_open_output(&request.output, all);
-    tool_check(flow_sort_dfiles(request.run, inputs, count, request.algorithm, writer, limit));
+    tool_check(flow_write_sorted(inputs, count, request.algorithm, writer, limit));
     free(request.inputs);
     return front_finish();
 }

@@ -30,9 +30,8 @@ int main(int argc, char *argv[])
     flow_run_t *run = front_start();
     const flow_dfile_t from = front_input(), to = front_output();
     flow_input_t *input = front_open_input(&from);
-    input->order = front_key(input->layout, key);
-    flow_stream_t *kept =
-        tool_need(flow_unique_sorted(flow_read(run, input), input->order, keeps_last));
+    flow_declare_order(input, front_key(input->layout, key), NULL);
+    flow_stream_t *kept = tool_need(flow_unique(flow_read(run, input), input->order, keeps_last));
     tool_need(flow_write_dfile(kept, &to));
     if (tool_given('d')) {
         const flow_dfile_t duplicates = front_dfile(tool_argument('d'), NULL);

@@ -57,8 +57,9 @@ static bool can_merge(const flow_node_t *node)
            flow_order_starts_with(node->inputs[FLOW_INPUT]->order, node->keys[FLOW_INPUT]);
 }
 
-/* A merge cannot spill the records of one key. Returns 1 if they should fit, 0, or -1. An order that
- * was declared for this very join, as a classic tool's is, is taken with no look at the data. */
+/* A merge cannot spill the records of one key. Returns 1 if they should fit, 0, or -1. An order
+ * that was declared for this very join, as a classic tool's is, is taken with no look at the data.
+ */
 static int fits_merge(flow_plan_t *plan, const flow_node_t *join)
 {
     if (join->inputs[FLOW_SIDE]->input->order == join->join.side_key)

@@ -35,7 +35,7 @@ invent() {
     holds a.csv k,v b,1
     holds b.csv k,v a,3
     holds c.csv k,change_seq_nbr a,1
-    holds l.csv change_seq_nbr,field_name,original_value,subsequent_value 1,v,2,9
+    holds l.csv k,change_seq_nbr,field_name,original_value,subsequent_value a,1,v,2,9
     holds n.csv k,v a,9 b,1
 }
 
@@ -80,6 +80,63 @@ invent() {
         dfile_apply -s -k id -i old.csv -n n.csv -d b.csv -o - | cmp - new.csv
         dfile_apply -k id -i old.csv -n n.csv -d b.csv -o - | dfile_sort -k id -i - -o - | cmp - new.csv
     done
+}
+
+@test "-l has the key's fields, unless its layout leaves them out" {
+    lines v,b,a 1,x,y >old.csv
+    lines v,b,a 2,x,y >new.csv
+    plain fields change_seq_nbr field_name original_value subsequent_value
+    dfile_diff -k a,b -i old.csv -j new.csv -l - |
+        prints a,b,change_seq_nbr,field_name,original_value,subsequent_value y,x,1,v,1,2
+    quietly dfile_diff -k a,b -i old.csv -j new.csv -l fields
+    holds fields.dat '1|v|1|2'
+}
+
+@test "-H gives what the inputs would give if they were sorted, in memory or not" {
+    for side in 1 2; do
+        awk -v seed=$side 'BEGIN { srand(seed); print "v,k,w"
+            for (i = 0; i < 20000; i++) printf "%d,%d,%0*d\n", rand() * 1.3, rand() * 9000, i % 999 ? 1 : 300, rand() * 1.1 }' >$side.csv
+        { head -n 1 $side.csv; tail -n +2 $side.csv | sort -s -t, -k2,2nr; } >sorted$side.csv
+    done
+    compare() { dfile_diff -k k.d.n -a a.csv -b b.csv -c c.csv -l l.csv -n n.csv "$@" && cat ./[abcln].csv; }
+    compare -i sorted1.csv -j sorted2.csv >expected
+    (($(cat ./[ab].csv | wc -l) > 9000 && $(wc -l <c.csv) > 3000))
+    compare -H -i 1.csv -j 2.csv | cmp - expected
+    DFILE_BLOCK_SIZE=999 compare -H --memory 50K --threads 3 -i 1.csv -j - <2.csv | cmp - expected
+    compare -H -i sorted1.csv:sorted=k.d.n -j 2.csv | cmp - expected
+    TMPDIR=missing fails missing dfile_diff -H --memory 50K -k k -i 1.csv -j 2.csv
+    fails 'out of order*use -H' dfile_diff -k k -i 1.csv -j 2.csv
+    lines v,k,w >none.csv
+    dfile_diff -H -k k.d.n -i none.csv -j 2.csv -a - | cmp - sorted2.csv
+    no_temporary_files
+}
+
+@test "-H names a bad record by its place in its file" {
+    lines k,v b,1 a,2 >old.csv
+    lines k,v c,3 b,1 'a,x|y' >new.csv
+    fails 'new.csv: record 3*field v' dfile_diff -H -k k --numeric v -i old.csv -j new.csv
+    plain out k v
+    fails 'new.csv: record 3*field v' dfile_diff -H -k k -i old.csv -j new.csv -n out
+    lines k,v 2,a x,b >keys.csv
+    lines k,v 3,a 2,a >good.csv
+    fails 'keys.csv: 1 rejected*look deleted' dfile_diff -H --rejects r -k k.n -i good.csv -j keys.csv -b b.csv
+}
+
+@test "--exit-code is 3 for any difference, and the outputs are published" {
+    lines k,v 1,a 2,b >old.csv
+    quietly dfile_diff --exit-code -k k -i old.csv -j old.csv
+    for records in 1,a '1,a 2,b 3,c' '1,a 2,B'; do
+        # shellcheck disable=SC2086 # a word for each record
+        lines k,v $records >new.csv
+        exits 3 '' dfile_diff --exit-code -k k -i old.csv -j new.csv
+        exits 3 '' dfile_diff --exit-code -H -k k -i old.csv -j new.csv -n n.csv -z '( where ( = $k 2 ) )'
+    done
+    holds n.csv k,v 2,B
+    run -3 dfile_diff --exit-code -k k -i old.csv -j new.csv -n -
+    [[ $output == $'k,v\n2,B' ]]
+    lines k,v,w 1,a,x 2,b,y >wide.csv
+    fails "old.csv lacks the field 'w'" dfile_diff --exit-code -k k -i old.csv -j wide.csv
+    DFILE_ONCE=today misused 'cannot go with --once' dfile_diff --exit-code -k k -i old.csv -j new.csv -n n.csv
 }
 
 @test "unsorted input changes no output" {

@@ -7,21 +7,21 @@
 static dfile_layout_t *layout;
 static tbox_slice_t values;
 
-static void try_rule(const rule_t *rule)
+static void try_rule(const flow_rule_t *rule)
 {
-    rule_scratch_t scratch = {0};
+    flow_rule_scratch_t scratch = {0};
     for (tbox_slice_t rest = values; rest.size > 0;) {
         const tbox_slice_t before = fuzz_take_part(&rest);
         tbox_slice_t after = before;
-        int matched = rule_apply(rule, &scratch, &after);
+        int matched = flow_rule_apply(rule, &scratch, &after);
         require(matched == 1 || (matched == 0 && tbox_slice_equal(before, after)));
-        if (rule->type == RULE_WHOLE)
+        if (rule->type == FLOW_REPLACE_WHOLE)
             require(matched == tbox_slice_equal(before, rule->search));
-        if (rule->type == RULE_EVERY)
+        if (rule->type == FLOW_REPLACE_TEXT)
             require(matched == (memmem(before.data, before.size, rule->search.data,
                                        rule->search.size) != NULL));
     }
-    rule_release(rule, &scratch);
+    flow_rule_release(rule, &scratch);
 }
 
 static void read_control(const char *path)
@@ -40,13 +40,13 @@ void fuzz_one(tbox_slice_t input)
     tbox_lines_t lines = {.rest = text};
     bool has_regex = false;
     for (tbox_slice_t line; tbox_next_raw_line(&lines, &line);) {
-        rule_t rule;
+        flow_rule_t rule;
         tbox_arena_t arena = {0};
-        if (rule_parse(&rule, line, &arena) < 0)
+        if (rule_parse(&rule, &(rule_names_t){0}, line, &arena) < 0)
             fuzz_check_reason();
         else
             try_rule(&rule);
-        has_regex |= rule.type == RULE_BASIC || rule.type == RULE_EXTENDED;
+        has_regex |= rule.type == FLOW_REPLACE_MATCHES;
         tbox_regex_free(rule.regex);
         tbox_arena_free(&arena);
     }

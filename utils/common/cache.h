@@ -4,8 +4,7 @@
 
 #include <sys/ipc.h>
 
-#include "flow/flat.h"
-#include "flow/step.h"
+#include "flow/collection.h"
 
 typedef struct {
     dfile_layout_t *layout;
@@ -14,32 +13,11 @@ typedef struct {
     void *attached; /* or NULL */
 } cache_t;
 
-/* The records of a cache that is yet to be made. */
-typedef struct {
-    tbox_region_t region;
-    size_t size, offset; /* of its records, and of them among all */
-} cache_chunk_t;
-
-typedef struct {
-    const dfile_layout_t *layout;
-    cache_chunk_t *chunks;
-    size_t chunk_count, chunk_capacity;
-    size_t size, count;
-} cache_contents_t;
-
-/* Adds a step that keeps the stream's records in `contents`, and fails past `limit` bytes. */
-int cache_collect(flow_stream_t *stream, size_t limit, cache_contents_t *contents);
-void cache_contents_free(cache_contents_t *contents);
-
-/* Adds a step that gives the records, as flow_join_t's `resident_count` asks. The input is an
- * adopted one: its filter is applied, its order checked, and its counts kept. */
-flow_stream_t *cache_read(flow_run_t *run, const cache_t *cache, flow_input_t *input);
-
 /* Takes a key in hexadecimal, with or without 0x. */
 int cache_parse_key(const char *text, key_t *key);
 
 /* The bytes that start a segment. The records follow, and then TBOX_PADDING more. */
-int cache_make_header(const cache_contents_t *contents, tbox_buffer_t *bytes);
+int cache_make_header(const flow_collection_t *contents, tbox_buffer_t *bytes);
 
 /* Checks every offset in bytes that are aligned to 8, and then describes them. `name` is for
  * messages. Close the cache even if this fails. */
@@ -54,7 +32,7 @@ void cache_close(cache_t *cache);
  * the way. */
 int cache_check_free(key_t key, bool replace);
 
-int cache_publish(key_t key, bool replace, const cache_contents_t *contents, unsigned threads);
+int cache_publish(key_t key, bool replace, const flow_collection_t *contents, unsigned threads);
 
 /* It is no failure if there is none. Programs that are using it go on undisturbed. */
 int cache_remove(key_t key);

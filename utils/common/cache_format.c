@@ -45,7 +45,7 @@ static int add_name(tbox_buffer_t *bytes, const char *name)
     return tbox_buffer_add(bytes, (tbox_slice_t){name, strlen(name) + 1});
 }
 
-int cache_make_header(const cache_contents_t *contents, tbox_buffer_t *bytes)
+int cache_make_header(const flow_collection_t *contents, tbox_buffer_t *bytes)
 {
     const dfile_layout_t *layout = contents->layout;
     header_t header = {.records_size = contents->size,

@@ -156,7 +156,7 @@ static int create(key_t key, size_t size)
 
 typedef struct {
     tbox_slice_t header;
-    const cache_contents_t *contents;
+    const flow_collection_t *contents;
     unsigned threads;
     char *bytes;
     size_t size;
@@ -166,7 +166,7 @@ static int copy_chunk(void *context, size_t index, unsigned worker)
 {
     (void)worker;
     const filling_t *filling = context;
-    const cache_chunk_t *chunk = &filling->contents->chunks[index];
+    const flow_flat_chunk_t *chunk = &filling->contents->chunks[index];
     memcpy(filling->bytes + filling->header.size + chunk->offset, chunk->region.data, chunk->size);
     return 0;
 }
@@ -221,7 +221,7 @@ static int replace_segment(key_t key, const segment_t *old, filling_t *filling)
     return -1;
 }
 
-int cache_publish(key_t key, bool replace, const cache_contents_t *contents, unsigned threads)
+int cache_publish(key_t key, bool replace, const flow_collection_t *contents, unsigned threads)
 {
     tbox_buffer_t header = {0};
     segment_t old;

@@ -11,6 +11,12 @@
 
 static atomic_bool expects_commit;
 static atomic_uint earlier_commits;
+static atomic_int committed_status = EXIT_SUCCESS;
+
+void once_set_status(int status)
+{
+    committed_status = status;
+}
 
 void once_expect_commit(void)
 {
@@ -24,7 +30,7 @@ void once_exit_if_committed(void)
     if (!expects_commit || tbox_commit_count() == earlier_commits)
         return;
     posting_complete();
-    _exit(EXIT_SUCCESS);
+    _exit(committed_status);
 }
 
 /* The input pipes are drained, so that their writers succeed too. The output pipes get the mark of

@@ -16,7 +16,10 @@ void once_begun(tbox_transaction_t *transaction);
  * 0 whatever happens, or the caller would run the tool again. */
 void once_expect_commit(void);
 
-/* Exits 0 if that point has passed. It is safe in a signal handler, after
+/* Puts another status in place of that 0, for a tool whose status is a result. */
+void once_set_status(int status);
+
+/* Exits if that point has passed. It is safe in a signal handler, after
  * tbox_tempfiles_remove_all. */
 void once_exit_if_committed(void);
 

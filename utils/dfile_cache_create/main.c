@@ -63,13 +63,12 @@ int main(int argc, char *argv[])
         flow_declare_order(input, front_key(input->layout, tool_argument('k')), NULL);
 
     /* The records are held twice while the segment is filled. */
-    cache_contents_t contents;
-    tool_check(cache_collect(flow_read(run, input), tbox_memory_size() / 2, &contents));
+    const flow_collection_t *contents = tool_need(flow_collect_flat(
+        flow_read(run, input), tbox_memory_size() / 2, "use a merge join, which needs no cache"));
     tool_check(flow_execute(run));
     tool_check(flow_publish(run));
-    if (replace && contents.count == 0 && has_records(ipc_key))
+    if (replace && contents->count == 0 && has_records(ipc_key))
         tool_check(flow_refuse_empty_pipe(input, "the cache"));
-    tool_check(cache_publish(ipc_key, replace, &contents, flow_threads(run)));
-    cache_contents_free(&contents);
+    tool_check(cache_publish(ipc_key, replace, contents, flow_threads(run)));
     return front_finish();
 }

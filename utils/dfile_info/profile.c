@@ -2,67 +2,25 @@
  */
 #include <inttypes.h>
 
-#include "dfile/reader.h"
+#include "flow/profile.h"
+#include "front.h"
 #include "info.h"
-#include "likely_type.h"
-#include "tally.h"
 #include "tbox/text.h"
 
 /* More would seldom make a count exact that is of interest, and would slow the rest. */
 enum { MOST_MEMORY = 128 << 20, LEAST_MEMORY = 1 << 20 };
 
-typedef struct {
-    dfile_entry_t *entry;
-    uint64_t record_count;
-    likely_type_t *types;
-    bool is_tallied;
-    tally_t tally;
-} profile_t;
-
-static void add_batch(profile_t *profile, const dfile_batch_t *batch)
+/* The profile lasts until front_abandon. */
+static const flow_profile_t *make_profile(dfile_entry_t *entry, const dfile_tags_t *tags,
+                                          size_t tally_memory)
 {
-    profile->record_count += batch->count;
-    for (size_t field = 0; field < batch->field_count; field++) {
-        for (size_t position = 0; position < batch->count; position++) {
-            const tbox_slice_t value = dfile_batch_value(batch, position, field);
-            if (value.size == 0)
-                continue;
-            likely_type_add(&profile->types[field], value);
-            if (profile->is_tallied)
-                tally_add(&profile->tally, field, value);
-        }
-    }
-}
-
-static void read_records(profile_t *profile, const dfile_tags_t *tags)
-{
-    tbox_strings_t paths = {0};
-    tool_check(dfile_entry_inputs(profile->entry, tags, &paths));
-    const dfile_reader_options_t options = {tags, .threads = tool_settings.threads};
-    dfile_reader_t *reader =
-        tool_need(dfile_reader_open(profile->entry, paths.items, paths.count, &options));
-
-    const dfile_layout_t *layout = profile->entry->layout;
-    profile->types = tool_need(tbox_new(layout->count, sizeof *profile->types));
-    for (size_t field = 0; field < layout->count; field++)
-        likely_type_start(&profile->types[field], layout->types[field]);
-    const size_t memory = tbox_min(tool_memory(), MOST_MEMORY);
-    if (profile->is_tallied)
-        tally_start(&profile->tally, layout->count, tbox_max(memory, LEAST_MEMORY));
-
-    for (dfile_batch_t *batch; tool_check(dfile_reader_next(reader, &batch)) > 0;)
-        add_batch(profile, batch);
-    dfile_reader_close(reader);
-    tbox_strings_free(&paths);
-}
-
-static void free_profile(profile_t *profile)
-{
-    for (size_t field = 0; field < profile->entry->layout->count; field++)
-        likely_type_free(&profile->types[field]);
-    free(profile->types);
-    tally_free(&profile->tally);
-    dfile_entry_free(profile->entry);
+    flow_run_t *run = front_start();
+    const flow_dfile_t from = {entry->name, entry, .tags = *tags};
+    const flow_profile_t *profile =
+        tool_need(flow_profile(flow_read(run, front_open_input(&from)), tally_memory));
+    tool_check(flow_execute(run));
+    tool_clear_progress();
+    return profile;
 }
 
 static void print_label(const char *label)
@@ -80,48 +38,46 @@ static void print_value(tbox_slice_t value, bool is_text)
 }
 
 /* A value that was seen once is no commoner than any other. */
-static void print_commonest(const field_tally_t *tally, bool is_text)
+static void print_commonest(const flow_field_profile_t *field)
 {
-    for (size_t i = 0; i < COMMONEST_SHOWN && tally->commonest[i].count > 1; i++) {
+    for (size_t i = 0; i < FLOW_COMMONEST_COUNT && field->commonest[i].count > 1; i++) {
         print_label(i == 0 ? "commonest" : "");
-        print_value(tally->commonest[i].value, is_text);
-        printf(" (%s%" PRIu64 ")\n", tally->is_estimate ? "at least " : "",
-               tally->commonest[i].count);
+        print_value(field->commonest[i].value, field->is_text);
+        printf(" (%s%" PRIu64 ")\n", field->is_estimate ? "at least " : "",
+               field->commonest[i].count);
     }
 }
 
-static void print_field(const profile_t *profile, size_t field)
+static void print_field(const flow_profile_t *profile, size_t index)
 {
-    const likely_type_t *type = &profile->types[field];
-    const field_tally_t *tally = &profile->tally.fields[field];
-    const type_verdict_t verdict = likely_type_verdict(type);
-    printf("\n%s\n", profile->entry->layout->names[field]);
+    const flow_field_profile_t *field = &profile->fields[index];
+    printf("\n%s\n", profile->layout->names[index]);
     print_label("type");
-    printf("%s%s\n", verdict.text,
-           verdict.is_ambiguous ? " (dates, with the day first or the month)" : "");
+    printf("%s%s\n", field->type,
+           field->is_ambiguous ? " (dates, with the day first or the month)" : "");
     print_label("empty");
-    printf("%" PRIu64 "\n", profile->record_count - type->count);
+    printf("%" PRIu64 "\n", profile->record_count - field->count);
     print_label("distinct");
-    printf("%s%" PRIu64 "\n", tally->is_estimate ? "about " : "",
-           tally->distinct < type->count ? tally->distinct : type->count);
-    for (int greatest = 0; greatest < 2 && type->count > 0; greatest++) {
+    printf("%s%" PRIu64 "\n", field->is_estimate ? "about " : "", field->distinct);
+    for (int greatest = 0; greatest < 2 && field->count > 0; greatest++) {
         print_label(greatest ? "greatest" : "least");
-        print_value(tbox_buffer_slice(&verdict.extremes->texts[greatest]), verdict.is_text);
+        print_value(field->extremes[greatest], field->is_text);
         putchar('\n');
     }
-    print_commonest(tally, verdict.is_text);
+    print_commonest(field);
 }
 
 void show_profile(const char *name, const dfile_tags_t *tags)
 {
-    profile_t profile = {tool_need(dfile_entry_find(name)), .is_tallied = true};
-    read_records(&profile, tags);
-    tally_finish(&profile.tally);
-    printf("%s: %" PRIu64 " record%s\n", profile.entry->name, profile.record_count,
-           tbox_plural(profile.record_count));
-    for (size_t field = 0; field < profile.entry->layout->count; field++)
-        print_field(&profile, field);
-    free_profile(&profile);
+    dfile_entry_t *entry = tool_need(dfile_entry_find(name));
+    const size_t memory = tbox_max(tbox_min(tool_memory(), MOST_MEMORY), LEAST_MEMORY);
+    const flow_profile_t *profile = make_profile(entry, tags, memory);
+    printf("%s: %" PRIu64 " record%s\n", entry->name, profile->record_count,
+           tbox_plural(profile->record_count));
+    for (size_t field = 0; field < profile->layout->count; field++)
+        print_field(profile, field);
+    front_abandon();
+    dfile_entry_free(entry);
 }
 
 static void print_name(const char *name)
@@ -144,24 +100,23 @@ static void print_name(const char *name)
 
 void guess_layout(const char *name, const dfile_tags_t *tags)
 {
-    profile_t profile = {.entry = tool_need(dfile_entry_find(name))};
-    if (profile.entry->schema != NULL)
-        tool_fail("%s has a typed layout already: %s", profile.entry->name,
-                  profile.entry->layout_path);
-    read_records(&profile, tags);
+    dfile_entry_t *entry = tool_need(dfile_entry_find(name));
+    if (entry->schema != NULL)
+        tool_fail("%s has a typed layout already: %s", entry->name, entry->layout_path);
+    const flow_profile_t *profile = make_profile(entry, tags, 0);
     puts("( layout");
-    for (size_t field = 0; field < profile.entry->layout->count; field++) {
-        const likely_type_t *type = &profile.types[field];
-        const type_verdict_t verdict = likely_type_verdict(type);
-        if (verdict.is_ambiguous)
+    for (size_t i = 0; i < profile->layout->count; i++) {
+        const flow_field_profile_t *field = &profile->fields[i];
+        if (field->is_ambiguous)
             puts("  ; The next field holds dates, but the day could be first, or the month.");
         fputs("  ( field ", stdout);
-        print_name(profile.entry->layout->names[field]);
-        if (!verdict.is_text)
-            printf(" ( %s )", verdict.text);
-        const bool is_always_there = type->count > 0 && type->count == profile.record_count;
+        print_name(profile->layout->names[i]);
+        if (!field->is_text)
+            printf(" ( %s )", field->type);
+        const bool is_always_there = field->count > 0 && field->count == profile->record_count;
         puts(is_always_there ? " ( required ) )" : " )");
     }
     puts(")");
-    free_profile(&profile);
+    front_abandon();
+    dfile_entry_free(entry);
 }

@@ -135,7 +135,10 @@ join_t *joins_open(flow_run_t *run, const request_t *request, flow_input_t *inpu
 flow_stream_t *join_add_step(const join_t *join, flow_stream_t *input)
 {
     flow_run_t *run = input->step->run;
-    flow_stream_t *side = join->cache != NULL ? cache_read(run, join->cache, join->dfile)
-                                              : flow_read(run, join->dfile);
+    const cache_t *cache = join->cache;
+    flow_stream_t *side =
+        cache != NULL
+            ? flow_read_flat(run, (tbox_slice_t){cache->records, cache->size}, join->dfile)
+            : flow_read(run, join->dfile);
     return flow_join(input, side, &join->plan);
 }

@@ -2,22 +2,15 @@
 #ifndef SCRIPT_H
 #define SCRIPT_H
 
-#include "dfile/builder.h"
 #include "rule.h"
 
 typedef struct {
-    rule_t rule;
-    size_t line;
-    size_t source, target; /* fields of the script's layout */
-} step_t;
-
-typedef struct {
     const char *path;
-    step_t *steps;
-    size_t count, capacity;
+    flow_rule_t *rules;
+    size_t *lines; /* of each rule */
+    size_t count, rule_capacity, line_capacity;
     dfile_layout_t *layout; /* the input's fields, and then those that the rules add */
     size_t input_count;
-    dfile_map_t map; /* in which the fields that a rule may write have no source */
     tbox_arena_t arena;
 } script_t;
 

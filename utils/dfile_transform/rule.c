@@ -28,45 +28,51 @@ static tbox_slice_t next_column(char **rest, column_kind_t kind)
     return (tbox_slice_t){start, (size_t)(to - start)};
 }
 
-static int read_type(tbox_slice_t text, rule_type_t *type)
+/* Returns 1 for extended regular expressions, 0 for any other type, or -1. */
+static int read_type(tbox_slice_t text, flow_rule_type_t *type)
 {
-    static const char *const letters[] = {
-        [RULE_WHOLE] = "r", [RULE_EVERY] = "s", [RULE_BASIC] = "b", [RULE_EXTENDED] = "e"};
-    for (*type = 0; *type < TBOX_COUNT(letters); ++*type)
-        if (tbox_is_keyword(text, letters[*type]))
-            return 0;
-    return tbox_fail("the type %s is not R, S, B or E", tbox_show(text).text);
+    const bool is_extended = tbox_is_keyword(text, "e");
+    if (tbox_is_keyword(text, "r"))
+        *type = FLOW_REPLACE_WHOLE;
+    else if (tbox_is_keyword(text, "s"))
+        *type = FLOW_REPLACE_TEXT;
+    else if (is_extended || tbox_is_keyword(text, "b"))
+        *type = FLOW_REPLACE_MATCHES;
+    else
+        return tbox_fail("the type %s is not R, S, B or E", tbox_show(text).text);
+    return is_extended;
 }
 
-int rule_parse(rule_t *rule, tbox_slice_t line, tbox_arena_t *arena)
+int rule_parse(flow_rule_t *rule, rule_names_t *names, tbox_slice_t line, tbox_arena_t *arena)
 {
     static const char form[] = "expected FIELD:TYPE:SEARCH:REPLACEMENT[:OUTPUT]";
-    *rule = (rule_t){0};
+    *rule = (flow_rule_t){0};
     char *rest = tbox_arena_string(arena, line);
     if (rest == NULL)
         return -1;
-    rule->source = tbox_slice_trim(next_column(&rest, PLAIN));
+    names->source = tbox_slice_trim(next_column(&rest, PLAIN));
     if (rest == NULL)
         return tbox_fail("too few columns: %s", form);
-    if (read_type(tbox_slice_trim(next_column(&rest, PLAIN)), &rule->type) < 0)
+    const int is_extended = read_type(tbox_slice_trim(next_column(&rest, PLAIN)), &rule->type);
+    if (is_extended < 0)
         return -1;
 
-    bool is_regex = rule->type == RULE_BASIC || rule->type == RULE_EXTENDED;
+    const bool is_regex = rule->type == FLOW_REPLACE_MATCHES;
     rule->search = next_column(&rest, is_regex ? PATTERN : PLAIN);
     if (rest == NULL)
         return tbox_fail("too few columns: %s", form);
     rule->replacement = next_column(&rest, is_regex ? TEMPLATE : PLAIN);
-    rule->target = tbox_slice_trim(next_column(&rest, PLAIN));
+    names->target = tbox_slice_trim(next_column(&rest, PLAIN));
     if (rest != NULL)
         return tbox_fail("too many columns: %s; a colon in one is \\:", form);
-    if (rule->target.size == 0)
-        rule->target = rule->source;
+    if (names->target.size == 0)
+        names->target = names->source;
 
-    if (rule->search.size == 0 && rule->type != RULE_WHOLE)
+    if (rule->search.size == 0 && rule->type != FLOW_REPLACE_WHOLE)
         return tbox_fail("the search is empty; to match an empty value, use the type R");
     if (!is_regex)
         return 0;
-    rule->regex = tbox_regex_new(rule->search.data, rule->type == RULE_EXTENDED);
+    rule->regex = tbox_regex_new(rule->search.data, is_extended);
     if (rule->regex == NULL)
         return -1;
     return tbox_replacement_parse(&rule->parsed, rule->replacement.data, rule->regex, arena);

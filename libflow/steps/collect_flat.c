@@ -1,13 +1,14 @@
-/* The step that collects the records of a cache. Only finding room for a batch is done in order;
+/* The step that collects flat records. Only finding room for a batch is done in order;
  * chunks never move, so any thread may then copy it there. */
-#include "cache.h"
+#include "flow/collection.h"
 
 enum { FIRST_CHUNK_SIZE = 64 << 10, LARGEST_CHUNK_SIZE = 8 << 20 };
 
 typedef struct {
     flow_step_t step;
-    cache_contents_t *contents;
+    flow_collection_t collection;
     size_t limit;
+    const char *advice;
 } collect_t;
 
 typedef struct {
@@ -45,37 +46,36 @@ static int flatten(flow_step_t *step, flow_work_t *work)
 }
 
 /* Returns the last chunk, which is a new one if the one before had not that much room. */
-static cache_chunk_t *chunk_with_room(cache_contents_t *contents, size_t room)
+static flow_flat_chunk_t *chunk_with_room(flow_collection_t *collection, size_t room)
 {
-    const size_t count = contents->chunk_count;
+    const size_t count = collection->chunk_count;
     if (count > 0 &&
-        room <= contents->chunks[count - 1].region.capacity - contents->chunks[count - 1].size)
-        return &contents->chunks[count - 1];
-    if (TBOX_RESERVE(contents->chunks, contents->chunk_capacity, count + 1) < 0)
+        room <= collection->chunks[count - 1].region.capacity - collection->chunks[count - 1].size)
+        return &collection->chunks[count - 1];
+    if (TBOX_RESERVE(collection->chunks, collection->chunk_capacity, count + 1) < 0)
         return NULL;
-    const size_t size = tbox_min(tbox_max(contents->size, FIRST_CHUNK_SIZE), LARGEST_CHUNK_SIZE);
-    cache_chunk_t *chunk = &contents->chunks[contents->chunk_count++];
-    *chunk = (cache_chunk_t){.offset = contents->size};
+    const size_t size = tbox_min(tbox_max(collection->size, FIRST_CHUNK_SIZE), LARGEST_CHUNK_SIZE);
+    flow_flat_chunk_t *chunk = &collection->chunks[collection->chunk_count++];
+    *chunk = (flow_flat_chunk_t){.offset = collection->size};
     return tbox_region_reserve(&chunk->region, tbox_max(size - TBOX_PADDING, room)) == 0 ? chunk
                                                                                          : NULL;
 }
 
 static int find_room(flow_step_t *step, flow_work_t *work)
 {
-    const collect_t *self = (collect_t *)step;
-    cache_contents_t *contents = self->contents;
+    collect_t *self = (collect_t *)step;
+    flow_collection_t *collection = &self->collection;
     state_t *state = work->state;
     const size_t size = state->records.size;
-    if (contents->size + size > self->limit)
-        return tbox_refuse_memory(work->frame.layout->owner, self->limit,
-                                  "use a merge join, which needs no cache");
-    cache_chunk_t *chunk = chunk_with_room(contents, size);
+    if (collection->size + size > self->limit)
+        return tbox_refuse_memory(work->frame.layout->owner, self->limit, self->advice);
+    flow_flat_chunk_t *chunk = chunk_with_room(collection, size);
     if (chunk == NULL)
         return -1;
     state->room = chunk->region.data + chunk->size;
     chunk->size += size;
-    contents->size += size;
-    contents->count += work->frame.count;
+    collection->size += size;
+    collection->count += work->frame.count;
     return 0;
 }
 
@@ -103,7 +103,7 @@ static void free_state(void *state)
 }
 
 static const flow_kind_t kind = {
-    .name = "cache",
+    .name = "collect",
     .size = sizeof(collect_t),
     .state_size = sizeof(state_t),
     .use = use,
@@ -111,21 +111,21 @@ static const flow_kind_t kind = {
     .free_state = free_state,
 };
 
-int cache_collect(flow_stream_t *stream, size_t limit, cache_contents_t *contents)
+static void release(void *object)
 {
-    collect_t *self = stream != NULL ? flow_add_step(stream->step->run, &kind, &stream, 1) : NULL;
-    if (self == NULL)
-        return -1;
-    *contents = (cache_contents_t){.layout = stream->layout};
-    self->contents = contents;
-    self->limit = limit;
-    return 0;
+    flow_collection_t *collection = object;
+    for (size_t i = 0; i < collection->chunk_count; i++)
+        tbox_region_free(&collection->chunks[i].region);
+    free(collection->chunks);
 }
 
-void cache_contents_free(cache_contents_t *contents)
+const flow_collection_t *flow_collect_flat(flow_stream_t *input, size_t limit, const char *advice)
 {
-    for (size_t i = 0; i < contents->chunk_count; i++)
-        tbox_region_free(&contents->chunks[i].region);
-    free(contents->chunks);
-    *contents = (cache_contents_t){0};
+    collect_t *self = input != NULL ? flow_add_step(input->step->run, &kind, &input, 1) : NULL;
+    if (self == NULL)
+        return NULL;
+    self->collection.layout = input->layout;
+    self->limit = limit;
+    self->advice = advice;
+    return flow_own(self->step.run, &self->collection, release);
 }

@@ -1,10 +1,11 @@
 /* The narrowest type that all of a field's values would pass, and the least and greatest of them.
  *
- *     start -> add each value that is not empty... -> describe, extremes -> free */
-#ifndef LIKELY_TYPE_H
-#define LIKELY_TYPE_H
+ *     start -> add... -> report -> free */
+#ifndef FLOW_LIKELY_TYPE_H
+#define FLOW_LIKELY_TYPE_H
 
 #include "dfile/value.h"
+#include "flow/profile.h"
 
 /* Of a value, only so many bytes are ever kept. */
 enum { LONGEST_KEPT = 200 };
@@ -25,20 +26,16 @@ typedef struct {
     extremes_t by_bytes, by_number, by_time;
     struct calendar_guess *calendars; /* the formats of dates and times that still fit */
     size_t calendar_count;
+    bool has_failed; /* for want of memory */
 } likely_type_t;
 
-/* All of these end the program on failure. */
-void likely_type_start(likely_type_t *type, dfile_type_t given);
-void likely_type_add(likely_type_t *type, tbox_slice_t value);
-void likely_type_free(likely_type_t *type);
+void flow_likely_type_start(likely_type_t *type, dfile_type_t given);
 
-typedef struct {
-    char text[64]; /* as a layout has it, less the parentheses: decimal 2 */
-    bool is_text;
-    bool is_ambiguous; /* it is text only because its days cannot be told from its months */
-    const extremes_t *extremes;
-} type_verdict_t;
+/* Adds the values of a field that has its text. */
+int flow_likely_type_add(likely_type_t *type, const dfile_frame_t *frame, size_t field);
 
-type_verdict_t likely_type_verdict(const likely_type_t *type);
+/* Fills in its part of a zeroed profile, whose extremes last as long as the type. */
+void flow_likely_type_report(const likely_type_t *type, flow_field_profile_t *profile);
+void flow_likely_type_free(likely_type_t *type);
 
 #endif

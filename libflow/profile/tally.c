@@ -10,7 +10,6 @@
 #include "tally.h"
 
 #include "likely_type.h"
-#include "tool.h"
 
 enum { MOST_HASHES = 16384, FEWEST_HASHES = 64, WEIGHT_BITS = 64 };
 
@@ -59,8 +58,9 @@ static counts_t *find_or_add(tbox_table_t *table, tbox_slice_t key)
 {
     const uint64_t hash = tbox_hash(table->seed, key);
     const tbox_entry_t *entry = tbox_table_find(table, key, hash);
-    return tbox_entry_value(
-        entry != NULL ? entry : tool_need(tbox_table_add(table, key, hash, sizeof(counts_t))));
+    if (entry == NULL)
+        entry = tbox_table_add(table, key, hash, sizeof(counts_t));
+    return entry != NULL ? tbox_entry_value(entry) : NULL;
 }
 
 /* The bytes that a field's values take, by the highest bit of their weights. */
@@ -76,11 +76,13 @@ static uint64_t weight_to_take(const sizes_t sizes, size_t share)
     return 0;
 }
 
-static uint64_t *plan_thinning(const tally_t *tally)
+/* Finds the weight to take from each field's values. Those that lose any become estimates. */
+static int plan_thinning(const tally_t *tally, uint64_t taken[])
 {
     const tbox_table_t *table = &tally->table;
-    sizes_t *sizes = tool_need(tbox_new(tally->field_count, sizeof *sizes));
-    uint64_t *taken = tool_need(tbox_new(tally->field_count, sizeof *taken));
+    sizes_t *sizes = tbox_new(tally->field_count, sizeof *sizes);
+    if (sizes == NULL)
+        return -1;
     for (const tbox_entry_t *entry = NULL; (entry = tbox_table_next(table, entry)) != NULL;) {
         const counts_t *counts = tbox_entry_value(entry);
         sizes[start_of(entry).field][WEIGHT_BITS - 1 - __builtin_clzll(counts->weight)] +=
@@ -89,94 +91,122 @@ static uint64_t *plan_thinning(const tally_t *tally)
     for (size_t field = 0; field < tally->field_count; field++)
         taken[field] = weight_to_take(sizes[field], table->entries_size / 2 / tally->field_count);
     free(sizes);
-    return taken;
+    for (size_t field = 0; field < tally->field_count; field++) {
+        uint64_t **hashes = &tally->fields[field].least_hashes;
+        if (taken[field] > 0 && *hashes == NULL &&
+            (*hashes = tbox_new(tally->most_hashes, sizeof **hashes)) == NULL)
+            return -1;
+    }
+    return 0;
 }
 
-static void thin(tally_t *tally)
+static int keep_heavier(const tally_t *tally, const uint64_t taken[], tbox_table_t *thinned)
 {
-    uint64_t *taken = plan_thinning(tally);
-    for (size_t field = 0; field < tally->field_count; field++) {
-        field_tally_t *figures = &tally->fields[field];
-        if (taken[field] > 0 && !figures->is_estimate)
-            figures->least_hashes = tool_need(tbox_new(tally->most_hashes, sizeof(uint64_t)));
-        figures->is_estimate |= taken[field] > 0;
-    }
-    tbox_table_t thinned = {0};
-    tool_check(tbox_table_init(&thinned));
     for (const tbox_entry_t *entry = NULL; (entry = tbox_table_next(&tally->table, entry));) {
         const key_start_t start = start_of(entry);
         const counts_t *counts = tbox_entry_value(entry);
         if (taken[start.field] > 0)
             note_hash(&tally->fields[start.field], tally->most_hashes, start.hash);
-        if (counts->weight > taken[start.field])
-            *find_or_add(&thinned, tbox_entry_key(entry)) =
-                (counts_t){counts->count, counts->weight - taken[start.field]};
+        if (counts->weight <= taken[start.field])
+            continue;
+        counts_t *kept = find_or_add(thinned, tbox_entry_key(entry));
+        if (kept == NULL)
+            return -1;
+        *kept = (counts_t){counts->count, counts->weight - taken[start.field]};
     }
-    tbox_table_free(&tally->table);
-    tally->table = thinned;
-    free(taken);
+    return 0;
 }
 
-void tally_start(tally_t *tally, size_t field_count, size_t memory)
+static int thin(tally_t *tally)
+{
+    tbox_table_t thinned = {0};
+    uint64_t *taken = tbox_new(tally->field_count, sizeof *taken);
+    const bool failed = taken == NULL || plan_thinning(tally, taken) < 0 ||
+                        tbox_table_init(&thinned) < 0 || keep_heavier(tally, taken, &thinned) < 0;
+    tbox_table_free(failed ? &thinned : &tally->table);
+    if (!failed)
+        tally->table = thinned;
+    free(taken);
+    return failed ? -1 : 0;
+}
+
+int flow_tally_start(tally_t *tally, size_t field_count, size_t memory)
 {
     const size_t hashes = memory / 8 / field_count / sizeof(uint64_t);
-    *tally = (tally_t){tool_need(tbox_new(field_count, sizeof *tally->fields)), field_count, memory,
+    field_tally_t *fields = tbox_new(field_count, sizeof *fields);
+    if (fields == NULL)
+        return -1;
+    *tally = (tally_t){fields, field_count, memory,
                        .most_hashes = tbox_max(tbox_min(hashes, MOST_HASHES), FEWEST_HASHES)};
-    tool_check(tbox_table_init(&tally->table));
+    return tbox_table_init(&tally->table);
 }
 
-void tally_add(tally_t *tally, size_t field, tbox_slice_t padded_value)
+static int add_value(tally_t *tally, size_t field, tbox_slice_t value)
 {
-    const key_start_t start = {tbox_hash(value_seed, padded_value), field};
-    const size_t kept = tbox_min(padded_value.size, LONGEST_KEPT);
+    const key_start_t start = {tbox_hash(value_seed, value), field};
+    const size_t kept = tbox_min(value.size, LONGEST_KEPT);
     char key[sizeof start + LONGEST_KEPT + TBOX_PADDING];
     memcpy(key, &start, sizeof start);
-    tbox_padded_copy(key + sizeof start, padded_value.data, kept + sizeof start);
+    tbox_padded_copy(key + sizeof start, value.data, kept + sizeof start);
 
     counts_t *counts = find_or_add(&tally->table, (tbox_slice_t){key, sizeof start + kept});
+    if (counts == NULL)
+        return -1;
     counts->count++;
     counts->weight++;
-    if (tally->fields[field].is_estimate)
+    if (tally->fields[field].least_hashes != NULL)
         note_hash(&tally->fields[field], tally->most_hashes, start.hash);
 
     /* Thinning takes half as much again. */
-    if (tbox_table_memory(&tally->table) > tally->memory / 2)
-        thin(tally);
+    return tbox_table_memory(&tally->table) > tally->memory / 2 ? thin(tally) : 0;
+}
+
+int flow_tally_add(tally_t *tally, const dfile_frame_t *frame, size_t field)
+{
+    const dfile_texts_t texts = frame->vectors[field].texts;
+    for (size_t position = 0; position < frame->count; position++) {
+        const tbox_slice_t value = dfile_text_at(texts, frame->rows[position]);
+        if (value.size > 0 && add_value(tally, field, value) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 /* Of two that are as common, the one that came first stays ahead. */
-static void rank(struct common_value commonest[COMMONEST_SHOWN], struct common_value candidate)
+static void rank(flow_common_value_t commonest[FLOW_COMMONEST_COUNT], flow_common_value_t candidate)
 {
-    size_t place = COMMONEST_SHOWN;
+    size_t place = FLOW_COMMONEST_COUNT;
     for (; place > 0 && commonest[place - 1].count < candidate.count; place--)
-        if (place < COMMONEST_SHOWN)
+        if (place < FLOW_COMMONEST_COUNT)
             commonest[place] = commonest[place - 1];
-    if (place < COMMONEST_SHOWN)
+    if (place < FLOW_COMMONEST_COUNT)
         commonest[place] = candidate;
 }
 
-void tally_finish(tally_t *tally)
+void flow_tally_report(const tally_t *tally, flow_field_profile_t profiles[])
 {
     for (const tbox_entry_t *entry = NULL; (entry = tbox_table_next(&tally->table, entry));) {
-        field_tally_t *field = &tally->fields[start_of(entry).field];
+        flow_field_profile_t *profile = &profiles[start_of(entry).field];
         const counts_t *counts = tbox_entry_value(entry);
-        field->distinct++;
-        rank(field->commonest,
-             (struct common_value){tbox_slice_from(tbox_entry_key(entry), sizeof(key_start_t)),
+        profile->distinct++;
+        rank(profile->commonest,
+             (flow_common_value_t){tbox_slice_from(tbox_entry_key(entry), sizeof(key_start_t)),
                                    counts->count});
     }
-    for (field_tally_t *field = tally->fields; field < tally->fields + tally->field_count;
-         field++) {
+    for (size_t i = 0; i < tally->field_count; i++) {
+        const field_tally_t *field = &tally->fields[i];
         const size_t count = field->hash_count;
-        if (count == tally->most_hashes)
-            field->distinct =
-                (uint64_t)(((__uint128_t)(count - 1) << 64) / field->least_hashes[count - 1]);
-        else if (field->is_estimate)
-            field->distinct = count;
+        if (field->least_hashes == NULL)
+            continue;
+        profiles[i].is_estimate = true;
+        profiles[i].distinct =
+            count < tally->most_hashes
+                ? count
+                : (uint64_t)(((__uint128_t)(count - 1) << 64) / field->least_hashes[count - 1]);
     }
 }
 
-void tally_free(tally_t *tally)
+void flow_tally_free(tally_t *tally)
 {
     for (size_t field = 0; field < tally->field_count; field++)
         free(tally->fields[field].least_hashes);

@@ -1,13 +1,13 @@
-/* The step that gives a cache's records. Each batch is a copy of some neighbours, so that filters
- * and keys work on it as on a reader's; its `state` says where they lie in the cache. */
-#include "cache.h"
+/* The step that gives flat records from memory. Each batch is a copy of some neighbours, so that
+ * filters and keys work on it as on a reader's; its `state` says where they lie. */
 #include "dfile/order.h"
+#include "flow/collection.h"
 
 enum { BATCH_SIZE = 128 << 10 };
 
 typedef struct {
     flow_step_t step;
-    const cache_t *cache;
+    tbox_slice_t records;
     flow_input_t *input;
     dfile_order_t order;
     size_t taken_size, taken_count;
@@ -26,17 +26,17 @@ static int take(flow_step_t *step, flow_work_t *work)
 {
     read_t *self = (read_t *)step;
     state_t *state = work->state;
-    const cache_t *cache = self->cache;
-    const size_t end = tbox_min(self->taken_size + BATCH_SIZE, cache->size);
+    const tbox_slice_t records = self->records;
+    const size_t end = tbox_min(self->taken_size + BATCH_SIZE, records.size);
     if (TBOX_RESERVE(state->addresses, state->capacity, BATCH_SIZE / sizeof(uint64_t)) < 0)
         return -1;
     size_t count = 0, size = self->taken_size;
-    for (; size < end; size += flow_flat_size(cache->records + size, cache->layout->count))
-        state->addresses[count++] = cache->records + size;
+    for (; size < end; size += flow_flat_size(records.data + size, self->input->layout->count))
+        state->addresses[count++] = records.data + size;
     state->count = count;
     state->records_before = self->taken_count;
     step->made = self->taken_count += count;
-    work->is_last = (self->taken_size = size) == cache->size;
+    work->is_last = (self->taken_size = size) == records.size;
     return 0;
 }
 
@@ -110,7 +110,7 @@ static void free_step(flow_step_t *step)
 }
 
 static const flow_kind_t kind = {
-    .name = "read-cache",
+    .name = "read-flat",
     .size = sizeof(read_t),
     .state_size = sizeof(state_t),
     .produce = produce,
@@ -118,16 +118,16 @@ static const flow_kind_t kind = {
     .free = free_step,
 };
 
-flow_stream_t *cache_read(flow_run_t *run, const cache_t *cache, flow_input_t *input)
+flow_stream_t *flow_read_flat(flow_run_t *run, tbox_slice_t records, flow_input_t *input)
 {
     read_t *self = flow_add_step(run, &kind, NULL, 0);
     if (self == NULL)
         return NULL;
-    self->cache = cache;
+    self->records = records;
     self->input = input;
     self->order.alternative = input->alternative;
     self->step.label = input->name;
-    self->step.output.layout = cache->layout;
+    self->step.output.layout = input->layout;
     self->step.output.order = input->order;
     return &self->step.output;
 }

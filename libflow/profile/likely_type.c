@@ -1,9 +1,9 @@
+/* Judging a field's type: each type that is still possible reads every value, until one fails. */
 #include "likely_type.h"
 
 #include <stdio.h>
 
 #include "tbox/calendar.h"
-#include "tool.h"
 
 static const char *const calendar_formats[] = {
     "%Y%m%d",
@@ -32,30 +32,31 @@ struct calendar_guess {
     extremes_t extremes;
 };
 
-static void keep(tbox_buffer_t *text, tbox_slice_t value)
+static void keep(likely_type_t *type, tbox_buffer_t *text, tbox_slice_t value)
 {
     text->size = 0;
-    tool_check(tbox_buffer_add(text, value));
+    type->has_failed |= tbox_buffer_add(text, value) < 0;
 }
 
-static void widen_by_rank(extremes_t *extremes, tbox_slice_t value, tbox_decimal_t rank)
+static void widen_by_rank(likely_type_t *type, extremes_t *extremes, tbox_slice_t value,
+                          tbox_decimal_t rank)
 {
     for (int greatest = 0; greatest < 2; greatest++) {
         const int order = tbox_decimal_compare(rank, extremes->ranks[greatest]);
         if (extremes->texts[greatest].size == 0 || (greatest ? order > 0 : order < 0)) {
-            keep(&extremes->texts[greatest], value);
+            keep(type, &extremes->texts[greatest], value);
             extremes->ranks[greatest] = rank;
         }
     }
 }
 
-static void widen_by_bytes(extremes_t *extremes, tbox_slice_t value)
+static void widen_by_bytes(likely_type_t *type, tbox_slice_t value)
 {
     for (int greatest = 0; greatest < 2; greatest++) {
-        tbox_buffer_t *text = &extremes->texts[greatest];
+        tbox_buffer_t *text = &type->by_bytes.texts[greatest];
         const int order = tbox_slice_compare(value, tbox_buffer_slice(text));
         if (text->size == 0 || (greatest ? order > 0 : order < 0))
-            keep(text, value);
+            keep(type, text, value);
     }
 }
 
@@ -92,7 +93,7 @@ static bool add_number(likely_type_t *type, tbox_slice_t value)
     const int digits = tbox_decimal_whole_digits(number);
     type->whole_digits = digits > type->whole_digits ? digits : type->whole_digits;
     type->places = number.scale > type->places ? number.scale : type->places;
-    widen_by_rank(&type->by_number, value, number);
+    widen_by_rank(type, &type->by_number, value, number);
     return type->whole_digits + type->places <= TBOX_DECIMAL_DIGITS;
 }
 
@@ -112,7 +113,8 @@ static bool add_any_time(likely_type_t *type, tbox_slice_t value)
     int64_t offset;
     dfile_find_offset(&read, &offset);
     type->has_clock |= read.time.form != TBOX_DATE;
-    widen_by_rank(&type->by_time, value, rank_of(read.time.seconds - offset, read.time.nanosecond));
+    widen_by_rank(type, &type->by_time, value,
+                  rank_of(read.time.seconds - offset, read.time.nanosecond));
     return true;
 }
 
@@ -126,13 +128,14 @@ static bool read_time(const tbox_time_format_t *format, tbox_slice_t value, tbox
     return time->year >= 1000;
 }
 
-static bool add_time(struct calendar_guess *guess, tbox_slice_t value)
+static bool add_time(likely_type_t *type, struct calendar_guess *guess, tbox_slice_t value)
 {
     tbox_time_t time;
     if (!read_time(&guess->format, value, &time))
         return false;
     guess->has_clock |= time.has_clock;
-    widen_by_rank(&guess->extremes, value, rank_of(tbox_time_seconds(&time), time.nanosecond));
+    widen_by_rank(type, &guess->extremes, value,
+                  rank_of(tbox_time_seconds(&time), time.nanosecond));
     return true;
 }
 
@@ -142,31 +145,34 @@ static void start_calendars(likely_type_t *type, tbox_slice_t value)
     size_t capacity = 0;
     for (size_t i = 0; i < TBOX_COUNT(calendar_formats); i++) {
         struct calendar_guess guess = {0};
-        tool_check(tbox_time_format_init(&guess.format, calendar_formats[i], true));
-        if (!add_time(&guess, value))
+        if (tbox_time_format_init(&guess.format, calendar_formats[i], true) < 0 ||
+            !add_time(type, &guess, value))
             continue;
-        tool_check(TBOX_RESERVE(type->calendars, capacity, type->calendar_count + 1));
-        type->calendars[type->calendar_count++] = guess;
+        if (TBOX_RESERVE(type->calendars, capacity, type->calendar_count + 1) == 0) {
+            type->calendars[type->calendar_count++] = guess;
+        } else {
+            free_extremes(&guess.extremes);
+            type->has_failed = true;
+        }
     }
 }
 
-void likely_type_start(likely_type_t *type, dfile_type_t given)
+void flow_likely_type_start(likely_type_t *type, dfile_type_t given)
 {
     *type = (likely_type_t){given, .interpreter = dfile_interpreter(given, NULL), .is_number = true,
                             .is_time = true};
 }
 
-void likely_type_add(likely_type_t *type, tbox_slice_t value)
+static void add_value(likely_type_t *type, tbox_slice_t value)
 {
     const bool is_short = value.size <= LONGEST_KEPT;
-    widen_by_bytes(&type->by_bytes,
-                   (tbox_slice_t){value.data, is_short ? value.size : LONGEST_KEPT});
+    widen_by_bytes(type, (tbox_slice_t){value.data, is_short ? value.size : LONGEST_KEPT});
     type->is_number = type->is_number && is_short && add_number(type, value);
     type->is_time = type->is_time && is_short && add_any_time(type, value);
 
     size_t kept = 0;
     for (size_t i = 0; i < type->calendar_count; i++) {
-        if (is_short && add_time(&type->calendars[i], value))
+        if (is_short && add_time(type, &type->calendars[i], value))
             type->calendars[kept++] = type->calendars[i];
         else
             free_extremes(&type->calendars[i].extremes);
@@ -176,30 +182,46 @@ void likely_type_add(likely_type_t *type, tbox_slice_t value)
         start_calendars(type, value);
 }
 
-type_verdict_t likely_type_verdict(const likely_type_t *type)
+int flow_likely_type_add(likely_type_t *type, const dfile_frame_t *frame, size_t field)
 {
-    type_verdict_t verdict = {.extremes = &type->by_number};
+    const dfile_texts_t texts = frame->vectors[field].texts;
+    for (size_t position = 0; position < frame->count && !type->has_failed; position++) {
+        const tbox_slice_t value = dfile_text_at(texts, frame->rows[position]);
+        if (value.size > 0)
+            add_value(type, value);
+    }
+    return type->has_failed ? tbox_fail("out of memory") : 0;
+}
+
+void flow_likely_type_report(const likely_type_t *type, flow_field_profile_t *profile)
+{
+    const extremes_t *extremes = &type->by_number;
     const bool has_format =
         type->calendar_count == 1 &&
         !(type->is_time && dfile_field_dates(type->given) != DFILE_DATES_UNSTATED);
     if (type->is_time && type->count > 0 && !has_format) {
-        snprintf(verdict.text, sizeof verdict.text, "%s", type->has_clock ? "time" : "date");
-        verdict.extremes = &type->by_time;
+        snprintf(profile->type, sizeof profile->type, "%s", type->has_clock ? "time" : "date");
+        extremes = &type->by_time;
     } else if (has_format) {
         const struct calendar_guess *guess = type->calendars;
-        snprintf(verdict.text, sizeof verdict.text, "%s \"%s\"", guess->has_clock ? "time" : "date",
-                 guess->format.text);
-        verdict.extremes = &guess->extremes;
+        snprintf(profile->type, sizeof profile->type, "%s \"%s\"",
+                 guess->has_clock ? "time" : "date", guess->format.text);
+        extremes = &guess->extremes;
     } else if (type->is_number && type->count > 0) {
-        snprintf(verdict.text, sizeof verdict.text, type->places > 0 ? "decimal %d" : "integer",
+        snprintf(profile->type, sizeof profile->type, type->places > 0 ? "decimal %d" : "integer",
                  type->places);
     } else {
-        verdict = (type_verdict_t){"text", true, type->calendar_count > 1, &type->by_bytes};
+        snprintf(profile->type, sizeof profile->type, "text");
+        profile->is_text = true;
+        profile->is_ambiguous = type->calendar_count > 1;
+        extremes = &type->by_bytes;
     }
-    return verdict;
+    profile->count = type->count;
+    for (size_t i = 0; i < TBOX_COUNT(profile->extremes); i++)
+        profile->extremes[i] = tbox_buffer_slice(&extremes->texts[i]);
 }
 
-void likely_type_free(likely_type_t *type)
+void flow_likely_type_free(likely_type_t *type)
 {
     free_extremes(&type->by_bytes);
     free_extremes(&type->by_number);

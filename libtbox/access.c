@@ -1,3 +1,5 @@
+/* Copying a file's owner, mode and attributes to another, and judging what access would go beyond a
+ * file's. */
 #include "access.h"
 
 #include <errno.h>

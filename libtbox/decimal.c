@@ -1,3 +1,4 @@
+/* Reading, comparing, adding and printing exact decimals, and encoding them as keys. */
 #include "tbox/decimal.h"
 
 #include "tbox/text.h"

@@ -1,3 +1,4 @@
+/* Each thread's reason for its last failure, and the reporting of errors and notices. */
 #include "tbox/error.h"
 
 #include <errno.h>

@@ -1,3 +1,5 @@
+/* Reading, writing, copying and syncing descriptors in full, and making the directories of a path.
+ */
 #include "tbox/file.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Finding the files that a pattern matches, one directory at a time. */
 #include "tbox/glob.h"
 
 #include <dirent.h>

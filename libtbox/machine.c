@@ -1,3 +1,4 @@
+/* How many processors and how much memory this process may use, and the clock. */
 #include "tbox/machine.h"
 
 #include <limits.h>

@@ -1,3 +1,4 @@
+/* Checked allocation: arrays, buffers, arenas, regions and lists of strings. */
 #include "tbox/memory.h"
 
 #include <stdalign.h>

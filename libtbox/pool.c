@@ -1,3 +1,4 @@
+/* The pool of worker threads that pipelines share. */
 #include "pool.h"
 
 #include <signal.h>

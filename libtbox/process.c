@@ -1,3 +1,4 @@
+/* Starting child processes, with their pipes, and waiting for them. */
 #include "tbox/process.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Reading other processes' states and environments from /proc. */
 #include "tbox/procfs.h"
 
 #include <dirent.h>

@@ -1,3 +1,4 @@
+/* Replacing a text's occurrences of another, or its matches of a pattern. */
 #include "tbox/replace.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* Following a shell script's quotes, and refusing a value that would not stay text in one. */
 #include "tbox/shell.h"
 
 char tbox_shell_innermost(const tbox_nesting_t *nesting)

@@ -1,3 +1,4 @@
+/* Growing and freeing a stack of short-lived arrays. */
 #include "tbox/stack.h"
 
 #include <stdalign.h>

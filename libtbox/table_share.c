@@ -1,3 +1,4 @@
+/* Preparing a hash table for many threads to fill. */
 #include "tbox/table_share.h"
 
 char *tbox_table_append(tbox_table_t *table, size_t size)

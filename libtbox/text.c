@@ -1,3 +1,4 @@
+/* Loading text files, and reading their lines, names, counts and sizes. */
 #include "tbox/text.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* Changing the case of UTF-8 text, through a locale of the C library's. */
 #include "tbox/unicode.h"
 
 #include <stdatomic.h>

@@ -1,5 +1,5 @@
-/* The heap that goes with groups' states. It only grows, until all its groups are done with. */
-#include "aggregate.h"
+/* Taking room in a heap. It only grows, until all its groups are done with. */
+#include "heap.h"
 
 ssize_t flow_heap_take(tbox_buffer_t *heap, size_t size)
 {

@@ -1,3 +1,4 @@
+/* The scanners' primitives in AVX2. */
 #include "scanners.h"
 
 #ifdef __x86_64__

@@ -1,3 +1,4 @@
+/* Choosing the scanner that suits this processor. */
 #include <pthread.h>
 #include <stdlib.h>
 

@@ -1,3 +1,4 @@
+/* The scanners' primitives in NEON. */
 #include "scanners.h"
 
 #ifdef TBOX_HAVE_NEON

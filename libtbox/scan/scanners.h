@@ -1,3 +1,4 @@
+/* The scanner for each instruction set that this build has. */
 #ifndef TBOX_SCANNERS_H
 #define TBOX_SCANNERS_H
 

@@ -1,3 +1,4 @@
+/* Checking the clauses of an S-expression against rules, and finding them by keyword. */
 #include "tbox/sexpr.h"
 
 #include "tbox/text.h"

@@ -1,3 +1,4 @@
+/* Finding the bits in which keys differ, and gathering those into prefixes. */
 #include "prefix.h"
 
 #include <assert.h>

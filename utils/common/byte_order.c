@@ -1,3 +1,4 @@
+/* When a classic tool checks its order of bytes, and the advice that it gives. */
 #include "byte_order.h"
 
 #include "tool.h"

@@ -1,3 +1,4 @@
+/* Reading the control file that describes fixed-length records. */
 #include "fixed_file.h"
 
 #include "dfile/batch.h"

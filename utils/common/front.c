@@ -1,3 +1,4 @@
+/* A record tool's one run: its start, its dfiles and its end. */
 #include "front.h"
 
 #include <inttypes.h>

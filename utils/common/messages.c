@@ -10,7 +10,6 @@
 #include "once.h"
 #include "posting.h"
 #include "tbox/tempfile.h"
-#include "tool.h"
 
 enum { EXIT_USAGE = 2 };
 

@@ -5,9 +5,10 @@
 #include <unistd.h>
 
 #include "dfile/mark.h"
+#include "messages.h"
+#include "options.h"
 #include "posting.h"
 #include "tbox/tempfile.h"
-#include "tool.h"
 
 static atomic_bool expects_commit;
 static atomic_uint earlier_commits;

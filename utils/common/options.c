@@ -5,6 +5,7 @@
 
 #include "dfile/mark.h"
 #include "engines.h"
+#include "messages.h"
 #include "tbox/commit.h"
 #include "tbox/machine.h"
 #include "tbox/scan.h"

@@ -1,3 +1,4 @@
+/* Waiting for children, and for the signals that ask a tool to stop. */
 #include "signals.h"
 
 #include <signal.h>

@@ -12,9 +12,7 @@
 
 #include "dfile/mark.h"
 #include "job.h"
-#include "messages.h"
 #include "once.h"
-#include "options.h"
 #include "tbox/machine.h"
 #include "tbox/tempfile.h"
 

@@ -1,3 +1,4 @@
+/* Putting an item's data into its command line. */
 #include "arguments.h"
 
 #include "tbox/shell.h"

@@ -1,3 +1,4 @@
+/* Keeping and checking a checksum of each item's line. */
 #include "checksums.h"
 
 #include <errno.h>

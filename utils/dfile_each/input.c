@@ -1,3 +1,4 @@
+/* Reading the file of items, which may be growing. */
 #include "input.h"
 
 #include <fcntl.h>

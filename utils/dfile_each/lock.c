@@ -1,3 +1,4 @@
+/* Taking and releasing lock files, real and quasi. */
 #include "lock.h"
 
 #include <errno.h>

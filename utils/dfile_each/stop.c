@@ -1,3 +1,4 @@
+/* Passing a signal on to the running commands and their descendants. */
 #include "stop.h"
 
 #include <signal.h>

@@ -1,3 +1,4 @@
+/* Filling in the words of a unit's command. */
 #include "command.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* Reading and checking a job's control file. */
 #include "control.h"
 
 #include <math.h>

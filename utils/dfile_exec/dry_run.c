@@ -1,3 +1,4 @@
+/* Printing what a job would run, and why, for -n and --why. */
 #include "dry_run.h"
 
 #include "planner.h"

@@ -1,3 +1,4 @@
+/* Finding the files that a `reads` or `writes` clause names. */
 #include "files.h"
 
 #include <dirent.h>

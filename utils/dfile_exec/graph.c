@@ -1,3 +1,4 @@
+/* Ordering a job's steps by their dependencies. */
 #include "graph.h"
 
 #include <assert.h>

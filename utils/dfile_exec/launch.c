@@ -1,3 +1,4 @@
+/* Starting a command's processes on this machine, and learning how they ended. */
 #include "launch.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Working out which units of a step have yet to run. */
 #include "plan.h"
 
 #include <unistd.h>

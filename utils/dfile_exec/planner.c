@@ -1,3 +1,4 @@
+/* Deciding what each of a job's steps has to do, as it becomes ready. */
 #include "planner.h"
 
 #include <errno.h>

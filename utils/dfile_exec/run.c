@@ -1,3 +1,4 @@
+/* Running a job once, from its checks to its on-failure command. */
 #include "run.h"
 
 #include "attempt_files.h"

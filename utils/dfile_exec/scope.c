@@ -1,3 +1,4 @@
+/* Filling in the variables and the partition that a control file's word refers to. */
 #include "scope.h"
 
 #include <unistd.h>

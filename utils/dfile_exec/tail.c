@@ -1,3 +1,4 @@
+/* Keeping the last lines of a unit's stderr. */
 #include "tail.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* Timing a step, and reporting that. */
 #include "timing.h"
 
 #include <time.h>

@@ -1,3 +1,4 @@
+/* Starting, ending and logging the attempts at a unit. */
 #include "unit.h"
 
 #include <math.h>

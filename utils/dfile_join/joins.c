@@ -1,3 +1,4 @@
+/* Opening each join's dfile or cache, finding its keys, and declaring the orders. */
 #include "joins.h"
 
 #include "tbox/text.h"

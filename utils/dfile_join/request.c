@@ -1,3 +1,4 @@
+/* Reading dfile_join's control file. */
 #include "request.h"
 
 #include "cache.h"

@@ -1,3 +1,4 @@
+/* Reading dfile_sort's control file, and making the key for each input. */
 #include "request.h"
 
 void request_add_input(request_t *request, flow_dfile_t dfile, bool in_order)

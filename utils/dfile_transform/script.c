@@ -1,3 +1,4 @@
+/* Reading dfile_transform's control file, and binding its rules to the input's fields. */
 #include "script.h"
 
 #include "dfile/value.h"

@@ -1,3 +1,4 @@
+/* Gathering a job log's events into jobs, steps and attempts. */
 #include "summary.h"
 
 #include "tbox/table.h"

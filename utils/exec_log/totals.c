@@ -1,3 +1,4 @@
+/* Working out totals, critical paths and jobs' states from a log's attempts. */
 #include "totals.h"
 
 #include "tool.h"

@@ -1,3 +1,4 @@
+/* Spelling times, results and names for people to read. */
 #include "wording.h"
 
 #include <time.h>

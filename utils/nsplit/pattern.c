@@ -1,3 +1,4 @@
+/* Making a piece's name from the pattern and its number. */
 #include "pattern.h"
 
 #include <limits.h>

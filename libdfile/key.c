@@ -16,7 +16,7 @@ int dfile_key_add(dfile_key_t *key, dfile_key_part_t part)
         key->layout->types[part.field].kind == DFILE_NUMBER)
         part.method = DFILE_BY_NUMBER;
     if (part.method >= DFILE_BY_TIME && part.ordering == NULL &&
-        !(part.ordering = dfile_ordering_new(&key->layout->types[part.field], 1, &key->arena)))
+        !(part.ordering = dfile_ordering_new(&key->layout->types[part.field], 1, 1, &key->arena)))
         return -1;
     key->parts[key->count++] = part;
     return 0;
@@ -30,11 +30,13 @@ static dfile_key_part_t *last_part(const dfile_key_t *key)
 /* Dates alone are in order as bytes, which is quicker. */
 int dfile_key_order_by_value(dfile_key_t *const keys[], size_t count)
 {
-    dfile_type_t types[3];
+    dfile_type_t types[DFILE_MOST_ORDERED];
+    size_t sought = 0;
     dfile_method_t method = last_part(keys[0])->method;
     bool has_text = false, has_only_dates = true;
     for (size_t i = 0; i < count; i++) {
         types[i] = keys[i]->layout->types[last_part(keys[i])->field];
+        sought += !last_part(keys[i])->is_bound;
         has_text |= types[i].kind == DFILE_TEXT;
         has_only_dates &= types[i].kind == DFILE_DATE;
     }
@@ -42,11 +44,10 @@ int dfile_key_order_by_value(dfile_key_t *const keys[], size_t count)
         method = DFILE_BY_VALUE;
     if (method < DFILE_BY_TIME)
         return 0;
-    dfile_ordering_t *ordering = dfile_ordering_new(types, count, &keys[0]->arena);
+    dfile_ordering_t *ordering = dfile_ordering_new(types, count, sought, &keys[0]->arena);
     for (size_t i = 0; i < count; i++) {
         last_part(keys[i])->method = method;
         last_part(keys[i])->ordering = ordering;
-        last_part(keys[i])->is_bound = i > 0;
     }
     return ordering != NULL ? 0 : -1;
 }

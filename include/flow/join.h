@@ -21,6 +21,7 @@ typedef enum {
     FLOW_LONGEST_PREFIX,
     FLOW_BETWEEN,
     FLOW_DURING,
+    FLOW_OVERLAPS,
 } flow_join_search_t;
 
 /* What becomes of keys that are wholly empty, where both sides have one. */
@@ -37,9 +38,9 @@ typedef struct {
     bool refuses_near_matches; /* such as 012 and 12, in a part whose method is not stated */
 
     /* Among the records with the key, those whose bounds suit a value of the input. These are keys
-     * of one ascending part; only a range has a second bound. */
+     * of one ascending part; only a range has a second bound, and only an overlap has an `until`. */
     flow_join_search_t search;
-    const dfile_key_t *sought, *bounds[2];
+    const dfile_key_t *sought, *until, *bounds[2];
 
     const flow_choice_t *copies; /* fields of the join side, under names that the input lacks */
     size_t copy_count;

@@ -3,7 +3,7 @@
 
 #include "notation.h"
 
-enum { MOST_FIELDS = 3, SECONDS_SIZE = 5, FRACTION_SIZE = 4, END_OF_DAY = 0xff };
+enum { SECONDS_SIZE = 5, FRACTION_SIZE = 4, END_OF_DAY = 0xff };
 
 #define BIT(kind) (1U << DFILE_MET_##kind)
 #define DIGITS (BIT(EIGHT_DIGITS) | BIT(FOURTEEN_DIGITS))
@@ -17,8 +17,8 @@ typedef enum { UNDECIDED, PLAIN_NUMBERS, WATCHED_NUMBERS, DIGIT_TIMES } digits_t
 typedef enum { UNSETTLED, BY_INSTANT, SOUGHT_ARE_DATES, BOUNDS_ARE_DATES } basis_t;
 
 struct dfile_ordering {
-    dfile_type_t types[MOST_FIELDS];
-    size_t count;
+    dfile_type_t types[DFILE_MOST_ORDERED];
+    size_t count, sought;
 
     /* These come from the samples, when a value first needs them. */
     _Atomic digits_t digits;
@@ -29,12 +29,12 @@ struct dfile_ordering {
     tbox_shown_t examples[DFILE_MET_COUNT];
 };
 
-dfile_ordering_t *dfile_ordering_new(const dfile_type_t types[], size_t count, tbox_arena_t *arena)
+dfile_ordering_t *dfile_ordering_new(const dfile_type_t types[], size_t count, size_t sought, tbox_arena_t *arena)
 {
     dfile_ordering_t *ordering = tbox_arena_new(arena, 1, sizeof *ordering);
     if (ordering == NULL)
         return NULL;
-    *ordering = (dfile_ordering_t){.count = count, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *ordering = (dfile_ordering_t){.count = count, .sought = sought, .lock = PTHREAD_MUTEX_INITIALIZER};
     memcpy(ordering->types, types, count * sizeof *types);
     return ordering;
 }
@@ -91,8 +91,8 @@ static basis_t decide_basis(dfile_ordering_t *ordering)
         dfile_tally_t tally;
         if (tally_of(ordering->types[i], &tally) < 0)
             return UNSETTLED;
-        dates[i > 0] += tally.dates + tally.eights;
-        times[i > 0] += tally.times + tally.fourteens;
+        dates[i >= ordering->sought] += tally.dates + tally.eights;
+        times[i >= ordering->sought] += tally.times + tally.fourteens;
     }
     ordering->basis = dates[1] > 0 && times[1] == 0   ? BOUNDS_ARE_DATES
                       : dates[0] > 0 && times[0] == 0 ? SOUGHT_ARE_DATES

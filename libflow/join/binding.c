@@ -1,6 +1,8 @@
 /* Binding a join: its layouts, and what it holds of each record. */
 #include "binding.h"
 
+#include "intervals.h"
+
 /* In a full join the input's key field also gets the join side's values, so its type may say only
  * what is true of both. Numbers are made to fit. */
 static int widen_type(const join_t *join, dfile_type_t *input, dfile_type_t side)
@@ -29,28 +31,36 @@ static const dfile_layout_t *pair_layouts(const join_t *join)
     return layout;
 }
 
-static flow_join_choice_t needed_matches(const flow_join_t *plan)
+/* A condition that asks for places, or calls the program, must meet each pair once, as it passes. */
+static void choose_needs(join_t *join)
 {
-    if (plan->match != NULL || plan->mode == FLOW_FULL)
-        return FLOW_EVERY_MATCH;
+    const flow_join_t *plan = &join->plan;
     const bool asks_whether = plan->mode == FLOW_SEMI || plan->mode == FLOW_ANTI;
-    return asks_whether && plan->choice != FLOW_ONLY_MATCH ? FLOW_FIRST_MATCH : plan->choice;
+    join->screens = join->match != NULL && !where_expression_uses(join->match, NULL) &&
+                    !where_expression_calls_out(join->match);
+    join->needed = join->match != NULL && !join->screens             ? FLOW_EVERY_MATCH
+                   : asks_whether && plan->choice != FLOW_ONLY_MATCH ? FLOW_FIRST_MATCH
+                                                                     : plan->choice;
+    join->marks_all = plan->mode == FLOW_FULL && most_matches(join->needed) == 1;
+    join->listed = join->screens || join->marks_all ? FLOW_EVERY_MATCH : join->needed;
+    join->excludes_ends = plan->search == FLOW_DURING || plan->search == FLOW_OVERLAPS;
 }
 
 int flow_join_bind(join_t *join, flow_step_t *step, const flow_join_t *plan)
 {
     *join = (join_t){*plan, step, flow_input(step, step->input_count - 1)->layout,
-                     plan->side_key->layout, .needed = needed_matches(plan)};
+                     .side = plan->side_key->layout};
     if ((join->paired = pair_layouts(join)) == NULL)
         return -1;
     step->output.layout = plan->adds_nothing ? join->input : join->paired;
     step->aside.layout = plan->diverts ? join->input : NULL;
     step->sees_all = plan->required || plan->choice == FLOW_ONLY_MATCH;
-    if (plan->match == NULL)
-        return 0;
-    join->match = flow_new_expression(step->run, plan->match,
-                                      (where_scope_t){.layout = join->paired}, WHERE_CONDITION);
-    return join->match != NULL ? 0 : -1;
+    if (plan->match != NULL &&
+        !(join->match = flow_new_expression(
+              step->run, plan->match, (where_scope_t){.layout = join->paired}, WHERE_CONDITION)))
+        return -1;
+    choose_needs(join);
+    return 0;
 }
 
 static void mark_key(bool used[], const dfile_key_t *key)
@@ -67,6 +77,7 @@ static void use_input(join_t *join, flow_stream_t *input)
         input->place_used |= where_expression_uses(join->match, join->paired_used);
     mark_key(join->input_used, join->plan.input_key);
     mark_key(join->input_used, join->plan.sought);
+    mark_key(join->input_used, join->plan.until);
     for (size_t field = 0; field < join->input->count; field++) {
         join->input_used[field] |= join->paired_used[field] || (aside->used && aside->used[field]);
         input->used[field] |= join->input_used[field];
@@ -109,6 +120,19 @@ static int shape_held_records(join_t *join)
     return (join->blank = (const char *)starts) != NULL ? 0 : -1;
 }
 
+static int prepare_screening(join_t *join)
+{
+    flow_run_t *run = join->step->run;
+    if (!(join->match_used = flow_allocate(run, join->paired->count, sizeof(bool))) ||
+        !(join->tested = flow_allocate(run, join->input->count, sizeof(size_t))))
+        return -1;
+    where_expression_uses(join->match, join->match_used);
+    for (size_t field = 0; field < join->input->count; field++)
+        if (join->match_used[field])
+            join->tested[join->tested_count++] = field;
+    return seeks_ranges(&join->plan) ? 0 : flow_find_comparison(join);
+}
+
 int flow_join_use(join_t *join, flow_stream_t *input, flow_stream_t *side)
 {
     flow_run_t *run = join->step->run;
@@ -122,13 +146,13 @@ int flow_join_use(join_t *join, flow_stream_t *input, flow_stream_t *side)
             join->used_copies[join->used_count++] = i;
     if (side != NULL)
         use_side(join, side);
-    return shape_held_records(join);
+    return join->screens && prepare_screening(join) < 0 ? -1 : shape_held_records(join);
 }
 
 int flow_join_describe(const join_t *join, tbox_buffer_t *text)
 {
     static const char *const modes[] = {"inner", "outer", "anti", "full", "semi"};
-    static const char *const searches[] = {"", "as-of", "longest-prefix", "between", "during"};
+    static const char *const searches[] = {"", "as-of", "longest-prefix", "between", "during", "overlaps"};
     static const char *const choices[] = {"", ", first", ", last", ", unique"};
     const flow_join_t *plan = &join->plan;
     if (tbox_buffer_format(text, " %s%s", modes[plan->mode],
@@ -137,6 +161,9 @@ int flow_join_describe(const join_t *join, tbox_buffer_t *text)
         return -1;
     if (plan->sought != NULL && (tbox_buffer_format(text, ", %s ", searches[plan->search]) < 0 ||
                                  dfile_key_spell(plan->sought, text) < 0))
+        return -1;
+    if (plan->until != NULL &&
+        (tbox_buffer_format(text, " ") < 0 || dfile_key_spell(plan->until, text) < 0))
         return -1;
     return tbox_buffer_format(text, "%s", choices[plan->choice]);
 }

@@ -12,6 +12,8 @@ enum { NUMBER_SIZE = 6 };
 /* The step's inputs, in the order that they arrive. */
 typedef enum { SIDE, INPUT } join_side_t;
 
+typedef struct comparison comparison_t; /* see intervals.h */
+
 typedef struct {
     flow_join_t plan;
     flow_step_t *step;
@@ -32,7 +34,18 @@ typedef struct {
     dfile_map_t map;   /* of the used copies, from a held record */
     const char *blank; /* a held record of empty values */
 
-    flow_join_choice_t needed; /* of a list of matches, all that can matter to the outcome */
+    /* Of an input record's matches, those that can matter to the outcome; and those that an index
+     * keeps, which is all if they have yet to be screened. */
+    flow_join_choice_t needed, listed;
+    bool screens;       /* `match` may be tried apart from the records' places, and twice */
+    bool marks_all;     /* it is full, and must mark the matches that it does not need */
+    bool excludes_ends; /* of its ranges */
+
+    /* If it screens: the fields of a pair that `match` uses, and a list of the input's. */
+    bool *match_used;
+    size_t *tested;
+    size_t tested_count;
+    comparison_t *comparison; /* or NULL */
 } join_t;
 
 /* Checks the plan, and gives the step its layouts. */
@@ -52,6 +65,48 @@ static inline size_t bound_count(const flow_join_t *plan)
 static inline bool seeks_nearest(const flow_join_t *plan)
 {
     return plan->search == FLOW_AS_OF || plan->search == FLOW_LONGEST_PREFIX;
+}
+
+static inline bool seeks_ranges(const flow_join_t *plan)
+{
+    return plan->search >= FLOW_BETWEEN;
+}
+
+/* How many values of an input record are sought. */
+static inline size_t sought_count(const flow_join_t *plan)
+{
+    return plan->search == FLOW_OVERLAPS ? 2 : plan->search != FLOW_NO_SEARCH;
+}
+
+/* Whether a large group of records is searched as ranges, though the join has no such search. */
+static inline bool has_ranged_groups(const join_t *join)
+{
+    return join->comparison != NULL || (join->screens && join->marks_all);
+}
+
+static inline size_t most_matches(flow_join_choice_t choice)
+{
+    return choice == FLOW_EVERY_MATCH ? SIZE_MAX : choice == FLOW_ONLY_MATCH ? 2 : 1;
+}
+
+/* A full join has a bit for each join record, which says that it has matched. */
+static inline uint64_t record_number(const join_t *join, const char *record)
+{
+    return tbox_load_word(flow_flat_value(record, join->number_at).data) &
+           tbox_first_bytes(NUMBER_SIZE);
+}
+
+static inline bool is_marked(const join_t *join, const uint64_t marks[], const char *record)
+{
+    const uint64_t number = record_number(join, record);
+    return __atomic_load_n(&marks[number / 64], __ATOMIC_RELAXED) >> number % 64 & 1;
+}
+
+static inline void mark(const join_t *join, uint64_t marks[], const char *record)
+{
+    const uint64_t number = record_number(join, record);
+    if (!is_marked(join, marks, record))
+        __atomic_fetch_or(&marks[number / 64], UINT64_C(1) << number % 64, __ATOMIC_RELAXED);
 }
 
 static inline size_t held_size(const join_t *join, const char *record)

@@ -12,32 +12,48 @@
  * For ranges, all those up to the one that was found start early enough, and the ones wanted are
  * those that end late enough. As in a Fenwick tree, range n (from 1) speaks for the run of ranges
  * that ends with it and is as long as n's lowest bit: 12 speaks for 9 to 12. It links to the one of
- * them that ends last. The search goes backwards, and steps over any run that ends too early. */
+ * them that ends last. The search goes backwards, and steps over any run that ends too early.
+ * Where it meets many, and only a few are needed, range_tree.c takes over. */
 #include "bounds.h"
 
+#include "groups.h"
+#include "range_tree.h"
+
 #define NO_LINK SIZE_MAX
+
+/* A compared value takes some bytes of its own. */
+enum { BOUND_BYTES = 128, COMPARED_BYTES = 32 };
 
 typedef struct {
     tbox_slice_t low;
     union {
-        matches_t matches; /* all that have this bound */
         struct {
-            const char *record;
-            size_t latest; /* the range that ends last, of this one and all before it */
+            matches_t matches; /* all that have this bound */
+            size_t link;
         };
+        range_t range; /* which has each item's record, until they are sorted */
     };
-    size_t link;
 } bound_t;
+
+/* The ranges that end last: of one and all before it, and of its run. */
+typedef struct {
+    size_t of_all, of_run;
+} latest_t;
 
 struct bounds {
     size_t count, shared; /* bytes at the start of every low bound, which the words leave out */
     bound_t *items;
+    latest_t *latest;
+    const range_tree_t *tree; /* or NULL */
     uint64_t words[];
 };
 
-static inline bool is_empty(tbox_slice_t encoded)
+size_t flow_bounds_cost(const join_t *join)
 {
-    return encoded.size == 1 && encoded.data[0] == 0;
+    const bool has_ranges = seeks_ranges(&join->plan) || has_ranged_groups(join);
+    return (has_ranges || join->plan.search != FLOW_NO_SEARCH ? BOUND_BYTES : 0) +
+           (has_ranges && join->needed != FLOW_EVERY_MATCH ? RANGE_TREE_BYTES : 0) +
+           (join->comparison != NULL ? COMPARED_BYTES : 0);
 }
 
 static inline size_t common_size(tbox_slice_t a, tbox_slice_t b)
@@ -54,27 +70,35 @@ static inline size_t common_size(tbox_slice_t a, tbox_slice_t b)
 static int compare_bounds(const void *a, const void *b)
 {
     const bound_t *left = a, *right = b;
-    const int order = tbox_padded_compare(left->low, right->low);
-    return order != 0 ? order : compare_addresses(&left->record, &right->record);
+    int order = tbox_padded_compare(left->low, right->low);
+    if (order == 0)
+        order = compare_ends(left->range.end, right->range.end);
+    return order != 0 ? order : compare_addresses(&left->range.record, &right->range.record);
 }
 
-/* Leaves one item for each bound, and returns how many; or -1. */
-static ssize_t merge_ties(const join_t *join, bound_t items[], size_t count, tbox_arena_t *arena)
+/* Leaves one item for each bound. */
+static int merge_ties(const join_t *join, bounds_t *bounds, tbox_arena_t *arena)
 {
-    size_t kept = 0;
-    for (size_t first = 0, end = 1; first < count; first = end++) {
+    bound_t *items = bounds->items;
+    const size_t count = bounds->count;
+    records_t ties = {0};
+    int status = 0;
+    bounds->count = 0;
+    for (size_t first = 0, end = 1; first < count && status == 0; first = end++) {
         while (end < count && tbox_padded_equal(items[end].low, items[first].low))
             end++;
-        const size_t ties = end - first;
-        const char *only = items[first].record, **records = &only;
-        if (ties > 1 && (records = tbox_arena_new(arena, ties + 1, sizeof *records)) == NULL)
-            return -1;
-        for (size_t i = 0; i < ties; i++)
-            records[i] = items[first + i].record;
-        items[kept++] =
-            (bound_t){items[first].low, .matches = matches_among(records, ties, join->needed)};
+        matches_t matches = {.first = items[first].range.record};
+        if (end - first > 1) {
+            ties.count = 0;
+            for (size_t i = first; i < end && status == 0; i++)
+                status = records_add(&ties, items[i].range.record);
+            if (status == 0)
+                status = flow_group_matches(join, ties.items, ties.count, arena, &matches);
+        }
+        items[bounds->count++] = (bound_t){items[first].low, .matches = matches};
     }
-    return (ssize_t)kept;
+    free(ties.items);
+    return status;
 }
 
 /* The longest prefix of a text that has so many bytes in common with the item at `index`. */
@@ -92,25 +116,26 @@ static void link_prefixes(bound_t items[], size_t count)
         items[i].link = longest_prefix(items, i - 1, common_size(items[i - 1].low, items[i].low));
 }
 
-static inline tbox_slice_t high_of(const join_t *join, const bound_t *range)
+static size_t later_of(const bound_t items[], size_t a, size_t b)
 {
-    return flow_flat_value(range->record, join->bounds_at + 1);
+    return compare_ends(items[a].range.end, items[b].range.end) > 0 ? a : b;
 }
 
-static size_t later_of(const join_t *join, const bound_t items[], size_t a, size_t b)
+/* Returns whether some value may lie in more than a few of them. */
+static bool link_ranges(const bounds_t *bounds)
 {
-    const tbox_slice_t left = high_of(join, &items[a]), right = high_of(join, &items[b]);
-    return is_empty(left) || (!is_empty(right) && tbox_padded_compare(left, right) > 0) ? a : b;
-}
-
-static void link_ranges(const join_t *join, bound_t items[], size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        items[i].latest = i > 0 ? later_of(join, items, items[i - 1].latest, i) : 0;
-        items[i].link = i;
+    const bound_t *items = bounds->items;
+    latest_t *latest = bounds->latest;
+    bool are_deep = false;
+    for (size_t i = 0; i < bounds->count; i++) {
+        latest[i] = (latest_t){i > 0 ? later_of(items, latest[i - 1].of_all, i) : 0, i};
         for (size_t back = 1; ((i + 1) & back) == 0; back *= 2)
-            items[i].link = later_of(join, items, items[i - back].link, items[i].link);
+            latest[i].of_run = later_of(items, latest[i - back].of_run, latest[i].of_run);
+        are_deep = are_deep ||
+                   (i >= FEW_MATCHES &&
+                    compare_ends(items[latest[i - FEW_MATCHES].of_all].range.end, items[i].low) >= 0);
     }
+    return are_deep;
 }
 
 /* Returns whether they all differ. */
@@ -124,35 +149,94 @@ static bool make_words(bounds_t *bounds)
     return differ;
 }
 
-const bounds_t *flow_bounds_new(const join_t *join, const char *const records[], size_t count,
-                                tbox_arena_t *arena)
+static void index_words(bounds_t *bounds)
 {
-    const flow_join_t *plan = &join->plan;
+    if (!make_words(bounds) &&
+        (bounds->shared = common_size(bounds->items[0].low, bounds->items[bounds->count - 1].low)) > 0)
+        make_words(bounds);
+}
+
+static bounds_t *new_bounds(size_t count, tbox_arena_t *arena)
+{
     bounds_t *bounds = tbox_arena_new(arena, 1, sizeof *bounds + count * sizeof(uint64_t));
     bound_t *items = tbox_arena_new(arena, count, sizeof *items);
     if (bounds == NULL || items == NULL)
         return NULL;
-    bool is_sorted = true;
-    for (size_t i = 0; i < count; i++) {
-        items[i] = (bound_t){flow_flat_value(records[i], join->bounds_at), .record = records[i]};
-        items[i].low.size -= plan->search == FLOW_LONGEST_PREFIX; /* less the 0 that ends it */
-        is_sorted = is_sorted && (i == 0 || compare_bounds(&items[i - 1], &items[i]) < 0);
-    }
-    if (!is_sorted)
-        qsort(items, count, sizeof *items, compare_bounds);
+    *bounds = (bounds_t){.count = count, .items = items};
+    return bounds;
+}
 
-    const ssize_t kept =
-        seeks_nearest(plan) ? merge_ties(join, items, count, arena) : (ssize_t)count;
-    if (kept < 0)
+static void sort_items(const bounds_t *bounds)
+{
+    bound_t *items = bounds->items;
+    size_t sorted = 1;
+    while (sorted < bounds->count && compare_bounds(&items[sorted - 1], &items[sorted]) < 0)
+        sorted++;
+    if (sorted < bounds->count)
+        qsort(items, bounds->count, sizeof *items, compare_bounds);
+}
+
+const bounds_t *flow_bounds_of_nearest(const join_t *join, const char *const records[],
+                                       size_t count, tbox_arena_t *arena)
+{
+    const bool by_prefix = join->plan.search == FLOW_LONGEST_PREFIX;
+    bounds_t *bounds = new_bounds(count, arena);
+    if (bounds == NULL)
         return NULL;
-    *bounds = (bounds_t){.count = (size_t)kept, .items = items};
-    if (!make_words(bounds) &&
-        (bounds->shared = common_size(items[0].low, items[kept - 1].low)) > 0)
-        make_words(bounds);
-    if (plan->search == FLOW_LONGEST_PREFIX)
-        link_prefixes(items, bounds->count);
-    else if (!seeks_nearest(plan))
-        link_ranges(join, items, count);
+    for (size_t i = 0; i < count; i++) {
+        bounds->items[i] =
+            (bound_t){flow_flat_value(records[i], join->bounds_at), .range.record = records[i]};
+        bounds->items[i].low.size -= by_prefix; /* less the 0 that ends it */
+    }
+    sort_items(bounds);
+    if (merge_ties(join, bounds, arena) < 0)
+        return NULL;
+    index_words(bounds);
+    if (by_prefix)
+        link_prefixes(bounds->items, bounds->count);
+    return bounds;
+}
+
+/* The ends of a compared value's interval lie in its maker, and must be copied. */
+static int keep_end(tbox_slice_t *end, tbox_buffer_t *room, tbox_arena_t *arena)
+{
+    enum { ROOM_SIZE = 1 << 10 };
+    if (end->size == 0)
+        return 0;
+    if (end->size > room->capacity - room->size)
+        *room = (tbox_buffer_t){.data = tbox_arena_new(arena, ROOM_SIZE + TBOX_PADDING, 1),
+                                .capacity = ROOM_SIZE};
+    if (room->data == NULL)
+        return -1;
+    end->data = memcpy(room->data + room->size, end->data, end->size);
+    room->size += end->size;
+    return 0;
+}
+
+const bounds_t *flow_bounds_of_ranges(const join_t *join, const char *const records[], size_t count,
+                                      tbox_arena_t *arena)
+{
+    bounds_t *bounds = new_bounds(count, arena);
+    if (bounds == NULL || !(bounds->latest = tbox_arena_new(arena, count, sizeof(latest_t))))
+        return NULL;
+    interval_maker_t maker;
+    tbox_buffer_t room = {0};
+    flow_interval_maker_init(&maker, join);
+    for (size_t i = 0; i < count; i++) {
+        interval_t interval = flow_record_interval(&maker, records[i]);
+        if (join->comparison != NULL && (keep_end(&interval.start, &room, arena) < 0 ||
+                                         keep_end(&interval.end, &room, arena) < 0))
+            return NULL;
+        bounds->items[i] = (bound_t){interval.start, .range = {records[i], interval.end}};
+    }
+    sort_items(bounds);
+    index_words(bounds);
+    const bool seeks_points = join->plan.search == FLOW_BETWEEN || join->plan.search == FLOW_DURING;
+    const bool may_match_many = link_ranges(bounds) || (!seeks_points && count > FEW_MATCHES);
+    if (may_match_many && join->needed != FLOW_EVERY_MATCH && count < UINT32_MAX &&
+        !(bounds->tree = flow_range_tree_new(join, &bounds->items->range, sizeof *bounds->items,
+                                             count, arena)))
+        return NULL;
     return bounds;
 }
 
@@ -244,16 +328,16 @@ static void break_ties(search_t *const ties[], size_t count)
     }
 }
 
-void flow_bounds_search(const bounds_t *const bounds[], size_t count, const dfile_keys_t *values,
-                        size_t first, size_t reached[])
+void flow_bounds_search(const bounds_t *const bounds[], size_t count, const tbox_slice_t values[],
+                        size_t reached[])
 {
     for (size_t next = 0; next < count;) {
         search_t searches[STRIP_LENGTH], *ties[STRIP_LENGTH];
         size_t owners[STRIP_LENGTH], length = 0, tie_count = 0, most = 0;
         for (; next < count && length < STRIP_LENGTH; next++) {
-            const tbox_slice_t value = dfile_keys_at(values, first + next);
-            reached[next] = 0;
-            if (bounds[next] == NULL || is_empty(value))
+            const tbox_slice_t value = values[next];
+            reached[next] = bounds[next] != NULL && value.size == 0 ? bounds[next]->count : 0;
+            if (bounds[next] == NULL || value.size == 0)
                 continue;
             searches[length] = begin_search(bounds[next], value);
             most = tbox_max(most, searches[length].left);
@@ -284,42 +368,83 @@ static inline size_t prefix_of(const bounds_t *bounds, size_t index, tbox_slice_
 }
 
 void flow_bounds_nearest(const join_t *join, const bounds_t *const bounds[], size_t count,
-                         const dfile_keys_t *values, size_t first, const size_t reached[],
+                         const tbox_slice_t values[], const size_t reached[],
                          matches_t matches[])
 {
     const bool by_prefix = join->plan.search == FLOW_LONGEST_PREFIX;
     for (size_t i = 0; i < count; i++) {
         size_t index = reached[i] - 1;
         if (by_prefix && index != NO_LINK)
-            index = prefix_of(bounds[i], index, dfile_keys_at(values, first + i));
+            index = prefix_of(bounds[i], index, values[i]);
         matches[i] = index != NO_LINK ? bounds[i]->items[index].matches : (matches_t){0};
     }
 }
 
-static inline bool ends_late_enough(const join_t *join, const bound_t *range, tbox_slice_t value)
+/* Replaces the list by the ranges that overlap, from the one that starts last. It stops once it has
+ * more than `most`. */
+static inline int walk(const join_t *join, range_query_t query, size_t most, records_t *records)
 {
-    const tbox_slice_t high = high_of(join, range);
-    return is_empty(high) ||
-           tbox_padded_compare(high, value) >= (join->plan.search == FLOW_DURING ? 1 : 0);
-}
-
-int flow_bounds_covering(const join_t *join, const bounds_t *bounds, tbox_slice_t value,
-                         size_t reached, records_t *records)
-{
-    const bound_t *items = bounds->items;
-    size_t number = reached;
-    while (number > 0 && ends_late_enough(join, &items[items[number - 1].latest], value)) {
-        const bound_t *range = &items[number - 1];
-        if (ends_late_enough(join, range, value)) {
+    const bound_t *items = query.bounds->items;
+    const latest_t *latest = query.bounds->latest;
+    size_t number = query.reached;
+    records->count = 0;
+    while (number > 0 && records->count <= most &&
+           ends_late_enough(join, items[latest[number - 1].of_all].range.end, query.start)) {
+        const range_t *range = &items[number - 1].range;
+        if (latest[number - 1].of_all == number - 1 ||
+            ends_late_enough(join, range->end, query.start)) {
             if (records_add(records, range->record) < 0)
                 return -1;
-        } else if (!ends_late_enough(join, &items[range->link], value)) {
+        } else if (!ends_late_enough(join, items[latest[number - 1].of_run].range.end,
+                                     query.start)) {
             number &= number - 1;
             continue;
         }
         number--;
     }
-    if (records->count > 1)
-        qsort(records->items, records->count, sizeof *records->items, compare_addresses);
     return 0;
+}
+
+static void put_in_order(const join_t *join, records_t *records)
+{
+    reverse_records(records->items, records->count);
+    sort_by_address(records->items, records->count);
+    if (join->needed == FLOW_LAST_MATCH)
+        reverse_records(records->items, records->count);
+}
+
+int flow_ranges_few(const join_t *join, range_query_t query, records_t *records)
+{
+    if (walk(join, query, FEW_MATCHES, records) < 0)
+        return -1;
+    if (records->count > FEW_MATCHES)
+        return 0;
+    put_in_order(join, records);
+    return 1;
+}
+
+int flow_ranges_list(const join_t *join, range_query_t query, size_t most, workspace_t *workspace)
+{
+    const range_tree_t *tree = query.bounds->tree;
+    records_t *records = &workspace->records;
+    if (walk(join, query, tree != NULL ? FEW_MATCHES : SIZE_MAX, records) < 0)
+        return -1;
+    if (tree != NULL && records->count > FEW_MATCHES) {
+        records->count = 0;
+        return flow_range_tree_best(tree, query.reached, query.start, most, workspace);
+    }
+    if (records->count > 1)
+        put_in_order(join, records);
+    records->count = tbox_min(records->count, most);
+    return 0;
+}
+
+int flow_ranges_unmarked(const join_t *join, range_query_t query, const uint64_t marks[],
+                         records_t *records)
+{
+    records->count = 0;
+    if (query.bounds->tree != NULL)
+        return flow_range_tree_unmarked(query.bounds->tree, query.reached, query.start, marks,
+                                        records);
+    return walk(join, query, SIZE_MAX, records);
 }

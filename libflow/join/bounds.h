@@ -3,30 +3,43 @@
 #ifndef FLOW_JOIN_BOUNDS_H
 #define FLOW_JOIN_BOUNDS_H
 
-#include "binding.h"
+#include "intervals.h"
 #include "matches.h"
 
 typedef struct bounds bounds_t;
 
 /* About the most that they take for each record, while they are being made. */
-enum { BOUNDS_BYTES = 128 };
+size_t flow_bounds_cost(const join_t *join);
 
-/* Arranges `count` records, at least one. They must stay where they are; the list need not. */
-const bounds_t *flow_bounds_new(const join_t *join, const char *const records[], size_t count,
-                                tbox_arena_t *arena);
+/* Each arranges `count` records, at least one: for the nearest bound, or as their intervals. They
+ * must stay where they are; the list need not. */
+const bounds_t *flow_bounds_of_nearest(const join_t *join, const char *const records[],
+                                       size_t count, tbox_arena_t *arena);
+const bounds_t *flow_bounds_of_ranges(const join_t *join, const char *const records[], size_t count,
+                                      tbox_arena_t *arena);
 
-/* Takes `count` values, from position `first` on, each with bounds of its own, or NULL. Finds how
- * many of its low bounds each has reached, which the two functions below start from. */
-void flow_bounds_search(const bounds_t *const bounds[], size_t count, const dfile_keys_t *values,
-                        size_t first, size_t reached[]);
+/* Takes `count` values, each with bounds of its own, or NULL. Finds how many of its low bounds each
+ * has reached, which the functions below start from. A value of no bytes reaches them all. */
+void flow_bounds_search(const bounds_t *const bounds[], size_t count, const tbox_slice_t values[],
+                        size_t reached[]);
 
 /* For as-of and longest-prefix: finds the matches of them all. */
 void flow_bounds_nearest(const join_t *join, const bounds_t *const bounds[], size_t count,
-                         const dfile_keys_t *values, size_t first, const size_t reached[],
-                         matches_t matches[]);
+                         const tbox_slice_t values[], const size_t reached[], matches_t matches[]);
 
-/* For between and during: adds the records whose range has the value, in the join side's order. */
-int flow_bounds_covering(const join_t *join, const bounds_t *bounds, tbox_slice_t value,
-                         size_t reached, records_t *records);
+/* The ranges that overlap an interval: how many its end has reached, and its start. */
+typedef struct {
+    const bounds_t *bounds;
+    size_t reached;
+    tbox_slice_t start;
+} range_query_t;
+
+/* Each replaces the list. The first gives all, in the order that the join prefers, and returns 1; or
+ * returns 0 if they are more than FEW_MATCHES. The second gives the first `most` in that order. The
+ * third gives at least those with no mark, in any order. */
+int flow_ranges_few(const join_t *join, range_query_t query, records_t *records);
+int flow_ranges_list(const join_t *join, range_query_t query, size_t most, workspace_t *workspace);
+int flow_ranges_unmarked(const join_t *join, range_query_t query, const uint64_t marks[],
+                         records_t *records);
 
 #endif

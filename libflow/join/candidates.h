@@ -16,16 +16,17 @@ typedef struct {
     tbox_sorter_t *sorter;
     tbox_slice_t rest; /* of the sorter's present block */
     bool has_ended;
-    tbox_buffer_t bound; /* of the first candidate of the present input record */
+    size_t taken; /* for the present input record */
     records_t records;
 } candidates_t;
 
-int flow_candidates_search(candidates_t *candidates, partitions_t *side, partitions_t *input,
+/* It frees the partitions. `marks` are those of a full join, or NULL. */
+int flow_candidates_search(candidates_t *candidates, partitions_t sides[2], uint64_t marks[],
                            size_t memory);
 
 /* Fills the round, which has been started, for a frame of `count` records. `number` is that of its
- * first. `is_open` is as the round before had it. */
-int flow_candidates_find(candidates_t *candidates, uint64_t number, size_t count, bool is_open,
+ * first. */
+int flow_candidates_find(candidates_t *candidates, uint64_t number, size_t count,
                          round_t *round);
 
 void flow_candidates_free(candidates_t *candidates);

@@ -16,18 +16,6 @@ enum { FEWEST_PAIRS = 4096 };
 /* It stands in a pair on which the condition could not be worked out. */
 static const char refused[1];
 
-/* What a repeat of the record adds to a frame. */
-static size_t input_size(const join_t *join, const dfile_frame_t *frame, uint32_t row)
-{
-    size_t size = 0;
-    for (size_t field = 0; field < join->input->count; field++) {
-        const dfile_texts_t texts = frame->vectors[field].texts;
-        if (join->paired_used[field])
-            size += sizeof(uint64_t) + (texts.text != NULL ? dfile_text_at(texts, row).size : 0);
-    }
-    return size;
-}
-
 static int list_pairs(const join_t *join, const round_t *round, const dfile_frame_t *frame,
                       combiner_t *combiner, pairs_t *pairs)
 {
@@ -49,7 +37,7 @@ static int list_pairs(const join_t *join, const round_t *round, const dfile_fram
         } else {
             record = *next++;
             next = *next != NULL ? next : NULL;
-            row_size = row_size > 0 ? row_size : input_size(join, frame, row) + 1;
+            row_size = row_size > 0 ? row_size : flow_repeat_size(join, frame, row, join->paired_used) + 1;
             repeated_size += row_size;
         }
         size += flow_flat_size(records[count++] = record, width);
@@ -61,17 +49,6 @@ static int list_pairs(const join_t *join, const round_t *round, const dfile_fram
     return 0;
 }
 
-/* The step counts the input records that it rejects, and not their pairs. */
-static ssize_t select_uncounted(const join_t *join, dfile_frame_t *frame, uint32_t failing[])
-{
-    dfile_refused_t *rejects = frame->origin->refused;
-    const uint64_t before = rejects != NULL ? rejects->count : 0;
-    const ssize_t failed = where_select(join->match, frame, failing);
-    if (rejects != NULL)
-        rejects->count = before;
-    return failed;
-}
-
 static int test_pairs(const join_t *join, const dfile_frame_t *input, const pairs_t *pairs)
 {
     tbox_stack_t *stack = input->stack;
@@ -79,35 +56,20 @@ static int test_pairs(const join_t *join, const dfile_frame_t *input, const pair
     pairs_t tested = {tbox_stack_push(stack, most, sizeof(uint32_t)),
                       tbox_stack_push(stack, most, sizeof(char *)), 0, pairs->size,
                       pairs->has_repeats};
-    uint32_t *rows = tbox_stack_push(stack, 2 * most, sizeof *rows);
-    if (tested.rows == NULL || tested.records == NULL || rows == NULL)
+    verdict_t *verdicts = tbox_stack_push(stack, most, sizeof *verdicts);
+    if (tested.rows == NULL || tested.records == NULL || verdicts == NULL)
         return -1;
     for (size_t i = 0; i < most; i++) {
         tested.rows[tested.count] = pairs->rows[i];
         tested.records[tested.count] = pairs->records[i];
         tested.count += pairs->records[i] != join->blank;
     }
-    dfile_frame_t frame = *input;
-    if (flow_pairs_frame(join, &tested, &frame) < 0)
+    if (flow_pairs_test(join, &tested, join->paired_used, *input, verdicts) < 0)
         return -1;
-    memcpy(rows, frame.rows, frame.count * sizeof *rows);
-    uint32_t *failing = rows + most;
-    const ssize_t failed = frame.count > 0 ? select_uncounted(join, &frame, failing) : 0;
-    if (failed < 0)
-        return -1;
-
-    size_t passes = 0, failures = 0;
     for (const char **record = pairs->records; record < pairs->records + most; record++) {
-        if (*record == join->blank)
-            continue;
-        const uint32_t row = *rows++;
-        if (passes < frame.count && frame.rows[passes] == row) {
-            passes++;
-        } else {
-            const bool has_failed = failures < (size_t)failed && failing[failures] == row;
-            *record = has_failed ? join->blank : refused;
-            failures += has_failed;
-        }
+        const verdict_t verdict = *record != join->blank ? *verdicts++ : FAILS;
+        if (verdict != PASSES)
+            *record = verdict == FAILS ? join->blank : refused;
     }
     return 0;
 }
@@ -128,15 +90,6 @@ static inline void keep(chooser_t *chooser, uint32_t row, const char *record)
 {
     chooser->kept.rows[chooser->kept.count] = row;
     chooser->kept.records[chooser->kept.count++] = record;
-}
-
-static inline void mark(const join_t *join, uint64_t marks[], const char *record)
-{
-    const uint64_t number = tbox_load_word(flow_flat_value(record, join->number_at).data) &
-                            tbox_first_bytes(NUMBER_SIZE);
-    const uint64_t bit = UINT64_C(1) << number % 64;
-    if ((__atomic_load_n(&marks[number / 64], __ATOMIC_RELAXED) & bit) == 0)
-        __atomic_fetch_or(&marks[number / 64], bit, __ATOMIC_RELAXED);
 }
 
 static inline void take_match(chooser_t *chooser, uint32_t row, const char *record)
@@ -288,7 +241,7 @@ int flow_join_combine(const join_t *join, const round_t *round, uint64_t marks[]
     if (join->plan.adds_nothing) {
         frame->rows = pairs.rows;
         frame->count = pairs.count;
-    } else if (flow_pairs_frame(join, &pairs, frame) < 0) {
+    } else if (flow_pairs_frame(join, &pairs, join->paired_used, frame) < 0) {
         return -1;
     }
     return is_over ? 0 : TBOX_AGAIN;

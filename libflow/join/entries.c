@@ -1,6 +1,8 @@
+/* Encoding the keys of either side's frames, and making their records into entries. */
 #include "entries.h"
 
 #include "flow/pack.h"
+#include "leb128.h"
 #include "shapes.h"
 
 /* Keys go by position, so if a later one costs the frame a record, all are made again. */
@@ -24,7 +26,7 @@ static int encode_keys(const join_t *join, flow_work_t *work, const dfile_key_t 
 
 int flow_join_input_keys(const join_t *join, flow_work_t *work, join_keys_t *keys)
 {
-    const dfile_key_t *const values[2] = {join->plan.sought};
+    const dfile_key_t *const values[2] = {join->plan.sought, join->plan.until};
     return encode_keys(join, work, join->plan.input_key, values, keys);
 }
 
@@ -105,20 +107,30 @@ ssize_t flow_join_side_entries(const join_t *join, dfile_frame_t *frame, const j
     return (ssize_t)(frame->count - omitted);
 }
 
-int flow_join_input_entries(const join_t *join, size_t count, const join_keys_t *keys,
+int flow_join_input_entries(const join_t *join, dfile_frame_t *frame, const join_keys_t *keys,
                             uint64_t number, tbox_buffer_t *bytes)
 {
+    const size_t tested = join->tested_count, count = tested + sought_count(&join->plan);
+    tbox_slice_t *values = tbox_stack_push(frame->stack, count, sizeof *values);
+    if (values == NULL)
+        return -1;
+    for (size_t i = 0; i < tested; i++)
+        if (dfile_vector_print(&frame->vectors[join->tested[i]], frame) < 0)
+            return -1;
     bytes->size = 0;
-    for (size_t position = 0; position < count; position++) {
-        const tbox_slice_t sought = join->plan.sought != NULL
-                                        ? dfile_keys_at(&keys->values[0], position)
-                                        : (tbox_slice_t){0};
-        char *to =
-            add_entry(bytes, dfile_keys_at(keys->keys, position), number + position, sought.size);
+    for (size_t position = 0; position < frame->count; position++) {
+        size_t size = 0;
+        for (size_t i = 0; i < count; i++) {
+            values[i] = i < tested ? dfile_text_at(frame->vectors[join->tested[i]].texts,
+                                                   frame->rows[position])
+                                   : dfile_keys_at(&keys->values[i - tested], position);
+            size += value_size(values[i]);
+        }
+        char *to = add_entry(bytes, dfile_keys_at(keys->keys, position), number + position, size);
         if (to == NULL)
             return -1;
-        if (sought.size > 0)
-            tbox_padded_copy(to, sought.data, sought.size);
+        for (size_t i = 0; i < count; i++)
+            to = put_value(to, values[i]);
     }
     return 0;
 }

@@ -9,6 +9,7 @@
 #include "index.h"
 
 #include "bounds.h"
+#include "groups.h"
 
 /* Keys are hashed and their memory asked for so many at a time, before any is looked at. */
 enum { STRIP_LENGTH = 64, PROBE_LENGTH = 256 };
@@ -23,8 +24,7 @@ enum { LIST_BYTES = 24 };
 
 uint64_t flow_index_cost(const join_t *join, uint64_t size, uint64_t count)
 {
-    const bool searches = join->plan.search != FLOW_NO_SEARCH;
-    return size + count * (TBOX_MOST_SLOT_BYTES + (searches ? BOUNDS_BYTES : LIST_BYTES));
+    return size + count * (TBOX_MOST_SLOT_BYTES + tbox_max(flow_bounds_cost(join), LIST_BYTES));
 }
 
 static inline char **link_of(const tbox_entry_t *entry)
@@ -58,7 +58,7 @@ static int claim_section(void *context, size_t section, unsigned worker)
     tbox_entry_t *next = (tbox_entry_t *)bytes.data, *const end = (void *)(bytes.data + bytes.size);
     const join_t *join = index->join;
     const flow_join_choice_t kept =
-        join->plan.search == FLOW_NO_SEARCH ? join->needed : FLOW_EVERY_MATCH;
+        join->plan.search == FLOW_NO_SEARCH ? join->listed : FLOW_EVERY_MATCH;
     bool has_repeats = false;
     while (next < end) {
         uint64_t hashes[STRIP_LENGTH];
@@ -94,32 +94,21 @@ static int list_chain(const tbox_entry_t *winner, records_t *records)
         if (entry == winner)
             break;
     }
-    const char **items = records->items;
-    for (size_t low = 0, high = records->count - 1; low < high; low++, high--) {
-        const char *record = items[low];
-        items[low] = items[high];
-        items[high] = record;
-    }
-    size_t sorted = 1;
-    while (sorted < records->count && items[sorted - 1] < items[sorted])
-        sorted++;
-    if (sorted < records->count)
-        qsort(items, records->count, sizeof *items, compare_addresses);
+    reverse_records(records->items, records->count);
+    sort_by_address(records->items, records->count);
     return 0;
 }
 
-static const matches_t *keep_matches(const join_t *join, const records_t *records,
-                                     tbox_arena_t *arena)
+static const void *arrange_records(const join_t *join, const records_t *records,
+                                   tbox_arena_t *arena)
 {
-    const bool is_one = join->needed == FLOW_FIRST_MATCH || join->needed == FLOW_LAST_MATCH;
-    const size_t room = is_one ? 0 : records->count + 1;
-    matches_t *matches = tbox_arena_new(arena, 1, sizeof *matches + room * sizeof(char *));
-    if (matches == NULL)
+    if (seeks_nearest(&join->plan))
+        return flow_bounds_of_nearest(join, records->items, records->count, arena);
+    if (seeks_ranges(&join->plan))
+        return flow_bounds_of_ranges(join, records->items, records->count, arena);
+    matches_t *matches = tbox_arena_new(arena, 1, sizeof *matches);
+    if (matches == NULL || flow_group_matches(join, records->items, records->count, arena, matches) < 0)
         return NULL;
-    const char **items = records->items;
-    if (!is_one)
-        items = memcpy(matches + 1, items, records->count * sizeof *items);
-    *matches = matches_among(items, records->count, join->needed);
     return matches;
 }
 
@@ -148,9 +137,7 @@ static int arrange_key(const join_t *join, const tbox_entry_t *winner, records_t
 {
     if (list_chain(winner, records) < 0)
         return -1;
-    *link_of(winner) = join->plan.search != FLOW_NO_SEARCH
-                           ? (char *)flow_bounds_new(join, records->items, records->count, arena)
-                           : (char *)keep_matches(join, records, arena);
+    *link_of(winner) = (char *)arrange_records(join, records, arena);
     return *link_of(winner) != NULL ? 0 : -1;
 }
 
@@ -217,48 +204,69 @@ static inline void take_equal(char *const *const found[], size_t count, round_t 
         else if (*found[i] != NULL)
             matches[i] = *(const matches_t *)*found[i];
         else
-            matches[i] = (matches_t){value_record(found[i]), NULL};
+            matches[i] = (matches_t){.first = value_record(found[i])};
     }
     round->end += count;
 }
 
+/* Many matches are left unlisted, if screening will want only a few. */
+static inline int take_ranges(const join_t *join, range_query_t query, round_t *round,
+                              workspace_t *workspace)
+{
+    int status = 1;
+    workspace->records.count = 0;
+    if (query.reached > 0 && join->listed != join->needed)
+        status = flow_ranges_few(join, query, &workspace->records);
+    else if (query.reached > 0 &&
+             flow_ranges_list(join, query, most_matches(join->needed), workspace) < 0)
+        status = -1;
+    if (status == 0)
+        round->matches[round->end++] = unlisted(query.bounds);
+    return status > 0 ? round_add(round, &workspace->records) : status;
+}
+
 static int take_searched(const join_t *join, char *const *const found[], size_t count,
-                         const dfile_keys_t *sought, round_t *round, records_t *spare)
+                         const join_keys_t *keys, round_t *round, workspace_t *workspace)
 {
     const bounds_t *bounds[PROBE_LENGTH];
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(bounds[i] = found[i] != NULL ? (const bounds_t *)*found[i] : NULL);
+    tbox_slice_t ends[PROBE_LENGTH];
+    for (size_t i = 0; i < count; i++) {
+        interval_t interval;
+        const bool may_match = interval_at(join, keys, round->end + i, &interval) && found[i];
+        __builtin_prefetch(bounds[i] = may_match ? (const bounds_t *)*found[i] : NULL);
+        ends[i] = interval.end;
+    }
     size_t reached[PROBE_LENGTH];
-    flow_bounds_search(bounds, count, sought, round->end, reached);
+    flow_bounds_search(bounds, count, ends, reached);
     if (seeks_nearest(&join->plan)) {
-        flow_bounds_nearest(join, bounds, count, sought, round->end, reached,
-                            round->matches + round->end);
+        flow_bounds_nearest(join, bounds, count, ends, reached, round->matches + round->end);
         round->end += count;
         return 0;
     }
-    for (size_t i = 0; i < count && round->taken < ROUND_SIZE; i++)
-        if ((reached[i] > 0 &&
-             flow_bounds_covering(join, bounds[i], dfile_keys_at(sought, round->end), reached[i],
-                                  spare) < 0) ||
-            round_add(round, spare, join->needed) < 0)
+    for (size_t i = 0; i < count && round->taken < ROUND_SIZE; i++) {
+        const range_query_t query = {bounds[i], reached[i],
+                                     dfile_keys_at(&keys->values[0], round->end)};
+        if (take_ranges(join, query, round, workspace) < 0)
             return -1;
+    }
     return 0;
 }
 
 int flow_index_find(const index_t *index, const join_keys_t *keys, size_t count, round_t *round,
-                    records_t *spare)
+                    workspace_t *workspace)
 {
     const tbox_table_t table = index->entries.table;
     const dfile_keys_t own_keys = *keys->keys;
     const bool is_large =
-        table.entries_size > LARGE_INDEX && index->join->plan.search == FLOW_NO_SEARCH;
+        table.entries_size > LARGE_INDEX && index->join->plan.search == FLOW_NO_SEARCH &&
+ !index->has_ordinals;
     while (round->end < count && round->taken < ROUND_SIZE) {
         char *const *found[PROBE_LENGTH]; /* each key's link, which starts its value */
         const size_t length = tbox_min(count - round->end, PROBE_LENGTH);
         probe_strip(&table, &own_keys, round->end, length, found);
         if (index->join->plan.search == FLOW_NO_SEARCH)
             take_equal(found, length, round);
-        else if (take_searched(index->join, found, length, &keys->values[0], round, spare) < 0)
+        else if (take_searched(index->join, found, length, keys, round, workspace) < 0)
             return -1;
         if (is_large && round_bring_near(round, length, index->join->width) < 0)
             return -1;
@@ -272,7 +280,7 @@ void flow_index_clear(index_t *index)
         tbox_arena_free(&index->arenas[i]);
     free(index->arenas);
     flow_entries_clear(&index->entries);
-    *index = (index_t){index->join, .entries = index->entries};
+    *index = (index_t){index->join, index->entries, .has_ordinals = index->has_ordinals};
 }
 
 void flow_index_free(index_t *index)

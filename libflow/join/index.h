@@ -15,6 +15,7 @@ typedef struct {
     tbox_arena_t *arenas; /* one for each section */
     size_t arena_count;
     bool has_repeats;
+    bool has_ordinals; /* each held record is followed by its place in the order of preference */
 } index_t;
 
 /* About the most memory that an index of so many bytes and entries takes. */
@@ -23,9 +24,9 @@ uint64_t flow_index_cost(const join_t *join, uint64_t size, uint64_t count);
 int flow_index_build(index_t *index, unsigned threads);
 
 /* Fills the round, which has been started, with the matches of `count` keys or as many as it can
- * take. `spare` is an empty list for its own use. */
+ * take. They have yet to be screened. */
 int flow_index_find(const index_t *index, const join_keys_t *keys, size_t count, round_t *round,
-                    records_t *spare);
+                    workspace_t *workspace);
 
 /* Both leave it empty, and the first keeps the table's memory. */
 void flow_index_clear(index_t *index);

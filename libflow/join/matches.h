@@ -5,17 +5,43 @@
 #ifndef FLOW_JOIN_MATCHES_H
 #define FLOW_JOIN_MATCHES_H
 
-#include "flow/flat.h"
-#include "flow/join.h"
+#include "binding.h"
 
 /* A round ends once it has taken about so many bytes. */
 enum { ROUND_SIZE = 512 << 10 };
 
-/* Held records, in the order of the join side. */
+/* So many matches are cheaper to list than to choose among. */
+enum { FEW_MATCHES = 16 };
+
+/* Held records, in the order that the join prefers: the join side's, or for `last` its reverse. */
 typedef struct {
-    const char *first;       /* or NULL */
-    const char *const *more; /* ends with NULL, and is not empty; or NULL */
+    const char *first; /* or NULL */
+    union {
+        const char *const *more;     /* ends with NULL, and is not empty; or NULL */
+        const struct bounds *ranges; /* if they are unlisted */
+    };
 } matches_t;
+
+/* Many matches may be left for screen.c to find, among some ranges. */
+extern const char flow_unlisted[1];
+
+static inline matches_t unlisted(const struct bounds *ranges)
+{
+    return (matches_t){flow_unlisted, .ranges = ranges};
+}
+
+static inline bool is_unlisted(matches_t matches)
+{
+    return matches.first == flow_unlisted;
+}
+
+/* Takes the first off a list that is not empty. */
+static inline const char *next_match(matches_t *matches)
+{
+    const char *record = matches->first;
+    matches->first = matches->more != NULL ? *matches->more++ : NULL;
+    return record;
+}
 
 typedef struct {
     matches_t *matches; /* by position in the frame */
@@ -88,7 +114,7 @@ static inline int round_bring_near(round_t *round, size_t count, size_t width)
         return -1;
     for (matches_t *matches = round->matches + round->end - count; count-- > 0; matches++) {
         const size_t size =
-            matches->first != NULL ? flow_flat_size(matches->first, width) : SIZE_MAX;
+            matches->first != NULL && !is_unlisted(*matches) ? flow_flat_size(matches->first, width) : SIZE_MAX;
         if (size > SMALL_RECORD)
             continue;
         copy_closely(to, matches->first, size);
@@ -113,31 +139,54 @@ static inline int records_add(records_t *records, const char *record)
     return 0;
 }
 
-/* The needed ones among `count` records, whose array has room for one more, and is kept. */
-static inline matches_t matches_among(const char *records[], size_t count,
-                                      flow_join_choice_t needed)
+/* What one thread needs while it searches. A zeroed one is ready. */
+typedef struct {
+    records_t records;
+    size_t *heap;
+    size_t heap_capacity;
+} workspace_t;
+
+static inline void workspace_free(workspace_t *workspace)
 {
-    if (count == 0)
-        return (matches_t){0};
-    if (count == 1 || needed == FLOW_FIRST_MATCH || needed == FLOW_LAST_MATCH)
-        return (matches_t){records[needed == FLOW_LAST_MATCH ? count - 1 : 0], NULL};
-    records[needed == FLOW_ONLY_MATCH ? 2 : count] = NULL;
-    return (matches_t){records[0], records + 1};
+    free(workspace->records.items);
+    free(workspace->heap);
 }
 
-/* Makes the needed ones of the list the matches of the round's next position, and empties it. */
-static inline int round_add(round_t *round, records_t *records, flow_join_choice_t needed)
+static inline void reverse_records(const char *records[], size_t count)
 {
-    const char **items = records->items;
-    const size_t count = records->count;
-    if (count > 1) {
-        if ((items = round_take(round, (count + 1) * sizeof *items)) == NULL)
-            return -1;
-        memcpy(items, records->items, count * sizeof *items);
+    for (size_t low = 0; low < count / 2; low++) {
+        const char *record = records[low];
+        records[low] = records[count - 1 - low];
+        records[count - 1 - low] = record;
     }
-    round->matches[round->end++] = matches_among(items, count, needed);
+}
+
+/* If there are several, `more` has room for as many. */
+static inline matches_t list_matches(const char *const records[], size_t count, const char **more)
+{
+    if (count <= 1)
+        return (matches_t){.first = count > 0 ? records[0] : NULL};
+    memcpy(more, records + 1, (count - 1) * sizeof *more);
+    more[count - 1] = NULL;
+    return (matches_t){records[0], .more = more};
+}
+
+/* Makes the list these matches, for as long as the round lasts, and empties it. */
+static inline int round_keep(round_t *round, records_t *records, matches_t *matches)
+{
+    const size_t count = records->count;
+    const char **more = count > 1 ? round_take(round, count * sizeof *more) : NULL;
+    if (count > 1 && more == NULL)
+        return -1;
+    *matches = list_matches(records->items, count, more);
     records->count = 0;
     return 0;
+}
+
+/* The same for the round's next position. */
+static inline int round_add(round_t *round, records_t *records)
+{
+    return round_keep(round, records, &round->matches[round->end++]);
 }
 
 /* Records that are held in one piece of memory are in the join side's order by address. */
@@ -145,6 +194,24 @@ static inline int compare_addresses(const void *a, const void *b)
 {
     const char *left = *(const char *const *)a, *right = *(const char *const *)b;
     return (left > right) - (left < right);
+}
+
+static inline void sort_by_address(const char *records[], size_t count)
+{
+    size_t sorted = 1;
+    while (sorted < count && records[sorted - 1] < records[sorted])
+        sorted++;
+    if (sorted < count && count > FEW_MATCHES) {
+        qsort(records, count, sizeof *records, compare_addresses);
+        return;
+    }
+    for (; sorted < count; sorted++) {
+        const char *record = records[sorted];
+        size_t at = sorted;
+        for (; at > 0 && records[at - 1] > record; at--)
+            records[at] = records[at - 1];
+        records[at] = record;
+    }
 }
 
 #endif

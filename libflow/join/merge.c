@@ -149,17 +149,17 @@ static inline int add_group(const merge_t *self, walker_t *walker, bool copies, 
         tbox_padded_copy(records, walker->group.data, size);
     }
     if (walker->group_count <= 1) {
-        round->matches[round->end] = (matches_t){size > 0 ? records : NULL, NULL};
+        round->matches[round->end] = (matches_t){.first = size > 0 ? records : NULL};
         return 0;
     }
     for (size_t at = 0; at < size; at += held_size(&self->join, records + at))
         if (records_add(&walker->records, records + at) < 0)
             return -1;
     if (copies)
-        return round_add(round, &walker->records, FLOW_EVERY_MATCH);
+        return round_keep(round, &walker->records, &round->matches[round->end]);
     if (records_add(&walker->records, NULL) < 0)
         return -1;
-    round->matches[round->end] = (matches_t){records, walker->records.items + 1};
+    round->matches[round->end] = (matches_t){records, .more = walker->records.items + 1};
     walker->records.count = 0;
     return 0;
 }

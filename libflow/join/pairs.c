@@ -1,3 +1,4 @@
+/* Making a frame of pairs, testing them, and the messages about a record's matches. */
 #include "pairs.h"
 
 #include <inttypes.h>
@@ -70,17 +71,62 @@ static int add_status(const join_t *join, const pairs_t *pairs, dfile_frame_t *f
     return 0;
 }
 
-int flow_pairs_frame(const join_t *join, const pairs_t *pairs, dfile_frame_t *frame)
+int flow_pairs_frame(const join_t *join, const pairs_t *pairs, const bool used[], dfile_frame_t *frame)
 {
     frame->rows = pairs->rows;
     if ((frame->count = pairs->count) == 0)
         return 0;
     frame->extent = pairs->rows[pairs->count - 1] + 1;
     if ((rows_repeat(pairs) &&
-         flow_repeat_rows(frame, pairs->rows, pairs->count, join->paired_used) < 0) ||
+         flow_repeat_rows(frame, pairs->rows, pairs->count, used) < 0) ||
         flow_widen(frame, join->paired) < 0 || add_copies(join, pairs, frame) < 0)
         return -1;
     return join->plan.status != NULL ? add_status(join, pairs, frame) : 0;
+}
+
+size_t flow_repeat_size(const join_t *join, const dfile_frame_t *frame, uint32_t row,
+                        const bool used[])
+{
+    size_t size = 0;
+    for (size_t field = 0; field < join->input->count; field++) {
+        const dfile_texts_t texts = frame->vectors[field].texts;
+        if (used[field])
+            size += sizeof(uint64_t) + (texts.text != NULL ? dfile_text_at(texts, row).size : 0);
+    }
+    return size;
+}
+
+/* The step counts the input records that it rejects, and not their pairs. */
+static ssize_t select_uncounted(const join_t *join, dfile_frame_t *frame, uint32_t failing[])
+{
+    dfile_refused_t *rejects = frame->origin->refused;
+    const uint64_t before = rejects != NULL ? rejects->count : 0;
+    const ssize_t failed = where_select(join->match, frame, failing);
+    if (rejects != NULL)
+        rejects->count = before;
+    return failed;
+}
+
+int flow_pairs_test(const join_t *join, const pairs_t *pairs, const bool used[],
+                    dfile_frame_t frame, verdict_t verdicts[])
+{
+    const size_t count = pairs->count;
+    uint32_t *rows = tbox_stack_push(frame.stack, 2 * count, sizeof *rows);
+    if (rows == NULL || flow_pairs_frame(join, pairs, used, &frame) < 0)
+        return -1;
+    memcpy(rows, frame.rows, count * sizeof *rows);
+    uint32_t *failing = rows + count;
+    const ssize_t failed = count > 0 ? select_uncounted(join, &frame, failing) : 0;
+    if (failed < 0)
+        return -1;
+    for (size_t i = 0, passes = 0, failures = 0; i < count; i++) {
+        const bool has_passed = passes < frame.count && frame.rows[passes] == rows[i];
+        const bool has_failed = failures < (size_t)failed && failing[failures] == rows[i];
+        verdicts[i] = has_passed ? PASSES : has_failed ? FAILS : REFUSED;
+        passes += has_passed;
+        failures += has_failed;
+    }
+    return 0;
 }
 
 static int show_field(tbox_buffer_t *text, const char *lead, const char *name, tbox_slice_t value)
@@ -92,12 +138,13 @@ static int show_field(tbox_buffer_t *text, const char *lead, const char *name, t
 static int show_sought(const join_t *join, const dfile_frame_t *frame, uint32_t row,
                        tbox_buffer_t *text)
 {
-    const dfile_key_t *key = join->plan.input_key, *sought = join->plan.sought;
+    const dfile_key_t *key = join->plan.input_key;
+    const dfile_key_t *const sought[2] = {join->plan.sought, join->plan.until};
     dfile_frame_t only = *frame;
     only.rows = &row;
     only.count = 1;
-    for (size_t i = 0; i < key->count + (sought != NULL); i++) {
-        const size_t field = i < key->count ? key->parts[i].field : sought->parts[0].field;
+    for (size_t i = 0; i < key->count + sought_count(&join->plan); i++) {
+        const size_t field = i < key->count ? key->parts[i].field : sought[i > key->count]->parts[0].field;
         dfile_vector_t vector = frame->vectors[field];
         if (dfile_vector_print(&vector, &only) < 0 ||
             show_field(text, i == 0 ? " for " : ", ", join->input->names[field],

@@ -14,8 +14,19 @@ typedef struct {
 
 /* Turns the input's frame into one with the paired layout, and a selected row for each pair. It
  * changes none of the arrays that the frame had, and may keep the pairs' rows as its own. If no row
- * repeats, the input's fields stay where they are; or else they are copied. */
-int flow_pairs_frame(const join_t *join, const pairs_t *pairs, dfile_frame_t *frame);
+ * repeats, the input's fields stay where they are; or else those marked in `used` are copied. */
+int flow_pairs_frame(const join_t *join, const pairs_t *pairs, const bool used[],
+                     dfile_frame_t *frame);
+
+/* What a copy of those fields of the row adds to a frame. */
+size_t flow_repeat_size(const join_t *join, const dfile_frame_t *frame, uint32_t row,
+                        const bool used[]);
+
+typedef enum { FAILS, PASSES, REFUSED } verdict_t;
+
+/* Tries `match` on each pair, of which none is blank. It spoils their rows. */
+int flow_pairs_test(const join_t *join, const pairs_t *pairs, const bool used[],
+                    dfile_frame_t frame, verdict_t verdicts[]);
 
 /* Each leaves the reason why a row of the input's frame is at fault. */
 void flow_explain_no_match(const join_t *join, const dfile_frame_t *frame, uint32_t row);

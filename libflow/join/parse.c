@@ -24,13 +24,14 @@ static const sexpr_rule_t rules[] = {
     {"longest-prefix", "FIELD PREFIX", 2, 2, SEXPR_ATOMS},
     {"between", "FIELD LOW HIGH", 3, 3, SEXPR_ATOMS},
     {"during", "FIELD FROM UNTIL", 3, 3, SEXPR_ATOMS},
+    {"overlaps", "FROM UNTIL LOW HIGH", 4, 4, SEXPR_ATOMS},
     {0},
 };
 
 /* Each list is of clauses that rule one another out, in the order of their enumeration. */
 static const char *const modes[] = {"inner", "outer", "anti", "full", "semi", NULL};
 static const char *const choices[] = {"first", "last", "unique", NULL};
-static const char *const searches[] = {"as-of", "longest-prefix", "between", "during", NULL};
+static const char *const searches[] = {"as-of", "longest-prefix", "between", "during", "overlaps", NULL};
 
 /* Returns one more than the index of the clause that is given, 0 if none is, or -1. */
 static int find_one_of(const sexpr_t *join, const char *const keywords[])
@@ -86,8 +87,10 @@ static int parse_keys(flow_run_t *run, const sexpr_t *on, const dfile_layout_t *
             return sexpr_fail(key, "expected a key, or ( INPUT-FIELD JOIN-FIELD )");
         if (flow_parse_key_part(keys[0], key->text != NULL ? key : &key->items[0]) < 0 ||
             flow_parse_key_part(keys[1], key->text != NULL ? key : &key->items[1]) < 0 ||
-            agree(key, keys, 2) < 0 ||
-            (keys[0]->parts[i - 1].stated && dfile_key_order_by_value(keys, 2) < 0))
+            agree(key, keys, 2) < 0)
+            return -1;
+        keys[1]->parts[i - 1].is_bound = true;
+        if (keys[0]->parts[i - 1].stated && dfile_key_order_by_value(keys, 2) < 0)
             return -1;
     }
     return 0;
@@ -95,11 +98,11 @@ static int parse_keys(flow_run_t *run, const sexpr_t *on, const dfile_layout_t *
 
 static int parse_search(flow_run_t *run, const sexpr_t *clause, flow_join_t *plan)
 {
-    dfile_key_t *keys[3] = {0};
-    const size_t count = clause->count - 1;
+    dfile_key_t *keys[4] = {0};
+    const size_t count = clause->count - 1, first_bound = plan->search == FLOW_OVERLAPS ? 2 : 1;
     for (size_t i = 0; i < count; i++) {
         const sexpr_t *word = &clause->items[i + 1];
-        keys[i] = flow_new_key(run, (i == 0 ? plan->input_key : plan->side_key)->layout);
+        keys[i] = flow_new_key(run, (i < first_bound ? plan->input_key : plan->side_key)->layout);
         if (keys[i] == NULL || flow_parse_key_part(keys[i], word) < 0)
             return -1;
         dfile_key_part_t *part = keys[i]->parts;
@@ -111,13 +114,15 @@ static int parse_search(flow_run_t *run, const sexpr_t *clause, flow_join_t *pla
             return sexpr_fail(word, "a prefix is text, even if it is all digits; leave out %s",
                               part->method == DFILE_BY_NUMBER ? ".n" : ".t");
         part->ranks = true;
+        part->is_bound = i >= first_bound;
         part->ends_range = plan->search == FLOW_BETWEEN && i == 2;
         if (plan->search == FLOW_LONGEST_PREFIX)
             part->method = DFILE_BY_BYTES;
     }
     plan->sought = keys[0];
-    plan->bounds[0] = keys[1];
-    plan->bounds[1] = keys[2];
+    plan->until = first_bound > 1 ? keys[1] : NULL;
+    plan->bounds[0] = keys[first_bound];
+    plan->bounds[1] = keys[first_bound + 1];
     if (seeks_nearest(plan) && plan->choice == FLOW_EVERY_MATCH)
         plan->choice = FLOW_ONLY_MATCH;
     if (agree(clause, keys, count) < 0)

@@ -1,7 +1,9 @@
+/* Writing a spilled join's entries to partitions, and reading them back. */
 #include "partitions.h"
 
 #include <unistd.h>
 
+#include "matches.h"
 #include "tbox/file.h"
 #include "tbox/tempfile.h"
 
@@ -20,19 +22,6 @@ typedef struct {
 static int fail_in_scratch(void)
 {
     return tbox_fail_within("a temporary file in %s", tbox_scratch_directory());
-}
-
-static inline size_t leb128_size(uint64_t number)
-{
-    return (size_t)(63 - __builtin_clzll(number | 1)) / 7 + 1;
-}
-
-static inline char *put_leb128(char *to, uint64_t number)
-{
-    for (; number >= 0x80; number >>= 7)
-        *to++ = (char)(number | 0x80);
-    *to++ = (char)number;
-    return to;
 }
 
 static inline spilled_entry_t spill(const tbox_entry_t *entry)
@@ -55,6 +44,14 @@ static inline char *put_spilled(char *to, spilled_entry_t entry)
     memcpy(to, entry.key.data, entry.key.size);
     memcpy(to + entry.key.size, entry.rest.data, entry.rest.size);
     return to + entry.key.size + entry.rest.size;
+}
+
+int flow_add_spilled(tbox_buffer_t *bytes, spilled_entry_t entry)
+{
+    if (tbox_buffer_reserve(bytes, spilled_size(entry)) < 0)
+        return -1;
+    bytes->size = (size_t)(put_spilled(bytes->data + bytes->size, entry) - bytes->data);
+    return 0;
 }
 
 static size_t first_in_file(const partitions_t *partitions, size_t file)
@@ -150,6 +147,21 @@ void flow_partitions_settle(partitions_t *partitions)
     partitions->sortings = NULL;
 }
 
+static void keep_part(partition_range_t range, tbox_buffer_t *bytes)
+{
+    const tbox_seed_t seed = tbox_hash_seed();
+    const char *at = bytes->data, *const end = at + bytes->size;
+    bytes->size = 0;
+    while (at < end) {
+        const char *start = at;
+        const uint64_t hash = tbox_hash(seed, take_spilled(&at).key);
+        if ((hash >> 48) * range.part_count >> 16 != range.part)
+            continue;
+        memmove(bytes->data + bytes->size, start, (size_t)(at - start));
+        bytes->size += (size_t)(at - start);
+    }
+}
+
 int flow_partitions_read(const partitions_t *partitions, size_t section, partition_range_t range,
                          tbox_buffer_t *bytes)
 {
@@ -165,7 +177,43 @@ int flow_partitions_read(const partitions_t *partitions, size_t section, partiti
         0)
         return fail_in_scratch();
     bytes->size = size;
+    if (range.part_count > 1)
+        keep_part(range, bytes);
     return 0;
+}
+
+/* `starts` is NULL, or a list for its own use if the entries are to be reversed. */
+static int visit_bytes(tbox_slice_t bytes, records_t *starts, entry_visitor_t *visit, void *context)
+{
+    for (const char *at = bytes.data; at < bytes.data + bytes.size;) {
+        const char *start = at;
+        const spilled_entry_t entry = take_spilled(&at);
+        if ((starts != NULL ? records_add(starts, start) : visit(context, entry)) < 0)
+            return -1;
+    }
+    while (starts != NULL && starts->count > 0)
+        if (visit(context, take_spilled(&starts->items[--starts->count])) < 0)
+            return -1;
+    return 0;
+}
+
+int flow_partitions_visit(const partition_list_t *list, join_side_t side, bool reverses,
+                          entry_visitor_t *visit, void *context)
+{
+    const partitions_t *partitions = &list->sides[side];
+    const size_t sections = partitions->section_count;
+    tbox_buffer_t bytes = {0};
+    records_t starts = {0};
+    int status = 0;
+    for (size_t range = 0; range < list->count; range++)
+        for (size_t i = 0; i < sections && status == 0; i++)
+            if ((status = flow_partitions_read(partitions, reverses ? sections - 1 - i : i,
+                                               list->ranges[range], &bytes)) == 0)
+                status = visit_bytes(tbox_buffer_slice(&bytes), reverses ? &starts : NULL, visit,
+                                     context);
+    tbox_buffer_free(&bytes);
+    free(starts.items);
+    return status;
 }
 
 int flow_partitions_restore(tbox_slice_t bytes, entries_t *entries)

@@ -14,6 +14,7 @@
 #define FLOW_JOIN_PARTITIONS_H
 
 #include "entries.h"
+#include "leb128.h"
 
 enum { PARTITION_FILES = 4 };
 
@@ -51,9 +52,11 @@ static inline size_t file_of_partition(const partitions_t *partitions, size_t pa
 /* Any thread may call it, once none will read that file again. */
 void flow_partitions_close(partitions_t *partitions, size_t file);
 
-/* The partitions from `first` up to `end`, all in one file. */
+/* The partitions from `first` up to `end`, all in one file. If there are several parts, it has only
+ * the keys of one, which goes by other bits of their hash. */
 typedef struct {
     size_t first, end;
+    size_t part, part_count;
 } partition_range_t;
 
 static inline size_t range_size(const partitions_t *partitions, size_t section,
@@ -63,7 +66,7 @@ static inline size_t range_size(const partitions_t *partitions, size_t section,
     return offsets[range.end] - offsets[range.first];
 }
 
-/* Replaces the bytes by range_size of the file's. Any thread may call it. */
+/* Replaces the bytes by the section's entries in the range. Any thread may call it. */
 int flow_partitions_read(const partitions_t *partitions, size_t section, partition_range_t range,
                          tbox_buffer_t *bytes);
 
@@ -71,17 +74,6 @@ typedef struct {
     tbox_slice_t key, rest;
     uint64_t word;
 } spilled_entry_t;
-
-static inline uint64_t take_leb128(const char **at)
-{
-    uint64_t number = 0;
-    for (unsigned shift = 0;; shift += 7) {
-        const unsigned char byte = (unsigned char)*(*at)++;
-        number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return number;
-    }
-}
 
 /* Takes the next entry from bytes that have been read. */
 static inline spilled_entry_t take_spilled(const char **at)
@@ -92,6 +84,37 @@ static inline spilled_entry_t take_spilled(const char **at)
     *at += key_size + rest_size;
     return (spilled_entry_t){{key, key_size}, {key + key_size, rest_size}, word};
 }
+
+int flow_add_spilled(tbox_buffer_t *bytes, spilled_entry_t entry);
+
+/* One of the values of an input record's entry. */
+static inline tbox_slice_t probe_value(spilled_entry_t entry, size_t index)
+{
+    for (; index > 0; index--)
+        take_value(&entry.rest.data);
+    return take_value(&entry.rest.data);
+}
+
+/* One of the values of a join record's entry, whose held record is not aligned. */
+static inline tbox_slice_t spilled_value(const spilled_entry_t *entry, size_t index)
+{
+    uint32_t starts[2];
+    memcpy(starts, entry->rest.data + index * sizeof *starts, sizeof starts);
+    return (tbox_slice_t){entry->rest.data + starts[0], starts[1] - starts[0] - 1};
+}
+
+/* Some ranges of both sides' partitions. */
+typedef struct {
+    const partitions_t *sides; /* by side */
+    const partition_range_t *ranges;
+    size_t count;
+} partition_list_t;
+
+typedef int entry_visitor_t(void *context, spilled_entry_t entry);
+
+/* Visits one side's entries in the list. Those of each key come in order, or in its reverse. */
+int flow_partitions_visit(const partition_list_t *list, join_side_t side, bool reverses,
+                          entry_visitor_t *visit, void *context);
 
 /* Appends all the entries in bytes that have been read. */
 int flow_partitions_restore(tbox_slice_t bytes, entries_t *entries);

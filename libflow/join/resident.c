@@ -31,8 +31,8 @@ static inline matches_t matches_of(const resident_t *resident, uint64_t slot)
 {
     const size_t target = slot & (LISTED - 1);
     if ((slot & LISTED) != 0)
-        return (matches_t){resident->lists.items[target], &resident->lists.items[target + 1]};
-    return (matches_t){target != 0 ? resident->base + (target - 1) * ALIGNMENT : NULL, NULL};
+        return (matches_t){resident->lists.items[target], .more = &resident->lists.items[target + 1]};
+    return (matches_t){.first = target != 0 ? resident->base + (target - 1) * ALIGNMENT : NULL};
 }
 
 /* Hashes some keys, and asks for their slots. */

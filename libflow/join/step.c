@@ -1,7 +1,7 @@
 /* The join step. A join finds each input record's matches, and then combines them with it. There
  * are four ways of finding (index.c, resident.c, candidates.c and merge.c) and one of combining
  * (combine.c), which alone decides on modes, choices and conditions. So the result never depends on
- * the way.
+ * the way. Between the two, screen.c leaves out the matches that cannot matter.
  *
  * The join side arrives first, and its records are held as entries of a hash table. If they all
  * fit, they are indexed, and the input's frames pass straight through. Records that are in
@@ -21,6 +21,7 @@
 #include "identity.h"
 #include "leftovers.h"
 #include "resident.h"
+#include "screen.h"
 
 /* Of the step's memory, a full join's spool has one part in so many. */
 enum { SPOOL_SHARE = 8 };
@@ -53,7 +54,7 @@ typedef struct {
     tbox_buffer_t entries;
     size_t entry_count;
     round_t round;
-    records_t spare;
+    workspace_t workspace;
     tbox_buffer_t spare_keys[2];
     combiner_t combiner;
 } state_t;
@@ -117,7 +118,7 @@ static int make_input_entries(flow_step_t *step, flow_work_t *work)
     state_t *state = work->state;
     const size_t count = state->entry_count = work->frame.count;
     flow_identity_note_input(&self->identity, state->keys.keys, count, state->spooled.first);
-    if (flow_join_input_entries(&self->join, count, &state->keys, state->spooled.first,
+    if (flow_join_input_entries(&self->join, &work->frame, &state->keys, state->spooled.first,
                                 &state->entries) < 0)
         return -1;
     return flow_spooling_pack(step, work);
@@ -130,7 +131,7 @@ static int make_side_entries(flow_step_t *step, flow_work_t *work)
     dfile_frame_t *frame = &work->frame;
     const ssize_t count = flow_join_side_entries(&self->join, frame, &state->keys,
                                                  state->spooled.first, &state->entries);
-    if (count < 0)
+    if (count < 0 || flow_settle_comparison(&self->join, frame) < 0)
         return -1;
     state->entry_count = (size_t)count;
     flow_identity_note_side(&self->identity, state->keys.keys, frame->count, state->entry_count);
@@ -198,8 +199,10 @@ static int find_in_memory(flow_step_t *step, flow_work_t *work)
     const int status =
         self->join.stays_put
             ? flow_resident_find(&self->resident, state->keys.keys, count, round, state->spare_keys)
-            : flow_index_find(&self->index, &state->keys, count, round, &state->spare);
-    if (status < 0 || flow_identity_check(&self->identity, &work->frame, state->keys.keys, round,
+            : flow_index_find(&self->index, &state->keys, count, round, &state->workspace);
+    const screen_t screen = {&self->join, self->leftovers.marks, &state->workspace, &state->keys,
+                             .frame = &work->frame};
+    if (status < 0 || flow_screen(&screen, round) < 0 || flow_identity_check(&self->identity, &work->frame, state->keys.keys, round,
                                           state->spare_keys) < 0)
         return -1;
     return round->end < count ? TBOX_AGAIN : 0;
@@ -273,11 +276,10 @@ static int find_in_candidates(flow_step_t *step, flow_work_t *work)
     state_t *state = work->state;
     round_t *round = &state->round;
     const size_t count = work->frame.count;
-    const bool was_open = round->is_open;
     flow_identity_blame(&((join_step_t *)step)->identity, &work->frame, state->spooled.first);
     if (round_start(round, work->frame.stack, count, work->repeated) < 0 ||
         flow_candidates_find(&((join_step_t *)step)->candidates, state->spooled.first, count,
-                             was_open, round) < 0)
+                             round) < 0)
         return -1;
     return round->end < count || round->is_open ? TBOX_AGAIN : 0;
 }
@@ -286,11 +288,9 @@ static int replay(join_step_t *self, flow_pipeline_t *pipeline)
 {
     flow_step_t *step = &self->spooling.step;
     if (flow_identity_search(&self->identity, self->partitions, self->memory) < 0 ||
-        flow_candidates_search(&self->candidates, &self->partitions[SIDE], &self->partitions[INPUT],
+        flow_candidates_search(&self->candidates, self->partitions, self->leftovers.marks,
                                self->memory) < 0)
         return -1;
-    flow_partitions_free(&self->partitions[SIDE]);
-    flow_partitions_free(&self->partitions[INPUT]);
     keep_memory(self, self->memory - self->memory / 2);
     if (flow_spooling_replay(step, pipeline, flow_spooling_fetch, flow_spooling_unpack) < 0 ||
         flow_add_stage(pipeline, FLOW_IN_ORDER, find_in_candidates) < 0 ||
@@ -377,7 +377,7 @@ static void free_state(void *object)
     flow_join_keys_free(&state->keys);
     tbox_buffer_free(&state->entries);
     flow_packed_free(&state->spooled.packed);
-    free(state->spare.items);
+    workspace_free(&state->workspace);
     tbox_buffer_free(&state->spare_keys[0]);
     tbox_buffer_free(&state->spare_keys[1]);
     flow_combiner_free(&state->combiner);

@@ -11,7 +11,7 @@ import sqlite3
 import subprocess
 import sys
 
-INPUT, SIDE = ["id", "k", "n", "phone", "x"], ["jid", "k", "m", "prefix", "low", "high", "y", "pad"]
+INPUT, SIDE = ["id", "k", "n", "phone", "x", "z"], ["jid", "k", "m", "prefix", "low", "high", "y", "pad"]
 
 # The clause, which pairs it allows, and what the best of them has the most of.
 SEARCHES = [
@@ -21,7 +21,13 @@ SEARCHES = [
     ("( longest-prefix phone prefix )", "phone != '' AND substr(phone, 1, length(prefix)) = prefix", "length(prefix)"),
     ("( between x.n low high )", "x BETWEEN coalesce(low, -1e9) AND coalesce(high, 1e9)", "0"),
     ("( during x low.n high )", "x >= coalesce(low, -1e9) AND x < coalesce(high, 1e9)", "0"),
+    ("( overlaps x z low high )",
+     "max(coalesce(x, -1e9), coalesce(low, -1e9)) < min(coalesce(z, 1e9), coalesce(high, 1e9))", "0"),
 ]
+MATCHES = [("( > ( - $x $copy ) 20 )", "x - y > 20"), ("( > $x $copy )", "x > y"), ("( > $copy $x )", "y > x"),
+           ("( = $copy $x )", "x IS y"), ("( != $n $copy )", "n IS NOT y"),
+           ("( and ( < $x $copy ) ( > $x $jid ) )", "x < y AND x > jid"), ("( between $x $jid $copy )", "x BETWEEN jid AND y"),
+           ("( and ( >= $x $jid ) ( < $z $copy ) )", "x >= jid AND z < y")]
 KEYS = [("", "1", {}), ("k", "i.k = j.k", {"k": "k"}), ("k", "i.k = j.k", {"k": "k"}),
         ("( n.n m ) k", "i.k = j.k AND n IS m", {"k": "k", "n": "m"})]
 
@@ -58,7 +64,7 @@ def make_join(draw, db):
     fates = ["", "", "", "unmatched aside.csv", "unmatched aside.csv", "required"]
     fate = draw.choice(fates) if mode in ("", "semi") else ""
     where, filtered = draw.choice([("", "1"), ("where ( > $y 0 )", "y > 0")])
-    match, passes = draw.choice([("", "1"), ("", "1"), ("match ( > ( - $x $copy ) 20 )", "x - y > 20")])
+    match, passes = draw.choice([("", "1")] * 8 + [(f"match {condition}", sql) for condition, sql in MATCHES])
     empties = draw.choice(["", "empty-keys match", "empty-keys match", "empty-keys skip", "empty-keys skip"])
     clauses = " ".join(f"( {clause} )" for clause in (mode, choice, fate, where, match, empties) if clause)
     step = f"( join j.csv ( on {keys} ) {search} ( fields jid ( copy y ) pad ) {clauses} )"
@@ -69,7 +75,7 @@ def make_join(draw, db):
     if "skip" in empties:
         equal += f" AND NOT ({is_empty})"
     db.execute(f"""CREATE TABLE pairs AS SELECT id, jid FROM (
-                     SELECT id, jid, x, y, rank() OVER (PARTITION BY id ORDER BY {rank} DESC) AS place
+                     SELECT id, jid, n, x, y, z, rank() OVER (PARTITION BY id ORDER BY {rank} DESC) AS place
                      FROM i JOIN j ON {equal} AND {allowed} AND {filtered}) WHERE place = 1 AND {passes}""")
     lonely = "SELECT * FROM i WHERE id NOT IN (SELECT id FROM pairs) ORDER BY id"
     has_ties = db.execute("SELECT count(*) > count(DISTINCT id) FROM pairs").fetchone()[0]

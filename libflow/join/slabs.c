@@ -1,0 +1,566 @@
+/* A distribution sweep. Every record of either side is an interval within its key (intervals.h).
+ *
+ * The probes are sorted by their start, and cut into *slabs* of about as many as the index holds
+ * records. Each join record is then sent to the slabs that it touches. A slab's records are indexed
+ * a chunk at a time, and each chunk is looked up by that slab's probes alone.
+ *
+ *     slabs      |  0  |  1  |  2  |  3  |
+ *     a             -----                      goes to 0 and 1
+ *     b             -----------------          covers 1 and 2, and so is wide
+ *     c              -----------------         as b; but if one match will do, goes to 0 and 3
+ *
+ * A *wide* record covers a whole slab that still needs matches, and is looked up by all the probes.
+ * That costs little. If every match is needed, it gives a slab's worth of output. If only the first
+ * is, then the records come in the order that the join prefers, and the first to cover a slab
+ * satisfies it; so there are no more wide records than slabs.
+ *
+ * A `match` that is more than a comparison satisfies no slab. But a probe that has found what it
+ * needs leaves the file, and so later chunks have fewer to try.
+ *
+ * A *long* probe reaches past the next slab, and looks up all the join records. */
+#include "slabs.h"
+
+#include "block_file.h"
+#include "flow/spill.h"
+#include "groups.h"
+#include "intervals.h"
+#include "nearest.h"
+#include "prober.h"
+
+enum { LEAST_CHUNK_COST = 4 << 10, COST_OF_A_RECORD = 256, BLOCK_SIZE = 64 << 10 };
+
+/* In a file, a probe is a byte of these, its end unless it is a point, and its entry. */
+enum { FOUND = 3, IS_POINT = 4 };
+
+typedef struct {
+    tbox_slice_t key, value; /* a value of no bytes is above all others */
+} point_t;
+
+typedef struct {
+    point_t first, last; /* the starts of its probes */
+    point_t reach;       /* none ends later */
+    extent_t extent;
+    size_t covered;     /* by so many records that are sure to match */
+    size_t next_needy;  /* no slab from this one up to that needs more matches */
+    int64_t wide_delta; /* how many more wide records touch it than the slab before */
+} slab_t;
+
+typedef struct {
+    const join_t *original;
+    join_t join; /* as it is once the records are reversed, and the nearest bounds found */
+    const partition_list_t *list;
+    uint64_t *marks;
+    size_t memory; /* for each sorter, and for a chunk */
+    interval_maker_t maker;
+    tbox_feed_t feed;
+    tbox_buffer_t key, bytes;
+
+    slab_t *slabs;
+    size_t slab_count, slab_capacity;
+    tbox_arena_t arena;
+    block_file_t probes, long_probes;
+
+    uint64_t ordinal; /* of the next join record */
+    tbox_buffer_t record; /* a copy of it, which is aligned */
+    entry_visitor_t *visit_side;
+    seen_t seen;
+
+    prober_t *prober;
+    size_t target;                /* of the chunk: a slab; or `slab_count` if it is wide or long */
+    bool long_probes_have_turn;
+    extent_t long_extent;
+    const slab_t *slab;           /* whose long probes are being moved */
+    bool is_needed;               /* some probe of the last visit lacks matches */
+    const tbox_entry_t *unmarked; /* in the chunk, all before this are marked */
+} sweep_t;
+
+static int compare_points(point_t a, point_t b)
+{
+    const int order = tbox_padded_compare(a.key, b.key);
+    return order != 0 ? order : compare_ends(a.value, b.value);
+}
+
+static int copy_point(point_t *point, char *to)
+{
+    if (to == NULL)
+        return -1;
+    tbox_padded_copy(to, point->key.data, point->key.size);
+    if (point->value.size > 0)
+        tbox_padded_copy(to + point->key.size, point->value.data, point->value.size);
+    *point = (point_t){{to, point->key.size}, {to + point->key.size, point->value.size}};
+    return 0;
+}
+
+static int keep_point(sweep_t *self, point_t *point)
+{
+    return copy_point(
+        point, tbox_arena_new(&self->arena, point->key.size + point->value.size + TBOX_PADDING, 1));
+}
+
+static int start_sorting(sweep_t *self)
+{
+    self->feed = (tbox_feed_t){.sorter = flow_sorter_new(self->join.step, self->memory)};
+    return self->feed.sorter != NULL ? 0 : -1;
+}
+
+static int finish_sorting(sweep_t *self)
+{
+    return tbox_feed_flush(&self->feed) < 0 ? -1
+                                            : tbox_sorter_finish(self->feed.sorter, TBOX_BY_PAIR);
+}
+
+static void free_sorter(sweep_t *self)
+{
+    tbox_sorter_t *sorter = self->feed.sorter;
+    if (sorter != NULL) {
+        (void)tbox_feed_end(&self->feed, -1); /* it has been flushed, or the run has failed */
+        flow_sorter_free(self->join.step, sorter);
+    }
+    self->feed = (tbox_feed_t){0};
+}
+
+/* Cutting the probes into slabs. */
+
+static bool find_interval(sweep_t *self, spilled_entry_t probe, interval_t *interval)
+{
+    const join_t *join = &self->join;
+    const size_t sought = join->tested_count;
+    if (seeks_ranges(&join->plan))
+        return sought_interval(join, probe_value(probe, sought),
+                               probe_value(probe, sought + sought_count(&join->plan) - 1), interval);
+    tbox_slice_t text = {0};
+    for (size_t i = 0; join->comparison != NULL && i < join->tested_count; i++)
+        if (join->tested[i] == flow_compared_field(join->comparison))
+            text = probe_value(probe, i);
+    *interval = flow_compared_interval(&self->maker, text);
+    return true;
+}
+
+static int sort_probe(void *context, spilled_entry_t probe)
+{
+    sweep_t *self = context;
+    interval_t interval;
+    if (!find_interval(self, probe, &interval))
+        return 0;
+    const bool is_point = self->join.plan.search != FLOW_OVERLAPS && interval.end.size > 0;
+    tbox_buffer_t *key = &self->key, *bytes = &self->bytes;
+    key->size = bytes->size = 0;
+    if (tbox_buffer_add(key, probe.key) < 0 || tbox_buffer_add(key, interval.start) < 0 ||
+        tbox_buffer_reserve(bytes, 1 + value_size(interval.end)) < 0)
+        return -1;
+    bytes->data[bytes->size++] = is_point ? IS_POINT : 0;
+    if (!is_point)
+        bytes->size = (size_t)(put_value(bytes->data + bytes->size, interval.end) - bytes->data);
+    if (flow_add_spilled(bytes, probe) < 0)
+        return -1;
+    return tbox_feed_add(&self->feed, tbox_buffer_slice(key), tbox_buffer_slice(bytes));
+}
+
+typedef struct {
+    unsigned char state;
+    tbox_slice_t end;
+    spilled_entry_t entry;
+} probe_t;
+
+static probe_t take_probe(const char **at)
+{
+    probe_t probe = {.state = (unsigned char)*(*at)++};
+    if (!(probe.state & IS_POINT))
+        probe.end = take_value(at);
+    probe.entry = take_spilled(at);
+    return probe;
+}
+
+/* The slab that is being filled. Its last two points lie in the buffers. */
+typedef struct {
+    slab_t slab;
+    size_t count;
+    tbox_buffer_t last, reach;
+} filling_t;
+
+static int note_point(point_t *kept, tbox_buffer_t *buffer, point_t point)
+{
+    *kept = point;
+    if (tbox_buffer_reserve(buffer, point.key.size + point.value.size) < 0)
+        return -1;
+    return copy_point(kept, buffer->data);
+}
+
+static int add_to_slab(sweep_t *self, filling_t *filling, tbox_slice_t key, tbox_slice_t payload)
+{
+    slab_t *slab = &filling->slab;
+    const probe_t probe = take_probe(&(const char *){payload.data});
+    const point_t start = {probe.entry.key, tbox_slice_from(key, probe.entry.key.size)};
+    const point_t end = {start.key, probe.state & IS_POINT ? start.value : probe.end};
+    if (filling->count == 0) {
+        *slab = (slab_t){start, .extent.start = self->probes.size};
+        if (keep_point(self, &slab->first) < 0)
+            return -1;
+    }
+    if (((filling->count++ == 0 || compare_points(end, slab->reach) > 0) &&
+         note_point(&slab->reach, &filling->reach, end) < 0) ||
+        note_point(&slab->last, &filling->last, start) < 0 ||
+        tbox_buffer_add(&self->bytes, payload) < 0)
+        return -1;
+    return self->bytes.size < BLOCK_SIZE && filling->count % MOST_PROBES != 0
+               ? 0
+               : flow_block_file_add(&self->probes, &self->bytes);
+}
+
+static int end_slab(sweep_t *self, filling_t *filling)
+{
+    slab_t *slab = &filling->slab;
+    if (flow_block_file_add(&self->probes, &self->bytes) < 0 || keep_point(self, &slab->last) < 0 ||
+        keep_point(self, &slab->reach) < 0 ||
+        TBOX_RESERVE(self->slabs, self->slab_capacity, self->slab_count + 2) < 0)
+        return -1;
+    slab->extent.end = self->probes.size;
+    slab->next_needy = self->slab_count;
+    self->slabs[self->slab_count++] = *slab;
+    self->slabs[self->slab_count] = (slab_t){.next_needy = self->slab_count};
+    filling->count = 0;
+    return 0;
+}
+
+static int cut_slabs(sweep_t *self)
+{
+    filling_t filling = {0};
+    tbox_slice_t key, payload;
+    int status;
+    self->bytes.size = 0;
+    while ((status = tbox_sorter_next(self->feed.sorter, &key, &payload)) > 0 &&
+           (status = add_to_slab(self, &filling, key, payload)) == 0 &&
+           (filling.count < self->memory / COST_OF_A_RECORD ||
+            (status = end_slab(self, &filling)) == 0))
+        continue;
+    if (status == 0 && filling.count > 0)
+        status = end_slab(self, &filling);
+    tbox_buffer_free(&filling.last);
+    tbox_buffer_free(&filling.reach);
+    return status;
+}
+
+static int move_long_probes(void *context, tbox_buffer_t *block)
+{
+    sweep_t *self = context;
+    const char *at = block->data, *const end = at + block->size;
+    block->size = 0;
+    while (at < end) {
+        const char *start = at;
+        const probe_t probe = take_probe(&at);
+        const tbox_slice_t bytes = {start, (size_t)(at - start)};
+        if (probe.state & IS_POINT ||
+            compare_points((point_t){probe.entry.key, probe.end}, self->slab->reach) <= 0) {
+            memmove(block->data + block->size, bytes.data, bytes.size);
+            block->size += bytes.size;
+        } else if (tbox_buffer_add(&self->bytes, bytes) < 0) {
+            return -1;
+        }
+    }
+    return flow_block_file_add(&self->long_probes, &self->bytes) < 0 ? -1 : 1;
+}
+
+/* Afterwards the slabs' reaches never fall. */
+static int make_slabs(sweep_t *self)
+{
+    if (start_sorting(self) < 0 ||
+        (seeks_nearest(&self->original->plan)
+             ? flow_find_nearest(self->original, self->list, self->memory, sort_probe, self)
+             : flow_partitions_visit(self->list, INPUT, false, sort_probe, self)) < 0 ||
+        finish_sorting(self) < 0 || cut_slabs(self) < 0)
+        return -1;
+    free_sorter(self);
+    for (size_t i = 0; i + 1 < self->slab_count; i++) {
+        slab_t *slab = &self->slabs[i];
+        if (compare_points(slab->reach, slab[1].last) <= 0)
+            continue;
+        slab->reach = slab[1].last;
+        self->slab = slab;
+        if (flow_block_file_visit(&self->probes, &slab->extent, move_long_probes, self) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Sending the join records to them. */
+
+static int number_record(void *context, spilled_entry_t entry)
+{
+    sweep_t *self = context;
+    if (seeks_nearest(&self->original->plan) &&
+        flow_append_bound(self->original, &entry, &self->key) < 0)
+        return -1;
+    self->record.size = 0;
+    if (tbox_buffer_add(&self->record, entry.rest) < 0)
+        return -1;
+    entry.rest = tbox_buffer_slice(&self->record);
+    entry.word = self->ordinal++;
+    const int status = flow_is_redundant(&self->join, &self->seen, entry.key, entry.rest.data);
+    return status != 0 ? (status < 0 ? -1 : 0) : self->visit_side(self, entry);
+}
+
+/* Visits the join records in the order of preference, each with its ordinal as its word. */
+static int visit_side(sweep_t *self, entry_visitor_t *visit)
+{
+    self->visit_side = visit;
+    flow_seen_free(&self->seen);
+    self->seen = (seen_t){0};
+    return flow_partitions_visit(self->list, SIDE, self->original->needed == FLOW_LAST_MATCH,
+                                 number_record, self);
+}
+
+static bool ends_before(const sweep_t *self, point_t end, point_t start)
+{
+    return compare_points(end, start) < self->join.excludes_ends;
+}
+
+/* The slabs from `first` up to `end`. */
+typedef struct {
+    size_t first, end;
+} span_t;
+
+static span_t find_touched(const sweep_t *self, point_t start, point_t end)
+{
+    span_t span = {0, self->slab_count};
+    for (size_t high = span.end; span.first < high;) {
+        const size_t middle = span.first + (high - span.first) / 2;
+        if (compare_points(self->slabs[middle].reach, start) < 0)
+            span.first = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t low = span.first; low < span.end;) {
+        const size_t middle = low + (span.end - low) / 2;
+        if (ends_before(self, end, self->slabs[middle].first))
+            span.end = middle;
+        else
+            low = middle + 1;
+    }
+    return span;
+}
+
+static span_t find_covered(const sweep_t *self, span_t span, point_t start, point_t end)
+{
+    while (span.first < span.end && compare_points(self->slabs[span.first].first, start) < 0)
+        span.first++;
+    while (span.first < span.end && ends_before(self, end, self->slabs[span.end - 1].last))
+        span.end--;
+    return span;
+}
+
+/* The first slab from this one on that needs more matches, or else `slab_count`. */
+static size_t find_needy(slab_t slabs[], size_t index)
+{
+    while (slabs[index].next_needy != index)
+        index = slabs[index].next_needy = slabs[slabs[index].next_needy].next_needy;
+    return index;
+}
+
+static int send(sweep_t *self, size_t slab, spilled_entry_t entry)
+{
+    char key[sizeof(uint64_t) + TBOX_PADDING] = {0};
+    tbox_store_word(key, __builtin_bswap64(slab));
+    self->bytes.size = 0;
+    if (flow_add_spilled(&self->bytes, entry) < 0)
+        return -1;
+    return tbox_feed_add(&self->feed, (tbox_slice_t){key + sizeof(uint32_t), sizeof(uint32_t)},
+                         tbox_buffer_slice(&self->bytes));
+}
+
+static int send_record(void *context, spilled_entry_t entry)
+{
+    sweep_t *self = context;
+    const join_t *join = &self->join;
+    slab_t *slabs = self->slabs;
+    const interval_t interval = flow_record_interval(&self->maker, entry.rest.data);
+    const point_t start = {entry.key, interval.start}, end = {entry.key, interval.end};
+    const span_t touched = find_touched(self, start, end);
+    const span_t covered = find_covered(self, touched, start, end);
+    const bool covers = covered.first < covered.end;
+    const bool lacks_mark = join->marks_all && !(covers && interval.is_sure);
+    if (join->marks_all && !lacks_mark)
+        mark(join, self->marks, entry.rest.data);
+
+    if (covers && (lacks_mark || find_needy(slabs, covered.first) < covered.end)) {
+        for (size_t i = covered.first; interval.is_sure && join->needed != FLOW_EVERY_MATCH &&
+                                       (i = find_needy(slabs, i)) < covered.end;
+             i++)
+            slabs[i].next_needy += ++slabs[i].covered == most_matches(join->needed);
+        slabs[touched.first].wide_delta++;
+        slabs[touched.end].wide_delta--;
+        return send(self, self->slab_count, entry);
+    }
+    for (size_t i = touched.first; (i = lacks_mark ? i : find_needy(slabs, i)) < touched.end; i++)
+        if (send(self, i, entry) < 0)
+            return -1;
+    return 0;
+}
+
+/* Looking the chunks up. */
+
+static bool is_all_marked(sweep_t *self)
+{
+    const tbox_table_t *table = &self->prober->index.entries.table;
+    while (self->unmarked != NULL &&
+           is_marked(&self->join, self->marks, value_record(tbox_entry_value(self->unmarked))))
+        self->unmarked = tbox_table_next(table, self->unmarked);
+    return self->unmarked == NULL;
+}
+
+static int look_up(void *context, tbox_buffer_t *block)
+{
+    sweep_t *self = context;
+    for (const char *at = block->data; at < block->data + block->size;) {
+        const probe_t probe = take_probe(&at);
+        if (flow_prober_add(self->prober, probe.entry, probe.state & FOUND) < 0)
+            return -1;
+    }
+    return flow_prober_run(self->prober);
+}
+
+/* A probe that has its matches stays only if it may yet mark others. */
+static int look_up_and_retire(void *context, tbox_buffer_t *block)
+{
+    sweep_t *self = context;
+    const join_t *join = &self->join;
+    if (look_up(self, block) < 0)
+        return -1;
+    const char *at = block->data, *const end = at + block->size;
+    bool is_changed = false;
+    block->size = 0;
+    for (const unsigned char *found = self->prober->found; at < end; found++) {
+        const char *start = at;
+        const unsigned char state = take_probe(&at).state;
+        const bool is_needy = *found < most_matches(join->needed);
+        is_changed |= *found != (state & FOUND);
+        self->is_needed |= is_needy;
+        if (!is_needy && !join->marks_all)
+            continue;
+        char *to = memmove(block->data + block->size, start, (size_t)(at - start));
+        *to = (char)((state & IS_POINT) | *found);
+        block->size += (size_t)(at - start);
+    }
+    return is_changed;
+}
+
+static int look_up_wide(sweep_t *self)
+{
+    const bool was_needed = self->is_needed;
+    self->is_needed = false;
+    self->unmarked = tbox_table_next(&self->prober->index.entries.table, NULL);
+    if (self->long_probes_have_turn)
+        return flow_block_file_visit(&self->long_probes, &self->long_extent, look_up_and_retire,
+                                     self);
+    int64_t touching = 0;
+    for (slab_t *slab = self->slabs; slab < self->slabs + self->slab_count; slab++) {
+        if (!was_needed && is_all_marked(self))
+            break;
+        if ((touching += slab->wide_delta) > 0 &&
+            flow_block_file_visit(&self->probes, &slab->extent, look_up_and_retire, self) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int end_chunk(sweep_t *self)
+{
+    index_t *index = &self->prober->index;
+    if (index->entries.count == 0)
+        return 0;
+    if (flow_index_build(index, 1) < 0 ||
+        (self->target == self->slab_count
+             ? look_up_wide(self)
+             : flow_block_file_visit(&self->probes, &self->slabs[self->target].extent, look_up,
+                                     self)) < 0)
+        return -1;
+    flow_index_clear(index);
+    return 0;
+}
+
+static int add_to_chunk(void *context, spilled_entry_t entry)
+{
+    sweep_t *self = context;
+    if (!self->is_needed && !self->join.marks_all)
+        return 0;
+    entries_t *entries = &self->prober->index.entries;
+    const size_t size = 2 * sizeof(uint64_t) + entry.rest.size;
+    char *to = flow_entries_append(entries, tbox_entry_span(entry.key.size, size));
+    if (to == NULL)
+        return -1;
+    to = tbox_entry_make(to, entry.key, size);
+    tbox_store_word(to, 0);
+    to += sizeof(uint64_t);
+    tbox_padded_copy(to, entry.rest.data, entry.rest.size);
+    tbox_store_word(to + entry.rest.size, entry.word);
+    entries->count++;
+    return prober_cost(self->prober) < self->memory ? 0 : end_chunk(self);
+}
+
+static int match_slabs(sweep_t *self)
+{
+    if (start_sorting(self) < 0 || visit_side(self, send_record) < 0 || finish_sorting(self) < 0)
+        return -1;
+    tbox_slice_t key, payload;
+    int status;
+    self->is_needed = true;
+    while ((status = tbox_sorter_next(self->feed.sorter, &key, &payload)) > 0) {
+        const size_t slab = __builtin_bswap64(tbox_load_word(key.data)) >> 32;
+        if (slab != self->target && end_chunk(self) < 0)
+            return -1;
+        self->target = slab;
+        if (add_to_chunk(self, take_spilled(&payload.data)) < 0)
+            return -1;
+    }
+    free_sorter(self);
+    return status < 0 ? -1 : end_chunk(self);
+}
+
+static int match_long_probes(sweep_t *self)
+{
+    if ((self->long_extent.end = self->long_probes.size) == 0)
+        return 0;
+    self->target = self->slab_count;
+    self->is_needed = self->long_probes_have_turn = true;
+    return visit_side(self, add_to_chunk) < 0 ? -1 : end_chunk(self);
+}
+
+static int sweep(sweep_t *self)
+{
+    self->prober->index.has_ordinals = true;
+    flow_interval_maker_init(&self->maker, &self->join);
+    if (make_slabs(self) < 0 ||
+        (self->slab_count > 0 && (match_slabs(self) < 0 || match_long_probes(self) < 0)))
+        return -1;
+    return tbox_feed_flush(&self->prober->feed);
+}
+
+int flow_match_in_slabs(const join_t *join, const partition_list_t *list, uint64_t marks[],
+                        tbox_sorter_t *candidates, size_t memory)
+{
+    sweep_t self = {join,
+                    *join,
+                    list,
+                    marks,
+                    tbox_max(memory / 2, LEAST_CHUNK_COST),
+                    .probes.step = join->step,
+                    .long_probes.step = join->step};
+    if (seeks_nearest(&join->plan))
+        self.join.plan.search = FLOW_NO_SEARCH;
+    if (join->needed == FLOW_LAST_MATCH)
+        self.join.needed = FLOW_FIRST_MATCH;
+    if (join->listed == FLOW_LAST_MATCH)
+        self.join.listed = FLOW_FIRST_MATCH;
+    self.prober = flow_prober_new(&self.join, marks, candidates, 0);
+    const int status = self.prober != NULL ? sweep(&self) : -1;
+    flow_prober_free(self.prober);
+    free_sorter(&self);
+    flow_seen_free(&self.seen);
+    flow_block_file_free(&self.probes);
+    flow_block_file_free(&self.long_probes);
+    tbox_buffer_free(&self.key);
+    tbox_buffer_free(&self.bytes);
+    tbox_buffer_free(&self.record);
+    tbox_arena_free(&self.arena);
+    free(self.slabs);
+    return status;
+}

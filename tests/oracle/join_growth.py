@@ -1,0 +1,81 @@
+#!/usr/bin/env python3
+"""Checks that ten times the records cost a join at most 15 times the work and the scratch space.
+
+usage: join_growth.py RECORDS MEMORY [PATTERN]
+
+The work is counted in instructions, by Valgrind. With MEASURE=time it is the processor's time, and
+with MEASURE=scratch it is not measured. Only the joins that match the pattern are run.
+"""
+import os
+import re
+import resource
+import subprocess
+import sys
+
+MOST_GROWTH = 15
+MEASURE = os.environ.get("MEASURE", "instructions")
+
+# Each input record has one match by `own`, `since`, `prefix` and `low`, and many by `wide`.
+FEW = ["( as-of x low )", "( longest-prefix phone prefix )", "( between x low low )", "( during x low high )",
+       "( overlaps x z low high )", "( match ( = $x $low ) )", "( match ( between $x $low $low ) )"]
+MANY = ["", "( between x low wide )", "( during x low wide )", "( overlaps x z low wide )", "( as-of x digit )",
+        "( longest-prefix phone stem )", "( match ( > $x $low ) )", "( match ( < $x $low ) )",
+        "( match ( != $x $low ) )", "( match ( > $digit 10 ) )", "( between x low wide ) ( match ( != $x $low ) )"]
+JOINS = [f"{search} {manner}" for search in FEW for manner in ("", "( outer ) ( unique )", "( full )", "( anti )")]
+JOINS += [f"{search} {manner} ( {choice} )" for search in MANY for manner, choice in
+          (("", "first"), ("( outer )", "last"), ("( full )", "first"), ("( full )", "last"), ("( semi )", "first"),
+           ("( anti )", "first")) if not ("$digit" in search and manner == "( full )")]
+
+
+def write_tables(name, count, keys):
+    with open(f"{name}.in.csv", "w", encoding="ascii") as file:
+        print("k,x,z,phone", file=file)
+        for n in (i * 7919 % count for i in range(count)):
+            print(f"k{n % keys:07},{1000000 + n},{1000001 + n},p{n:07}55", file=file)
+    with open(f"{name}.side.csv", "w", encoding="ascii") as file:
+        print("k,low,high,wide,digit,prefix,stem,pad", file=file)
+        for n in (i * 104729 % count for i in range(count)):
+            print(f"k{n % keys:07},{1000000 + n},{1000001 + n},{1000000 + n + count // 2},{n % 10},p{n:07},p0,{n:040}",
+                  file=file)
+
+
+def measure(name, clauses, memory):
+    """Returns the work and the bytes that were spilled."""
+    counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = subprocess.run(counter * (MEASURE == "instructions") +
+                          ["dfile_flow", "--stats", "--no-optimize", "--threads=2", f"--memory={memory}", "-i",
+                           f"{name}.in.csv", "-o", "out.csv", f"( join {name}.side.csv {clauses} )"],
+                          text=True, check=False, capture_output=True, timeout=300)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if done.returncode != 0:
+        sys.exit(f"{clauses}: {done.stderr}")
+    work = 1
+    if MEASURE == "instructions":
+        work = int(re.search(r"I +refs: +([0-9,]+)", done.stderr)[1].replace(",", ""))
+    elif MEASURE == "time":
+        work = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return work, sum(int(size) for size in re.findall(r"spilled=([0-9]+)", done.stderr))
+
+
+def main():
+    count, memory = int(sys.argv[1]), sys.argv[2]
+    failures = runs = 0
+    for label, keys in (("no key", 1), ("one key", 1), ("five keys", 5), ("all keys", 10 * count)):
+        write_tables("small", count, keys)
+        write_tables("large", 10 * count, keys)
+        for join in JOINS:
+            clauses = f"( on {'' if label == 'no key' else 'k'} ) {join}"
+            if not re.search(sys.argv[3] if len(sys.argv) > 3 else "", f"{label}: {clauses}"):
+                continue
+            small, large = measure("small", clauses, memory), measure("large", clauses, memory)
+            growth = [after / before if before else 0 for before, after in zip(small, large)]
+            is_cliff = max(growth) > MOST_GROWTH or (small[1] == 0) != (large[1] == 0)
+            print(f"{'CLIFF' if is_cliff else 'ok':5} work {growth[0]:5.1f}  scratch {growth[1]:5.1f}  {label}: {clauses}")
+            failures += is_cliff
+            runs += 1
+    sys.exit(failures > 0 or runs == 0)
+
+
+if __name__ == "__main__":
+    main()

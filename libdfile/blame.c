@@ -29,6 +29,14 @@ int dfile_blame(dfile_block_t *block, const dfile_span_t *span, const char *fiel
                                               : dfile_reject_fail(&reject);
 }
 
+int dfile_block_describe(dfile_block_t *block)
+{
+    pthread_mutex_lock(&block->blame_lock);
+    const int status = block->index.described ? 0 : block->parser->describe(&block->index);
+    pthread_mutex_unlock(&block->blame_lock);
+    return status;
+}
+
 static int blame_position(const dfile_batch_t *batch, size_t position, const char *field,
                           bool may_reject)
 {

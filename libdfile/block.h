@@ -68,6 +68,9 @@ void dfile_block_postpone(dfile_block_t *block, size_t row);
 
 void dfile_block_free(dfile_block_t *block);
 
+/* Lists where its sound records lie, unless that has been done. Any thread may call it. */
+int dfile_block_describe(dfile_block_t *block);
+
 /* A reject for one of the block's records, with the current reason. It may point into `room`. */
 dfile_reject_t dfile_reject_for(const dfile_block_t *block, const dfile_span_t *span,
                                 const char *field, char room[TBOX_ERROR_SIZE]);

@@ -20,6 +20,7 @@ int dfile_frame_view(dfile_frame_t *frame, const dfile_batch_t *batch)
     frame->origin_rows = NULL;
     frame->origin->records = batch;
     frame->origin->places = NULL;
+    frame->origin->originals = NULL;
     frame->origin->number = batch->number;
     frame->origin->failed = false;
     return 0;

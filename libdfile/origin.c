@@ -95,6 +95,16 @@ static int list_reject(const dfile_frame_t *frame, uint32_t row, const char *fie
     return status;
 }
 
+static int list_late_reject(const dfile_frame_t *frame, uint32_t row, const char *field)
+{
+    const dfile_origin_t *origin = frame->origin;
+    dfile_reject_t reject = dfile_original_reject(origin->originals, origin_row(frame, row));
+    reject.field = field;
+    reject.reason = tbox_error();
+    origin->refused->late.source = origin->originals->source;
+    return dfile_reject_list_add(&origin->refused->late, &reject);
+}
+
 static bool is_from_a_block(const dfile_batch_t *batch)
 {
     while (batch->origin != NULL)
@@ -111,8 +121,10 @@ void dfile_frame_refuse(const dfile_frame_t *frame, uint32_t row, const char *fi
     dfile_refused_t *refused = frame->origin->refused;
     uint32_t there = origin_row(frame, row);
     const dfile_batch_t batch = select_only(frame->origin, &there);
-    if ((refused != NULL && !is_from_a_block(&batch) ? list_reject(frame, row, field)
-                                                     : dfile_batch_reject(&batch, 0, field)) < 0)
+    const int status = refused == NULL || is_from_a_block(&batch) ? dfile_batch_reject(&batch, 0, field)
+                       : frame->origin->originals != NULL ? list_late_reject(frame, row, field)
+                                                          : list_reject(frame, row, field);
+    if (status < 0)
         keep_if_earliest(frame, there);
     else if (refused != NULL)
         refused->count++;

@@ -439,6 +439,8 @@ dfile_batch_t *dfile_reader_begin_batch(dfile_reader_t *reader)
     recycle(block);
     block->takes_rejects = reader->rejects != NULL || reader->is_rereading;
     block->batch.number = reader->submitted++;
+    block->rejects.source =
+        (dfile_reject_source_t){reader->rejects != NULL, reader->rejects_turn, block->batch.number};
     return &block->batch;
 }
 

@@ -49,6 +49,16 @@ dfile_reject_t dfile_reject_unpack(tbox_slice_t *bytes)
     return reject;
 }
 
+int dfile_reject_list_add_packed(dfile_reject_list_t *list, tbox_slice_t bytes)
+{
+    while (bytes.size > 0) {
+        const dfile_reject_t reject = dfile_reject_unpack(&bytes);
+        if (dfile_reject_list_add(list, &reject) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int by_record(const void *left, const void *right)
 {
     const struct dfile_listed_reject *a = left, *b = right;

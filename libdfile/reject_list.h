@@ -18,4 +18,7 @@ dfile_reject_t dfile_reject_unpack(tbox_slice_t *bytes);
 /* Appends "FILE: record N (line N)", as far as those are known and differ. */
 int dfile_reject_add_place(const dfile_reject_t *reject, tbox_buffer_t *text);
 
+/* Adds all the rejects that are packed in the bytes. */
+int dfile_reject_list_add_packed(dfile_reject_list_t *list, tbox_slice_t bytes);
+
 #endif

@@ -59,9 +59,9 @@ ssize_t dfile_rejects_take_turn(dfile_rejects_t *rejects, const dfile_layout_t *
     pthread_mutex_lock(&rejects->lock);
     ssize_t tally = find_tally(rejects, layout), turn = -1;
     if (tally >= 0 &&
-        TBOX_RESERVE(rejects->tally_of, rejects->turn_capacity, rejects->turn_count + 1) == 0) {
+        TBOX_RESERVE(rejects->turns, rejects->turn_capacity, rejects->turn_count + 1) == 0) {
         turn = (ssize_t)rejects->turn_count++;
-        rejects->tally_of[turn] = (size_t)tally;
+        rejects->turns[turn] = (turn_t){(size_t)tally, layout, 0};
     }
     pthread_mutex_unlock(&rejects->lock);
     return turn;
@@ -80,7 +80,7 @@ static int refuse_excess(const dfile_rejects_t *rejects, tbox_slice_t bytes)
                             rejects->most);
 }
 
-static int spool(dfile_rejects_t *rejects, size_t turn, const dfile_reject_list_t *list)
+static int spool(dfile_rejects_t *rejects, size_t turn, const dfile_reject_list_t *list, bool is_late)
 {
     uint64_t allowed = rejects->most - rejects->count;
     if (list->count > allowed)
@@ -94,7 +94,7 @@ static int spool(dfile_rejects_t *rejects, size_t turn, const dfile_reject_list_
         status = tbox_fail_within("a temporary file in %s", tbox_scratch_directory());
     if (status == 0) {
         rejects->extents[rejects->extent_count++] =
-            (extent_t){turn, ordered.size, rejects->spool_size};
+            (extent_t){turn, ordered.size, rejects->spool_size, list->source.batch, is_late};
         rejects->spool_size += ordered.size;
         rejects->count += list->count;
     }
@@ -102,17 +102,52 @@ static int spool(dfile_rejects_t *rejects, size_t turn, const dfile_reject_list_
     return status;
 }
 
-ssize_t dfile_rejects_hand_in(dfile_rejects_t *rejects, size_t turn, dfile_reject_list_t *list,
-                              uint64_t read)
+static ssize_t hand_in(dfile_rejects_t *rejects, size_t turn, dfile_reject_list_t *list, uint64_t read, bool is_late)
 {
     dfile_reject_list_settle(list);
     const size_t count = list->count;
     pthread_mutex_lock(&rejects->lock);
-    int status = count > 0 ? spool(rejects, turn, list) : 0;
-    tally_t *tally = &rejects->tallies[rejects->tally_of[turn]];
+    int status = count > 0 ? spool(rejects, turn, list, is_late) : 0;
+    tally_t *tally = &rejects->tallies[rejects->turns[turn].tally];
+    rejects->turns[turn].late_count += is_late ? count : 0;
     tally->read += read;
     tally->rejected += count;
     pthread_mutex_unlock(&rejects->lock);
     list->count = list->bytes.size = 0;
     return status < 0 ? -1 : (ssize_t)count;
+}
+
+ssize_t dfile_rejects_hand_in(dfile_rejects_t *rejects, size_t turn, dfile_reject_list_t *list,
+                              uint64_t read)
+{
+    return hand_in(rejects, turn, list, read, false);
+}
+
+int dfile_rejects_hand_in_late(dfile_rejects_t *rejects, dfile_reject_list_t *pending,
+                               dfile_reject_list_t *list)
+{
+    const dfile_reject_source_t source = pending->source;
+    if (list != NULL && list->count == 0)
+        return 0;
+    if (pending->count > 0 &&
+        (list == NULL || list->source.turn != source.turn || list->source.batch != source.batch) &&
+        hand_in(rejects, source.turn, pending, 0, true) < 0)
+        return -1;
+    if (list == NULL)
+        return 0;
+    pending->source = list->source;
+    dfile_reject_list_settle(list);
+    for (size_t i = 0; i < list->count; i++)
+        if (dfile_reject_list_add_packed(pending, bytes_of(list, i)) < 0)
+            return -1;
+    list->count = list->bytes.size = 0;
+    return 0;
+}
+
+uint64_t dfile_rejects_late_count(const dfile_rejects_t *rejects, const dfile_layout_t *layout)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < rejects->turn_count; i++)
+        count += rejects->turns[i].layout == layout ? rejects->turns[i].late_count : 0;
+    return count;
 }

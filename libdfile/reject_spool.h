@@ -10,6 +10,8 @@
 typedef struct {
     size_t turn, size;
     uint64_t offset;
+    uint64_t batch; /* its number, if it is a reader's */
+    bool is_late;
 } extent_t;
 
 /* The counts of all the inputs that have these fields. A layout of NULL stands for the steps. */
@@ -17,6 +19,12 @@ typedef struct {
     dfile_layout_t *layout;
     uint64_t read, rejected;
 } tally_t;
+
+typedef struct {
+    size_t tally;
+    const dfile_layout_t *layout; /* it may be gone, and is only compared */
+    uint64_t late_count;
+} turn_t;
 
 struct dfile_rejects {
     tbox_outfile_t *file;
@@ -32,7 +40,7 @@ struct dfile_rejects {
     size_t extent_count, extent_capacity;
     tally_t *tallies;
     size_t tally_count, tally_capacity;
-    size_t *tally_of; /* for each turn */
+    turn_t *turns;
     size_t turn_count, turn_capacity;
 };
 

@@ -49,6 +49,8 @@ static int by_turn(const void *left, const void *right)
     const extent_t *a = left, *b = right;
     if (a->turn != b->turn)
         return a->turn < b->turn ? -1 : 1;
+    if (a->batch != b->batch)
+        return a->batch < b->batch ? -1 : 1;
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
@@ -67,7 +69,7 @@ static int load_extent(const dfile_rejects_t *rejects, extent_t extent, tbox_buf
 static int refuse_all(const dfile_rejects_t *rejects, size_t tally)
 {
     const extent_t *extent = rejects->extents, *const end = extent + rejects->extent_count;
-    while (extent + 1 < end && rejects->tally_of[extent->turn] != tally)
+    while (extent + 1 < end && rejects->turns[extent->turn].tally != tally)
         extent++;
     tbox_buffer_t room = {0};
     if (load_extent(rejects, *extent, &room) == 0) {
@@ -149,6 +151,30 @@ static int write_table(dfile_rejects_t *rejects, const dfile_encoder_t *encoder,
     return status;
 }
 
+/* Loads the extent at *index, with the late ones of its batch merged in, and moves past them. */
+static int load_batch(const dfile_rejects_t *rejects, size_t *index, tbox_buffer_t *room)
+{
+    const extent_t *first = &rejects->extents[*index], *end = first + 1;
+    while (end < rejects->extents + rejects->extent_count && end->is_late &&
+           end->turn == first->turn && end->batch == first->batch)
+        end++;
+    *index += (size_t)(end - first);
+    if (end == first + 1)
+        return load_extent(rejects, *first, room);
+    dfile_reject_list_t list = {0};
+    int status = 0;
+    for (const extent_t *extent = first; extent < end && status == 0; extent++)
+        if ((status = load_extent(rejects, *extent, room)) == 0)
+            status = dfile_reject_list_add_packed(&list, tbox_buffer_slice(room));
+    dfile_reject_list_settle(&list);
+    room->size = 0;
+    for (size_t i = 0; i < list.count && status == 0; i++)
+        status = tbox_buffer_add(
+            room, (tbox_slice_t){list.bytes.data + list.items[i].offset, list.items[i].size});
+    dfile_reject_list_free(&list);
+    return status;
+}
+
 static int write_all(dfile_rejects_t *rejects)
 {
     const dfile_encoder_t *encoder = NULL;
@@ -157,8 +183,8 @@ static int write_all(dfile_rejects_t *rejects)
         return -1;
     tbox_buffer_t room = {0};
     int status = 0;
-    for (size_t i = 0; i < rejects->extent_count && status == 0; i++) {
-        status = load_extent(rejects, rejects->extents[i], &room);
+    for (size_t i = 0; i < rejects->extent_count && status == 0;) {
+        status = load_batch(rejects, &i, &room);
         if (status == 0 && rejects->file != NULL)
             status = write_text(rejects->file, tbox_buffer_slice(&room));
         if (status == 0 && encoder != NULL)
@@ -211,7 +237,7 @@ void dfile_rejects_close(dfile_rejects_t *rejects)
     for (size_t i = 0; i < rejects->tally_count; i++)
         dfile_layout_free(rejects->tallies[i].layout);
     free(rejects->tallies);
-    free(rejects->tally_of);
+    free(rejects->turns);
     free(rejects->extents);
     free(rejects);
 }

@@ -49,17 +49,26 @@ typedef struct {
     uint64_t record;  /* from 1 */
 } dfile_place_t;
 
-/* What has been set aside from some frames. The list has those that no reader's block took. */
+/* What has been set aside from some frames. The lists have those that no reader's block took: the
+ * second if their originals were kept. */
 typedef struct {
     uint64_t count;
-    dfile_reject_list_t list;
+    dfile_reject_list_t list, late;
 } dfile_refused_t;
+
+/* Records as they stood in their file. */
+typedef struct {
+    dfile_reject_source_t source;
+    const char *file;
+    dfile_texts_t texts; /* by row */
+} dfile_originals_t;
 
 /* Where a frame's records came from. The frames made from one batch share it. */
 typedef struct {
     const dfile_batch_t *records; /* or NULL */
     const dfile_place_t *places;  /* by row, if they are not a reader's and have any; or NULL */
     uint64_t number;              /* of the batch in its stream, from 0 */
+    const dfile_originals_t *originals; /* if a step has held the records and kept those; or NULL */
     dfile_refused_t *refused;     /* or NULL, and then only a reader's block can take rejects */
 
     bool failed;
@@ -147,6 +156,15 @@ void dfile_frame_fault(const dfile_frame_t *frame, uint32_t row, const char *fie
 
 /* As dfile_frame_fault, for a reason that dfile_fail_at has left. */
 void dfile_frame_keep_fault(const dfile_frame_t *frame, uint32_t row);
+
+/* For a step that holds records while rejects are taken, so that a later one is as it would have
+ * been. The first appends the selected records' originals, if they have any. The second is given
+ * all those bytes, aligned, for a frame that has those records as its rows. */
+int dfile_frame_save_originals(const dfile_frame_t *frame, tbox_buffer_t *bytes);
+int dfile_frame_restore_originals(dfile_frame_t *frame, tbox_slice_t bytes);
+
+/* With no field or reason. */
+dfile_reject_t dfile_original_reject(const dfile_originals_t *originals, uint32_t row);
 
 /* Fails with the earliest fault, if there has been one. */
 int dfile_origin_check(const dfile_origin_t *origin);

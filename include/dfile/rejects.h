@@ -18,8 +18,16 @@ typedef struct {
     tbox_slice_t text;
 } dfile_reject_t;
 
+/* Which batch of which reader some records are from. */
+typedef struct {
+    bool is_known;
+    size_t turn;
+    uint64_t batch;
+} dfile_reject_source_t;
+
 /* The rejects of one batch. A zeroed list is ready. */
 typedef struct {
+    dfile_reject_source_t source;
     struct dfile_listed_reject *items;
     size_t count, capacity;
     tbox_buffer_t bytes;
@@ -61,6 +69,15 @@ ssize_t dfile_rejects_take_turn(dfile_rejects_t *rejects, const dfile_layout_t *
  * otherwise 0. Returns how many were kept, or -1. */
 ssize_t dfile_rejects_hand_in(dfile_rejects_t *rejects, size_t turn, dfile_reject_list_t *list,
                               uint64_t read);
+
+/* For records that a step has held, and rejects after their reader has handed their batch in. They
+ * will stand among that batch's. Each call empties the list, whose source is known. Those of one
+ * batch are gathered in `pending`, until another's come or `list` is NULL. */
+int dfile_rejects_hand_in_late(dfile_rejects_t *rejects, dfile_reject_list_t *pending,
+                               dfile_reject_list_t *list);
+
+/* How many such have come from the readers that were given this very layout. */
+uint64_t dfile_rejects_late_count(const dfile_rejects_t *rejects, const dfile_layout_t *layout);
 
 /* Fails if every record of this input was rejected. It is for inputs that play different parts,
  * though they have the same fields. */

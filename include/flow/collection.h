@@ -22,7 +22,7 @@ typedef struct {
  * NULL. Past `limit` bytes the run fails, with the advice. */
 const flow_collection_t *flow_collect_flat(flow_stream_t *input, size_t limit, const char *advice);
 
-/* Gives padded flat records that lie end to end, as flow_join_t's `resident_count` asks. The input
+/* Gives padded flat records that lie end to end, as flow_join_t's `shared_count` asks. The input
  * is an adopted one with a declared order: its filter is applied, its order checked, and its counts
  * kept. */
 flow_stream_t *flow_read_flat(flow_run_t *run, tbox_slice_t records, flow_input_t *input);

@@ -33,7 +33,7 @@ typedef struct {
     flow_join_choice_t choice;
     const dfile_key_t *input_key, *side_key; /* the input may have more fields than its key knows */
 
-    /* A join of resident records may set neither of these, and a merge does not heed the second. */
+    /* A join of records in shared memory may set neither of these. */
     flow_join_empty_t empty_keys;
     bool refuses_near_matches; /* such as 012 and 12, in a part whose method is not stated */
 
@@ -56,7 +56,7 @@ typedef struct {
     /* If not 0, the join side has at most so many records, in the order of the key. They lie flat,
      * with all their fields, in one piece of memory that outlasts the step, and the `state` of each
      * batch lists their addresses by row. They need not be copied. */
-    size_t resident_count;
+    size_t shared_count;
 } flow_join_t;
 
 flow_stream_t *flow_join(flow_stream_t *input, flow_stream_t *side, const flow_join_t *plan);

@@ -272,6 +272,9 @@ static int collect(flow_pipeline_t *pipeline, slot_t *slot)
         own->in = own->rejected = own->out = own->aside = own->work.unmatched = 0;
         own->seconds = 0;
     }
+    if (dfile_rejects_hand_in_late(pipeline->run->rejects, &pipeline->late_rejects,
+                                   &slot->refused.late) < 0)
+        return -1;
     return hand_in_rejects(pipeline, &slot->refused.list);
 }
 
@@ -291,7 +294,7 @@ int flow_pipeline_run(flow_pipeline_t *pipeline, bool (*is_wanted)(flow_step_t *
             break;
     }
     flow_pass_on_need(pipeline);
-    return 0;
+    return dfile_rejects_hand_in_late(pipeline->run->rejects, &pipeline->late_rejects, NULL);
 }
 
 static void free_slot(const flow_pipeline_t *pipeline, slot_t *slot)
@@ -307,6 +310,7 @@ static void free_slot(const flow_pipeline_t *pipeline, slot_t *slot)
     free(slot->repeats);
     tbox_stack_free(&slot->stack);
     dfile_reject_list_free(&slot->refused.list);
+    dfile_reject_list_free(&slot->refused.late);
 }
 
 void flow_pipeline_free(flow_pipeline_t *pipeline)
@@ -316,6 +320,7 @@ void flow_pipeline_free(flow_pipeline_t *pipeline)
     tbox_pipeline_free(pipeline->running);
     for (size_t i = 0; pipeline->slots != NULL && i < pipeline->depth; i++)
         free_slot(pipeline, &pipeline->slots[i]);
+    dfile_reject_list_free(&pipeline->late_rejects);
     free(pipeline->slots);
     free(pipeline->stages);
     free(pipeline->nodes);

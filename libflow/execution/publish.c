@@ -45,9 +45,20 @@ int flow_note_read(flow_run_t *run, const char *path)
     return tbox_strings_add(&run->also_read, tbox_slice_of(path));
 }
 
+static void count_late_rejects(const flow_run_t *run)
+{
+    for (size_t i = 0; i < run->opened_count && run->rejects != NULL; i++) {
+        flow_opened_t *opened = run->opened[i];
+        if (opened->writer == NULL && opened->entry != NULL)
+            opened->input.counts.rejected +=
+                dfile_rejects_late_count(run->rejects, opened->entry->layout);
+    }
+}
+
 int flow_check_outcome(flow_run_t *run)
 {
     close_readers(run);
+    count_late_rejects(run);
     return refuse_all_rejected(run) < 0 ? -1 : flow_refuse_losses(run);
 }
 

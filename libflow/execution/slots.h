@@ -66,6 +66,7 @@ struct flow_pipeline {
     size_t depth;
     tbox_pipeline_t *running;
     ssize_t rejects_turn;
+    dfile_reject_list_t late_rejects;
 
     bool may_stop;                /* so a fault may turn out to be past all that is needed */
     _Atomic uint64_t last_number; /* if so, of the first batch that is known to have one */

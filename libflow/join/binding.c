@@ -106,11 +106,11 @@ static int shape_held_records(join_t *join)
     join->place_at = join->bounds_at + bound_count(plan);
     join->number_at = join->place_at + (plan->choice == FLOW_ONLY_MATCH);
     join->width = join->number_at + (plan->mode == FLOW_FULL);
-    if ((join->stays_put = plan->resident_count > 0 && join->width == join->used_count))
+    if ((join->is_shared = plan->shared_count > 0 && join->width == join->used_count))
         join->width = join->side->count;
     for (size_t i = 0; i < join->used_count; i++)
         if (dfile_map_add(&join->map, 0,
-                          join->stays_put ? plan->copies[join->used_copies[i]].field : i) < 0)
+                          join->is_shared ? plan->copies[join->used_copies[i]].field : i) < 0)
             return -1;
 
     const size_t offsets_size = (join->width + 1) * sizeof(uint32_t);

@@ -5,6 +5,7 @@
 
 #include "flow/flat.h"
 #include "flow/join.h"
+#include "shapes.h"
 
 /* A record's number, where one is held, takes so many bytes. */
 enum { NUMBER_SIZE = 6 };
@@ -27,9 +28,9 @@ typedef struct {
     size_t used_count;
 
     /* A join record is held flat: the used copies; the encoded bounds; its place, if a second match
-     * must be shown; and its number, if the join is full. Resident ones are left as they are, if
+     * must be shown; and its number, if the join is full. Those in shared memory are left as they are, if
      * they need none of the last three. */
-    bool stays_put;
+    bool is_shared;
     size_t bounds_at, place_at, number_at, width;
     dfile_map_t map;   /* of the used copies, from a held record */
     const char *blank; /* a held record of empty values */
@@ -65,6 +66,15 @@ static inline size_t bound_count(const flow_join_t *plan)
 static inline bool seeks_nearest(const flow_join_t *plan)
 {
     return plan->search == FLOW_AS_OF || plan->search == FLOW_LONGEST_PREFIX;
+}
+
+/* Whether a key that has no match is a fault if the other side has it in another spelling. */
+static inline bool may_nearly_match(const flow_join_t *plan)
+{
+    for (size_t i = 0; i < plan->side_key->count; i++)
+        if (is_unsettled(&plan->side_key->parts[i]))
+            return plan->refuses_near_matches;
+    return false;
 }
 
 static inline bool seeks_ranges(const flow_join_t *plan)
@@ -107,6 +117,14 @@ static inline void mark(const join_t *join, uint64_t marks[], const char *record
     const uint64_t number = record_number(join, record);
     if (!is_marked(join, marks, record))
         __atomic_fetch_or(&marks[number / 64], UINT64_C(1) << number % 64, __ATOMIC_RELAXED);
+}
+
+/* For a held record that is as it was spilled. */
+static inline tbox_slice_t unaligned_value(const char *record, size_t index)
+{
+    uint32_t starts[2];
+    memcpy(starts, record + index * sizeof *starts, sizeof starts);
+    return (tbox_slice_t){record + starts[0], starts[1] - starts[0] - 1};
 }
 
 static inline size_t held_size(const join_t *join, const char *record)

@@ -1,4 +1,6 @@
-/* The records are sorted by their low bound, and every search starts with a binary search for the
+/* Searching one key's join records by their bounds.
+ *
+ * The records are sorted by their low bound, and every search starts with a binary search for the
  * last bound that is not above the value. That runs over words: eight bytes of each bound, taken
  * if need be after the bytes that all share. Where several have the value's word, a second search
  * among just those compares whole bounds.

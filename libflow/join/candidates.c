@@ -1,11 +1,15 @@
-/* Neighbouring partitions are taken together, in ranges that suit the cache, and each range is one
+/* Matching the partitions of a spilled join, and handing out what is found.
+ *
+ * Neighbouring partitions are taken together, in ranges that suit the cache, and each range is one
  * thread's task. It indexes the range's join records, and looks up all its input records.
  *
  * If the partitions are all somewhat too large for that, each is read several times, for a part of
- * its keys at a time. Any that is still too large, as for one huge key, is left to slabs.c. */
+ * its keys at a time. One that has a huge key may fit once its redundant records are dropped. Any
+ * that is still too large is left to slabs.c. */
 #include "candidates.h"
 
 #include "flow/spill.h"
+#include "groups.h"
 #include "prober.h"
 #include "slabs.h"
 
@@ -19,7 +23,7 @@ enum { MOST_PARTS = 32 };
 
 typedef struct {
     partition_range_t range;
-    bool is_too_large;
+    bool is_too_large; /* as it is estimated, and then as it proves */
 } task_t;
 
 typedef struct {
@@ -34,19 +38,47 @@ typedef struct {
     prober_t **probers;
 } search_t;
 
+/* Whether the records that can be dropped are known as they are read. */
+static bool can_shrink(const join_t *join)
+{
+    return may_be_redundant(join) && join->needed != FLOW_LAST_MATCH &&
+           join->plan.search == FLOW_NO_SEARCH;
+}
+
+static int drop_redundant(const join_t *join, seen_t *seen, tbox_buffer_t *bytes)
+{
+    const char *at = bytes->data, *const end = at + bytes->size;
+    int status = 0;
+    bytes->size = 0;
+    while (at < end && status >= 0) {
+        const char *start = at;
+        const spilled_entry_t entry = take_spilled(&at);
+        if ((status = flow_is_redundant(join, seen, entry.key, entry.rest.data)) != 0)
+            continue;
+        memmove(bytes->data + bytes->size, start, (size_t)(at - start));
+        bytes->size += (size_t)(at - start);
+    }
+    return status < 0 ? -1 : 0;
+}
+
 /* Returns 1 having built the index, 0 if the records do not fit, or -1. */
-static int load(const search_t *search, prober_t *prober, partition_range_t range)
+static int load(const search_t *search, prober_t *prober, task_t task)
 {
     const partitions_t *side = &search->sides[SIDE];
     tbox_buffer_t bytes = {0};
+    seen_t seen = {0};
     int status = 1;
     flow_index_clear(&prober->index);
-    for (size_t section = 0; section < side->section_count && status > 0; section++)
-        status = flow_partitions_read(side, section, range, &bytes) < 0 ||
-                         flow_partitions_restore(tbox_buffer_slice(&bytes), &prober->index.entries) < 0
-                     ? -1
-                     : prober_cost(prober) <= search->most_cost;
+    for (size_t section = 0; section < side->section_count && status > 0; section++) {
+        if (flow_partitions_read(side, section, task.range, &bytes) < 0 ||
+            (task.is_too_large && drop_redundant(search->join, &seen, &bytes) < 0) ||
+            flow_partitions_restore(tbox_buffer_slice(&bytes), &prober->index.entries) < 0)
+            status = -1;
+        else
+            status = prober_cost(prober) <= search->most_cost;
+    }
     tbox_buffer_free(&bytes);
+    flow_seen_free(&seen);
     return status > 0 && flow_index_build(&prober->index, 1) < 0 ? -1 : status;
 }
 
@@ -63,12 +95,12 @@ static int run_task(void *context, size_t index, unsigned worker)
     search_t *search = context;
     task_t *task = &search->tasks[index];
     prober_t **prober = &search->probers[worker];
-    if (task->is_too_large)
+    if (task->is_too_large && !can_shrink(search->join))
         return 0;
     if (*prober == NULL &&
         !(*prober = flow_prober_new(search->join, search->marks, search->sorter, worker)))
         return -1;
-    const int status = load(search, *prober, task->range);
+    const int status = load(search, *prober, *task);
     if ((task->is_too_large = status <= 0))
         return status;
     const partition_list_t list = {search->sides, &task->range, 1};

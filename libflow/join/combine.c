@@ -1,4 +1,6 @@
-/* Each call takes four steps, on a bounded number of pairs:
+/* Combining input records with their matches.
+ *
+ * Each call takes four steps, on a bounded number of pairs:
  *
  *     list     a pair for each match, or with the blank record for an input record that has none
  *     test     make blank the pairs that fail the `match` condition
@@ -13,7 +15,7 @@
 
 enum { FEWEST_PAIRS = 4096 };
 
-/* It stands in a pair on which the condition could not be worked out. */
+/* This stands for the record of a pair on which the condition could not be worked out. */
 static const char refused[1];
 
 static int list_pairs(const join_t *join, const round_t *round, const dfile_frame_t *frame,
@@ -83,7 +85,7 @@ typedef struct {
     bool keeps_each, has_faulted;
 
     const char *chosen; /* of the present input record; or NULL */
-    bool is_spoilt;
+    bool is_refused;
 } chooser_t;
 
 static inline void keep(chooser_t *chooser, uint32_t row, const char *record)
@@ -138,19 +140,19 @@ static inline void choose(chooser_t *chooser, const pairs_t *pairs, bool is_open
     for (size_t i = 0; i < pairs->count; i++) {
         const uint32_t row = pairs->rows[i];
         const char *record = pairs->records[i];
-        chooser->is_spoilt |= record == refused;
+        chooser->is_refused |= record == refused;
         if (record != blank && record != refused)
             take_match(chooser, row, record);
         if (i + 1 < pairs->count ? pairs->rows[i + 1] == row : is_open)
             continue;
-        if (chooser->is_spoilt)
+        if (chooser->is_refused)
             count_rejected(chooser->work);
         else if (chooser->chosen == NULL)
             take_unmatched(chooser, row);
         else if (keeps_one)
             keep(chooser, row, chooser->chosen);
         chooser->chosen = NULL;
-        chooser->is_spoilt = false;
+        chooser->is_refused = false;
     }
 }
 
@@ -164,7 +166,7 @@ static int choose_pairs(const join_t *join, uint64_t marks[], combiner_t *combin
                          work,
                          marks,
                          *pairs,
-                         .is_spoilt = combiner->is_spoilt,
+                         .is_refused = combiner->is_refused,
                          .keeps_each = plan->choice == FLOW_EVERY_MATCH &&
                                        plan->mode != FLOW_SEMI && plan->mode != FLOW_ANTI};
     chooser.kept.count = 0;
@@ -180,7 +182,7 @@ static int choose_pairs(const join_t *join, uint64_t marks[], combiner_t *combin
     choose(&chooser, pairs, is_open);
 
     *pairs = chooser.kept;
-    combiner->is_spoilt = chooser.is_spoilt;
+    combiner->is_refused = chooser.is_refused;
     waiting->size = 0;
     if (chooser.chosen == NULL)
         return 0;

@@ -7,12 +7,6 @@ enum { MOST_SEEN_BYTES = 128 << 10 };
 
 const char flow_unlisted[1];
 
-static bool may_be_redundant(const join_t *join)
-{
-    return join->screens && join->needed != FLOW_EVERY_MATCH && !join->marks_all &&
-           !seeks_ranges(&join->plan);
-}
-
 int flow_is_redundant(const join_t *join, seen_t *seen, tbox_slice_t key, const char *record)
 {
     if (!may_be_redundant(join))
@@ -23,8 +17,8 @@ int flow_is_redundant(const join_t *join, seen_t *seen, tbox_slice_t key, const 
         (key.size > 0 && tbox_buffer_add(&seen->key, key) < 0))
         return -1;
     seen->is_started = true;
-    for (size_t i = 0; i < join->used_count; i++) {
-        const tbox_slice_t value = flow_flat_value(record, i);
+    for (size_t i = 0; i < join->used_count && join->screens; i++) {
+        const tbox_slice_t value = unaligned_value(record, i);
         const uint32_t size = (uint32_t)value.size;
         if (join->match_used[join->input->count + join->used_copies[i]] &&
             (tbox_buffer_add(&seen->key, (tbox_slice_t){(const char *)&size, sizeof size}) < 0 ||
@@ -66,7 +60,7 @@ int flow_group_matches(const join_t *join, const char *records[], size_t count, 
 {
     if (join->needed == FLOW_LAST_MATCH)
         reverse_records(records, count);
-    if (count > FEW_MATCHES && may_be_redundant(join)) {
+    if (count > FEW_MATCHES && join->screens && may_be_redundant(join)) {
         const ssize_t kept = drop_redundant(join, records, count);
         if (kept < 0)
             return -1;

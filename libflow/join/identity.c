@@ -1,15 +1,14 @@
+/* Checking a hash join's keys, in memory and spilled, for near matches and for empty ones. */
 #include "identity.h"
 
 #include "../execution/state.h"
 
 int flow_identity_start(identity_t *identity, const join_t *join, const index_t *index)
 {
-    const dfile_key_t *key = join->plan.side_key;
     *identity = (identity_t){
         join, .near_index = {&identity->speller, &index->entries.table, PTHREAD_MUTEX_INITIALIZER},
-        .culprit = UINT64_MAX};
-    for (size_t i = 0; i < key->count && join->plan.refuses_near_matches; i++)
-        identity->checks_spellings |= is_unsettled(&key->parts[i]);
+        .first_fault = UINT64_MAX};
+    identity->checks_spellings = may_nearly_match(&join->plan);
     return identity->checks_spellings ? flow_speller_init(&identity->speller, join) : 0;
 }
 
@@ -79,7 +78,8 @@ void flow_explain_empty_key(const join_t *join)
                    join->step->label);
 }
 
-/* `cleared` starts empty, and keeps the last shapes that were found to be harmless. */
+/* Whether the key could be another spelling of one on the join side. `cleared` starts empty, and
+ * remembers the last shapes that could not. */
 static inline bool may_be_near(const identity_t *identity, tbox_slice_t key, shapes_t *cleared)
 {
     const shapes_t shapes = flow_shapes_of_key(identity->speller.keys[INPUT], key);
@@ -132,9 +132,9 @@ void flow_identity_note_input(identity_t *identity, const dfile_keys_t *keys, si
     doubt_if_reordered(identity, keys, count);
     note_shapes(identity, INPUT, keys, count);
     const size_t position = identity->side_has_empty ? find_empty(keys, count) : count;
-    uint64_t culprit = identity->culprit;
-    while (position < count && first + position < culprit &&
-           !atomic_compare_exchange_weak(&identity->culprit, &culprit, first + position))
+    uint64_t first_fault = identity->first_fault;
+    while (position < count && first + position < first_fault &&
+           !atomic_compare_exchange_weak(&identity->first_fault, &first_fault, first + position))
         continue;
 }
 
@@ -179,8 +179,8 @@ int flow_identity_search(identity_t *identity, const partitions_t partitions[2],
         sort_partitions(identity, INPUT, &partitions[INPUT]) < 0 ||
         (status = flow_near_sort_finish(&identity->near_sort, &number)) < 0)
         return -1;
-    if (status > 0 && number < identity->culprit) {
-        identity->culprit = number;
+    if (status > 0 && number < identity->first_fault) {
+        identity->first_fault = number;
         snprintf(identity->reason, sizeof identity->reason, "%s", tbox_error());
     }
     flow_near_sort_free(&identity->near_sort);
@@ -189,14 +189,14 @@ int flow_identity_search(identity_t *identity, const partitions_t partitions[2],
 
 void flow_identity_blame(const identity_t *identity, const dfile_frame_t *frame, uint64_t first)
 {
-    const uint64_t culprit = identity->culprit;
-    if (culprit < first || culprit - first >= frame->count)
+    const uint64_t first_fault = identity->first_fault;
+    if (first_fault < first || first_fault - first >= frame->count)
         return;
     if (identity->reason[0] == '\0')
         flow_explain_empty_key(identity->join);
     else
         tbox_set_error("%s", identity->reason);
-    blame(identity, frame, frame->rows[culprit - first]);
+    blame(identity, frame, frame->rows[first_fault - first]);
 }
 
 int flow_identity_start_leftovers(identity_t *identity, size_t memory)

@@ -27,7 +27,7 @@ typedef struct {
 
     /* If the join spills: the number of the earliest input record at fault, or UINT64_MAX; and its
      * reason, which is empty for an empty key. */
-    _Atomic uint64_t culprit;
+    _Atomic uint64_t first_fault;
     char reason[TBOX_ERROR_SIZE];
 } identity_t;
 

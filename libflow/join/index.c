@@ -1,4 +1,6 @@
-/* The entries are the hash table's own, so a key's record lies beside it, and a probe misses the
+/* The hash index of join records that are held in memory.
+ *
+ * The entries are the hash table's own, so a key's record lies beside it, and a probe misses the
  * cache twice at most: for the slot, and for the entry.
  *
  * Building takes two passes, each with a section to a thread. In the first, every entry claims its
@@ -16,7 +18,7 @@ enum { STRIP_LENGTH = 64, PROBE_LENGTH = 256 };
 
 enum { LARGE_INDEX = 4 << 20 };
 
-/* It is set in the link of an entry that lost. */
+/* This bit is set in the link of an entry that did not claim its key. */
 enum { LOST = 1 };
 
 /* What a repeated key's record takes in its list, while that is being sorted. */

@@ -1,3 +1,4 @@
+/* Making the join records that a full join has not matched into its last output. */
 #include "leftovers.h"
 
 int flow_leftovers_init(leftovers_t *leftovers, const join_t *join, size_t memory)

@@ -10,7 +10,11 @@
  * The groups of 11 to 49 lie wholly in that batch. The stage notes them as a stretch, which any
  * thread can match later, and jumps past them; 52 to 69 may be another, in the side's next batch.
  * At the edges it copies each key's group into the round. A group too large to copy is used where
- * it lies; the stage then ends the round, and keeps its turn until the round has been combined. */
+ * it lies; the stage then ends the round, and keeps its turn until the round has been combined. One
+ * that is too large to hold goes to a spool, and each input record takes it a block at a time.
+ *
+ * A merge cannot look for another spelling of a key that has no match. It notes the shapes of such
+ * keys, and of the side's. If they overlap in the end, the run is in doubt (language/recheck.c). */
 #include "merge.h"
 
 #include <assert.h>
@@ -18,9 +22,13 @@
 #include "../execution/state.h"
 #include "combine.h"
 #include "entries.h"
+#include "flow/spill.h"
 #include "identity.h"
 
 enum { LARGE_GROUP = 64 << 10, MOST_STRETCHES = 3 };
+
+/* A group may take one part in so many of the run's memory, and as much again for its list. */
+enum { GROUP_SHARE = 32 };
 
 /* A place on the join side, and the group before it. */
 typedef struct {
@@ -38,6 +46,11 @@ typedef struct {
     size_t *fields; /* of the join side, that are held */
     walker_t walker;
     tbox_buffer_t key; /* the last of the frame before */
+    flow_spool_t spool; /* the walker's group, if that is too large to hold */
+
+    bool checks_spellings, refuses_empty;
+    shapes_t shapes[2];       /* by side; of the input, only the keys that have no match */
+    atomic_bool has_empty[2]; /* by side */
 } merge_t;
 
 typedef struct {
@@ -50,6 +63,8 @@ typedef struct {
     uint32_t *runs;        /* where each run of equal keys starts, and then the end */
     size_t run, run_count; /* the first is the next to be matched */
     round_t round;
+    bool is_replaying; /* the next run's group is in the spool */
+    bool is_replayed;  /* the round is one record, and a block of that */
     stretch_t stretches[MOST_STRETCHES];
     size_t stretch_count;
     walker_t walker;
@@ -59,6 +74,45 @@ typedef struct {
 static int use(flow_step_t *step)
 {
     return flow_join_use(&((merge_t *)step)->join, flow_input(step, 0), NULL);
+}
+
+/* The side may be in a longer order, whose keys start with the join's. */
+static inline int compare_side(tbox_slice_t side, tbox_slice_t key)
+{
+    return tbox_padded_compare((tbox_slice_t){side.data, tbox_min(side.size, key.size)}, key);
+}
+
+static void note_side_keys(merge_t *self, const dfile_batch_t *batch)
+{
+    const dfile_key_t *key = self->join.plan.side_key;
+    const bool is_longer = self->side->order->count > key->count;
+    if (self->checks_spellings && !is_longer)
+        flow_shapes_add(&self->shapes[SIDE],
+                        flow_shapes_of_keys(key, &batch->keys, 0, batch->count));
+    const bool takes_each = self->checks_spellings && is_longer;
+    tbox_slice_t last = {0};
+    for (size_t position = 0; position < batch->count && (takes_each || self->refuses_empty);
+         position++) {
+        const tbox_slice_t whole = dfile_keys_at(&batch->keys, position);
+        if (!takes_each && (unsigned char)whole.data[0] > ' ')
+            break;
+        if (last.size > 0 && compare_side(whole, last) == 0)
+            continue;
+        last = (tbox_slice_t){whole.data, dfile_key_size(key, whole.data)};
+        if (takes_each)
+            flow_shapes_add(&self->shapes[SIDE], flow_shapes_of_key(key, last));
+        if (self->refuses_empty && is_empty_key(last))
+            self->has_empty[SIDE] = true;
+    }
+}
+
+/* Only the step's own walker ever leaves its batch. */
+static inline int advance(merge_t *self, dfile_cursor_t *cursor)
+{
+    const int status = dfile_cursor_next(cursor);
+    if (status > 0 && cursor->position == 0)
+        note_side_keys(self, cursor->batch);
+    return status < 0 ? -1 : 0;
 }
 
 static int start(flow_step_t *step)
@@ -71,7 +125,10 @@ static int start(flow_step_t *step)
         return -1;
     for (size_t i = 0; i < join->width; i++)
         self->fields[i] = join->plan.copies[join->used_copies[i]].field;
-    return dfile_cursor_next(&self->walker.cursor) < 0 ? -1 : 0;
+    self->spool = (flow_spool_t){.step = step};
+    self->checks_spellings = may_nearly_match(&join->plan);
+    self->refuses_empty = join->plan.empty_keys == FLOW_REFUSE_EMPTY;
+    return advance(self, &self->walker.cursor);
 }
 
 static int find_runs(flow_step_t *step, flow_work_t *work)
@@ -92,50 +149,60 @@ static int find_runs(flow_step_t *step, flow_work_t *work)
     }
     *next = (uint32_t)count;
     state->run = 0;
+    state->is_replaying = false;
     state->run_count = (size_t)(next - state->runs);
     return 0;
 }
 
-static inline int add_to_group(const merge_t *self, walker_t *walker)
+static int spool_group(merge_t *self)
+{
+    walker_t *walker = &self->walker;
+    const int status =
+        flow_spool_add(&self->spool, tbox_buffer_slice(&walker->group), walker->group_count);
+    walker->group.size = walker->group_count = 0;
+    return status;
+}
+
+static inline int add_to_group(merge_t *self, walker_t *walker)
 {
     const join_t *join = &self->join;
-    if (join->plan.empty_keys != FLOW_MATCH_EMPTY &&
-        is_empty_key(dfile_cursor_key(&walker->cursor))) {
-        if (join->plan.empty_keys == FLOW_SKIP_EMPTY)
-            return 0;
-        flow_explain_empty_key(join);
-        return -1;
-    }
     if (join->needed == FLOW_FIRST_MATCH && walker->group_count > 0)
         return 0;
     if (join->needed == FLOW_LAST_MATCH)
         walker->group.size = walker->group_count = 0;
-    const size_t memory = self->step.run->settings.memory;
-    if (walker->group.size + walker->group_count++ * sizeof(char *) > memory) {
-        char advice[128];
-        snprintf(advice, sizeof advice, "raise --memory, %s, or make this dfile the input",
-                 self->side->alternative);
-        tbox_refuse_memory("the group of records with this key", memory, advice);
-        return dfile_fail_at(walker->cursor.batch, walker->cursor.position, NULL);
-    }
+    if (walker->group.size > self->step.run->settings.memory / GROUP_SHARE &&
+        walker == &self->walker && spool_group(self) < 0)
+        return -1;
     const dfile_record_t record = dfile_cursor_record(&walker->cursor);
     for (size_t i = 0; i < join->width; i++)
         walker->values[i] = dfile_record_value(record, self->fields[i]);
+    walker->group_count++;
     return flow_flat_add(&walker->group, walker->values, join->width);
 }
 
-static inline int gather_group(const merge_t *self, walker_t *walker, tbox_slice_t key)
+static inline int gather_group(merge_t *self, walker_t *walker, tbox_slice_t key)
 {
     walker->group.size = walker->group_count = 0;
+    if (self->join.plan.empty_keys != FLOW_MATCH_EMPTY && is_empty_key(key))
+        return 0;
     while (walker->cursor.batch != NULL) {
-        const int order = tbox_padded_compare(dfile_cursor_key(&walker->cursor), key);
+        const int order = compare_side(dfile_cursor_key(&walker->cursor), key);
         if (order > 0)
             break;
-        if ((order == 0 && add_to_group(self, walker) < 0) ||
-            dfile_cursor_next(&walker->cursor) < 0)
+        if ((order == 0 && add_to_group(self, walker) < 0) || advance(self, &walker->cursor) < 0)
             return -1;
     }
     return 0;
+}
+
+/* For the step's own walker. If any of the group goes to the spool, all does. */
+static inline int gather_or_spool(merge_t *self, tbox_slice_t key)
+{
+    if (self->spool.size > 0)
+        flow_spool_free(&self->spool);
+    if (gather_group(self, &self->walker, key) < 0)
+        return -1;
+    return self->spool.size > 0 ? spool_group(self) : 0;
 }
 
 /* Makes the group, or a copy of it, the matches of the round's next position. */
@@ -180,7 +247,7 @@ static void note_stretch(dfile_cursor_t *cursor, state_t *state)
     size_t end = state->run;
     for (size_t high = state->run_count - 1; end < high;) {
         const size_t middle = end + (high - end) / 2;
-        if (tbox_padded_compare(key_of_run(state, middle), last) < 0)
+        if (compare_side(last, key_of_run(state, middle)) > 0)
             end = middle + 1;
         else
             high = middle;
@@ -189,8 +256,8 @@ static void note_stretch(dfile_cursor_t *cursor, state_t *state)
         return;
     dfile_batch_keep(batch);
     state->stretches[state->stretch_count++] = (stretch_t){*cursor, state->run, end};
-    cursor->position = dfile_keys_search(&batch->keys, cursor->position, batch->count,
-                                         key_of_run(state, end - 1), true);
+    cursor->position = dfile_keys_search(&batch->keys, cursor->position, batch->count - 1,
+                                         key_of_run(state, end), false);
     state->run = end;
 }
 
@@ -200,6 +267,23 @@ static void release_stretches(state_t *state)
         const dfile_cursor_t *cursor = &state->stretches[--state->stretch_count].cursor;
         dfile_reader_release(cursor->reader, cursor->batch);
     }
+}
+
+/* Makes the round the next block of the spool, for one input record. */
+static int replay_block(merge_t *self, state_t *state)
+{
+    walker_t *walker = &self->walker;
+    round_t *round = &state->round;
+    if (flow_spool_next(&self->spool, &walker->group, &walker->group_count) < 0 ||
+        add_group(self, walker, false, round) < 0)
+        return -1;
+    round->end++;
+    if (!(round->is_open = self->spool.next < self->spool.size)) {
+        flow_spool_rewind(&self->spool);
+        state->is_replaying = round->end < state->runs[state->run + 1];
+        state->run += !state->is_replaying;
+    }
+    return TBOX_AGAIN;
 }
 
 static int find_at_edges(flow_step_t *step, flow_work_t *work)
@@ -212,13 +296,17 @@ static int find_at_edges(flow_step_t *step, flow_work_t *work)
     release_stretches(state);
     if (round_start(round, work->frame.stack, count, work->repeated) < 0)
         return -1;
+    if ((state->is_replayed = state->is_replaying))
+        return replay_block(self, state);
     while (round->end < count && round->taken < ROUND_SIZE &&
            state->stretch_count < MOST_STRETCHES) {
         const tbox_slice_t key = key_of_run(state, state->run);
         const bool has_group =
             round->end == 0 && tbox_slice_equal(tbox_buffer_slice(&self->key), key);
-        if (!has_group && gather_group(self, walker, key) < 0)
+        if (!has_group && gather_or_spool(self, key) < 0)
             return -1;
+        if ((state->is_replaying = self->spool.size > 0))
+            return TBOX_AGAIN;
         const bool is_large = walker->group.size > LARGE_GROUP;
         if (add_group(self, walker, !is_large, round) < 0)
             return -1;
@@ -234,7 +322,7 @@ static int find_at_edges(flow_step_t *step, flow_work_t *work)
     return tbox_buffer_add(&self->key, key_of_run(state, state->run_count - 1));
 }
 
-static int find_in_stretches(const merge_t *self, state_t *state)
+static int find_in_stretches(merge_t *self, state_t *state)
 {
     walker_t *walker = &state->walker;
     round_t round = state->round;
@@ -265,11 +353,39 @@ static void spread_matches(const state_t *state)
     }
 }
 
+static void note_unmatched(merge_t *self, const state_t *state, const dfile_frame_t *frame)
+{
+    const round_t *round = &state->round;
+    shapes_t shapes = {0};
+    for (size_t run = state->run; run-- > 0 && state->runs[run] >= round->first;) {
+        const size_t position = state->runs[run];
+        if (round->matches[position].first != NULL)
+            continue;
+        const tbox_slice_t key = key_of_run(state, run);
+        if (self->checks_spellings)
+            shapes = shapes_of_both(shapes, flow_shapes_of_key(self->join.plan.input_key, key));
+        if (!self->refuses_empty || !is_empty_key(key))
+            continue;
+        self->has_empty[INPUT] = true;
+        if (self->has_empty[SIDE]) {
+            flow_explain_empty_key(&self->join);
+            dfile_frame_fault(frame, frame->rows[position], NULL);
+        }
+    }
+    flow_shapes_add(&self->shapes[INPUT], shapes);
+}
+
 static int find_the_rest(flow_step_t *step, flow_work_t *work)
 {
-    if (find_in_stretches((merge_t *)step, work->state) < 0)
+    merge_t *self = (merge_t *)step;
+    state_t *state = work->state;
+    if (state->is_replayed || state->round.first == state->round.end)
+        return 0;
+    if (find_in_stretches(self, state) < 0)
         return -1;
-    spread_matches(work->state);
+    if (self->checks_spellings || self->refuses_empty)
+        note_unmatched(self, state, &work->frame);
+    spread_matches(state);
     return 0;
 }
 
@@ -294,11 +410,19 @@ static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
 static int finish(flow_step_t *step, size_t input)
 {
     (void)input;
-    dfile_cursor_t *cursor = &((merge_t *)step)->walker.cursor;
-    while (cursor->batch != NULL)
-        if (dfile_reader_next(cursor->reader, &cursor->batch) < 0)
+    merge_t *self = (merge_t *)step;
+    dfile_cursor_t *cursor = &self->walker.cursor;
+    while (cursor->batch != NULL) {
+        cursor->position = cursor->batch->count - 1;
+        if (advance(self, cursor) < 0)
             return -1;
-    return 0;
+    }
+    if (flow_shapes_overlap(self->shapes[INPUT], self->shapes[SIDE]))
+        step->run->is_in_doubt = true;
+    if (!self->has_empty[INPUT] || !self->has_empty[SIDE])
+        return 0;
+    flow_explain_empty_key(&self->join);
+    return -1;
 }
 
 static int describe(const flow_step_t *step, tbox_buffer_t *text)
@@ -325,6 +449,7 @@ static void free_step(flow_step_t *step)
 {
     merge_t *self = (merge_t *)step;
     tbox_buffer_free(&self->key);
+    flow_spool_free(&self->spool);
     free_walker(&self->walker);
     dfile_map_free(&self->join.map);
 }
@@ -344,7 +469,7 @@ static const flow_kind_t kind = {
 
 flow_stream_t *flow_merge_join(flow_stream_t *input, flow_input_t *side, const flow_join_t *plan)
 {
-    assert(side->order == plan->side_key && side->order->count > 0);
+    assert(dfile_key_starts(side->order, plan->side_key) && plan->side_key->count > 0 && plan->match == NULL);
     assert(plan->mode != FLOW_FULL && plan->choice != FLOW_ONLY_MATCH && plan->sought == NULL);
     merge_t *self = input != NULL ? flow_add_step(input->step->run, &kind, &input, 1) : NULL;
     if (self == NULL || flow_join_bind(&self->join, &self->step, plan) < 0)

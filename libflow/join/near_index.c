@@ -1,4 +1,6 @@
-/* A slot has the top bits of the hash of a plainest spelling. That spelling is not kept, and is
+/* An index of the join side's keys by their plainest spelling.
+ *
+ * A slot has the top bits of the hash of a plainest spelling. That spelling is not kept, and is
  * made again from the entry's key when the bits agree. */
 #include "near_index.h"
 

@@ -1,4 +1,6 @@
-/* A pair's key is the plainest spelling, the key itself, and its role. So all the spellings of a
+/* Finding keys that nearly match, by sorting their plainest spellings.
+ *
+ * A pair's key is the plainest spelling, the key itself, and its role. So all the spellings of a
  * value come together, and an offer comes just before those who seek its very bytes. */
 #include "near_sort.h"
 

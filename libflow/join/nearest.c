@@ -1,4 +1,6 @@
-/* The join side's bounds and the input's values are sorted together, each after its key, with a
+/* Finding each input record's nearest bound, by sorting.
+ *
+ * The join side's bounds and the input's values are sorted together, each after its key, with a
  * bound before a value that equals it. As-of then wants the last bound that has passed.
  *
  * For longest-prefix, a stack has the prefixes of the last bound that are bounds too. With 4, 44
@@ -28,7 +30,7 @@ static int concatenate(tbox_buffer_t *buffer, tbox_slice_t a, tbox_slice_t b)
 
 int flow_append_bound(const join_t *join, spilled_entry_t *entry, tbox_buffer_t *key)
 {
-    if (concatenate(key, entry->key, spilled_value(entry, join->bounds_at)) < 0)
+    if (concatenate(key, entry->key, unaligned_value(entry->rest.data, join->bounds_at)) < 0)
         return -1;
     entry->key = tbox_buffer_slice(key);
     return 0;

@@ -95,14 +95,6 @@ static inline tbox_slice_t probe_value(spilled_entry_t entry, size_t index)
     return take_value(&entry.rest.data);
 }
 
-/* One of the values of a join record's entry, whose held record is not aligned. */
-static inline tbox_slice_t spilled_value(const spilled_entry_t *entry, size_t index)
-{
-    uint32_t starts[2];
-    memcpy(starts, entry->rest.data + index * sizeof *starts, sizeof starts);
-    return (tbox_slice_t){entry->rest.data + starts[0], starts[1] - starts[0] - 1};
-}
-
 /* Some ranges of both sides' partitions. */
 typedef struct {
     const partitions_t *sides; /* by side */

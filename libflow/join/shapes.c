@@ -1,3 +1,4 @@
+/* Finding the shapes of keys, and whether two sets of shapes may spell one value. */
 #include "shapes.h"
 
 #include "dfile/guess.h"

@@ -30,6 +30,13 @@ shapes_t flow_glance_at_shapes(const dfile_key_t *key, const dfile_keys_t *keys,
 shapes_t flow_shapes_of_keys(const dfile_key_t *key, const dfile_keys_t *keys, size_t first,
                              size_t end);
 
+static inline shapes_t shapes_of_both(shapes_t a, shapes_t b)
+{
+    for (size_t i = 0; i < SHAPE_SETS; i++)
+        a.of[i] |= b.of[i];
+    return a;
+}
+
 /* Any thread may call it. */
 void flow_shapes_add(shapes_t *shapes, shapes_t more);
 

@@ -1,4 +1,6 @@
-/* A number is printed with no 0 to spare, a time as its seconds after a tag that no encoded text
+/* Making a key's plainest spelling, and the message for a near match.
+ *
+ * A number is printed with no 0 to spare, a time as its seconds after a tag that no encoded text
  * has, and text without its spaces. A number that reads as a date is that date. */
 #include "spellings.h"
 

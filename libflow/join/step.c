@@ -1,5 +1,5 @@
 /* The join step. A join finds each input record's matches, and then combines them with it. There
- * are four ways of finding (index.c, resident.c, candidates.c and merge.c) and one of combining
+ * are four ways of finding (index.c, shared_index.c, candidates.c and merge.c) and one of combining
  * (combine.c), which alone decides on modes, choices and conditions. So the result never depends on
  * the way. Between the two, screen.c leaves out the matches that cannot matter.
  *
@@ -20,7 +20,7 @@
 #include "combine.h"
 #include "identity.h"
 #include "leftovers.h"
-#include "resident.h"
+#include "shared_index.h"
 #include "screen.h"
 
 /* Of the step's memory, a full join's spool has one part in so many. */
@@ -36,7 +36,7 @@ typedef struct {
     join_t join;
     size_t memory; /* for entries, and then for candidates */
     index_t index;
-    resident_t resident; /* in its place, if the records stay put */
+    shared_index_t shared_index; /* in its place, if the records are in shared memory */
     uint64_t numbered;   /* records so far, of the side that is arriving */
 
     bool spills;
@@ -88,8 +88,8 @@ static int start(flow_step_t *step)
     self->candidates.join = &self->join;
     if (flow_identity_start(&self->identity, &self->join, &self->index) < 0)
         return -1;
-    if (self->join.stays_put)
-        return flow_resident_start(&self->resident, &self->join);
+    if (self->join.is_shared)
+        return flow_shared_index_start(&self->shared_index, &self->join);
     return is_full(self) ? flow_leftovers_init(&self->leftovers, &self->join, spooled) : 0;
 }
 
@@ -182,9 +182,9 @@ static int hold_entries(flow_step_t *step, flow_work_t *work)
     return 0;
 }
 
-static int add_residents(flow_step_t *step, flow_work_t *work)
+static int add_shared_records(flow_step_t *step, flow_work_t *work)
 {
-    return flow_resident_add(&((join_step_t *)step)->resident, &work->frame,
+    return flow_shared_index_add(&((join_step_t *)step)->shared_index, &work->frame,
                              ((state_t *)work->state)->keys.keys);
 }
 
@@ -197,8 +197,8 @@ static int find_in_memory(flow_step_t *step, flow_work_t *work)
     if (round_start(round, work->frame.stack, count, work->repeated) < 0)
         return -1;
     const int status =
-        self->join.stays_put
-            ? flow_resident_find(&self->resident, state->keys.keys, count, round, state->spare_keys)
+        self->join.is_shared
+            ? flow_shared_index_find(&self->shared_index, state->keys.keys, count, round, state->spare_keys)
             : flow_index_find(&self->index, &state->keys, count, round, &state->workspace);
     const screen_t screen = {&self->join, self->leftovers.marks, &state->workspace, &state->keys,
                              .frame = &work->frame};
@@ -221,8 +221,8 @@ static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
     const join_step_t *self = (join_step_t *)step;
     if (flow_add_stage(pipeline, FLOW_PARALLEL, encode_keys) < 0)
         return -1;
-    if (input == SIDE && self->join.stays_put)
-        return flow_add_stage(pipeline, FLOW_IN_ORDER, add_residents) < 0 ? -1 : FLOW_KEEPS;
+    if (input == SIDE && self->join.is_shared)
+        return flow_add_stage(pipeline, FLOW_IN_ORDER, add_shared_records) < 0 ? -1 : FLOW_KEEPS;
     if (input == INPUT && !self->spills) {
         if (flow_add_stage(pipeline, FLOW_PARALLEL, find_in_memory) < 0 ||
             flow_add_stage(pipeline, FLOW_PARALLEL, combine) < 0)
@@ -262,13 +262,13 @@ static int finish(flow_step_t *step, size_t input)
     if (input == INPUT) {
         flow_identity_free(&self->identity);
         flow_index_free(&self->index);
-        flow_resident_free(&self->resident);
+        flow_shared_index_free(&self->shared_index);
         return 0;
     }
-    const bool stays_put = self->join.stays_put;
-    const size_t cost = stays_put ? resident_memory(&self->resident) : cost_of_entries(self);
+    const bool is_shared = self->join.is_shared;
+    const size_t cost = is_shared ? shared_index_memory(&self->shared_index) : cost_of_entries(self);
     keep_memory(self, tbox_min(cost, self->memory));
-    return stays_put ? 0 : flow_index_build(&self->index, flow_threads(step->run));
+    return is_shared ? 0 : flow_index_build(&self->index, flow_threads(step->run));
 }
 
 static int find_in_candidates(flow_step_t *step, flow_work_t *work)
@@ -307,7 +307,7 @@ static int unpack_leftovers(flow_step_t *step, flow_work_t *work)
                                 ((state_t *)work->state)->spooled.first, &work->frame);
 }
 
-/* It passes nothing on. */
+/* Sorts the join side's keys to check the leftovers' spellings. It passes no record on. */
 static int sort_leftovers(flow_step_t *step, flow_work_t *work)
 {
     join_step_t *self = (join_step_t *)step;
@@ -338,6 +338,7 @@ static int start_leftovers(join_step_t *self, flow_pipeline_t *pipeline)
     flow_candidates_free(&self->candidates);
     flow_spooling_free(&spooling->step);
     spooling->packing = self->leftovers.packing;
+    spooling->keeps_originals = false;
     spooling->spool = self->leftovers.spool;
     self->leftovers.spool = (flow_spool_t){0};
     const int status = flow_identity_start_leftovers(&self->identity, self->memory);
@@ -388,7 +389,7 @@ static void free_step(flow_step_t *step)
     join_step_t *self = (join_step_t *)step;
     flow_identity_free(&self->identity);
     flow_index_free(&self->index);
-    flow_resident_free(&self->resident);
+    flow_shared_index_free(&self->shared_index);
     flow_partitions_free(&self->partitions[SIDE]);
     flow_partitions_free(&self->partitions[INPUT]);
     flow_spooling_free(step);

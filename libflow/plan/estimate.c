@@ -12,7 +12,6 @@
 #define UNKNOWN_DOMAIN 1e3
 #define UNKNOWN_SELECTIVITY (1.0 / 3)
 #define TELLING_PAIRS 3     /* where so many equal pairs are due, a preview seldom has none */
-#define LONG_RUN (1.0 / 32) /* of a preview: half of its shortest stretch */
 
 /* The more files a flow has, the less is read of each. */
 const dfile_preview_t *flow_preview_of(const flow_plan_t *plan, flow_source_t *source)
@@ -98,36 +97,6 @@ double flow_estimate_domain(flow_plan_t *plan, const flow_id_t ids[], size_t cou
     if (unique > 0)
         return least > 1.3 * unique ? least : unique;
     return largest > 0 ? largest : UNKNOWN_DOMAIN;
-}
-
-static bool repeats_key(const flow_plan_t *plan, flow_node_key_t key, const dfile_batch_t *batch,
-                        size_t i)
-{
-    for (size_t part = 0; part < key.count; part++) {
-        const size_t field = plan->fields[key.ids[part]].field;
-        if (!tbox_padded_equal(dfile_batch_value(batch, i, field),
-                               dfile_batch_value(batch, i - 1, field)))
-            return false;
-    }
-    return true;
-}
-
-/* A run that is short in a preview is that short in the file. A long one may fill the gaps too. */
-double flow_estimate_longest_run(const flow_plan_t *plan, flow_node_key_t key)
-{
-    const dfile_preview_t *preview = flow_preview_of(plan, plan->fields[key.ids[0]].source);
-    if (preview == NULL)
-        return -1;
-    const dfile_batch_t *batch = preview->batch;
-    size_t run = 0, longest = 0;
-    for (size_t i = 0; i < batch->count; i++) {
-        run = i > 0 && repeats_key(plan, key, batch, i) ? run + 1 : 1;
-        longest = tbox_max(longest, run);
-    }
-    const double count = flow_larger((double)batch->count, 1), share = (double)longest / count;
-    const double size = (double)preview->builder.text.size / count +
-                        (double)((batch->field_count + 3) * sizeof(uint32_t));
-    return size * (share > LONG_RUN ? share * preview->record_count : (double)longest);
 }
 
 static bool link_same_files(const flow_plan_t *plan, const flow_link_t *a, const flow_link_t *b)

@@ -94,10 +94,25 @@ static flow_stream_t *lower_join(flow_run_t *run, const flow_node_t *node)
     return output;
 }
 
-/* The side is not a step: the join reads it for itself. */
-static flow_stream_t *lower_merge_join(const flow_node_t *node)
+/* The join's key, and then any further parts of the order that the side was declared to have. */
+static int check_side_order(flow_run_t *run, flow_input_t *side, const dfile_key_t *key)
 {
-    node->input->order = node->join.side_key;
+    const dfile_key_t *declared = side->order;
+    dfile_key_t *order = flow_new_key(run, key->layout);
+    for (size_t i = 0; order != NULL && i < declared->count; i++) {
+        const dfile_key_part_t part = (i < key->count ? key : declared)->parts[i];
+        if (dfile_key_add(order, part) < 0)
+            return -1;
+        order->parts[i] = part; /* its method is settled */
+    }
+    return (side->order = order) != NULL ? 0 : -1;
+}
+
+/* The side is not a step: the join reads it for itself. */
+static flow_stream_t *lower_merge_join(flow_run_t *run, const flow_node_t *node)
+{
+    if (check_side_order(run, node->input, node->join.side_key) < 0)
+        return NULL;
     flow_stream_t *output = flow_merge_join(node->inputs[0]->stream, node->input, &node->join);
     if (output != NULL && node->written != NULL)
         output->step->label = node->written->label;
@@ -126,7 +141,7 @@ static flow_stream_t *lower_node(flow_run_t *run, const flow_node_t *node)
     case FLOW_JOIN:
         return lower_join(run, node);
     case FLOW_MERGE_JOIN:
-        return lower_merge_join(node);
+        return lower_merge_join(run, node);
     case FLOW_SIFT:
         return flow_sift(
             input->stream, lower_key(run, node->keys[FLOW_INPUT], input), (*node->source)->stream,

@@ -125,9 +125,6 @@ double flow_estimate_domain(flow_plan_t *plan, const flow_id_t ids[], size_t cou
 /* How many records the field's file has, or else `otherwise`. */
 double flow_source_records(const flow_plan_t *plan, flow_id_t id, double otherwise);
 
-/* The most bytes that one key's records take, in a file that is in the key's order; or -1. */
-double flow_estimate_longest_run(const flow_plan_t *plan, flow_node_key_t key);
-
 /* One part of a join's key. */
 typedef struct {
     flow_id_t ids[2];

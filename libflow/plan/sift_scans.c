@@ -16,7 +16,7 @@ static bool may_sift(const flow_node_t *join, size_t sifted)
     if (sifted == FLOW_INPUT)
         return !join->is_barrier && (join->join.mode == FLOW_INNER || join->join.mode == FLOW_SEMI);
     return join->join.mode != FLOW_FULL && !join->inputs[FLOW_INPUT]->may_stop_early &&
-           join->join.resident_count == 0;
+           join->join.shared_count == 0;
 }
 
 /* A number is matched by its bytes only if the key says so. */

@@ -1,16 +1,23 @@
 #include "spooling.h"
 
+#include "../execution/state.h"
+
 int flow_spooling_start(flow_spooling_t *self, size_t memory)
 {
     flow_step_t *step = &self->step;
     const flow_stream_t *input = flow_input(step, step->input_count - 1);
     self->spool = (flow_spool_t){.step = step, .memory = memory};
+    self->keeps_originals = step->run->rejects != NULL;
     return flow_packing_init(&self->packing, step->run, input->layout, input->used, true);
 }
 
 int flow_spooling_pack(flow_step_t *step, flow_work_t *work)
 {
-    return flow_pack(&((flow_spooling_t *)step)->packing, &work->frame, work->state);
+    const flow_spooling_t *self = (flow_spooling_t *)step;
+    flow_packed_t *packed = work->state;
+    if (flow_pack(&self->packing, &work->frame, packed) < 0)
+        return -1;
+    return self->keeps_originals ? dfile_frame_save_originals(&work->frame, &packed->bytes) : 0;
 }
 
 int flow_spooling_keep(flow_step_t *step, flow_work_t *work)
@@ -33,7 +40,13 @@ int flow_spooling_fetch(flow_step_t *step, flow_work_t *work)
 
 int flow_spooling_unpack(flow_step_t *step, flow_work_t *work)
 {
-    return flow_unpack(&((flow_spooling_t *)step)->packing, work->state, work);
+    const flow_spooling_t *self = (flow_spooling_t *)step;
+    flow_packed_t *packed = work->state;
+    if (flow_unpack(&self->packing, packed, work) < 0)
+        return -1;
+    return self->keeps_originals && packed->count > 0
+               ? dfile_frame_restore_originals(&work->frame, tbox_buffer_slice(&packed->bytes))
+               : 0;
 }
 
 int flow_spooling_replay(flow_step_t *step, flow_pipeline_t *pipeline, flow_stage_t *fetch,

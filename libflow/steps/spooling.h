@@ -12,6 +12,7 @@ typedef struct {
     flow_spool_t spool;
     uint64_t fetched; /* records, in the replay */
     bool has_replayed;
+    bool keeps_originals; /* after each frame's packed records, as rejects are taken */
 } flow_spooling_t;
 
 typedef struct {
@@ -19,7 +20,7 @@ typedef struct {
     uint64_t first; /* the number, from 0, of its first record */
 } flow_replayed_t;
 
-/* Keeps what is used of the step's last input, and the records' places. */
+/* Keeps what is used of the step's last input, and the records' places and originals. */
 int flow_spooling_start(flow_spooling_t *self, size_t memory);
 
 /* Stages: pack on any thread, and keep in order; fetch in order, and unpack on any thread. */

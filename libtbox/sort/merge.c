@@ -20,7 +20,9 @@
 #include "tournament.h"
 
 enum {
-    SMALLEST_PAGE = 32 << 10,
+    SMALLEST_PAGE = 4 << 10,
+    GOOD_PAGE = 32 << 10,
+    GOOD_WIDTH = 32,
     LARGEST_PAGE = 512 << 10,
     PAGE_COST = 6, /* a run has two pages, and their lists of pairs may be twice as large */
 };
@@ -70,14 +72,22 @@ static size_t memory_for_runs(const tbox_sort_plan_t *plan)
     return plan->memory - tbox_min(3 * stream_memory(plan), plan->memory / 2);
 }
 
+/* Small pages cost less than another pass over all the pairs. */
+static size_t least_page_size(const tbox_sort_plan_t *plan)
+{
+    const size_t share = memory_for_runs(plan) / PAGE_COST / GOOD_WIDTH / 2;
+    return tbox_max(SMALLEST_PAGE, tbox_min(share, GOOD_PAGE));
+}
+
 size_t tbox_merge_width(const run_t runs[], size_t count, const tbox_sort_plan_t *plan)
 {
+    const size_t most = tbox_max(memory_for_runs(plan), GOOD_WIDTH * PAGE_COST * SMALLEST_PAGE);
     size_t width = 0, memory = 0, sources = 0;
     for (; width < tbox_min(count, TOURNAMENT_MOST_CURSORS); width++) {
-        memory += run_memory(&runs[width], SMALLEST_PAGE);
+        memory += run_memory(&runs[width], least_page_size(plan));
         sources += runs[width].kind == RUN_FROM_SOURCE;
         if (width >= 2 &&
-            (memory > memory_for_runs(plan) || sources > tbox_max(plan->most_open_sources, 2)))
+            (memory > most || sources > tbox_max(plan->most_open_sources, 2)))
             break;
     }
     return width;
@@ -89,7 +99,7 @@ static size_t choose_page_size(const run_t runs[], size_t count, const tbox_sort
     for (size_t i = 0; i < count; i++)
         left -= tbox_min(run_memory(&runs[i], 0), left);
     size_t share = left / PAGE_COST / tbox_max(count, 1);
-    return tbox_max(SMALLEST_PAGE, tbox_min(share, stream_block_size(plan)));
+    return tbox_max(least_page_size(plan), tbox_min(share, stream_block_size(plan)));
 }
 
 static int run_task(void *context, void *item, unsigned worker)

@@ -117,11 +117,13 @@ END
     holds out.csv old
 }
 
-@test "a merge whose group cannot fit says so, and -H spills" {
+@test "a merge whose group cannot fit spills it, as -H does" {
     { echo k,w; seq -f b,%0100.0f 5000; } >big.csv
-    fails 'big.csv: record *this key does not fit*make this dfile the input' \
-        dfile_join --memory 100K -k k -f w -i in.csv -j big.csv -o out.csv
-    dfile_join -H --memory 100K -k k -f w -i in.csv -j big.csv | cmp - <(dfile_join -k k -f w -j big.csv <in.csv)
+    dfile_join -k k -f w -j big.csv <in.csv >expected
+    (($(wc -l <expected) > 5000))
+    for method in --threads=3 -H; do
+        dfile_join "$method" --memory 100K -k k -f w -i in.csv -j big.csv | cmp - expected
+    done
 }
 
 @test "very many matches come out whole and in order" {

@@ -29,6 +29,54 @@ refuses() {
     no_temporary_files
 }
 
+@test "a match that starts with a comparison has the outcome of trying each pair" {
+    "$ROOT/tests/oracle/join_conditions.py" 0 "$(seeds 30)"
+}
+
+@test "one large key takes scratch space in proportion to its records" {
+    ulimit -f 50000
+    MEASURE=scratch "$ROOT/tests/oracle/join_growth.py" 2000 128K \
+        'five keys.* k . +. semi|one key.*(as-of x low .|x low wide . . full . . last .) *$'
+}
+
+@test "a join that needs one match tries no pair after it" {
+    lines k,x a,6 >in.csv
+    lines k,y a,9 a,2 a,0 a,3 >j.csv
+    local match='( match ( > ( / $x $y ) 1 ) )'
+    for memory in 1G 1K; do
+        dfile_flow --memory $memory -i in.csv "( join j.csv ( on k ) ( first ) $match )" | prints k,x,y a,6,2
+        dfile_flow --memory $memory -i in.csv "( join j.csv ( on k ) ( last ) $match )" | prints k,x,y a,6,3
+        fails 'division by zero' dfile_flow --memory $memory -i in.csv "( join j.csv ( on k ) $match )"
+    done
+}
+
+@test "overlaps excludes both ends, and goes by value" {
+    lines id,from,until 1,2026-03-01,2026-03-10 '2,2026-03-09 23:00,2026-03-10 00:01' 3,2026-03-12,2026-03-12 4,2026-03-10, \
+        5,,2026-01-01 >in.csv
+    lines price,low,high old,2026-01-01,2026-03-10 none,2026-03-05,2026-03-05 new,2026-03-10, >j.csv
+    dfile_flow -i in.csv '( join j.csv ( overlaps from until low high ) ( outer ) ) ( keep id price )' |
+        prints id,price 1,old 2,old 2,new 3, 4,new 5,
+    fails "no match in j.csv for from='2026-03-12', until='2026-03-12'" \
+        dfile_flow -i in.csv -o out.csv '( join j.csv ( overlaps from until low high ) ( required ) )'
+    refuses 'FROM UNTIL LOW HIGH' '( join j.csv ( overlaps from low high ) )'
+}
+
+@test "rejects and their counts are the same whether or not joins spill" {
+    awk 'BEGIN { print "k,x,note"; for (i = 0; i < 3000; i++)
+        print i % 101 ? "k" i % 500 "," (i % 37 ? i : "bad") ",\"a, " i "\"" : "short" }' >in.csv
+    awk 'BEGIN { print "k,y"; for (i = 0; i < 1000; i++) print "k" i % 500 "," (i % 97 ? i : "worse") }' >j.csv
+    for memory in 1G 1K; do
+        DFILE_BLOCK_SIZE=4000 dfile_flow --memory $memory --stats --rejects rejects.$memory -i in.csv -o out.$memory.csv \
+            '( join j.csv ( on k ) ) ( join j.csv ( on k ) ( fields ( z y ) ) ( match ( > $z 1 ) ) )' \
+            '( compute ( sum ( + $x $y ) ) ) ( keep sum )' 2>stats.$memory
+    done
+    grep -q 'join.*spilled=[1-9]' stats.1K
+    grep -q 'record 38 (line 39).*k37,bad,"a, 37"$' rejects.1K
+    cmp rejects.1G rejects.1K
+    cmp out.1G.csv out.1K.csv
+    diff <(grep 'read=.*rejected' stats.1G) <(grep 'read=.*rejected' stats.1K)
+}
+
 @test "mistakes in a join are placed and explained" {
     lines k,v a,1 >in.csv
     lines k,v,low,high,price a,2,1,3,9 >j.csv

@@ -24,6 +24,7 @@ agrees() {
     agrees 'is left out' -i big.csv:sorted=n.n '( sort n )'
     for mode in '' '( outer )' '( anti )' '( semi )'; do
         agrees merge-join -i big.csv:sorted=k "( join side.csv:sorted=k ( on k.a.a ) $mode )"
+        agrees merge-join -i big.csv:sorted=k "( join side.csv:sorted=k ( on k ) $mode )"
     done
 }
 
@@ -66,6 +67,41 @@ agrees() {
     [[ $(dfile_apply -k k -i side.csv:sorted=k -n new.csv | tail -n 1) == k00001,new ]]
     lines k,v 01,a 1,b 1,c >twice.csv
     DFILE_PASSES=filters dfile_unique -k k.n,k -i twice.csv | prints k,v 01,a 1,c
+}
+
+@test "a merge's side may be in a longer order, all of which is checked" {
+    for mode in '' '( outer ) ( last )' '( anti )'; do
+        DFILE_BLOCK_SIZE=3000 agrees merge-join -i side.csv:sorted=k "( join big.csv:sorted=k+n.n ( on k ) $mode )"
+    done
+    echo k08571,5,0 >>big.csv
+    fails 'record 60001*out of order*sorted=' dfile_flow -i side.csv:sorted=k '( join big.csv:sorted=k+n.n ( on k ) )'
+}
+
+@test "a merge spills a key that has too many records" {
+    awk 'BEGIN { print "k,v"; for (i = 0; i < 9000; i++) print (i < 10 ? "a" : i < 5000 ? "b" : i < 8990 ? "d" : "e") "," i }' >side.csv
+    lines k,n a,1 b,2 b,3 b,4 c,5 d,6 d,7 e,8 >in.csv
+    for size in '' 8; do
+        DFILE_BLOCK_SIZE=$size agrees merge-join --memory 200K -i in.csv:sorted=k '( join side.csv:sorted=k ( on k ) ( outer ) )'
+    done
+    dfile_flow --stats --memory 200K -i in.csv:sorted=k -o out.csv '( join side.csv:sorted=k ( on k ) )' 2>&1 |
+        grep 'merge-join.*spilled=[1-9]'
+}
+
+@test "a merge fails for the keys that a hash join fails for, and no others" {
+    local step='( join side.csv:sorted=k ( on k ) )'
+    export DFILE_PASSES=methods
+    lines k,w 012,a 5,b >side.csv
+    lines k 12 5 >in.csv
+    dfile_flow --explain -i in.csv:sorted=k "$step" | grep merge-join
+    fails "record 1*k='12' has no match, but side.csv*has k='012'" dfile_flow -i in.csv:sorted=k -o out.csv "$step"
+    fails "k='12' has no match" dfile_flow -i in.csv:sorted=k -o out.csv "$step ( limit 1 )"
+    fails "k='12' has no match" dfile_flow -i -:sorted=k -o out.csv "$step" < <(cat in.csv)
+    lines k 13 5 >in.csv
+    agrees merge-join -i in.csv:sorted=k "$step"
+    lines k,w '" ",a' 5,b >side.csv
+    lines k,v ,1 5,2 >in.csv
+    fails 'record 1*the key is empty' dfile_flow -i in.csv:sorted=k -o out.csv "$step"
+    [[ ! -e out.csv ]]
 }
 
 @test "another order than the one needed changes nothing" {

@@ -346,14 +346,6 @@ TOTAL='( group ( by plan ) ( total ( sum $qty ) ) )'
     unchanged -i by-sub.csv:sorted=sub '( group ( by sub.d ) ( n ( count ) ) )'
 }
 
-@test "methods: a join does not merge where one key's records would outgrow the memory" {
-    awk 'BEGIN { print "k,v"; for (i = 0; i < 40000; i++) print (i < 30000 ? "a" : "b" i) "," i }' >side.csv
-    lines k a >in.csv
-    steps=(-i in.csv:sorted=k '( join side.csv:sorted=k ( on k.a.a ) ) ( last 1 )')
-    DFILE_PASSES=methods plan "${steps[@]}" | grep merge-join
-    DFILE_PASSES=methods dfile_flow --memory 200K "${steps[@]}" | prints k,v a,29999
-}
-
 @test "a bad record past a limit that cannot stop the reading fails the run, even if a join spills" {
     for memory in 1G 1K; do
         fails 'division by zero' dfile_flow --memory "$memory" -i usage.csv -o out.csv '( write copy.csv )' "$JOIN_SUB" \

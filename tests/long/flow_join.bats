@@ -17,3 +17,29 @@ load ../cli/common
         dfile_flow --memory $memory -i in.csv '( join j.csv ( as-of x.n low ) ) ( group ( n ( sum ( - $x $low ) ) ) )' | prints n 2500000
     done
 }
+
+@test "comparisons that are searched for agree with those that are tried" {
+    "$ROOT/tests/oracle/join_conditions.py" 1000 2000
+}
+
+@test "ten times the records cost any join at most 15 times the instructions, in memory" {
+    command -v valgrind >/dev/null || skip 'it needs Valgrind'
+    ulimit -f 200000
+    timeout 3000 "$ROOT/tests/oracle/join_growth.py" 2000 1G
+}
+
+@test "and at most 15 times the instructions and the scratch space, spilled" {
+    command -v valgrind >/dev/null || skip 'it needs Valgrind'
+    ulimit -f 200000
+    timeout 3000 "$ROOT/tests/oracle/join_growth.py" 3000 128K
+}
+
+@test "a join of one huge key stays within its memory" {
+    ulimit -f 2000000
+    awk 'BEGIN { print "k,low,high,pad"; for (i = 0; i < 1000000; i++) printf "k,%d,%d,%040d\n", i * 7 % 1000000, i * 7 % 1000000 + 500000, i }' >j.csv
+    awk 'BEGIN { print "k,x"; for (i = 0; i < 1000000; i++) print "k," i * 13 % 1000000 }' >in.csv
+    for clauses in '( as-of x low )' '( between x low high ) ( last ) ( full )' '( match ( >= $x $low ) ) ( first )'; do
+        timeout 300 /usr/bin/time -f %M -o peak dfile_flow --memory 48M -i in.csv -o out.csv "( join j.csv ( on k ) $clauses )"
+        (($(wc -l <out.csv) == 1000001 && $(<peak) <= 48 * 1024 * 6 / 5))
+    done
+}

@@ -89,7 +89,7 @@ static void open_cache(flow_run_t *run, join_t *join)
         dfile.name = tool_need(flow_own(run, tbox_format("0x%x", (unsigned)key), free));
     join->cache = tool_need(flow_own(run, flow_allocate(run, 1, sizeof(cache_t)), release_cache));
     tool_check(cache_open(join->cache, dfile.name, key));
-    join->plan.resident_count = join->cache->count;
+    join->plan.shared_count = join->cache->count;
     join->dfile = front_need(flow_adopt_input(run, &dfile, join->cache->layout));
 }
 

@@ -121,7 +121,8 @@ void dfile_frame_refuse(const dfile_frame_t *frame, uint32_t row, const char *fi
     dfile_refused_t *refused = frame->origin->refused;
     uint32_t there = origin_row(frame, row);
     const dfile_batch_t batch = select_only(frame->origin, &there);
-    const int status = refused == NULL || is_from_a_block(&batch) ? dfile_batch_reject(&batch, 0, field)
+    const int status = refused == NULL || is_from_a_block(&batch)
+                           ? dfile_batch_reject(&batch, 0, field)
                        : frame->origin->originals != NULL ? list_late_reject(frame, row, field)
                                                           : list_reject(frame, row, field);
     if (status < 0)

@@ -1,4 +1,5 @@
-/* Keeping records as they stood in their file, for a step that holds them and may reject them later.
+/* Keeping records as they stood in their file, for a step that holds them and may reject them
+ * later.
  *
  * They are appended to other bytes: for each record its number, its line and its text; the file's
  * name; the offset of each record; and a footer. */
@@ -96,9 +97,10 @@ int dfile_frame_restore_originals(dfile_frame_t *frame, tbox_slice_t bytes)
     dfile_originals_t *originals = tbox_stack_push(frame->stack, 1, sizeof *originals);
     if (originals == NULL)
         return -1;
-    *originals = (dfile_originals_t){footer.source,
-                                     bytes.data + footer.file,
-                                     {bytes.data, (const uint32_t *)(bytes.data + footer.starts), 1}};
+    *originals =
+        (dfile_originals_t){footer.source,
+                            bytes.data + footer.file,
+                            {bytes.data, (const uint32_t *)(bytes.data + footer.starts), 1}};
     frame->origin->originals = originals;
     return 0;
 }

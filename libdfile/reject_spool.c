@@ -80,7 +80,8 @@ static int refuse_excess(const dfile_rejects_t *rejects, tbox_slice_t bytes)
                             rejects->most);
 }
 
-static int spool(dfile_rejects_t *rejects, size_t turn, const dfile_reject_list_t *list, bool is_late)
+static int spool(dfile_rejects_t *rejects, size_t turn, const dfile_reject_list_t *list,
+                 bool is_late)
 {
     uint64_t allowed = rejects->most - rejects->count;
     if (list->count > allowed)
@@ -102,7 +103,8 @@ static int spool(dfile_rejects_t *rejects, size_t turn, const dfile_reject_list_
     return status;
 }
 
-static ssize_t hand_in(dfile_rejects_t *rejects, size_t turn, dfile_reject_list_t *list, uint64_t read, bool is_late)
+static ssize_t hand_in(dfile_rejects_t *rejects, size_t turn, dfile_reject_list_t *list,
+                       uint64_t read, bool is_late)
 {
     dfile_reject_list_settle(list);
     const size_t count = list->count;

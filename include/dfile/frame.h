@@ -69,7 +69,7 @@ typedef struct {
     const dfile_place_t *places;  /* by row, if they are not a reader's and have any; or NULL */
     uint64_t number;              /* of the batch in its stream, from 0 */
     const dfile_originals_t *originals; /* if a step has held the records and kept those; or NULL */
-    dfile_refused_t *refused;     /* or NULL, and then only a reader's block can take rejects */
+    dfile_refused_t *refused; /* or NULL, and then only a reader's block can take rejects */
 
     bool failed;
     uint32_t failed_row;

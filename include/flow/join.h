@@ -38,7 +38,8 @@ typedef struct {
     bool refuses_near_matches; /* such as 012 and 12, in a part whose method is not stated */
 
     /* Among the records with the key, those whose bounds suit a value of the input. These are keys
-     * of one ascending part; only a range has a second bound, and only an overlap has an `until`. */
+     * of one ascending part; only a range has a second bound, and only an overlap has an `until`.
+     */
     flow_join_search_t search;
     const dfile_key_t *sought, *until, *bounds[2];
 

@@ -29,12 +29,14 @@ struct dfile_ordering {
     tbox_shown_t examples[DFILE_MET_COUNT];
 };
 
-dfile_ordering_t *dfile_ordering_new(const dfile_type_t types[], size_t count, size_t sought, tbox_arena_t *arena)
+dfile_ordering_t *dfile_ordering_new(const dfile_type_t types[], size_t count, size_t sought,
+                                     tbox_arena_t *arena)
 {
     dfile_ordering_t *ordering = tbox_arena_new(arena, 1, sizeof *ordering);
     if (ordering == NULL)
         return NULL;
-    *ordering = (dfile_ordering_t){.count = count, .sought = sought, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *ordering =
+        (dfile_ordering_t){.count = count, .sought = sought, .lock = PTHREAD_MUTEX_INITIALIZER};
     memcpy(ordering->types, types, count * sizeof *types);
     return ordering;
 }

@@ -45,7 +45,8 @@ typedef struct {
 enum { DFILE_MOST_ORDERED = 4 };
 
 /* The first `sought` types are those of the values sought, and the rest those of the bounds. */
-dfile_ordering_t *dfile_ordering_new(const dfile_type_t types[], size_t count, size_t sought, tbox_arena_t *arena);
+dfile_ordering_t *dfile_ordering_new(const dfile_type_t types[], size_t count, size_t sought,
+                                     tbox_arena_t *arena);
 
 dfile_part_encoder_t dfile_part_encoder(const dfile_key_t *key, size_t part,
                                         const dfile_frame_t *frame);

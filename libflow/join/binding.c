@@ -31,7 +31,8 @@ static const dfile_layout_t *pair_layouts(const join_t *join)
     return layout;
 }
 
-/* A condition that asks for places, or calls the program, must meet each pair once, as it passes. */
+/* A condition that asks for places, or calls the program, must meet each pair once, as it passes.
+ */
 static void choose_needs(join_t *join)
 {
     const flow_join_t *plan = &join->plan;
@@ -152,7 +153,8 @@ int flow_join_use(join_t *join, flow_stream_t *input, flow_stream_t *side)
 int flow_join_describe(const join_t *join, tbox_buffer_t *text)
 {
     static const char *const modes[] = {"inner", "outer", "anti", "full", "semi"};
-    static const char *const searches[] = {"", "as-of", "longest-prefix", "between", "during", "overlaps"};
+    static const char *const searches[] = {"",        "as-of",  "longest-prefix",
+                                           "between", "during", "overlaps"};
     static const char *const choices[] = {"", ", first", ", last", ", unique"};
     const flow_join_t *plan = &join->plan;
     if (tbox_buffer_format(text, " %s%s", modes[plan->mode],

@@ -28,8 +28,8 @@ typedef struct {
     size_t used_count;
 
     /* A join record is held flat: the used copies; the encoded bounds; its place, if a second match
-     * must be shown; and its number, if the join is full. Those in shared memory are left as they are, if
-     * they need none of the last three. */
+     * must be shown; and its number, if the join is full. Those in shared memory are left as they
+     * are, if they need none of the last three. */
     bool is_shared;
     size_t bounds_at, place_at, number_at, width;
     dfile_map_t map;   /* of the used copies, from a held record */

@@ -133,9 +133,9 @@ static bool link_ranges(const bounds_t *bounds)
         latest[i] = (latest_t){i > 0 ? later_of(items, latest[i - 1].of_all, i) : 0, i};
         for (size_t back = 1; ((i + 1) & back) == 0; back *= 2)
             latest[i].of_run = later_of(items, latest[i - back].of_run, latest[i].of_run);
-        are_deep = are_deep ||
-                   (i >= FEW_MATCHES &&
-                    compare_ends(items[latest[i - FEW_MATCHES].of_all].range.end, items[i].low) >= 0);
+        are_deep = are_deep || (i >= FEW_MATCHES &&
+                                compare_ends(items[latest[i - FEW_MATCHES].of_all].range.end,
+                                             items[i].low) >= 0);
     }
     return are_deep;
 }
@@ -154,7 +154,8 @@ static bool make_words(bounds_t *bounds)
 static void index_words(bounds_t *bounds)
 {
     if (!make_words(bounds) &&
-        (bounds->shared = common_size(bounds->items[0].low, bounds->items[bounds->count - 1].low)) > 0)
+        (bounds->shared = common_size(bounds->items[0].low, bounds->items[bounds->count - 1].low)) >
+            0)
         make_words(bounds);
 }
 
@@ -370,8 +371,7 @@ static inline size_t prefix_of(const bounds_t *bounds, size_t index, tbox_slice_
 }
 
 void flow_bounds_nearest(const join_t *join, const bounds_t *const bounds[], size_t count,
-                         const tbox_slice_t values[], const size_t reached[],
-                         matches_t matches[])
+                         const tbox_slice_t values[], const size_t reached[], matches_t matches[])
 {
     const bool by_prefix = join->plan.search == FLOW_LONGEST_PREFIX;
     for (size_t i = 0; i < count; i++) {

@@ -34,9 +34,9 @@ typedef struct {
     tbox_slice_t start;
 } range_query_t;
 
-/* Each replaces the list. The first gives all, in the order that the join prefers, and returns 1; or
- * returns 0 if they are more than FEW_MATCHES. The second gives the first `most` in that order. The
- * third gives at least those with no mark, in any order. */
+/* Each replaces the list. The first gives all, in the order that the join prefers, and returns 1;
+ * or returns 0 if they are more than FEW_MATCHES. The second gives the first `most` in that order.
+ * The third gives at least those with no mark, in any order. */
 int flow_ranges_few(const join_t *join, range_query_t query, records_t *records);
 int flow_ranges_list(const join_t *join, range_query_t query, size_t most, workspace_t *workspace);
 int flow_ranges_unmarked(const join_t *join, range_query_t query, const uint64_t marks[],

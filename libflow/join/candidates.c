@@ -87,7 +87,8 @@ static int add_probe(void *context, spilled_entry_t probe)
     prober_t *prober = context;
     if (flow_prober_add(prober, probe, 0) < 0)
         return -1;
-    return prober->count < MOST_PROBES && prober->size < ROUND_SIZE / 4 ? 0 : flow_prober_run(prober);
+    return prober->count < MOST_PROBES && prober->size < ROUND_SIZE / 4 ? 0
+                                                                        : flow_prober_run(prober);
 }
 
 static int run_task(void *context, size_t index, unsigned worker)
@@ -131,7 +132,8 @@ static size_t room_for_index(size_t memory)
 
 static int add_tasks(search_t *search, partition_range_t range, bool is_too_large)
 {
-    if (TBOX_RESERVE(search->tasks, search->task_capacity, search->task_count + range.part_count) < 0)
+    if (TBOX_RESERVE(search->tasks, search->task_capacity, search->task_count + range.part_count) <
+        0)
         return -1;
     for (; range.part < range.part_count; range.part++)
         search->tasks[search->task_count++] = (task_t){range, is_too_large};
@@ -154,7 +156,8 @@ static ssize_t plan_tasks(search_t *search, size_t memory)
         for (end = first;
              end < side->count && file_of_partition(side, end) == file_of_partition(side, first);
              end++) {
-            const size_t more = (size_t)((double)spilled_bytes(side, end, end + 1) * cost_of_a_byte);
+            const size_t more =
+                (size_t)((double)spilled_bytes(side, end, end + 1) * cost_of_a_byte);
             if (end > first && cost + more > tbox_min(best, room))
                 break;
             cost += more;
@@ -200,10 +203,9 @@ static int match_the_rest(const search_t *search, size_t memory)
     for (size_t i = 0; i < search->task_count; i++)
         if (search->tasks[i].is_too_large)
             ranges[list.count++] = search->tasks[i].range;
-    const int status =
-        list.count > 0
-            ? flow_match_in_slabs(search->join, &list, search->marks, search->sorter, memory)
-            : 0;
+    const int status = list.count > 0 ? flow_match_in_slabs(search->join, &list, search->marks,
+                                                            search->sorter, memory)
+                                      : 0;
     free(ranges);
     return status;
 }
@@ -215,7 +217,8 @@ int flow_candidates_search(candidates_t *candidates, partitions_t sides[2], uint
     search_t search = {join, sides, marks, .sorter = flow_sorter_new(join->step, memory / 2)};
     if ((candidates->sorter = search.sorter) == NULL)
         return -1;
-    const bool failed = run_tasks(&search, memory / 2) < 0 || match_the_rest(&search, memory / 2) < 0;
+    const bool failed =
+        run_tasks(&search, memory / 2) < 0 || match_the_rest(&search, memory / 2) < 0;
     free(search.tasks);
     flow_partitions_free(&sides[SIDE]);
     flow_partitions_free(&sides[INPUT]);

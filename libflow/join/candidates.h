@@ -26,8 +26,7 @@ int flow_candidates_search(candidates_t *candidates, partitions_t sides[2], uint
 
 /* Fills the round, which has been started, for a frame of `count` records. `number` is that of its
  * first. */
-int flow_candidates_find(candidates_t *candidates, uint64_t number, size_t count,
-                         round_t *round);
+int flow_candidates_find(candidates_t *candidates, uint64_t number, size_t count, round_t *round);
 
 void flow_candidates_free(candidates_t *candidates);
 

@@ -39,7 +39,8 @@ static int list_pairs(const join_t *join, const round_t *round, const dfile_fram
         } else {
             record = *next++;
             next = *next != NULL ? next : NULL;
-            row_size = row_size > 0 ? row_size : flow_repeat_size(join, frame, row, join->paired_used) + 1;
+            row_size =
+                row_size > 0 ? row_size : flow_repeat_size(join, frame, row, join->paired_used) + 1;
             repeated_size += row_size;
         }
         size += flow_flat_size(records[count++] = record, width);

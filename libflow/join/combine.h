@@ -12,7 +12,7 @@ typedef struct {
 
     /* Of an input record whose pairs began in an earlier call. */
     tbox_buffer_t chosen; /* its match so far; or empty */
-    bool is_refused;       /* one of them was refused */
+    bool is_refused;      /* one of them was refused */
 } combiner_t;
 
 /* A stage: it gives one bounded frame, and returns TBOX_AGAIN if the round has more. For a full

@@ -24,7 +24,8 @@ static inline bool may_be_redundant(const join_t *join)
     return join->needed != FLOW_EVERY_MATCH && !join->marks_all && !seeks_ranges(&join->plan);
 }
 
-/* For records in the order that the join prefers. They need not be aligned. Returns 1 if this one is of no use, 0, or -1. */
+/* For records in the order that the join prefers. They need not be aligned. Returns 1 if this one
+ * is of no use, 0, or -1. */
 int flow_is_redundant(const join_t *join, seen_t *seen, tbox_slice_t key, const char *record);
 void flow_seen_free(seen_t *seen);
 

@@ -109,7 +109,8 @@ static const void *arrange_records(const join_t *join, const records_t *records,
     if (seeks_ranges(&join->plan))
         return flow_bounds_of_ranges(join, records->items, records->count, arena);
     matches_t *matches = tbox_arena_new(arena, 1, sizeof *matches);
-    if (matches == NULL || flow_group_matches(join, records->items, records->count, arena, matches) < 0)
+    if (matches == NULL ||
+        flow_group_matches(join, records->items, records->count, arena, matches) < 0)
         return NULL;
     return matches;
 }
@@ -259,9 +260,8 @@ int flow_index_find(const index_t *index, const join_keys_t *keys, size_t count,
 {
     const tbox_table_t table = index->entries.table;
     const dfile_keys_t own_keys = *keys->keys;
-    const bool is_large =
-        table.entries_size > LARGE_INDEX && index->join->plan.search == FLOW_NO_SEARCH &&
- !index->has_ordinals;
+    const bool is_large = table.entries_size > LARGE_INDEX &&
+                          index->join->plan.search == FLOW_NO_SEARCH && !index->has_ordinals;
     while (round->end < count && round->taken < ROUND_SIZE) {
         char *const *found[PROBE_LENGTH]; /* each key's link, which starts its value */
         const size_t length = tbox_min(count - round->end, PROBE_LENGTH);

@@ -214,11 +214,10 @@ static tbox_slice_t encode(char *to, domain_t domain, const dfile_value_t *value
     } else {
         const tbox_instant_t time = value->time;
         const tbox_decimal_t number =
-            domain == DATES   ? (tbox_decimal_t){tbox_day_of(time.seconds), 0}
-            : domain == TIMES ? (tbox_decimal_t){(__int128_t)time.seconds * 1000000000 +
-                                                     time.nanosecond,
-                                                 9}
-                              : value->number;
+            domain == DATES ? (tbox_decimal_t){tbox_day_of(time.seconds), 0}
+            : domain == TIMES
+                ? (tbox_decimal_t){(__int128_t)time.seconds * 1000000000 + time.nanosecond, 9}
+                : value->number;
         size += tbox_decimal_key(number, to + size);
     }
     to[size++] = nearness;

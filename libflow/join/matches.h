@@ -113,8 +113,9 @@ static inline int round_bring_near(round_t *round, size_t count, size_t width)
     if (to == NULL)
         return -1;
     for (matches_t *matches = round->matches + round->end - count; count-- > 0; matches++) {
-        const size_t size =
-            matches->first != NULL && !is_unlisted(*matches) ? flow_flat_size(matches->first, width) : SIZE_MAX;
+        const size_t size = matches->first != NULL && !is_unlisted(*matches)
+                                ? flow_flat_size(matches->first, width)
+                                : SIZE_MAX;
         if (size > SMALL_RECORD)
             continue;
         copy_closely(to, matches->first, size);

@@ -45,7 +45,7 @@ typedef struct {
     flow_input_t *side;
     size_t *fields; /* of the join side, that are held */
     walker_t walker;
-    tbox_buffer_t key; /* the last of the frame before */
+    tbox_buffer_t key;  /* the last of the frame before */
     flow_spool_t spool; /* the walker's group, if that is too large to hold */
 
     bool checks_spellings, refuses_empty;
@@ -469,7 +469,8 @@ static const flow_kind_t kind = {
 
 flow_stream_t *flow_merge_join(flow_stream_t *input, flow_input_t *side, const flow_join_t *plan)
 {
-    assert(dfile_key_starts(side->order, plan->side_key) && plan->side_key->count > 0 && plan->match == NULL);
+    assert(dfile_key_starts(side->order, plan->side_key) && plan->side_key->count > 0 &&
+           plan->match == NULL);
     assert(plan->mode != FLOW_FULL && plan->choice != FLOW_ONLY_MATCH && plan->sought == NULL);
     merge_t *self = input != NULL ? flow_add_step(input->step->run, &kind, &input, 1) : NULL;
     if (self == NULL || flow_join_bind(&self->join, &self->step, plan) < 0)

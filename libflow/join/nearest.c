@@ -61,7 +61,8 @@ static int add_value(void *context, spilled_entry_t entry)
     if (is_empty_value(value))
         return 0;
     self->payload.size = 0;
-    if (concatenate(&self->key, entry.key, value) < 0 || flow_add_spilled(&self->payload, entry) < 0)
+    if (concatenate(&self->key, entry.key, value) < 0 ||
+        flow_add_spilled(&self->payload, entry) < 0)
         return -1;
     return add_pair(self, VALUE);
 }

@@ -71,14 +71,14 @@ static int add_status(const join_t *join, const pairs_t *pairs, dfile_frame_t *f
     return 0;
 }
 
-int flow_pairs_frame(const join_t *join, const pairs_t *pairs, const bool used[], dfile_frame_t *frame)
+int flow_pairs_frame(const join_t *join, const pairs_t *pairs, const bool used[],
+                     dfile_frame_t *frame)
 {
     frame->rows = pairs->rows;
     if ((frame->count = pairs->count) == 0)
         return 0;
     frame->extent = pairs->rows[pairs->count - 1] + 1;
-    if ((rows_repeat(pairs) &&
-         flow_repeat_rows(frame, pairs->rows, pairs->count, used) < 0) ||
+    if ((rows_repeat(pairs) && flow_repeat_rows(frame, pairs->rows, pairs->count, used) < 0) ||
         flow_widen(frame, join->paired) < 0 || add_copies(join, pairs, frame) < 0)
         return -1;
     return join->plan.status != NULL ? add_status(join, pairs, frame) : 0;
@@ -144,7 +144,8 @@ static int show_sought(const join_t *join, const dfile_frame_t *frame, uint32_t 
     only.rows = &row;
     only.count = 1;
     for (size_t i = 0; i < key->count + sought_count(&join->plan); i++) {
-        const size_t field = i < key->count ? key->parts[i].field : sought[i > key->count]->parts[0].field;
+        const size_t field =
+            i < key->count ? key->parts[i].field : sought[i > key->count]->parts[0].field;
         dfile_vector_t vector = frame->vectors[field];
         if (dfile_vector_print(&vector, &only) < 0 ||
             show_field(text, i == 0 ? " for " : ", ", join->input->names[field],

@@ -31,7 +31,8 @@ static const sexpr_rule_t rules[] = {
 /* Each list is of clauses that rule one another out, in the order of their enumeration. */
 static const char *const modes[] = {"inner", "outer", "anti", "full", "semi", NULL};
 static const char *const choices[] = {"first", "last", "unique", NULL};
-static const char *const searches[] = {"as-of", "longest-prefix", "between", "during", "overlaps", NULL};
+static const char *const searches[] = {"as-of",  "longest-prefix", "between",
+                                       "during", "overlaps",       NULL};
 
 /* Returns one more than the index of the clause that is given, 0 if none is, or -1. */
 static int find_one_of(const sexpr_t *join, const char *const keywords[])

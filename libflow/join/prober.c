@@ -97,8 +97,8 @@ int flow_prober_run(prober_t *prober)
             (dfile_texts_t){prober->fields[i].bytes.data, prober->fields[i].offsets, 1};
     const dfile_frame_t frame = {join->input, prober->vectors, prober->rows,
                                  count,       count,           .stack = &prober->stack};
-    const screen_t screen = {join,   prober->marks, &prober->workspace, &prober->keys,
-                             &frame, add_candidate, prober};
+    const screen_t screen = {
+        join, prober->marks, &prober->workspace, &prober->keys, &frame, add_candidate, prober};
     for (round_t round = {0}; round.end < count;) {
         tbox_stack_pop_to(&prober->stack, (tbox_mark_t){0});
         if (round_start(&round, &prober->stack, count, true) < 0 ||

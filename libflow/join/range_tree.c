@@ -2,9 +2,10 @@
  * The ranges that a value lies in are then those above and to the left of one corner.
  *
  * The points are sorted along a Z-order curve, so that neighbours are close in both ranks, and are
- * the leaves of a binary tree. Node n has the children 2n and 2n + 1, and keeps their least x, their
- * greatest y, and the record that the join prefers. A search takes nodes from a heap in the order
- * of that record, and drops any that lie outside the corner. So its matches come out best first.
+ * the leaves of a binary tree. Node n has the children 2n and 2n + 1, and keeps their least x,
+ * their greatest y, and the record that the join prefers. A search takes nodes from a heap in the
+ * order of that record, and drops any that lie outside the corner. So its matches come out best
+ * first.
  *
  * A full join has a second x and y in each node, of the ranges that have no mark. Searches correct
  * them as they go. Threads may race to do so, which can only leave them wider than need be. */

@@ -1,8 +1,9 @@
 /* Choosing the matches that each input record needs.
  *
  * The condition is worked out for many pairs at once, so the search for each record's first match
- * goes in waves. The first wave tries one pair of each record. The next tries two more of those that
- * have found nothing, then four, and so on. So no record tries more than twice the pairs it must. */
+ * goes in waves. The first wave tries one pair of each record. The next tries two more of those
+ * that have found nothing, then four, and so on. So no record tries more than twice the pairs it
+ * must. */
 #include "screen.h"
 
 #include "bounds.h"

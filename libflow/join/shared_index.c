@@ -76,7 +76,8 @@ static inline void add_new(shared_index_t *index, const char *record, uint64_t h
     *index->last_slot = leading_to(hash, target_of(index, record));
 }
 
-int flow_shared_index_add(shared_index_t *index, const dfile_frame_t *frame, const dfile_keys_t *keys)
+int flow_shared_index_add(shared_index_t *index, const dfile_frame_t *frame,
+                          const dfile_keys_t *keys)
 {
     if (frame->count == 0)
         return 0;
@@ -143,7 +144,7 @@ static int find_strip(const shared_index_t *index, const dfile_keys_t *keys, siz
 }
 
 int flow_shared_index_find(const shared_index_t *index, const dfile_keys_t *keys, size_t count,
-                       round_t *round, tbox_buffer_t *spare)
+                           round_t *round, tbox_buffer_t *spare)
 {
     const join_t *join = index->join;
     while (round->end < count && round->taken < ROUND_SIZE) {

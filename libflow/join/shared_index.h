@@ -19,12 +19,13 @@ typedef struct {
 } shared_index_t;
 
 int flow_shared_index_start(shared_index_t *index, const join_t *join);
-int flow_shared_index_add(shared_index_t *index, const dfile_frame_t *frame, const dfile_keys_t *keys);
+int flow_shared_index_add(shared_index_t *index, const dfile_frame_t *frame,
+                          const dfile_keys_t *keys);
 
 /* Fills the round, which has been started, with the matches of `count` keys or as many as it can
  * take. `spare` is for its own use. */
 int flow_shared_index_find(const shared_index_t *index, const dfile_keys_t *keys, size_t count,
-                       round_t *round, tbox_buffer_t *spare);
+                           round_t *round, tbox_buffer_t *spare);
 
 static inline size_t shared_index_memory(const shared_index_t *index)
 {

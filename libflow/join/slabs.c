@@ -60,13 +60,13 @@ typedef struct {
     tbox_arena_t arena;
     block_file_t probes, long_probes;
 
-    uint64_t ordinal; /* of the next join record */
+    uint64_t ordinal;     /* of the next join record */
     tbox_buffer_t record; /* a copy of it, which is aligned */
     entry_visitor_t *visit_side;
     seen_t seen;
 
     prober_t *prober;
-    size_t target;                /* of the chunk: a slab; or `slab_count` if it is wide or long */
+    size_t target; /* of the chunk: a slab; or `slab_count` if it is wide or long */
     bool long_probes_have_turn;
     extent_t long_extent;
     const slab_t *slab;           /* whose long probes are being moved */
@@ -127,7 +127,8 @@ static bool find_interval(sweep_t *self, spilled_entry_t probe, interval_t *inte
     const size_t sought = join->tested_count;
     if (seeks_ranges(&join->plan))
         return sought_interval(join, probe_value(probe, sought),
-                               probe_value(probe, sought + sought_count(&join->plan) - 1), interval);
+                               probe_value(probe, sought + sought_count(&join->plan) - 1),
+                               interval);
     tbox_slice_t text = {0};
     for (size_t i = 0; join->comparison != NULL && i < join->tested_count; i++)
         if (join->tested[i] == flow_compared_field(join->comparison))

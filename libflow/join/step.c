@@ -20,8 +20,8 @@
 #include "combine.h"
 #include "identity.h"
 #include "leftovers.h"
-#include "shared_index.h"
 #include "screen.h"
+#include "shared_index.h"
 
 /* Of the step's memory, a full join's spool has one part in so many. */
 enum { SPOOL_SHARE = 8 };
@@ -37,7 +37,7 @@ typedef struct {
     size_t memory; /* for entries, and then for candidates */
     index_t index;
     shared_index_t shared_index; /* in its place, if the records are in shared memory */
-    uint64_t numbered;   /* records so far, of the side that is arriving */
+    uint64_t numbered;           /* records so far, of the side that is arriving */
 
     bool spills;
     partitions_t partitions[2];
@@ -185,7 +185,7 @@ static int hold_entries(flow_step_t *step, flow_work_t *work)
 static int add_shared_records(flow_step_t *step, flow_work_t *work)
 {
     return flow_shared_index_add(&((join_step_t *)step)->shared_index, &work->frame,
-                             ((state_t *)work->state)->keys.keys);
+                                 ((state_t *)work->state)->keys.keys);
 }
 
 static int find_in_memory(flow_step_t *step, flow_work_t *work)
@@ -198,12 +198,14 @@ static int find_in_memory(flow_step_t *step, flow_work_t *work)
         return -1;
     const int status =
         self->join.is_shared
-            ? flow_shared_index_find(&self->shared_index, state->keys.keys, count, round, state->spare_keys)
+            ? flow_shared_index_find(&self->shared_index, state->keys.keys, count, round,
+                                     state->spare_keys)
             : flow_index_find(&self->index, &state->keys, count, round, &state->workspace);
     const screen_t screen = {&self->join, self->leftovers.marks, &state->workspace, &state->keys,
                              .frame = &work->frame};
-    if (status < 0 || flow_screen(&screen, round) < 0 || flow_identity_check(&self->identity, &work->frame, state->keys.keys, round,
-                                          state->spare_keys) < 0)
+    if (status < 0 || flow_screen(&screen, round) < 0 ||
+        flow_identity_check(&self->identity, &work->frame, state->keys.keys, round,
+                            state->spare_keys) < 0)
         return -1;
     return round->end < count ? TBOX_AGAIN : 0;
 }
@@ -266,7 +268,8 @@ static int finish(flow_step_t *step, size_t input)
         return 0;
     }
     const bool is_shared = self->join.is_shared;
-    const size_t cost = is_shared ? shared_index_memory(&self->shared_index) : cost_of_entries(self);
+    const size_t cost =
+        is_shared ? shared_index_memory(&self->shared_index) : cost_of_entries(self);
     keep_memory(self, tbox_min(cost, self->memory));
     return is_shared ? 0 : flow_index_build(&self->index, flow_threads(step->run));
 }

@@ -45,9 +45,9 @@ static bool can_merge(const flow_plan_t *plan, const flow_node_t *node)
     const flow_node_t *side = node->inputs[FLOW_SIDE];
     return join->mode != FLOW_FULL && join->choice != FLOW_ONLY_MATCH && join->sought == NULL &&
            node->keys->count > 0 && join->match == NULL &&
- (!may_nearly_match(join) || (plan->can_recheck && node->has_sound_keys)) && !node->is_sifted &&
-           !side->gives_keys && !side->is_barrier && side->op == FLOW_READ && side->step != NULL &&
-           flow_order_starts_with(side->order, node->keys[FLOW_SIDE]) &&
+           (!may_nearly_match(join) || (plan->can_recheck && node->has_sound_keys)) &&
+           !node->is_sifted && !side->gives_keys && !side->is_barrier && side->op == FLOW_READ &&
+           side->step != NULL && flow_order_starts_with(side->order, node->keys[FLOW_SIDE]) &&
            flow_order_starts_with(node->inputs[FLOW_INPUT]->order, node->keys[FLOW_INPUT]);
 }
 

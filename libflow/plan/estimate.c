@@ -11,7 +11,7 @@
 #define UNKNOWN_RECORDS 1e8
 #define UNKNOWN_DOMAIN 1e3
 #define UNKNOWN_SELECTIVITY (1.0 / 3)
-#define TELLING_PAIRS 3     /* where so many equal pairs are due, a preview seldom has none */
+#define TELLING_PAIRS 3 /* where so many equal pairs are due, a preview seldom has none */
 
 /* The more files a flow has, the less is read of each. */
 const dfile_preview_t *flow_preview_of(const flow_plan_t *plan, flow_source_t *source)

@@ -86,8 +86,7 @@ size_t tbox_merge_width(const run_t runs[], size_t count, const tbox_sort_plan_t
     for (; width < tbox_min(count, TOURNAMENT_MOST_CURSORS); width++) {
         memory += run_memory(&runs[width], least_page_size(plan));
         sources += runs[width].kind == RUN_FROM_SOURCE;
-        if (width >= 2 &&
-            (memory > most || sources > tbox_max(plan->most_open_sources, 2)))
+        if (width >= 2 && (memory > most || sources > tbox_max(plan->most_open_sources, 2)))
             break;
     }
     return width;

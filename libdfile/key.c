@@ -181,7 +181,8 @@ static inline char *put_text(char *to, tbox_slice_t value)
 }
 
 /* The commonest numbers: short ones, and whole ones of two words. Returns 0 for any other text. */
-static inline size_t put_digits(char *to, tbox_slice_t value, const dfile_part_encoder_t *encoder)
+static inline __attribute__((always_inline)) size_t put_digits(char *to, tbox_slice_t value,
+                                                               const dfile_part_encoder_t *encoder)
 {
     uint64_t digits;
     int scale;
@@ -194,20 +195,21 @@ static inline size_t put_digits(char *to, tbox_slice_t value, const dfile_part_e
                    : 0;
     if (value.size > 16 || !(encoder->plain_sizes >> value.size & 1))
         return 0;
-    const uint64_t high = (tbox_load_word(value.data) ^ tbox_repeat_byte('0'))
-                          << 8 * (16 - value.size);
-    const uint64_t low = tbox_load_word(value.data + value.size - 8) ^ tbox_repeat_byte('0');
-    if ((tbox_non_digits(high) | tbox_non_digits(low)) != 0 || (high | low) == 0)
+    const uint64_t high = tbox_load_word(value.data) ^ tbox_repeat_byte('0');
+    const uint64_t low = (tbox_load_word(value.data + value.size - 8) ^ tbox_repeat_byte('0')) >>
+                         8 * (16 - value.size);
+    if ((tbox_non_digits(high) | tbox_non_digits(low)) != 0)
         return 0;
-    return high != 0 ? tbox_decimal_long_key(high, low, 0, to) : tbox_decimal_short_key(low, 0, to);
+    if (__builtin_expect(value.data[0] != '0', 1))
+        return tbox_decimal_whole_key(high, low, (int)value.size, to);
+    return (high | low) == 0 ? 0
+           : high != 0       ? tbox_decimal_long_key(high, low, 16 - (int)value.size, to)
+                             : tbox_decimal_short_key(low, 16 - (int)value.size, to);
 }
 
-static inline char *put_meaning(char *to, tbox_slice_t value, dfile_part_encoder_t *encoder,
-                                uint32_t row)
+__attribute__((noinline)) static char *put_meaning(char *to, tbox_slice_t value,
+                                                   dfile_part_encoder_t *encoder, uint32_t row)
 {
-    const size_t size = put_digits(to, value, encoder);
-    if (size > 0)
-        return to + size;
     if (encoder->part.method != DFILE_BY_VALUE)
         return (encoder->part.method == DFILE_BY_NUMBER ? dfile_put_number
                                                         : dfile_put_time)(encoder, to, value, row);
@@ -220,18 +222,20 @@ static inline char *put_meaning(char *to, tbox_slice_t value, dfile_part_encoder
 }
 
 /* Returns the end of the part, or NULL for a bad value. */
-static inline char *put_part(char *to, tbox_slice_t value, dfile_part_encoder_t *encoder,
-                             uint32_t row)
+static inline __attribute__((always_inline)) char *
+put_part(char *to, tbox_slice_t value, dfile_part_encoder_t *encoder, uint32_t row)
 {
     const dfile_key_part_t *part = &encoder->part;
-    if (dfile_key_part_is_plain(part))
-        return put_text(to, value);
     char *end = to;
-    if (part->method == DFILE_BY_HIGH_EMPTY)
+    if (part->method == DFILE_BY_BYTES) {
+        end = put_text(to, value);
+    } else if (part->method == DFILE_BY_HIGH_EMPTY) {
         *end++ = (char)(value.size == 0);
-    end = part->method == DFILE_BY_BYTES || part->method == DFILE_BY_HIGH_EMPTY
-              ? put_text(end, value)
-              : put_meaning(end, value, encoder, row);
+        end = put_text(end, value);
+    } else {
+        const size_t size = put_digits(to, value, encoder);
+        end = size > 0 ? to + size : put_meaning(to, value, encoder, row);
+    }
     for (; part->descending && end != NULL && to < end; to += 8)
         tbox_store_word(to, ~tbox_load_word(to));
     return end;

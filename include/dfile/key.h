@@ -15,6 +15,9 @@ typedef enum {
     DFILE_BY_VALUE,      /* empty, and then numbers, times and text */
 } dfile_method_t;
 
+/* The first bytes of a time and of a text, in a part that goes by value. */
+enum { DFILE_TIME_TAG = 0xe0, DFILE_TEXT_TAG = 0xf0 };
+
 typedef struct dfile_ordering dfile_ordering_t;
 
 typedef struct {
@@ -75,6 +78,17 @@ static inline bool dfile_key_part_is_plain(const dfile_key_part_t *part)
 /* The size of the part, or of the whole key, that these encoded bytes start with. */
 size_t dfile_key_part_size(const dfile_key_part_t *part, const char *encoded);
 size_t dfile_key_size(const dfile_key_t *key, const char *encoded);
+
+/* A quicker way, for a padded part that is ascending and a positive number of up to 16 digits.
+ * Returns 0 for any other. */
+static inline size_t dfile_key_short_number_size(const dfile_key_part_t *part, const char *encoded)
+{
+    const unsigned char first = (unsigned char)*encoded;
+    const uint64_t ends = ~tbox_load_word(encoded + 1) & tbox_repeat_byte(1);
+    const bool is_number = first > TBOX_DECIMAL_ZERO_KEY && first < DFILE_TIME_TAG &&
+                           (part->method == DFILE_BY_VALUE || part->method == DFILE_BY_NUMBER);
+    return is_number && !part->descending && ends != 0 ? 2 + (size_t)__builtin_ctzll(ends) / 8 : 0;
+}
 
 /* Writes a plain part's value, which may be over the encoded bytes, and returns its size. */
 size_t dfile_key_decode_text(char *to, const char *encoded);

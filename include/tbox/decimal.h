@@ -142,18 +142,25 @@ static inline size_t tbox_decimal_short_key(uint64_t digits, int scale,
     return last + 2;
 }
 
+/* The same for two words that do not start with 0, where so many digits come before the point. */
+static inline size_t tbox_decimal_whole_key(uint64_t high, uint64_t low, int whole_digits,
+                                            char key[TBOX_DECIMAL_KEY_SIZE])
+{
+    const uint64_t pairs = tbox_pair_digits(high) | tbox_pair_digits(low) << 32;
+    const unsigned spare_bits = (unsigned)__builtin_clzll(pairs) & ~7U;
+    key[0] = (char)(TBOX_DECIMAL_ZERO_KEY + whole_digits + TBOX_DECIMAL_DIGITS + 1);
+    tbox_store_word(key + 1, 2 * pairs | tbox_repeat_byte(1) >> 8 >> spare_bits);
+    return 9 - spare_bits / 8;
+}
+
 /* The same for two words, of which the first is not 0. */
 static inline size_t tbox_decimal_long_key(uint64_t high, uint64_t low, int scale,
                                            char key[TBOX_DECIMAL_KEY_SIZE])
 {
     const int zeros = __builtin_ctzll(high) / 8;
     const __uint128_t digits = ((__uint128_t)low << 64 | high) >> 8 * zeros;
-    const uint64_t pairs =
-        tbox_pair_digits((uint64_t)digits) | tbox_pair_digits((uint64_t)(digits >> 64)) << 32;
-    const size_t last = (size_t)(63 - __builtin_clzll(pairs)) / 8;
-    key[0] = (char)(TBOX_DECIMAL_ZERO_KEY + 16 - zeros - scale + TBOX_DECIMAL_DIGITS + 1);
-    tbox_store_word(key + 1, 2 * pairs | (tbox_repeat_byte(1) & tbox_first_bytes(last)));
-    return last + 2;
+    return tbox_decimal_whole_key((uint64_t)digits, (uint64_t)(digits >> 64), 16 - zeros - scale,
+                                  key);
 }
 
 /* Quicker still, where the scale is known: the same text with exactly that many places, below 8. */

@@ -14,8 +14,6 @@
 #include "dfile/key.h"
 #include "dfile/value.h"
 
-enum { DFILE_TIME_TAG = 0xe0, DFILE_TEXT_TAG = 0xf0 };
-
 typedef enum {
     DFILE_MET_NUMBER,
     DFILE_MET_EIGHT_DIGITS, /* these two were taken for numbers, though they may be times */

@@ -174,7 +174,8 @@ static inline uint32_t find_key_part(cursor_t *cursor, const dfile_key_part_t *p
     const uint32_t start = cursor->at;
     const char *encoded = cursor->text + start + cursor->gap;
     if (!dfile_key_part_is_plain(part)) {
-        cursor->at += (uint32_t)dfile_key_part_size(part, encoded);
+        const size_t size = dfile_key_short_number_size(part, encoded);
+        cursor->at += (uint32_t)(size > 0 ? size : dfile_key_part_size(part, encoded));
         return start;
     }
     size_t size = dfile_key_literal_size(encoded);

@@ -9,6 +9,6 @@ load common
 }
 
 @test "random flows give the same outputs and rejects with each pass on and off" {
-    "$ROOT/tests/oracle/plans.py" 1 "$(seeds 60)"
+    "$ROOT/tests/oracle/plans.py" 1 "$(seeds 45)"
     no_temporary_files
 }

@@ -361,7 +361,8 @@ TOTAL='( group ( by plan ) ( total ( sum $qty ) ) )'
 @test "methods: a sorted join side gives its rejects once" {
     lines k,b x,1 y,2,surplus >side.csv
     lines k x >in.csv
-    dfile_flow --rejects bad -i in.csv:sorted=k '( join side.csv:sorted=k ( on k.a.a ) )' | prints k,b x,1
+    dfile_flow --rejects bad '( stream side ( read side.csv:sorted=k ) )' \
+        '( stream joined ( read in.csv:sorted=k ) ( join side ( on k.a.a ) ) )' | prints k,b x,1
     wc -l <bad | prints 1
 }
 

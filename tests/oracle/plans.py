@@ -5,7 +5,7 @@ usage: plans.py FIRST_SEED COUNT
 
 A column's first letter is its kind: a and b are keys with few values, u is a key with many, n is a number of no
 type, c is a computed number, d is a date and s is text. Some seeds spoil the files with empty keys, odd spellings
-and bad values.
+and bad values, and some read a pipe.
 """
 import collections
 import os
@@ -305,6 +305,10 @@ class Flow:
 
     def text(self):
         stream = self.read()
+        piped = re.search(r"t\d\.csv", stream.steps[0])[0]
+        shutil.copy(piped, "piped")
+        if self.chance(0.15):
+            stream.steps[0] = stream.steps[0].replace(piped, "-")
         between = [self.where, self.where_either, self.choose, self.divide] if self.is_plain else [self.any_step]
         for _ in range(self.random.randint(2 if self.is_plain else 0, 5)):
             if self.chance(0.3):
@@ -329,7 +333,7 @@ def run(options, passes, block_size):
     os.mkdir("out")
     settings = {"DFILE_BLOCK_SIZE": block_size, **({} if passes is None else {"DFILE_PASSES": passes})}
     done = subprocess.run(["dfile_flow", "-c", "random.flow", *options], capture_output=True, check=False, timeout=120,
-                          env={**os.environ, **settings})
+                          input=Path("piped").read_bytes(), env={**os.environ, **settings})
     outputs = {path.name: path.read_bytes() for path in Path("out").iterdir()}
     if done.returncode == 0:
         outputs["-"] = done.stdout

@@ -238,7 +238,8 @@ class Flow:
         """Files that nothing else reads, sorted in their own order."""
         names, sizes = zip(*(self.make_file(self.name("x")) for _ in range(self.random.randint(2, 3))))
         key = self.one_of("a", "a.n") if self.order == "a.n" else "a.a.a"
-        return Stream([f"( read {' '.join(names)} )", f"( sort {key} )"], list("abunds"), sum(sizes))
+        steps = [f"( read {' '.join(names)} )", f"( sort {key} )", f"( write out/{self.name('sorted')}.csv )"]
+        return Stream(steps[:self.one_of(2, 3, 3)], list("abunds"), sum(sizes))
 
     def read(self):
         if self.order and self.chance(0.3):
@@ -305,7 +306,7 @@ class Flow:
 
     def text(self):
         stream = self.read()
-        piped = re.search(r"t\d\.csv", stream.steps[0])[0]
+        piped = re.search(r"t\w+\.csv", stream.steps[0])[0]
         shutil.copy(piped, "piped")
         if self.chance(0.15):
             stream.steps[0] = stream.steps[0].replace(piped, "-")

@@ -1,5 +1,4 @@
-/* Copying a file's owner, mode and attributes to another, and judging what access would go beyond a
- * file's. */
+/* Copying a file's owner, mode and attributes, and limiting access to what another file allows. */
 #include "access.h"
 
 #include <errno.h>

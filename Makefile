@@ -7,7 +7,7 @@ OUT ?=
 OBJ := $(if $(OUT),$(OUT)obj,build/obj)
 
 # A build notes the switches that it was given, so that installing takes what was built.
-SWITCHES := CC AR CFLAGS CPPFLAGS LDFLAGS LDLIBS WERROR PKG_CONFIG ISAL PCRE2 SHARED
+SWITCHES := CC AR CFLAGS CPPFLAGS LDFLAGS LDLIBS WERROR PKG_CONFIG ISAL PCRE2 XLSX SHARED
 ifneq ($(filter install deb,$(MAKECMDGOALS)),)
 -include $(OBJ)/switches
 endif
@@ -31,6 +31,13 @@ ENGINE_FLAGS := $(if $(filter libisal,$(ENGINES)),-DHAVE_ISAL) \
 ifneq ($(strip $(ENGINES)),)
 ENGINE_FLAGS += $(shell $(PKG_CONFIG) --cflags $(ENGINES))
 ENGINE_LIBS := $(shell $(PKG_CONFIG) --libs $(ENGINES))
+endif
+
+# The libraries for workbooks are loaded only by a run that needs them. XLSX=no declines.
+XLSX ?= $(call installed,xlsxwriter minizip expat)
+ifeq ($(XLSX),yes)
+ENGINE_FLAGS += -DHAVE_XLSX $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags xlsxwriter minizip expat))
+ENGINE_LIBS += -ldl
 endif
 TOOL_CPPFLAGS := -Iutils/common $(ENGINE_FLAGS)
 

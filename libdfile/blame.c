@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "block.h"
+#include "workbook/sheet.h"
 
 /* Records are counted from the first after any header, and empty lines are not counted, so the
  * line's number is given too. In a share, records are counted from the share's start. */
@@ -24,9 +25,17 @@ dfile_reject_t dfile_reject_for(const dfile_block_t *block, const dfile_span_t *
 int dfile_blame(dfile_block_t *block, const dfile_span_t *span, const char *field, bool may_reject)
 {
     char room[TBOX_ERROR_SIZE];
-    const dfile_reject_t reject = dfile_reject_for(block, span, field, room);
-    return may_reject && block->takes_rejects ? dfile_reject_list_add(&block->rejects, &reject)
-                                              : dfile_reject_fail(&reject);
+    dfile_reject_t reject = dfile_reject_for(block, span, field, room);
+    tbox_buffer_t mended = {0};
+    int status = block->member->format.dialect.is_sheet
+                     ? dfile_sheet_mend_reject(block->member, &reject, &mended)
+                     : 0;
+    if (status == 0)
+        status = may_reject && block->takes_rejects
+                     ? dfile_reject_list_add(&block->rejects, &reject)
+                     : dfile_reject_fail(&reject);
+    tbox_buffer_free(&mended);
+    return status;
 }
 
 int dfile_block_describe(dfile_block_t *block)

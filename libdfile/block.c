@@ -18,6 +18,7 @@
 #include "format/delimited.h"
 #include "format/fixed_format.h"
 #include "tbox/file.h"
+#include "workbook/sheet.h"
 
 /* The longest record, and a CRLF. */
 enum { LONGEST_LINE = DFILE_LONGEST_RECORD + 2 };
@@ -178,6 +179,9 @@ static int parse_records(dfile_block_t *block)
     if (dfile_parser_of(index->format)->parse(index) < 0 ||
         TBOX_RESERVE(batch->rows, block->rows_capacity, index->record_count) < 0)
         return -1;
+    if (index->format->dialect.is_sheet && index->record_count > 0)
+        dfile_sheet_restore_line_breaks(index->text,
+                                        index->starts[index->record_count * index->field_count]);
     batch->text = index->text;
     batch->starts = index->starts;
     batch->field_count = index->field_count;

@@ -79,9 +79,9 @@ static int take_if_named(void *context, const dfile_catalog_line_t *line)
     return search->entry != NULL ? 1 : -1;
 }
 
-static bool is_workbook(tbox_slice_t name)
+static bool is_foreign_workbook(tbox_slice_t name)
 {
-    static const char *const suffixes[] = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"};
+    static const char *const suffixes[] = {".xlsb", ".xls", ".ods"};
     for (size_t i = 0; i < TBOX_COUNT(suffixes); i++)
         if (tbox_ends_ignoring_case(name, suffixes[i]))
             return true;
@@ -90,10 +90,11 @@ static bool is_workbook(tbox_slice_t name)
 
 static void explain_absence(const search_t *search)
 {
-    if (is_workbook(search->name))
-        tbox_set_error("%s: a workbook cannot be read or written; save the sheet as CSV, or write "
-                       "that, and name the .csv file",
-                       search->name.data);
+    if (is_foreign_workbook(search->name))
+        tbox_set_error(
+            "%s: a workbook in the .xls, .xlsb or .ods format cannot be read or written; "
+            "save it as .xlsx, or write that",
+            search->name.data);
     else if (search->others.count > 0)
         tbox_fail_unknown("dfile", search->name, (const char *const *)search->others.items,
                           search->others.count);

@@ -55,6 +55,23 @@ static int settle_standard(const dfile_draft_t *draft)
     return dfile_settle_dialect(entry);
 }
 
+/* A sheet is read as CSV that a spreadsheet has saved. */
+static int settle_sheet(const dfile_draft_t *draft)
+{
+    dfile_entry_t *entry = draft->entry;
+    dfile_dialect_t dialect = entry->format.dialect;
+    if (draft->field_separator != DFILE_UNSET || draft->separated_as != NULL ||
+        or_else(draft->record_separator, '\n') != '\n' || draft->escape != DFILE_UNSET)
+        return tbox_fail("the format xlsx takes no separator, terminator or escape");
+    if (entry->encoding != NULL || entry->raw || dialect.crlf || dialect.excel)
+        return tbox_fail("the options encoding=, raw, crlf and excel are for text, and the format "
+                         "is xlsx");
+    dialect.is_sheet = true;
+    dialect.saved = entry->header;
+    entry->format = (dfile_format_t){DFILE_CSV, ',', '\n', '"', true, .dialect = dialect};
+    return dfile_settle_dialect(entry);
+}
+
 /* The layout completes the format, when it is loaded. */
 static int settle_fixed(const dfile_draft_t *draft)
 {
@@ -82,7 +99,7 @@ static void settle_header(dfile_entry_t *entry, const dfile_codec_t *codec, bool
 {
     entry->stated.header = entry->header;
     if (codec == NULL || codec->header == DFILE_HEADER_USUAL) {
-        entry->header |= is_path && !entry->no_header;
+        entry->header |= (is_path || codec == &dfile_codecs[DFILE_XLSX]) && !entry->no_header;
     } else {
         entry->header &= codec->header != DFILE_HEADER_INNATE;
         entry->no_header |= !entry->header;
@@ -96,13 +113,17 @@ static int settle_format(const dfile_draft_t *draft)
     int record = or_else(draft->record_separator, '\n');
     dfile_syntax_t syntax = escape != DFILE_UNSET ? DFILE_ESCAPED : DFILE_PLAIN;
     const dfile_codec_t *codec = draft->codec;
-    if (codec != NULL && codec->syntax == DFILE_CSV && escape != DFILE_UNSET) {
+    if (codec == &dfile_codecs[DFILE_CSV] && escape != DFILE_UNSET) {
         if (escape != '"')
             entry->format.dialect.escape = (char)escape;
         escape = DFILE_UNSET; /* the format's own is the quote */
     }
     if (entry->list && entry->command)
         return tbox_fail("a path cannot be both a list and a command");
+    if (codec == &dfile_codecs[DFILE_XLSX])
+        return settle_sheet(draft);
+    if (entry->sheet != NULL)
+        return tbox_fail("the option sheet= is for a workbook; if this is one, give xlsx too");
     if (codec != NULL && codec->syntax == DFILE_FIXED)
         return settle_fixed(draft);
     if (codec != NULL && codec->record_separator != '\0')

@@ -6,8 +6,9 @@
 #include "layout/feed.h"
 #include "lookahead.h"
 #include "preamble.h"
+#include "workbook/sheet.h"
 
-static int open_source(dfile_member_t *member, const char *path,
+static int open_source(dfile_member_t *member, const dfile_entry_t *entry, const char *path,
                        const dfile_source_options_t *options)
 {
     const dfile_codec_t *codec = dfile_codec_of(&member->format);
@@ -21,6 +22,8 @@ static int open_source(dfile_member_t *member, const char *path,
         (member->path = tbox_string(tbox_slice_of(path))) == NULL)
         return -1;
     member->source = dfile_source_open(path, options);
+    if (member->source != NULL && member->format.dialect.is_sheet)
+        return dfile_sheet_open(member, entry);
     if (member->source != NULL && codec->open_source != NULL)
         member->source = codec->open_source(member->source, member->fields);
     return member->source != NULL ? 0 : -1;
@@ -42,7 +45,7 @@ dfile_member_t *dfile_member_open(const dfile_entry_t *entry, const char *path,
     const char *file = strcmp(path, "-") == 0 ? "standard input" : path;
     member->name = options->member != NULL ? tbox_format("%s(%s)", file, options->member)
                                            : tbox_format("%s", file);
-    if (member->name != NULL && open_source(member, path, &own) == 0) {
+    if (member->name != NULL && open_source(member, entry, path, &own) == 0) {
         member->unchecked = member->source->unchecked;
         if (dfile_read_preamble(member, entry, &own) == 0)
             return member;

@@ -32,7 +32,8 @@ typedef struct {
     uint64_t likely_skip; /* the lines above a better header, or 0 */
     bool has_titles;      /* which no option named, and which have been passed over */
     char *doubt;          /* or NULL: why to refuse the header, unless the run names a cell of it */
-    bool headed, literal; /* as the entry has it */
+    uint32_t first_column; /* of a sheet's table, from 0 */
+    bool headed, literal;  /* as the entry has it */
 
     tbox_strings_t header;  /* empty if none is expected, or the file is empty */
     dfile_layout_t *fields; /* if the format has its own way to name them; `header` has them too */

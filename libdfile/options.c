@@ -200,6 +200,7 @@ static const option_t options[] = {
     {"redefine", VALUE, add_name, offsetof(dfile_entry_t, fixed.redefine)},
     {"select", TEXT(fixed.select)},
     {"sep", ANY_VALUE, .apply = set_separator},
+    {"sheet", TEXT(sheet)},
     {"skip", VALUE, set_skip, offsetof(dfile_entry_t, skip)},
     {"skip-empty", SWITCH(format.dialect.skip_empty)},
     {"small-binary", SWITCH(fixed.small_binary)},

@@ -50,6 +50,12 @@ struct dfile_part {
     tbox_tempfile_t *spool;       /* the records, if the format converts them */
     struct dfile_feed_part *feed; /* its totals, if the writer has a feed and it has records */
     bool started, appending, has_records;
+
+    struct {
+        uint64_t record_count;
+        dfile_part_t *next; /* in the same workbook */
+        bool is_later;      /* an earlier part writes that, so this one's file is not published */
+    } sheet;
 };
 
 /* Ends the stream, having begun it if nothing was ever written. */

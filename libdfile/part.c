@@ -1,6 +1,7 @@
 /* A part: one of a writer's files, from its opening to the end of its stream. */
 #include "layout/feed_output.h"
 #include "output.h"
+#include "workbook/sheet.h"
 
 size_t dfile_writer_memory(const dfile_writer_t *writer)
 {
@@ -31,6 +32,11 @@ dfile_sink_t *dfile_part_open_sink(const dfile_part_t *part, tbox_outfile_t *fil
 static int within(const dfile_part_t *part, int status)
 {
     return status < 0 ? tbox_fail_within("%s", tbox_outfile_name(part->file)) : 0;
+}
+
+static bool is_sheet(const dfile_part_t *part)
+{
+    return part->writer->entry->format.dialect.is_sheet;
 }
 
 /* The header waits for the first write, so that a run that fails its checks prints nothing. */
@@ -75,6 +81,8 @@ static int write_records(dfile_part_t *part, tbox_slice_t bytes, tbox_buffer_t *
         owner = NULL;
         part->has_records = true;
     }
+    if (is_sheet(part) && within(part, dfile_sheet_count_rows(part, count)) < 0)
+        return -1;
     const int kept = dfile_feed_output_take(part, bytes, count);
     if (kept < 0)
         return within(part, kept);
@@ -99,6 +107,8 @@ int dfile_part_park(dfile_part_t *part)
 
 int dfile_part_finish(dfile_part_t *part)
 {
+    if (is_sheet(part))
+        return wake(part) < 0 || within(part, dfile_sheets_write(part)) < 0 ? -1 : end_stream(part);
     const char *closing = dfile_codec_of(&part->writer->entry->format)->closing;
     if (part->spool != NULL && (wake(part) < 0 || dfile_spool_convert(part) < 0))
         return -1;
@@ -135,6 +145,8 @@ static int open_part(dfile_part_t *part, const dfile_tags_t *tags)
     if ((part->file = tbox_outfile_open(part->path)) == NULL)
         return -1;
     if (dfile_codec_of(&entry->format)->convert != NULL && dfile_spool_open(part) < 0)
+        return -1;
+    if (is_sheet(part) && dfile_spool_open(part) < 0)
         return -1;
     if (tbox_outfile_target(part->file) == NULL)
         return within(part,

@@ -131,14 +131,22 @@ static const char *foreign_suffix(const char *path)
 }
 
 /* A suffix that comes from a partition's value, such as the site x.zip, promises nothing. */
-static int check_output_path(const char *path, const char *unexpanded)
+static int check_output_path(const char *path, const dfile_entry_t *entry)
 {
+    const char *unexpanded = entry->path;
     if (strpbrk(path, "*?") != NULL)
         return tbox_fail("%s: an output is one file, so its path cannot hold * or ?", path);
     const char *suffix = foreign_suffix(path);
+    const bool is_workbook = suffix != NULL && strcmp(suffix, ".xlsx") == 0;
+    if (is_workbook && entry->format.dialect.is_sheet)
+        return 0;
     if (suffix != NULL && (!dfile_uses_tag(unexpanded, 'p') || foreign_suffix(unexpanded) != NULL))
-        return tbox_fail("%s: %s files cannot be written; write .csv, or .csv.gz to compress it",
-                         path, suffix);
+        return is_workbook ? tbox_fail("%s: the name promises a workbook, but the format is %s; "
+                                       "give the format xlsx, or another name",
+                                       path, dfile_format_name(&entry->format))
+                           : tbox_fail("%s: %s files cannot be written; write .csv or .xlsx, or "
+                                       ".csv.gz to compress it",
+                                       path, suffix);
     return 0;
 }
 
@@ -148,7 +156,7 @@ char *dfile_entry_output(const dfile_entry_t *entry, const dfile_tags_t *tags)
     if (entry->list || entry->command || entry->member != NULL || entry->part != NULL) {
         tbox_set_error("a dfile with the list, command, member or part option cannot be written");
     } else if ((path = dfile_expand(entry->path, tags)) != NULL &&
-               check_output_path(path, entry->path) < 0) {
+               check_output_path(path, entry) < 0) {
         free(path);
         path = NULL;
     }

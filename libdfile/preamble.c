@@ -8,6 +8,7 @@
 #include "lookahead.h"
 #include "tbox/text.h"
 #include "titles.h"
+#include "workbook/sheet.h"
 
 enum {
     LARGEST_HEAD = 1 << 20,
@@ -101,11 +102,11 @@ static int refuse_workbook(const dfile_member_t *member, const dfile_entry_t *en
     if (!is_saved_text(entry))
         return 0;
     if (tbox_slice_starts(dfile_unread(member), "PK\3\4"))
-        return tbox_fail("this is a workbook or a zip archive, which cannot be read; save the "
-                         "sheet as CSV, or unzip the file, and read that");
+        return tbox_fail("this is a workbook or a zip archive; give the option xlsx if it is an "
+                         ".xlsx workbook, or else unzip the file, and read that");
     if (tbox_slice_starts(dfile_unread(member), "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"))
-        return tbox_fail(
-            "this is a workbook, which cannot be read; save the sheet as CSV, and read that");
+        return tbox_fail("this is an .xls workbook or an encrypted one, which cannot be read; save "
+                         "it as .xlsx, with no password");
     return 0;
 }
 
@@ -366,6 +367,8 @@ static int keep_headings(dfile_member_t *member, const dfile_index_t *index)
         dfile_explain_flaw(index, &index->flawed.items[0]);
         return tbox_fail_within("the header");
     }
+    if (index->format->dialect.is_sheet)
+        dfile_sheet_restore_line_breaks(index->text, index->starts[index->field_count]);
     for (size_t field = 0; field < index->field_count; field++) {
         tbox_slice_t name = dfile_record_value((dfile_record_t){index->text, index->starts}, field);
         if (memchr(name.data, '\0', name.size) != NULL)

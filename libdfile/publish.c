@@ -4,6 +4,7 @@
 #include "readback.h"
 #include "tbox/file.h"
 #include "tbox/pipeline.h"
+#include "workbook/sheet.h"
 
 /* Sealing mostly waits for the disk, and each seal at once takes descriptors. */
 enum { SEALING_THREADS = 4 };
@@ -14,6 +15,8 @@ static int finish_part(void *context, size_t index, unsigned worker)
 {
     (void)worker;
     dfile_part_t *part = ((dfile_writer_t *)context)->parts[index];
+    if (part->sheet.is_later)
+        return 0;
     if (dfile_part_finish(part) < 0)
         return -1;
     if (part->writer->part_count == 1 && part->writer->pattern == NULL)
@@ -60,7 +63,8 @@ static int check_distinct(dfile_writer_t *const writers[], size_t writer_count,
     for (size_t i = 0; i < writer_count; i++) {
         const claim_t claim = {i, .for_people = writers[i]->entry->format.syntax == DFILE_DISPLAY};
         for (size_t part = 0; part < writers[i]->part_count && status == 0; part++)
-            status = stake_claim(&claims, writers[i]->parts[part]->file, claim);
+            if (!writers[i]->parts[part]->sheet.is_later)
+                status = stake_claim(&claims, writers[i]->parts[part]->file, claim);
     }
     for (size_t i = 0; i < other_count && status == 0; i++)
         status = stake_claim(&claims, others[i], (claim_t){.owner = writer_count + i});
@@ -114,6 +118,8 @@ static int list_changes(void *context, const tbox_change_t **changes, size_t *co
     for (size_t i = 0; i < all->writer_count; i++) {
         for (size_t j = 0; j < all->writers[i]->part_count && status == 0; j++) {
             dfile_part_t *part = all->writers[i]->parts[j];
+            if (part->sheet.is_later)
+                continue;
             status = add_change(all, count,
                                 (tbox_change_t){part->file, part->appending ? dfile_append : NULL,
                                                 part->archive != NULL ? dfile_archive_name : NULL,
@@ -129,6 +135,8 @@ static int list_changes(void *context, const tbox_change_t **changes, size_t *co
 int dfile_publish(tbox_transaction_t *transaction, dfile_writer_t *const writers[],
                   size_t writer_count, tbox_outfile_t *const others[], size_t other_count)
 {
+    if (dfile_sheets_gather(writers, writer_count) < 0)
+        return -1;
     int status = check_distinct(writers, writer_count, others, other_count);
     for (size_t i = 0; i < writer_count && status == 0; i++)
         status = dfile_readback_finish(writers[i]);

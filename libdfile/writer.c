@@ -4,6 +4,7 @@
 #include "layout/feed_output.h"
 #include "readback.h"
 #include "tbox/text.h"
+#include "workbook/sheet.h"
 
 static int encode_header(dfile_writer_t *writer, dfile_builder_t *names)
 {
@@ -50,6 +51,8 @@ static int make_titles(dfile_writer_t *writer)
 static int make_preamble(dfile_writer_t *writer)
 {
     const dfile_entry_t *entry = writer->entry;
+    if (entry->format.dialect.is_sheet)
+        return dfile_sheet_check(writer) < 0 ? tbox_fail_within("%s", entry->name) : 0;
     int status = make_titles(writer) < 0 ? -1 : dfile_feed_output_open(writer);
     dfile_builder_t names = {0};
     if (status == 0 && entry->header)

@@ -11,7 +11,7 @@ LONG_TESTS := $(wildcard tests/long/*.bats)
 # The sanitizers are slow, so `check` gives ASan the readers and the engine; `check-long` does the rest.
 FIRST_ASAN_TESTS := $(filter-out %/formats.c %/sorter.c,$(UNIT_SOURCES)) \
 	$(patsubst %,tests/cli/%.bats,api copybooks dfile_flow expression flow_group flow_join \
-	flow_random records threads)
+	flow_random records threads workbooks)
 THREAD_TESTS := tests/unit/pipeline.c \
 	$(patsubst %,tests/cli/%.bats,compression dfile_diff dfile_flow flow_random threads)
 

@@ -28,7 +28,7 @@ $(MUSL)/compiler/cc:
 musl:
 	scripts/need musl-tools zlib1g-dev dpkg-dev
 	$(MAKE) $(MUSL)/compiler/cc
-	$(MAKE) OUT=$(MUSL)/ CC=$(MUSL)/compiler/cc ISAL=no PCRE2=no WERROR=-Werror test-programs
+	$(MAKE) OUT=$(MUSL)/ CC=$(MUSL)/compiler/cc ISAL=no PCRE2=no XLSX=no WERROR=-Werror test-programs
 
 # It needs what scripts/check installs.
 check-musl: musl
@@ -60,7 +60,7 @@ check-aarch64:
 	scripts/need gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
 		bats sqlite3 python3 bc procps time unicode-data ieee-data bzip2 ncompress xz-utils zstd
 	$(MAKE) $(SYSROOT)/unpacked $(LAUNCHERS)
-	$(MAKE) OUT=$(CROSS)/ CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar ISAL=no PCRE2=no \
+	$(MAKE) OUT=$(CROSS)/ CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar ISAL=no PCRE2=no XLSX=no \
 		WERROR=-Werror CPPFLAGS='-isystem $(SYSROOT)/usr/include' \
 		LDFLAGS=-L$(CROSS_LIBS) test-programs
 	@DFILE_SANITIZED=1 DFILE_EMULATED=1 tests/run $(AARCH64_TESTS:%=aarch64:%)

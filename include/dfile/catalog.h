@@ -20,6 +20,7 @@ typedef enum {
     DFILE_PGCOPY,
     DFILE_PARQUET,
     DFILE_MARKDOWN, /* written only */
+    DFILE_XLSX,     /* only a row among the codecs: a sheet has the syntax of CSV */
     DFILE_SYNTAX_COUNT,
 } dfile_syntax_t;
 
@@ -42,6 +43,7 @@ typedef struct {
     const char *name;
     const char *origin; /* "FILE:LINE"; NULL when the name is a path */
     dfile_format_t format;
+    const char *sheet; /* of a workbook */
     const char *layout_path;
     dfile_layout_t *layout;      /* without a layout_path, NULL until a reader has met the header */
     struct dfile_schema *schema; /* of a typed layout or a copybook; the entry has a share in it */

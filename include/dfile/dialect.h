@@ -21,8 +21,9 @@ typedef struct {
     char escape; /* in CSV */
     bool ragged, trim, skip_empty, keep_empty;
     bool crlf, excel;
-    bool saved; /* a path with a header, so a person or a spreadsheet may have made the file */
-    bool lossy; /* a value that the format cannot hold is written as nearly as it can be */
+    bool saved;    /* a path with a header, so a person or a spreadsheet may have made the file */
+    bool is_sheet; /* of a workbook, which is read as CSV but has a row of its own in codecs.c */
+    bool lossy;    /* a value that the format cannot hold is written as nearly as it can be */
 
     /* A reader finds these out for each file. */
     bool cr_ends_lines;

@@ -43,6 +43,9 @@ const dfile_codec_t dfile_codecs[] = {
                         .open = dfile_markdown_open, .header = DFILE_HEADER_INNATE,
                         .record_separator = '\n',
                         .append_remedy = "append to a CSV file, and make the table from that"},
+    [DFILE_XLSX] = {"xlsx", DFILE_CSV, &dfile_delimited_parser, dfile_sheet_encode,
+                    .is_option = true, .suffixes = {".xlsx", ".xlsm"}, .keeps_types = true,
+                    .append_remedy = "append to a CSV file, and make the workbook from that"},
 
     /* These only name a separator, so they go together with csv or unload. */
     [DFILE_SYNTAX_COUNT] = {"tsv", DFILE_PLAIN, .is_option = true, .suffixes = {".tsv"},

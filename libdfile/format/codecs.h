@@ -23,6 +23,8 @@ int dfile_parquet_measure(const dfile_layout_t *layout, const dfile_batch_t *bat
 int dfile_parquet_convert(const dfile_layout_t *layout, const dfile_digits_t digits[], int spool,
                           dfile_sink_t *sink);
 
+dfile_encode_t dfile_sheet_encode;
+
 dfile_encode_t dfile_markdown_encode;
 int dfile_markdown_open(const dfile_layout_t *layout, tbox_buffer_t *opening);
 

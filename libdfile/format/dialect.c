@@ -15,6 +15,8 @@ static dfile_flaw_t judge(const dfile_index_t *index, const dfile_tokens_t *toke
     const size_t count = tokens->span.field_count;
     if (tokens->span.flaw != DFILE_SOUND)
         return tokens->span.flaw;
+    if (tokens->has_bad_cell)
+        return DFILE_BAD_CELL;
     if (count >= widths.fewest && count <= widths.most && tokens->width <= index->field_count)
         return DFILE_SOUND;
     return widths.most == index->field_count + 1 ? DFILE_NOT_CLOSED : DFILE_WRONG_FIELD_COUNT;

@@ -8,7 +8,7 @@ static size_t unmarked_size(const dfile_format_t *format, size_t field_count)
 {
     const bool marks =
         format->syntax == DFILE_CSV ? !format->dialect.keep_empty : dfile_has_bare_mark(format);
-    return marks && field_count > 1
+    return marks && field_count > 1 && !format->dialect.is_sheet
                ? (field_count - 1) * dfile_separator_of(format).size + format->dialect.crlf + 1
                : 0;
 }

@@ -1,4 +1,5 @@
 /* Why a record is flawed, and which option would mend it. */
+#include "../workbook/sheet.h"
 #include "fixed_format.h"
 #include "tokenizer.h"
 
@@ -133,6 +134,9 @@ void dfile_explain_flaw(const dfile_index_t *index, const dfile_span_t *span)
         tbox_set_error("%s in %s", csv ? "unclosed quote" : "the file ends with an escape",
                        tbox_show(span->raw).text);
         advise_on_quotes(index, span);
+        break;
+    case DFILE_BAD_CELL:
+        dfile_sheet_explain(span->raw);
         break;
     case DFILE_MALFORMED:
         dfile_parser_of(index->format)->explain(index, span);

@@ -19,6 +19,7 @@ typedef enum {
     DFILE_ACROSS_EDGE, /* of a share */
     DFILE_MALFORMED,   /* as the parser will explain */
     DFILE_BAD_VALUE,   /* for its type in the layout */
+    DFILE_BAD_CELL,    /* of a sheet */
     DFILE_SHORT_LINE,  /* this and the rest are of the fixed format */
     DFILE_LONE_CR,
     DFILE_OUT_OF_STEP,
@@ -47,6 +48,10 @@ enum { DFILE_PACKED_STRIPES = 8 };
 
 /* The byte after an empty value that an unload file holds as an empty string, and not as NULL. */
 #define DFILE_EMPTY_STRING '\xff'
+
+/* In the lines of a sheet; see workbook/sheet.h. */
+#define DFILE_LINE_BREAK_IN_CELL '\xfe'
+#define DFILE_BAD_CELL_REMARK '\xff'
 
 /* What a parser needs to know if records name their own values. */
 typedef struct {
@@ -188,7 +193,7 @@ const dfile_codec_t *dfile_codec_for_path(tbox_slice_t path);
 
 static inline const dfile_codec_t *dfile_codec_of(const dfile_format_t *format)
 {
-    return &dfile_codecs[format->syntax];
+    return &dfile_codecs[format->dialect.is_sheet ? DFILE_XLSX : format->syntax];
 }
 
 static inline const dfile_parser_t *dfile_parser_of(const dfile_format_t *format)

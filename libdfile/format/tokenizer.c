@@ -224,6 +224,15 @@ static void drop_bare_mark(const dfile_values_t *values, const dfile_tokens_t *t
     }
 }
 
+static ending_t take_comment(dfile_tokenizer_t *self)
+{
+    size_t size = 0;
+    while (self->at < self->end && (size = line_end_size(self, self->at)) == 0)
+        self->at++;
+    self->at += size;
+    return size > 0 ? AT_LINE_END : AT_TEXT_END;
+}
+
 static ending_t take_values(dfile_tokenizer_t *self, const dfile_values_t *values,
                             dfile_tokens_t *tokens)
 {
@@ -236,19 +245,14 @@ static ending_t take_values(dfile_tokenizer_t *self, const dfile_values_t *value
         if (field < most)
             values->starts[field + 1] = values->starts[field] + (uint32_t)value.size + 1;
         tokens->span.field_count++;
+        tokens->has_bad_cell = self->dialect->is_sheet && ending == AT_SEPARATOR &&
+                               self->at < self->end && *self->at == DFILE_BAD_CELL_REMARK;
+        if (tokens->has_bad_cell)
+            ending = take_comment(self);
     } while (ending == AT_SEPARATOR);
     if (dfile_has_bare_mark(self->format))
         drop_bare_mark(values, tokens);
     return ending;
-}
-
-static ending_t take_comment(dfile_tokenizer_t *self)
-{
-    size_t size = 0;
-    while (self->at < self->end && (size = line_end_size(self, self->at)) == 0)
-        self->at++;
-    self->at += size;
-    return size > 0 ? AT_LINE_END : AT_TEXT_END;
 }
 
 bool dfile_next_record(dfile_tokenizer_t *self, const dfile_values_t *values,
@@ -265,9 +269,10 @@ bool dfile_next_record(dfile_tokenizer_t *self, const dfile_values_t *values,
     if ((comment ? take_comment(self) : take_values(self, values, tokens)) == AT_TEXT_END)
         tokens->span.flaw = DFILE_UNCLOSED;
     const bool is_blank_row = tokens->bare && tokens->span.field_count > 1;
-    tokens->unwanted = (comment || (dialect->skip_empty && tokens->filled == 0) ||
-                        (self->passes_separators && is_blank_row)) &&
-                       tokens->span.flaw == DFILE_SOUND;
+    const bool is_nothing =
+        (dialect->skip_empty && tokens->filled == 0) || (self->passes_separators && is_blank_row);
+    tokens->unwanted =
+        (comment || (is_nothing && !tokens->has_bad_cell)) && tokens->span.flaw == DFILE_SOUND;
     tokens->span.raw = (tbox_slice_t){start, (size_t)(self->at - start) - 1};
     self->line += tokens->span.flaw != DFILE_UNCLOSED;
     return true;

@@ -44,6 +44,7 @@ typedef struct {
     bool quoted;   /* some value is */
     bool bare;     /* it has nothing but separators, and what trimming drops */
     bool has_empty_string;
+    bool has_bad_cell; /* a sheet's remark follows its values */
 } dfile_tokens_t;
 
 /* Whether a line of separators alone is taken for a spreadsheet's blank row, and so for no record.

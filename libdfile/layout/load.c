@@ -172,10 +172,13 @@ static int fit_format(dfile_entry_t *entry)
     dfile_section_t *data = &entry->schema->data;
     if (entry->format.syntax == DFILE_FIXED)
         return settle_fixed(entry);
-    if (dfile_schema_has_controls(entry->schema) && codec->open != NULL)
+    if (dfile_schema_has_controls(entry->schema) &&
+        (codec->open != NULL || entry->format.dialect.is_sheet))
         return tbox_fail("%s: the format %s has no place for a header or a trailer",
                          entry->layout_path, codec->name);
-    for (size_t field = 0; field < data->layout->count && codec->convert != NULL; field++)
+    for (size_t field = 0;
+         field < data->layout->count && (codec->convert != NULL || entry->format.dialect.is_sheet);
+         field++)
         data->fields[field].format = NULL;
     return 0;
 }

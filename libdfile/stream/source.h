@@ -55,6 +55,10 @@ dfile_source_t *dfile_iconv_source_after(dfile_source_t *below,
                                          const dfile_source_options_t *options, tbox_slice_t read,
                                          bool has_ended);
 
+/* For a format that is read from its end: copies the rest of the source to a scratch file, and
+ * returns that file's descriptor. */
+int dfile_source_save(dfile_source_t *source, uint64_t *size);
+
 /* Adds the lines that a program prints, less the empty ones. */
 int dfile_read_lines_of(const char *const argv[], tbox_strings_t *lines);
 

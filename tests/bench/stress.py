@@ -18,6 +18,7 @@ from appends import appends
 from harness import best_of, enter_work_directory, report, shell
 from race import JOBS, make_input, write_configuration
 from shapes import long_filters, saved_files, shapes, spellings
+from workbooks import workbooks
 
 CLIFFS = Path(__file__).resolve().parent.parent / "long" / "cliffs.py"
 TYPED_LAYOUT = """\
@@ -163,7 +164,8 @@ def typed(rows: int) -> bool:
 def main() -> int:
     parts: dict[str, Callable[[int], bool]] = {"shapes": shapes, "saved": saved_files, "filters": long_filters,
                                                "spellings": spellings, "start-up": start_up, "cache": cache,
-                                               "appends": appends, "typed": typed, "growth": growth, "cliffs": cliffs}
+                                               "appends": appends, "workbooks": workbooks,
+                                               "typed": typed, "growth": growth, "cliffs": cliffs}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))
     parser.add_argument("--rows", type=int, default=10_000_000)

@@ -142,9 +142,8 @@ advises() {
     tr '\r' '\n' <t.jsonl | dcat -- -:jsonl | prints 1 2
     lines a,b 1,2 >t.csv
     python3 -m zipfile -c t.xlsx t.csv
-    fails 'workbook*save the sheet as CSV' dcat t.xlsx
-    fails 'workbook*save the sheet as CSV' dcat ./t.xlsx
-    fails 'unzip the file' dcat - <t.xlsx
+    fails 'workbook' dcat t.xlsx
+    fails 'option xlsx*unzip the file' dcat - <t.xlsx
 }
 
 # sums INPUT: prints the sum of its field v.

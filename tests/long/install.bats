@@ -45,11 +45,12 @@ setup_file() {
     (umask 077 && git clone -q "file://$ROOT" clone && TZ=Asia/Tokyo make -s -C clone dist)
     cmp clone/build/dist/*.tar.gz "$BATS_FILE_TMPDIR"/*.tar.gz
 
-    build -C clone ISAL=no PCRE2=no SHARED=no
+    build -C clone ISAL=no PCRE2=no XLSX=no SHARED=no
     make -s -C clone install PREFIX="$PWD/prefix"
     [[ -z $(git -C clone status --porcelain) && -z $(find prefix -name '*.so*') ]]
     rm -rf clone
     DFILE_SIMD=portable prefix/bin/dcat --version | tail -n +2 |
-        prints 'gzip: zlib' 'regular expressions: POSIX' 'vector instructions: portable'
+        prints 'workbooks: none' 'gzip: zlib' 'regular expressions: POSIX' 'vector instructions: portable'
+    fails 'built without libxlsxwriter' prefix/bin/dcat -o t.xlsx - <<<a
     works "$PWD/prefix"
 }

@@ -41,7 +41,7 @@ plans() {
 }
 
 @test "installing keeps the switches of the build before it, and the flags reach every command" {
-    unset CC CFLAGS CPPFLAGS LDFLAGS ISAL PCRE2
+    unset CC CFLAGS CPPFLAGS LDFLAGS ISAL PCRE2 XLSX
     # shellcheck disable=SC2016 # $$ORIGIN is make's
     CPPFLAGS='-DMARK=#1' make -s -C "$ROOT" OUT="$PWD/out/" "$PWD/out/obj/flags" \
         CC=my-cc ISAL=no SHARED=yes CFLAGS='-O1 -g3' LDFLAGS='-Wl,-rpath,$$ORIGIN'

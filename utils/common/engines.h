@@ -4,6 +4,7 @@
 #define ENGINES_H
 
 #include "dfile/gzip.h"
+#include "dfile/workbook.h"
 #include "tbox/regex.h"
 
 #ifdef HAVE_ISAL
@@ -20,6 +21,13 @@ extern const tbox_regex_engine_t engine_pcre2;
 #define ENGINE_FOR_REGEX "POSIX"
 #endif
 
+#ifdef HAVE_XLSX
+extern const dfile_workbook_engine_t engine_workbook;
+#define ENGINE_FOR_WORKBOOKS "libxlsxwriter, minizip and expat"
+#else
+#define ENGINE_FOR_WORKBOOKS "none"
+#endif
+
 static inline void engines_install(void)
 {
 #ifdef HAVE_ISAL
@@ -27,6 +35,9 @@ static inline void engines_install(void)
 #endif
 #ifdef HAVE_PCRE2
     tbox_regex_engine = &engine_pcre2;
+#endif
+#ifdef HAVE_XLSX
+    dfile_workbook_engine = &engine_workbook;
 #endif
 }
 

@@ -306,6 +306,7 @@ static void take_common_option(int code)
         exit(tool_end());
     default:
         printf("%s (DFILE Tools) %s\n", tool->name, DFILE_VERSION);
+        printf("workbooks: %s\n", ENGINE_FOR_WORKBOOKS);
         printf("gzip: %s\nregular expressions: %s\nvector instructions: %s\n", ENGINE_FOR_GZIP,
                ENGINE_FOR_REGEX, tbox_scanner()->name);
         exit(tool_end());

@@ -415,11 +415,14 @@ static int outline(const flow_step_t *step, flow_node_t *node)
     node->is_barrier = plan->required ||
                        (plan->choice == FLOW_ONLY_MATCH && !seeks_nearest(plan)) ||
                        (join->match != NULL && where_expression_calls_out(join->match));
-    for (size_t i = 0; i < plan->copy_count && !plan->adds_nothing; i++) {
+    flow_id_t highest = 0; /* a higher id is no repeat, which spares a wide side the search */
+    for (size_t i = 0; i < plan->copy_count && !plan->adds_nothing && plan->mode == FLOW_INNER;
+         i++) {
         const flow_id_t id = side.ids[plan->copies[i].field];
-        if (flow_find_id((flow_fields_t){node->fields.ids + input.count, i}, id) < 0 &&
-            plan->mode == FLOW_INNER)
+        if (id > highest ||
+            flow_find_id((flow_fields_t){node->fields.ids + input.count, i}, id) < 0)
             node->fields.ids[input.count + i] = id;
+        highest = id > highest ? id : highest;
     }
     for (size_t i = 0; i < plan->input_key->count && plan->mode == FLOW_FULL; i++)
         node->fields.ids[plan->input_key->parts[i].field] = 0;

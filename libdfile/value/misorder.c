@@ -1,8 +1,10 @@
 /* Values fall into *families*, within which bytes give the right order or, as for negative numbers,
  * its reverse: numbers with three whole digits, say, or the times of one hour. Only each family's
- * ends are kept, and the check sorts them. They show any misplacement, unless two families mingle,
- * as 3,998 does among 1000, 3326 and 9999. */
+ * ends are kept, and the check sorts them. They show any misplacement, unless two spellings mingle,
+ * as 3,998 does among 1000, 3326 and 9999; so that is refused too. */
 #include "dfile/misorder.h"
+
+#include <stdatomic.h>
 
 #include "dfile/guess.h"
 #include "notation.h"
@@ -10,7 +12,13 @@
 
 /* A longer value counts as text. Families past the most are left out, to bound the memory. */
 enum { LONGEST_VALUE = 44, MOST_FAMILIES = 1 << 16, RECENT_BITS = 6, VALUES_TO_A_TEXT = 10 };
-enum { YEAR_DIGITS = 4, LONGEST_NULL = 6 };
+enum { YEAR_DIGITS = 4, LONGEST_NULL = 6, GROUP_DIGITS = 3 };
+
+/* Where only dates matter, so many other values settle it, and the rest are not looked at. */
+enum { ENOUGH_TEXTS = 1000 };
+
+/* Within one size of number, or one day, bytes order values by this before their worth. */
+typedef enum { ANY_SPELLING, USUAL_SPELLING, WITH_GROUPS_OR_T } spelling_t;
 
 /* A family's number has one of these in its lowest byte. The first two are no families. */
 enum { IGNORED, TEXT, PLAIN_NUMBERS, OTHER_NUMBERS, ISO_TIMES, TIMES_OF_AN_HOUR, BOUNDS };
@@ -20,6 +28,7 @@ typedef struct {
     char text[LONGEST_VALUE];
     uint8_t size;
     bool is_time, is_bound;
+    spelling_t spelling;
 } end_t;
 
 typedef struct {
@@ -43,7 +52,8 @@ struct dfile_misorder {
     pthread_mutex_t lock;
     spans_t spans;
     tbox_table_t indexes; /* into the spans, by family */
-    uint64_t values, texts, bounds;
+    uint64_t values, bounds;
+    _Atomic uint64_t texts;
 };
 
 dfile_misorder_t *dfile_misorder_new(dfile_misorder_plan_t plan)
@@ -77,17 +87,40 @@ static inline uint64_t family_of_plain_number(tbox_slice_t text, size_t digits)
     return make_family(PLAIN_NUMBERS, digits, zeros, places.size == 3);
 }
 
+static spelling_t spelling_of(tbox_slice_t text, const dfile_guess_t *guess)
+{
+    const size_t digits = dfile_count_digits(text);
+    if (guess->class == TBOX_IS_TIME) {
+        if (digits != YEAR_DIGITS || text.size <= TBOX_DATE_SIZE)
+            return ANY_SPELLING;
+        return text.data[TBOX_DATE_SIZE] == 'T' ? WITH_GROUPS_OR_T : USUAL_SPELLING;
+    }
+    const size_t whole_digits = (size_t)tbox_decimal_whole_digits(guess->amount);
+    if (digits == 0 || text.data[0] == '0' || whole_digits <= GROUP_DIGITS)
+        return ANY_SPELLING;
+    return digits < whole_digits ? WITH_GROUPS_OR_T : USUAL_SPELLING;
+}
+
 static uint64_t family_of_guess(tbox_slice_t text, const dfile_guess_t *guess)
 {
     enum { HOUR_SECONDS = 3600 };
     if (guess->class == TBOX_IS_NUMBER) {
         const char first = text.data[0];
-        return make_family(OTHER_NUMBERS, text.size, first > '0' && first <= '9' ? '1' : first,
-                           2 * (uint64_t)tbox_decimal_whole_digits(guess->amount) +
-                               (guess->amount.units < 0));
+        return make_family(
+            OTHER_NUMBERS, text.size,
+            first > '0' && first <= '9' ? '1' + (int)spelling_of(text, guess) : first,
+            2 * (uint64_t)tbox_decimal_whole_digits(guess->amount) + (guess->amount.units < 0));
     }
     const __int128_t hour = tbox_power_of_ten(guess->amount.scale) * HOUR_SECONDS;
-    return make_family(TIMES_OF_AN_HOUR, text.size, 0, (uint64_t)(guess->amount.units / hour));
+    return make_family(TIMES_OF_AN_HOUR, text.size, spelling_of(text, guess),
+                       (uint64_t)(guess->amount.units / hour));
+}
+
+/* By its shape alone, as such a date is only to be left out of the count. */
+static inline bool is_year_first(tbox_slice_t text, size_t digits)
+{
+    return digits == YEAR_DIGITS && text.size >= TBOX_DATE_SIZE && text.data[4] == text.data[7] &&
+           (text.data[4] == '-' || text.data[4] == '/' || text.data[4] == '.');
 }
 
 /* Returns -1 if the sample cannot be read. */
@@ -105,7 +138,7 @@ static inline int find_family(bool only_late_years, dfile_type_t type, tbox_slic
         return 0;
     }
     if (digits == YEAR_DIGITS && only_late_years) {
-        *family = IGNORED;
+        *family = is_year_first(text, digits) ? IGNORED : TEXT;
         return 0;
     }
     if (digits == YEAR_DIGITS && tbox_instant_parse_quickly(text, &time)) {
@@ -144,9 +177,9 @@ static int add_span(spans_t *spans, dfile_type_t type, const recent_t *recent)
             return -1;
         if (guess.class != TBOX_IS_NUMBER && guess.class != TBOX_IS_TIME)
             return 0;
-        span.ends[i] = (end_t){guess.amount, .size = (uint8_t)text.size,
-                               .is_time = guess.class == TBOX_IS_TIME,
-                               .is_bound = (recent->family & 0xff) == BOUNDS};
+        span.ends[i] = (end_t){
+            guess.amount, .size = (uint8_t)text.size, .is_time = guess.class == TBOX_IS_TIME,
+            .is_bound = (recent->family & 0xff) == BOUNDS, .spelling = spelling_of(text, &guess)};
         memcpy(span.ends[i].text, text.data, text.size);
     }
     if (TBOX_RESERVE(spans->items, spans->capacity, spans->count + 1) < 0)
@@ -227,8 +260,15 @@ static int summarise(const dfile_misorder_t *misorder, const dfile_frame_t *fram
     return 0;
 }
 
+static bool has_enough_texts(const dfile_misorder_t *misorder)
+{
+    return misorder->plan.only_late_years && misorder->texts >= ENOUGH_TEXTS;
+}
+
 int dfile_misorder_add(dfile_misorder_t *misorder, const dfile_frame_t *frame, size_t field)
 {
+    if (has_enough_texts(misorder))
+        return 0;
     summary_t summary = {0};
     int status = summarise(misorder, frame, field, &summary);
     pthread_mutex_lock(&misorder->lock);
@@ -286,9 +326,33 @@ static int check_ends(const dfile_misorder_t *misorder, const end_t ends[], size
     return 0;
 }
 
+/* Fails if one spelling has a value between two of the other. */
+static int check_spellings(const dfile_misorder_plan_t *plan, const end_t ends[], size_t count,
+                           bool of_times)
+{
+    const end_t *before = NULL, *between = NULL;
+    for (const end_t *end = ends; end < ends + count; end++) {
+        if (end->is_time != of_times || end->spelling == ANY_SPELLING)
+            continue;
+        if (before != NULL && end->spelling != before->spelling)
+            between = end;
+        else if (between == NULL)
+            before = end;
+        else
+            return tbox_fail(
+                "%s: field %s: bytes cannot place %s among values that are spelt as %s "
+                "is; %s",
+                plan->dfile, plan->field, tbox_show(text_of(between)).text,
+                tbox_show(text_of(end)).text,
+                of_times ? plan->advice_for_times : plan->advice_for_numbers);
+    }
+    return 0;
+}
+
 int dfile_misorder_check(const dfile_misorder_t *misorder)
 {
-    if (misorder->texts * VALUES_TO_A_TEXT >= misorder->values || misorder->spans.count == 0)
+    if (has_enough_texts(misorder) || misorder->texts * VALUES_TO_A_TEXT >= misorder->values ||
+        misorder->spans.count == 0)
         return 0;
     const size_t count = 2 * misorder->spans.count;
     end_t *ends = tbox_new(count, sizeof *ends);
@@ -297,9 +361,12 @@ int dfile_misorder_check(const dfile_misorder_t *misorder)
     for (size_t i = 0; i < count; i++)
         ends[i] = misorder->spans.items[i / 2].ends[i % 2];
     qsort(ends, count, sizeof *ends, compare_ends);
-    const int status = check_ends(misorder, ends, count);
+    const bool failed =
+        check_ends(misorder, ends, count) < 0 ||
+        (misorder->bounds == 0 && (check_spellings(&misorder->plan, ends, count, false) < 0 ||
+                                   check_spellings(&misorder->plan, ends, count, true) < 0));
     free(ends);
-    return status;
+    return failed ? -1 : 0;
 }
 
 void dfile_misorder_free(dfile_misorder_t *misorder)

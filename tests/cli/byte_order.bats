@@ -30,6 +30,25 @@ teardown() {
     fails "bytes put '9' above '20'" dfile_sort -k v.d -i in.csv
 }
 
+@test "two spellings that mingle are refused, though the ends of each are in order" {
+    lines v 1000 3326 '"3,998.00"' 9999 >in.csv
+    fails "cannot place '3,998.00'*.d.n" dfile_sort -k v.d -i in.csv
+    dfile_sort -k v.d.n -i in.csv | prints v 9999 '"3,998.00"' 3326 1000
+    lines v '2026-01-01 10:00:00' 2026-01-02T09:00:00 '2026-01-02 11:00:00' '2026-01-03 10:00:00' >in.csv
+    fails "cannot place '2026-01-02T09:00:00'*.d.t" dfile_sort -k v.d -i in.csv
+    lines v '2025-01-01 10:00:00' '2025-01-02 10:00:00' 2026-01-02T09:00:00 2026-01-03T09:00:00 >in.csv
+    quietly dfile_sort -k v.d -i in.csv
+}
+
+@test "an ascending sort takes a few dates among codes, or a thousand other values, for text" {
+    { lines v 13-MAR-24 1.24.2026 && seq -f 2026-%.0f 9; } >in.csv
+    quietly dfile_sort -k v -i in.csv
+    { echo v && yes $'31/12/2025\n02/01/2026' | head -n 20000 && seq 999; } >in.csv
+    fails 'bytes put' dfile_sort -k v -i in.csv -o out.csv
+    echo 1000 >>in.csv
+    quietly dfile_sort -k v -i in.csv -o out.csv
+}
+
 @test "the values of all the inputs meet, merged ones too, and a control file gets its own words" {
     lines v 9 >a.csv
     lines v 10 >b.csv

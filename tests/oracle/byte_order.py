@@ -38,7 +38,7 @@ def draw_values(draw, count):
 
 
 def are_mingled(texts, method):
-    """The check is known to miss some values with groups among others without, or with a T among others without."""
+    """Values with groups among others without, or with a T among others without, may be refused though in order."""
     if method == "n":
         return len({"," in text for text in texts if decimal.Decimal(text.replace(",", "")) >= 1000}) > 1
     return len({"T" in text for text in texts}) > 1
@@ -66,14 +66,16 @@ def check(seed):
     by_bytes = [value for _, value in sorted(pairs)]
     outcome = run("")
     assert run("", 1 + seed % 5, "300") == outcome, "threads and blocks matter"
-    if by_bytes == sorted(by_bytes) or not (way == "d" or limit < count or has_late_years):
+    is_checked = way == "d" or limit < count or has_late_years
+    if "bytes cannot place" in outcome:
+        assert is_checked and are_mingled([text for text, _ in pairs], method), outcome
+    elif by_bytes == sorted(by_bytes) or not is_checked:
         assert outcome == order(0), outcome
         return False
-    if outcome == order(0) and are_mingled([text for text, _ in pairs], method):
-        return False
-    found = re.search(r"bytes put '(.*)' above '(.*)'; .*\.(\w) for .*\.a for bytes", str(outcome))
-    assert found and found[3] == method, outcome
-    assert found[1] > found[2] and dict(pairs)[found[1]] < dict(pairs)[found[2]], outcome
+    else:
+        found = re.search(r"bytes put '(.*)' above '(.*)'; ", str(outcome))
+        assert found and found[1] > found[2] and dict(pairs)[found[1]] < dict(pairs)[found[2]], outcome
+    assert re.search(rf"\.{method} for .*\.a for bytes", outcome), outcome
     assert run(".a") == order(0) and run(f".{method}") == order(1), outcome
     return True
 

@@ -144,3 +144,24 @@ void joblog_forget_calls(const char *report)
     closedir(directory);
     rmdir(path.text);
 }
+
+void joblog_forget_all_calls(const char *start)
+{
+    const char *name = strrchr(start, '/') + 1;
+    path_t path;
+    snprintf(path.text, sizeof path.text, "%.*s", (int)(name - start), start);
+    DIR *directory = opendir(path.text);
+    if (directory == NULL)
+        return;
+    const size_t name_size = strlen(name);
+    for (const struct dirent *entry; (entry = readdir(directory)) != NULL;) {
+        if (strncmp(entry->d_name, name, name_size) != 0)
+            continue;
+        const char *number = entry->d_name + name_size;
+        const size_t digits = strspn(number, "0123456789");
+        snprintf(path.text, sizeof path.text, "%s%.*s", start, (int)digits, number);
+        if (strcmp(number + digits, DIRECTORY_SUFFIX) == 0)
+            joblog_forget_calls(path.text);
+    }
+    closedir(directory);
+}

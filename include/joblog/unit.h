@@ -55,4 +55,7 @@ bool joblog_has_call(const joblog_unit_t *unit, uint64_t id);
 /* For the runner: forgets the calls of the attempt that has this report. */
 void joblog_forget_calls(const char *report);
 
+/* The same for every report whose path has this start, which is absolute. No attempt is running. */
+void joblog_forget_all_calls(const char *start);
+
 #endif

@@ -305,3 +305,17 @@ SH
     quietly go -f s
     holds ledger.csv n 1 3
 }
+
+@test "what a runner failed to clear away goes when the job is next run" {
+    unit <<SH
+$POST -i 1.csv
+cp -p .ledger.csv.dfile-receipt receipt
+SH
+    go
+    mv receipt .ledger.csv.dfile-receipt
+    mkdir .job.log.report-1.calls
+    touch .job.log.report-1.calls/1.2.3
+    go
+    nothing_hidden
+    holds ledger.csv n 1
+}

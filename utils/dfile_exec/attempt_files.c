@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "joblog/unit.h"
 #include "tbox/tempfile.h"
 #include "tool.h"
 
@@ -53,8 +54,14 @@ void attempt_files_open(const job_t *job, const char *log_path)
         open_private(on_cluster);
 }
 
+/* An attempt's calls go when it ends, but that may have failed, in this runner or an earlier one.
+ */
 void attempt_files_close(void)
 {
+    char *reports = prefix != NULL ? tbox_format("%s" ATTEMPT_REPORT "-", prefix) : NULL;
+    if (reports != NULL)
+        joblog_forget_all_calls(reports);
+    free(reports);
     if (private_directory != NULL)
         rmdir(private_directory);
     free(private_directory);

@@ -7,6 +7,8 @@
 
 #include "control.h"
 
+#define ATTEMPT_REPORT "report"
+
 /* `log_path` may be NULL. Closing removes the private directory. */
 void attempt_files_open(const job_t *job, const char *log_path);
 void attempt_files_close(void);

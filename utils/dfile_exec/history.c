@@ -173,10 +173,6 @@ static void learn_of_job(history_t *history, const joblog_event_t *event)
         tool_check(tbox_strings_add(&history->updated, tbox_slice_of(file)));
     if (event->action == JOBLOG_BEGIN && history->id == 0)
         joblog_parse_hex(event->details[JOBLOG_ID], &history->id);
-    if (event->action == JOBLOG_FINISH && event->outcome == JOBLOG_SUCCEEDED) {
-        tbox_strings_free(&history->updated);
-        tbox_table_clear(&history->is_updated);
-    }
 }
 
 /* No plan looks back at this runner's own attempts, so they take no memory. */

@@ -20,7 +20,7 @@ typedef struct {
         char *file;
     } output;               /* the last OUTPUT, of any run or job */
     uint64_t id;            /* of this run of the job; 0 until it has one */
-    tbox_strings_t updated; /* the files that its units have updated since it was last done */
+    tbox_strings_t updated; /* the files that its units have updated, which may have receipts */
     tbox_table_t is_updated;
     uint64_t last_attempt;
     uint64_t last_inherited; /* the last attempt of the runners before */

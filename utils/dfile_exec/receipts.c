@@ -61,5 +61,7 @@ void receipts_end(history_t *history, bool is_done)
         return;
     for (size_t i = 0; i < history->updated.count; i++)
         if (tbox_forget_job(history->updated.items[i], joblog_hex(history->id).text) < 0)
-            tbox_notify("%s; the job's receipt there is left, and does no harm", tbox_error());
+            tbox_notify(
+                "%s; the job's receipt there does no harm, and goes when the job is next run",
+                tbox_error());
 }

@@ -23,7 +23,7 @@ typedef struct {
 static char *report_path(const history_t *history, uint64_t attempt)
 {
     const bool passes_on = history->log == NULL && joblog_report_path() != NULL;
-    return passes_on ? NULL : attempt_file("report", attempt);
+    return passes_on ? NULL : attempt_file(ATTEMPT_REPORT, attempt);
 }
 
 void report_offer(const history_t *history, uint64_t attempt, command_t *command)

@@ -8,6 +8,7 @@
 #include "functions.h"
 #include "operand.h"
 #include "sexpr/clause.h"
+#include "tbox/iso_order.h"
 
 enum { SHORT_SCALES = 8 }; /* those that tbox_decimal_parse_short gives */
 
@@ -202,6 +203,26 @@ static inline int time_passes(where_run_t *run, const pair_t *pair, where_operan
                    ahead != 0 ? (ahead > 0) - (ahead < 0) : time.nanosecond - constant.nanosecond);
 }
 
+__attribute__((noinline)) static int other_time_passes(where_run_t *run, const pair_t *pair,
+                                                       where_operand_t sides[2], uint32_t row)
+{
+    return time_passes(run, pair, sides, pair->right->constant->value.time, row);
+}
+
+/* The commonest spellings compare by their digits. A date stands for its whole day. */
+static inline int digits_pass(where_run_t *run, const pair_t *pair, where_operand_t sides[2],
+                              tbox_slice_t text, tbox_iso_order_t constant, bool is_date,
+                              uint32_t row)
+{
+    tbox_iso_order_t time;
+    if (!tbox_read_iso_order(text, &time))
+        return other_time_passes(run, pair, sides, row);
+    const bool by_date = is_date || text.size == TBOX_DATE_SIZE || time.date != constant.date;
+    const uint64_t a = by_date ? time.date : time.clock,
+                   b = by_date ? constant.date : constant.clock;
+    return pair->outcomes >> ((a >= b) + (a > b)) & 1;
+}
+
 /* Eight digits beside fourteen may be times. */
 __attribute__((noinline)) static int longer_numbers_pass(where_run_t *run, const pair_t *pair,
                                                          where_operand_t sides[2], tbox_slice_t a,
@@ -246,6 +267,14 @@ static ssize_t keep_values(where_run_t *run, const pair_t *pair, where_operand_t
     if (constant != NULL && constant->value.class == TBOX_IS_TIME &&
         !tbox_has_offset(constant->value.time)) {
         const tbox_instant_t time = constant->value.time;
+        char spelling[TBOX_INSTANT_SIZE + TBOX_PADDING] = "";
+        tbox_iso_order_t order;
+        if (sides[0].times == NULL &&
+            tbox_read_iso_order((tbox_slice_t){spelling, tbox_instant_print(time, spelling)},
+                                &order))
+            WHERE_PASS_IF(row, run, passed,
+                          digits_pass(run, pair, sides, dfile_text_at(texts, row), order,
+                                      time.form == TBOX_DATE, row));
         WHERE_PASS_IF(row, run, passed, time_passes(run, pair, sides, time, row));
     }
     if (sides[0].times == NULL && sides[1].times == NULL && sides[0].beside == TBOX_IS_TEXT)

@@ -91,7 +91,8 @@ int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch);
 typedef struct {
     uint64_t read, filtered, rejected;
     bool met_empty_file;   /* one with no bytes at all */
-    bool met_undescribed;  /* a column that the layout lacks, or a record that it does not select */
+    bool met_undescribed;  /* data that the layout lacks, or a record that it does not select */
+    bool met_remarks;      /* titles or comments, which have been passed over */
     bool met_empty_string; /* in a format that tells that from NULL */
 } dfile_read_counts_t;
 

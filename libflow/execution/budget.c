@@ -61,17 +61,14 @@ static void add_weight(flow_weight_t *sum, const flow_edge_t *edge)
     sum->copies += weight.copies;
 }
 
-void flow_weigh_steps(flow_run_t *run)
+void flow_weigh_step(flow_step_t *step)
 {
-    for (size_t i = run->step_count; i-- > 0;) {
-        flow_step_t *step = run->steps[i];
-        step->below = (flow_weight_t){.for_a_record = step->output.expression_size +
-                                                      step->aside.expression_size};
-        for (const flow_edge_t *edge = step->output.edges; edge != NULL; edge = edge->next)
-            add_weight(&step->below, edge);
-        for (const flow_edge_t *edge = step->aside.edges; edge != NULL; edge = edge->next)
-            add_weight(&step->below, edge);
-    }
+    step->below =
+        (flow_weight_t){.for_a_record = step->output.expression_size + step->aside.expression_size};
+    for (const flow_edge_t *edge = step->output.edges; edge != NULL; edge = edge->next)
+        add_weight(&step->below, edge);
+    for (const flow_edge_t *edge = step->aside.edges; edge != NULL; edge = edge->next)
+        add_weight(&step->below, edge);
 }
 
 /* How a step stands to one that is asking for memory. */
@@ -130,7 +127,8 @@ typedef struct {
 static needs_t find_needs(flow_run_t *run)
 {
     needs_t needs = {0};
-    flow_weigh_steps(run);
+    for (size_t i = run->step_count; i-- > 0;)
+        flow_weigh_step(run->steps[i]);
     for (size_t i = 0; i < run->step_count; i++) {
         const flow_step_t *step = run->steps[i];
         const flow_weight_t weight = step->below;

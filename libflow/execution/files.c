@@ -114,14 +114,9 @@ static dfile_reader_t *open_reader(flow_opened_t *opened, size_t first, size_t c
 
 static size_t most_rows(const flow_run_t *run)
 {
-    size_t rows = tbox_max(run->settings.memory / MEMORY_FOR_A_ROW, FEWEST_ROWS);
-    for (size_t i = 0; i < run->opened_count; i++) {
-        const flow_opened_t *opened = run->opened[i];
-        const dfile_fixed_t *fixed = opened->writer != NULL ? opened->entry->format.fixed : NULL;
-        if (fixed != NULL)
-            rows = tbox_min(rows, LARGEST_PADDED_BATCH / dfile_fixed_written_size(fixed));
-    }
-    return rows;
+    const size_t rows = tbox_max(run->settings.memory / MEMORY_FOR_A_ROW, FEWEST_ROWS);
+    return run->longest_padded > 0 ? tbox_min(rows, LARGEST_PADDED_BATCH / run->longest_padded)
+                                   : rows;
 }
 
 static dfile_reader_t *equip_reader(const flow_opened_t *opened, dfile_reader_t *reader)
@@ -328,6 +323,7 @@ void flow_close_reader(flow_input_t *input, dfile_reader_t *reader)
     }
     input->counts.met_empty_file |= counts.met_empty_file;
     input->counts.met_undescribed |= counts.met_undescribed;
+    input->counts.met_remarks |= counts.met_remarks;
     input->counts.met_empty_string |= counts.met_empty_string;
     if (reader == opened->reader)
         opened->reader = NULL;
@@ -392,6 +388,9 @@ dfile_writer_t *flow_open_output(flow_run_t *run, const flow_dfile_t *dfile,
     if ((opened->writer = dfile_writer_open(entry, &options)) == NULL ||
         take_layout(opened, dfile, dfile_writer_layout(opened->writer)) < 0)
         return NULL;
+    if (entry->format.fixed != NULL)
+        run->longest_padded =
+            tbox_max(run->longest_padded, dfile_fixed_written_size(entry->format.fixed));
     if (entry->layout_path != NULL && natural != NULL)
         note_named(entry->layout, natural);
     dfile_writer_set_filter(opened->writer, opened->input.filter);

@@ -280,7 +280,8 @@ static int collect(flow_pipeline_t *pipeline, slot_t *slot)
 
 int flow_pipeline_run(flow_pipeline_t *pipeline, bool (*is_wanted)(flow_step_t *producer))
 {
-    flow_weigh_steps(pipeline->run);
+    for (size_t i = pipeline->node_count; i-- > 0;)
+        flow_weigh_step(pipeline->nodes[i].step);
     if (start_running(pipeline) < 0)
         return -1;
     for (uint64_t number = 0; is_wanted(pipeline->nodes[0].step);) {

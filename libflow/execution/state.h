@@ -56,6 +56,7 @@ struct flow_run {
 
     flow_opened_t **opened;
     size_t opened_count, opened_capacity;
+    size_t longest_padded; /* of the records of the fixed-length outputs; or 0 */
     flow_write_hook_t instead_of_write;
     bool is_inspected; /* its steps or its inputs are not just those of the text */
     bool is_rehearsal; /* it will not be published, so it takes no turn, and writes to no pipe */
@@ -125,8 +126,8 @@ int flow_prepare(flow_run_t *run);
  * prepared steps cannot run in the run's memory. */
 int flow_make_budget(flow_run_t *run);
 
-/* Brings each step's `below` up to date. */
-void flow_weigh_steps(flow_run_t *run);
+/* Brings the step's `below` up to date, from those of the steps that it feeds. */
+void flow_weigh_step(flow_step_t *step);
 
 /* How many of its origin's rows lie up to the frame's last record, which it must have. */
 static inline uint64_t flow_rows_spanned(const dfile_frame_t *frame)

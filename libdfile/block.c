@@ -167,11 +167,25 @@ int dfile_block_cut(dfile_block_t *block, dfile_carry_t *carry)
     return 0;
 }
 
+/* A line within quotes may pass for one. */
+static bool has_comment(const dfile_index_t *index)
+{
+    const dfile_marker_t *marker = &index->format->dialect.comment;
+    const tbox_slice_t text = dfile_index_bytes(index);
+    const char *const end = text.data + text.size;
+    for (const char *at = text.data;
+         marker->size > 0 && (at = memchr(at, marker->text[0], (size_t)(end - at))) != NULL; at++)
+        if ((at == text.data || at[-1] == index->format->record_separator || at[-1] == '\r') &&
+            tbox_slice_starts((tbox_slice_t){at, (size_t)(end - at)}, marker->text))
+            return true;
+    return false;
+}
+
 static int parse_records(dfile_block_t *block)
 {
     dfile_index_t *index = &block->index;
     dfile_batch_t *batch = &block->batch;
-    index->found = (struct dfile_findings){0};
+    index->found = (struct dfile_findings){.comment = has_comment(index)};
     if (index->end == index->begin) {
         index->record_count = index->line_count = index->flawed.count = 0;
         return 0;
@@ -311,6 +325,8 @@ void dfile_block_number(dfile_block_t *block)
     size_t record_count = index->record_count + index->flawed.count;
     block->records_before = member->record_count;
     block->lines_before = member->line_count;
+    block->index.found.comment |= index->format->dialect.comment.size > 0 && /* above the header */
+                                  member->record_count == 0 && member->line_count > member->headed;
     member->record_count += record_count;
     member->line_count += index->line_count;
 

@@ -45,8 +45,11 @@ static int settle_standard(const dfile_draft_t *draft)
         return tbox_fail("the format %s takes no separator, terminator or escape", codec->name);
     if (entry->skip > 0 && codec->syntax != DFILE_JSON_LINES)
         return tbox_fail("the format %s has no title lines to skip", codec->name);
-    if (tbox_decimal_mark(entry->point) != '.' && codec->keeps_types)
-        return tbox_fail("the format %s has no decimal-comma", codec->name);
+    /* With no layout, JSON's first records show which keys hold strings, and those may have it. */
+    if (tbox_decimal_mark(entry->point) != '.' && codec->keeps_types &&
+        (!is_text || entry->layout_path != NULL))
+        return tbox_fail("the format %s has no decimal-comma%s", codec->name,
+                         is_text ? " with a layout" : "");
     if (entry->encoding != NULL && !is_text)
         return tbox_fail("the format %s has no encoding to convert", codec->name);
     entry->raw |= !is_text;

@@ -29,7 +29,7 @@ static dfile_layout_t *columns_of(const dfile_member_t *member, const dfile_entr
         return NULL;
     }
     for (size_t field = 0; field < layout->count; field++)
-        if (layout->types[field].kind == DFILE_UNTYPED)
+        if (layout->types[field].kind == DFILE_UNTYPED && !layout->types[field].has_json_numbers)
             layout->types[field].point = entry->point;
     return layout;
 }
@@ -52,7 +52,7 @@ void dfile_member_advice(const dfile_member_t *member, char advice[DFILE_ADVICE_
                  "if the header is on line %" PRIu64 ", give the option skip=%" PRIu64 "%s",
                  member->likely_skip + 1, member->likely_skip,
                  member->header.items[0][0] == '#' ? " or comment=#" : "");
-    else if (member->doubt != NULL)
+    else if (member->doubt != NULL && !member->has_titles)
         snprintf(advice, DFILE_ADVICE_SIZE,
                  "if the first line is a record, give the option no-header");
     else if (member->has_titles)

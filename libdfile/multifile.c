@@ -4,12 +4,17 @@
 
 #include "value/sample.h"
 
-static dfile_member_t *open_as(const dfile_multifile_t *self, const dfile_entry_t *entry,
-                               size_t number)
+static dfile_source_options_t source_options(const dfile_multifile_t *self)
 {
-    dfile_source_options_t options = {self->member_name, self->entry->encoding,
-                                      .cancelled = &self->cancelled,
-                                      .transaction = self->transaction};
+    return (dfile_source_options_t){self->member_name, self->entry->encoding,
+                                    .cancelled = &self->cancelled,
+                                    .transaction = self->transaction};
+}
+
+static dfile_member_t *open_member(const dfile_multifile_t *self, size_t number)
+{
+    const dfile_entry_t *entry = self->entry;
+    dfile_source_options_t options = source_options(self);
     if (self->sampling == NULL)
         return dfile_sample_open_member(entry, number, self->paths[number], options);
     options.member = self->sampling->member;
@@ -19,11 +24,6 @@ static dfile_member_t *open_as(const dfile_multifile_t *self, const dfile_entry_
     if (member != NULL)
         member->is_sampled = !self->sampling->converts;
     return member;
-}
-
-static dfile_member_t *open_member(const dfile_multifile_t *self, size_t number)
-{
-    return open_as(self, self->entry, number);
 }
 
 /* Frees the member if it fails. */
@@ -50,12 +50,14 @@ static int add_later_fields(const dfile_multifile_t *self, size_t first)
 {
     dfile_entry_t unknown = *self->entry; /* a JSON file lists its keys only if it is asked to */
     unknown.layout = NULL;
+    unknown.only_names = true;
+    const dfile_source_options_t options = source_options(self);
     for (size_t number = first; number < self->path_count; number++) {
         const char *path = self->paths[number];
         struct stat file;
         if (strcmp(path, "-") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode)))
             continue;
-        dfile_member_t *member = open_as(self, &unknown, number);
+        dfile_member_t *member = dfile_member_open(&unknown, path, &options);
         int status = member == NULL ? -1 : 0;
         if (status == 0 && member->header.count > 0)
             status = add_fields_of(self, member);

@@ -218,17 +218,22 @@ static int pass_titles(dfile_member_t *member, const dfile_entry_t *entry)
 {
     if (!has_saved_header(entry) || entry->stated.skip)
         return 0;
-    size_t size;
-    while (dfile_find_titles(head_of(member), separator_is_unknown(member, entry), &size) < 0)
+    dfile_titles_t titles;
+    while (dfile_find_titles(head_of(member), separator_is_unknown(member, entry), &titles) < 0)
         if (dfile_look_further(member) < 0)
             return -1;
-    take_lines(member, size);
-    member->has_titles = size > 0;
+    take_lines(member, titles.size);
+    member->has_titles = titles.size > 0;
     if (member->has_titles && tbox_is_strict())
         return tbox_fail("the header seems to be on line %" PRIu64 ", and a strict run passes over "
                          "no line; give the option skip=%" PRIu64 ", or skip=0 if it is the first",
                          member->line_count + 1, member->line_count);
-    return 0;
+    if (!titles.is_doubtful || entry->layout_path != NULL)
+        return 0;
+    member->doubt = tbox_format("the first line may be a title; give the option skip=%" PRIu64
+                                " if it is, or skip=0 if it names the only column",
+                                member->line_count);
+    return member->doubt != NULL ? 0 : -1;
 }
 
 static int guess_separator(dfile_member_t *member, const dfile_entry_t *entry)
@@ -278,6 +283,8 @@ static int guess_style(dfile_member_t *member, const dfile_entry_t *entry)
 /* Notes what speaks against the line that is about to be taken for the header. */
 static int review_header(dfile_member_t *member, const dfile_entry_t *entry)
 {
+    if (member->doubt != NULL || entry->only_names)
+        return 0;
     const bool is_open = !entry->stated.header && entry->layout_path == NULL;
     const int column = is_open ? decide(member, dfile_guess_data_column) : 0;
     if (column < 0)
@@ -396,15 +403,45 @@ static int number_columns(dfile_member_t *member, size_t count)
     return 0;
 }
 
-static int take_fields(dfile_member_t *member, const dfile_entry_t *entry)
+static int find_first_fields(dfile_member_t *member, const dfile_parser_t *parser)
 {
-    const dfile_parser_t *parser = dfile_parser_of(&member->format);
-    int status = 0;
-    while (entry->layout == NULL && parser->find_fields != NULL &&
-           (status = parser->find_fields(&member->format, dfile_unread(member), member->exhausted,
+    int status;
+    while ((status = parser->find_fields(&member->format, dfile_unread(member), member->exhausted,
                                          member->fields)) > 0)
         if (dfile_look_further(member) < 0)
             return -1;
+    return status;
+}
+
+/* The file is opened once more, with a layout so that it stops at its first record. */
+static int find_all_fields(dfile_member_t *member, const dfile_entry_t *entry,
+                           const dfile_source_options_t *options)
+{
+    if (member->path == NULL)
+        return tbox_fail("all-keys reads its input twice, which a pipe cannot bear; save it in a "
+                         "file, or list the fields in one and give the option layout=FILE");
+    dfile_entry_t known = *entry;
+    known.layout = member->fields;
+    dfile_member_t *again = dfile_member_open(&known, member->path, options);
+    if (again == NULL)
+        return -1;
+    again->patience = (dfile_patience_t){0};
+    const int status =
+        dfile_parser_of(&member->format)
+            ->find_all_fields(&again->format, dfile_unread(again),
+                              again->exhausted ? NULL : again->source, member->fields);
+    dfile_member_free(again);
+    return status;
+}
+
+static int take_fields(dfile_member_t *member, const dfile_entry_t *entry,
+                       const dfile_source_options_t *options)
+{
+    const dfile_parser_t *parser = dfile_parser_of(&member->format);
+    int status = 0;
+    if (entry->layout == NULL && parser->find_fields != NULL)
+        status = entry->all_keys ? find_all_fields(member, entry, options)
+                                 : find_first_fields(member, parser);
     for (size_t field = 0; field < member->fields->count && status == 0; field++)
         status = tbox_strings_add(&member->header, tbox_slice_of(member->fields->names[field]));
     return status;
@@ -427,8 +464,6 @@ static void drop_unused_columns(dfile_member_t *member, const dfile_entry_t *ent
 
 static int read_header(dfile_member_t *member, const dfile_entry_t *entry)
 {
-    if (member->fields != NULL)
-        return take_fields(member, entry);
     if (!entry->header && !(entry->no_header && entry->layout == NULL))
         return 0;
     const bool may_narrow = member->format.dialect.saved && may_guess(entry) &&
@@ -485,7 +520,8 @@ int dfile_read_preamble(dfile_member_t *member, const dfile_entry_t *entry,
         (has_saved_header(entry) && guess_style(member, entry) < 0) ||
         (entry->schema != NULL && open_feed(member, entry->schema) < 0) ||
         (entry->header && may_guess(entry) && review_header(member, entry) < 0) ||
-        read_header(member, entry) < 0)
+        (member->fields != NULL ? take_fields(member, entry, options)
+                                : read_header(member, entry)) < 0)
         return -1;
     return member->awaits_record ? dfile_await_record(member) : 0;
 }

@@ -465,7 +465,10 @@ int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch)
     reader->counts.rejected += (size_t)rejected;
     reader->counts.met_empty_file |= block->last_of_member && block->member->offset == 0;
     reader->counts.met_undescribed |=
-        read > 0 && (block->member->has_spare_column || block->check.passed_over > 0);
+        read > 0 && (block->member->has_spare_column || block->check.passed_over > 0 ||
+                     block->index.found.undescribed);
+    reader->counts.met_remarks |=
+        block->member != NULL && (block->member->has_titles || block->index.found.comment);
     reader->counts.met_empty_string |= read > 0 && block->index.found.empty_string;
     reader->finished = block->last_of_all || block->has_failed;
     reader->failed = block->has_failed ? block : NULL;

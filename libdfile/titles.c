@@ -21,6 +21,7 @@ typedef struct {
     char separator;
     size_t records, misfits; /* among the next few */
     bool has_values;         /* some column below holds numbers or times */
+    bool is_doubtful;        /* the file can as well be one column */
 } candidate_t;
 
 /* The lines so far, taken as titles. */
@@ -29,7 +30,7 @@ typedef struct {
     tbox_slice_t first;
     bool lacks_blank;  /* below one of several cells */
     bool is_set_apart; /* by a blank line, padding, or a remark at the top */
-    bool is_padded;
+    bool is_padded, ends_in_blank;
 
     /* The last lines of one width, if the first of them is names. */
     size_t table_lines, table_width;
@@ -96,8 +97,6 @@ static bool is_names(const dfile_trial_t *trial)
 /* Returns whether the first record below fits, if there is one; or DFILE_UNDECIDED. */
 static int try_records(dfile_trial_t below, candidate_t *candidate)
 {
-    const dfile_outline_t columns = dfile_trial_columns(below, candidate->width);
-    candidate->has_values = (columns.numbers | columns.times) != 0;
     for (int taken; candidate->records < RECORDS_TO_TRY;) {
         if ((taken = dfile_trial_take_record(&below)) <= 0)
             return taken == 0 ? 1 : DFILE_UNDECIDED;
@@ -108,6 +107,32 @@ static int try_records(dfile_trial_t below, candidate_t *candidate)
             return 0;
     }
     return 1;
+}
+
+static bool heads_values(const dfile_trial_t *header, size_t width)
+{
+    const dfile_outline_t columns = dfile_trial_columns(*header, width);
+    return (columns.numbers | columns.times) != 0;
+}
+
+static bool are_one_column(const titles_t *titles)
+{
+    return titles->count > 0 && !titles->is_padded && titles->most_filled <= 1;
+}
+
+/* Whether the line is likelier to be one value that lacks its quotes, in the column that the titles
+ * start: 1,5 or Lee, Ann; or any words, below a name and other values. */
+static bool is_one_value(const dfile_trial_t *trial, const candidate_t *candidate,
+                         const titles_t *above)
+{
+    if (!are_one_column(above) || above->ends_in_blank)
+        return false;
+    if (candidate->width == 2 && dfile_trial_outline(trial).texts == 0)
+        return true;
+    const tbox_slice_t line = trial->record.span.raw;
+    const char spaced[] = {candidate->separator, ' '};
+    return !candidate->has_values && (memmem(line.data, line.size, spaced, sizeof spaced) != NULL ||
+                                      (above->count > 1 && !has_any(above->first, " ")));
 }
 
 /* Whether the titles may as well be a header and its records, and the candidate one more. */
@@ -140,7 +165,7 @@ static void add_blank(titles_t *titles)
     titles->comment.start = NULL;
     titles->table_lines = 0;
     titles->lacks_blank = false;
-    titles->is_set_apart = true;
+    titles->is_set_apart = titles->ends_in_blank = true;
 }
 
 static void add_title(titles_t *titles, const dfile_trial_t *trial)
@@ -149,6 +174,7 @@ static void add_title(titles_t *titles, const dfile_trial_t *trial)
     const size_t filled =
         is_under_hash_header(titles, line) ? line->span.field_count : line->filled;
     titles->count++;
+    titles->ends_in_blank = false;
     titles->most_filled = tbox_max(titles->most_filled, filled);
     titles->lacks_blank |= filled > 1;
     titles->is_padded |= line->closed;
@@ -199,9 +225,16 @@ static int consider(const dfile_trial_t *trial, const titles_t *above, bool is_u
         return 0;
     }
     const int fits = try_records(below, &candidate);
-    if (fits > 0 && (candidate.is_first || !may_be_record(&candidate, above, is_usual)))
+    if (fits <= 0)
+        return fits;
+    if (!candidate.is_first || candidate.misfits > 0) /* or else nothing will ask */
+        candidate.has_values = heads_values(&below, candidate.width);
+    candidate.is_doubtful =
+        !is_usual && !candidate.has_values && are_one_column(above) && !above->is_set_apart;
+    if (candidate.is_first ||
+        !(is_one_value(trial, &candidate, above) || may_be_record(&candidate, above, is_usual)))
         *best = candidate;
-    return fits == DFILE_UNDECIDED ? DFILE_UNDECIDED : 0;
+    return 0;
 }
 
 /* Under a # line that may be the header, another may be a record with a line end in quotes. */
@@ -317,7 +350,7 @@ static int find_in_stalled(dfile_head_t head, bool any_separator, candidate_t *b
     return (best->start != NULL ? best->is_full : starts_one_column(head)) ? 0 : DFILE_UNDECIDED;
 }
 
-int dfile_find_titles(dfile_head_t head, bool any_separator, size_t *size)
+int dfile_find_titles(dfile_head_t head, bool any_separator, dfile_titles_t *titles)
 {
     const dfile_format_t names = for_names(head.format);
     head.format = &names;
@@ -325,12 +358,21 @@ int dfile_find_titles(dfile_head_t head, bool any_separator, size_t *size)
     int status = find_best(head, any_separator, &best);
     if (status == DFILE_UNDECIDED && head.stalled)
         status = find_in_stalled(head, any_separator, &best);
-    *size = best.start != NULL && !best.is_first ? (size_t)(best.start - head.text.data) : 0;
+    *titles = best.start != NULL && !best.is_first
+                  ? (dfile_titles_t){(size_t)(best.start - head.text.data), best.is_doubtful}
+                  : (dfile_titles_t){0};
     return status;
 }
 
+/* Whether the line last taken has words, and so have two or more below it, which all fit it. */
+static bool starts_table_of_words(const dfile_trial_t *trial, const candidate_t *candidate)
+{
+    const dfile_outline_t cells = dfile_trial_outline(trial);
+    return candidate->records > 1 && candidate->misfits == 0 && (cells.numbers | cells.times) == 0;
+}
+
 /* The first line below with more cells than any above it, if the next fits it. */
-static size_t find_wider(dfile_head_t head, char separator)
+static dfile_rival_header_t find_wider(dfile_head_t head, char separator)
 {
     dfile_trial_t trial;
     dfile_trial_start(&trial, head, separator);
@@ -342,10 +384,12 @@ static size_t find_wider(dfile_head_t head, char separator)
         if (count++ > 0 && line->filled > tbox_max(most_filled, 1) && !is_comment(&trial) &&
             (most_filled == 0 || (dfile_trial_outline(&trial).texts & 1)) &&
             try_records(trial, &candidate) != 0)
-            return line->span.line;
+            return (dfile_rival_header_t){line->span.line,
+                                          separator != head.format->field_separator && count == 2 &&
+                                              starts_table_of_words(&trial, &candidate)};
         most_filled = tbox_max(most_filled, is_comment(&trial) ? 0 : line->filled);
     }
-    return 0;
+    return (dfile_rival_header_t){0};
 }
 
 dfile_rival_header_t dfile_find_rival_header(dfile_head_t head, bool any_separator)
@@ -370,21 +414,22 @@ dfile_rival_header_t dfile_find_rival_header(dfile_head_t head, bool any_separat
     const dfile_tokens_t *next = &trial.record;
     if (taken > 0 && next->span.field_count == width && next->filled == width) {
         const dfile_outline_t cells = dfile_trial_outline(&trial);
-        const dfile_outline_t columns = dfile_trial_columns(trial, width);
         const bool is_text = (cells.numbers | cells.times) == 0;
-        const bool heads_values = (columns.numbers | columns.times) != 0;
+        const bool has_values = is_text && heads_values(&trial, width);
         const bool has_words = has_any(tbox_slice_trim(first.span.raw), " ");
         const bool is_apart = next->span.line > first.span.line + 1;
-        const bool is_remark = has_words ? under_comment || is_apart : is_apart && heads_values;
+        const bool is_remark = has_words ? under_comment || is_apart : is_apart && has_values;
         const bool has_index = first.span.raw.data[0] == names.field_separator;
-        const bool groups_names = heads_values && first.filled + has_index < width;
-        if (is_text && (heads_values || under_comment || is_remark))
+        const bool groups_names = has_values && first.filled + has_index < width;
+        if (is_text && (has_values || under_comment || is_remark))
             return (dfile_rival_header_t){next->span.line, width == 1 ? is_remark : groups_names};
     }
 
     any_separator &= width == 1 || next->span.field_count != width;
-    size_t line = find_wider(head, names.field_separator);
-    for (const char *other = DFILE_USUAL_SEPARATORS; any_separator && *other && !line; other++)
-        line = find_wider(head, *other);
-    return (dfile_rival_header_t){.lines_above = line};
+    dfile_rival_header_t rival = find_wider(head, names.field_separator);
+    for (const char *other = DFILE_USUAL_SEPARATORS;
+         any_separator && *other != '\0' && rival.lines_above == 0; other++)
+        rival = find_wider(head, *other);
+    rival.is_likelier &= width == 1;
+    return rival;
 }

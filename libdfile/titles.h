@@ -4,10 +4,14 @@
 
 #include "outline.h"
 
-/* Sets *size to that of the titles and # lines above the header, with the empty lines among them;
- * or to 0. `any_separator` says that the format's may not be the file's. Returns 0 or
- * DFILE_UNDECIDED. */
-int dfile_find_titles(dfile_head_t head, bool any_separator, size_t *size);
+/* The titles and # lines above the header, with the empty lines among them. */
+typedef struct {
+    size_t size;      /* or 0 */
+    bool is_doubtful; /* the first may be the header of one column, which has all the other lines */
+} dfile_titles_t;
+
+/* `any_separator` says that the format's may not be the file's. Returns 0 or DFILE_UNDECIDED. */
+int dfile_find_titles(dfile_head_t head, bool any_separator, dfile_titles_t *titles);
 
 /* A line below the first that may be the true header, though the rules do not make it so. */
 typedef struct {

@@ -100,6 +100,11 @@ static int class_of_label(tbox_slice_t label)
     return DFILE_PLAIN_LABEL;
 }
 
+bool dfile_is_total_label(tbox_slice_t label)
+{
+    return class_of_label(label) == DFILE_TOTAL_LABEL;
+}
+
 static bool is_filled_above(const dfile_batch_t *batch, size_t last, size_t field)
 {
     for (size_t position = 0; position < last; position++)

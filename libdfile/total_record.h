@@ -39,6 +39,9 @@ typedef struct {
     size_t cells_capacity;
 } dfile_total_watch_t;
 
+/* Whether the first word of the cell is Total, or the like. */
+bool dfile_is_total_label(tbox_slice_t label);
+
 /* Sums the batch's fields that are `wanted`, or all for NULL. */
 int dfile_total_add_up(dfile_sums_t *sums, const dfile_batch_t *batch, const bool wanted[]);
 

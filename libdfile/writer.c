@@ -90,6 +90,9 @@ static int open_writer(dfile_writer_t *writer, const dfile_writer_options_t *opt
                          "not be read back; give it a layout with a trailer",
                          entry->name);
     const dfile_codec_t *codec = dfile_codec_of(&entry->format);
+    if (tbox_decimal_mark(entry->point) != '.' && codec->keeps_types)
+        return tbox_fail("%s: the format %s has no decimal-comma to write", entry->name,
+                         codec->name);
     if (options->append && codec->append_remedy != NULL)
         return tbox_fail("%s: cannot append in the format %s; %s", entry->name, codec->name,
                          codec->append_remedy);

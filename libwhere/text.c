@@ -1,4 +1,5 @@
 /* Text. It is counted in UTF-8 characters, and a byte that is not part of one counts as one. */
+#include "tbox/text.h"
 #include "call.h"
 #include "evaluate.h"
 #include "functions.h"
@@ -47,6 +48,44 @@ static int keep_notation(where_expression_t *expression, where_node_t *node)
     if (from.kind <= DFILE_TEXT && from.notation != NULL)
         node->type.notation = from.notation;
     return 0;
+}
+
+static bool has_any(tbox_slice_t text, const char *bytes)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] != '\0' && strchr(bytes, text.data[i]) != NULL)
+            return true;
+    return false;
+}
+
+static bool has_letter_or_digit(tbox_slice_t text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if ((unsigned)(tbox_lower(text.data[i]) - 'a') < 26 || (unsigned)(text.data[i] - '0') < 10)
+            return true;
+    return false;
+}
+
+/* Constants that are put into one value, or taken out, leave its decimal mark as it was, unless
+ * they hold a mark. If they are only signs and spaces, the field's sample still speaks for it too.
+ */
+static int keep_marks(where_expression_t *expression, where_node_t *node)
+{
+    const where_node_t *source = NULL;
+    bool changes_words = false;
+    for (const where_node_t *each = node->arguments; each < node->arguments + node->count; each++) {
+        if (each->constant != NULL ? has_any(each->constant->text, ".,") : source != NULL)
+            return 0;
+        if (each->constant != NULL)
+            changes_words |= has_letter_or_digit(each->constant->text);
+        else
+            source = each;
+    }
+    if (source == NULL || source->type.kind != DFILE_UNTYPED)
+        return 0;
+    node->type.point = source->type.point;
+    node->type.notation = source->type.notation;
+    return changes_words ? dfile_derive_notation(&node->type, &expression->arena) : 0;
 }
 
 static int same_texts(where_run_t *run, const where_node_t *node, dfile_texts_t *result)
@@ -208,7 +247,7 @@ static int has_part(where_call_t *call)
 /* The variant of `substring` and `split` is their argument that is a position. */
 const where_function_t where_text[] = {
     {"text", "X", "t", DFILE_TEXT, keep_notation, .texts = same_texts},
-    {"concat", "X...", "e*", DFILE_UNTYPED, WHERE_GIVES_TEXT(concat)},
+    {"concat", "X...", "e*", DFILE_UNTYPED, keep_marks, WHERE_GIVES_TEXT(concat)},
     {"length", "X", "e", DFILE_NUMBER, WHERE_GIVES_WHOLE(length)},
     {"upper", "X", "t", DFILE_UNTYPED, keep_notation, WHERE_GIVES_TEXT(change_case),
      .variant = UPPER},
@@ -223,7 +262,7 @@ const where_function_t where_text[] = {
      .variant = LEFT},
     {"pad-right", "X WIDTH [CHAR]", "tw[k", DFILE_UNTYPED, prepare_pad, WHERE_GIVES_TEXT(pad),
      .variant = RIGHT},
-    {"replace", "X OLD NEW", "tee", DFILE_UNTYPED, WHERE_GIVES_TEXT(replace)},
+    {"replace", "X OLD NEW", "tee", DFILE_UNTYPED, keep_marks, WHERE_GIVES_TEXT(replace)},
     {"starts-with", "X PREFIX", "tt", WHERE_GIVES_TRUTH(has_part), .variant = LEFT,
      .is_sure = true},
     {"ends-with", "X SUFFIX", "tt", WHERE_GIVES_TRUTH(has_part), .variant = RIGHT, .is_sure = true},

@@ -52,13 +52,15 @@ typedef struct {
     bool header, raw, list, command;
     bool fill_empty;  /* a field that it lacks, or that nothing fills in it, is meant to be empty */
     bool allow_empty; /* a pipe with no bytes is a file with no records, and not a failed program */
+    bool all_keys;    /* the fields of JSON are sought in all its records */
     bool no_header;   /* without a layout_path, the first record says how many fields there are */
     bool separator_is_open; /* it is CSV and none was given, so a file may show its own */
     struct {
         bool header, separator, skip, footer;
     } stated; /* by a column or an option, even as 0, so no file is asked about it */
     dfile_header_note_t header_note; /* for the fields that a file gave it */
-    bool literal; /* files are to be just as the format says: nothing is guessed */
+    bool literal;    /* files are to be just as the format says: nothing is guessed */
+    bool only_names; /* files are opened just for their fields, so no header is doubted yet */
     char point;
     dfile_dates_t dates;
     const struct tbox_zone *zone; /* of its local times, or NULL */

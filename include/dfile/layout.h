@@ -35,10 +35,12 @@ typedef struct {
     uint8_t invented; /* how many last bytes of its name the header lacked: 2 for a repeat's _2 */
     bool has_places;  /* it is a number, and each value has exactly this many decimal places: */
     unsigned char places;
-    bool is_trimmed;      /* it is a number, and no value has a 0 to spare */
-    bool was_json_number; /* it is untyped, but came from JSON's numbers, and goes back as such */
-    bool is_hidden;       /* a step made it for its own use, so users are not shown it */
-    bool is_in_utc;       /* its format says so of its times, whatever zone= does */
+    bool is_trimmed;       /* it is a number, and no value has a 0 to spare */
+    bool was_json_number;  /* it is untyped, but came from JSON's numbers, and goes back as such */
+    bool has_json_numbers; /* some of its values did, so their mark is a point whatever others show
+                            */
+    bool is_hidden;        /* a step made it for its own use, so users are not shown it */
+    bool is_in_utc;        /* its format says so of its times, whatever zone= does */
     dfile_header_note_t *header; /* its entry's, if a file gave it its name; or NULL */
     bool may_be_empty_string;    /* it comes from a format that tells that from NULL */
     const char *lacked_by; /* an input that is stacked with others and has no such field; or NULL */

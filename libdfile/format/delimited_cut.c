@@ -1,4 +1,6 @@
 /* Finding where delimited records end. This is the serial step, so it works back from the end. */
+#include "../options.h"
+#include "../total_record.h"
 #include "delimited.h"
 #include "lexer.h"
 #include "tokenizer.h"
@@ -144,11 +146,22 @@ size_t dfile_delimited_cut_last(const dfile_format_t *format, tbox_slice_t text,
     }
 }
 
-/* A footer of one line is clear: nobody counts a blank row alone, which is passed over anyway. */
+/* Whether the line is evidently no record: it has other fields than those, or a total's label. */
+static bool is_footer(const dfile_format_t *format, const dfile_tokens_t *line, size_t field_count)
+{
+    const char bounds[] = {format->field_separator, '"', '\0'};
+    tbox_slice_t rest = line->span.raw;
+    while (rest.size > 0 && strchr(bounds, rest.data[0]) != NULL)
+        rest = tbox_slice_from(rest, 1);
+    rest.size = dfile_span_until(rest, 0, bounds);
+    return line->span.field_count < field_count || line->width > field_count ||
+           dfile_is_total_label(tbox_slice_trim(rest));
+}
+
 bool dfile_footer_is_unclear(const dfile_format_t *format, tbox_slice_t text, size_t field_count)
 {
     const size_t count = format->dialect.footer;
-    if (count < 2 || format->dialect.skip_empty || !dfile_passes_separators(format))
+    if (count == 0 || format->dialect.skip_empty || !dfile_passes_separators(format))
         return false;
     dfile_format_t counting = *format;
     counting.dialect.keep_empty = true;
@@ -156,5 +169,8 @@ bool dfile_footer_is_unclear(const dfile_format_t *format, tbox_slice_t text, si
     const size_t other = dfile_delimited_cut_last(&counting, text, count, field_count);
     dfile_tokenizer_t between;
     dfile_tokenizer_start(&between, format, (tbox_slice_t){text.data + first, other - first}, true);
-    return pass_records(&between, 1, field_count) > 0;
+    for (dfile_tokens_t line; dfile_next_record(&between, NULL, &line);)
+        if (!dfile_is_passed_over(format, &line, field_count))
+            return count > 1 || !is_footer(format, &line, field_count);
+    return false;
 }

@@ -216,6 +216,34 @@ static bool is_empty_line(const dfile_index_t *index, tbox_slice_t record)
            tbox_slice_trim(record).size == 0;
 }
 
+/* Whether the bytes from start to end are more than spaces, or zeros, in any sound record. */
+static bool has_data_between(const dfile_index_t *index, size_t start, size_t end)
+{
+    const char space = dfile_charset_space(index->format->fixed->charset);
+    for (size_t i = 0; i < index->sound.count && start < end; i++) {
+        const tbox_slice_t record = index->sound.items[i].raw;
+        const tbox_slice_t bytes = tbox_slice_from(
+            (tbox_slice_t){record.data, tbox_min(end, record.size)}, tbox_min(start, record.size));
+        if (without_last_spaces(bytes, space).size > 0 && without_last_spaces(bytes, '\0').size > 0)
+            return true;
+    }
+    return false;
+}
+
+/* A layout's columns are in the order of their bytes. */
+static bool has_data_in_fillers(const dfile_index_t *index)
+{
+    const dfile_fixed_t *fixed = index->format->fixed;
+    size_t end = 0;
+    for (size_t field = 0; field < index->field_count; field++) {
+        const dfile_column_t *column = &fixed->columns[field];
+        if (has_data_between(index, end, column->start))
+            return true;
+        end = tbox_max(end, column->start + column->width);
+    }
+    return has_data_between(index, end, fixed->extent);
+}
+
 static int parse(dfile_index_t *index)
 {
     const dfile_fixed_t *fixed = index->format->fixed;
@@ -241,6 +269,7 @@ static int parse(dfile_index_t *index)
     free_decoder(&decoder);
     index->text = index->squeezed.data;
     index->described = true;
+    index->found.undescribed = fixed->from_layout && has_data_in_fillers(index);
     return status;
 }
 

@@ -83,6 +83,8 @@ typedef struct {
     bool described;
     struct dfile_findings {
         bool empty_string; /* so the byte after each empty value has a meaning */
+        bool undescribed;  /* a key that the layout lacks, or a filler that is not blank */
+        bool comment;
     } found;
 
     size_t starts_capacity;
@@ -103,6 +105,9 @@ typedef struct {
         size_t first, count, place; /* among the guesses, and in `starts` */
     } true_guesses[DFILE_PACKED_STRIPES];
 } dfile_index_t;
+
+struct dfile_source;
+struct dfile_sink;
 
 typedef struct {
     /* Optional: work that can start before it is known where in the bytes a record begins. */
@@ -130,6 +135,10 @@ typedef struct {
      * file's first bytes show. Returns 1, and adds none, if it needs more of them. */
     int (*find_fields)(const dfile_format_t *format, tbox_slice_t head, bool is_whole,
                        dfile_layout_t *fields);
+
+    /* The same for a whole file: the head, and then what `rest` gives, unless that is NULL. */
+    int (*find_all_fields)(const dfile_format_t *format, tbox_slice_t head,
+                           struct dfile_source *rest, dfile_layout_t *fields);
 } dfile_parser_t;
 
 /* See encode.h. */
@@ -141,9 +150,6 @@ typedef ssize_t dfile_encode_t(dfile_encoding_t *encoding);
 typedef struct {
     atomic_int whole, places, size;
 } dfile_digits_t;
-
-struct dfile_source;
-struct dfile_sink;
 
 /* A row of the table in codecs.c: all that the rest of the library knows of a format. */
 typedef struct {

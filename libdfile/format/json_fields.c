@@ -1,8 +1,11 @@
-/* The fields of JSON records that have no layout: the keys of the first thousand, in the order in
- * which they are met. An object within a record gives a field for each of its own keys. */
+/* The fields of JSON records that have no layout: the keys of the first thousand, or of all, in the
+ * order in which they are met. An object within a record gives a field for each of its own keys. */
+#include <inttypes.h>
+
+#include "../stream/source.h"
 #include "json.h"
 
-enum { SAMPLED_RECORDS = 1000, LONGEST_NAME = 1000 };
+enum { SAMPLED_RECORDS = 1000, LONGEST_NAME = 1000, READ_SIZE = 256 << 10 };
 
 /* The kinds of value that a key has had. Null and an empty object are none. */
 enum { NUMBER = 1, OTHER = 2 };
@@ -12,6 +15,7 @@ typedef struct {
     unsigned char *kinds;
     size_t kinds_capacity;
     tbox_buffer_t name;
+    uint64_t records;
 } sample_t;
 
 static int note_key(sample_t *sample, tbox_slice_t name, char first)
@@ -82,21 +86,52 @@ static bool next_record(const dfile_format_t *format, tbox_slice_t *text, bool i
     return false;
 }
 
-/* Flawed records are left for the parser to report or reject, unless there are no others. */
-static int take_sample(sample_t *sample, const dfile_format_t *format, tbox_slice_t head,
-                       bool is_whole)
+/* Takes records off the text. Flawed ones are left for the parser to report or reject. */
+static int note_records(sample_t *sample, const dfile_format_t *format, tbox_slice_t *text,
+                        bool is_whole, uint64_t most)
 {
-    tbox_slice_t rest = head, record;
-    for (int number = 1; number <= SAMPLED_RECORDS && next_record(format, &rest, is_whole, &record);
-         number++) {
+    for (tbox_slice_t record;
+         sample->records < most && next_record(format, text, is_whole, &record);) {
+        sample->records++;
         if (!is_sound(format, record))
             continue;
         dfile_json_cursor_t cursor = {record.data, .end = record.data + record.size};
         dfile_json_peek(&cursor);
         if (tbox_buffer_reserve(&sample->name, record.size) < 0 ||
             note_object(sample, &cursor, 0) < 0)
-            return tbox_fail_within("record %d", number);
+            return tbox_fail_within("record %" PRIu64, sample->records);
     }
+    return 0;
+}
+
+/* The text is the start of the rest. A record that is too long is left for the parser too. */
+static int note_rest(sample_t *sample, const dfile_format_t *format, tbox_slice_t text,
+                     dfile_source_t *rest)
+{
+    tbox_buffer_t held = {0};
+    int status = tbox_buffer_add(&held, text);
+    while (status == 0 && rest != NULL && held.size <= DFILE_LONGEST_RECORD) {
+        const size_t room = tbox_max(held.size, READ_SIZE);
+        const ssize_t size = tbox_buffer_reserve(&held, room) < 0
+                                 ? -1
+                                 : rest->read(rest, held.data + held.size, room);
+        if (size < 0) {
+            status = -1;
+            break;
+        }
+        rest = size > 0 ? rest : NULL;
+        text = (tbox_slice_t){held.data, held.size + (size_t)size};
+        status = note_records(sample, format, &text, rest == NULL, UINT64_MAX);
+        memmove(held.data, text.data, held.size = text.size);
+    }
+    tbox_buffer_free(&held);
+    return status;
+}
+
+static int require_keys(const sample_t *sample, const dfile_format_t *format, tbox_slice_t head,
+                        bool is_whole)
+{
+    tbox_slice_t record;
     if (sample->keys->count > 0 || !next_record(format, &head, is_whole, &record))
         return 0;
     if (!is_sound(format, record))
@@ -116,11 +151,34 @@ static int add_fields(sample_t *sample, dfile_layout_t *fields)
             dfile_layout_has_prefix(sample->keys, tbox_buffer_slice(&sample->name)))
             continue;
         const bool is_number = sample->kinds[key] == NUMBER;
-        const dfile_type_t type = {.point = '.', .was_json_number = is_number};
+        const dfile_type_t type = {.point = '.',
+                                   .was_json_number = is_number,
+                                   .has_json_numbers = (sample->kinds[key] & NUMBER) != 0};
         if (dfile_layout_add_typed(fields, name, type) < 0)
             return -1;
     }
     return 0;
+}
+
+static int find_among(const dfile_format_t *format, tbox_slice_t head, bool is_whole, uint64_t most,
+                      dfile_source_t *rest, dfile_layout_t *fields)
+{
+    sample_t sample = {.keys = dfile_layout_new(fields->owner, '.')};
+    tbox_slice_t text = head;
+    const bool failed =
+        sample.keys == NULL || note_records(&sample, format, &text, is_whole, most) < 0 ||
+        (rest != NULL && note_rest(&sample, format, text, rest) < 0) ||
+        require_keys(&sample, format, head, is_whole) < 0 || add_fields(&sample, fields) < 0;
+    dfile_layout_free(sample.keys);
+    free(sample.kinds);
+    tbox_buffer_free(&sample.name);
+    return failed ? -1 : 0;
+}
+
+int dfile_json_find_all_fields(const dfile_format_t *format, tbox_slice_t head,
+                               dfile_source_t *rest, dfile_layout_t *fields)
+{
+    return find_among(format, head, rest == NULL, UINT64_MAX, rest, fields);
 }
 
 int dfile_json_find_fields(const dfile_format_t *format, tbox_slice_t head, bool is_whole,
@@ -132,13 +190,5 @@ int dfile_json_find_fields(const dfile_format_t *format, tbox_slice_t head, bool
         count++;
     if (!is_whole && count < SAMPLED_RECORDS && (count == 0 || head.size < DFILE_LONGEST_RECORD))
         return 1;
-
-    sample_t sample = {.keys = dfile_layout_new(fields->owner, '.')};
-    int status = sample.keys != NULL ? take_sample(&sample, format, head, is_whole) : -1;
-    if (status == 0)
-        status = add_fields(&sample, fields);
-    dfile_layout_free(sample.keys);
-    free(sample.kinds);
-    tbox_buffer_free(&sample.name);
-    return status;
+    return find_among(format, head, is_whole, SAMPLED_RECORDS, NULL, fields);
 }

@@ -237,6 +237,7 @@ static int parse(dfile_index_t *index)
             at = add_matching(&self, index, (size_t)at);
     }
     index->text = index->squeezed.data;
+    index->found.undescribed = self.met_other_key;
     return at < 0 ? -1 : 0;
 }
 
@@ -283,4 +284,5 @@ const dfile_parser_t dfile_json_parser = {.cut = cut,
                                           .parse = parse,
                                           .parse_first = parse_first,
                                           .explain = explain,
-                                          .find_fields = dfile_json_find_fields};
+                                          .find_fields = dfile_json_find_fields,
+                                          .find_all_fields = dfile_json_find_all_fields};

@@ -52,6 +52,7 @@ static int take_value(dfile_json_parser_t *self, tbox_slice_t name)
     if (field < 0 && wanted->refuses_others)
         return tbox_fail(
             "the first records lack this key, so it would be lost; " DFILE_LATE_KEY_ADVICE);
+    self->met_other_key |= field < 0;
 
     const bool is_used = field >= 0 && (wanted->used == NULL || wanted->used[field]);
     learn(self, self->cursor.at, is_used ? value : unwanted);

@@ -30,6 +30,7 @@ typedef struct {
     uint32_t *used; /* the fields that are wanted, and then the count of all */
 
     tbox_buffer_t *shape; /* steps; none if the last record was flawed */
+    bool met_other_key;   /* than the fields' */
 
     /* While walking. */
     dfile_json_cursor_t cursor;

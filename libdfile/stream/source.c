@@ -75,7 +75,9 @@ static ssize_t read_descriptor(dfile_source_t *source, char *bytes, size_t room)
 
     if (self->end > 0) {
         off_t position = lseek(source->fd, 0, SEEK_CUR);
-        room = position < self->end ? tbox_min(room, (size_t)(self->end - position)) : 0;
+        if (position >= self->end)
+            return 0;
+        room = tbox_min(room, (size_t)(self->end - position));
     }
     ssize_t size = tbox_read(source->fd, bytes, room);
     if (size > 0 && self->piped != NULL && !self->piped->is_closed)

@@ -19,7 +19,7 @@ typedef struct {
     dfile_convention_t sought;
     dfile_survey_t *survey; /* if that is what it is for */
     evidence_t file;
-    bool is_divided[DFILE_CONVENTION_COUNT]; /* within the file, as only a digest can say */
+    bool is_divided[DFILE_CONVENTION_COUNT]; /* within the file, as a digest or its format says */
     dfile_tally_t tally;
 } walk_t;
 
@@ -38,13 +38,15 @@ dfile_notation_t *dfile_notation_new(const dfile_entry_t *entry, struct dfile_sa
                                      size_t field, tbox_arena_t *arena)
 {
     dfile_contributor_t *contributor;
+    const dfile_type_t type = entry->layout->types[field];
     const tbox_zone_t *zone = entry->zone;
-    if (zone != NULL && entry->layout->types[field].is_in_utc &&
-        tbox_zone_find(tbox_slice_of("UTC"), &zone) <= 0)
+    if (zone != NULL && type.is_in_utc && tbox_zone_find(tbox_slice_of("UTC"), &zone) <= 0)
         return NULL;
     dfile_notation_t *notation = new_notation(entry->dates, zone, 1, &contributor, arena);
     if (notation != NULL)
-        *contributor = (dfile_contributor_t){sample, field, entry->point, entry->dates, NULL};
+        *contributor =
+            (dfile_contributor_t){sample, field, (char)(type.has_json_numbers ? '.' : entry->point),
+                                  entry->dates, .has_json_numbers = type.has_json_numbers};
     return notation;
 }
 
@@ -279,6 +281,8 @@ static int walk_files(walk_t start, bool (*go_on)(const walk_t *walk))
             if (count > 0 && !is_stated &&
                 dfile_sample_visit(from->sample, file, from->field, visit, &walk) < 0)
                 return -1;
+            walk.is_divided[DFILE_DECIMAL_MARK] |=
+                from->has_json_numbers && walk.file.signs[DFILE_DECIMAL_MARK] == ',';
             if (!go_on(&walk))
                 return 0;
         }

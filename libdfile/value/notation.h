@@ -53,6 +53,7 @@ typedef struct {
     char point;
     dfile_dates_t dates;
     const struct dfile_digest *digest; /* in place of a sample; or NULL */
+    bool has_json_numbers;
 } dfile_contributor_t;
 
 struct dfile_notation {

@@ -87,22 +87,35 @@ static int refuse_emptying(const flow_opened_t *output, const flow_opened_t *inp
     return status;
 }
 
-/* A layout may describe a part of its file: some columns, or one kind of record. */
+/* What of its files the input has passed over, unasked by any step; or NULL. An output with another
+ * layout than the input's has been told which fields to have. */
+static const char *describe_unread(const flow_opened_t *input, const dfile_entry_t *to)
+{
+    const dfile_entry_t *from = input->entry;
+    if (from == NULL)
+        return NULL;
+    if (input->input.counts.met_undescribed && to->layout_path != NULL &&
+        from->layout_path != NULL && strcmp(to->layout_path, from->layout_path) == 0)
+        return "columns or records that its layout leaves out";
+    if (input->input.counts.met_remarks || from->skip > 0)
+        return "titles or comments";
+    if (from->format.dialect.footer > 0)
+        return "a footer";
+    return from->part != NULL ? "records outside the part that is read" : NULL;
+}
+
 static int refuse_partial_rewrite(const flow_opened_t *output, const flow_opened_t *input)
 {
     const dfile_entry_t *to = output->entry;
-    if (!input->input.counts.met_undescribed || to->format.dialect.lossy ||
-        dfile_writer_appends(output->writer) || to->layout_path == NULL ||
-        input->entry->layout_path == NULL ||
-        strcmp(to->layout_path, input->entry->layout_path) != 0)
+    const char *unread = describe_unread(input, to);
+    if (unread == NULL || to->format.dialect.lossy || dfile_writer_appends(output->writer))
         return 0;
     const int rewritten = is_rewritten(output, input);
     if (rewritten <= 0)
         return rewritten;
-    return tbox_fail(
-        "%s has columns or records that its layout leaves out, and writing it back would "
-        "lose them; write it elsewhere, or give the output the option lossy",
-        to->name);
+    return tbox_fail("%s has %s, which writing it back would lose; write it elsewhere, or give the "
+                     "output the option lossy",
+                     to->name, unread);
 }
 
 static int refuse_lost_strings(const flow_opened_t *output, const flow_opened_t *input)

@@ -135,3 +135,33 @@ load common
     quietly dcat t.csv ./t.csv
     [[ $output == $'catalogued\npath' ]]
 }
+
+@test "a tag is one word wherever it stands in a command" {
+    mkdir 'my  dir'
+    lines k 1 >'my  dir/a.csv'
+    for command in 'ls %x/*.csv' 'ls "%x"/*.csv' "ls '%x'/*.csv" 'echo "$(ls %x/*.csv)"' \
+        'echo "$(ls "%x"/*.csv)"' "echo \"\$(ls '%x'/*.csv)\"" 'echo "`ls %x/*.csv`"' \
+        'echo "$( (ls %x/a.csv) | head -n $((%n + 0)) )"' 'echo "$(echo %x)/a.csv"'; do
+        echo "t:,:10:::$command:header,command" >dfile.cfg
+        dcat -t '%x=my  dir' -t %n=1 t | diff - <(echo 1)
+    done
+    echo 't:,:10:::echo $((%n)):header,command' >dfile.cfg
+    fails 'whole number' dcat -t %n=x t
+}
+
+@test "a catalog that merely lies here runs no command by surprise" {
+    lines k 1 >people.csv
+    for name in people.csv feed; do
+        echo "$name:,:10:::touch ran; echo people.csv:header,command"
+    done >dfile.cfg
+    fails 'set CFGPATH=.' env -u CFGPATH dcat people.csv
+    [[ ! -e ran ]]
+    quietly dcat people.csv
+    quietly env -u CFGPATH dcat feed
+    ((EUID == 0)) || return 0
+    rm ran
+    chown 54321 dfile.cfg
+    fails 'another user' env -u CFGPATH dcat feed
+    [[ ! -e ran ]]
+    quietly dcat feed
+}

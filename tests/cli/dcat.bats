@@ -76,3 +76,8 @@ setup() {
     fails "unknown field 'b'" timeout 20 dcat -x '( where ( = $b 1 ) )' silent
     fails 'cannot open for writing' timeout 20 dcat -o cycle.csv/x silent
 }
+
+@test "standard input with options is told to follow --" {
+    misused 'write -- before it' dcat -:no-header
+    lines a,1 | dcat -- -:no-header | prints 'a|1'
+}

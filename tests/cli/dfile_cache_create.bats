@@ -135,3 +135,13 @@ keeps_notation() {
     misused '-d only removes' dfile_cache_create -d -a "$KEY" -i table.csv
     misused 'give one of them' dfile_cache_create -x f -y f -a "$KEY" -i table.csv
 }
+
+@test "a cache may have a column with no name" {
+    lines ,k,v 0,1,x >table.csv
+    lines k 1 >in.csv
+    key=$(printf 0x%x $((0x5a000000 + $$)))
+    dfile_cache_create -a "$key" -i table.csv
+    run dfile_join -a "$key" -k k -f v -i in.csv -o -
+    dfile_cache_create -d -a "$key"
+    [[ $output == $'k,v\n1,x' ]]
+}

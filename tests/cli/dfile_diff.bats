@@ -241,3 +241,14 @@ invent() {
     quietly dfile_apply -k k -i $typed -n upserts.csv -o out.csv
     dcat -f k out.csv | diff - <(lines 9 10)
 }
+
+@test "dfile_diff refuses a field that one side lacks, or compares it as empty" {
+    lines k,v 1,a >narrow.csv
+    lines k,V,w 1,a,b >wide.csv
+    fails "narrow.csv lacks the field 'w'*fill-empty" dfile_diff -k k -i narrow.csv -j wide.csv -c c.csv
+    fails "narrow.csv lacks the field 'w'" dfile_diff -k k -j narrow.csv -i wide.csv -n n.csv
+    quietly dfile_diff -k k -i narrow.csv:fill-empty -j wide.csv -l l.csv
+    quietly dfile_diff -k k -j narrow.csv:fill-empty -i wide.csv -l m.csv
+    dcat -f field_name,original_value,subsequent_value l.csv m.csv | prints 'w||b' 'w|b|'
+    quietly dfile_diff -k k -i narrow.csv -j wide.csv -a a.csv -b b.csv
+}

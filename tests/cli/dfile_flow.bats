@@ -229,3 +229,12 @@ END
         [[ -n ${DFILE_SANITIZED:-} ]] || (($(cat peak) < 32 * 1024 * 12 / 10))
     done
 }
+
+@test "a variable in a dfile's name is filled in only once" {
+    lines k 1 >in.csv
+    export OUTER='${INNER}' INNER=in
+    for flow in '( read ${OUTER}.csv )' '( limit 0 ) ( write ${OUTER}.csv )' '( divert ( = $k 2 ) ${OUTER}.csv )'; do
+        fails 'a variable is data' dfile_flow "$flow" <in.csv
+    done
+    holds in.csv k 1
+}

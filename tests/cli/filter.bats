@@ -156,3 +156,10 @@ mistaken() {
     while read -r filter; do dcat -h -f id -x "$filter" t.csv; done <filters | cmp - expected
     (($(wc -l <expected) > 10000))
 }
+
+@test "a newcomer's slips are named" {
+    lines k,v a,10 a,9 >in.csv
+    fails 'double quotes' dcat -x "( where ( = \$k 'a' ) )" in.csv
+    quietly dcat -x "( where ( or ( = \$k 'a ) ( = \$k ' ) ( = \$k \"'a'\" ) ) )" in.csv
+    fails 'written ( outer )' dfile_flow -i in.csv '( join in.csv ( on k v ) ( left ) )'
+}

@@ -147,3 +147,22 @@ refuses() {
     { echo m; seq 70000; } >in.csv
     refuses 'm has more values than the 65535 fields' '( pivot ( on m ) ( count ) )'
 }
+
+@test "a window shows no hidden field, and rejects no record that has counted in another" {
+    lines k,v,d a,1,2026-01-01 a,x,2026-01-02 a,3,never >in.csv
+    fails 'choose from k, d, v' dfile_flow -i in.csv '( window ( v ( sum $v ) ) ( u $nothing ) )'
+    dfile_flow --explain -i in.csv '( window ( v ( / $v ( sum $v ) ) ) ( u ( next $v ) ) )' >plan
+    run -1 grep '#' plan
+
+    dfile_flow --rejects bad -i in.csv '( window ( by k ) ( y ( year $d ) ) ( n ( count ) ) )
+        ( keep v y n )' | prints v,y,n 1,2026,2 x,2026,2
+    for x in '( + 1 ( previous $v ) )' '( + $v ( count ) )' '( sum ( next $v ) )'; do
+        for by in '' '( by k )'; do
+            fails "'x' is not a number" dfile_flow --rejects bad -i in.csv -o out.csv "( window $by ( s $x ) )"
+        done
+    done
+
+    fails "unknown field 'z'" dfile_flow -i in.csv -o out.csv \
+        '( write early.csv ) ( pivot ( by k ) ( on v ) ( count ) ) ( keep z )'
+    [[ ! -e early.csv && ! -e out.csv ]]
+}

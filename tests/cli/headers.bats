@@ -62,6 +62,28 @@ advises() {
     done
 }
 
+@test "a file of one column loses no line to the search for titles" {
+    local content
+    for content in 'amount\n1,5\n2,5\n' 'full name\nLee, Ann\nPoe, Al\n' 'id\n1\n2\na,b\nc,d\n' \
+        'note\nhello\n\nok\nwell, yes\n'; do
+        printf "$content" >t.csv
+        fails 'too many fields' dcat t.csv
+    done
+    copies 'place\n59.9;60.1\n10.5;11.5\n3.5;4.5\n'
+    advises skip=1 'Report\nname, city\nAnn, Oslo\n' 'name,city\nAnn,Oslo\n'
+}
+
+@test "words under a title, or one column that holds a separator: an option or a name settles it" {
+    local table='name;city\nAnn;Oslo\nBo;Rome\n'
+    for first in Contacts 'Our contacts'; do
+        advises skip=1 "$first\n$table" 'name,city\nAnn,Oslo\nBo,Rome\n'
+    done
+    dcat -f city t.csv | prints Oslo Rome
+    advises skip=0 "tag list\n$table" "tag list\n$table"
+    advises header "tags\n$table" "tags\n$table"
+    dcat -f tags t.csv | prints 'name;city' 'Ann;Oslo' 'Bo;Rome'
+}
+
 @test "a strict run passes over no title" {
     advises skip=2 'Report,,\n\na,b,c\n1,2,3\n' 'a,b,c\n1,2,3\n' --strict
     advises skip=1 '# made today\na,b\n1,2\n' 'a,b\n1,2\n' --strict
@@ -135,6 +157,12 @@ advises() {
     { seq -f '{"a":%.0f}' 1000; echo '{"a":0,"b":"late"}'; } >t.jsonl
     fails "key 'b'*one on a line*layout=FILE" dcat -o o.csv t.jsonl
     fails "field 'b'*one on a line*layout=FILE" dcat -f b t.jsonl
+    fails all-keys dcat -o o.csv t.jsonl
+    { seq -f '{"a":%.0f,"s":"7"}' 40000; printf '{"a":0,"b":2}'; } | tee long.jsonl | gzip >long.jsonl.gz
+    for input in long.jsonl long.jsonl.gz; do
+        dcat -o -:jsonl $input:all-keys | tail -n 2 | prints '{"a":40000,"s":"7","b":null}' '{"a":0,"s":"","b":2}'
+    done
+    fails 'a pipe cannot*layout=FILE' dcat -- -:jsonl,all-keys < <(cat t.jsonl)
     lines a b >fields
     [[ $(dcat t.jsonl:layout=fields | tail -n 1) == '0|late' ]]
     printf '{"a":1}\r{"a":2}\r' >t.jsonl

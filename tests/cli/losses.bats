@@ -176,6 +176,30 @@ END
     cat some.csv kind.dat | prints k 1 2 D1 D2
 }
 
+@test "a file is not written back without its titles, comments, footer, fillers or other keys" {
+    lines k >k.cfg
+    echo '( layout ( field k ( width 1 ) ) ( filler 2 ) ( field v ( width 1 ) ) )' >gap.cfg
+    # loses WHAT INPUT OUTPUT LINE...
+    loses() {
+        lines "${@:4}" >"${2%%:*}"
+        fails "has $1*lossy" dfile_sort -k k -i "$2" -o "$3"
+        holds "${2%%:*}" "${@:4}"
+        quietly dfile_sort -k k -i "$2" -o "$3$([[ $3 == *:* ]] && echo , || echo :)lossy"
+    }
+    loses titles t.csv t.csv Report k,v a,1
+    loses titles t.csv:skip=1 t.csv Report k,v a,1
+    loses 'titles or comments' t.csv:comment=% t.csv:comment=% '% above' k,v a,1
+    loses 'titles or comments' t.csv:comment=% t.csv:comment=% k,v a%,1 '% below'
+    quietly dfile_sort -k k -i t.csv:comment=% -o t.csv:comment=%
+    loses 'a footer' t.csv:footer=1 t.csv k,v a,1 End
+    loses 'records outside' t.csv:part=0/2 t.csv k,v a,1 b,2
+    loses columns t.jsonl:layout=k.cfg t.jsonl:layout=k.cfg '{"k":"a"}' '{"k":"b","note":1}'
+    quietly dfile_sort -k k -i t.jsonl:layout=k.cfg -o t.jsonl:layout=k.cfg
+    loses columns t.dat:fixed,layout=gap.cfg t.dat:fixed,layout=gap.cfg 'b  2' 'a x1'
+    quietly dfile_sort -k k -i t.dat:fixed,layout=gap.cfg -o t.dat:fixed,layout=gap.cfg
+    holds t.dat 'a  1' 'b  2'
+}
+
 @test "several files of changes may not both delete and upsert a key" {
     lines k,v 1,old 2,old >master.csv
     lines k,v 1,monday >new.1.csv
@@ -227,4 +251,27 @@ END
     echo '( job j ( step s ( exec true ) ) )' >job.ctl
     dfile_exec -c job.ctl -l log
     stat -c %a log | prints 660
+}
+
+@test "a pattern that matches the run's own output among other files is refused" {
+    lines k 1 >a.csv
+    lines k 2 >b.csv
+    quietly dcat -o all.csv '*.csv'
+    fails 'matches all.csv' dcat -o all.csv '*.csv'
+    holds all.csv k 1 2
+    fails 'matches all.csv' dfile_sort -k k -i '*.csv' -o ./all.csv
+    fails 'matches all.csv' dfile_flow '( read *.csv ) ( write all.csv ( append ) )'
+    quietly dcat -o all.csv all.csv '?.csv'
+    quietly dcat -o all.csv 'al*.csv'
+
+    quietly dfile_partition -f k -v -i '?.csv' -o 'p/%p.csv'
+    quietly dfile_partition -f k -v -i 'p/*.csv' -o 'p/%p.csv'
+    cp a.csv p/new.csv
+    fails 'matches p/1.csv' dfile_partition -f k -v -i 'p/*.csv' -o 'p/%p.csv'
+}
+
+@test "a late key of JSON is not lost on records that are compared whole" {
+    { printf '{"a":1}\n%.0s' {1..1000} && echo '{"a":1,"late":1}'; } >in.jsonl
+    fails "key 'late'" dfile_flow -i in.jsonl -o out.csv '( unique ) ( group ( n ( count ) ) )'
+    dfile_flow -i in.jsonl '( unique a ) ( group ( n ( count ) ) )' | prints n 1
 }

@@ -46,6 +46,12 @@ gives() {
     fails 'keep-empty if footer= counts them' dcat t.csv:footer=2,part=1/2
     dcat t.csv:footer=2,keep-empty | prints '1|2' '3|4'
     dcat t.csv:footer=2,skip-empty | prints '1|2'
+
+    gives t.csv:footer=1 'a,b\n1,2\nEnd\n,\n' 'a,b\n1,2\n'
+    lines a,b 1,2 Summer,4 , >t.csv
+    fails 'keep-empty if footer= counts them' dcat t.csv:footer=1
+    dcat t.csv:footer=1,keep-empty | prints '1|2' 'Summer|4'
+    dcat t.csv:footer=1,skip-empty | prints '1|2'
 }
 
 @test "a record whose values are all empty is written so that it reads back" {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # All-or-nothing output and append.
+# shellcheck disable=SC2016 # dollars in quotes are for the programs
 load common
 
 setup() {
@@ -165,4 +166,22 @@ append() {
     for pid in "${pids[@]}"; do wait "$pid"; done
     dcat -f k out.csv | uniq -c | awk '{ print $1, $2 }' | sort >got
     seq -f '20000 %.0f' 6 | cmp - got
+}
+
+@test "a suffix that promises another format is refused" {
+    lines k x.zip >in.csv
+    for name in o.xlsx o.XML o.zip o.xml.gz o.tar.gz; do
+        fails 'files cannot be written' dcat -o "./$name" in.csv
+        [[ ! -e $name ]]
+    done
+    fails 'files cannot be written' dfile_partition -f k -v -i in.csv -o 'p/%p.xlsx'
+    quietly dfile_partition -f k -v -i in.csv -o 'p/%p'
+    holds p/x.zip k x.zip
+}
+
+@test "a shell's >> onto an input adds its records once" {
+    seq 100000 >in.csv
+    # shellcheck disable=SC2094 # that is the point
+    (ulimit -f 10000 && dcat -o -:no-header in.csv:no-header >>in.csv)
+    cmp in.csv <(seq 100000 && seq 100000)
 }

@@ -101,3 +101,11 @@ succeeds_alike() {
     same_bytes dfile_agfunc -k k -c n -i in.csv -o out/x.csv
     grep -q 'out of order' last/said
 }
+
+@test "sixteen threads run in 512 MiB of address space" {
+    skip_if_sanitized
+    skip_if_emulated
+    { echo k,v && seq 2000000 | sed 's/$/,text/'; } >in.csv
+    (ulimit -v 524288 && dcat --threads 16 -x '( where ( > $k 0 ) )' -o out.csv in.csv)
+    cmp in.csv out.csv
+}

@@ -214,3 +214,66 @@ SUM='( group ( s ( sum $v ) ) )'
     lines v 'to be paid' '$5' 'by post' 25/03/2026 >in.csv
     gives '( sort v )' '$5' 25/03/2026 'by post' 'to be paid'
 }
+
+@test "concat and replace keep a field's decimal comma, unless they touch a mark" {
+    lines 'k;v' 'a;€1.200' 'b;€2,5' >in.csv
+    gives "( where ( = \$k a ) ) ( compute ( v ( concat \$v \"\" ) ) ) $SUM" 1200
+    gives "( compute ( v ( concat - ( replace \$v € \"\" ) ) ) ) $SUM" -1202.5
+    gives "( compute ( v ( replace ( replace \$v . \"\" ) \",\" . ) ) ) $SUM" 1202.5
+    lines 'k;v' 'a;1.200 EUR' 'b;2,5 EUR' >in.csv
+    refuses "( compute ( v ( replace \$v EUR \"\" ) ) ) $SUM" decimal-comma
+    INPUT=in.csv:decimal-comma gives "( compute ( v ( replace \$v EUR \"\" ) ) ) $SUM" 1202.5
+}
+
+@test "numbers and dates that meet in another spelling are read rightly, or refused" {
+    lines 'k;v' 'a;1,234' >comma.csv
+    lines k,v 'a,"1,234"' >money.csv
+    lines k,v a,1.5 >point.csv
+    local comma=comma.csv:decimal-comma money=money.csv:accounting sum='( group ( s ( sum $v ) ) )'
+    dfile_flow --strict -i point.csv -i $money "$sum" | prints s 1235.5
+    local doubt="'1,234' can be read in two ways*differ in their options*( number X )"
+    fails "$doubt" dfile_flow -i $money -i $comma "$sum"
+    fails "$doubt" dfile_flow -i $money "( join $comma ( on k ) ( fields ( w v ) ) ) ( unpivot name v v w ) $sum"
+    dfile_flow "( stream a ( read $money ) ( compute ( v ( number \$v ) ) ) )
+        ( stream b ( read $comma ) ( compute ( v ( number \$v ) ) ) ) ( stream c ( from a b ) $sum )" | prints s 1235.234
+    quietly dfile_flow -i $money -i $comma '( keep k )'
+
+    echo '( layout ( field d ( date "%d/%m/%Y" ) ) )' >day.layout
+    lines d 31/12/2025 >day.csv
+    local day=day.csv:layout=day.layout
+    for spelling in 20251231 31/12/2025; do
+        lines d,v "$spelling,1" >other.csv
+        dfile_flow -i other.csv "( join $day ( as-of d d ) ( semi ) )" | prints d,v "$spelling,1"
+    done
+    lines d,v 2025-12-31,1 >other.csv
+    dfile_flow --strict -i $day '( join other.csv ( on d ) )' | prints d,v 2025-12-31,1
+    for condition in '( = $d 31/12/2025 )' '( in $d ( "31/12/2025" ) )' '( < $d 01/01/2026 )'; do
+        dcat -x "( where $condition )" $day | prints 2025-12-31
+    done
+    fails 'can be read in two ways' dcat -x '( where ( > $d 01/02/2026 ) )' $day
+}
+
+@test "a JSON number is never read by the decimal comma of a string" {
+    lines '{"v":1.200,"w":1.200}' '{"v":"2,5","w":1}' >in.jsonl
+    INPUT=in.jsonl refuses "$SUM" "'1.200' can be read in two ways"
+    INPUT=in.jsonl:decimal-comma gives '( group ( s ( sum $w ) ) )' 2.2
+    lines '{"v":"1.200"}' '{"v":"2,5"}' >in.jsonl
+    INPUT=in.jsonl gives "$SUM" 1202.5
+    lines '{"v":"1,200"}' >in.jsonl
+    INPUT=in.jsonl refuses "$SUM" decimal-comma
+    INPUT=in.jsonl:decimal-comma gives "$SUM" 1.2
+    fails 'no decimal-comma to write' dcat -o out.jsonl:decimal-comma in.jsonl
+}
+
+@test "beside a constant, an ISO time that is nearly right is still refused" {
+    local value
+    for value in 2026-02-29 2026-04-31 2026-13-01 2026-00-10 2026-01-00 0000-01-01 2026-01-1: '2026-01-01 24:00:00' \
+        2026-01-01T10:60:00 2026-01-01x10:00:00 2026-01-01T10:00:00Y; do
+        lines v "$value" >in.csv
+        refuses '( where ( > $v 2000-01-01 ) )' "'$value'"
+    done
+    lines v 2024-02-29 2024-02-28T23:59:59Z '2024-03-01 00:00:00' 2024-02-28 >in.csv
+    gives '( where ( > $v 2024-02-28 ) )' 2024-02-29 '2024-03-01 00:00:00'
+    gives '( where ( = $v "2024-02-28 23:59:59" ) )' 2024-02-28T23:59:59Z 2024-02-28
+    gives '( where ( < $v "2024-02-28 23:59:59.5" ) )' 2024-02-28T23:59:59Z
+}

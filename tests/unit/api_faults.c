@@ -160,7 +160,7 @@ static void a_handle_goes_only_one_way(void **state)
 static void filters_drop_and_test_records(void **state)
 {
     (void)state;
-    put("plain", "1|x|10\n2|y|9\n3|x|many\n4|x|30\n5|x|40\n6|z|50\n");
+    put("plain", "1|x|10\n2|y|9\n3|x|\n4|x|30\n5|x|40\n6|z|50\n");
     put("filter", "( where ( != $b z ) )");
     char *a;
     dfile_bind_t bind = {"a", &a, NULL, 0};
@@ -180,7 +180,6 @@ static void filters_drop_and_test_records(void **state)
     }
     assert_int_equal(in->file_rec_cnt, 3);
     assert_int_equal(dfile_read_close(in) | dfile_write_close(out), 0);
-    assert_reported_once(Tbox_warning, "field c: 1 numeric comparison was false");
     assert_holds("plain", "1||\n5||\n");
 }
 

@@ -348,6 +348,8 @@ static noreturn void refuse_option(int code)
     if (code == ':')
         tool_usage_error("%s needs an argument", last_word);
     const char *word = arguments[optind - 1];
+    if (optopt == ':' && (tool->traits & TOOL_TAKES_OPERANDS))
+        tool_usage_error("unknown option -:; for standard input with options, write -- before it");
     if (optopt > 0 && optopt < TOOL_LONG_ONLY && strncmp(word, "--", 2) != 0)
         tool_usage_error("unknown option -%c", optopt);
     tool_usage_error("unknown option %s", word);

@@ -26,7 +26,8 @@ SEARCHES = [
 ]
 MATCHES = [("( > ( - $x $copy ) 20 )", "x - y > 20"), ("( > $x $copy )", "x > y"), ("( > $copy $x )", "y > x"),
            ("( = $copy $x )", "x IS y"), ("( != $n $copy )", "n IS NOT y"),
-           ("( and ( < $x $copy ) ( > $x $jid ) )", "x < y AND x > jid"), ("( between $x $jid $copy )", "x BETWEEN jid AND y"),
+           ("( and ( < $x $copy ) ( > $x $jid ) )", "x < y AND x > jid"),
+           ("( between $x $jid $copy )", "x BETWEEN jid AND y"),
            ("( and ( >= $x $jid ) ( < $z $copy ) )", "x >= jid AND z < y")]
 KEYS = [("", "1", {}), ("k", "i.k = j.k", {"k": "k"}), ("k", "i.k = j.k", {"k": "k"}),
         ("( n.n m ) k", "i.k = j.k AND n IS m", {"k": "k", "n": "m"})]

@@ -19,7 +19,8 @@ enum { BEST_COST = 4 << 20 };
 /* What a thread takes beside its index. */
 enum { WORKER_MEMORY = 1 << 20 };
 
-enum { MOST_PARTS = 32 };
+/* A part may cost so much however small the memory is, rather than go to slabs.c. */
+enum { MOST_PARTS = 32, PART_COST = 1 << 20 };
 
 typedef struct {
     partition_range_t range;
@@ -67,6 +68,7 @@ static int load(const search_t *search, prober_t *prober, task_t task)
     const partitions_t *side = &search->sides[SIDE];
     tbox_buffer_t bytes = {0};
     seen_t seen = {0};
+    const size_t most = tbox_max(search->most_cost, task.range.part_count > 1 ? PART_COST : 0);
     int status = 1;
     flow_index_clear(&prober->index);
     for (size_t section = 0; section < side->section_count && status > 0; section++) {
@@ -75,7 +77,7 @@ static int load(const search_t *search, prober_t *prober, task_t task)
             flow_partitions_restore(tbox_buffer_slice(&bytes), &prober->index.entries) < 0)
             status = -1;
         else
-            status = prober_cost(prober) <= search->most_cost;
+            status = prober_cost(prober) <= most;
     }
     tbox_buffer_free(&bytes);
     flow_seen_free(&seen);
@@ -164,13 +166,13 @@ static ssize_t plan_tasks(search_t *search, size_t memory)
         }
         if (cost == 0 || spilled_bytes(&search->sides[INPUT], first, end) == 0)
             continue;
-        const size_t parts = cost / room + 1;
-        const bool is_too_large =
-            parts > MOST_PARTS || (parts > 1 && (double)cost > 2 * total / (double)side->count);
+        const size_t parts = tbox_min((cost - 1) / room + 1, MOST_PARTS);
+        const bool is_too_large = cost / MOST_PARTS > tbox_max(room, PART_COST / 4 * 3) ||
+                                  (parts > 1 && (double)cost > 2 * total / (double)side->count);
         if (add_tasks(search, (partition_range_t){first, end, 0, is_too_large ? 1 : parts},
                       is_too_large) < 0)
             return -1;
-        largest = tbox_max(largest, is_too_large ? 0 : cost / parts);
+        largest = tbox_max(largest, is_too_large ? 0 : tbox_min(cost, room));
     }
     return (ssize_t)largest;
 }

@@ -28,10 +28,15 @@ load ../cli/common
     timeout 3000 "$ROOT/tests/oracle/join_growth.py" 2000 1G
 }
 
-@test "and at most 15 times the instructions and the scratch space, spilled" {
+@test "and at most 15 times the instructions, spilled" {
     command -v valgrind >/dev/null || skip 'it needs Valgrind'
     ulimit -f 200000
     timeout 3000 "$ROOT/tests/oracle/join_growth.py" 3000 128K
+}
+
+@test "and at most 15 times the scratch space" {
+    ulimit -f 400000
+    MEASURE=scratch timeout 3000 "$ROOT/tests/oracle/join_growth.py" 25000 1M
 }
 
 @test "a join of one huge key stays within its memory" {

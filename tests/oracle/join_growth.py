@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Checks that ten times the records cost a join at most 15 times the work and the scratch space.
+"""Checks that ten times the records cost a join at most 15 times the work.
 
 usage: join_growth.py RECORDS MEMORY [PATTERN]
 
 The work is counted in instructions, by Valgrind. With MEASURE=time it is the processor's time, and
-with MEASURE=scratch it is not measured. Only the joins that match the pattern are run.
+with MEASURE=scratch it is the bytes that are spilled. Only the joins that match the pattern are run.
 """
 import os
 import re
@@ -40,7 +40,7 @@ def write_tables(name, count, keys):
 
 
 def measure(name, clauses, memory):
-    """Returns the work and the bytes that were spilled."""
+    """Returns the work, and whether the join spilled."""
     counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     done = subprocess.run(counter * (MEASURE == "instructions") +
@@ -50,12 +50,12 @@ def measure(name, clauses, memory):
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if done.returncode != 0:
         sys.exit(f"{clauses}: {done.stderr}")
-    work = 1
+    work = spilled = sum(int(size) for size in re.findall(r"spilled=([0-9]+)", done.stderr))
     if MEASURE == "instructions":
         work = int(re.search(r"I +refs: +([0-9,]+)", done.stderr)[1].replace(",", ""))
     elif MEASURE == "time":
         work = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return work, sum(int(size) for size in re.findall(r"spilled=([0-9]+)", done.stderr))
+    return work, spilled > 0
 
 
 def main():
@@ -69,9 +69,10 @@ def main():
             if not re.search(sys.argv[3] if len(sys.argv) > 3 else "", f"{label}: {clauses}"):
                 continue
             small, large = measure("small", clauses, memory), measure("large", clauses, memory)
-            growth = [after / before if before else 0 for before, after in zip(small, large)]
-            is_cliff = max(growth) > MOST_GROWTH or (small[1] == 0) != (large[1] == 0)
-            print(f"{'CLIFF' if is_cliff else 'ok':5} work {growth[0]:5.1f}  scratch {growth[1]:5.1f}  {label}: {clauses}")
+            if small[1] != large[1] or small[0] == 0:
+                sys.exit(f"{label}: {clauses}: with this memory, the smaller join does not spill")
+            is_cliff = large[0] > MOST_GROWTH * small[0]
+            print(f"{'CLIFF' if is_cliff else 'ok':5} {large[0] / small[0]:5.1f}  {label}: {clauses}", flush=True)
             failures += is_cliff
             runs += 1
     sys.exit(failures > 0 or runs == 0)

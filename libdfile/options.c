@@ -47,6 +47,13 @@ static int set_count(dfile_draft_t *draft, const option_t *option, tbox_slice_t 
     return 0;
 }
 
+static int set_bytes(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
+{
+    if (tbox_parse_count(value, 0, DFILE_LONGEST_RECORD, member_of(draft, option)) < 0)
+        return tbox_fail_within("%s", option->name);
+    return 0;
+}
+
 static int set_skip(dfile_draft_t *draft, const option_t *option, tbox_slice_t value)
 {
     draft->entry->stated.skip = true;
@@ -175,6 +182,7 @@ static const option_t options[] = {
     {"all-keys", SWITCH(all_keys)},
     {"allow-empty", SWITCH(allow_empty)},
     {"archive", TEXT(archive)},
+    {"big-endian", SWITCH(fixed.big_endian)},
     {"command", SWITCH(command)},
     {"comment", VALUE, .apply = set_comment},
     {"crlf", SWITCH(format.dialect.crlf)},
@@ -184,9 +192,12 @@ static const option_t options[] = {
     {"escape", VALUE, .apply = set_escape},
     {"excel", SWITCH(format.dialect.excel)},
     {"fill-empty", SWITCH(fill_empty)},
+    {"fixed-occurs", SWITCH(fixed.fixed_occurs)},
     {"footer", VALUE, set_footer, offsetof(dfile_entry_t, format.dialect.footer)},
+    {"footer-bytes", VALUE, set_bytes, offsetof(dfile_entry_t, fixed.footer_bytes)},
     {"header", SWITCH(header)},
     {"ibm-signs", SWITCH(fixed.ibm_signs)},
+    {"ieee-floats", SWITCH(fixed.ieee_floats)},
     {"keep-empty", SWITCH(format.dialect.keep_empty)},
     {"layout", VALUE, .apply = set_layout},
     {"list", SWITCH(list)},
@@ -197,16 +208,20 @@ static const option_t options[] = {
     {"part", TEXT(part)},
     {"ragged", SWITCH(format.dialect.ragged)},
     {"raw", SWITCH(raw)},
+    {"rdw", VALUE, add_name, offsetof(dfile_entry_t, fixed.rdw)},
     {"record", TEXT(fixed.record)},
     {"redefine", VALUE, add_name, offsetof(dfile_entry_t, fixed.redefine)},
+    {"root", TEXT(root)},
     {"select", TEXT(fixed.select)},
     {"sep", ANY_VALUE, .apply = set_separator},
     {"sheet", TEXT(sheet)},
     {"skip", VALUE, set_skip, offsetof(dfile_entry_t, skip)},
+    {"skip-bytes", VALUE, set_bytes, offsetof(dfile_entry_t, fixed.skip_bytes)},
     {"skip-empty", SWITCH(format.dialect.skip_empty)},
     {"small-binary", SWITCH(fixed.small_binary)},
     {"sorted", TEXT(sorted)},
     {"trim", SWITCH(format.dialect.trim)},
+    {"trunc-bin", SWITCH(fixed.trunc_bin)},
     {"zone", VALUE, .apply = set_zone},
 };
 

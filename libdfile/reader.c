@@ -71,8 +71,9 @@ static int open_next_member(dfile_reader_t *reader)
         member->is_loaded = true;
         member->load_until = size;
     }
-    /* A ragged record of two bytes has all the fields of a long one. */
-    if (member->format.dialect.ragged)
+    /* A ragged record of two bytes has all the fields of a long one, as has one of empty tables. */
+    const dfile_fixed_t *fixed = member->format.fixed;
+    if (member->format.dialect.ragged || (fixed != NULL && fixed->table_count > 0 && fixed->length == 0))
         reader->block_size = tbox_min(reader->block_size, MOST_VALUES / member->field_count);
     return 0;
 }
@@ -149,8 +150,10 @@ static int fetch(void *context, void *item, unsigned worker)
     block->index.field_count = member->field_count;
     block->index.line_end_size = member->line_end_size;
     block->check.converter.used = reader->used;
+    /* A feed looks at unused fields too. Only fixed columns say which. */
+    const bool may_skip = member->feed == NULL || member->format.syntax == DFILE_FIXED;
     block->index.wanted =
-        (dfile_wanted_t){member->layout, member->feed == NULL ? reader->used : NULL,
+        (dfile_wanted_t){member->layout, may_skip ? reader->used : NULL,
                          reader->used == NULL && reader->entry->layout_path == NULL};
     block->index.base = block->raw.data;
     block->index.begin = begin;

@@ -81,14 +81,36 @@ static int declare(const dfile_writer_t *writer, const dfile_writer_options_t *o
     return status;
 }
 
-static int open_writer(dfile_writer_t *writer, const dfile_writer_options_t *options)
+/* Some options pass over a part of a file, which could then not be written. */
+static int refuse_unwritable(const dfile_entry_t *entry, bool appends)
 {
-    const dfile_entry_t *entry = writer->entry;
-    const dfile_layout_t *fields = entry->layout != NULL ? entry->layout : options->natural;
+    const dfile_framing_t framing =
+        entry->format.fixed != NULL ? entry->format.fixed->framing : (dfile_framing_t){0};
     if (entry->format.dialect.footer > 0)
         return tbox_fail("%s: a dfile with footer= cannot be written, as its last records would "
                          "not be read back; give it a layout with a trailer",
                          entry->name);
+    if (framing.skip_bytes > 0 || framing.footer_bytes > 0)
+        return tbox_fail("%s: a dfile with skip-bytes= or footer-bytes= cannot be written, as those "
+                         "bytes are not known; give it a layout with a header or a trailer",
+                         entry->name);
+    if (entry->root != NULL)
+        return tbox_fail("%s: a dfile with root= cannot be written, as what surrounds its array is "
+                         "not known; leave that option out",
+                         entry->name);
+    if (appends && framing.has_blocks && dfile_entry_has_controls(entry))
+        return tbox_fail("%s: cannot append to a file that has both blocks and a header or a "
+                         "trailer; read it beside the new records, and write it anew",
+                         entry->name);
+    return 0;
+}
+
+static int open_writer(dfile_writer_t *writer, const dfile_writer_options_t *options)
+{
+    const dfile_entry_t *entry = writer->entry;
+    const dfile_layout_t *fields = entry->layout != NULL ? entry->layout : options->natural;
+    if (refuse_unwritable(entry, options->append) < 0)
+        return -1;
     const dfile_codec_t *codec = dfile_codec_of(&entry->format);
     if (tbox_decimal_mark(entry->point) != '.' && codec->keeps_types)
         return tbox_fail("%s: the format %s has no decimal-comma to write", entry->name,

@@ -68,12 +68,18 @@ typedef struct {
     uint64_t skip;
     const char *encoding, *member, *archive, *part;
     const char *sorted; /* the key of its order, with + between the parts */
+    const char *root;   /* the keys that lead to a JSON file's array, with dots between them */
+
+    /* If not NULL, no fields but these will be asked for, and the rest are not passed on. */
+    const tbox_strings_t *named_fields;
 
     /* Options that count only while the layout is being loaded. */
     struct {
         const char *record, *select;
         const char *redefine; /* names, with a space between them */
-        bool small_binary, ibm_signs;
+        const char *rdw;      /* likewise */
+        uint64_t skip_bytes, footer_bytes;
+        bool small_binary, ibm_signs, trunc_bin, ieee_floats, big_endian, fixed_occurs;
     } fixed;
 
     tbox_arena_t arena;

@@ -8,6 +8,7 @@
 
 #include "tbox/memory.h"
 
+enum { DFILE_NOT_ASCII = 0x80 };
 enum { DFILE_MOST_UTF8_GROWTH = 4 }; /* bytes of UTF-8 for each byte of a file */
 
 typedef struct dfile_charset {
@@ -22,6 +23,7 @@ typedef struct dfile_charset {
         unsigned char size;
     } decoded[256];
     short encoded[128];
+    unsigned char ascii[256]; /* what each byte is, or else DFILE_NOT_ASCII */
 } dfile_charset_t;
 
 /* The name is borrowed. Fails unless each ASCII digit is one byte in the encoding. */

@@ -14,11 +14,14 @@ enum { DFILE_COBOL_NUMBER_ROOM = 48 + TBOX_PADDING };
 char *dfile_cobol_number_read(const dfile_fixed_t *fixed, const dfile_column_t *column,
                               const char *bytes, char *to, size_t *fault);
 
+/* The digit that a byte which also holds a sign stands for, or a value above 9. */
+unsigned dfile_read_overpunch(const dfile_fixed_t *fixed, unsigned char byte, bool *negative);
+
 /* Leaves the reason why the bytes hold no number. */
 void dfile_cobol_number_explain(const dfile_fixed_t *fixed, const dfile_column_t *column,
                                 const char *bytes);
 
-/* The value is empty, or has exactly the column's places. The column is filled with spaces. */
+/* The value is empty, or in standard spelling. The column is filled with spaces. */
 int dfile_cobol_number_write(const dfile_fixed_t *fixed, const dfile_column_t *column,
                              tbox_slice_t value, char *to);
 

@@ -1,16 +1,32 @@
 /* Why a record of the fixed format is flawed, and what to do about it. */
-#include "fixed_format.h"
+#include "descriptor.h"
+#include "fixed_decode.h"
 #include "tbox/utf8.h"
 
+/* Reasons are not kept, as most flawed records are never explained: it is decoded again. */
 static const char *explain_bad_column(const dfile_index_t *index, tbox_slice_t record)
 {
     const dfile_fixed_t *fixed = index->format->fixed;
-    tbox_buffer_t text = {0};
-    size_t field = 0;
-    while (dfile_fixed_value(fixed, record, field, &text) == 0 && field + 1 < index->field_count)
-        field++;
-    tbox_buffer_free(&text);
-    return fixed->names[field];
+    dfile_index_t scratch = {index->format, .field_count = index->field_count};
+    dfile_span_t span = {.raw = record};
+    dfile_decoder_t decoder;
+    const int status = dfile_decoder_open(&decoder, fixed, index->field_count, index->wanted.used);
+    decoder.explains = true;
+    const bool is_explained = status == 0 && dfile_decoder_add(&decoder, &scratch, &span) == 0;
+    dfile_decoder_close(&decoder);
+    dfile_index_free(&scratch);
+    return is_explained ? fixed->names[decoder.bad_field] : NULL;
+}
+
+/* A block, read as a record, starts with the descriptor of its first. */
+static const char *hint_of_descriptors(const dfile_fixed_t *fixed, tbox_slice_t record)
+{
+    if (!fixed->has_descriptors || fixed->framing.has_blocks)
+        return "";
+    const size_t inner = dfile_described_size(&fixed->framing, record.data);
+    if (record.size >= DFILE_DESCRIPTOR_SIZE && inner > 0 && inner <= record.size)
+        return "; if it is a block of records, give the option record=bdw";
+    return "; if the descriptors are not a mainframe's, give the option rdw=little or rdw=data";
 }
 
 /* Text that was laid out by characters is the usual cause of a line that is a little too long. */
@@ -31,7 +47,8 @@ static void explain_out_of_step(const dfile_fixed_t *fixed, tbox_slice_t raw)
     const char *hint = hint_of_characters(fixed, raw);
     if (fixed->has_descriptors)
         tbox_set_error("X'%02X%02X%02X%02X' is not a record descriptor; check that the file was "
-                       "copied with them, and is not spanned",
+                       "copied with them, and is not spanned; if a program added them, it may need "
+                       "the option rdw=little or rdw=data",
                        bytes[0], bytes[1], bytes[2], bytes[3]);
     else if (fixed->line_end[0] != '\0')
         tbox_set_error("the line does not end after the layout's %zu bytes; if lines end in CRLF, "
@@ -53,13 +70,17 @@ const char *dfile_fixed_explain(const dfile_index_t *index, const dfile_span_t *
     switch (span->flaw) {
     case DFILE_SHORT_LINE:
         tbox_set_error("short record: the fields need %zu bytes, but %s has %zu; if trailing "
-                       "spaces were stripped, give %s",
+                       "spaces were stripped, give %s%s",
                        fixed->extent, tbox_show(raw).text, raw.size,
-                       fixed->from_layout ? "the option ragged" : "--pad");
+                       fixed->from_layout ? "the option ragged" : "--pad", hint_of_descriptors(fixed, raw));
         return NULL;
     case DFILE_LONG_LINE:
         tbox_set_error("long record: the layout has %zu bytes, but %s has %zu%s", fixed->extent,
-                       tbox_show(raw).text, raw.size, hint_of_characters(fixed, raw));
+                       tbox_show(raw).text, raw.size, (fixed->has_descriptors ? hint_of_descriptors : hint_of_characters)(fixed, raw));
+        return NULL;
+    case DFILE_MISCOUNTED:
+        tbox_set_error("the record has %zu bytes, which is not what the counts of its tables give%s",
+                       raw.size, hint_of_descriptors(fixed, raw));
         return NULL;
     case DFILE_SHIFTED_LINE:
         tbox_set_error("%s is as long as the first lines in characters, but not in bytes%s",

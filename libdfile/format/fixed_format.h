@@ -2,6 +2,7 @@
 #ifndef DFILE_FIXED_FORMAT_H
 #define DFILE_FIXED_FORMAT_H
 
+#include "../stream/source.h"
 #include "charset.h"
 #include "format.h"
 
@@ -47,9 +48,22 @@ bool dfile_fixed_is_shifted(const dfile_fixed_t *fixed, tbox_slice_t line, size_
  * drops the rest. False if that is a record cut off. */
 bool dfile_fixed_complete(dfile_index_t *index, size_t whole);
 
-/* Appends one value of a record, though its others may be wrong. */
-int dfile_fixed_value(const dfile_fixed_t *fixed, tbox_slice_t record, size_t field,
-                      tbox_buffer_t *text);
+/* Whether the bytes after a record's fields are only padding. */
+bool dfile_fixed_is_blank(const dfile_fixed_t *fixed, tbox_slice_t text);
+
+/* Appends one value of a record, though its others may be wrong. False if it cannot be read. */
+bool dfile_fixed_value(const dfile_fixed_t *fixed, tbox_slice_t record, size_t field,
+                       tbox_buffer_t *text);
+
+/* Whether a file has bytes that are of no record, and so is read through the layer below. */
+static inline bool dfile_is_framed(const dfile_format_t *format)
+{
+    const dfile_fixed_t *fixed = format->fixed;
+    return fixed != NULL && (fixed->framing.has_blocks || fixed->framing.skip_bytes > 0 ||
+                             fixed->framing.footer_bytes > 0);
+}
+
+dfile_source_t *dfile_unframing_source(dfile_source_t *below, const dfile_framing_t *framing);
 
 /* Leaves the reason for a flaw that only this format has. Returns the field at fault, or NULL. */
 const char *dfile_fixed_explain(const dfile_index_t *index, const dfile_span_t *span);

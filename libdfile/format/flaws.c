@@ -96,6 +96,8 @@ static const char *other_cause_of_cut(const dfile_format_t *format)
 {
     if (format->syntax == DFILE_PACKED)
         return ", or is not in the packed format with this layout";
+    if (format->syntax == DFILE_FIXED && format->fixed->has_descriptors)
+        return ", or its descriptors need the option rdw=little or rdw=data";
     if (dfile_record_length(format) > 0 && format->fixed->from_layout)
         return ", or needs the option record=line, record=rdw or record=LENGTH";
     return dfile_record_length(format) > 0 ? ", or the record length is wrong" : "";
@@ -155,6 +157,7 @@ void dfile_explain_flaw(const dfile_index_t *index, const dfile_span_t *span)
     case DFILE_OUT_OF_STEP:
     case DFILE_LONG_LINE:
     case DFILE_SHIFTED_LINE:
+    case DFILE_MISCOUNTED:
     case DFILE_BAD_COLUMN:
         dfile_fixed_explain(index, span);
         break;

@@ -25,6 +25,7 @@ typedef enum {
     DFILE_OUT_OF_STEP,
     DFILE_LONG_LINE,
     DFILE_SHIFTED_LINE,
+    DFILE_MISCOUNTED, /* its size is not what the counts of its tables give */
     DFILE_BAD_COLUMN,
 } dfile_flaw_t;
 

@@ -29,7 +29,8 @@ int dfile_index_grow(dfile_index_t *index, size_t size)
         return tbox_fail("the records are far too short for their %zu fields; choose the fields "
                          "that are wanted in a layout file",
                          index->field_count);
-    if (tbox_buffer_reserve(&index->squeezed, size + index->field_count) < 0)
+    if (dfile_check_text_size(index->squeezed.size + size) < 0 ||
+        tbox_buffer_reserve(&index->squeezed, size + index->field_count) < 0)
         return -1;
     return TBOX_RESERVE(index->starts, index->starts_capacity,
                         value_count + DFILE_SPARE_STARTS + 1);

@@ -5,12 +5,15 @@
 #include "copybook.h"
 #include "copybook_words.h"
 
-enum { DFILE_CONDITION_LEVEL = 88 };
+/* Entries of the levels above this describe no bytes of the record. */
+enum { DFILE_DEEPEST_LEVEL = 49 };
 
 /* What a group passes on to its items. */
 typedef struct {
-    const char *usage; /* the word, or NULL */
+    const struct dfile_cobol_usage *usage; /* or NULL */
+    bool is_unsigned;                      /* for a usage that takes no picture */
     bool has_sign, sign_leads, sign_is_separate;
+    bool is_synchronized;
 } dfile_storage_t;
 
 typedef struct {
@@ -18,18 +21,22 @@ typedef struct {
     size_t line;
     const char *name;                /* NULL for FILLER */
     const char *picture, *redefines; /* or NULL */
-    size_t occurs;                   /* 0 without that clause */
+    size_t occurs;                   /* the most; 0 without that clause */
+    bool has_range;                  /* of occurrences */
+    const dfile_word_t *counter;     /* the name after DEPENDING ON, or NULL; and then */
+    size_t qualifier_count;          /* so many times OF and the name of a group */
+    bool is_justified, blank_when_zero;
     dfile_storage_t storage;
 } dfile_item_t;
+
+/* Moves past whatever stands before the next entry and describes no data, such as EJECT or a file's
+ * description. Returns false if there is no next entry. */
+bool dfile_find_entry(const dfile_word_t **word);
 
 /* Reads the entry at *word, and moves past its period. On failure *word is the one at fault. */
 int dfile_item_read(const dfile_word_t **word, dfile_item_t *item);
 
 /* Reads clauses in the same way, up to a period or the last word. */
 int dfile_item_read_clauses(const dfile_word_t **word, dfile_item_t *item);
-
-/* How an item with a picture is stored. The column's start is left 0. */
-int dfile_item_column(const dfile_item_t *item, const dfile_copybook_options_t *options,
-                      dfile_column_t *column);
 
 #endif

@@ -4,10 +4,12 @@
  *     000100*A COMMENT
  *     000200 05  AMOUNT  PIC S9(7)V99 COMP-3.                                 CUSTREC
  *
- * In free form there are no margins. A copybook does not say which it is. It is taken to be fixed
- * if every line could be: its mark is a known one, and cutting the margins off loses no level
- * number, and no text past the 80th column. */
+ * In free form there are no margins, and some copybooks have just one of the two. The left one is
+ * there if every line could have it: its mark is a known one, and cutting it off loses no level
+ * number. The right one is likely if the left is there, and no text goes past the 80th column. */
 #include "copybook_words.h"
+
+#include <stdio.h>
 
 #include "tbox/text.h"
 
@@ -53,32 +55,42 @@ static bool starts_with_level(tbox_slice_t text)
 
 static bool is_comment_mark(char mark)
 {
-    return mark == '*' || mark == '/' || mark == 'D' || mark == 'd';
+    return mark == '*' || mark == '/' || mark == 'D' || mark == 'd' || mark == '$';
 }
 
-static bool could_be_fixed(tbox_slice_t line)
+static bool could_have_left_margin(tbox_slice_t line)
 {
     if (line.size <= MARK_COLUMN)
         return true;
     const char mark = line.data[MARK_COLUMN];
     if (mark == '*' || mark == '/')
         return true;
-    if (starts_with_level((tbox_slice_t){line.data, MARK_COLUMN + 1}) &&
-        !starts_with_level(tbox_slice_from(line, MARK_COLUMN)))
-        return false;
-    const bool is_numbered = is_digit(line.data[0]);
-    return (mark == ' ' || mark == '-' || is_comment_mark(mark)) &&
-           (line.size <= CARD_END || is_numbered || memmem(line.data, CODE_END, "*>", 2) != NULL);
+    if (starts_with_level(tbox_slice_from(line, MARK_COLUMN)))
+        return mark == ' ' || tbox_slice_trim((tbox_slice_t){line.data, MARK_COLUMN}).size == 0;
+    return !starts_with_level((tbox_slice_t){line.data, MARK_COLUMN + 1}) &&
+           (mark == ' ' || mark == '-' || is_comment_mark(mark));
 }
 
-static int is_fixed_form(tbox_slice_t text, tbox_buffer_t *line)
+static bool could_have_right_margin(tbox_slice_t line)
+{
+    return line.size <= CARD_END || is_comment_mark(line.data[MARK_COLUMN]) ||
+           is_digit(line.data[0]) || memmem(line.data, CODE_END, "*>", 2) != NULL;
+}
+
+typedef struct {
+    bool left, right;
+} margins_t;
+
+static int guess_margins(tbox_slice_t text, tbox_buffer_t *line, margins_t *margins)
 {
     tbox_lines_t lines = {.rest = text};
     int status;
-    while ((status = next_line(&lines, line)) > 0)
-        if (!could_be_fixed(tbox_buffer_slice(line)))
-            return false;
-    return status < 0 ? -1 : true;
+    *margins = (margins_t){true, true};
+    while ((status = next_line(&lines, line)) > 0) {
+        margins->left &= could_have_left_margin(tbox_buffer_slice(line));
+        margins->right &= margins->left && could_have_right_margin(tbox_buffer_slice(line));
+    }
+    return status;
 }
 
 static int add_word(dfile_words_t *words, tbox_slice_t text, size_t line)
@@ -88,6 +100,18 @@ static int add_word(dfile_words_t *words, tbox_slice_t text, size_t line)
         return -1;
     words->items[words->count++] = (dfile_word_t){kept, line};
     return 0;
+}
+
+/* Lengthens the last word. */
+static int extend_word(dfile_words_t *words, tbox_slice_t text)
+{
+    enum { LONGEST_WORD = 1000 };
+    dfile_word_t *last = &words->items[words->count - 1];
+    char joined[LONGEST_WORD + 1];
+    if (strlen(last->text) + text.size > LONGEST_WORD)
+        return tbox_fail("a continued word is longer than the limit of %d bytes", LONGEST_WORD);
+    snprintf(joined, sizeof joined, "%s%.*s", last->text, (int)text.size, text.data);
+    return (last->text = tbox_arena_string(&words->arena, tbox_slice_of(joined))) != NULL ? 0 : -1;
 }
 
 /* A literal may hold spaces. One that is not closed goes on in the next line, as another word. */
@@ -105,48 +129,54 @@ static size_t word_size(tbox_slice_t text)
     return size - (quote == '\0' && size > 1 && (last == '.' || last == ',' || last == ';'));
 }
 
-static int add_words(dfile_words_t *words, tbox_slice_t code, size_t line)
+/* A picture's count may stand apart from its symbol. */
+static int add_words(dfile_words_t *words, tbox_slice_t code, size_t line, bool continues_word)
 {
     while ((code = tbox_slice_trim(code)).size > 0 && !tbox_slice_starts(code, "*>")) {
         const tbox_slice_t word = {code.data, word_size(code)};
         const bool is_separator = word.size == 1 && (word.data[0] == ',' || word.data[0] == ';');
-        if (!is_separator && add_word(words, word, line) < 0)
+        const bool extends = words->count > 0 && (continues_word || word.data[0] == '(');
+        if (!is_separator && (extends ? extend_word(words, word) : add_word(words, word, line)) < 0)
             return -1;
         code = tbox_slice_from(code, word.size);
+        continues_word = false;
     }
     return 0;
 }
 
-static int add_fixed_line(dfile_words_t *words, tbox_slice_t line, size_t number)
+static int add_line(dfile_words_t *words, tbox_slice_t line, size_t number, margins_t margins)
 {
+    if (margins.right)
+        line.size = tbox_min(line.size, CODE_END);
+    if (!margins.left)
+        return add_words(words, line, number, false);
     if (line.size <= MARK_COLUMN || is_comment_mark(line.data[MARK_COLUMN]))
         return 0;
-    line.size = tbox_min(line.size, CODE_END);
-    const tbox_slice_t code = tbox_slice_trim(tbox_slice_from(line, MARK_COLUMN + 1));
-    if (line.data[MARK_COLUMN] == '-' && !tbox_slice_starts(code, "\"") &&
-        !tbox_slice_starts(code, "'"))
-        return tbox_fail("a word that is continued from the line before is not supported");
-    return add_words(words, code, number);
+    const char mark = line.data[MARK_COLUMN];
+    const tbox_slice_t code = tbox_slice_trim(tbox_slice_from(line, MARK_COLUMN + !is_digit(mark)));
+    const char *const last = words->count > 0 ? words->items[words->count - 1].text : "";
+    if (tbox_slice_starts(code, "*") && !tbox_is_keyword(tbox_slice_of(last), "PIC"))
+        return 0;
+    return add_words(words, code, number,
+                     mark == '-' && code.size > 0 && strchr("\"'.", code.data[0]) == NULL);
 }
 
-int dfile_words_read(dfile_words_t *words, tbox_slice_t text, const char *path)
+int dfile_words_read(dfile_words_t *words, tbox_slice_t text, bool is_likely)
 {
     tbox_buffer_t line = {0};
     tbox_lines_t lines = {.rest = text};
-    const int is_fixed = is_fixed_form(text, &line);
-    int status = is_fixed;
+    margins_t margins;
+    int status = guess_margins(text, &line, &margins);
+    margins.right = margins.right == is_likely;
     while (status >= 0 && (status = next_line(&lines, &line)) > 0)
-        status =
-            (is_fixed ? add_fixed_line : add_words)(words, tbox_buffer_slice(&line), lines.number);
+        status = add_line(words, tbox_buffer_slice(&line), lines.number, margins);
     tbox_buffer_free(&line);
-    if (status < 0)
-        return tbox_fail_within("%s:%zu", path, lines.number);
-    return add_word(words, tbox_slice_of(""), lines.number);
+    return status < 0 ? -1 : add_word(words, tbox_slice_of(""), lines.number);
 }
 
 int dfile_words_read_line(dfile_words_t *words, tbox_slice_t line)
 {
-    return add_words(words, line, 1) < 0 ? -1 : add_word(words, tbox_slice_of(""), 1);
+    return add_words(words, line, 1, false) < 0 ? -1 : add_word(words, tbox_slice_of(""), 1);
 }
 
 void dfile_words_free(dfile_words_t *words)

@@ -17,9 +17,10 @@ typedef struct {
     tbox_arena_t arena;
 } dfile_words_t;
 
-/* Both end the list with a word whose text is empty. The first takes a whole copybook, and its
- * reasons start with the line in `path`; the second takes one line with no margins. */
-int dfile_words_read(dfile_words_t *words, tbox_slice_t text, const char *path);
+/* Both end the list with a word whose text is empty. The first takes a whole copybook, which does
+ * not say whether its text ends at column 72: `is_likely` chooses the likelier guess, or the other.
+ * The second takes one line with no margins. */
+int dfile_words_read(dfile_words_t *words, tbox_slice_t text, bool is_likely);
 int dfile_words_read_line(dfile_words_t *words, tbox_slice_t line);
 
 void dfile_words_free(dfile_words_t *words);

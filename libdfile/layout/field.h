@@ -38,6 +38,7 @@ typedef struct {
     const char *value; /* with its variables; or NULL */
     dfile_total_t total;
     size_t sum; /* which of the schema's sums it holds */
+    unsigned char kept_digits; /* the last ones of that sum, its places among them; or 0 for all */
 } dfile_field_t;
 
 #endif

@@ -1,26 +1,29 @@
 #include "load.h"
 
 #include "../format/format.h"
+#include "tbox/decimal.h"
 #include "tbox/text.h"
 #include "typed_layout.h"
 
-enum { LONGEST_DESCRIBED_RECORD = 32760 };
-
 static bool is_copybook(const dfile_entry_t *entry)
 {
-    return entry->layout_path != NULL &&
-           tbox_ends_ignoring_case(tbox_slice_of(entry->layout_path), ".cpy");
+    static const char *const suffixes[] = {".cpy", ".cob", ".cbl"};
+    for (size_t i = 0; entry->layout_path != NULL && i < TBOX_COUNT(suffixes); i++)
+        if (tbox_ends_ignoring_case(tbox_slice_of(entry->layout_path), suffixes[i]))
+            return true;
+    return false;
 }
 
 bool dfile_implies_fixed(const dfile_entry_t *entry)
 {
-    return is_copybook(entry) || entry->fixed.record != NULL;
+    return is_copybook(entry) || entry->fixed.record != NULL || entry->fixed.rdw != NULL ||
+           entry->fixed.skip_bytes > 0 || entry->fixed.footer_bytes > 0;
 }
 
 static bool holds_binary(const dfile_section_t *section)
 {
     for (size_t field = 0; section->layout != NULL && field < section->layout->count; field++)
-        if (section->fixed.columns[field].usage > DFILE_ZONED)
+        if (section->fixed.columns[field].usage > DFILE_EDITED || section->fixed.columns[field].is_national)
             return true;
     return false;
 }
@@ -37,19 +40,32 @@ static size_t end_of_last_number(const dfile_section_t *section)
     return end;
 }
 
+static bool has_rules(const dfile_schema_t *schema, const dfile_section_t *section, size_t index)
+{
+    const dfile_field_t *field = &section->fields[index];
+    for (size_t sum = 0; sum < schema->sum_count; sum++)
+        if (schema->summed[sum] == index)
+            return true;
+    return field->required || field->value_count > 0 ||
+           (field->type.kind >= DFILE_NUMBER && !field->is_cobol_number);
+}
+
 /* `common` has what all the file's kinds of record share. */
 static int complete_section(const dfile_entry_t *entry, dfile_section_t *section,
                             dfile_fixed_t common)
 {
     for (size_t field = 0; field < section->layout->count; field++) {
-        const dfile_column_t *column = &section->fixed.columns[field];
+        dfile_column_t *column = &section->fixed.columns[field];
         section->fields[field].is_cobol_number = column->usage != DFILE_CHARACTERS;
+        column->is_checked = has_rules(entry->schema, section, field);
         if (column->width == 0)
             return tbox_fail("%s: the format is fixed, so the field %s needs ( width BYTES )",
                              entry->layout_path, section->layout->names[field]);
     }
     common.columns = section->fixed.columns;
     common.names = section->layout->names;
+    common.tables = section->fixed.tables;
+    common.table_count = section->fixed.table_count;
     common.extent = section->fixed.extent;
     common.shortest = entry->schema->is_copybook ? end_of_last_number(section) : common.extent;
     if (entry->format.dialect.ragged)
@@ -58,10 +74,10 @@ static int complete_section(const dfile_entry_t *entry, dfile_section_t *section
         return tbox_fail("%s: the %s has %zu bytes, which is more than record=%zu",
                          entry->layout_path, section->role != NULL ? section->role : "record",
                          common.extent, common.length);
-    if (common.has_descriptors && common.extent + DFILE_DESCRIPTOR_SIZE > LONGEST_DESCRIBED_RECORD)
-        return tbox_fail("%s: a record of %zu bytes is past the limit of %d that a descriptor has",
-                         entry->layout_path, common.extent,
-                         LONGEST_DESCRIBED_RECORD - DFILE_DESCRIPTOR_SIZE);
+    const size_t longest = DFILE_LONGEST_DESCRIBED - dfile_fixed_prefix_size(&common);
+    if (common.has_descriptors && common.extent > longest && common.table_count == 0)
+        return tbox_fail("%s: a record of %zu bytes is past the limit of %zu that a descriptor has",
+                         entry->layout_path, common.extent, longest);
     section->fixed = common;
     return 0;
 }
@@ -81,22 +97,41 @@ static int settle_line_end(dfile_entry_t *entry, dfile_fixed_t *common)
     return common->line_end != NULL ? 0 : -1;
 }
 
-static int read_record_option(const dfile_entry_t *entry, dfile_fixed_t *common)
+static int read_rdw_option(const char *words, dfile_framing_t *framing)
+{
+    while (words != NULL && *words != '\0') {
+        const tbox_slice_t word = {words, strcspn(words, " +")};
+        if (tbox_is_keyword(word, "little"))
+            framing->lowest_first = true;
+        else if (tbox_is_keyword(word, "data"))
+            framing->excludes_itself = true;
+        else
+            return tbox_fail("the option rdw= is little or data, not %s", tbox_show(word).text);
+        words += word.size + (words[word.size] != '\0');
+    }
+    return 0;
+}
+
+static int read_record_options(const dfile_entry_t *entry, dfile_fixed_t *common)
 {
     const dfile_schema_t *schema = entry->schema;
-    if (entry->fixed.record == NULL) {
+    const char *const rdw = entry->fixed.rdw;
+    if (entry->fixed.record == NULL && rdw == NULL) {
         common->length = schema->is_copybook ? schema->data.fixed.extent : 0;
         return 0;
     }
-    const tbox_slice_t record = tbox_slice_of(entry->fixed.record);
+    const tbox_slice_t record = tbox_slice_of(entry->fixed.record != NULL ? entry->fixed.record : "rdw");
     uint64_t length = 0;
-    common->has_descriptors = tbox_is_keyword(record, "rdw");
+    common->framing.has_blocks = tbox_is_keyword(record, "bdw");
+    common->has_descriptors = common->framing.has_blocks || tbox_is_keyword(record, "rdw");
     if (!common->has_descriptors && !tbox_is_keyword(record, "line") &&
         tbox_parse_count(record, 1, DFILE_LONGEST_FIXED_RECORD, &length) < 0)
-        return tbox_fail("record=%s is not line, rdw, or a length of 1 to %d bytes", record.data,
+        return tbox_fail("record=%s is not line, rdw, bdw, or a length of 1 to %d bytes", record.data,
                          DFILE_LONGEST_FIXED_RECORD);
+    if (!common->has_descriptors && rdw != NULL)
+        return tbox_fail("the option rdw= is for record=rdw or record=bdw");
     common->length = (size_t)length;
-    return 0;
+    return read_rdw_option(rdw, &common->framing);
 }
 
 static int settle_fixed(dfile_entry_t *entry)
@@ -106,8 +141,11 @@ static int settle_fixed(dfile_entry_t *entry)
     dfile_fixed_t common = {.encoding = schema->charset.name,
                             .charset = schema->charset.name != NULL ? &schema->charset : NULL,
                             .ibm_signs = entry->fixed.ibm_signs,
+                            .tables_keep_room = entry->fixed.fixed_occurs,
+                            .framing = {.skip_bytes = entry->fixed.skip_bytes,
+                                        .footer_bytes = entry->fixed.footer_bytes},
                             .from_layout = true};
-    if (read_record_option(entry, &common) < 0 || settle_line_end(entry, &common) < 0)
+    if (read_record_options(entry, &common) < 0 || settle_line_end(entry, &common) < 0)
         return -1;
     const bool has_lines = common.length == 0 && !common.has_descriptors;
     if (!has_lines && (entry->format.dialect.crlf || entry->skip > 0))
@@ -190,8 +228,14 @@ static int read_schema(dfile_entry_t *entry, tbox_slice_t text)
         (schema->data.layout = dfile_layout_new(entry->name, entry->point)) == NULL)
         return -1;
     tbox_strings_t redefinitions = {0};
-    const dfile_copybook_options_t options = {&redefinitions, entry->fixed.small_binary,
-                                              schema->charset.is_ebcdic};
+    const dfile_copybook_options_t options = {.redefinitions = &redefinitions,
+        .is_ebcdic = schema->charset.is_ebcdic,
+        .lowest_first = !schema->charset.is_ebcdic && !entry->fixed.big_endian,
+        .small_binary = entry->fixed.small_binary,
+        .trunc_bin = entry->fixed.trunc_bin,
+        .ieee_floats = entry->fixed.ieee_floats,
+        .point = tbox_decimal_mark(entry->point),
+        .arena = &schema->arena};
     int status = entry->fixed.redefine != NULL
                      ? tbox_strings_split(&redefinitions, tbox_slice_of(entry->fixed.redefine), ' ')
                      : 0;
@@ -219,7 +263,7 @@ static int check_options(const dfile_entry_t *entry, bool is_typed)
         return tbox_fail("a fixed-length file has no header of names; to pass over a line, give "
                          "the option skip=1");
     if (entry->fixed.redefine != NULL && !is_copybook(entry))
-        return tbox_fail("the option redefine is for a copybook, whose name ends in .cpy");
+        return tbox_fail("the option redefine is for a copybook, whose name ends in .cpy, .cob or .cbl");
     if (entry->fixed.select != NULL && !is_typed)
         return tbox_fail("the option select needs a typed layout or a copybook");
     return 0;

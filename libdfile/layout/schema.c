@@ -28,6 +28,7 @@ static void free_section(dfile_section_t *section)
     dfile_layout_free(section->layout);
     free(section->fields);
     free(section->fixed.columns);
+    free(section->fixed.tables);
 }
 
 void dfile_schema_release(dfile_schema_t *schema)

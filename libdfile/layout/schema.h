@@ -19,7 +19,7 @@ typedef struct {
     dfile_layout_t *layout; /* NULL if the file has no such record */
     dfile_field_t *fields;  /* one for each of the layout's */
     dfile_fixed_t fixed;    /* it has a column for each too; one with no width was given none */
-    size_t fields_capacity, columns_capacity;
+    size_t fields_capacity, columns_capacity, tables_capacity;
 } dfile_section_t;
 
 typedef struct dfile_schema {

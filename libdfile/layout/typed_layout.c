@@ -38,7 +38,7 @@ static const sexpr_rule_t field_rules[] = {
     {"select", "VALUE...", 1, SEXPR_MANY, SEXPR_ATOMS},
     {"value", "VALUE", 1, 1, SEXPR_ATOMS},
     {"count", NULL, 0, 0, 0},
-    {"sum", "FIELD", 1, 1, SEXPR_ATOMS},
+    {"sum", "FIELD [DIGITS]", 1, 2, SEXPR_ATOMS},
     {0},
 };
 
@@ -153,7 +153,7 @@ static int read_picture(const reading_t *self, const sexpr_t *clause, dfile_fiel
         return 0;
     if (field->type.kind != DFILE_UNTYPED)
         return tbox_sexpr_fail(clause, "a numeric picture is the field's type, so give no other");
-    field->type = dfile_decimal_type(column->places);
+    field->type = dfile_number_type(column);
     return 0;
 }
 
@@ -212,6 +212,11 @@ static int read_sum(dfile_schema_t *schema, const sexpr_t *clause, dfile_field_t
     schema->sum_count = tbox_max(schema->sum_count, field->sum + 1);
     if (field->type.kind == DFILE_UNTYPED)
         field->type = type.kind == DFILE_NUMBER ? type : (dfile_type_t){DFILE_NUMBER, .point = '.'};
+    uint64_t digits = 0;
+    if (clause->count > 2 && tbox_parse_count(tbox_slice_of(clause->items[2].text),
+                                              tbox_max(field->type.places, 1), TBOX_DECIMAL_DIGITS, &digits) < 0)
+        return tbox_sexpr_fail_within(&clause->items[2]);
+    field->kept_digits = (unsigned char)digits;
     return 0;
 }
 
@@ -255,8 +260,8 @@ static int read_field(const reading_t *self, const sexpr_t *list, dfile_section_
         read_values(self, list, is_data, &field) < 0)
         return -1;
     column.start = section->fixed.extent;
-    column.aligns_right = field.type.kind == DFILE_NUMBER;
-    column.trim_left = field.type.kind != DFILE_UNTYPED && field.type.kind != DFILE_TEXT;
+    column.aligns_right |= field.type.kind == DFILE_NUMBER;
+    column.trim_left |= field.type.kind != DFILE_UNTYPED && field.type.kind != DFILE_TEXT;
     if (dfile_section_add(section, tbox_slice_of(name), field, column) < 0)
         return tbox_sexpr_fail_within(&list->items[1]);
     return 0;

@@ -309,6 +309,20 @@ static int check_rest(dfile_block_t *block, size_t record_count)
     return dfile_blame(block, &rest, NULL, false);
 }
 
+/* A share that stops short of the file's end, and an append, would have more after the marker. */
+static int check_end_marker(const dfile_block_t *block)
+{
+    const struct dfile_findings found = block->index.found;
+    dfile_member_t *member = block->member;
+    member->has_end_marker |= found.end_marker;
+    if (found.end_marker && member->literal)
+        return tbox_fail("%s: the line \\. ends its data; remove that line", member->name);
+    if (!found.passes_end && !(found.end_marker && member->ends_at_edge))
+        return 0;
+    dfile_refuse_past_end();
+    return tbox_fail_within("%s", member->name);
+}
+
 /* A block with a flawed record has been described. */
 static size_t rows_before(const dfile_index_t *index, const dfile_span_t *flawed)
 {
@@ -329,6 +343,12 @@ void dfile_block_number(dfile_block_t *block)
                                   member->record_count == 0 && member->line_count > member->headed;
     member->record_count += record_count;
     member->line_count += index->line_count;
+    if (member->has_end_marker && (record_count > 0 || index->found.end_marker)) {
+        dfile_refuse_past_end();
+        tbox_prefix_error("%s", member->name);
+        dfile_block_postpone(block, 0);
+        return;
+    }
 
     for (size_t i = 0; i < index->flawed.count; i++) {
         const dfile_span_t *span = &index->flawed.items[i];
@@ -339,7 +359,7 @@ void dfile_block_number(dfile_block_t *block)
             return;
         }
     }
-    if (check_rest(block, record_count) < 0)
+    if (check_end_marker(block) < 0 || check_rest(block, record_count) < 0)
         dfile_block_postpone(block, SIZE_MAX);
 }
 

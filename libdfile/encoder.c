@@ -1,6 +1,5 @@
 /* From a batch in any layout to a chunk of the output: fields by name, the filter, each field's
  * own spelling, the format. */
-#include "emptiness.h"
 #include "format/delimited.h"
 #include "format/format.h"
 #include "layout/converter.h"
@@ -20,7 +19,9 @@ struct dfile_encoder {
 
     dfile_readback_t *readback;
 
-    bool *tells_null; /* by field, whether both its input and the output do; or NULL for none */
+    /* The writer's layout, with types of its own that say what the input knows of nulls and
+     * nesting. */
+    dfile_layout_t written;
 
     dfile_encoder_t *next;
 };
@@ -69,17 +70,19 @@ int dfile_writer_check_filled(const dfile_writer_t *writer, const dfile_layout_t
     return 0;
 }
 
-static int plan_nulls(dfile_encoder_t *encoder, const dfile_layout_t *from)
+static int plan_written(dfile_encoder_t *encoder, const dfile_layout_t *from)
 {
     const dfile_layout_t *to = encoder->writer->layout;
-    const dfile_format_t *format = &encoder->writer->entry->format;
-    if (format->syntax != DFILE_UNLOAD || format->dialect.lossy)
-        return 0;
-    if ((encoder->tells_null = tbox_new(to->count, sizeof *encoder->tells_null)) == NULL)
+    dfile_type_t *types = tbox_new(to->count, sizeof *types);
+    if (types == NULL)
         return -1;
+    encoder->written = *to;
+    encoder->written.types = memcpy(types, to->types, to->count * sizeof *types);
     for (size_t field = 0; field < to->count; field++) {
-        const ssize_t source = dfile_layout_find(from, tbox_slice_of(to->names[field]));
-        encoder->tells_null[field] = source >= 0 && from->types[source].may_be_empty_string;
+        const ssize_t found = dfile_layout_find(from, tbox_slice_of(to->names[field]));
+        const dfile_type_t source = found >= 0 ? from->types[found] : (dfile_type_t){0};
+        types[field].nulls = source.kind >= DFILE_NUMBER ? DFILE_EMPTY_IS_NULL : source.nulls;
+        types[field].nesting = source.nesting;
     }
     return 0;
 }
@@ -94,8 +97,8 @@ static int plan_conversion(dfile_encoder_t *encoder, size_t field, dfile_type_t 
     const tbox_zone_t *zone = entry->zone != NULL ? entry->zone : own_zone;
     dfile_conversion_t conversion = {field,
                                      writer->layout->names[field],
-                                     {source, NULL, own_zone},
-                                     {inside, NULL, zone},
+                                     {source, NULL, .zone = own_zone},
+                                     {inside, NULL, .zone = zone},
                                      .writing = true,
                                      .drops_offsets = entry->format.syntax == DFILE_PARQUET ||
                                                       (own_zone && own_zone != zone)};
@@ -126,6 +129,8 @@ static int plan_conversion(dfile_encoder_t *encoder, size_t field, dfile_type_t 
         conversion.to = dfile_field_spelling(entry->schema, conversion.rules);
     conversion.to.type.point = tbox_decimal_mark(conversion.to.type.point);
     conversion.to.zone = zone;
+    conversion.to.shows_offset = entry->format.syntax == DFILE_PGCOPY &&
+                                 conversion.to.format == NULL && (zone != NULL || source.is_in_utc);
     return dfile_conversions_add(&encoder->conversions[AFTER_FILTER], conversion);
 }
 
@@ -158,7 +163,7 @@ const dfile_encoder_t *dfile_writer_encoder(dfile_writer_t *writer, const dfile_
     encoder->projects = writer->filter.narrow != NULL || !dfile_layout_equal(from, writer->layout);
     if (dfile_writer_check_filled(writer, from) < 0 ||
         dfile_map_by_name(&encoder->map, from, writer->layout) < 0 ||
-        plan_conversions(encoder, from) < 0 || plan_nulls(encoder, from) < 0 ||
+        plan_conversions(encoder, from) < 0 || plan_written(encoder, from) < 0 ||
         (encoder->readback = dfile_readback_new(writer, from)) == NULL)
         return NULL;
     return encoder;
@@ -172,7 +177,7 @@ void dfile_encoders_free(dfile_encoder_t *encoders)
         dfile_map_free(&encoder->map);
         for (size_t pass = 0; pass < PASS_COUNT; pass++)
             dfile_conversions_free(&encoder->conversions[pass]);
-        free(encoder->tells_null);
+        free(encoder->written.types);
         free(encoder);
     }
 }
@@ -197,26 +202,6 @@ static int convert(const dfile_encoder_t *encoder, size_t pass, dfile_batch_t *b
         dfile_explain_refusal(conversions, dfile_batch_record(&before, position));
     tbox_prefix_error("cannot be written to %s", encoder->writer->layout->owner);
     return dfile_fail_at(&before, position, blamed.conversion->name);
-}
-
-/* An empty value that cannot be traced to its block is written as NULL. Whether that was right is
- * known only when all the inputs have been read. */
-static void note_doubtful_null(const dfile_encoder_t *encoder, const dfile_batch_t *batch)
-{
-    dfile_writer_t *writer = encoder->writer;
-    for (size_t field = 0; field < batch->field_count && writer->doubtful_null == NULL; field++) {
-        const char *name = writer->layout->names[field];
-        if (!encoder->tells_null[field] || dfile_can_trace(batch, name))
-            continue;
-        for (size_t position = 0; position < batch->count; position++)
-            if (dfile_batch_value(batch, position, field).size == 0)
-                writer->doubtful_null = name;
-    }
-}
-
-const char *dfile_writer_doubtful_null(const dfile_writer_t *writer)
-{
-    return writer->doubtful_null;
 }
 
 /* The batch is a copy, whose rows are the positions in the batch that was given. */
@@ -269,12 +254,10 @@ int dfile_encode(const dfile_encoder_t *encoder, const dfile_batch_t *batch, dfi
         return -1;
     if (dfile_readback_check(encoder->readback, &written) < 0)
         return -1;
-    if (encoder->tells_null != NULL)
-        note_doubtful_null(encoder, &written);
     if (writer->digits != NULL &&
         dfile_codec_of(format)->measure(writer->layout, &written, writer->digits) < 0)
         return -1;
-    const int status = dfile_encode_records(format, writer->layout, &written, chunk);
+    const int status = dfile_encode_records(format, &encoder->written, &written, chunk);
     if (status == 0 || chunk->refuse == NULL)
         return status;
 
@@ -283,7 +266,7 @@ int dfile_encode(const dfile_encoder_t *encoder, const dfile_batch_t *batch, dfi
         return -1;
     leave_out_unwritable(writer, &written, chunk);
     chunk->positions = written.rows;
-    return dfile_encode_records(format, writer->layout, &written, chunk);
+    return dfile_encode_records(format, &encoder->written, &written, chunk);
 }
 
 int dfile_write_batch(const dfile_encoder_t *encoder, const dfile_batch_t *batch)

@@ -121,6 +121,8 @@ static int settle_format(const dfile_draft_t *draft)
             entry->format.dialect.escape = (char)escape;
         escape = DFILE_UNSET; /* the format's own is the quote */
     }
+    if (entry->root != NULL && codec != &dfile_codecs[DFILE_JSON])
+        return tbox_fail("the option root= is for the format json");
     if (entry->list && entry->command)
         return tbox_fail("a path cannot be both a list and a command");
     if (codec == &dfile_codecs[DFILE_XLSX])

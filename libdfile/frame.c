@@ -82,6 +82,29 @@ int dfile_vector_print(dfile_vector_t *vector, const dfile_frame_t *frame)
     return 0;
 }
 
+char *dfile_vector_indicate(dfile_vector_t *vector, const dfile_type_t *type,
+                            const dfile_frame_t *frame)
+{
+    if (dfile_vector_print(vector, frame) < 0)
+        return NULL;
+    size_t size = 0;
+    for (size_t position = 0; position < frame->count; position++)
+        size += dfile_text_at(vector->texts, frame->rows[position]).size + 1;
+    uint32_t *starts = tbox_stack_push(frame->stack, frame->extent + 1, sizeof *starts), at = 0;
+    char *text = dfile_check_text_size(size) < 0 ? NULL : tbox_stack_push(frame->stack, size, 1);
+    if (starts == NULL || text == NULL)
+        return NULL;
+    for (const uint32_t *row = frame->rows, *end = row + frame->count; row < end; row++) {
+        const tbox_slice_t value = dfile_text_at(vector->texts, *row);
+        tbox_padded_copy(text + (starts[*row] = at), value.data, value.size);
+        at += (uint32_t)value.size;
+        text[at] = (char)dfile_indicator(type, value);
+        starts[*row + 1] = ++at;
+    }
+    vector->texts = (dfile_texts_t){text, starts, 1};
+    return text;
+}
+
 ssize_t dfile_frame_spans(dfile_frame_t *frame, const size_t fields[], size_t field_count,
                           dfile_field_span_t spans[])
 {

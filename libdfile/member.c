@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "format/codecs.h"
 #include "format/fixed_format.h"
 #include "layout/feed.h"
 #include "lookahead.h"
@@ -25,6 +26,8 @@ static int open_source(dfile_member_t *member, const dfile_entry_t *entry, const
     member->source = dfile_source_open(path, options);
     if (member->source != NULL && member->format.dialect.is_sheet)
         return dfile_sheet_open(member, entry);
+    if (entry->root != NULL)
+        member->source = dfile_json_root_source(member->source, entry->root);
     if (dfile_is_framed(&member->format))
         member->source = dfile_unframing_source(member->source, &member->format.fixed->framing);
     if (member->source != NULL && codec->open_source != NULL)

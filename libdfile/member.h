@@ -49,6 +49,7 @@ typedef struct {
     bool is_sampled;        /* its values are wanted as they are, so the feed checks nothing */
 
     uint64_t record_count, line_count; /* so far; the reader carries these on */
+    bool has_end_marker;               /* so far */
     bool unterminated;                 /* the file turned out to lack its last record separator */
 
     tbox_buffer_t ahead; /* read from the source, but only up to `taken` by us */

@@ -59,9 +59,9 @@ void dfile_member_advice(const dfile_member_t *member, char advice[DFILE_ADVICE_
         snprintf(
             advice, DFILE_ADVICE_SIZE,
             "the first line was taken for a title; if it is the header, give the option skip=0");
-    else if (dfile_parser_of(&member->format)->find_fields != NULL)
+    else if (dfile_parser_of(&member->format)->find_fields != NULL && member->path == NULL)
         snprintf(advice, DFILE_ADVICE_SIZE,
-                 "if the key comes late in the file, " DFILE_LATE_KEY_ADVICE);
+                 "if the key comes late in the pipe, " DFILE_LATE_KEY_ADVICE);
 }
 
 void dfile_member_advise_skip(const dfile_member_t *member)

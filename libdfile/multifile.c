@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "late_keys.h"
 #include "value/sample.h"
 
 static dfile_source_options_t source_options(const dfile_multifile_t *self)
@@ -45,6 +46,12 @@ static int add_fields_of(const dfile_multifile_t *self, const dfile_member_t *me
     return status;
 }
 
+static bool may_be_reopened(const char *path)
+{
+    struct stat file;
+    return strcmp(path, "-") != 0 && (stat(path, &file) != 0 || S_ISREG(file.st_mode));
+}
+
 /* These members will be opened again for their records, which only a regular file can bear. */
 static int add_later_fields(const dfile_multifile_t *self, size_t first)
 {
@@ -53,9 +60,7 @@ static int add_later_fields(const dfile_multifile_t *self, size_t first)
     unknown.only_names = true;
     const dfile_source_options_t options = source_options(self);
     for (size_t number = first; number < self->path_count; number++) {
-        const char *path = self->paths[number];
-        struct stat file;
-        if (strcmp(path, "-") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode)))
+        if (!may_be_reopened(self->paths[number]))
             continue;
         dfile_member_t *member = dfile_member_open(&unknown, path, &options);
         int status = member == NULL ? -1 : 0;
@@ -68,15 +73,43 @@ static int add_later_fields(const dfile_multifile_t *self, size_t first)
     return 0;
 }
 
+static bool has_named_fields(const dfile_entry_t *entry)
+{
+    const tbox_strings_t *named = entry->named_fields;
+    for (size_t i = 0; named != NULL && i < named->count; i++)
+        if (dfile_layout_find(entry->layout, tbox_slice_of(named->items[i])) < 0)
+            return false;
+    return named != NULL;
+}
+
+/* A JSON file's first records need not have all its keys. Only a regular file can be searched. */
+static int add_late_keys(const dfile_multifile_t *self, size_t first, unsigned threads)
+{
+    dfile_entry_t *entry = self->entry;
+    if (dfile_parser_of(&entry->format)->find_fields == NULL || has_named_fields(entry))
+        return 0;
+    for (size_t number = first; number < self->path_count; number++) {
+        if (!may_be_reopened(self->paths[number]))
+            continue;
+        dfile_member_t *member = open_member(self, number);
+        const int status =
+            member != NULL ? dfile_add_late_keys(member, entry->layout, threads) : -1;
+        dfile_member_free(member);
+        if (status < 0)
+            return -1;
+    }
+    return 0;
+}
+
 /* Adds the fields that only members after the held one have. */
-static int widen_layout(dfile_multifile_t *self, size_t held)
+static int widen_layout(dfile_multifile_t *self, size_t held, unsigned threads)
 {
     dfile_entry_t *entry = self->entry;
     dfile_layout_t *layout = entry->layout;
     const size_t own_count = layout->count;
     if (!entry->header && dfile_codec_of(&entry->format)->header != DFILE_HEADER_INNATE)
         return 0;
-    if (add_later_fields(self, held + 1) < 0)
+    if (add_later_fields(self, held + 1) < 0 || add_late_keys(self, held, threads) < 0)
         return -1;
     if (layout->count == own_count)
         return 0;
@@ -91,8 +124,23 @@ static int widen_layout(dfile_multifile_t *self, size_t held)
     return name != NULL ? 0 : -1;
 }
 
+/* Only an entry's first reader changes anything. A layout file does not say which of a JSON field's
+ * dots stand for objects, so all are taken to. */
+static void note_indicators(const dfile_entry_t *entry)
+{
+    const dfile_codec_t *codec = dfile_codec_of(&entry->format);
+    for (size_t field = 0; field < entry->layout->count && codec->has_indicators; field++) {
+        dfile_type_t *type = &entry->layout->types[field];
+        if (type->nulls != DFILE_NO_NULLS)
+            continue;
+        type->nulls = DFILE_INDICATED;
+        if (entry->layout_path != NULL && codec->parser->find_fields != NULL)
+            type->nesting = UINT16_MAX;
+    }
+}
+
 /* The first member that is not empty names the first fields, for every share alike. */
-static int learn_layout(dfile_multifile_t *self)
+static int learn_layout(dfile_multifile_t *self, unsigned threads)
 {
     dfile_entry_t *entry = self->entry;
     size_t number = 0;
@@ -107,8 +155,9 @@ static int learn_layout(dfile_multifile_t *self)
         return tbox_fail("%s: the file is empty, so no %s its fields", self->held->name,
                          entry->header ? "header names" : "record shows");
     if ((entry->layout = dfile_member_layout(self->held, entry)) == NULL ||
-        widen_layout(self, number) < 0 || dfile_sample_attach(entry) < 0)
+        widen_layout(self, number, threads) < 0 || dfile_sample_attach(entry) < 0)
         return -1;
+    note_indicators(entry);
     dfile_member_advice(self->held, entry->header_note.advice);
     for (size_t field = 0; field < entry->layout->count; field++)
         entry->layout->types[field].header = &entry->header_note;
@@ -143,7 +192,9 @@ int dfile_multifile_open(dfile_multifile_t *self, dfile_entry_t *entry, char *co
     self->share.is_rough = options->sampling != NULL;
     self->next = self->share.from.member;
     if (entry->layout == NULL)
-        return learn_layout(self);
+        return learn_layout(self, tbox_max(options->threads, 1));
+    if (keeps_sample)
+        note_indicators(entry);
     if (keeps_sample && dfile_sample_attach(entry) < 0)
         return -1;
     if (entry->header && dfile_multifile_has_more(self))

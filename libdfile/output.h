@@ -22,7 +22,6 @@ struct dfile_writer {
 
     dfile_filter_t filter;
     dfile_encoder_t *encoders;
-    const char *_Atomic doubtful_null;
     struct dfile_readback *readbacks;
     atomic_uint *signs;     /* for each field, what its values show; see value/copy.h */
     dfile_digits_t *digits; /* for each field, if the format measures them */

@@ -73,7 +73,8 @@ static int open_next_member(dfile_reader_t *reader)
     }
     /* A ragged record of two bytes has all the fields of a long one, as has one of empty tables. */
     const dfile_fixed_t *fixed = member->format.fixed;
-    if (member->format.dialect.ragged || (fixed != NULL && fixed->table_count > 0 && fixed->length == 0))
+    if (member->format.dialect.ragged ||
+        (fixed != NULL && fixed->table_count > 0 && fixed->length == 0))
         reader->block_size = tbox_min(reader->block_size, MOST_VALUES / member->field_count);
     return 0;
 }
@@ -472,7 +473,6 @@ int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch)
                      block->index.found.undescribed);
     reader->counts.met_remarks |=
         block->member != NULL && (block->member->has_titles || block->index.found.comment);
-    reader->counts.met_empty_string |= read > 0 && block->index.found.empty_string;
     reader->finished = block->last_of_all || block->has_failed;
     reader->failed = block->has_failed ? block : NULL;
     reader->last_member = block->last_of_member ? block->member : NULL;

@@ -51,7 +51,8 @@ static const char *obstacle_to_cutting(const dfile_entry_t *entry, const char *p
     const dfile_fixed_t *fixed = entry->format.fixed;
     if (dfile_schema_has_controls(entry->schema))
         return "its header and trailer are checked against all of it; copy it to a plain file";
-    if (!dfile_codec_of(&entry->format)->can_be_cut || (fixed != NULL && fixed->has_descriptors) || dfile_is_framed(&entry->format))
+    if (!dfile_codec_of(&entry->format)->can_be_cut || (fixed != NULL && fixed->has_descriptors) ||
+        dfile_is_framed(&entry->format))
         return "in its format, only reading from the start finds the records; convert it to a "
                "delimited format";
     if (entry->encoding != NULL || (fixed != NULL && fixed->length == 0 && fixed->charset != NULL))

@@ -91,9 +91,10 @@ static int refuse_unwritable(const dfile_entry_t *entry, bool appends)
                          "not be read back; give it a layout with a trailer",
                          entry->name);
     if (framing.skip_bytes > 0 || framing.footer_bytes > 0)
-        return tbox_fail("%s: a dfile with skip-bytes= or footer-bytes= cannot be written, as those "
-                         "bytes are not known; give it a layout with a header or a trailer",
-                         entry->name);
+        return tbox_fail(
+            "%s: a dfile with skip-bytes= or footer-bytes= cannot be written, as those "
+            "bytes are not known; give it a layout with a header or a trailer",
+            entry->name);
     if (entry->root != NULL)
         return tbox_fail("%s: a dfile with root= cannot be written, as what surrounds its array is "
                          "not known; leave that option out",

@@ -49,7 +49,10 @@ dfile_type_t where_expression_type(const where_expression_t *expression)
 {
     if (expression->use == WHERE_NUMERIC && expression->root.type.kind != DFILE_NUMBER)
         return (dfile_type_t){.kind = DFILE_NUMBER, .point = '.'};
-    return expression->root.type;
+    dfile_type_t type = expression->root.type;
+    if (expression->root.field < 0 && expression->root.constant == NULL)
+        type.nulls = DFILE_EMPTY_IS_NULL;
+    return type;
 }
 
 static void mark_fields(const where_node_t *node, bool used[])

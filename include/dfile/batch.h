@@ -1,8 +1,9 @@
 /* A batch: a few thousand records, in the one form that every format is read into.
  *
- * The values lie in one padded text, unquoted and unescaped, with exactly one byte (of no meaning)
- * after each. So one array of offsets locates them all: value k runs from starts[k] up to the byte
- * before starts[k + 1]. For plain and packed files that text is the file's own bytes, uncopied.
+ * The values lie in one padded text, unquoted and unescaped, with exactly one spare byte after
+ * each, whose only meaning is that of dfile/indicator.h. So one array of offsets locates them all:
+ * value k runs from starts[k] up to the byte before starts[k + 1]. For plain and packed files that
+ * text is the file's own bytes, uncopied.
  *
  * Filters do not move records; they shorten the list of those selected. Everything else goes by
  * "position": an index into that list, below `count`. */
@@ -10,6 +11,7 @@
 #define DFILE_BATCH_H
 
 #include "dfile/catalog.h"
+#include "dfile/indicator.h"
 
 enum { DFILE_LONGEST_RECORD = 64 << 20 };
 

@@ -54,13 +54,19 @@ static inline int dfile_builder_add_part(dfile_builder_t *builder, tbox_slice_t 
     return 0;
 }
 
-static inline int dfile_builder_add(dfile_builder_t *builder, tbox_slice_t value)
+static inline int dfile_builder_add_indicated(dfile_builder_t *builder, tbox_slice_t value,
+                                              dfile_indicator_t indicator)
 {
     if (dfile_builder_add_part(builder, value) < 0)
         return -1;
-    builder->text.data[builder->text.size] = '\0';
+    builder->text.data[builder->text.size] = (char)indicator;
     builder->starts[++builder->value_count] = (uint32_t)++builder->text.size;
     return 0;
+}
+
+static inline int dfile_builder_add(dfile_builder_t *builder, tbox_slice_t value)
+{
+    return dfile_builder_add_indicated(builder, value, DFILE_NULL_IF_EMPTY);
 }
 
 /* Adds `count` neighbouring fields in one copy. */

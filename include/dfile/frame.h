@@ -124,6 +124,11 @@ int dfile_frame_view(dfile_frame_t *frame, const dfile_batch_t *batch);
 /* Gives a vector of this frame its text, if it has only numbers. */
 int dfile_vector_print(dfile_vector_t *vector, const dfile_frame_t *frame);
 
+/* Gives a vector of this type a copy of its text, in which each value has its indicator. Returns
+ * that text, or NULL. */
+char *dfile_vector_indicate(dfile_vector_t *vector, const dfile_type_t *type,
+                            const dfile_frame_t *frame);
+
 /* Fields that lie side by side in one text, and so move in one copy. */
 typedef struct {
     dfile_texts_t first;

@@ -18,6 +18,13 @@ typedef enum {
     DFILE_TIME,
 } dfile_kind_t;
 
+/* What a field's empty values are, to a format that tells a null from an empty string. */
+typedef enum {
+    DFILE_NO_NULLS,      /* its source does not say, so each format writes them in its usual way */
+    DFILE_EMPTY_IS_NULL, /* a join or a function may have left them so */
+    DFILE_INDICATED,     /* each value says; see dfile/indicator.h */
+} dfile_nulls_t;
+
 enum { DFILE_ADVICE_SIZE = 160 };
 
 /* What passes between a file's header and whoever asks for its fields by name. */
@@ -35,14 +42,15 @@ typedef struct {
     uint8_t invented; /* how many last bytes of its name the header lacked: 2 for a repeat's _2 */
     bool has_places;  /* it is a number, and each value has exactly this many decimal places: */
     unsigned char places;
-    bool is_trimmed;       /* it is a number, and no value has a 0 to spare */
-    bool was_json_number;  /* it is untyped, but came from JSON's numbers, and goes back as such */
-    bool has_json_numbers; /* some of its values did, so their mark is a point whatever others show
-                            */
-    bool is_hidden;        /* a step made it for its own use, so users are not shown it */
-    bool is_in_utc;        /* its format says so of its times, whatever zone= does */
+    bool is_trimmed;      /* it is a number, and no value has a 0 to spare */
+    bool was_json_number; /* it is untyped, but came from JSON's numbers, and goes back as such */
+    bool was_json_text;   /* likewise, of true, false and arrays */
+    bool has_json_numbers; /* some values were such, so their mark is a point */
+    uint8_t nulls;        /* a dfile_nulls_t */
+    uint16_t nesting; /* a bit for each dot of its name, from the last, that stood for an object */
+    bool is_hidden;   /* a step made it for its own use, so users are not shown it */
+    bool is_in_utc;   /* its format says so of its times, whatever zone= does */
     dfile_header_note_t *header; /* its entry's, if a file gave it its name; or NULL */
-    bool may_be_empty_string;    /* it comes from a format that tells that from NULL */
     const char *lacked_by; /* an input that is stacked with others and has no such field; or NULL */
     dfile_notation_t *notation; /* or NULL */
 } dfile_type_t;

@@ -93,7 +93,6 @@ typedef struct {
     bool met_empty_file;   /* one with no bytes at all */
     bool met_undescribed;  /* data that the layout lacks, or a record that it does not select */
     bool met_remarks;      /* titles or comments, which have been passed over */
-    bool met_empty_string; /* in a format that tells that from NULL */
 } dfile_read_counts_t;
 
 dfile_read_counts_t dfile_reader_counts(const dfile_reader_t *reader);

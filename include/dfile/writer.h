@@ -121,10 +121,6 @@ ssize_t dfile_writer_count_own(const dfile_writer_t *writer, const tbox_strings_
 /* Returns 1 if publishing would replace or remove a file that has records, and adds its path. */
 int dfile_writer_find_records(dfile_writer_t *writer, tbox_buffer_t *path);
 
-/* A field in which an empty value was written as NULL, though it may have been an empty string in
- * its input; or NULL. */
-const char *dfile_writer_doubtful_null(const dfile_writer_t *writer);
-
 typedef struct {
     uint64_t written, filtered;
 } dfile_write_counts_t;

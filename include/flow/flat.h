@@ -1,6 +1,7 @@
-/* A flat record is its offsets, counted from its own start, and then its values, each followed by a
- * NUL. So it is a dfile_record_t wherever it lies on a 4-byte boundary: in a hash table, in a
- * scratch file or in shared memory. Caches are stored in this form, so it may not change. */
+/* A flat record is its offsets, counted from its own start, and then its values, each followed by
+ * its indicator, which is mostly NUL. So it is a dfile_record_t wherever it lies on a 4-byte
+ * boundary: in a hash table, in a scratch file or in shared memory. Caches are stored in this form,
+ * so it may not change. */
 #ifndef FLOW_FLAT_H
 #define FLOW_FLAT_H
 
@@ -44,7 +45,7 @@ static inline void flow_flat_write(char *flat, const tbox_slice_t values[], size
         tbox_padded_copy(flat + at, value.data, value.size);
         at += value.size;
         /* What was copied past the value may be of a filtered record, and is not ours to share. */
-        tbox_store_word(flat + at++, 0);
+        tbox_store_word(flat + at++, dfile_indicator_after(value));
     }
     starts[count] = (uint32_t)at;
 }

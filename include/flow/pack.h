@@ -12,6 +12,8 @@ typedef struct {
     const dfile_layout_t *layout;
     size_t *fields;
     size_t count;
+    size_t *indicated; /* those of the used fields whose values have indicators */
+    size_t indicated_count;
     bool keeps_places;
 
     const dfile_key_t *key; /* or NULL */

@@ -84,7 +84,7 @@ static int own_strings(dfile_entry_t *entry)
 {
     const char **const strings[] = {&entry->name,     &entry->origin, &entry->layout_path,
                                     &entry->path,     &entry->member, &entry->archive,
-                                    &entry->encoding, &entry->part, &entry->root};
+                                    &entry->encoding, &entry->part,   &entry->root};
     for (size_t i = 0; i < TBOX_COUNT(strings); i++)
         if (*strings[i] != NULL &&
             (*strings[i] = tbox_arena_string(&entry->arena, tbox_slice_of(*strings[i]))) == NULL)

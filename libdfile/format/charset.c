@@ -43,7 +43,8 @@ static void fill_decoded(dfile_charset_t *charset, iconv_t state)
         ssize_t size = convert(state, (tbox_slice_t){&byte, 1}, charset->decoded[code].text,
                                sizeof charset->decoded[code].text);
         charset->decoded[code].size = (unsigned char)(size > 0 ? size : 0);
-        charset->ascii[code] = size == 1 ? (unsigned char)charset->decoded[code].text[0] : DFILE_NOT_ASCII;
+        charset->ascii[code] =
+            size == 1 ? (unsigned char)charset->decoded[code].text[0] : DFILE_NOT_ASCII;
     }
 }
 

@@ -1,4 +1,5 @@
-/* A COBOL number between its stored form and its text, and the forms that have files of their own. */
+/* A COBOL number between its stored form and its text, and the forms that have files of their own.
+ */
 #ifndef DFILE_COBOL_DIGITS_H
 #define DFILE_COBOL_DIGITS_H
 

@@ -80,7 +80,8 @@ size_t dfile_edited_read(const dfile_charset_t *charset, const dfile_column_t *c
         return column->width;
 
     /* With no point in the picture, the digits are the picture's own. */
-    if (scan.whole == SIZE_MAX && has(column, column->point) && column->places > 0 && scan.count > 0)
+    if (scan.whole == SIZE_MAX && has(column, column->point) && column->places > 0 &&
+        scan.count > 0)
         return (size_t)(strchr(column->symbols, column->point) - column->symbols);
     const size_t places = scan.whole != SIZE_MAX ? scan.count - scan.whole : column->places;
     if (places > column->places || (scan.whole != SIZE_MAX && column->zeros > 0))
@@ -135,9 +136,8 @@ static void edit(const dfile_column_t *column, const dfile_cobol_digits_t *numbe
         const char symbol = column->symbols[at];
         const bool is_place =
             strchr("9Z*", symbol) != NULL || (symbol == floating && state != BEFORE);
-        if (state != SHOWING &&
-            (symbol == '9' || symbol == column->point ||
-             (is_place && (next >= whole || number->digits[next] != '0')))) {
+        if (state != SHOWING && (symbol == '9' || symbol == column->point ||
+                                 (is_place && (next >= whole || number->digits[next] != '0')))) {
             if (floating != '\0' && state == SUPPRESSING)
                 to[at - 1] = inserted(floating, number->negative);
             state = SHOWING;

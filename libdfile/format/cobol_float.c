@@ -1,5 +1,5 @@
-/* COMP-1 and COMP-2. IBM's form is a sign, seven bits that give a power of 16 with a bias of 64, and
- * a fraction of 24 or 56 bits: X'C1280000' is -(16^1 * 0x.28), or -2.5.
+/* COMP-1 and COMP-2. IBM's form is a sign, seven bits that give a power of 16 with a bias of 64,
+ * and a fraction of 24 or 56 bits: X'C1280000' is -(16^1 * 0x.28), or -2.5.
  *
  * The C library does the exact conversions. Its text has no point, so no locale bears on it. */
 #include <stdio.h>

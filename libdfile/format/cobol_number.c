@@ -1,11 +1,9 @@
 /* This is -123.4 under PIC S999V9, in hexadecimal:
  *
- *     zoned, EBCDIC    F1 F2 F3 D4      The last zone is the sign: D or B is minus; C, A, E or F plus.
- *     zoned, ASCII     31 32 33 74      GnuCOBOL and Micro Focus write p to y for -0 to -9.
- *                      31 32 33 4D      EBCDIC converted as text has } and J to R; { and A to I.
- *     separate sign    31 32 33 34 2D
- *     packed           01 23 4D         The last half byte is the sign.
- *     binary           FB 2E
+ *     zoned, EBCDIC    F1 F2 F3 D4      The last zone is the sign: D or B is minus; C, A, E or F
+ * plus. zoned, ASCII     31 32 33 74      GnuCOBOL and Micro Focus write p to y for -0 to -9. 31 32
+ * 33 4D      EBCDIC converted as text has } and J to R; { and A to I. separate sign    31 32 33 34
+ * 2D packed           01 23 4D         The last half byte is the sign. binary           FB 2E
  *
  * Numbers pass between these forms and text as strings of digits, with no arithmetic but for the
  * binary ones. */
@@ -248,9 +246,11 @@ void dfile_cobol_number_explain(const dfile_fixed_t *fixed, const dfile_column_t
                        column->usage == DFILE_IBM_FLOAT ? "IBM's" : "IEEE");
         return;
     }
-    static const char *const kinds[] = {[DFILE_ZONED] = "zoned", [DFILE_EDITED] = "edited",
+    static const char *const kinds[] = {[DFILE_ZONED] = "zoned",
+                                        [DFILE_EDITED] = "edited",
                                         [DFILE_PACKED_DECIMAL] = "packed",
-                                        [DFILE_PACKED_DIGITS] = "packed", [DFILE_BINARY] = "binary"};
+                                        [DFILE_PACKED_DIGITS] = "packed",
+                                        [DFILE_BINARY] = "binary"};
     tbox_set_error("X'%s' is not %s %s number of %zu digit%s; %s", hexadecimal,
                    column->is_signed ? "a signed" : "an unsigned", kinds[column->usage],
                    most_digits(column), tbox_plural(most_digits(column)),
@@ -317,7 +317,8 @@ static int write_binary(const dfile_column_t *column, const number_t *number, tb
     __uint128_t magnitude = 0;
     for (size_t i = strspn(number->digits, "0"); i < number->count; i++)
         magnitude = magnitude * 10 + (number->digits[i] & 0xfU);
-    if (magnitude > (column->is_signed ? top_bit(column) - !number->negative : 2 * top_bit(column) - 1))
+    if (magnitude >
+        (column->is_signed ? top_bit(column) - !number->negative : 2 * top_bit(column) - 1))
         return tbox_fail("%s is too large: the field has %zu byte%s", tbox_show(value).text,
                          column->width, tbox_plural(column->width));
     store_bits(column, number->negative ? -magnitude : magnitude, to);
@@ -345,8 +346,8 @@ static int write_empty(const dfile_column_t *column)
     if (column->usage <= DFILE_EDITED && !column->blank_is_zero)
         return 0;
     return tbox_fail("%s cannot be empty; give it a value, as with coalesce",
-                     column->blank_is_zero         ? "a field in which spaces are 0"
-                     : is_float(column)            ? "a floating-point field"
+                     column->blank_is_zero           ? "a field in which spaces are 0"
+                     : is_float(column)              ? "a floating-point field"
                      : column->usage == DFILE_BINARY ? "a binary field"
                                                      : "a packed field");
 }

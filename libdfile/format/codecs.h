@@ -10,6 +10,7 @@ extern const dfile_parser_t dfile_json_parser;
 dfile_encode_t dfile_json_encode;
 int dfile_json_open_array(const dfile_layout_t *layout, tbox_buffer_t *opening);
 dfile_source_t *dfile_json_array_source(dfile_source_t *below, dfile_layout_t *fields);
+dfile_source_t *dfile_json_root_source(dfile_source_t *below, const char *root);
 
 extern const dfile_parser_t dfile_pgcopy_parser;
 dfile_encode_t dfile_pgcopy_encode;

@@ -72,7 +72,7 @@ static bool parse_in_place(dfile_index_t *index)
     return records_are_regular(index, counts[0]);
 }
 
-/* Puts DFILE_EMPTY_STRING after each such value, which is found by counting the ends before it. */
+/* Puts DFILE_STRING after each such value, which is found by counting the ends before it. */
 static void mark_empty_strings(dfile_index_t *index, const dfile_lexed_t *lexed)
 {
     size_t value = 0;
@@ -80,7 +80,7 @@ static void mark_empty_strings(dfile_index_t *index, const dfile_lexed_t *lexed)
         for (uint64_t rest = lexed->empty_strings[word]; rest != 0; rest &= rest - 1) {
             uint64_t earlier = lexed->ends[word] & ((rest & -rest) - 1);
             index->text[index->starts[value + (size_t)__builtin_popcountll(earlier)]] =
-                DFILE_EMPTY_STRING;
+                (char)DFILE_STRING;
         }
         value += (size_t)__builtin_popcountll(lexed->ends[word]);
     }
@@ -99,7 +99,6 @@ static ssize_t list_values(dfile_index_t *index, const dfile_lexed_t *lexed)
     index->text = index->squeezed.data;
     const size_t count = tbox_scanner()->squeeze(lexed->text, lexed->drop, lexed->ends, index->text,
                                                  index->starts + 1);
-    index->found.empty_string = lexed->has_empty_string;
     if (lexed->has_empty_string)
         mark_empty_strings(index, lexed);
     return (ssize_t)count;

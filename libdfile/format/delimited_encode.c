@@ -4,7 +4,6 @@
  * copy, with separators stored into the gaps. That is wrong if a value holds a special
  * byte. Rather than test each value, the finished chunk has its special bytes counted by vector
  * code; if there are more than were put there, it is made again value by value. */
-#include "../emptiness.h"
 #include "delimited.h"
 #include "encode.h"
 
@@ -101,6 +100,20 @@ static bool is_verbatim(const dfile_batch_t *batch, const dfile_format_t *format
             format->tolerant == found->tolerant);
 }
 
+static bool has_empty_strings(const dfile_encoding_t *self)
+{
+    for (size_t field = 0; field < self->batch.field_count; field++) {
+        if (!dfile_is_indicated(self->layout->types[field]))
+            continue;
+        for (size_t position = 0; position < self->batch.count; position++) {
+            const tbox_slice_t value = dfile_batch_value(&self->batch, position, field);
+            if (value.size == 0 && dfile_indicator_after(value) == DFILE_STRING)
+                return true;
+        }
+    }
+    return false;
+}
+
 ssize_t dfile_delimited_encode(dfile_encoding_t *self)
 {
     const dfile_batch_t *batch = &self->batch;
@@ -111,7 +124,7 @@ ssize_t dfile_delimited_encode(dfile_encoding_t *self)
     const bool verbatim = is_verbatim(batch, format) && !may_be_empty_line;
 
     if (dfile_dialect_changes_writing(&format->dialect) ||
-        (format->syntax == DFILE_UNLOAD && dfile_has_empty_strings(batch)))
+        (format->syntax == DFILE_UNLOAD && has_empty_strings(self)))
         return dfile_dialect_encode(self);
     if (verbatim && batch->rows[count - 1] - batch->rows[0] == count - 1) {
         for (size_t position = 0; position < count; position++)

@@ -14,7 +14,8 @@ static inline size_t dfile_described_size(const dfile_framing_t *framing, const 
             return 0;
         length += 2;
     }
-    const size_t size = (size_t)(length[framing->lowest_first] << 8 | length[!framing->lowest_first]);
+    const size_t size =
+        (size_t)(length[framing->lowest_first] << 8 | length[!framing->lowest_first]);
     if (framing->excludes_itself)
         return size + DFILE_DESCRIPTOR_SIZE;
     return size >= DFILE_DESCRIPTOR_SIZE ? size : 0;

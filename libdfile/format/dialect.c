@@ -36,7 +36,6 @@ bool dfile_dialect_take(dfile_index_t *index, dfile_tokenizer_t *tokenizer,
         values->text[values->starts[field]] = '\0';
         values->starts[field + 1] = values->starts[field] + 1;
     }
-    index->found.empty_string |= tokens.has_empty_string;
     return true;
 }
 

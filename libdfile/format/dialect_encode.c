@@ -1,5 +1,4 @@
 /* Encoding delimited records value by value, so that the same dialect reads them back. */
-#include "../emptiness.h"
 #include "delimited.h"
 #include "encode.h"
 #include "tbox/value.h"
@@ -81,11 +80,10 @@ static char *put_value(const writing_t *self, char *to, size_t position, tbox_sl
                : put(to, value);
 }
 
-static char *put_empty(const writing_t *self, char *to, size_t position)
+static char *put_empty(const writing_t *self, char *to, tbox_slice_t value)
 {
-    const dfile_encoding_t *encoding = self->encoding;
     if (self->format->syntax == DFILE_UNLOAD &&
-        dfile_was_empty_string(&encoding->batch, position, encoding->layout->names[self->field]))
+        dfile_indicator(&self->encoding->layout->types[self->field], value) == DFILE_STRING)
         return put(to, (tbox_slice_t){(const char[]){self->format->escape, ' '}, 2});
     return put(to, dfile_marker_slice(&self->dialect->nulls[0]));
 }
@@ -99,7 +97,7 @@ static char *put_record(writing_t *self, char *to, size_t position)
         const tbox_slice_t value = dfile_record_value(record, self->field);
         if (self->field > 0)
             to = put(to, self->separator);
-        to = value.size > 0 ? put_value(self, to, position, value) : put_empty(self, to, position);
+        to = value.size > 0 ? put_value(self, to, position, value) : put_empty(self, to, value);
         if (to == NULL)
             return NULL;
     }

@@ -67,7 +67,8 @@ static dfile_flaw_t check_size(const dfile_format_t *format, tbox_slice_t record
 {
     const dfile_fixed_t *fixed = format->fixed;
     if (record.size <= fixed->extent)
-        return record.size < fixed->shortest && fixed->table_count == 0 ? DFILE_SHORT_LINE : DFILE_SOUND;
+        return record.size < fixed->shortest && fixed->table_count == 0 ? DFILE_SHORT_LINE
+                                                                        : DFILE_SOUND;
     const tbox_slice_t rest = tbox_slice_from(record, fixed->extent);
     if (format->tolerant && memchr(rest.data, '\r', rest.size - 1) != NULL)
         return DFILE_LONE_CR;
@@ -141,9 +142,9 @@ static int add_records(dfile_index_t *index, dfile_decoder_t *decoder)
 static int parse(dfile_index_t *index)
 {
     dfile_decoder_t decoder;
-    const bool failed =
-        dfile_decoder_open(&decoder, index->format->fixed, index->field_count, index->wanted.used) < 0 ||
-        dfile_index_start_copy(index) < 0 || add_records(index, &decoder) < 0;
+    const bool failed = dfile_decoder_open(&decoder, index->format->fixed, index->field_count,
+                                           index->wanted.used) < 0 ||
+                        dfile_index_start_copy(index) < 0 || add_records(index, &decoder) < 0;
     dfile_decoder_close(&decoder);
     index->text = index->squeezed.data;
     return failed ? -1 : 0;

@@ -40,8 +40,8 @@ static void plan_number(const dfile_column_t *column, plan_t *plan)
 {
     if (column->places > DFILE_QUICK_PLACES || column->zeros > 0 || column->lowest_first)
         return;
-    if (column->usage == DFILE_ZONED && column->width <= DFILE_QUICK_DIGITS && !column->sign_leads &&
-        !column->sign_is_separate) {
+    if (column->usage == DFILE_ZONED && column->width <= DFILE_QUICK_DIGITS &&
+        !column->sign_leads && !column->sign_is_separate) {
         plan->method = ZONED;
     } else if (column->usage == DFILE_PACKED_DECIMAL && column->width <= sizeof(uint64_t)) {
         plan->method = PACKED;
@@ -49,9 +49,9 @@ static void plan_number(const dfile_column_t *column, plan_t *plan)
         plan->signs = 0xfc00 & ~(column->is_signed ? 0 : MINUS_SIGNS);
     } else if (column->usage == DFILE_BINARY && column->width <= sizeof(uint64_t)) {
         plan->method = BINARY;
-        plan->limit = tbox_word_powers[column->fills_bytes
-                                           ? DFILE_QUICK_DIGITS
-                                           : tbox_min(column->digits, DFILE_QUICK_DIGITS)];
+        plan->limit =
+            tbox_word_powers[column->fills_bytes ? DFILE_QUICK_DIGITS
+                                                 : tbox_min(column->digits, DFILE_QUICK_DIGITS)];
     }
 }
 
@@ -81,7 +81,10 @@ int dfile_decoder_open(dfile_decoder_t *self, const dfile_fixed_t *fixed, size_t
     for (size_t field = 0; field < field_count; field++) {
         const dfile_column_t *column = &fixed->columns[field];
         plan_t *plan = &self->plans[field];
-        *plan = (plan_t){GENERAL, (uint32_t)column->start, (uint32_t)column->width, column->places,
+        *plan = (plan_t){GENERAL,
+                         (uint32_t)column->start,
+                         (uint32_t)column->width,
+                         column->places,
                          used == NULL || used[field] || column->is_checked,
                          .is_signed = column->is_signed};
         if (column->usage == DFILE_CHARACTERS)
@@ -200,7 +203,8 @@ static inline char *read_zoned(const dfile_decoder_t *self, const plan_t *plan, 
         return NULL;
     if (!plan->is_used)
         return to;
-    return dfile_put_quick_number(to, dfile_nibbles_of_bytes(high) << 32 | dfile_nibbles_of_bytes(low),
+    return dfile_put_quick_number(to,
+                                  dfile_nibbles_of_bytes(high) << 32 | dfile_nibbles_of_bytes(low),
                                   last >= NEGATIVE_DIGIT, plan->places);
 }
 
@@ -210,8 +214,9 @@ static inline char *read_packed(const plan_t *plan, const char *bytes, char *to)
     const unsigned sign = word & 0xf;
     if (!dfile_are_digits(nibbles) || nibbles >= plan->limit || !(plan->signs >> sign & 1))
         return NULL;
-    return plan->is_used ? dfile_put_quick_number(to, nibbles, MINUS_SIGNS >> sign & 1, plan->places)
-                         : to;
+    return plan->is_used
+               ? dfile_put_quick_number(to, nibbles, MINUS_SIGNS >> sign & 1, plan->places)
+               : to;
 }
 
 static inline char *read_binary(const plan_t *plan, const char *bytes, char *to)
@@ -337,7 +342,8 @@ static dfile_flaw_t check_filling(const dfile_decoder_t *self, const filling_t *
     for (size_t field = self->field_count; fixed->shortest > 0 && field-- > 0;) {
         const dfile_column_t *column = &fixed->columns[field];
         if (!self->is_absent[field] && column->usage != DFILE_CHARACTERS)
-            return column->start + column->width > filling->reached ? DFILE_MISCOUNTED : DFILE_SOUND;
+            return column->start + column->width > filling->reached ? DFILE_MISCOUNTED
+                                                                    : DFILE_SOUND;
     }
     return DFILE_SOUND;
 }

@@ -117,7 +117,8 @@ static ssize_t put_record(writing_t *self, const dfile_encoding_t *encoding, siz
     for (dfile_gap_event_t event; (event = dfile_gaps_next(&gaps, &gap)) != DFILE_NO_MORE_GAPS;) {
         const size_t counter = gap.table->counter;
         if (event == DFILE_TABLE) {
-            if (dfile_gaps_count(&gaps, gap.table, dfile_batch_value(&encoding->batch, position, counter)) < 0)
+            if (dfile_gaps_count(&gaps, gap.table,
+                                 dfile_batch_value(&encoding->batch, position, counter)) < 0)
                 return dfile_fail_at(&encoding->batch, position, encoding->layout->names[counter]);
             continue;
         }

@@ -72,15 +72,19 @@ const char *dfile_fixed_explain(const dfile_index_t *index, const dfile_span_t *
         tbox_set_error("short record: the fields need %zu bytes, but %s has %zu; if trailing "
                        "spaces were stripped, give %s%s",
                        fixed->extent, tbox_show(raw).text, raw.size,
-                       fixed->from_layout ? "the option ragged" : "--pad", hint_of_descriptors(fixed, raw));
+                       fixed->from_layout ? "the option ragged" : "--pad",
+                       hint_of_descriptors(fixed, raw));
         return NULL;
     case DFILE_LONG_LINE:
-        tbox_set_error("long record: the layout has %zu bytes, but %s has %zu%s", fixed->extent,
-                       tbox_show(raw).text, raw.size, (fixed->has_descriptors ? hint_of_descriptors : hint_of_characters)(fixed, raw));
+        tbox_set_error(
+            "long record: the layout has %zu bytes, but %s has %zu%s", fixed->extent,
+            tbox_show(raw).text, raw.size,
+            (fixed->has_descriptors ? hint_of_descriptors : hint_of_characters)(fixed, raw));
         return NULL;
     case DFILE_MISCOUNTED:
-        tbox_set_error("the record has %zu bytes, which is not what the counts of its tables give%s",
-                       raw.size, hint_of_descriptors(fixed, raw));
+        tbox_set_error(
+            "the record has %zu bytes, which is not what the counts of its tables give%s", raw.size,
+            hint_of_descriptors(fixed, raw));
         return NULL;
     case DFILE_SHIFTED_LINE:
         tbox_set_error("%s is as long as the first lines in characters, but not in bytes%s",

@@ -69,8 +69,10 @@ static ssize_t give(unframing_t *self, char *bytes, size_t room)
     if (!self->framing.has_blocks)
         self->record_left = ready_size(self);
     size_t given = 0;
-    while (given < room && ready_size(self) >= (self->record_left > 0 ? 1 : DFILE_DESCRIPTOR_SIZE)) {
-        if (self->record_left == 0 && (self->block_left == 0 ? start_block : start_record)(self) < 0)
+    while (given < room &&
+           ready_size(self) >= (self->record_left > 0 ? 1 : DFILE_DESCRIPTOR_SIZE)) {
+        if (self->record_left == 0 &&
+            (self->block_left == 0 ? start_block : start_record)(self) < 0)
             return given > 0 ? (ssize_t)given : -1; /* the next call fails */
         const size_t size = tbox_min(tbox_min(ready_size(self), self->record_left), room - given);
         memcpy(bytes + given, self->held.data + self->taken, size);

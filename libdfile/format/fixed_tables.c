@@ -1,4 +1,5 @@
-/* A table's gap comes after its entries, and so after the tables within them: it waits on a stack. */
+/* A table's gap comes after its entries, and so after the tables within them: it waits on a stack.
+ */
 #include "fixed_tables.h"
 
 #include <assert.h>
@@ -33,10 +34,9 @@ int dfile_gaps_count(dfile_gaps_t *gaps, const dfile_table_t *table, tbox_slice_
     if (count == table->most)
         return 0;
     assert(gaps->depth < TBOX_COUNT(gaps->waiting));
-    gaps->waiting[gaps->depth++] =
-        (dfile_gap_t){table->start + count * table->entry_size,
-                      table->start + table->most * table->entry_size,
-                      table->first_field + count * table->entry_fields,
-                      table->first_field + table->most * table->entry_fields, table};
+    gaps->waiting[gaps->depth++] = (dfile_gap_t){
+        table->start + count * table->entry_size, table->start + table->most * table->entry_size,
+        table->first_field + count * table->entry_fields,
+        table->first_field + table->most * table->entry_fields, table};
     return 0;
 }

@@ -31,7 +31,8 @@ typedef enum { DFILE_NO_MORE_GAPS, DFILE_GAP, DFILE_TABLE } dfile_gap_event_t;
  * must be called. Its counter lies after no gap that is still to come. */
 dfile_gap_event_t dfile_gaps_next(dfile_gaps_t *gaps, dfile_gap_t *gap);
 
-/* Takes the counter's value, in standard spelling. Fails if the table cannot have so many entries. */
+/* Takes the counter's value, in standard spelling. Fails if the table cannot have so many entries.
+ */
 int dfile_gaps_count(dfile_gaps_t *gaps, const dfile_table_t *table, tbox_slice_t value);
 
 #endif

@@ -47,9 +47,6 @@ typedef struct {
 
 enum { DFILE_PACKED_STRIPES = 8 };
 
-/* The byte after an empty value that an unload file holds as an empty string, and not as NULL. */
-#define DFILE_EMPTY_STRING '\xff'
-
 /* In the lines of a sheet; see workbook/sheet.h. */
 #define DFILE_LINE_BREAK_IN_CELL '\xfe'
 #define DFILE_BAD_CELL_REMARK '\xff'
@@ -83,9 +80,10 @@ typedef struct {
     dfile_spans_t flawed, sound; /* `sound` only once described */
     bool described;
     struct dfile_findings {
-        bool empty_string; /* so the byte after each empty value has a meaning */
         bool undescribed;  /* a key that the layout lacks, or a filler that is not blank */
         bool comment;
+        bool end_marker; /* of COPY text: a line that ends the data, after all the records */
+        bool passes_end; /* more follows that line */
     } found;
 
     size_t starts_capacity;
@@ -177,6 +175,7 @@ typedef struct {
     } header;
     char record_separator;     /* if not zero, an entry may give no separators */
     bool keeps_types;          /* an untyped field is written as the type of what fills it */
+    bool has_indicators;       /* its parser gives each text one; see dfile/indicator.h */
     const char *append_remedy; /* if its files cannot be appended to */
 
     /* Optional: a layer over a file's bytes, as in stream/source.h. It may add the file's fields.
@@ -302,6 +301,12 @@ static inline int dfile_index_reserve_record(dfile_index_t *index, size_t size)
                       (index->record_count + 1) * index->field_count + DFILE_SPARE_STARTS <
                           index->starts_capacity;
     return fits ? 0 : dfile_index_grow(index, size);
+}
+
+static inline int dfile_refuse_past_end(void)
+{
+    return tbox_fail("more follows the line \\. that ends the data; if these are several tables, "
+                     "give each a file of its own");
 }
 
 /* Leaves the reason why the record is flawed. */

@@ -31,7 +31,8 @@ static inline char dfile_json_peek(dfile_json_cursor_t *cursor)
 
 /* Checks the value at the cursor, and passes it. Its text is that of a string without the quotes,
  * nothing for null, and otherwise the JSON as it stands. A string that has escapes is written at
- * *room, which moves on; it takes no more there than it did in the record. */
+ * *room, which moves on; it takes no more there than it did in the record. A quote follows the
+ * text of a string, and of no other value. */
 int dfile_json_value(dfile_json_cursor_t *cursor, tbox_slice_t *text, char **room);
 
 /* Steps through an object, from its '{'. Returns 1 with the cursor at a member's value, which the
@@ -51,6 +52,9 @@ int dfile_json_find_fields(const dfile_format_t *format, tbox_slice_t head, bool
                            dfile_layout_t *fields);
 int dfile_json_find_all_fields(const dfile_format_t *format, tbox_slice_t head,
                                struct dfile_source *rest, dfile_layout_t *fields);
+
+/* Adds the fields that a sound record has and the layout lacks. A flawed record adds none. */
+int dfile_json_add_keys(const dfile_format_t *format, tbox_slice_t record, dfile_layout_t *fields);
 
 /* Whether the whole of the text is a number in JSON's spelling. */
 bool dfile_json_is_number(tbox_slice_t text);

@@ -71,9 +71,11 @@ static int follow_between_items(progress_t *progress, char *byte)
         return 0;
     if (c == '\0' || (unsigned char)c >= 0xfe)
         return tbox_fail("the file looks like UTF-16; give the option encoding=UTF-16");
-    return refuse(progress, c == '{' ? "this is an object, not an array of them; if there is one "
-                                       "on each line, give the option jsonl"
-                                     : "the file does not start a JSON array");
+    return refuse(
+        progress,
+        c == '{' ? "this is an object, not an array of them; if there is one "
+                   "on each line, give the option jsonl, and if the array is within it, root=KEY"
+                 : "the file does not start a JSON array");
 }
 
 static int follow(progress_t *progress, char *at, const char *end)

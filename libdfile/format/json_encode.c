@@ -5,6 +5,7 @@
 #include "codecs.h"
 #include "encode.h"
 #include "json.h"
+#include "json_outline.h"
 #include "tbox/decimal.h"
 #include "tbox/utf8.h"
 
@@ -69,59 +70,125 @@ static char *put_respelled(char *to, tbox_slice_t text, char point)
     return NULL;
 }
 
-static inline char *put_value(char *to, tbox_slice_t value, dfile_type_t type)
+/* Whether the text is true, false, an array or an object. */
+static bool is_other_json(tbox_slice_t text)
 {
-    if (type.kind != DFILE_NUMBER && !type.was_json_number)
-        return put_string(to, value);
-    if (value.size == 0)
-        return mempcpy(to, "null", 4);
-    if (dfile_json_is_number(value))
-        return mempcpy(to, value.data, value.size);
-    return type.kind == DFILE_NUMBER ? put_respelled(to, value, type.point) : put_string(to, value);
+    dfile_json_cursor_t cursor = {text.data, text.data + text.size, .depth = 1};
+    tbox_slice_t unused;
+    return memchr("tf[{", text.data[0], 4) != NULL &&
+           dfile_json_value(&cursor, &unused, NULL) == 0 && cursor.at == cursor.end;
 }
 
-/* Makes one record, whose values are what goes before each field's: {"id": and ,"name": */
-static int spell_keys(const dfile_layout_t *layout, dfile_builder_t *keys)
+/* A line break in JSON text is never within a string, so it goes, with the indent after it. */
+static char *put_on_one_line(char *to, tbox_slice_t text)
 {
-    if (dfile_builder_start(keys, layout->count, NULL) < 0)
-        return -1;
-    for (size_t field = 0; field < layout->count; field++) {
-        const tbox_slice_t name = tbox_slice_of(layout->names[field]);
-        if (dfile_builder_reserve(keys, LONGEST_ESCAPE * name.size + 4, 0) < 0)
-            return -1;
-        char *to = keys->text.data + keys->text.size;
-        *to++ = field == 0 ? '{' : ',';
-        if ((to = put_string(to, name)) == NULL)
-            return tbox_fail_within("a field's name");
-        keys->text.size = (size_t)(to - keys->text.data);
-        if (dfile_builder_add(keys, tbox_slice_of(":")) < 0)
-            return -1;
+    bool is_break = false;
+    for (size_t at = 0; at < text.size; at++) {
+        const char c = text.data[at];
+        is_break = c == '\n' || c == '\r' || (is_break && (c == ' ' || c == '\t'));
+        *to = c;
+        to += !is_break;
     }
-    return 0;
+    return to;
 }
 
-static int encode_record(dfile_encoding_t *self, size_t position, dfile_record_t keys)
+/* A value that has lost its indicator, as a group's key has, goes by its field's first values. */
+static inline char *put_value(char *to, tbox_slice_t value, const dfile_type_t *type)
 {
-    const size_t field_count = self->batch.field_count;
+    if (dfile_value_is_null(type, value))
+        return mempcpy(to, "null", 4);
+    const dfile_indicator_t indicator = dfile_indicator(type, value);
+    if (type->kind != DFILE_NUMBER &&
+        (type->kind != DFILE_UNTYPED || indicator == DFILE_STRING || value.size == 0))
+        return put_string(to, value);
+    const bool was_bare = indicator == DFILE_JSON_TEXT;
+    if ((type->kind == DFILE_NUMBER || type->was_json_number || was_bare) &&
+        dfile_json_is_number(value))
+        return mempcpy(to, value.data, value.size);
+    if (type->kind == DFILE_NUMBER)
+        return put_respelled(to, value, type->point);
+    return (type->was_json_text || was_bare) && is_other_json(value) ? put_on_one_line(to, value)
+                                                                     : put_string(to, value);
+}
+
+/* Gives each member what goes before its value, as in ,"name": and returns the size of them all. */
+static ssize_t spell_leads(dfile_json_outline_t *outline, tbox_arena_t *arena)
+{
+    size_t size = 0;
+    for (dfile_json_member_t *member = outline->members + 1;
+         member < outline->members + outline->count; member++) {
+        char *const lead = tbox_arena_new(arena, LONGEST_ESCAPE * member->key.size + 4, 1);
+        if (lead == NULL)
+            return -1;
+        *lead = ',';
+        char *const end = put_string(lead + 1, member->key);
+        if (end == NULL)
+            return tbox_fail_within("a field's name");
+        *end = ':';
+        member->lead = (tbox_slice_t){lead, (size_t)(end + 1 - lead)};
+        size += member->lead.size;
+    }
+    return (ssize_t)size;
+}
+
+typedef struct {
+    const dfile_json_member_t *members;
+    const dfile_type_t *types;
+    dfile_record_t record;
+    size_t bad_field;
+} writing_t;
+
+static bool is_absent(const writing_t *self, const dfile_json_member_t *member)
+{
+    if (member->first == 0) {
+        const tbox_slice_t value = dfile_record_value(self->record, member->field);
+        return value.size == 0 && dfile_is_indicated(self->types[member->field]) &&
+               dfile_indicator_after(value) == DFILE_ABSENT;
+    }
+    for (size_t inner = member->first; inner != 0; inner = self->members[inner].next)
+        if (!is_absent(self, &self->members[inner]))
+            return false;
+    return true;
+}
+
+/* An object within the record is null if it had none of its keys. */
+static char *put_object(writing_t *self, const dfile_json_member_t *object, char *to)
+{
+    char *const start = to;
+    for (size_t next = object->first; next != 0; next = self->members[next].next) {
+        const dfile_json_member_t *member = &self->members[next];
+        tbox_padded_copy(to, member->lead.data, member->lead.size);
+        to += member->lead.size;
+        if (member->first != 0) {
+            to = is_absent(self, member) ? mempcpy(to, "null", 4) : put_object(self, member, to);
+        } else {
+            self->bad_field = member->field;
+            to = put_value(to, dfile_record_value(self->record, member->field),
+                           &self->types[member->field]);
+        }
+        if (to == NULL)
+            return NULL;
+    }
+    *start = '{';
+    *to++ = '}';
+    return to;
+}
+
+/* `overhead` is the most that a record takes beyond its values' text. */
+static int encode_record(dfile_encoding_t *self, size_t position,
+                         const dfile_json_outline_t *outline, size_t overhead)
+{
     const bool in_array = self->format.syntax == DFILE_JSON;
-    const dfile_type_t *const types = self->layout->types;
-    const dfile_record_t record = dfile_batch_record(&self->batch, position);
-    const size_t size = record.starts[field_count] - record.starts[0];
-    char *to = dfile_encoding_begin_record(self, position,
-                                           LONGEST_ESCAPE * size + keys.starts[field_count] +
-                                               field_count * TBOX_DECIMAL_TEXT_SIZE);
+    writing_t writing = {outline->members, self->layout->types,
+                         .record = dfile_batch_record(&self->batch, position)};
+    const size_t size = writing.record.starts[self->batch.field_count] - writing.record.starts[0];
+    char *to = dfile_encoding_begin_record(self, position, LONGEST_ESCAPE * size + overhead);
     if (to == NULL)
         return -1;
     if (in_array)
         to = mempcpy(to, ",\n", 2);
-    for (size_t field = 0; field < field_count; field++) {
-        const tbox_slice_t key = dfile_record_value(keys, field);
-        tbox_padded_copy(to, key.data, key.size);
-        to = put_value(to + key.size, dfile_record_value(record, field), types[field]);
-        if (to == NULL)
-            return dfile_fail_at(&self->batch, position, self->layout->names[field]);
-    }
-    *to++ = '}';
+    if ((to = put_object(&writing, outline->members, to)) == NULL)
+        return dfile_fail_at(&self->batch, position, self->layout->names[writing.bad_field]);
     if (!in_array)
         *to++ = '\n';
     dfile_encoding_end_record(self, to);
@@ -130,11 +197,16 @@ static int encode_record(dfile_encoding_t *self, size_t position, dfile_record_t
 
 ssize_t dfile_json_encode(dfile_encoding_t *self)
 {
-    dfile_builder_t keys = {0};
-    int status = spell_keys(self->layout, &keys);
+    dfile_json_outline_t outline;
+    tbox_arena_t arena = {0};
+    const ssize_t leads_size =
+        dfile_json_outline(self->layout, &outline) < 0 ? -1 : spell_leads(&outline, &arena);
+    int status = leads_size < 0 ? -1 : 0;
     for (size_t position = 0; position < self->batch.count && status == 0; position++)
-        status = encode_record(self, position, (dfile_record_t){keys.text.data, keys.starts});
-    dfile_builder_free(&keys);
+        status = encode_record(self, position, &outline,
+                               (size_t)leads_size + outline.count * TBOX_DECIMAL_TEXT_SIZE);
+    free(outline.members);
+    tbox_arena_free(&arena);
     return status < 0 ? -1 : (ssize_t)self->size;
 }
 

@@ -1,40 +1,54 @@
-/* The fields of JSON records that have no layout: the keys of the first thousand, or of all, in the
- * order in which they are met. An object within a record gives a field for each of its own keys. */
-#include <inttypes.h>
-
-#include "../stream/source.h"
+/* The fields of JSON records that have no layout: the keys of the first thousand, in the order in
+ * which they are met; late_keys.c adds the rest of a file's. An object within a record gives a
+ * field for each of its own keys. */
 #include "json.h"
 
-enum { SAMPLED_RECORDS = 1000, LONGEST_NAME = 1000, READ_SIZE = 256 << 10 };
+enum { SAMPLED_RECORDS = 1000, LONGEST_NAME = 1000 };
 
 /* The kinds of value that a key has had. Null and an empty object are none. */
-enum { NUMBER = 1, OTHER = 2 };
+enum { NUMBER = 1, STRING = 2, OTHER = 4 };
 
 typedef struct {
     dfile_layout_t *keys;
     unsigned char *kinds;
     size_t kinds_capacity;
     tbox_buffer_t name;
-    uint64_t records;
+    const dfile_layout_t *known; /* the fields so far, or NULL for a file's first records */
 } sample_t;
 
-static int note_key(sample_t *sample, tbox_slice_t name, char first)
+static int note_key(sample_t *sample, tbox_slice_t name, uint16_t nesting, char first)
 {
     ssize_t key = dfile_layout_find(sample->keys, name);
     if (key < 0) {
         key = (ssize_t)sample->keys->count;
         if (TBOX_RESERVE(sample->kinds, sample->kinds_capacity, sample->keys->count + 1) < 0 ||
-            dfile_layout_add(sample->keys, name) < 0)
+            dfile_layout_add_typed(sample->keys, name,
+                                   (dfile_type_t){.point = '.', .nesting = nesting}) < 0)
             return -1;
         sample->kinds[key] = 0;
     }
     if (first != 'n' && first != '{')
-        sample->kinds[key] |= first == '-' || (first >= '0' && first <= '9') ? NUMBER : OTHER;
+        sample->kinds[key] |= first == '-' || (first >= '0' && first <= '9') ? NUMBER
+                              : first == '"'                                 ? STRING
+                                                                             : OTHER;
     return 0;
 }
 
-/* The object is known to be sound. */
-static int note_object(sample_t *sample, dfile_json_cursor_t *cursor, size_t prefix_size)
+/* Whether the fields so far take this value whole, as the parser would have them do. A dot follows
+ * the key. */
+static bool is_taken(const dfile_layout_t *known, tbox_slice_t key, char first)
+{
+    if (known == NULL)
+        return false;
+    if ((first == '{' || first == 'n') &&
+        dfile_layout_has_prefix(known, (tbox_slice_t){key.data, key.size + 1}))
+        return first == 'n';
+    return dfile_layout_find(known, key) >= 0;
+}
+
+/* The object is known to be sound. `outer` is the nesting of its keys' prefix. */
+static int note_object(sample_t *sample, dfile_json_cursor_t *cursor, size_t prefix_size,
+                       uint16_t outer)
 {
     char *const name = sample->name.data;
     size_t size;
@@ -47,12 +61,25 @@ static int note_object(sample_t *sample, dfile_json_cursor_t *cursor, size_t pre
             return tbox_fail("the key %s is longer than the limit of %d bytes", tbox_show(key).text,
                              LONGEST_NAME);
         name[key.size] = '.';
-        if (note_key(sample, key, first) < 0 ||
-            (first == '{' ? note_object(sample, cursor, key.size + 1)
-                          : dfile_json_value(cursor, &value, NULL)) < 0)
+        uint16_t nesting = outer;
+        for (size_t at = prefix_size; at < key.size; at++)
+            nesting = (uint16_t)(nesting << (name[at] == '.'));
+        const bool is_new = !is_taken(sample->known, key, first);
+        if ((is_new && note_key(sample, key, nesting, first) < 0) ||
+            (is_new && first == '{'
+                 ? note_object(sample, cursor, key.size + 1, (uint16_t)(nesting << 1 | 1))
+                 : dfile_json_value(cursor, &value, NULL)) < 0)
             return -1;
     }
     return 0;
+}
+
+static int note_record(sample_t *sample, tbox_slice_t record)
+{
+    dfile_json_cursor_t cursor = {record.data, .end = record.data + record.size};
+    dfile_json_peek(&cursor);
+    return tbox_buffer_reserve(&sample->name, record.size) < 0 ? -1
+                                                               : note_object(sample, &cursor, 0, 0);
 }
 
 static bool is_sound(const dfile_format_t *format, tbox_slice_t record)
@@ -86,52 +113,18 @@ static bool next_record(const dfile_format_t *format, tbox_slice_t *text, bool i
     return false;
 }
 
-/* Takes records off the text. Flawed ones are left for the parser to report or reject. */
-static int note_records(sample_t *sample, const dfile_format_t *format, tbox_slice_t *text,
-                        bool is_whole, uint64_t most)
+/* Flawed records are left for the parser to report or reject, unless there are no others. */
+static int take_sample(sample_t *sample, const dfile_format_t *format, tbox_slice_t head,
+                       bool is_whole)
 {
-    for (tbox_slice_t record;
-         sample->records < most && next_record(format, text, is_whole, &record);) {
-        sample->records++;
+    tbox_slice_t rest = head, record;
+    for (int number = 1; number <= SAMPLED_RECORDS && next_record(format, &rest, is_whole, &record);
+         number++) {
         if (!is_sound(format, record))
             continue;
-        dfile_json_cursor_t cursor = {record.data, .end = record.data + record.size};
-        dfile_json_peek(&cursor);
-        if (tbox_buffer_reserve(&sample->name, record.size) < 0 ||
-            note_object(sample, &cursor, 0) < 0)
-            return tbox_fail_within("record %" PRIu64, sample->records);
+        if (note_record(sample, record) < 0)
+            return tbox_fail_within("record %d", number);
     }
-    return 0;
-}
-
-/* The text is the start of the rest. A record that is too long is left for the parser too. */
-static int note_rest(sample_t *sample, const dfile_format_t *format, tbox_slice_t text,
-                     dfile_source_t *rest)
-{
-    tbox_buffer_t held = {0};
-    int status = tbox_buffer_add(&held, text);
-    while (status == 0 && rest != NULL && held.size <= DFILE_LONGEST_RECORD) {
-        const size_t room = tbox_max(held.size, READ_SIZE);
-        const ssize_t size = tbox_buffer_reserve(&held, room) < 0
-                                 ? -1
-                                 : rest->read(rest, held.data + held.size, room);
-        if (size < 0) {
-            status = -1;
-            break;
-        }
-        rest = size > 0 ? rest : NULL;
-        text = (tbox_slice_t){held.data, held.size + (size_t)size};
-        status = note_records(sample, format, &text, rest == NULL, UINT64_MAX);
-        memmove(held.data, text.data, held.size = text.size);
-    }
-    tbox_buffer_free(&held);
-    return status;
-}
-
-static int require_keys(const sample_t *sample, const dfile_format_t *format, tbox_slice_t head,
-                        bool is_whole)
-{
-    tbox_slice_t record;
     if (sample->keys->count > 0 || !next_record(format, &head, is_whole, &record))
         return 0;
     if (!is_sound(format, record))
@@ -147,38 +140,38 @@ static int add_fields(sample_t *sample, dfile_layout_t *fields)
         sample->name.size = 0;
         if (tbox_buffer_format(&sample->name, "%s.", name.data) < 0)
             return -1;
-        if (sample->kinds[key] == 0 &&
-            dfile_layout_has_prefix(sample->keys, tbox_buffer_slice(&sample->name)))
+        const tbox_slice_t prefix = tbox_buffer_slice(&sample->name);
+        if (sample->kinds[key] == 0 && (dfile_layout_has_prefix(sample->keys, prefix) ||
+                                        dfile_layout_has_prefix(fields, prefix)))
             continue;
-        const bool is_number = sample->kinds[key] == NUMBER;
-        const dfile_type_t type = {.point = '.',
-                                   .was_json_number = is_number,
-                                   .has_json_numbers = (sample->kinds[key] & NUMBER) != 0};
-        if (dfile_layout_add_typed(fields, name, type) < 0)
+        dfile_type_t type = sample->keys->types[key];
+        type.point = fields->point;
+        type.was_json_number = sample->kinds[key] == NUMBER;
+        type.has_json_numbers = (sample->kinds[key] & NUMBER) != 0;
+        type.was_json_text = sample->kinds[key] == OTHER;
+        if (dfile_layout_find(fields, name) < 0 && dfile_layout_add_typed(fields, name, type) < 0)
             return -1;
     }
     return 0;
 }
 
-static int find_among(const dfile_format_t *format, tbox_slice_t head, bool is_whole, uint64_t most,
-                      dfile_source_t *rest, dfile_layout_t *fields)
+/* Adds the sample's fields unless it has failed, and frees it. */
+static int finish(sample_t *sample, int status, dfile_layout_t *fields)
 {
-    sample_t sample = {.keys = dfile_layout_new(fields->owner, '.')};
-    tbox_slice_t text = head;
-    const bool failed =
-        sample.keys == NULL || note_records(&sample, format, &text, is_whole, most) < 0 ||
-        (rest != NULL && note_rest(&sample, format, text, rest) < 0) ||
-        require_keys(&sample, format, head, is_whole) < 0 || add_fields(&sample, fields) < 0;
-    dfile_layout_free(sample.keys);
-    free(sample.kinds);
-    tbox_buffer_free(&sample.name);
-    return failed ? -1 : 0;
+    if (status == 0)
+        status = add_fields(sample, fields);
+    dfile_layout_free(sample->keys);
+    free(sample->kinds);
+    tbox_buffer_free(&sample->name);
+    return status;
 }
 
-int dfile_json_find_all_fields(const dfile_format_t *format, tbox_slice_t head,
-                               dfile_source_t *rest, dfile_layout_t *fields)
+int dfile_json_add_keys(const dfile_format_t *format, tbox_slice_t record, dfile_layout_t *fields)
 {
-    return find_among(format, head, rest == NULL, UINT64_MAX, rest, fields);
+    if (!is_sound(format, record))
+        return 0;
+    sample_t sample = {.keys = dfile_layout_new(fields->owner, '.'), .known = fields};
+    return finish(&sample, sample.keys != NULL ? note_record(&sample, record) : -1, fields);
 }
 
 int dfile_json_find_fields(const dfile_format_t *format, tbox_slice_t head, bool is_whole,
@@ -190,5 +183,8 @@ int dfile_json_find_fields(const dfile_format_t *format, tbox_slice_t head, bool
         count++;
     if (!is_whole && count < SAMPLED_RECORDS && (count == 0 || head.size < DFILE_LONGEST_RECORD))
         return 1;
-    return find_among(format, head, is_whole, SAMPLED_RECORDS, NULL, fields);
+
+    sample_t sample = {.keys = dfile_layout_new(fields->owner, '.')};
+    return finish(&sample, sample.keys != NULL ? take_sample(&sample, format, head, is_whole) : -1,
+                  fields);
 }

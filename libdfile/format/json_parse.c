@@ -79,7 +79,7 @@ static inline size_t match_record(dfile_json_parser_t *self, size_t at)
         } else if (step->then == DFILE_JSON_MORE_TEXT) {
             continue;
         } else if (memcmp(text + at, "null", 4) == 0) {
-            step->value->size = 0;
+            *step->value = (tbox_slice_t){text + at, 0};
             at += 4;
         } else if ((end = match_number(text, self->non_digits, at)) != 0) {
             *step->value = (tbox_slice_t){text + at, end - at};
@@ -102,6 +102,15 @@ static inline void start_values(uint32_t *starts, size_t count, size_t first)
         *(four_t *)(starts + done) = four;
 }
 
+/* The byte after a value, where the parser found it, shows its kind. */
+static inline dfile_indicator_t indicator_of(tbox_slice_t value)
+{
+    const char next = value.data[value.size];
+    if (next == '"')
+        return DFILE_STRING;
+    return value.size > 0 ? DFILE_JSON_TEXT : next == 'n' ? DFILE_NULL_IF_EMPTY : DFILE_ABSENT;
+}
+
 /* Copies the values that are wanted into the index, and leaves the others empty there. */
 static inline int add_values(const dfile_json_parser_t *self, dfile_index_t *index,
                              size_t record_size)
@@ -122,7 +131,8 @@ static inline int add_values(const dfile_json_parser_t *self, dfile_index_t *ind
             break;
         const tbox_slice_t value = values[field++];
         tbox_padded_copy(text + size, value.data, value.size);
-        size += value.size + 1;
+        size += value.size;
+        text[size++] = (char)indicator_of(value);
     }
     index->squeezed.size = size;
     return 0;

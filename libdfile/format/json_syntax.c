@@ -127,6 +127,7 @@ static int take_string(dfile_json_cursor_t *cursor, tbox_slice_t *text, char **r
     }
     if (to != NULL) {
         *text = (tbox_slice_t){*room, (size_t)(to - *room)};
+        *to++ = '"';
         *room = to;
     }
     return 0;

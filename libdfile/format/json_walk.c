@@ -96,6 +96,7 @@ static int walk_object(dfile_json_parser_t *self, size_t prefix_size)
 
 int dfile_json_walk(dfile_json_parser_t *self, tbox_slice_t record)
 {
+    static const char absent[1 + TBOX_PADDING];
     enum { SHORTEST_MEMBER = sizeof "\"\":0" - 1 };
     const size_t field_count = self->wanted->layout->count;
     self->shape->size = 0;
@@ -115,6 +116,6 @@ int dfile_json_walk(dfile_json_parser_t *self, tbox_slice_t record)
     learn(self, self->cursor.end + 1, NULL);
     for (size_t field = 0; field < field_count; field++)
         if (self->values[field].data == NULL)
-            self->values[field].data = self->text; /* padded, as a value must be */
+            self->values[field].data = absent;
     return 1;
 }

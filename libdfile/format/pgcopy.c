@@ -1,8 +1,7 @@
 /* The text format of PostgreSQL's COPY.
  *
  * A record is a line. A backslash takes the meaning from the byte after it, or with a letter or
- * digits stands for another byte. A value of just \N is NULL, which is empty here. A line of just
- * \. may end the data, and is passed over. */
+ * digits stands for another byte. A value of just \N is NULL. A line of just \. ends the data. */
 #include "codecs.h"
 #include "encode.h"
 #include "tbox/text.h"
@@ -72,14 +71,15 @@ static uint32_t copy_values(dfile_index_t *index, tbox_slice_t line)
     char *const text = index->squeezed.data, *to = text + index->squeezed.size;
     uint32_t count = 0;
     for (const char *at = line.data; at <= end; at++) {
-        if (end - at >= 2 && memcmp(at, "\\N", 2) == 0 && (at + 2 == end || at[2] == separator))
-            at += 2;
+        const bool is_null =
+            end - at >= 2 && memcmp(at, "\\N", 2) == 0 && (at + 2 == end || at[2] == separator);
+        at += is_null ? 2 : 0;
         for (; at < end && *at != separator; to++)
             if ((*to = *at++) == '\\')
                 at = unescape(at, end, to);
         if (++count <= field_count)
             starts[count] = (uint32_t)(to + 1 - text);
-        to++;
+        *to++ = (char)(is_null ? DFILE_NULL_IF_EMPTY : DFILE_STRING);
     }
     return count;
 }
@@ -100,8 +100,7 @@ static bool is_spaces(tbox_slice_t line, const dfile_format_t *format)
 /* With one field, or before it is known how many there are, an empty line is a record. */
 static bool is_passed_over(const dfile_index_t *index, tbox_slice_t line)
 {
-    return tbox_slice_equal(line, tbox_slice_of("\\.")) ||
-           (index->format->tolerant && index->field_count > 1 && is_spaces(line, index->format));
+    return index->format->tolerant && index->field_count > 1 && is_spaces(line, index->format);
 }
 
 /* The offset of the first CR that no backslash comes before, or else the line's size. */
@@ -118,11 +117,16 @@ static int parse(dfile_index_t *index)
 {
     if (dfile_index_start_copy(index) < 0)
         return -1;
+    index->found = (struct dfile_findings){0};
     for (tbox_slice_t rest = dfile_index_bytes(index); rest.size > 0;) {
         dfile_span_t span = find_record(rest, &index->line_count);
         const tbox_slice_t line = without_cr(index->format, span.raw);
         rest = tbox_slice_from(rest, span.raw.size + 1);
         if (is_passed_over(index, line))
+            continue;
+        if ((index->found.passes_end = index->found.end_marker))
+            break;
+        if ((index->found.end_marker = tbox_slice_equal(line, tbox_slice_of("\\."))))
             continue;
         if (dfile_index_reserve_record(index, line.size) < 0)
             return -1;
@@ -156,7 +160,7 @@ static int parse_first(dfile_index_t *index)
     if (parse(index) < 0)
         return -1;
     if (index->flawed.count == 0)
-        return 0;
+        return index->found.passes_end ? dfile_refuse_past_end() : 0;
     dfile_index_narrow(index, index->flawed.items[0]);
     return parse(index) < 0 ? -1 : 1;
 }
@@ -191,8 +195,7 @@ ssize_t dfile_pgcopy_encode(dfile_encoding_t *self)
             return -1;
         for (size_t field = 0; field < field_count; field++) {
             const tbox_slice_t value = dfile_record_value(record, field);
-            const dfile_type_t type = self->layout->types[field];
-            if (value.size == 0 && (type.kind >= DFILE_NUMBER || type.was_json_number)) {
+            if (dfile_value_is_null(&self->layout->types[field], value)) {
                 to = mempcpy(to, "\\N", 2);
             } else if ((to = put_escaped(to, value, separator)) == NULL) {
                 tbox_set_error("%s holds a NUL byte, which PostgreSQL does not take in text",

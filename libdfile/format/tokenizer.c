@@ -200,10 +200,9 @@ static ending_t take_value(dfile_tokenizer_t *self, value_t *value, dfile_tokens
     if (spaced || is_null(self, raw))
         value->size = 0;
     if (value->to != NULL)
-        value->to[value->size] = empty_string ? DFILE_EMPTY_STRING : '\0';
+        value->to[value->size] = (char)(empty_string ? DFILE_STRING : DFILE_NULL_IF_EMPTY);
     tokens->quoted |= quoted;
     tokens->bare &= raw.size == 0;
-    tokens->has_empty_string |= empty_string;
     tokens->filled += value->size > 0;
     if (value->size > 0)
         tokens->width = tokens->span.field_count + 1;

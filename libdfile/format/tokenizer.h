@@ -43,7 +43,6 @@ typedef struct {
     bool closed;   /* its last value is empty, and not its first */
     bool quoted;   /* some value is */
     bool bare;     /* it has nothing but separators, and what trimming drops */
-    bool has_empty_string;
     bool has_bad_cell; /* a sheet's remark follows its values */
 } dfile_tokens_t;
 

@@ -116,9 +116,8 @@ int dfile_control_read(const dfile_schema_t *schema, const dfile_section_t *sect
 /* Appends the field's total, with the field's places at least. */
 static int add_total(const dfile_field_t *field, const dfile_totals_t *totals, tbox_buffer_t *text)
 {
-    tbox_decimal_t total = field->total == DFILE_SUM_TOTAL
-                                     ? totals->sums[field->sum]
-                                     : (tbox_decimal_t){totals->count, 0};
+    tbox_decimal_t total = field->total == DFILE_SUM_TOTAL ? totals->sums[field->sum]
+                                                           : (tbox_decimal_t){totals->count, 0};
     const int kept = field->kept_digits - field->type.places + total.scale;
     if (field->kept_digits > 0 && kept <= TBOX_DECIMAL_DIGITS)
         total.units %= tbox_power_of_ten(kept);

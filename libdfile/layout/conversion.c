@@ -17,7 +17,8 @@ bool dfile_conversion_is_needed(const dfile_conversion_t *conversion)
     if (rules != NULL && rules->type.kind != DFILE_UNTYPED)
         return true; /* a C program's values are whatever it made them */
     if (to.kind != DFILE_NUMBER)
-        return from.kind != to.kind || (to.kind == DFILE_TIME && conversion->drops_offsets);
+        return from.kind != to.kind || (to.kind == DFILE_TIME &&
+                                        (conversion->drops_offsets || conversion->to.shows_offset));
     return from.kind != DFILE_NUMBER || from.point != to.point ||
            (to.has_places && (!from.has_places || from.places != to.places));
 }
@@ -189,7 +190,7 @@ static int place_time(dfile_converting_t *self, tbox_slice_t value, const dfile_
     self->has_met_local_time |= time->form == TBOX_LOCAL_TIME;
     if (heed(self, dfile_move_time(value, time, conversion->from.zone, to->zone)) < 0)
         return -1;
-    if (to->format != NULL && to->zone != NULL && !tbox_has_offset(*time))
+    if ((to->format != NULL || to->shows_offset) && to->zone != NULL && !tbox_has_offset(*time))
         time->offset = (int16_t)((time->seconds - tbox_zone_utc(to->zone, time->seconds)) / 60);
     return 0;
 }
@@ -201,6 +202,14 @@ static int add_fraction(int nanosecond, tbox_buffer_t *text)
     while (text->data[text->size - 1] == '0')
         text->size--;
     return 0;
+}
+
+/* As PostgreSQL writes it. */
+static int add_offset(int minutes, tbox_buffer_t *text)
+{
+    if (tbox_buffer_format(text, "%c%02d", minutes < 0 ? '-' : '+', abs(minutes) / 60) < 0)
+        return -1;
+    return minutes % 60 != 0 ? tbox_buffer_format(text, ":%02d", abs(minutes) % 60) : 0;
 }
 
 static int add_time(dfile_converting_t *self, tbox_slice_t value, const dfile_spelling_t *to,
@@ -222,7 +231,9 @@ static int add_time(dfile_converting_t *self, tbox_slice_t value, const dfile_sp
     if (tbox_buffer_reserve(text, TBOX_TIME_SIZE) < 0)
         return -1;
     text->size += tbox_time_print(&time, text->data + text->size);
-    return time.nanosecond != 0 ? add_fraction(time.nanosecond, text) : 0;
+    if (time.nanosecond != 0 && add_fraction(time.nanosecond, text) < 0)
+        return -1;
+    return has_clock && to->shows_offset ? add_offset(instant.offset, text) : 0;
 }
 
 bool dfile_field_lists(const dfile_field_t *field, tbox_slice_t value)
@@ -272,7 +283,8 @@ static int add_typed(dfile_converting_t *self, tbox_slice_t value, const dfile_s
 static int check_listed(dfile_converting_t *self, tbox_slice_t value, tbox_buffer_t *text)
 {
     const dfile_conversion_t *conversion = self->conversion;
-    const dfile_spelling_t standard_spelling = {conversion->rules->type, NULL, conversion->to.zone};
+    const dfile_spelling_t standard_spelling = {conversion->rules->type, NULL,
+                                                .zone = conversion->to.zone};
     const size_t start = text->size;
     if (tbox_buffer_reserve(text, 0) < 0 || add_typed(self, value, &standard_spelling, text) < 0)
         return -1;
@@ -314,7 +326,7 @@ int dfile_convert_alone(const dfile_schema_t *schema, const dfile_field_t *field
                         tbox_slice_t value, tbox_buffer_t *text)
 {
     dfile_conversion_t conversion = {.from = dfile_field_source(schema, field, NULL),
-                                     .to = {field->type, NULL, schema->zone},
+                                     .to = {field->type, NULL, .zone = schema->zone},
                                      .rules = is_checked ? field : NULL};
     tbox_arena_t arena = {0};
     int status = dfile_state_notation(&conversion.from.type, schema->dates, schema->zone, &arena);
@@ -329,7 +341,7 @@ int dfile_convert_constant(const dfile_schema_t *schema, const dfile_field_t *fi
                            const char *constant, tbox_buffer_t *text)
 {
     const dfile_conversion_t standard = {.from.type.point = '.',
-                                         .to = {field->type, NULL, schema->zone}};
+                                         .to = {field->type, NULL, .zone = schema->zone}};
     tbox_time_t time;
     const bool may_be_standard = tbox_read_time(tbox_slice_of(constant), &time) <= TBOX_ISO_TIME;
     tbox_buffer_t padded = {0};

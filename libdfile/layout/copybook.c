@@ -314,7 +314,8 @@ static int spell_name(copybook_t *self, const node_t *node)
     const tbox_slice_t own = tbox_slice_of(node->item.name);
     tbox_buffer_t *name = &self->name;
     name->size = 0;
-    if ((dfile_layout_find(self->repeated_names, own) >= 0 && add_qualifiers(name, node->parent) < 0) ||
+    if ((dfile_layout_find(self->repeated_names, own) >= 0 &&
+         add_qualifiers(name, node->parent) < 0) ||
         tbox_buffer_add(name, own) < 0 ||
         tbox_buffer_add(name, tbox_buffer_slice(&self->subscripts)) < 0)
         return -1;
@@ -373,9 +374,12 @@ static int add_table(copybook_t *self, node_t *node, size_t start)
     dfile_fixed_t *fixed = &section->fixed;
     if (TBOX_RESERVE(fixed->tables, section->tables_capacity, fixed->table_count + 1) < 0)
         return -1;
-    fixed->tables[fixed->table_count++] =
-        (dfile_table_t){start,      section->layout->count, node->size,
-                        node->field_count, node->item.occurs,      counter->last_field - 1};
+    fixed->tables[fixed->table_count++] = (dfile_table_t){start,
+                                                          section->layout->count,
+                                                          node->size,
+                                                          node->field_count,
+                                                          node->item.occurs,
+                                                          counter->last_field - 1};
     return 0;
 }
 
@@ -402,8 +406,8 @@ static int read_copybook(copybook_t *self, tbox_slice_t text)
     if (text.size > DFILE_LARGEST_COPYBOOK)
         return tbox_fail("%s: the copybook is larger than the limit of %d MiB", self->path,
                          DFILE_LARGEST_COPYBOOK >> 20);
-    if (parse(self, text) < 0 || pick_definitions(self) < 0 || find_columns(self, &self->root) < 0 ||
-        measure(self, &self->root, 0) < 0)
+    if (parse(self, text) < 0 || pick_definitions(self) < 0 ||
+        find_columns(self, &self->root) < 0 || measure(self, &self->root, 0) < 0)
         return -1;
     if (self->root.field_count == 0)
         return tbox_fail("%s: the copybook names no field", self->path);

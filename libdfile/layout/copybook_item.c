@@ -158,19 +158,27 @@ typedef struct {
 } clause_t;
 
 static const clause_t clauses[] = {
-    {"PIC", read_picture, false},      {"PICTURE", read_picture, false},
-    {"USAGE", read_usage, false},      {"DISPLAY-1", read_usage, true},
+    {"PIC", read_picture, false},
+    {"PICTURE", read_picture, false},
+    {"USAGE", read_usage, false},
+    {"DISPLAY-1", read_usage, true},
     {"SIGN", read_sign, false},
-    {"LEADING", read_sign, true},      {"TRAILING", read_sign, true},
-    {"OCCURS", read_occurs, false},    {"DEPENDING", read_depending, false},
+    {"LEADING", read_sign, true},
+    {"TRAILING", read_sign, true},
+    {"OCCURS", read_occurs, false},
+    {"DEPENDING", read_depending, false},
     {"REDEFINES", read_redefines, false},
-    {"SYNC", read_synchronized, false}, {"SYNCHRONIZED", read_synchronized, false},
+    {"SYNC", read_synchronized, false},
+    {"SYNCHRONIZED", read_synchronized, false},
     {"SYNCHRONISED", read_synchronized, false},
-    {"JUST", read_justified, false},   {"JUSTIFIED", read_justified, false},
+    {"JUST", read_justified, false},
+    {"JUSTIFIED", read_justified, false},
     {"BLANK", read_blank, false},
-    {"VALUE", pass_value, false},      {"VALUES", pass_value, false},
+    {"VALUE", pass_value, false},
+    {"VALUES", pass_value, false},
     {"ASCENDING", pass_names, false},
-    {"DESCENDING", pass_names, false}, {"INDEXED", pass_names, false},
+    {"DESCENDING", pass_names, false},
+    {"INDEXED", pass_names, false},
 };
 
 static const clause_t *find_clause(const char *text)
@@ -220,7 +228,9 @@ int dfile_item_read_clauses(const dfile_word_t **word, dfile_item_t *item)
 /* Stops short at a clause that shows that it has run into the next entry. */
 static void pass_to_period(cursor_t word)
 {
-    while (!is_end(*word) && !is((*word)->text, "PIC") && !is((*word)->text, "PICTURE") && !is((*word)->text, "OCCURS") && !is((*word)->text, "REDEFINES") && dfile_find_usage((*word)->text) == NULL)
+    while (!is_end(*word) && !is((*word)->text, "PIC") && !is((*word)->text, "PICTURE") &&
+           !is((*word)->text, "OCCURS") && !is((*word)->text, "REDEFINES") &&
+           dfile_find_usage((*word)->text) == NULL)
         ++*word;
 }
 

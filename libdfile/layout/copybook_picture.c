@@ -99,8 +99,8 @@ static int settle_number(const counts_t *counts, const char *text, char point,
         if ((digits > 0 && picture->zeros > 0) ||
             (run.symbol == 'P' && picture->digits > 0 && is_past_point))
             return tbox_fail("P stands before all the digits, or after them and before the point");
-        is_past_point |= run.symbol == 'V' || run.symbol == point ||
-                         (run.symbol == 'P' && picture->digits == 0);
+        is_past_point |=
+            run.symbol == 'V' || run.symbol == point || (run.symbol == 'P' && picture->digits == 0);
         if (run.symbol == 'P')
             *(is_past_point ? &picture->places : &picture->zeros) += run.count;
         picture->digits += digits;
@@ -132,5 +132,6 @@ int dfile_picture_read(const char *text, char point, dfile_picture_t *picture)
     }
     if (count_of(&counts, "XANE/") > 0)
         return settle_text(&counts, picture);
-    return check_number(&counts, text, point) < 0 ? -1 : settle_number(&counts, text, point, picture);
+    return check_number(&counts, text, point) < 0 ? -1
+                                                  : settle_number(&counts, text, point, picture);
 }

@@ -60,7 +60,8 @@ const usage_t *dfile_find_usage(const char *word)
 static size_t fewest_bytes(size_t digits, bool is_signed)
 {
     size_t width = 1;
-    for (__int128_t most = (tbox_power_of_ten((int)digits) - 1) >> (8 - is_signed); most > 0; most >>= 8)
+    for (__int128_t most = (tbox_power_of_ten((int)digits) - 1) >> (8 - is_signed); most > 0;
+         most >>= 8)
         width++;
     return width;
 }
@@ -71,7 +72,9 @@ static size_t binary_width(const usage_t *usage, const dfile_picture_t *picture,
         return fewest_bytes(picture->digits, picture->is_signed);
     if (picture->digits <= 4)
         return picture->digits <= 2 && small_binary ? 1 : 2;
-    return picture->digits <= 9 ? 4 : picture->digits <= 18 ? 8 : fewest_bytes(picture->digits, true);
+    return picture->digits <= 9    ? 4
+           : picture->digits <= 18 ? 8
+                                   : fewest_bytes(picture->digits, true);
 }
 
 static void settle_bytes(const usage_t *usage, const dfile_copybook_options_t *options,
@@ -120,7 +123,8 @@ static int number_column(const dfile_item_t *item, const usage_t *usage,
                          dfile_column_t *column)
 {
     const bool is_edited = picture->kind == DFILE_EDITED_PICTURE;
-    if (usage->traits & NATIONAL || ((is_edited || item->blank_when_zero) && usage->usage != DFILE_ZONED))
+    if (usage->traits & NATIONAL ||
+        ((is_edited || item->blank_when_zero) && usage->usage != DFILE_ZONED))
         return tbox_fail("%s with PIC %s is not supported", usage->word, item->picture);
     if (item->blank_when_zero && !is_edited && picture->is_signed)
         return tbox_fail("BLANK WHEN ZERO does not go with S");
@@ -156,9 +160,10 @@ int dfile_item_column(const dfile_item_t *item, const dfile_copybook_options_t *
                          "machine",
                          usage->word);
     if (usage->width > 0)
-        *column = (dfile_column_t){.width = usage->width,
-                                   .usage = usage->usage,
-                                   .is_signed = !item->storage.is_unsigned && !(usage->traits & ADDRESS)};
+        *column =
+            (dfile_column_t){.width = usage->width,
+                             .usage = usage->usage,
+                             .is_signed = !item->storage.is_unsigned && !(usage->traits & ADDRESS)};
     else if (item->picture == NULL)
         return tbox_fail("the item has neither a picture nor items under it");
     else if (dfile_picture_read(item->picture, options->point, &picture) < 0)

@@ -12,6 +12,7 @@ int dfile_item_column(const dfile_item_t *item, const dfile_copybook_options_t *
                       dfile_column_t *column);
 
 /* What the column's start must be a multiple of, under SYNC. */
-size_t dfile_column_alignment(const dfile_column_t *column, const dfile_copybook_options_t *options);
+size_t dfile_column_alignment(const dfile_column_t *column,
+                              const dfile_copybook_options_t *options);
 
 #endif

@@ -36,7 +36,7 @@ static int bind_field(dfile_feed_t *feed, const dfile_layout_t *layout, size_t i
     dfile_conversion_t conversion = {index,
                                      layout->names[index],
                                      dfile_field_source(schema, field, NULL),
-                                     {field->type, NULL, schema->zone},
+                                     {field->type, NULL, .zone = schema->zone},
                                      .rules = field};
     if (field->selects && dfile_conversions_add(&feed->selections, conversion) < 0)
         return -1;

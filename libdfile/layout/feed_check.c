@@ -63,7 +63,8 @@ static bool flawed_value(const dfile_feed_t *feed, dfile_check_t *check, const d
 {
     if (index->format->syntax == DFILE_FIXED) {
         check->value.size = 0;
-        const bool is_read = dfile_fixed_value(index->format->fixed, span->raw, field, &check->value);
+        const bool is_read =
+            dfile_fixed_value(index->format->fixed, span->raw, field, &check->value);
         *value = tbox_buffer_slice(&check->value);
         return is_read;
     }

@@ -14,6 +14,7 @@ typedef struct {
     dfile_type_t type;
     const tbox_time_format_t *format; /* of a date or a time; NULL for the standard one */
     const tbox_zone_t *zone;          /* of its local times, or NULL */
+    bool shows_offset; /* after a time in standard spelling: that zone's, or else UTC's */
 } dfile_spelling_t;
 
 typedef enum {
@@ -37,7 +38,7 @@ typedef struct {
     /* In a header or a trailer. */
     const char *value; /* with its variables; or NULL */
     dfile_total_t total;
-    size_t sum; /* which of the schema's sums it holds */
+    size_t sum;                /* which of the schema's sums it holds */
     unsigned char kept_digits; /* the last ones of that sum, its places among them; or 0 for all */
 } dfile_field_t;
 

@@ -23,7 +23,8 @@ bool dfile_implies_fixed(const dfile_entry_t *entry)
 static bool holds_binary(const dfile_section_t *section)
 {
     for (size_t field = 0; section->layout != NULL && field < section->layout->count; field++)
-        if (section->fixed.columns[field].usage > DFILE_EDITED || section->fixed.columns[field].is_national)
+        if (section->fixed.columns[field].usage > DFILE_EDITED ||
+            section->fixed.columns[field].is_national)
             return true;
     return false;
 }
@@ -120,14 +121,15 @@ static int read_record_options(const dfile_entry_t *entry, dfile_fixed_t *common
         common->length = schema->is_copybook ? schema->data.fixed.extent : 0;
         return 0;
     }
-    const tbox_slice_t record = tbox_slice_of(entry->fixed.record != NULL ? entry->fixed.record : "rdw");
+    const tbox_slice_t record =
+        tbox_slice_of(entry->fixed.record != NULL ? entry->fixed.record : "rdw");
     uint64_t length = 0;
     common->framing.has_blocks = tbox_is_keyword(record, "bdw");
     common->has_descriptors = common->framing.has_blocks || tbox_is_keyword(record, "rdw");
     if (!common->has_descriptors && !tbox_is_keyword(record, "line") &&
         tbox_parse_count(record, 1, DFILE_LONGEST_FIXED_RECORD, &length) < 0)
-        return tbox_fail("record=%s is not line, rdw, bdw, or a length of 1 to %d bytes", record.data,
-                         DFILE_LONGEST_FIXED_RECORD);
+        return tbox_fail("record=%s is not line, rdw, bdw, or a length of 1 to %d bytes",
+                         record.data, DFILE_LONGEST_FIXED_RECORD);
     if (!common->has_descriptors && rdw != NULL)
         return tbox_fail("the option rdw= is for record=rdw or record=bdw");
     common->length = (size_t)length;
@@ -229,13 +231,14 @@ static int read_schema(dfile_entry_t *entry, tbox_slice_t text)
         return -1;
     tbox_strings_t redefinitions = {0};
     const dfile_copybook_options_t options = {.redefinitions = &redefinitions,
-        .is_ebcdic = schema->charset.is_ebcdic,
-        .lowest_first = !schema->charset.is_ebcdic && !entry->fixed.big_endian,
-        .small_binary = entry->fixed.small_binary,
-        .trunc_bin = entry->fixed.trunc_bin,
-        .ieee_floats = entry->fixed.ieee_floats,
-        .point = tbox_decimal_mark(entry->point),
-        .arena = &schema->arena};
+                                              .is_ebcdic = schema->charset.is_ebcdic,
+                                              .lowest_first = !schema->charset.is_ebcdic &&
+                                                              !entry->fixed.big_endian,
+                                              .small_binary = entry->fixed.small_binary,
+                                              .trunc_bin = entry->fixed.trunc_bin,
+                                              .ieee_floats = entry->fixed.ieee_floats,
+                                              .point = tbox_decimal_mark(entry->point),
+                                              .arena = &schema->arena};
     int status = entry->fixed.redefine != NULL
                      ? tbox_strings_split(&redefinitions, tbox_slice_of(entry->fixed.redefine), ' ')
                      : 0;
@@ -263,7 +266,8 @@ static int check_options(const dfile_entry_t *entry, bool is_typed)
         return tbox_fail("a fixed-length file has no header of names; to pass over a line, give "
                          "the option skip=1");
     if (entry->fixed.redefine != NULL && !is_copybook(entry))
-        return tbox_fail("the option redefine is for a copybook, whose name ends in .cpy, .cob or .cbl");
+        return tbox_fail(
+            "the option redefine is for a copybook, whose name ends in .cpy, .cob or .cbl");
     if (entry->fixed.select != NULL && !is_typed)
         return tbox_fail("the option select needs a typed layout or a copybook");
     return 0;

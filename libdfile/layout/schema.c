@@ -96,7 +96,7 @@ const dfile_field_t *dfile_schema_field(const dfile_schema_t *schema, const char
 
 dfile_spelling_t dfile_field_spelling(const dfile_schema_t *schema, const dfile_field_t *field)
 {
-    dfile_spelling_t spelling = {field->type, field->format, schema->zone};
+    dfile_spelling_t spelling = {field->type, field->format, .zone = schema->zone};
     if (!field->is_cobol_number)
         spelling.type.point = schema->point;
     return spelling;

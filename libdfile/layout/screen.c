@@ -118,7 +118,8 @@ static int shape_times(dfile_screen_t *self, const dfile_conversion_t *conversio
     if (format_of(&conversion->from, kind, from) < 0 || format_of(&conversion->to, kind, to) < 0)
         return -1;
     const tbox_zone_t *zone = conversion->to.zone;
-    if (kind == DFILE_TIME && zone != NULL && conversion->from.zone != zone)
+    if (kind == DFILE_TIME &&
+        (conversion->to.shows_offset || (zone != NULL && conversion->from.zone != zone)))
         return 0;
     if (from->size == 0 || to->size == 0 || from->places[YEAR] < 0 || from->places[MONTH] < 0 ||
         from->places[DAY] < 0 || to->places[YEAR] < 0)

@@ -116,6 +116,7 @@ static int read_time_format(const reading_t *self, const sexpr_t *clause, dfile_
     if (format->has_clock && field->type.kind == DFILE_DATE)
         return tbox_fail("the format has a time of day, so give the type time");
     field->format = format;
+    field->type.is_in_utc = (format->has_offset || format->is_epoch) && self->schema->zone == NULL;
     return 0;
 }
 
@@ -213,8 +214,9 @@ static int read_sum(dfile_schema_t *schema, const sexpr_t *clause, dfile_field_t
     if (field->type.kind == DFILE_UNTYPED)
         field->type = type.kind == DFILE_NUMBER ? type : (dfile_type_t){DFILE_NUMBER, .point = '.'};
     uint64_t digits = 0;
-    if (clause->count > 2 && tbox_parse_count(tbox_slice_of(clause->items[2].text),
-                                              tbox_max(field->type.places, 1), TBOX_DECIMAL_DIGITS, &digits) < 0)
+    if (clause->count > 2 &&
+        tbox_parse_count(tbox_slice_of(clause->items[2].text), tbox_max(field->type.places, 1),
+                         TBOX_DECIMAL_DIGITS, &digits) < 0)
         return tbox_sexpr_fail_within(&clause->items[2]);
     field->kept_digits = (unsigned char)digits;
     return 0;

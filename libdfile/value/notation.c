@@ -144,12 +144,18 @@ int dfile_merge_types(dfile_type_t *type, dfile_type_t other, tbox_arena_t *aren
          (type->notation != NULL && type->kind != other.kind)) &&
         merge_notations(type, other, arena) < 0)
         return -1;
-    if (type->kind != other.kind)
+    if (type->kind != other.kind) {
+        other.nulls = other.kind >= DFILE_NUMBER ? DFILE_EMPTY_IS_NULL : other.nulls;
+        type->nulls = type->kind >= DFILE_NUMBER ? DFILE_EMPTY_IS_NULL : type->nulls;
         type->kind = DFILE_UNTYPED;
+    }
     type->has_places = type->has_places && other.has_places && type->places == other.places;
     type->is_trimmed &= other.is_trimmed;
     type->was_json_number &= other.was_json_number;
-    type->may_be_empty_string |= other.may_be_empty_string;
+    type->was_json_text &= other.was_json_text;
+    type->is_in_utc &= other.is_in_utc;
+    type->nesting |= other.nesting;
+    type->nulls = (uint8_t)tbox_max(type->nulls, other.nulls);
     if (type->lacked_by == NULL)
         type->lacked_by = other.lacked_by;
     if (type->point != other.point)

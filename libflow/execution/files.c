@@ -259,13 +259,12 @@ flow_input_t *flow_open_input(flow_run_t *run, const flow_dfile_t *dfile)
         return NULL;
     flow_input_t *input = &opened->input;
     opened->fields_are_from_header = entry->layout == NULL;
+    entry->named_fields = entry->sorted == NULL && dfile->filter == NULL ? run->named_fields : NULL;
     if (match_and_open(opened) < 0 || take_layout(opened, dfile, entry->layout) < 0 ||
         (entry->sorted != NULL && read_sorted_option(opened) < 0))
         return NULL;
     input->has_layout_file = entry->layout_path != NULL;
     input->fill_empty = entry->fill_empty;
-    for (size_t field = 0; field < entry->layout->count; field++)
-        entry->layout->types[field].may_be_empty_string = entry->format.syntax == DFILE_UNLOAD;
     input->must_end |= dfile_entry_has_controls(entry);
     if (run->opened_count > FEW_READERS)
         flow_rest_input(input);
@@ -324,7 +323,6 @@ void flow_close_reader(flow_input_t *input, dfile_reader_t *reader)
     input->counts.met_empty_file |= counts.met_empty_file;
     input->counts.met_undescribed |= counts.met_undescribed;
     input->counts.met_remarks |= counts.met_remarks;
-    input->counts.met_empty_string |= counts.met_empty_string;
     if (reader == opened->reader)
         opened->reader = NULL;
     dfile_reader_close(reader);

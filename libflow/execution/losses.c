@@ -118,16 +118,6 @@ static int refuse_partial_rewrite(const flow_opened_t *output, const flow_opened
                      to->name, unread);
 }
 
-static int refuse_lost_strings(const flow_opened_t *output, const flow_opened_t *input)
-{
-    const char *field = dfile_writer_doubtful_null(output->writer);
-    if (field == NULL || !input->input.counts.met_empty_string)
-        return 0;
-    return tbox_fail("%s has empty strings as well as NULLs, and in the field %s of %s both would "
-                     "be NULL; if that is meant, give the output the option lossy",
-                     input->input.name, field, output->input.name);
-}
-
 static int check_output(const flow_run_t *run, const flow_opened_t *output)
 {
     for (size_t i = 0; i < run->opened_count; i++) {
@@ -135,7 +125,7 @@ static int check_output(const flow_run_t *run, const flow_opened_t *output)
         if (input->writer == NULL &&
             (refuse_aside_in(output, &input->input.paths) < 0 ||
              refuse_own_match(output, input) < 0 || refuse_emptying(output, input) < 0 ||
-             refuse_partial_rewrite(output, input) < 0 || refuse_lost_strings(output, input) < 0))
+             refuse_partial_rewrite(output, input) < 0))
             return -1;
     }
     return refuse_aside_in(output, &run->also_read);

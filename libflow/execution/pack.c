@@ -3,7 +3,8 @@
  * unpacking need only list the offsets.
  *
  * A size of 255 or more is the byte 255 and then four more. Unpacking closes up over those four.
- * A record's place, if it is kept, is one more value.
+ * If some fields have indicators, those are one more value, from which unpacking puts them back.
+ * A record's place, if it is kept, is the last.
  *
  * The plain parts of a sort key are values too, each with a 0 as its spare byte, so those fields
  * need not be held twice. The next key is then in the way of the last value's spare byte, and the
@@ -20,12 +21,16 @@ int flow_packing_init(flow_packing_t *packing, flow_run_t *run, const dfile_layo
                       const bool used[], bool keeps_places)
 {
     *packing = (flow_packing_t){run, layout, flow_allocate(run, layout->count, sizeof(size_t)),
+                                .indicated = flow_allocate(run, layout->count, sizeof(size_t)),
                                 .keeps_places = keeps_places};
-    if (packing->fields == NULL)
+    if (packing->fields == NULL || packing->indicated == NULL)
         return -1;
-    for (size_t field = 0; field < layout->count; field++)
+    for (size_t field = 0; field < layout->count; field++) {
         if (used[field])
             packing->fields[packing->count++] = field;
+        if (used[field] && dfile_is_indicated(layout->types[field]))
+            packing->indicated[packing->indicated_count++] = field;
+    }
     return 0;
 }
 
@@ -50,11 +55,16 @@ void flow_packing_use_key(flow_packing_t *packing, const dfile_key_t *key, size_
     packing->key_suffix = suffix;
 }
 
+static size_t kept_values(const flow_packing_t *packing)
+{
+    return packing->count + (packing->indicated_count > 0) + packing->keeps_places;
+}
+
 /* The size of one more, empty, value is the last spare byte after a key; and it makes a record with
  * nothing to keep still take room. */
 static size_t values_in_a_record(const flow_packing_t *packing)
 {
-    const size_t count = packing->count + packing->keeps_places;
+    const size_t count = kept_values(packing);
     return count + (count == 0 || packing->key != NULL);
 }
 
@@ -81,9 +91,33 @@ int flow_place_texts(flow_run_t *run, const dfile_frame_t *frame, dfile_texts_t 
     return 0;
 }
 
+static int gather_indicators(const flow_packing_t *packing, dfile_frame_t *frame,
+                             dfile_texts_t *texts)
+{
+    const size_t size = packing->indicated_count + 1;
+    char *text = tbox_stack_push(frame->stack, frame->count, size);
+    uint32_t *starts = tbox_stack_push(frame->stack, frame->extent + 1, sizeof *starts);
+    if (text == NULL || starts == NULL)
+        return -1;
+    for (size_t i = 0; i < packing->indicated_count; i++) {
+        dfile_vector_t *vector = &frame->vectors[packing->indicated[i]];
+        if (dfile_vector_print(vector, frame) < 0)
+            return -1;
+        for (size_t position = 0; position < frame->count; position++)
+            text[position * size + i] =
+                (char)dfile_indicator_after(dfile_text_at(vector->texts, frame->rows[position]));
+    }
+    for (size_t position = 0; position < frame->count; position++) {
+        starts[frame->rows[position]] = (uint32_t)(position * size);
+        starts[frame->rows[position] + 1] = (uint32_t)((position + 1) * size);
+    }
+    *texts = (dfile_texts_t){text, starts, 1};
+    return 0;
+}
+
 static dfile_texts_t *gather_texts(const flow_packing_t *packing, dfile_frame_t *frame)
 {
-    dfile_texts_t *texts = tbox_stack_push(frame->stack, packing->count + 2, sizeof *texts);
+    dfile_texts_t *texts = tbox_stack_push(frame->stack, packing->count + 3, sizeof *texts);
     if (texts == NULL)
         return NULL;
     for (size_t i = 0; i < packing->count; i++) {
@@ -92,9 +126,11 @@ static dfile_texts_t *gather_texts(const flow_packing_t *packing, dfile_frame_t 
             return NULL;
         texts[i] = vector->texts;
     }
-    texts[packing->count] = texts[packing->count + 1] = dfile_empty_vector.texts;
-    if (packing->keeps_places && flow_place_texts(packing->run, frame, &texts[packing->count]) < 0)
+    dfile_texts_t *next = texts + packing->count;
+    if ((packing->indicated_count > 0 && gather_indicators(packing, frame, next++) < 0) ||
+        (packing->keeps_places && flow_place_texts(packing->run, frame, next++) < 0))
         return NULL;
+    *next = dfile_empty_vector.texts;
     return texts;
 }
 
@@ -232,11 +268,23 @@ static int take_places(const dfile_batch_t *batch, dfile_frame_t *frame)
     return 0;
 }
 
+static void restore_indicators(const flow_packing_t *packing, const dfile_batch_t *batch,
+                               const dfile_vector_t vectors[])
+{
+    const size_t place = values_of_key(packing) + packing->count;
+    for (size_t i = 0; i < packing->indicated_count; i++) {
+        const dfile_texts_t texts = vectors[packing->indicated[i]].texts;
+        for (size_t row = 0; row < batch->count; row++)
+            batch->text[texts.starts[row * texts.stride + 1] - 1] =
+                dfile_batch_value(batch, row, place).data[i];
+    }
+}
+
 int flow_unpack(const flow_packing_t *packing, flow_packed_t *packed, flow_work_t *work)
 {
     dfile_frame_t *frame = &work->frame;
     const size_t first = values_of_key(packing), count = packed->count;
-    const size_t width = tbox_max(first + packing->count + packing->keeps_places, 1);
+    const size_t width = tbox_max(first + kept_values(packing), 1);
     const size_t field_count = packing->layout->count;
     uint32_t *starts = tbox_stack_push(frame->stack, count * width + 1, sizeof *starts);
     uint32_t *rows = tbox_stack_push(frame->stack, count, sizeof *rows);
@@ -264,6 +312,7 @@ int flow_unpack(const flow_packing_t *packing, flow_packed_t *packed, flow_work_
     for (size_t i = 0; i < packing->count; i++)
         vectors[packing->fields[i]] = frame->vectors[first + i];
     frame->vectors = vectors;
+    restore_indicators(packing, &packed->batch, vectors);
     return packing->keeps_places ? take_places(&packed->batch, frame) : 0;
 }
 

@@ -74,7 +74,7 @@ static int repeat_texts(dfile_texts_t *texts, tbox_stack_t *stack, const uint32_
         return -1;
     for (size_t i = 0; i < count; i++) {
         const tbox_slice_t value = dfile_text_at(from, rows[i]);
-        tbox_padded_copy(text + (starts[i] = at), value.data, value.size);
+        tbox_padded_copy(text + (starts[i] = at), value.data, value.size + 1);
         at += (uint32_t)value.size + 1;
     }
     starts[count] = at;

@@ -48,6 +48,8 @@ static const flow_aggregate_t *add_aggregate(flow_aggregation_t *self, flow_aggr
     if (function == &flow_spelling) {
         aggregate.type = self->key->layout->types[aggregate.source];
         aggregate.needs_sequence = !has_one_spelling(self->key, aggregate.source);
+    } else {
+        aggregate.type = dfile_nullable(aggregate.type);
     }
 
     const ssize_t field =

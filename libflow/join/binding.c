@@ -9,6 +9,8 @@ static int widen_type(const join_t *join, dfile_type_t *input, dfile_type_t side
 {
     if (input->kind == DFILE_NUMBER && side.kind != DFILE_NUMBER)
         side = (dfile_type_t){DFILE_NUMBER, .point = '.'};
+    if (dfile_is_indicated(*input) != dfile_is_indicated(side))
+        input->nulls = side.nulls = DFILE_EMPTY_IS_NULL;
     return flow_merge_types(join->step->run, input, side);
 }
 
@@ -26,6 +28,10 @@ static const dfile_layout_t *pair_layouts(const join_t *join)
     for (size_t i = 0; i < plan->copy_count; i++)
         if (flow_copy_field(layout, plan->copies[i].name, join->side, plan->copies[i].field) < 0)
             return NULL;
+    const bool leaves_empty = plan->mode == FLOW_FULL || plan->mode == FLOW_OUTER;
+    for (size_t field = plan->mode == FLOW_FULL ? 0 : join->input->count;
+         field < layout->count && leaves_empty; field++)
+        layout->types[field] = dfile_nullable(layout->types[field]);
     if (plan->status != NULL && dfile_layout_add(layout, tbox_slice_of(plan->status)) < 0)
         return NULL;
     return layout;

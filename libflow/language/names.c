@@ -57,7 +57,10 @@ flow_stream_t *flow_parse_source(flow_parser_t *parser, const sexpr_t *word)
     if (ends->read_named != NULL)
         return flow_placed(word, ends->read_named(ends->context, name));
     const char *filter = parser->is_reading ? ends->input_filter : NULL;
+    if (flow_foresee_fields(parser, name) < 0)
+        return NULL;
     flow_stream_t *stream = read_dfile(parser, name, filter);
+    parser->run->named_fields = NULL;
     if (stream == NULL && flow_find_chain(parser, parser->chain_count, name) != NULL)
         tbox_set_error("the stream %s is not defined until later; move it up",
                        tbox_show(tbox_slice_of(name)).text);

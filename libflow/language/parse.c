@@ -19,7 +19,10 @@ static int set_title(flow_run_t *run, const sexpr_t *clause, const char *name)
 static int read_input(flow_parser_t *parser)
 {
     parser->first_input = parser->run->opened_count;
+    if (flow_foresee_fields(parser, NULL) < 0)
+        return -1;
     parser->input = parser->ends.read(parser->ends.context);
+    parser->run->named_fields = NULL;
     parser->input_count = parser->run->opened_count - parser->first_input;
     return parser->input != NULL ? 0 : -1;
 }

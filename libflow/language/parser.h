@@ -57,6 +57,10 @@ int flow_bind_phase(flow_parser_t *parser);
 /* Fails if the flow as written does, in so many phases of binding and running; see recheck.c. */
 int flow_recheck(const flow_parser_t *parser, size_t phases);
 
+/* Sets the run's named_fields, which the caller clears, for a dfile that the text names; or with
+ * NULL, for those that bare steps read. */
+int flow_foresee_fields(flow_parser_t *parser, const char *dfile);
+
 /* The stream of this name among the first `count`, or NULL. */
 const chain_t *flow_find_chain(const flow_parser_t *parser, size_t count, const char *name);
 

@@ -131,6 +131,7 @@ static int bind(compute_t *self, flow_assignment_t wanted, dfile_layout_t **own)
 
     dfile_type_t type = where_expression_type(expression);
     type.invented = old >= 0 ? before->types[old].invented : 0;
+    type.nesting = old >= 0 ? before->types[old].nesting : 0;
     if (old >= 0)
         (*own)->types[old] = type;
     else if (dfile_layout_add_typed(*own, name, type) < 0)

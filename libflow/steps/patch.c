@@ -1,5 +1,5 @@
 /* Holding and completing partial upserts. A held one is, for each of its fields, the size of the
- * value and then its bytes. */
+ * value, its bytes and the spare byte after them. */
 #include "patch.h"
 
 struct flow_patcher {
@@ -71,7 +71,7 @@ int flow_patch_hold(dfile_frame_t *upserts, size_t position, tbox_buffer_t *held
             return -1;
         const uint32_t size = (uint32_t)value.size;
         if (tbox_buffer_add(held, (tbox_slice_t){(const char *)&size, sizeof size}) < 0 ||
-            tbox_buffer_add(held, value) < 0)
+            tbox_buffer_add(held, (tbox_slice_t){value.data, value.size + 1}) < 0)
             return -1;
     }
     return 0;
@@ -82,7 +82,7 @@ static tbox_slice_t take_value(tbox_slice_t *held)
     uint32_t size;
     memcpy(&size, held->data, sizeof size);
     const tbox_slice_t value = {held->data + sizeof size, size};
-    *held = tbox_slice_from(*held, sizeof size + size);
+    *held = tbox_slice_from(*held, sizeof size + size + 1);
     return value;
 }
 
@@ -91,12 +91,12 @@ int flow_patch(flow_patcher_t *self, tbox_slice_t *record, dfile_frame_t *master
     if (dfile_builder_start(&self->builder, self->layout->count, NULL) < 0)
         return -1;
     for (size_t field = 0; field < self->layout->count; field++) {
-        tbox_slice_t value = {record->data, 0};
+        tbox_slice_t value = tbox_slice_of("");
         if (field < self->upserts->count)
             value = take_value(record);
         else if (master != NULL && get_value(master, position, self->sources[field], &value) < 0)
             return -1;
-        if (dfile_builder_add(&self->builder, value) < 0)
+        if (dfile_builder_add_indicated(&self->builder, value, dfile_indicator_after(value)) < 0)
             return -1;
     }
     if (dfile_builder_end_record(&self->builder, 0) < 0)

@@ -36,8 +36,15 @@ int flow_stack_frame(const flow_edge_t *input, dfile_frame_t *frame)
         return -1;
     for (size_t field = 0; field < frame->layout->count; field++)
         frame->vectors[field] = dfile_empty_vector;
-    for (size_t field = 0; field < before.layout->count; field++)
-        frame->vectors[places[field]] = before.vectors[field];
+    for (size_t field = 0; field < before.layout->count; field++) {
+        const size_t place = places[field];
+        const dfile_type_t *own = &before.layout->types[field];
+        frame->vectors[place] = before.vectors[field];
+        if (dfile_is_indicated(frame->layout->types[place]) && !dfile_is_indicated(*own) &&
+            step->output.used[place] &&
+            dfile_vector_indicate(&frame->vectors[place], own, frame) == NULL)
+            return -1;
+    }
     return 0;
 }
 

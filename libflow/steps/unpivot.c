@@ -64,8 +64,10 @@ static int make_pairs(const unpivot_t *self, const dfile_frame_t *frame, state_t
             return -1;
         state->rows[pairs->batch.count] = row;
         size += repeated_size(self, frame, row);
+        const tbox_slice_t value = dfile_text_at(frame->vectors[field].texts, row);
         if (dfile_builder_add(pairs, tbox_slice_of(frame->layout->names[field])) < 0 ||
-            dfile_builder_add(pairs, dfile_text_at(frame->vectors[field].texts, row)) < 0 ||
+            dfile_builder_add_indicated(pairs, value,
+                                        dfile_indicator(&frame->layout->types[field], value)) < 0 ||
             dfile_builder_end_record(pairs, 0) < 0)
             return -1;
     }

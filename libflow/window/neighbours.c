@@ -65,7 +65,19 @@ static int shift(const flow_operation_t *operation, const bool starts[], dfile_f
         pairs[2 * row] = other[0];
         pairs[2 * row + 1] = has_one ? other[1] : other[0] + 1;
     }
-    frame->vectors[operation->field] = (dfile_vector_t){.texts = {texts.text, pairs, 2}};
+    dfile_vector_t *vector = &frame->vectors[operation->field];
+    *vector = (dfile_vector_t){.texts = {texts.text, pairs, 2}};
+    const dfile_type_t *type = &frame->layout->types[operation->field];
+    if (!dfile_is_indicated(*type))
+        return 0;
+
+    /* The byte after such an empty value is the row's own, and must not be its indicator. */
+    char *text = dfile_vector_indicate(vector, type, frame);
+    if (text == NULL)
+        return -1;
+    for (size_t row = 0; row < frame->count; row++)
+        if (row + is_next == frame->count || starts[row + is_next])
+            text[vector->texts.starts[row]] = DFILE_NULL_IF_EMPTY;
     return 0;
 }
 

@@ -74,7 +74,8 @@ static int append(flow_window_t *window, flow_operation_t operation, ssize_t fie
 static int append_hidden(flow_window_t *window, flow_operation_t operation, const char *name,
                          dfile_type_t type)
 {
-    return append(window, operation, flow_formulas_hide(window->formulas, name, type));
+    return append(window, operation,
+                  flow_formulas_hide(window->formulas, name, dfile_nullable(type)));
 }
 
 /* Returns what it has added to its level's totals, or NULL. */

@@ -90,7 +90,7 @@ static void check_parse(dfile_index_t *vector, dfile_index_t *slow)
             dfile_record_value((dfile_record_t){vector->text, vector->starts}, i);
         const tbox_slice_t b = dfile_record_value((dfile_record_t){slow->text, slow->starts}, i);
         require(tbox_slice_equal(a, b));
-        require(a.size > 0 || (*a.data == DFILE_EMPTY_STRING) == (*b.data == DFILE_EMPTY_STRING));
+        require(a.size > 0 || (*a.data == (char)DFILE_STRING) == (*b.data == (char)DFILE_STRING));
     }
     require_same_spans(&vector->flawed, &slow->flawed);
     require(vector->described || dfile_delimited_parser.describe(vector) == 0);

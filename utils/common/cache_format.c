@@ -8,6 +8,9 @@ static const char magic[8] = "DFCACHE2";
 /* In the header, this bit stands for TBOX_ACCOUNTING, so that the low byte is the mark alone. */
 enum { ACCOUNTING = 0x100 };
 
+/* The bits of a type's `json`. */
+enum { JSON_NUMBER = 1, JSON_TEXT = 2 };
+
 /* The names follow, each ending in NUL; then that of the zone, which may be empty; and then NULs up
  * to a multiple of 8. A stored_field_t for each field comes last within names_size.
  *
@@ -19,7 +22,9 @@ typedef struct {
 } header_t;
 
 typedef struct {
-    uint8_t kind, point, has_places, places, unused[4];
+    uint8_t kind, point, has_places, places;
+    uint8_t nulls, json; /* these three may be 0, where their maker did not know of them */
+    uint16_t nesting;
 } stored_type_t;
 
 typedef struct {
@@ -32,7 +37,10 @@ static int add_types(const dfile_layout_t *layout, tbox_buffer_t *bytes)
     for (size_t i = 0; i < layout->count; i++) {
         const dfile_type_t type = layout->types[i];
         stored_field_t stored = {
-            .type = {(uint8_t)type.kind, (uint8_t)type.point, type.has_places, type.places, {0}}};
+            .type = {(uint8_t)type.kind, (uint8_t)type.point, type.has_places, type.places,
+                     type.nulls,
+                     (uint8_t)(type.was_json_number * JSON_NUMBER | type.was_json_text * JSON_TEXT),
+                     type.nesting}};
         if (dfile_make_digest(type, &stored.digest) < 0 ||
             tbox_buffer_add(bytes, (tbox_slice_t){(const char *)&stored, sizeof stored}) < 0)
             return -1;
@@ -77,11 +85,18 @@ static int read_type(dfile_layout_t *layout, size_t field, const stored_field_t 
 {
     const stored_type_t type = stored->type;
     const char mark = tbox_decimal_mark((char)type.point);
-    if (type.kind > DFILE_TIME || type.places > TBOX_DECIMAL_DIGITS ||
-        (mark != '.' && mark != ',') || !dfile_digest_is_sound(&stored->digest))
+    if (type.kind > DFILE_TIME || type.nulls > DFILE_INDICATED ||
+        type.places > TBOX_DECIMAL_DIGITS || (mark != '.' && mark != ',') ||
+        !dfile_digest_is_sound(&stored->digest))
         return damaged();
-    layout->types[field] = (dfile_type_t){type.kind, (char)type.point,
-                                          .has_places = type.has_places, .places = type.places};
+    layout->types[field] = (dfile_type_t){type.kind,
+                                          (char)type.point,
+                                          .has_places = type.has_places,
+                                          .places = type.places,
+                                          .was_json_number = type.json & JSON_NUMBER,
+                                          .was_json_text = type.json & JSON_TEXT,
+                                          .nulls = type.nulls,
+                                          .nesting = type.nesting};
     return dfile_restore_notation(&layout->types[field], &stored->digest, zone, &layout->arena);
 }
 

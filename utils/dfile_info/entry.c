@@ -57,7 +57,11 @@ static void print_record(const dfile_fixed_t *fixed)
 {
     const bool has_lines = fixed->line_end[0] != '\0';
     if (has_lines || fixed->has_descriptors)
-        printf(", record=%s, %zu bytes", has_lines ? "line" : fixed->framing.has_blocks ? "bdw" : "rdw", fixed->extent);
+        printf(", record=%s, %zu bytes",
+               has_lines                   ? "line"
+               : fixed->framing.has_blocks ? "bdw"
+                                           : "rdw",
+               fixed->extent);
     else
         printf(", record=%zu", fixed->length);
 }

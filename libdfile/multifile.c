@@ -62,7 +62,7 @@ static int add_later_fields(const dfile_multifile_t *self, size_t first)
     for (size_t number = first; number < self->path_count; number++) {
         if (!may_be_reopened(self->paths[number]))
             continue;
-        dfile_member_t *member = dfile_member_open(&unknown, path, &options);
+        dfile_member_t *member = dfile_member_open(&unknown, self->paths[number], &options);
         int status = member == NULL ? -1 : 0;
         if (status == 0 && member->header.count > 0)
             status = add_fields_of(self, member);

@@ -179,7 +179,6 @@ static int set_format(dfile_draft_t *draft, const option_t *option, tbox_slice_t
 
 static const option_t options[] = {
     {"accounting", NO_VALUE, .apply = set_accounting},
-    {"all-keys", SWITCH(all_keys)},
     {"allow-empty", SWITCH(allow_empty)},
     {"archive", TEXT(archive)},
     {"big-endian", SWITCH(fixed.big_endian)},

@@ -413,35 +413,12 @@ static int find_first_fields(dfile_member_t *member, const dfile_parser_t *parse
     return status;
 }
 
-/* The file is opened once more, with a layout so that it stops at its first record. */
-static int find_all_fields(dfile_member_t *member, const dfile_entry_t *entry,
-                           const dfile_source_options_t *options)
-{
-    if (member->path == NULL)
-        return tbox_fail("all-keys reads its input twice, which a pipe cannot bear; save it in a "
-                         "file, or list the fields in one and give the option layout=FILE");
-    dfile_entry_t known = *entry;
-    known.layout = member->fields;
-    dfile_member_t *again = dfile_member_open(&known, member->path, options);
-    if (again == NULL)
-        return -1;
-    again->patience = (dfile_patience_t){0};
-    const int status =
-        dfile_parser_of(&member->format)
-            ->find_all_fields(&again->format, dfile_unread(again),
-                              again->exhausted ? NULL : again->source, member->fields);
-    dfile_member_free(again);
-    return status;
-}
-
-static int take_fields(dfile_member_t *member, const dfile_entry_t *entry,
-                       const dfile_source_options_t *options)
+static int take_fields(dfile_member_t *member, const dfile_entry_t *entry)
 {
     const dfile_parser_t *parser = dfile_parser_of(&member->format);
     int status = 0;
     if (entry->layout == NULL && parser->find_fields != NULL)
-        status = entry->all_keys ? find_all_fields(member, entry, options)
-                                 : find_first_fields(member, parser);
+        status = find_first_fields(member, parser);
     for (size_t field = 0; field < member->fields->count && status == 0; field++)
         status = tbox_strings_add(&member->header, tbox_slice_of(member->fields->names[field]));
     return status;
@@ -520,8 +497,7 @@ int dfile_read_preamble(dfile_member_t *member, const dfile_entry_t *entry,
         (has_saved_header(entry) && guess_style(member, entry) < 0) ||
         (entry->schema != NULL && open_feed(member, entry->schema) < 0) ||
         (entry->header && may_guess(entry) && review_header(member, entry) < 0) ||
-        (member->fields != NULL ? take_fields(member, entry, options)
-                                : read_header(member, entry)) < 0)
+        (member->fields != NULL ? take_fields(member, entry) : read_header(member, entry)) < 0)
         return -1;
     return member->awaits_record ? dfile_await_record(member) : 0;
 }

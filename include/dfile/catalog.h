@@ -52,7 +52,6 @@ typedef struct {
     bool header, raw, list, command;
     bool fill_empty;  /* a field that it lacks, or that nothing fills in it, is meant to be empty */
     bool allow_empty; /* a pipe with no bytes is a file with no records, and not a failed program */
-    bool all_keys;    /* the fields of JSON are sought in all its records */
     bool no_header;   /* without a layout_path, the first record says how many fields there are */
     bool separator_is_open; /* it is CSV and none was given, so a file may show its own */
     struct {

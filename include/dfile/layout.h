@@ -42,11 +42,11 @@ typedef struct {
     uint8_t invented; /* how many last bytes of its name the header lacked: 2 for a repeat's _2 */
     bool has_places;  /* it is a number, and each value has exactly this many decimal places: */
     unsigned char places;
-    bool is_trimmed;      /* it is a number, and no value has a 0 to spare */
-    bool was_json_number; /* it is untyped, but came from JSON's numbers, and goes back as such */
-    bool was_json_text;   /* likewise, of true, false and arrays */
+    bool is_trimmed;       /* it is a number, and no value has a 0 to spare */
+    bool was_json_number;  /* it is untyped, but came from JSON's numbers, and goes back as such */
+    bool was_json_text;    /* likewise, of true, false and arrays */
     bool has_json_numbers; /* some values were such, so their mark is a point */
-    uint8_t nulls;        /* a dfile_nulls_t */
+    uint8_t nulls;         /* a dfile_nulls_t */
     uint16_t nesting; /* a bit for each dot of its name, from the last, that stood for an object */
     bool is_hidden;   /* a step made it for its own use, so users are not shown it */
     bool is_in_utc;   /* its format says so of its times, whatever zone= does */

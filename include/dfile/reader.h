@@ -90,9 +90,9 @@ int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch);
 /* Up to and including the batch last returned. read = passed + filtered + rejected. */
 typedef struct {
     uint64_t read, filtered, rejected;
-    bool met_empty_file;   /* one with no bytes at all */
-    bool met_undescribed;  /* data that the layout lacks, or a record that it does not select */
-    bool met_remarks;      /* titles or comments, which have been passed over */
+    bool met_empty_file;  /* one with no bytes at all */
+    bool met_undescribed; /* data that the layout lacks, or a record that it does not select */
+    bool met_remarks;     /* titles or comments, which have been passed over */
 } dfile_read_counts_t;
 
 dfile_read_counts_t dfile_reader_counts(const dfile_reader_t *reader);

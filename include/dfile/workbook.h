@@ -27,7 +27,8 @@ typedef struct {
 } dfile_cell_style_t;
 
 typedef struct {
-    const char *text; /* NULL for a number, and empty for a cell that has only its style */
+    const char
+        *text; /* NULL for a number, and empty, with a style, for a cell that has only that */
     double number;
     void *style; /* or NULL */
 } dfile_book_cell_t;

@@ -46,6 +46,7 @@ const dfile_codec_t dfile_codecs[] = {
                         .append_remedy = "append to a CSV file, and make the table from that"},
     [DFILE_XLSX] = {"xlsx", DFILE_CSV, &dfile_delimited_parser, dfile_sheet_encode,
                     .is_option = true, .suffixes = {".xlsx", ".xlsm"}, .keeps_types = true,
+                    .has_indicators = true,
                     .append_remedy = "append to a CSV file, and make the workbook from that"},
 
     /* These only name a separator, so they go together with csv or unload. */

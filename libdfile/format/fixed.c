@@ -145,6 +145,7 @@ static int parse(dfile_index_t *index)
     const bool failed = dfile_decoder_open(&decoder, index->format->fixed, index->field_count,
                                            index->wanted.used) < 0 ||
                         dfile_index_start_copy(index) < 0 || add_records(index, &decoder) < 0;
+    index->found.undescribed = decoder.met_filled_filler;
     dfile_decoder_close(&decoder);
     index->text = index->squeezed.data;
     return failed ? -1 : 0;

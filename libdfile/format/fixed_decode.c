@@ -78,6 +78,7 @@ int dfile_decoder_open(dfile_decoder_t *self, const dfile_fixed_t *fixed, size_t
     if ((self->plans = tbox_new(field_count, sizeof *self->plans)) == NULL ||
         (fixed->table_count > 0 && !(self->is_absent = tbox_new(field_count, sizeof(bool)))))
         return -1;
+    size_t covered = 0;
     for (size_t field = 0; field < field_count; field++) {
         const dfile_column_t *column = &fixed->columns[field];
         plan_t *plan = &self->plans[field];
@@ -92,7 +93,9 @@ int dfile_decoder_open(dfile_decoder_t *self, const dfile_fixed_t *fixed, size_t
         else
             plan_number(column, plan);
         self->most += room_for(fixed, column);
+        covered += column->width;
     }
+    self->has_fillers = fixed->from_layout && covered < fixed->extent;
     for (unsigned byte = 0; byte < sizeof self->last_digits; byte++) {
         bool negative;
         const unsigned digit = dfile_read_overpunch(fixed, (unsigned char)byte, &negative);
@@ -363,6 +366,21 @@ static int complete(dfile_decoder_t *self, dfile_span_t *span, const char **reco
     return 0;
 }
 
+/* A layout's columns are in the order of their bytes. */
+static bool has_filled_filler(const dfile_decoder_t *self, const char *record)
+{
+    for (size_t field = 0, end = 0; field <= self->field_count; field++) {
+        const bool is_last = field == self->field_count;
+        const size_t start = is_last ? self->fixed->extent : self->plans[field].start;
+        const plan_t filler = {.width = (uint32_t)(start - end),
+                               .kept = ~tbox_repeat_byte((unsigned char)self->space)};
+        if (start > end && trimmed_size(&filler, record + end) > 0)
+            return true;
+        end = is_last ? start : start + self->plans[field].width;
+    }
+    return false;
+}
+
 int dfile_decoder_add(dfile_decoder_t *self, dfile_index_t *index, dfile_span_t *span)
 {
     const size_t field_count = self->field_count;
@@ -395,6 +413,8 @@ int dfile_decoder_add(dfile_decoder_t *self, dfile_index_t *index, dfile_span_t 
     }
     index->squeezed.size = (size_t)(to - base);
     index->record_count++;
+    if (self->has_fillers && !self->met_filled_filler)
+        self->met_filled_filler = has_filled_filler(self, record);
     return 0;
 }
 

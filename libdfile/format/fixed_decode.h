@@ -18,7 +18,8 @@ typedef struct {
     tbox_buffer_t full; /* a record with all its columns in their places */
     bool *is_absent;    /* by field: it is in an unused entry of a table; or NULL for no tables */
 
-    bool explains; /* a DFILE_BAD_COLUMN is to leave its reason, and these: */
+    bool has_fillers, met_filled_filler; /* of a layout; the second is more than spaces or zeros */
+    bool explains;                       /* a DFILE_BAD_COLUMN is to leave its reason, and these: */
     size_t bad_field, bad_byte;
 } dfile_decoder_t;
 

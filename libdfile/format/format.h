@@ -80,7 +80,7 @@ typedef struct {
     dfile_spans_t flawed, sound; /* `sound` only once described */
     bool described;
     struct dfile_findings {
-        bool undescribed;  /* a key that the layout lacks, or a filler that is not blank */
+        bool undescribed; /* a key that the layout lacks, or a filler that is not blank */
         bool comment;
         bool end_marker; /* of COPY text: a line that ends the data, after all the records */
         bool passes_end; /* more follows that line */
@@ -134,10 +134,6 @@ typedef struct {
      * file's first bytes show. Returns 1, and adds none, if it needs more of them. */
     int (*find_fields)(const dfile_format_t *format, tbox_slice_t head, bool is_whole,
                        dfile_layout_t *fields);
-
-    /* The same for a whole file: the head, and then what `rest` gives, unless that is NULL. */
-    int (*find_all_fields)(const dfile_format_t *format, tbox_slice_t head,
-                           struct dfile_source *rest, dfile_layout_t *fields);
 } dfile_parser_t;
 
 /* See encode.h. */

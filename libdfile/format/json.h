@@ -9,7 +9,7 @@
 #include "format.h"
 
 #define DFILE_LATE_KEY_ADVICE \
-    "give the option all-keys; or list the fields in a file, one on a line, and give layout=FILE"
+    "list it with the other fields, one on a line, in a file, and give the option layout=FILE"
 
 enum { DFILE_JSON_DEEPEST = 200 /* objects and arrays within each other, the record included */ };
 
@@ -50,8 +50,6 @@ void dfile_json_place_flaw(const dfile_format_t *format, tbox_slice_t record,
 /* See dfile_parser_t. */
 int dfile_json_find_fields(const dfile_format_t *format, tbox_slice_t head, bool is_whole,
                            dfile_layout_t *fields);
-int dfile_json_find_all_fields(const dfile_format_t *format, tbox_slice_t head,
-                               struct dfile_source *rest, dfile_layout_t *fields);
 
 /* Adds the fields that a sound record has and the layout lacks. A flawed record adds none. */
 int dfile_json_add_keys(const dfile_format_t *format, tbox_slice_t record, dfile_layout_t *fields);

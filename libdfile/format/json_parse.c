@@ -294,5 +294,4 @@ const dfile_parser_t dfile_json_parser = {.cut = cut,
                                           .parse = parse,
                                           .parse_first = parse_first,
                                           .explain = explain,
-                                          .find_fields = dfile_json_find_fields,
-                                          .find_all_fields = dfile_json_find_all_fields};
+                                          .find_fields = dfile_json_find_fields};

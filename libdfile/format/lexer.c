@@ -151,6 +151,9 @@ static void lex_csv(dfile_lexed_t *lexed)
         lex_plain(lexed);
         return;
     }
+    /* In a sheet, two quotes may be an empty string, which the tokenizer tells from a null. */
+    for (size_t word = 0; lexed->format->dialect.is_sheet && word < lexed->words; word++)
+        dfile_mark_odd(lexed, word, lexed->escapes[word] & dfile_after(lexed->escapes, word));
     if (!lexed->has_spaces && lex_quotes(lexed, false, dfile_quotes_may_be_padded(lexed->format)))
         return;
     dfile_mark_spaces(lexed);

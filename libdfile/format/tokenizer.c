@@ -192,7 +192,8 @@ static ending_t take_value(dfile_tokenizer_t *self, value_t *value, dfile_tokens
 
     const tbox_slice_t raw = {start, (size_t)(value->end - start)};
     const bool spaced = self->format->syntax == DFILE_UNLOAD && is_escape_and(self, raw, ' ');
-    const bool empty_string = spaced && !dfile_is_null(self->dialect, (tbox_slice_t){raw.data, 1});
+    const bool empty_string = spaced ? !dfile_is_null(self->dialect, (tbox_slice_t){raw.data, 1})
+                                     : self->dialect->is_sheet && quoted && value->size == 0;
     if (quoted && value->size > quoted_size)
         tokens->span.flaw = DFILE_TEXT_AFTER_QUOTE;
     else if (padded && self->refuses_padding && tokens->span.flaw == DFILE_SOUND)
@@ -251,6 +252,8 @@ static ending_t take_values(dfile_tokenizer_t *self, const dfile_values_t *value
     } while (ending == AT_SEPARATOR);
     if (dfile_has_bare_mark(self->format))
         drop_bare_mark(values, tokens);
+    if (self->dialect->is_sheet && tokens->filled == 0 && most > 0) /* its quotes may be the mark */
+        values->text[values->starts[0]] = DFILE_NULL_IF_EMPTY;
     return ending;
 }
 

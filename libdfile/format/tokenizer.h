@@ -36,13 +36,13 @@ typedef struct {
 /* What a record turned out to be. The span's flaw concerns quotes only, and it has no number. */
 typedef struct {
     dfile_span_t span;
-    size_t filled; /* values that are not empty */
-    size_t width;  /* values up to the last of those */
-    bool blank;    /* one value, of spaces at most */
-    bool unwanted; /* a comment, or a record with nothing in it that the dialect passes over */
-    bool closed;   /* its last value is empty, and not its first */
-    bool quoted;   /* some value is */
-    bool bare;     /* it has nothing but separators, and what trimming drops */
+    size_t filled;     /* values that are not empty */
+    size_t width;      /* values up to the last of those */
+    bool blank;        /* one value, of spaces at most */
+    bool unwanted;     /* a comment, or a record with nothing in it that the dialect passes over */
+    bool closed;       /* its last value is empty, and not its first */
+    bool quoted;       /* some value is */
+    bool bare;         /* it has nothing but separators, and what trimming drops */
     bool has_bad_cell; /* a sheet's remark follows its values */
 } dfile_tokens_t;
 

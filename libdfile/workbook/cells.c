@@ -131,7 +131,10 @@ static int end_cell(dfile_cells_t *self)
         cell.kind = DFILE_UNCOMPUTED_CELL;
         cell.value = tbox_slice_of("=");
     }
-    if ((cell.value.size > 0 || self->format.marks_record) && self->take(self->context, &cell) < 0)
+    const bool is_shown = cell.value.size > 0 || self->format.marks_record;
+    if (!is_shown && (has_empty_text || self->text.bytes.size > 0))
+        cell.kind = DFILE_EMPTY_STRING_CELL;
+    if ((is_shown || cell.kind == DFILE_EMPTY_STRING_CELL) && self->take(self->context, &cell) < 0)
         return -1;
     self->in_cell = self->text.is_gathering = false;
     return 0;

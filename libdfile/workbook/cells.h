@@ -9,11 +9,12 @@ typedef struct {
     uint32_t row, column;
     enum {
         DFILE_TEXT_CELL,
-        DFILE_NUMBER_CELL, /* or a date or a time */
+        DFILE_EMPTY_STRING_CELL, /* it looks blank, so it alone makes no row or column */
+        DFILE_NUMBER_CELL,       /* or a date or a time */
         DFILE_ERROR_CELL,
         DFILE_UNCOMPUTED_CELL, /* a formula with no stored result */
     } kind;
-    tbox_slice_t value; /* empty only for the mark of an empty record */
+    tbox_slice_t value; /* otherwise empty only for the mark of an empty record */
 } dfile_sheet_cell_t;
 
 typedef struct {

@@ -156,6 +156,8 @@ static char *put_time(char *to, tbox_slice_t text)
 static char *put_cell(char *to, tbox_slice_t text, const dfile_type_t *type, char point)
 {
     if (text.size == 0) {
+        if (dfile_indicator(type, text) == DFILE_STRING)
+            return dfile_put_text_cell(to, text);
         *to = DFILE_BLANK_STYLE;
         return to + 1;
     }

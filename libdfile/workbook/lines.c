@@ -119,16 +119,48 @@ static int add_value(dfile_lines_t *self, size_t separators, tbox_slice_t value)
     return 0;
 }
 
+static int move_to(dfile_lines_t *self, uint32_t column, tbox_slice_t value)
+{
+    const size_t separators = column - self->column;
+    self->column = column;
+    return add_value(self, separators, value);
+}
+
+static int add_empty_string(dfile_lines_t *self, const dfile_sheet_cell_t *cell)
+{
+    if (cell->column < self->first_column || cell->column >= self->end_column)
+        return 0;
+    if (self->is_open && cell->row == self->row)
+        return move_to(self, cell->column, cell->value);
+    if (cell->row != self->waiting_row)
+        self->waiting_count = 0;
+    self->waiting_row = cell->row;
+    if (TBOX_RESERVE(self->waiting, self->waiting_capacity, self->waiting_count + 1) < 0)
+        return -1;
+    self->waiting[self->waiting_count++] = cell->column;
+    return 0;
+}
+
+static int open_line(dfile_lines_t *self, uint32_t row)
+{
+    if (dfile_lines_finish(self) < 0 || repeat(&self->text, '\n', row - self->row) < 0)
+        return -1;
+    self->is_open = true;
+    self->row = row;
+    self->column = self->first_column;
+    for (size_t i = 0; row == self->waiting_row && i < self->waiting_count; i++)
+        if (move_to(self, self->waiting[i], tbox_slice_of("")) < 0)
+            return -1;
+    return 0;
+}
+
 int dfile_lines_add(void *context, const dfile_sheet_cell_t *cell)
 {
     dfile_lines_t *self = context;
-    if (!self->is_open || cell->row != self->row) {
-        if (dfile_lines_finish(self) < 0 || repeat(&self->text, '\n', cell->row - self->row) < 0)
-            return -1;
-        self->is_open = true;
-        self->row = cell->row;
-        self->column = self->first_column;
-    }
+    if (cell->kind == DFILE_EMPTY_STRING_CELL)
+        return add_empty_string(self, cell);
+    if ((!self->is_open || cell->row != self->row) && open_line(self, cell->row) < 0)
+        return -1;
     if (cell->column < self->first_column || cell->column >= self->end_column)
         return remark(self, cell, "lies outside the columns that the first rows fill",
                       tbox_slice_of(""), "; clear it, or put a name at the top of its column");
@@ -145,6 +177,7 @@ void dfile_lines_free(dfile_lines_t *self)
     tbox_buffer_free(&self->text);
     tbox_buffer_free(&self->remark);
     free(self->marks);
+    free(self->waiting);
 }
 
 void dfile_sheet_restore_line_breaks(char *text, size_t size)

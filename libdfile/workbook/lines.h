@@ -15,6 +15,10 @@ typedef struct {
     bool is_open;         /* the line of that row, at the value of that column */
     tbox_buffer_t remark; /* on its first bad cell */
     uint8_t *marks;       /* for each column, the decimal marks that it has shown */
+
+    /* The columns of a row's empty strings, until it turns out to have something else too. */
+    uint32_t waiting_row, *waiting;
+    size_t waiting_count, waiting_capacity;
 } dfile_lines_t;
 
 /* A dfile_cells_t's `take`. */

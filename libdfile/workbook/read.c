@@ -31,6 +31,8 @@ typedef struct {
 static int note_cell(void *context, const dfile_sheet_cell_t *cell)
 {
     survey_t *survey = context;
+    if (cell->kind == DFILE_EMPTY_STRING_CELL)
+        return 0;
     survey->rows_left -= survey->rows_left > 0 && survey->end > 0 && cell->row != survey->row;
     survey->row = cell->row;
     if (survey->rows_left > 0) {

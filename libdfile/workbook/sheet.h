@@ -7,6 +7,8 @@
  *     row 3   Ann | 12.50 | two lines       Ann,12.50,"two<FE>lines"
  *     row 4   Bob | #N/A  |                 Bob,#N/A,,<FF>cell B4 holds the error #N/A
  *
+ * An empty string is two quotes, and a blank cell is nothing.
+ *
  * An output's records are encoded as cells and wait in a spool. They become a workbook when the run
  * publishes, together with the other outputs that are sheets of the same file. */
 #ifndef DFILE_SHEET_H

@@ -114,7 +114,8 @@ static int put_record(writing_t *self, const char *at)
     bool is_empty = true;
     for (size_t field = 0; field < self->writer->layout->count; field++) {
         const cell_t cell = take_cell(&at);
-        is_empty &= cell.style == DFILE_BLANK_STYLE;
+        is_empty &= cell.style == DFILE_BLANK_STYLE ||
+                    (cell.style == DFILE_TEXT_STYLE && *cell.value.text == '\0');
         if (cell.style != DFILE_BLANK_STYLE && put_cell(self, field, cell) < 0)
             return -1;
     }

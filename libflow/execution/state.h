@@ -56,7 +56,7 @@ struct flow_run {
 
     flow_opened_t **opened;
     size_t opened_count, opened_capacity;
-    size_t longest_padded; /* of the records of the fixed-length outputs; or 0 */
+    size_t longest_padded;              /* of the records of the fixed-length outputs; or 0 */
     const tbox_strings_t *named_fields; /* for the inputs being opened; see dfile_entry_t */
     flow_write_hook_t instead_of_write;
     bool is_inspected; /* its steps or its inputs are not just those of the text */

@@ -14,19 +14,43 @@ load pages
     dcat -h in.ndjson >got
     holds got 'id|tags|to.city|to.at.n|none' '1.50|["a", 2]|||' '2e3||Tromsø|-0|{}' '||||'
     dcat -o -:json -- -:jsonl <<<$'{"n":1.50,"t":true}\n{}' >got
-    holds got '[' '{"n":1.50,"t":"true"},' '{"n":null,"t":""}' ']'
+    holds got '[' '{"n":1.50,"t":true},' '{"n":null,"t":null}' ']'
     lines to id >chosen.cfg
     echo 'chosen::::chosen.cfg:in.ndjson:jsonl' >dfile.cfg
     dcat chosen >got
     holds got '|1.50' '{"city":"Troms\u00f8","at":{"n":-0}}|2e3' '|'
 }
 
-@test "a key that first comes after 1,000 records is an error, unless the fields are chosen" {
+@test "root= reads the array that some keys lead to" {
+    lines '{"note":"\"b\":[", "b":[0], "a": {"c":{"b":[{"x":0}]},' ' "\u0062": [{"x":1},' '{"x":"]"}], "d":[{}]}, "z":1}' >in.json
+    for size in 1 1000; do
+        DFILE_BLOCK_SIZE=$size dcat in.json:root=a.b | prints 1 ']'
+    done
+    dcat in.json:root=a.c.b | prints 0
+    fails 'root=KEY' dcat in.json
+    fails 'root=a.e: the file has no such key' dcat in.json:root=a.e
+    fails 'root=a.c: the value there is not an array' dcat in.json:root=a.c
+    fails 'record 2 (line 3): field x' dcat -o out.csv -- -:json,root=a.b < <(sed 's/"]"/nul/' in.json)
+    fails truncated dcat -o out.csv -- -:json,root=a.b < <(head -c -2 in.json)
+    fails 'this key twice' dcat -o out.csv -- -:json,root=a <<<'{"a":[{"x":1}],"a":[{"x":2}]}'
+    fails 'root= cannot be written' dcat -o out.json:root=a in.json:root=a.b
+    fails 'is for the format json' dcat in.jsonl:root=a
+}
+
+@test "a key that first comes late is a field of a file, and an error on a pipe" {
     { seq 999 | sed 's/.*/{"a":&}/'; lines '{"a":0,"b":1}' '{"a":0,"late":2}'; } >in.jsonl
-    fails "in.jsonl: record 1001: key 'late': byte 15: *layout=FILE" dcat -o out.csv in.jsonl
+    { seq 60000 | sed 's/.*/{"a":&}/'; lines '{"o":{"p":true},"z":null}' '{bad' '{"o":{"q":1},"y":[]}'; } | gzip -1 >long.jsonl.gz
+    for threads in 1 3; do
+        DFILE_THREADS=$threads dcat --rejects bad -o -:jsonl long.jsonl.gz | tail -n 2 |
+            prints '{"a":null,"o":{"p":true,"q":null},"z":null,"y":null}' '{"a":null,"o":{"p":null,"q":1},"z":null,"y":[]}'
+    done
+    dcat -o - in.jsonl | sed -n '1p;$p' | prints a,b,late 0,,2
+    dfile_flow -i in.jsonl '( drop b )' | tail -n 1 | prints 0,2
+    dfile_flow '( read in.jsonl ) ( group ( s ( sum $late ) ) )' | prints s 2
+    dfile_flow -i in.jsonl '( where ( = $a 0 ) ) ( keep late )' | prints late '""' 2
+    fails "record 1001: key 'late': byte 15: *layout=FILE" dcat -o out.csv -- -:jsonl < <(cat in.jsonl)
     [[ ! -e out.csv ]]
-    [[ $(dcat -f a in.jsonl | wc -l) == 1001 ]]
-    fails "key 'late'" dfile_flow -i in.jsonl -o out.csv '( drop b )'
+    [[ $(dcat -f a -- -:jsonl < <(cat in.jsonl) | wc -l) == 1001 ]]
     lines a late >wide.cfg
     echo 'wide::::wide.cfg:in.jsonl:jsonl' >dfile.cfg
     [[ $(dcat wide | tail -n 1) == '0|2' ]]
@@ -122,10 +146,10 @@ print(*(r["v"] for path in sys.argv[1:] for r in json.load(open(path))), sep="\n
     printf '%s\t%s\n' '\N' '\\N' 'a\tb\nc' '\101\x42\x\8\.' $'two\\\nlines' $'\\\t\r' >in.pgcopy
     echo '\.' >>in.pgcopy
     dcat -o -:jsonl in.pgcopy >got
-    holds got '{"column_1":"","column_2":"\\N"}' '{"column_1":"a\tb\nc","column_2":"ABx8."}' \
+    holds got '{"column_1":null,"column_2":"\\N"}' '{"column_1":"a\tb\nc","column_2":"ABx8."}' \
         '{"column_1":"two\nlines","column_2":"\t"}'
     dcat -o -:pgcopy,header,sep=, -- -:jsonl <<<'{"n":1,"t":"a,\\\r"}'$'\n{}' >got
-    holds got n,t '1,a\,\\\r' '\N,'
+    holds got n,t '1,a\,\\\r' '\N,\N'
     [[ $(dcat -f t -o -:jsonl ./got:pgcopy,header,sep=, | head -n 1) == '{"t":"a,\\\r"}' ]]
     [[ $(dcat -- -:pgcopy <<<$'\n\nx') == $'\n\nx' ]]
     [[ $(dcat -- -:pgcopy <<<$'1\t2\n  \n\t\n') == $'1|2\n|' ]]

@@ -155,14 +155,8 @@ advises() {
 
 @test "a late JSON key, JSON lines that end in CR and a workbook get advice that works" {
     { seq -f '{"a":%.0f}' 1000; echo '{"a":0,"b":"late"}'; } >t.jsonl
-    fails "key 'b'*one on a line*layout=FILE" dcat -o o.csv t.jsonl
-    fails "field 'b'*one on a line*layout=FILE" dcat -f b t.jsonl
-    fails all-keys dcat -o o.csv t.jsonl
-    { seq -f '{"a":%.0f,"s":"7"}' 40000; printf '{"a":0,"b":2}'; } | tee long.jsonl | gzip >long.jsonl.gz
-    for input in long.jsonl long.jsonl.gz; do
-        dcat -o -:jsonl $input:all-keys | tail -n 2 | prints '{"a":40000,"s":"7","b":null}' '{"a":0,"s":"","b":2}'
-    done
-    fails 'a pipe cannot*layout=FILE' dcat -- -:jsonl,all-keys < <(cat t.jsonl)
+    fails "key 'b'*one on a line*layout=FILE" dcat -o o.csv -- -:jsonl < <(cat t.jsonl)
+    fails "field 'b'*one on a line*layout=FILE" dcat -f b -- -:jsonl < <(cat t.jsonl)
     lines a b >fields
     [[ $(dcat t.jsonl:layout=fields | tail -n 1) == '0|late' ]]
     printf '{"a":1}\r{"a":2}\r' >t.jsonl

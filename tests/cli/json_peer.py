@@ -53,6 +53,15 @@ def filled(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [{key: value for key, value in record.items() if value} for record in records]
 
 
+def number(digits: str) -> tuple[str]:
+    """Keeps a number's digits, and tells it from a string."""
+    return (digits,)
+
+
+def present(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [{key: value for key, value in record.items() if value is not None} for record in records]
+
+
 def check_round_trip(rng: random.Random) -> None:
     is_array = rng.random() < 0.5
     space = rng.choice(["", " ", "\r\n  " if is_array else "\t"])
@@ -62,7 +71,8 @@ def check_round_trip(rng: random.Random) -> None:
         file.write(f"[{space}" + f",{space}".join(texts) + "]" if is_array else "\n".join(texts))
     wanted = filled(list(records))
     assert filled(table(dcat(rng, "-o", "-", path))) == wanted
-    assert filled(json.loads(dcat(rng, "-o", "-:json", path), parse_int=str, parse_float=str)) == wanted
+    written = json.loads(dcat(rng, "-o", "-:json", path), parse_int=number, parse_float=number)
+    assert present(written) == present([json.loads(text, parse_int=number, parse_float=number) for text in texts])
 
 
 def is_record(line: bytes) -> bool:

@@ -215,17 +215,14 @@ END
     "${apply[@]}" -n new.csv -d gone.csv | prints k,v 1,monday 3,tuesday
 }
 
-@test "an unload file's empty strings are kept, or the run says that they cannot be" {
+@test "an unload file's empty strings are kept" {
     lines k v >t.cfg
     lines 'in::::t.cfg:in.unl:unload' 'out::::t.cfg:out.unl:unload' >dfile.cfg
     lines '2||' '1|\ |' >in.unl
     quietly dfile_sort -k k -i in -o out
     holds out.unl '1|\ |' '2||'
-    quietly dfile_flow -i in -o out '( compute ( v ( upper "" ) ) ) ( sort k ) ( limit 9 )'
-    fails 'in has empty strings*field v of out*lossy' dfile_flow -i in -o out '( sort k ) ( limit 9 )'
-    quietly dfile_flow -i in -o out:lossy '( sort k ) ( limit 9 )'
-    holds out.unl '1||' '2||'
-    quietly dfile_flow -i out -o in '( sort k ) ( limit 9 )'
+    quietly dfile_flow -i in -o out '( sort k ) ( limit 9 )'
+    holds out.unl '1|\ |' '2||'
 }
 
 @test "an option that a flow has no use for is a usage error" {

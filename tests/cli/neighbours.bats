@@ -63,6 +63,15 @@ END
     dcat -o -:pgcopy in.jsonl | cmp - back.pgcopy
     DFILE_BLOCK_SIZE=97 dcat -o - back.pgcopy | tail -n +2 | cmp - <(dcat -o - in.jsonl | tail -n +2)
 
+    # Nulls and empty strings stay apart, and an instant is the same in any session's zone.
+    postgres "create table u as select n, (array[null, '', 'a'])[n % 3 + 1] s from generate_series(1000, 1999) n"
+    postgres 'copy u to stdout' | dfile_flow -i -:pgcopy -o -:pgcopy '( sort column_1.d ) ( limit 999 )' |
+        cmp - <(postgres 'copy (select * from u order by n desc limit 999) to stdout')
+    echo '( layout ( field t ( time ) ) )' >t.layout
+    lines t '2026-07-01 12:00:00' | dcat -o -:pgcopy -- -:layout=t.layout,zone=Europe/Oslo |
+        postgres "set timezone = 'Asia/Tokyo'; create table z (t timestamptz); copy z from stdin"
+    [[ $(postgres "select t at time zone 'UTC' from z") == '2026-07-01 10:00:00' ]]
+
     # Escapes that it reads but never writes mean the same to both.
     printf '%s\t%s\n' 1 '\101\x42\x\8\q\1011\x414' 2 $'two\\\nlines\\\t' >odd.pgcopy
     postgres 'create table odd (n int, text text); copy odd from stdin' <odd.pgcopy

@@ -9,8 +9,16 @@ enum { COPYBOOK = 1, REJECTS = 2, EBCDIC = 4, RAGGED = 8, WIDEST = 4096 };
 static dfile_entry_t *make_entry(unsigned options, unsigned format, const char *layout)
 {
     static const char *const columns[][2] = {
-        {",:10:", "csv"},     {"::", ""},          {"::", "fixed"}, {"::", "record=line"},
-        {"::", "record=rdw"}, {"::", "record=16"}, {"::", "jsonl"}, {"|:10:", "decimal-comma"},
+        {",:10:", "csv"},
+        {"::", ""},
+        {"::", "fixed"},
+        {"::", "record=line"},
+        {"::", "record=rdw"},
+        {"::", "record=16"},
+        {"::", "jsonl"},
+        {"|:10:", "decimal-comma"},
+        {"::", "record=bdw,footer-bytes=2"},
+        {"::", "rdw=little+data,ieee-floats,trunc-bin,fixed-occurs"},
     };
     format %= TBOX_COUNT(columns);
     char *text =

@@ -127,9 +127,22 @@ static int add_sheet(void *book, const char *name)
     return 0;
 }
 
+/* libxlsxwriter makes a blank of an empty string, but writes the XML of a rich one as it is. */
+static int put_empty_string(lxw_worksheet *sheet, uint32_t row, lxw_col_t column)
+{
+    if (check(lxw.worksheet_write_string(sheet, row, column, "<t></t>", NULL)) < 0)
+        return -1;
+    if (sheet->array[column] == NULL)
+        return tbox_fail("out of memory");
+    sheet->array[column]->type = INLINE_RICH_STRING_CELL;
+    return 0;
+}
+
 static int put(void *book, uint32_t row, size_t column, const dfile_book_cell_t *cell)
 {
     lxw_worksheet *sheet = ((book_t *)book)->sheet;
+    if (cell->text != NULL && cell->text[0] == '\0' && cell->style == NULL)
+        return put_empty_string(sheet, row, (lxw_col_t)column);
     return check(
         cell->text != NULL
             ? lxw.worksheet_write_string(sheet, row, (lxw_col_t)column, cell->text, cell->style)

@@ -52,7 +52,10 @@ char *dfile_put_text_cell(char *to, tbox_slice_t text)
 
     /* Excel shows a long text in the text format as ####. */
     const bool is_code = units <= UINT8_MAX && cell[2] != '\0' && strchr("=+-@0123456789", cell[2]);
-    cell[0] = is_code ? DFILE_CODE_STYLE : DFILE_TEXT_STYLE;
+    const bool is_digits = is_code && cell[2 + strspn(cell + 2, "0123456789")] == '\0';
+    cell[0] = (char)(is_digits ? DFILE_DIGITS_STYLE
+                     : is_code ? DFILE_CODE_STYLE
+                               : DFILE_TEXT_STYLE);
     cell[1] = (char)tbox_min((width + 9) / 10, DFILE_WIDEST_COLUMN);
     return to;
 }

@@ -17,8 +17,9 @@ typedef enum {
     DFILE_HEADING_STYLE,
     DFILE_RIGHT_HEADING_STYLE,
     DFILE_EMPTY_RECORD_STYLE,
-    DFILE_DATE_STYLE, /* this and the rest are of doubles */
-    DFILE_TIME_STYLE, /* add its places to this, and to the next */
+    DFILE_DIGITS_STYLE, /* such text of digits alone, which lines up with its column's numbers */
+    DFILE_DATE_STYLE,   /* this and the rest are of doubles */
+    DFILE_TIME_STYLE,   /* add its places to this, and to the next */
     DFILE_NUMBER_STYLE = DFILE_TIME_STYLE + DFILE_MOST_SECOND_PLACES + 1,
     DFILE_STYLE_COUNT = DFILE_NUMBER_STYLE + DFILE_MOST_CELL_PLACES + 1,
 } dfile_style_t;

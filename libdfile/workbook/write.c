@@ -36,7 +36,7 @@ static int make_styles(writing_t *self)
                              : style == DFILE_EMPTY_RECORD_STYLE ? DFILE_EMPTY_RECORD_FORMAT
                                                                  : "@",
             .is_heading = style == DFILE_HEADING_STYLE || style == DFILE_RIGHT_HEADING_STYLE,
-            .is_flush_right = style == DFILE_RIGHT_HEADING_STYLE};
+            .is_flush_right = style == DFILE_RIGHT_HEADING_STYLE || style == DFILE_DIGITS_STYLE};
         if ((self->styles[style] = dfile_workbook_engine->new_style(self->book, look)) == NULL)
             return -1;
     }
@@ -74,7 +74,7 @@ static int put_cell(writing_t *self, size_t column, cell_t cell)
     return 0;
 }
 
-/* A name stands to the right if the first record has a number or a date below it. */
+/* A name stands to the right if the first record has such a value below it. */
 static int put_header(writing_t *self, const char *first_record)
 {
     const dfile_layout_t *layout = self->writer->layout;
@@ -89,7 +89,7 @@ static int put_header(writing_t *self, const char *first_record)
             break;
         }
         const bool is_right =
-            (first_record != NULL && take_cell(&first_record).style >= DFILE_DATE_STYLE) ||
+            (first_record != NULL && take_cell(&first_record).style >= DFILE_DIGITS_STYLE) ||
             layout->types[field].kind >= DFILE_NUMBER;
         cell_t cell = take_cell(&(const char *){room.data});
         cell.style = is_right ? DFILE_RIGHT_HEADING_STYLE : DFILE_HEADING_STYLE;

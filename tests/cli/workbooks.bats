@@ -61,6 +61,7 @@ sum" ) ) )'
     workbooks make t.xlsx 'Empty=<c s="0"/>' "One=$(lines a 1)" "North, East =$(lines b 2)"
     fails "2 sheets have data: 'One', 'North, East '*sheet=NAME" dcat t.xlsx
     shows t.xlsx:sheet=one a 1
+    dfile_info t.xlsx:sheet=One | grep '^f[oi][re]' | prints 'format    xlsx, sheet=One, header' 'fields    a'
     shows 't.xlsx:sheet=North East' b 2
     fails "unknown sheet 'Ome'*One" dcat t.xlsx:sheet=Ome
     fails 't.xlsx(Empty)*empty' dcat t.xlsx:sheet=Empty

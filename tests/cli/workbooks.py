@@ -39,7 +39,8 @@ def row_xml(number, line):
 
 
 def relations(items):
-    listed = "".join(f'<Relationship Id="{key}" Type="{RELATIONS}/{kind}" Target="{target}"/>' for key, kind, target in items)
+    listed = "".join(f'<Relationship Id="{key}" Type="{RELATIONS}/{kind}" Target="{target}"/>'
+                     for key, kind, target in items)
     return f"<Relationships>{listed}</Relationships>"
 
 
@@ -58,7 +59,8 @@ def make(path, *settings):
         book.writestr("xl/_rels/book.xml.rels", relations(
             [(f"s{i}", "worksheet", f"/xl/page{i}.xml") for i in range(len(given))] +
             [("b", "styles", "../xl/looks.xml"), ("c", "sharedStrings", "words.xml")]))
-        book.writestr("xl/looks.xml", f'<styleSheet><numFmts>{stated}</numFmts><cellStyleXfs><xf numFmtId="14"/></cellStyleXfs>'
+        book.writestr("xl/looks.xml", f'<styleSheet><numFmts>{stated}</numFmts>'
+                                      '<cellStyleXfs><xf numFmtId="14"/></cellStyleXfs>'
                                       f'<cellXfs><xf/>{styles}</cellXfs><dxfs><numFmt numFmtId="200" formatCode="d"/></dxfs>'
                                       "</styleSheet>")
         book.writestr("xl/words.xml", f"<sst>{strings}</sst>")
@@ -83,7 +85,9 @@ def table(seed, count):
         return f"{value:f}", float(value), "0." + "0" * places if places else "0"
 
     def moment(has_clock):
-        value = datetime.datetime(1904, 1, 2) + datetime.timedelta(draw.randint(0, 70000), has_clock * draw.randint(0, 86399))
+        """LibreOffice 7.4 shows some times from 1967 to 1971 a second early."""
+        value = datetime.datetime(1975 if has_clock else 1904, 1, 2)
+        value += datetime.timedelta(draw.randint(0, 70000), has_clock * draw.randint(0, 86399))
         return str(value if has_clock else value.date()), value, "yyyy-mm-dd hh:mm:ss" if has_clock else "yyyy-mm-dd"
 
     def code():

@@ -70,7 +70,9 @@ static void print_format(const dfile_entry_t *entry)
 {
     const dfile_format_t *format = &entry->format;
     printf("%-8s  %s", "format", dfile_format_name(format));
-    if (has_separators(format->syntax)) {
+    if (entry->sheet != NULL)
+        printf(", sheet=%s", entry->sheet);
+    if (has_separators(format->syntax) && !format->dialect.is_sheet) {
         print_character("separator", format->field_separator);
         print_character("terminator", format->record_separator);
     }

@@ -1,4 +1,5 @@
 /* dfile_info: list, explain and check the catalog, and describe a dfile's data. */
+#include "engines.h"
 #include "info.h"
 #include "tbox/commit.h"
 
@@ -59,6 +60,7 @@ static void recover(const char *directory)
 int main(int argc, char *argv[])
 {
     tool_start(&tool, argc, argv);
+    engines_install();
     dfile_tags_t tags = {0};
     for (int option; (option = tool_next_option()) != -1;)
         if (option == 't')

@@ -19,6 +19,7 @@ FUZZED_layout := $(OBJ)/tests/fuzz/notes.o
 FUZZED_records := $(OBJ)/tests/fuzz/notes.o
 FUZZED_rules := $(call parts,dfile_transform)
 FUZZED_sort_control := $(call parts,dfile_sort)
+FUZZED_workbook := $(OBJ)/tests/fuzz/notes.o
 
 # Calls that a target or the harness takes over.
 FUZZ_WRAPPED := calloc realloc free tbox_region_reserve tbox_region_free tool_die
@@ -27,7 +28,7 @@ $(OUT)partition: FUZZ_WRAPPED += flow_files_create
 ifeq ($(OUT),build/fuzz/)
 $(FUZZERS): $(OUT)%: $(OBJ)/tests/fuzz/%.o $(OBJ)/tests/fuzz/harness.o $$(FUZZED_$$*) $(COMMON) \
 		$(LIBRARIES)
-	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer -o $@ $^ -lz $(FUZZ_WRAPPED:%=-Wl,--wrap=%)
+	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer -o $@ $^ $(ENGINE_LIBS) -lz $(FUZZ_WRAPPED:%=-Wl,--wrap=%)
 endif
 
 .PHONY: fuzzers fuzz check-fuzz

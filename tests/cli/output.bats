@@ -170,11 +170,12 @@ append() {
 
 @test "a suffix that promises another format is refused" {
     lines k x.zip >in.csv
-    for name in o.xlsx o.XML o.zip o.xml.gz o.tar.gz; do
+    for name in o.xlsm o.XML o.zip o.xml.gz o.tar.gz; do
         fails 'files cannot be written' dcat -o "./$name" in.csv
         [[ ! -e $name ]]
     done
-    fails 'files cannot be written' dfile_partition -f k -v -i in.csv -o 'p/%p.xlsx'
+    fails 'files cannot be written' dfile_partition -f k -v -i in.csv -o 'p/%p.xls'
+    fails 'promises a workbook' dcat -o o.xlsx:csv in.csv
     quietly dfile_partition -f k -v -i in.csv -o 'p/%p'
     holds p/x.zip k x.zip
 }

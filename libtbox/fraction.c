@@ -319,6 +319,66 @@ bool tbox_fraction_round(const tbox_fraction_t *fraction, int places, tbox_round
     return true;
 }
 
+static size_t bit_count(const natural_t *n)
+{
+    return n->size > 0 ? 64 * n->size - (size_t)__builtin_clzll(n->words[n->size - 1]) : 0;
+}
+
+static void halve(natural_t *n)
+{
+    for (size_t i = 0; i < n->size; i++)
+        n->words[i] = n->words[i] >> 1 | word_at(n, i + 1) << 63;
+    trim(n);
+}
+
+/* Newton's method: a guess that is too large falls until it is the root, rounded down. */
+static __uint128_t short_root(__uint128_t square, size_t bits)
+{
+    __uint128_t root = (__uint128_t)1 << (bits + 1) / 2;
+    for (__uint128_t next; (next = (root + square / root) / 2) < root && next > 0;)
+        root = next;
+    return root;
+}
+
+/* The same for any that is not 0. The first guess is from its first words. */
+static void find_root(const natural_t *square, natural_t *root)
+{
+    const size_t skipped = (square->size - 1) / 2;
+    const __uint128_t head =
+        (__uint128_t)word_at(square, 2 * skipped + 1) << 64 | square->words[2 * skipped];
+    natural_t rest, next;
+    set(&next, short_root(head, bit_count(square) - 128 * skipped) + (skipped > 0));
+    memset(root->words, 0, skipped * sizeof *root->words);
+    memcpy(root->words + skipped, next.words, next.size * sizeof *next.words);
+    for (root->size = skipped + next.size; skipped > 0; copy(root, &next)) {
+        copy(&rest, square);
+        divide(&rest, root, &next);
+        add(&next, root);
+        halve(&next);
+        if (compare(&next, root) >= 0)
+            break;
+    }
+}
+
+/* Twice the root, rounded down, is odd just where the root is at or past a half. */
+bool tbox_fraction_root(const tbox_fraction_t *fraction, int places, tbox_decimal_t *rounded)
+{
+    natural_t scaled, square, one;
+    tbox_fraction_t root;
+    multiply_by(&scaled, &fraction->numerator, 4 * (__uint128_t)tbox_power_of_ten(2 * places));
+    divide(&scaled, &fraction->denominator, &square);
+    tbox_fraction_set(&root, (tbox_decimal_t){0, places}, 1);
+    if (square.size > 0)
+        find_root(&square, &root.numerator);
+    set(&one, 1);
+    add(&root.numerator, &one);
+    halve(&root.numerator);
+    if (root.numerator.size > 1)
+        return tbox_fraction_round(&root, places, TBOX_HALF_UP, rounded);
+    *rounded = (tbox_decimal_t){word_at(&root.numerator, 0), places};
+    return true;
+}
+
 bool tbox_decimal_round(tbox_decimal_t number, uint64_t divisor, int places, tbox_rounding_t mode,
                         tbox_decimal_t *rounded)
 {

@@ -478,6 +478,19 @@ size_t where_bounds(const where_node_t *node, where_bound_t bounds[2])
     return node->count - 1;
 }
 
+int where_numeric_outcomes(const where_node_t *node, size_t side)
+{
+    const comparison_t *comparison = node->state;
+    if (node->function->test != compare || comparison->method != BY_NUMBERS)
+        return 0;
+    const int outcomes = comparison->pairs[side - 1].outcomes;
+    for (size_t i = 0; i < node->count; i++)
+        if (!where_is_numeric(&node->arguments[i]) &&
+            (!where_orders(outcomes) || node->count > 2 || node->arguments[1].constant != NULL))
+            return 0;
+    return outcomes;
+}
+
 #define COMPARISON(outcomes) .prepare = prepare, .test = compare, .variant = (outcomes)
 
 const where_function_t where_comparisons[] = {

@@ -7,10 +7,11 @@
 #include "functions.h"
 #include "sexpr/clause.h"
 #include "tbox/text.h"
+#include "where/advice.h"
 
 static const where_function_t *const groups[] = {
-    where_logic,    where_comparisons, where_sets, where_patterns, where_arithmetic,
-    where_rounding, where_choices,     where_text, where_time,     where_places,
+    where_logic,   where_comparisons, where_sets, where_patterns, where_arithmetic, where_rounding,
+    where_choices, where_text,        where_time, where_places,   where_powers,     where_json,
 };
 
 typedef struct {
@@ -33,7 +34,7 @@ void where_compile_field(const where_expression_t *expression, size_t field, whe
         .field = (ssize_t)(expression->places != NULL ? expression->places[field] : field),
         .blamed = expression->layout->names[field]};
     node->type.invented = 0;
-    node->is_spelled = node->type.kind == DFILE_NUMBER;
+    node->is_spelled = node->type.kind == DFILE_NUMBER && !node->type.is_trimmed;
 }
 
 static int compile_atom(where_expression_t *expression, const sexpr_t *source, where_node_t *node)
@@ -71,6 +72,9 @@ static int compile_supplied(const compiler_t *compiler, const sexpr_t *call, siz
 static int fail_unknown(const compiler_t *compiler, const sexpr_t *name, char wanted)
 {
     const where_scope_t *scope = compiler->scope;
+    const char *kind = wanted == 'c' ? "operator" : "function";
+    if (where_advise(kind, name) < 0)
+        return -1;
     tbox_strings_t names = {0};
     int status = 0;
     for (size_t i = 0; i < TBOX_COUNT(groups); i++)
@@ -82,9 +86,12 @@ static int fail_unknown(const compiler_t *compiler, const sexpr_t *name, char wa
         status |= tbox_strings_add(&names, tbox_slice_of(scope->supplied_names[i]));
     if (status == 0 && starts_bare(name, '$'))
         tbox_set_error("the operator comes first, as in ( > %s 500 )", name->text);
+    else if (status == 0 && dfile_layout_find(scope->layout, tbox_slice_of(name->text)) >= 0)
+        tbox_set_error("the operator comes first, and a field has a $, as in ( > $%s 500 )",
+                       name->text);
     else if (status == 0)
-        tbox_fail_unknown(wanted == 'c' ? "operator" : "function", tbox_slice_of(name->text),
-                          (const char *const *)names.items, names.count);
+        tbox_fail_unknown(kind, tbox_slice_of(name->text), (const char *const *)names.items,
+                          names.count);
     tbox_strings_free(&names);
     return sexpr_fail_within(name);
 }

@@ -28,6 +28,7 @@ where_expression_t *where_expression_new(const sexpr_t *node, const where_scope_
     if (expression == NULL)
         return NULL;
     expression->places = scope->places;
+    expression->now = scope->now;
     expression->is_tentative = scope->is_tentative;
     if (where_compile_root(expression, node, scope) < 0)
         return finish(expression, -1);

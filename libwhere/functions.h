@@ -3,9 +3,11 @@
 #define WHERE_FUNCTIONS_H
 
 #include "node.h"
+#include "tbox/fraction.h"
 
 extern const where_function_t where_arithmetic[], where_rounding[], where_choices[], where_logic[],
-    where_comparisons[], where_sets[], where_patterns[], where_text[], where_time[], where_places[];
+    where_comparisons[], where_sets[], where_patterns[], where_text[], where_time[], where_places[],
+    where_powers[], where_json[];
 
 /* The rows that other code builds calls of. */
 #define WHERE_NUMBER (&where_arithmetic[0])
@@ -40,6 +42,13 @@ typedef struct {
 
 /* Returns how many of those the node is: one, between's two, or none if it is anything else. */
 size_t where_bounds(const where_node_t *node, where_bound_t bounds[2]);
+
+/* For a comparison that goes by the numbers of its sides alone: the outcomes that pass between the
+ * first and this one. For any other node, 0. */
+int where_numeric_outcomes(const where_node_t *node, size_t side);
+
+/* Whether the node rounds every record to the same places, which are not negative. */
+bool where_rounds_alike(const where_node_t *node, int *places, tbox_rounding_t *mode);
 
 /* Among the terms of an `or`, makes one set of the equalities of each field; or of an `and`, of its
  * inequalities. `outcomes` says which. */

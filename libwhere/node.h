@@ -93,8 +93,9 @@ struct where_expression {
     where_use_t use;
     where_node_t root;
     bool needs_places, calls_out;
-    const size_t *places; /* these two are the scope's */
+    const size_t *places; /* these three are the scope's */
     bool is_tentative;
+    tbox_instant_t *now;
     uint64_t sharing; /* the same for those that share their memos */
     size_t memo_count;
 

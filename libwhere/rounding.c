@@ -93,6 +93,17 @@ static int round_to_whole(where_run_t *run, const where_node_t *node, where_numb
     return where_round(run, node, 0, (tbox_rounding_t)node->function->variant, false, result);
 }
 
+bool where_rounds_alike(const where_node_t *node, int *places, tbox_rounding_t *mode)
+{
+    const bool has_places = node->function->numbers == round_to_places && has_one_precision(node);
+    const rounding_t rounding = has_places
+                                    ? *(const rounding_t *)node->state
+                                    : (rounding_t){0, (tbox_rounding_t)node->function->variant};
+    *places = rounding.places;
+    *mode = rounding.mode;
+    return has_places ? rounding.places >= 0 : node->function->numbers == round_to_whole;
+}
+
 static int prepare_format(where_expression_t *expression, where_node_t *node)
 {
     if ((node->state = where_allocate(expression, 1, sizeof(tbox_style_t))) == NULL)

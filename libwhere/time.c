@@ -1,14 +1,13 @@
 /* Dates and times. They are integers, and keep the fraction and the offset that they came with. */
 #include "call.h"
+#include "constants.h"
+#include "evaluate.h"
 #include "functions.h"
 #include "sexpr/clause.h"
+#include "tbox/periods.h"
 #include "tbox/zone.h"
 
-typedef enum { SECONDS, MINUTES, HOURS, DAYS, MONTHS, YEARS } unit_t;
 typedef enum { YEAR, MONTH, DAY, HOUR, MINUTE, SECOND, WEEKDAY, DAYS_IN_MONTH } part_t;
-
-/* In seconds, and from MONTHS on in months. */
-static const int64_t unit_sizes[] = {1, 60, 3600, TBOX_DAY_SECONDS, 1, 12};
 
 static int fail_range(where_call_t *call)
 {
@@ -77,19 +76,13 @@ static int part(where_call_t *call)
 
 static int prepare_unit(where_expression_t *expression, where_node_t *node)
 {
-    static const char *const names[] = {"seconds", "minutes", "hours", "days",
-                                        "months",  "years",   NULL};
-    unit_t *unit = node->state = where_allocate(expression, 1, sizeof *unit);
-    const int found = sexpr_choose(node->arguments[2].source, "unit", names);
-    if (unit == NULL || found < 0)
-        return -1;
-    *unit = (unit_t)found;
-    return 0;
+    tbox_unit_t *unit = node->state = where_allocate(expression, 1, sizeof *unit);
+    return unit != NULL ? tbox_parse_unit(node->arguments[node->count - 1].source, unit) : -1;
 }
 
-static unit_t unit_of(const where_node_t *node)
+static tbox_unit_t unit_of(const where_node_t *node)
 {
-    return *(const unit_t *)node->state;
+    return *(const tbox_unit_t *)node->state;
 }
 
 /* With days and longer, a date stays one; and untyped values may be dates in some records only. */
@@ -97,43 +90,57 @@ static int prepare_add(where_expression_t *expression, where_node_t *node)
 {
     if (prepare_unit(expression, node) < 0)
         return -1;
-    if (unit_of(node) < DAYS)
+    if (unit_of(node) < TBOX_DAYS)
         node->type.kind = DFILE_TIME;
     else if (where_is_time(node->arguments))
         node->type.kind = node->arguments->type.kind;
     return where_keep_options(expression, node);
 }
 
-/* A day that the new month lacks becomes its last. Returns false outside the calendar. */
-static bool add_months(tbox_instant_t *instant, int64_t count)
-{
-    tbox_time_t time = tbox_time_of_instant(*instant);
-    const int64_t months = time.year * 12 + time.month - 1 + count;
-    if (months < 12 || months / 12 > TBOX_LAST_YEAR)
-        return false;
-    time.year = (int)(months / 12);
-    time.month = (int)(months % 12) + 1;
-    const int last = tbox_days_in_month(time.year, time.month);
-    time.day = time.day < last ? time.day : last;
-    instant->seconds = tbox_time_seconds(&time);
-    return true;
-}
-
 static int add_time(where_call_t *call)
 {
-    const int64_t far = INT64_C(1) << 40; /* more seconds than the calendar has */
-    const unit_t unit = unit_of(call->node);
-    tbox_instant_t time = call->arguments[0].time;
-    const int64_t count = call->arguments[1].whole;
-    if (count <= -far || count >= far)
-        return fail_range(call);
-    if (unit >= MONTHS)
-        return add_months(&time, count * unit_sizes[unit]) ? give_time(call, time)
-                                                           : fail_range(call);
-    time.seconds += count * unit_sizes[unit];
-    if (unit < DAYS && time.form == TBOX_DATE)
+    call->time = call->arguments[0].time;
+    return tbox_add_time(&call->time, call->arguments[1].whole, unit_of(call->node))
+               ? 0
+               : fail_range(call);
+}
+
+static int prepare_truncation(where_expression_t *expression, where_node_t *node)
+{
+    if (prepare_unit(expression, node) < 0)
+        return -1;
+    node->type.kind = unit_of(node) < TBOX_DAYS ? DFILE_TIME : DFILE_DATE;
+    return where_keep_options(expression, node);
+}
+
+static int truncate_time(where_call_t *call)
+{
+    return give_time(call, tbox_truncate_time(call->arguments[0].time, unit_of(call->node)));
+}
+
+/* The call gets its value as an argument, and is then folded like any call of constants. */
+static int prepare_present(where_expression_t *expression, where_node_t *node)
+{
+    tbox_instant_t own = {0}, *now = expression->now != NULL ? expression->now : &own;
+    char text[TBOX_INSTANT_SIZE + 1] = "";
+    if ((now->form == TBOX_NO_TIME && tbox_present(now) < 0) ||
+        (node->arguments = where_allocate(expression, 1, sizeof *node)) == NULL)
+        return -1;
+    tbox_instant_t time =
+        node->type.kind == DFILE_DATE ? tbox_truncate_time(*now, TBOX_DAYS) : *now;
+    if (node->type.kind == DFILE_TIME && time.form == TBOX_DATE)
         time.form = TBOX_LOCAL_TIME;
-    return give_time(call, time);
+    tbox_instant_print(time, text);
+    const int status =
+        where_compile_constant(expression, &(sexpr_t){text, .quoted = true}, node->arguments);
+    node->arguments->source = node->source;
+    node->count = 1;
+    return status;
+}
+
+static int present(where_run_t *run, const where_node_t *node, const tbox_instant_t **result)
+{
+    return where_times(run, node->arguments, result);
 }
 
 /* The whole seconds from one clock to another, toward zero, and in `order` the sign of the exact
@@ -159,7 +166,7 @@ static int64_t months_between(tbox_instant_t from, tbox_instant_t to, int64_t sh
     int64_t months = (last.year - first.year) * 12 + last.month - first.month + direction;
     for (; months * direction > 0; months -= direction) {
         tbox_instant_t reached = from;
-        if (!add_months(&reached, months))
+        if (!tbox_add_time(&reached, months, TBOX_MONTHS))
             continue;
         seconds_between(reached, to, &order);
         if (order != -direction)
@@ -178,22 +185,22 @@ static dfile_value_t time_argument(const where_call_t *call, size_t argument)
 static int time_between(where_call_t *call)
 {
     dfile_value_t from = time_argument(call, 0), to = time_argument(call, 1);
-    const unit_t unit = unit_of(call->node);
+    const tbox_unit_t unit = unit_of(call->node);
     int64_t shift;
     int order;
     if (dfile_align_times(&from, &to, &shift) != DFILE_ACCEPTED)
         return WHERE_FAULT;
 
     /* In one zone, a day is a day of the calendar, however many hours it has. */
-    if (unit >= DAYS && !tbox_has_offset(from.time) && !tbox_has_offset(to.time) &&
+    if (unit >= TBOX_DAYS && !tbox_has_offset(from.time) && !tbox_has_offset(to.time) &&
         dfile_zone_of(&from) == dfile_zone_of(&to))
         shift = 0;
-    if (unit >= MONTHS) {
-        call->whole = months_between(from.time, to.time, shift) / unit_sizes[unit];
+    if (unit >= TBOX_MONTHS) {
+        call->whole = months_between(from.time, to.time, shift) / tbox_unit_size(unit);
         return 0;
     }
     to.time.seconds -= shift;
-    call->whole = seconds_between(from.time, to.time, &order) / unit_sizes[unit];
+    call->whole = seconds_between(from.time, to.time, &order) / tbox_unit_size(unit);
     return 0;
 }
 
@@ -250,6 +257,10 @@ const where_function_t where_time[] = {
     {"weekday", PART(WEEKDAY)},
     {"days-in-month", PART(DAYS_IN_MONTH)},
     {"add-time", "X N UNIT", "dwk", DFILE_UNTYPED, prepare_add, WHERE_GIVES_TIME(add_time)},
+    {"truncate-time", "X UNIT", "dk", DFILE_DATE, prepare_truncation,
+     WHERE_GIVES_TIME(truncate_time)},
+    {"today", "", "", DFILE_DATE, prepare_present, .times = present},
+    {"now", "", "", DFILE_TIME, prepare_present, .times = present},
     {"time-between", "FROM TO UNIT", "ddk", DFILE_NUMBER, prepare_unit,
      WHERE_GIVES_WHOLE(time_between)},
     {"convert-time", "X FROM-ZONE TO-ZONE", "dtt", DFILE_TIME, prepare_zones,

@@ -1,6 +1,6 @@
 /* Exact fractions, for the arithmetic that 128 bits cannot hold, and the rules of rounding.
  *
- * A numerator and a denominator may each have about 600 digits. A fraction is put in its lowest
+ * A numerator and a denominator may each have about 2,400 digits. A fraction is put in its lowest
  * terms only when it would not fit otherwise, so whether a call fails depends on values alone. */
 #ifndef TBOX_FRACTION_H
 #define TBOX_FRACTION_H
@@ -35,7 +35,7 @@ static inline bool tbox_rounds_away(tbox_rounding_t mode, bool negative, bool od
            limits[mode][negative].divisors * divisor + (uint64_t)limits[mode][negative].more;
 }
 
-enum { TBOX_FRACTION_WORDS = 32 };
+enum { TBOX_FRACTION_WORDS = 128, TBOX_FRACTION_DIGITS = 2400 };
 
 /* The lowest word is first, and the last is not 0. There is room for a sum of two products. */
 typedef struct {
@@ -75,7 +75,12 @@ bool tbox_fraction_in_range(const tbox_fraction_t *fraction);
 bool tbox_fraction_round(const tbox_fraction_t *fraction, int places, tbox_rounding_t mode,
                          tbox_decimal_t *rounded);
 
-/* The same for number / divisor, and quick where words will do. The divisor is from 1 to 2^63-1. */
+/* The square root of its magnitude, rounded half up to `places`, from 0 to 18; as above otherwise.
+ */
+bool tbox_fraction_root(const tbox_fraction_t *fraction, int places, tbox_decimal_t *rounded);
+
+/* As tbox_fraction_round for number / divisor, and quick where words will do. The divisor is from 1
+ * to 2^63-1. */
 bool tbox_decimal_round(tbox_decimal_t number, uint64_t divisor, int places, tbox_rounding_t mode,
                         tbox_decimal_t *rounded);
 

@@ -48,6 +48,9 @@ typedef struct {
      * layout now is in a frame. With the second, a record that cannot be judged passes. */
     const size_t *places;
     bool is_tentative;
+
+    /* Unless NULL, it keeps the time of ( now ) for later expressions. It starts zeroed. */
+    tbox_instant_t *now;
 } where_scope_t;
 
 typedef enum {

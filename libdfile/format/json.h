@@ -35,6 +35,9 @@ static inline char dfile_json_peek(dfile_json_cursor_t *cursor)
  * text of a string, and of no other value. */
 int dfile_json_value(dfile_json_cursor_t *cursor, tbox_slice_t *text, char **room);
 
+/* Returns 1 at the next item of an object or an array, or 0 after its closing bracket. */
+int dfile_json_next_item(dfile_json_cursor_t *cursor, bool is_first, char closing);
+
 /* Steps through an object, from its '{'. Returns 1 with the cursor at a member's value, which the
  * caller must pass; or 0 after the '}'. The key is written at `key`, and its size at *size. */
 int dfile_json_next_member(dfile_json_cursor_t *cursor, bool is_first, char *key, size_t *size);

@@ -3,6 +3,7 @@
  * In an array every record starts with a comma, so that all are alike and may be reordered. The
  * writer leaves out that of a file's first. */
 #include "codecs.h"
+#include "dfile/json_text.h"
 #include "encode.h"
 #include "json.h"
 #include "json_outline.h"
@@ -109,6 +110,17 @@ static inline char *put_value(char *to, tbox_slice_t value, const dfile_type_t *
         return put_respelled(to, value, type->point);
     return (type->was_json_text || was_bare) && is_other_json(value) ? put_on_one_line(to, value)
                                                                      : put_string(to, value);
+}
+
+int dfile_json_add_value(tbox_buffer_t *text, tbox_slice_t value, dfile_type_t type)
+{
+    if (tbox_buffer_reserve(text, LONGEST_ESCAPE * value.size + TBOX_DECIMAL_TEXT_SIZE) < 0)
+        return -1;
+    const char *end = put_value(text->data + text->size, value, &type);
+    if (end == NULL)
+        return -1;
+    text->size = (size_t)(end - text->data);
+    return 0;
 }
 
 /* Gives each member what goes before its value, as in ,"name": and returns the size of them all. */

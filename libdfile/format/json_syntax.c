@@ -133,8 +133,7 @@ static int take_string(dfile_json_cursor_t *cursor, tbox_slice_t *text, char **r
     return 0;
 }
 
-/* Returns 1 at the next item of an object or an array, or 0 after its closing bracket. */
-static int next_item(dfile_json_cursor_t *cursor, bool is_first, char closing)
+int dfile_json_next_item(dfile_json_cursor_t *cursor, bool is_first, char closing)
 {
     if (is_first && ++cursor->depth > DFILE_JSON_DEEPEST)
         return tbox_fail("objects and arrays are nested past the limit of %d", DFILE_JSON_DEEPEST);
@@ -151,7 +150,7 @@ static int next_item(dfile_json_cursor_t *cursor, bool is_first, char closing)
 
 int dfile_json_next_member(dfile_json_cursor_t *cursor, bool is_first, char *key, size_t *size)
 {
-    const int status = next_item(cursor, is_first, '}');
+    const int status = dfile_json_next_item(cursor, is_first, '}');
     if (status <= 0)
         return status;
     if (dfile_json_peek(cursor) != '"')
@@ -176,7 +175,7 @@ static int take_container(dfile_json_cursor_t *cursor)
     const bool is_object = *cursor->at == '{';
     for (bool is_first = true;; is_first = false) {
         const int status = is_object ? dfile_json_next_member(cursor, is_first, NULL, NULL)
-                                     : next_item(cursor, is_first, ']');
+                                     : dfile_json_next_item(cursor, is_first, ']');
         tbox_slice_t unused;
         if (status <= 0)
             return status;

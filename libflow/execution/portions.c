@@ -32,7 +32,7 @@ static size_t choose_span(const flow_step_t *step, const dfile_frame_t *frame)
     return step->run->frame_memory / (size + 1) + 1;
 }
 
-static dfile_vector_t vector_from(dfile_vector_t vector, uint32_t row)
+dfile_vector_t flow_vector_from(dfile_vector_t vector, uint32_t row)
 {
     if (vector.texts.text != NULL)
         vector.texts.starts += row * vector.texts.stride;
@@ -60,7 +60,7 @@ static int narrow(dfile_frame_t *frame, size_t start, size_t end)
         origin_rows[row - first] = frame->origin_rows != NULL ? frame->origin_rows[row] : row;
     }
     for (size_t field = 0; field < frame->layout->count; field++)
-        frame->vectors[field] = vector_from(frame->vectors[field], first);
+        frame->vectors[field] = flow_vector_from(frame->vectors[field], first);
     frame->rows = rows;
     frame->origin_rows = origin_rows;
     frame->count = end - start;

@@ -72,6 +72,7 @@ struct flow_run {
 
     const where_extension_t *extensions;
     size_t extension_count;
+    tbox_instant_t now;  /* once an expression has asked */
     flow_owned_t *owned; /* released last to first */
     size_t owned_count, owned_capacity;
     tbox_arena_t arena;
@@ -142,5 +143,8 @@ static inline int flow_fail_in(const flow_step_t *step)
 {
     return step->title != NULL ? tbox_fail_within("%s", step->title) : -1;
 }
+
+/* The same values, with this row as the first. */
+dfile_vector_t flow_vector_from(dfile_vector_t vector, uint32_t row);
 
 #endif

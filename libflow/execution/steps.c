@@ -88,6 +88,7 @@ const where_expression_t *flow_keep_expression(flow_run_t *run, where_expression
 const where_expression_t *flow_new_expression(flow_run_t *run, const sexpr_t *node,
                                               where_scope_t scope, where_use_t use)
 {
+    scope.now = &run->now;
     scope.extensions = run->extensions;
     scope.extension_count = run->extension_count;
     return flow_keep_expression(run, where_expression_new(node, &scope, use));

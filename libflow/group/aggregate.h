@@ -52,6 +52,7 @@ typedef struct {
 
     /* A letter for each argument that is an expression: 'n' for one that is read as a number, 't'
      * for one whose text is needed, and 'v' for one in either form. Any after those are constants.
+     * With 'o', all the arguments make one JSON object.
      */
     const char *takes;
     size_t cell_size;
@@ -100,6 +101,7 @@ struct flow_aggregate {
 extern const flow_function_t flow_count, flow_sum, flow_average;
 extern const flow_function_t flow_min, flow_max, flow_first, flow_last;
 extern const flow_function_t flow_count_distinct, flow_percentile, flow_median, flow_list;
+extern const flow_function_t flow_variance, flow_stddev, flow_correlation, flow_records;
 
 /* These have no names in a flow. The last is the first value, even if that is empty. */
 extern const flow_function_t flow_min_by_bytes, flow_max_by_bytes;

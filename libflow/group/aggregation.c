@@ -1,12 +1,14 @@
 /* A step's aggregates together: their cells in a state, and their fields. */
 #include "aggregation.h"
 
+#include "../language/trees.h"
 #include "dfile/rank.h"
+#include "flow/parse.h"
 
 static const flow_function_t *const functions[FLOW_AGGREGATE_COUNT] = {
-    &flow_count,      &flow_sum,    &flow_average, &flow_min,
-    &flow_max,        &flow_first,  &flow_last,    &flow_count_distinct,
-    &flow_percentile, &flow_median, &flow_list,
+    &flow_count, &flow_sum,      &flow_average,        &flow_min,         &flow_max,
+    &flow_first, &flow_last,     &flow_count_distinct, &flow_percentile,  &flow_median,
+    &flow_list,  &flow_variance, &flow_stddev,         &flow_correlation, &flow_records,
 };
 
 static const dfile_type_t number_type = {.kind = DFILE_NUMBER, .point = '.'};
@@ -88,6 +90,31 @@ int flow_aggregate_field(flow_aggregation_t *aggregation, flow_aggregate_t aggre
     return add_aggregate(aggregation, aggregate, NULL, name) != NULL ? 0 : -1;
 }
 
+/* ( records a ( b X ) ) has the argument ( json-object "a" $a "b" X ). */
+static const sexpr_t *make_object(flow_run_t *run, const sexpr_t *call,
+                                  const dfile_layout_t *layout)
+{
+    sexpr_t *items, *object = flow_new_list(run, call, 2 * call->count - 1, &items);
+    dfile_layout_t *keys = flow_new_layout(run, layout);
+    if (object == NULL || keys == NULL)
+        return NULL;
+    *items++ = flow_word_at(call, "json-object", true);
+    for (const sexpr_t *item = call->items + 1; item < call->items + call->count; item++) {
+        flow_assignment_t member = {0};
+        const ssize_t field = item->text != NULL ? flow_parse_field(layout, item)
+                                                 : flow_parse_assignment(item, &member);
+        if (field < 0)
+            return NULL;
+        const char *name = member.name != NULL ? member.name : layout->names[field];
+        *items++ = flow_word_at(item, name, false);
+        *items++ = member.name != NULL ? *member.expression : flow_field_at(run, item, name);
+        if ((member.name == NULL && items[-1].text == NULL) ||
+            dfile_layout_add(keys, tbox_slice_of(name)) < 0)
+            return NULL;
+    }
+    return object;
+}
+
 int flow_compile_arguments(flow_run_t *run, const sexpr_rule_t *rule, const char *takes,
                            const sexpr_t *call, where_scope_t scope,
                            const where_expression_t *arguments[FLOW_MOST_ARGUMENTS])
@@ -96,9 +123,10 @@ int flow_compile_arguments(flow_run_t *run, const sexpr_rule_t *rule, const char
         return -1;
     size_t count = 0;
     for (; takes[count] != '\0' && count + 1 < call->count; count++) {
-        arguments[count] =
-            flow_new_expression(run, &call->items[count + 1], scope, use_of(takes[count]));
-        if (arguments[count] == NULL)
+        const sexpr_t *text =
+            takes[count] == 'o' ? make_object(run, call, scope.layout) : &call->items[count + 1];
+        if (text == NULL ||
+            !(arguments[count] = flow_new_expression(run, text, scope, use_of(takes[count]))))
             return -1;
     }
     while (count < FLOW_MOST_ARGUMENTS)
@@ -115,8 +143,7 @@ const flow_aggregate_t *flow_aggregate_call(flow_aggregation_t *aggregation,
     for (size_t i = 0; i < FLOW_MOST_ARGUMENTS && arguments[i] != NULL; i++)
         aggregate.arguments[aggregate.argument_count++] = arguments[i];
     const sexpr_t *first = &call->items[1];
-    if (aggregate.argument_count == 1 && first->bare > 0 && first->text[0] == '$' &&
-        first->text[1] != '\0') {
+    if (aggregate.argument_count == 1 && function != &flow_records && flow_is_field(first)) {
         aggregate.source = (size_t)dfile_layout_find(layout, tbox_slice_of(first->text + 1));
         aggregate.source_name = layout->names[aggregate.source];
     }
@@ -129,13 +156,14 @@ static void release(void *aggregation)
 }
 
 /* A part that cannot be had back from the encoded key is spelled as in the group's first record. */
-static int show_key(flow_aggregation_t *self)
+static int show_key(flow_aggregation_t *self, const char *const names[])
 {
     const dfile_key_t *key = self->key;
     self->text_count = dfile_key_text_count(key);
     for (size_t i = 0; i < key->count; i++) {
         const size_t field = key->parts[i].field;
-        const char *name = key->layout->names[field];
+        const char *name =
+            names != NULL && names[field] != NULL ? names[field] : key->layout->names[field];
         if (dfile_layout_find(self->formulas->output, tbox_slice_of(name)) >= 0)
             return tbox_fail("the key has the field %s twice", tbox_show(tbox_slice_of(name)).text);
         const flow_aggregate_t spelling = {.function = &flow_spelling};
@@ -153,7 +181,14 @@ flow_aggregation_t *flow_aggregation_new(flow_run_t *run, const dfile_key_t *key
     if (self == NULL)
         return NULL;
     *self = (flow_aggregation_t){run, key, .formulas = flow_formulas_new(run, key->layout)};
-    return self->formulas == NULL || (shows_key && show_key(self) < 0) ? NULL : self;
+    return self->formulas == NULL || (shows_key && show_key(self, NULL) < 0) ? NULL : self;
+}
+
+flow_aggregation_t *flow_aggregation_named(flow_run_t *run, const dfile_key_t *key,
+                                           const char *const names[])
+{
+    flow_aggregation_t *self = names != NULL ? flow_aggregation_new(run, key, false) : NULL;
+    return self != NULL && show_key(self, names) == 0 ? self : NULL;
 }
 
 void flow_use_aggregation(flow_stream_t *stream, const flow_aggregation_t *aggregation)

@@ -20,11 +20,14 @@ typedef struct flow_aggregation {
     bool needs_sequence, has_bags;
 } flow_aggregation_t;
 
-/* Its first working fields are the key's, which it shows if asked. It lasts as long as the run. */
+/* Its first working fields are the key's, which it shows if asked. It lasts as long as the run. The
+ * second shows them, under any other names that are given, by field. */
 flow_aggregation_t *flow_aggregation_new(flow_run_t *run, const dfile_key_t *key, bool shows_key);
+flow_aggregation_t *flow_aggregation_named(flow_run_t *run, const dfile_key_t *key,
+                                           const char *const names[]);
 
 /* The names of the aggregates in a flow, ending with NULL; and the function that has one. */
-enum { FLOW_AGGREGATE_COUNT = 11 };
+enum { FLOW_AGGREGATE_COUNT = 15 };
 void flow_aggregate_names(const char *names[FLOW_AGGREGATE_COUNT + 1]);
 const flow_function_t *flow_aggregate_function(size_t name);
 

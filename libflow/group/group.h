@@ -13,4 +13,7 @@ flow_stream_t *flow_group(flow_stream_t *input, const flow_aggregation_t *aggreg
 /* Adds the formula for ( NAME X ), where X is over aggregates, keys and earlier names. */
 int flow_group_formula(flow_aggregation_t *aggregation, const char *name, const sexpr_t *node);
 
+/* The group's clause, with a name for each aggregate that has none; or NULL. */
+const sexpr_t *flow_name_aggregates(const flow_stream_t *input, const sexpr_t *group);
+
 #endif

@@ -1,16 +1,22 @@
-/* list. An element is the record's sequence number, highest byte first, and then the value. */
+/* list, and records, which is a list of JSON objects. An element is the record's sequence number,
+ * highest byte first, and then the value. */
 #include "bag.h"
 
 enum { SEQUENCE_SIZE = sizeof(uint64_t) };
 
 static int bind(flow_aggregate_t *aggregate, const sexpr_t *call)
 {
+    aggregate->type = (dfile_type_t){.kind = DFILE_TEXT, .point = '.'};
+    aggregate->gives_text = aggregate->needs_sequence = aggregate->has_bag = true;
+    aggregate->separator = tbox_slice_of(",");
+    if (aggregate->function == &flow_records) {
+        aggregate->type = (dfile_type_t){.point = '.', .was_json_text = true};
+        return 0;
+    }
     const sexpr_t *word = &call->items[2];
     if (word->text == NULL || (word->bare > 0 && word->text[0] == '$' && word->text[1] != '\0'))
         return sexpr_fail(word, "expected a constant to put between the values, such as \", \"");
     aggregate->separator = tbox_slice_of(word->text + (word->bare > 0 && word->text[0] == '\''));
-    aggregate->type = (dfile_type_t){.kind = DFILE_TEXT, .point = '.'};
-    aggregate->gives_text = aggregate->needs_sequence = aggregate->has_bag = true;
     return 0;
 }
 
@@ -62,11 +68,21 @@ static int finish(const flow_aggregate_t *aggregate, flow_cell_t cell, flow_resu
                           status < 0 ? -1 : join_in_order(aggregate->separator, cell, result));
 }
 
-const flow_function_t flow_list = {{"list", "X SEPARATOR", 2, 2, 0},
-                                   "t",
-                                   sizeof(flow_bag_t),
-                                   0,
-                                   bind,
-                                   add,
-                                   flow_merge_bags,
-                                   finish};
+static int finish_records(const flow_aggregate_t *aggregate, flow_cell_t cell,
+                          flow_result_t *result)
+{
+    if (tbox_buffer_add(result->text, tbox_slice_of("[")) < 0 ||
+        finish(aggregate, cell, result) < 0)
+        return -1;
+    return tbox_buffer_add(result->text, tbox_slice_of("]"));
+}
+
+// clang-format off
+const flow_function_t flow_list = {
+    {"list", "X SEPARATOR", 2, 2, 0}, "t", sizeof(flow_bag_t), 0,
+    bind, add, flow_merge_bags, finish};
+
+const flow_function_t flow_records = {
+    {"records", "FIELD...", 1, SEXPR_MANY, 0}, "o", sizeof(flow_bag_t), 0,
+    bind, add, flow_merge_bags, finish_records};
+// clang-format on

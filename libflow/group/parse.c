@@ -1,9 +1,11 @@
 /* A group step from a flow's text, or from a list of totals. */
 #include <stdio.h>
 
+#include "../language/keys.h"
 #include "../language/syntax.h"
 #include "flow/group.h"
 #include "group.h"
+#include "where/advice.h"
 
 static int supply(void *context, const sexpr_t *call, size_t name, where_supplied_t *supplied)
 {
@@ -79,10 +81,16 @@ static int add_result(flow_aggregation_t *aggregation, const sexpr_t *pair)
     flow_assignment_t result;
     if (pair->count > 0 && tbox_sexpr_is(pair->items, "by"))
         return sexpr_fail(pair, "there is only one ( by ), and it comes first");
+    if (pair->text != NULL)
+        return sexpr_fail(pair, "a group's keys come first, as in ( group ( by %s ) ( count ) )",
+                          pair->text);
     if (pair->count != 2 || (pair->items[1].text != NULL && pair->items[1].text[0] == '$' &&
                              dfile_layout_find(aggregation->formulas->output,
                                                tbox_slice_of(pair->items[1].text + 1)) < 0))
-        return sexpr_fail(pair, "expected a name and an aggregate, such as ( n ( count ) ) or "
+        return pair->count > 0 && where_advise("aggregate", pair->items) < 0
+                   ? -1
+                   : sexpr_fail(pair,
+                                "expected a name and an aggregate, such as ( n ( count ) ) or "
                                 "( total ( sum $charge ) )");
     if (flow_parse_assignment(pair, &result) < 0)
         return -1;
@@ -97,11 +105,16 @@ static int add_result(flow_aggregation_t *aggregation, const sexpr_t *pair)
 flow_stream_t *flow_parse_group(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
 {
     (void)parser;
+    flow_computed_keys_t keys = {input, .is_shown = true};
+    if ((clause = flow_name_aggregates(input, clause)) == NULL ||
+        (clause = flow_compute_key_clauses(&keys, clause)) == NULL)
+        return NULL;
+    input = keys.stream;
     const sexpr_t *item = clause->items + 1, *const end = clause->items + clause->count;
     const sexpr_t *by = item->count > 0 && tbox_sexpr_is(item->items, "by") ? item++ : NULL;
     const dfile_key_t *key = flow_parse_key(input, by, 1);
     flow_aggregation_t *aggregation =
-        key ? flow_aggregation_new(input->step->run, key, true) : NULL;
+        key ? flow_aggregation_named(input->step->run, key, flow_shown_names(&keys)) : NULL;
     if (aggregation == NULL)
         return NULL;
     if (key->count == 0 && item == end) {

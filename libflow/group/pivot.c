@@ -1,6 +1,7 @@
 /* The pivot step. A group step by the key and the field gives each cell as a record, in order.
  * Those wait in a queue until all the columns are known, and are then spread out, a record for each
  * key. */
+#include "../language/keys.h"
 #include "../language/syntax.h"
 #include "arrival.h"
 #include "bag.h"
@@ -303,6 +304,10 @@ flow_stream_t *flow_parse_pivot(flow_parser_t *parser, const sexpr_t *clause, fl
         {0},
     };
     flow_run_t *run = input->step->run;
+    flow_computed_keys_t keys = {input, .is_shown = true};
+    if ((clause = flow_compute_key_clauses(&keys, clause)) == NULL)
+        return NULL;
+    input = keys.stream;
     sexpr_t head = *clause;
     const sexpr_t *cell = &clause->items[--head.count];
     if (cell->count == 0 || tbox_sexpr_is(cell->items, "on") || tbox_sexpr_is(cell->items, "by")) {
@@ -319,7 +324,7 @@ flow_stream_t *flow_parse_pivot(flow_parser_t *parser, const sexpr_t *clause, fl
     flow_columns_t *columns;
     if (key == NULL || field == NULL || flow_parse_key_part(field, &on->items[1]) < 0 ||
         dfile_key_add(key, *field->parts) < 0 ||
-        (aggregation = flow_aggregation_new(run, key, true)) == NULL ||
+        (aggregation = flow_aggregation_named(run, key, flow_shown_names(&keys))) == NULL ||
         (has_spellings(aggregation) &&
          flow_aggregate_field(aggregation, (flow_aggregate_t){.function = &flow_arrival}, 0,
                               "(the pivot's arrival)") < 0) ||

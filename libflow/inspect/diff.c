@@ -40,7 +40,8 @@ static int name_key(output_t *output, const flow_plan_t *plan, const flow_stream
         return -1;
     memcpy(fields.ids, node->fields.ids, fields.count * sizeof *fields.ids);
     for (; node->op != FLOW_GROUP && node->op != FLOW_UNIQUE; node = flow_last_input(node)) {
-        if (node->input_count == 0 || node->op == FLOW_STACK || node->op == FLOW_ASIDE)
+        if (node->input_count == 0 || node->op == FLOW_STACK || node->op == FLOW_COPIES ||
+            node->op == FLOW_ASIDE)
             return 0;
         for (size_t i = 0; node->op == FLOW_BRANCH && i < fields.count; i++) {
             const ssize_t place = flow_find_id(node->fields, fields.ids[i]);

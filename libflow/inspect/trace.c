@@ -4,7 +4,9 @@
  *
  * is bound as ( compute ( why~1 $due ) ( due ( * $due 2 ) ) ( why~2 $due ) ). So every value that
  * --why prints is one that the step itself has read or made. */
-#include "../group/aggregation.h"
+#include "../group/group.h"
+#include "../language/keys.h"
+#include "../language/trees.h"
 #include "trail.h"
 
 /* A clause that is being rewritten, and the trail of its step. */
@@ -81,17 +83,6 @@ flow_stream_t *flow_stack_traced(flow_parser_t *parser, flow_stream_t *streams[]
     return with_trail(flow_stack(streams, count), trail);
 }
 
-/* A word that stands where another does. One that is not `bare` is only ever a name. */
-static sexpr_t word_at(const sexpr_t *place, const char *text, bool is_bare)
-{
-    return (sexpr_t){text,
-                     .bare = is_bare ? strlen(text) : 0,
-                     .quoted = !is_bare,
-                     .source = place->source,
-                     .line = place->line,
-                     .column = place->column};
-}
-
 static int add_item(draft_t *draft, sexpr_t item)
 {
     sexpr_t *items = (sexpr_t *)draft->list.items;
@@ -110,7 +101,7 @@ static int add_names(draft_t *draft, const dfile_layout_t *layout, bool traced_o
 {
     for (size_t field = 0; field < layout->count; field++)
         if (flow_is_traced(layout->names[field]) == traced_ones &&
-            add_item(draft, word_at(&draft->list, layout->names[field], false)) < 0)
+            add_item(draft, flow_word_at(&draft->list, layout->names[field], false)) < 0)
             return -1;
     return 0;
 }
@@ -122,33 +113,18 @@ static const char *keep_value(draft_t *draft, const sexpr_t *expression)
     sexpr_t *items = flow_allocate(draft->parser->run, 2, sizeof *items), pair = draft->list;
     if (name == NULL || items == NULL)
         return NULL;
-    items[0] = word_at(expression, name, false);
+    items[0] = flow_word_at(expression, name, false);
     items[1] = *expression;
     pair.items = items;
     pair.count = 2;
     return add_item(draft, pair) == 0 ? name : NULL;
 }
 
-static bool is_field(const sexpr_t *node)
-{
-    return node->bare > 0 && node->text[0] == '$' && node->text[1] != '\0';
-}
-
-static bool is_aggregate(const sexpr_t *name)
-{
-    const char *names[FLOW_AGGREGATE_COUNT + 1];
-    flow_aggregate_names(names);
-    for (const char **each = names; *each != NULL; each++)
-        if (sexpr_is(name, *each))
-            return true;
-    return false;
-}
-
 static int keep_operands(draft_t *draft, const sexpr_t *node, bool may_be_call,
                          const flow_operand_t **operands)
 {
     const bool is_call = may_be_call && node->count > 0;
-    if (is_field(node) || (is_call && !where_needs_only_arguments(node->items))) {
+    if (flow_is_field(node) || (is_call && !where_needs_only_arguments(node->items))) {
         flow_operand_t *operand = flow_allocate(draft->parser->run, 1, sizeof *operand);
         if (operand == NULL)
             return -1;
@@ -167,9 +143,7 @@ static bool is_assignment(const sexpr_t *step, const sexpr_t *item)
     if (item->count != 2 || item->items->text == NULL)
         return false;
     return sexpr_is(step->items, "compute") ||
-           !(sexpr_is(item->items, "by") || sexpr_is(item->items, "order") ||
-             (sexpr_is(step->items, "group") && is_aggregate(item->items) &&
-              !(item->items[1].count > 0 && is_aggregate(item->items[1].items))));
+           !(sexpr_is(item->items, "by") || sexpr_is(item->items, "order"));
 }
 
 static int trace_assignments(draft_t *draft, const sexpr_t *clause)
@@ -187,7 +161,7 @@ static int trace_assignments(draft_t *draft, const sexpr_t *clause)
         value.name = item->items->text;
         value.text = &item->items[1];
         const char *field = flow_format(run, "$%s", value.name);
-        const sexpr_t result = word_at(item, field != NULL ? field : "", true);
+        const sexpr_t result = flow_word_at(item, field != NULL ? field : "", true);
         if (field == NULL || (value.field = keep_value(draft, &result)) == NULL ||
             (draft->trail = extend(run, value)) == NULL)
             return -1;
@@ -196,25 +170,13 @@ static int trace_assignments(draft_t *draft, const sexpr_t *clause)
 }
 
 /* The members are found again by the group's key, which may have expressions in it. */
-static int key_members(flow_parser_t *parser, const sexpr_t *by, flow_trail_t *group)
+static int key_members(const sexpr_t *by, flow_trail_t *group)
 {
-    const size_t count = by != NULL ? by->count - 1 : 0;
-    sexpr_t *words = flow_allocate(parser->run, count, sizeof *words);
-    const flow_trail_t *trail = group->members->trail;
-    for (size_t i = 0; i < count; i++) {
-        const sexpr_t *part = &by->items[i + 1];
-        if (words == NULL)
-            return -1;
-        words[i] = *part;
-        if (part->count != 2)
-            continue;
-        const flow_assignment_t assignment = {new_name(parser), &part->items[1]};
-        if (assignment.name == NULL ||
-            !(group->members = with_trail(flow_compute(group->members, &assignment, 1), trail)))
-            return -1;
-        words[i] = word_at(part, assignment.name, false);
-    }
-    group->key = flow_parse_key(group->members, &(sexpr_t){.items = words, .count = count}, 0);
+    flow_computed_keys_t keys = {group->members, .is_shown = true};
+    if (by != NULL && (by = flow_compute_keys(&keys, by, by->count, false)) == NULL)
+        return -1;
+    group->members = with_trail(keys.stream, group->members->trail);
+    group->key = flow_parse_key(group->members, by, 1);
     return group->key != NULL ? 0 : -1;
 }
 
@@ -245,7 +207,8 @@ static flow_stream_t *bind_grouping(draft_t *draft, const flow_syntax_t *syntax,
         return NULL;
     if (syntax->parse == flow_parse_group) {
         const sexpr_t *count = flow_keep_tree(parser->run, tbox_sexpr_parse("( count )", "flow"));
-        if (count == NULL || trace_assignments(draft, clause) < 0 ||
+        const sexpr_t *named = flow_name_aggregates(input, clause);
+        if (count == NULL || named == NULL || trace_assignments(draft, named) < 0 ||
             (group->field = keep_value(draft, count)) == NULL)
             return NULL;
     }
@@ -253,7 +216,7 @@ static flow_stream_t *bind_grouping(draft_t *draft, const flow_syntax_t *syntax,
     if (output != NULL && output->layout == NULL)
         tbox_set_error("--why needs the pivot's values, as in ( on FIELD VALUE... )");
     if (output == NULL || output->layout == NULL ||
-        key_members(parser, sexpr_clause(clause, "by"), group) < 0)
+        key_members(sexpr_clause(clause, "by"), group) < 0)
         return NULL;
     return copy_key(parser, output, group);
 }
@@ -289,10 +252,27 @@ static int trace_join(draft_t *draft, const sexpr_t *clause)
 /* With no key, it would compare the traced fields too. */
 static int trace_unique(draft_t *draft, const sexpr_t *clause, const dfile_layout_t *layout)
 {
-    if (clause->count > 1 && clause->items[1].text != NULL)
+    if (clause->count > 1 && !flow_is_clause(&clause->items[1], "duplicates"))
         return 0;
     draft->list.count = 1;
     return add_names(draft, layout, false);
+}
+
+/* A series' value is shown as coming from the step itself. */
+static flow_stream_t *trace_series(draft_t *draft, const sexpr_t *clause, flow_stream_t *output)
+{
+    flow_run_t *run = draft->parser->run;
+    const char *name = clause->items[1].text;
+    flow_operand_t *operand = flow_allocate(run, 1, sizeof *operand);
+    sexpr_t *field = flow_allocate(run, 1, sizeof *field);
+    if (operand == NULL || field == NULL ||
+        (*field = flow_field_at(run, clause, name)).text == NULL ||
+        (operand->field = new_name(draft->parser)) == NULL)
+        return NULL;
+    operand->text = clause;
+    draft->trail = extend(run, (flow_trail_t){FLOW_VALUE, draft->trail, operand->field,
+                                              .name = name, .text = clause, .operands = operand});
+    return flow_compute(output, &(flow_assignment_t){operand->field, field}, 1);
 }
 
 static int rewrite(draft_t *draft, flow_step_parser_t *parse, const sexpr_t *clause,
@@ -320,5 +300,11 @@ flow_stream_t *flow_bind_traced(flow_parser_t *parser, const flow_syntax_t *synt
         output = bind_grouping(&draft, syntax, clause, input);
     else if (rewrite(&draft, syntax->parse, clause, input->layout) == 0)
         output = syntax->parse(parser, &draft.list, input);
+    if (output != NULL && output->layout == NULL) {
+        tbox_set_error("--why needs the array's keys, as in ( explode FIELD ( fields KEY... ) )");
+        return NULL;
+    }
+    if (output != NULL && syntax->parse == flow_parse_series)
+        output = trace_series(&draft, clause, output);
     return with_trail(output, draft.trail);
 }

@@ -141,6 +141,8 @@ static bool has_pairs(const sexpr_t *clause)
 
 static role_t role_of_item(const sexpr_t *list, size_t item, role_t role)
 {
+    if ((role == EXPRESSION || role == CLAUSE) && sexpr_is(list->items, "records"))
+        return role == CLAUSE && list->count == 2 ? EXPRESSION : CLAUSE;
     if (role == EXPRESSION)
         return where_takes_list(list, item) ? EXPRESSIONS : EXPRESSION;
     if (role != CLAUSES && role != ARGUMENTS)

@@ -12,7 +12,7 @@ flow_step_parser_t flow_parse_sort;
 flow_step_parser_t flow_parse_unique, flow_parse_top;
 flow_step_parser_t flow_parse_limit, flow_parse_last, flow_parse_sample;
 flow_step_parser_t flow_parse_join;
-flow_step_parser_t flow_parse_unpivot;
+flow_step_parser_t flow_parse_unpivot, flow_parse_series, flow_parse_explode;
 flow_step_parser_t flow_parse_group, flow_parse_window, flow_parse_pivot;
 flow_step_parser_t flow_parse_write;
 

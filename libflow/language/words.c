@@ -41,7 +41,12 @@ int flow_parse_key_part(dfile_key_t *key, const sexpr_t *word)
 {
     if (sexpr_atom(word, "a key, such as charge.d.n") == NULL)
         return -1;
-    return dfile_key_parse_part(key, name_in(key->layout, word)) < 0 ? sexpr_fail_within(word) : 0;
+    if (dfile_key_parse_part(key, name_in(key->layout, word)) == 0)
+        return 0;
+    if (word->text[0] == '-' || sexpr_is(word, "desc") || sexpr_is(word, "descending"))
+        return sexpr_fail(word, "unknown field %s; a key that descends is written FIELD.d",
+                          tbox_show(tbox_slice_of(word->text)).text);
+    return sexpr_fail_within(word);
 }
 
 dfile_key_t *flow_parse_key(const flow_stream_t *stream, const sexpr_t *list, size_t first)

@@ -160,6 +160,7 @@ static flow_node_t **slot_below(const flow_plan_t *plan, flow_node_t *node, flow
     switch (node->op) {
     case FLOW_FILTER:
     case FLOW_COMPUTE:
+    case FLOW_COPIES:
     case FLOW_PROJECT:
     case FLOW_SORT:
     case FLOW_SIFT:
@@ -167,6 +168,7 @@ static flow_node_t **slot_below(const flow_plan_t *plan, flow_node_t *node, flow
     case FLOW_TOP:
     case FLOW_UNIQUE:
     case FLOW_GROUP:
+    case FLOW_WINDOW:
         return is_within_key(plan, node->by, uses, by_value) ? node->inputs : NULL;
     case FLOW_JOIN:
         return slot_below_join(node, uses);

@@ -30,6 +30,8 @@ typedef enum {
     FLOW_READ,
     FLOW_FILTER,
     FLOW_COMPUTE, /* any step that only adds or sets fields, record by record */
+    FLOW_COPIES,  /* makes any number of copies of each record, each with new fields */
+    FLOW_WINDOW,  /* a window's step that takes its records once */
     FLOW_PROJECT,
     FLOW_SORT,
     FLOW_TOP,
@@ -87,7 +89,7 @@ struct flow_node {
     flow_input_t *input;          /* READ */
     flow_filter_t filter;         /* FILTER */
     const dfile_layout_t *layout; /* PROJECT: the names of its fields */
-    flow_node_key_t by;           /* TOP, UNIQUE, GROUP: it treats the records of each key alone */
+    flow_node_key_t by;           /* TOP, UNIQUE, GROUP, WINDOW: it treats each key alone */
     flow_node_key_t key;          /* READ, SORT, TOP, GROUP: the order that it gives */
     uint64_t limit;               /* TOP, LIMIT */
     flow_join_t join;             /* JOIN: its manner */

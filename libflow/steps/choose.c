@@ -123,6 +123,9 @@ static int rename_field(const dfile_layout_t *layout, const sexpr_t *pair, flow_
     if (pair->count != 2)
         return sexpr_fail(pair, "expected ( NEW OLD )");
     const ssize_t field = flow_parse_field(layout, &pair->items[1]);
+    if (field < 0 && pair->items->text != NULL &&
+        dfile_layout_find(layout, tbox_slice_of(pair->items->text)) >= 0)
+        return tbox_fail_remedy("the new name comes first, as in ( NEW OLD )");
     if (field < 0)
         return -1;
     if (choices[field].name != NULL)

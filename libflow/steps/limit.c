@@ -1,13 +1,17 @@
 /* The limit step passes the first N records, and then lets the reading stop. */
+#include "limit.h"
+
 #include <inttypes.h>
 
+#include "../execution/state.h"
 #include "../language/syntax.h"
 #include "../plan/node.h"
 #include "flow/steps.h"
 
 typedef struct {
     flow_step_t step;
-    uint64_t limit, passed;
+    uint64_t limit;
+    _Atomic uint64_t passed;
 } limit_t;
 
 static int cut(flow_step_t *step, flow_work_t *work)
@@ -59,6 +63,21 @@ static const flow_kind_t kind = {
     .consume = consume,
     .describe = describe,
 };
+
+bool flow_is_past_limit(const flow_stream_t *stream)
+{
+    while (stream->edges != NULL && stream->edges->next == NULL &&
+           stream->step->run->rejects == NULL) {
+        const flow_step_t *step = stream->edges->step;
+        if (step->kind == &kind &&
+            ((const limit_t *)step)->passed == ((const limit_t *)step)->limit)
+            return true;
+        if (step->sees_all || step->gathers || step->aside.edges != NULL)
+            break;
+        stream = &step->output;
+    }
+    return false;
+}
 
 flow_stream_t *flow_limit(flow_stream_t *input, uint64_t count)
 {

@@ -8,6 +8,7 @@
 #include "sort.h"
 
 #include "../execution/state.h"
+#include "../language/keys.h"
 #include "../language/syntax.h"
 #include "../plan/node.h"
 #include "flow/spill.h"
@@ -289,7 +290,11 @@ flow_stream_t *flow_sort(flow_stream_t *input, const dfile_key_t *key)
 flow_stream_t *flow_parse_sort(flow_parser_t *parser, const sexpr_t *clause, flow_stream_t *input)
 {
     (void)parser;
-    return flow_sort(input, flow_parse_order(input, clause, false));
+    flow_computed_keys_t keys = {.stream = input};
+    if ((clause = flow_compute_keys(&keys, clause, clause->count, true)) == NULL)
+        return NULL;
+    return flow_drop_keys(&keys,
+                          flow_sort(keys.stream, flow_parse_order(keys.stream, clause, false)));
 }
 
 void flow_rank_by_sort(const flow_stream_t *stream)

@@ -7,6 +7,7 @@
  * out. */
 #include <inttypes.h>
 
+#include "../language/keys.h"
 #include "../language/syntax.h"
 #include "../plan/node.h"
 #include "flow/pack.h"
@@ -281,10 +282,20 @@ flow_stream_t *flow_parse_top(flow_parser_t *parser, const sexpr_t *clause, flow
     };
     uint64_t limit;
     const dfile_key_t *by, *order;
+    if (clause->items[2].text != NULL) {
+        sexpr_fail(&clause->items[2], "expected ( top N [( by KEY... )] ( order KEY... ) ), where "
+                                      "charge.d puts the highest first");
+        return NULL;
+    }
+    flow_computed_keys_t keys = {.stream = input};
+    if ((clause = flow_compute_key_clauses(&keys, clause)) == NULL)
+        return NULL;
+    input = keys.stream;
     if (flow_parse_count(&clause->items[1], 0, UINT64_MAX, &limit) < 0 ||
         sexpr_check_clauses(clause, 2, rules) < 0 ||
         (by = flow_parse_key(input, sexpr_clause(clause, "by"), 1)) == NULL ||
         (order = flow_parse_order(input, sexpr_clause(clause, "order"), true)) == NULL)
         return NULL;
-    return limit > 0 ? flow_top(input, limit, by, order) : flow_limit(input, 0);
+    return flow_drop_keys(&keys,
+                          limit > 0 ? flow_top(input, limit, by, order) : flow_limit(input, 0));
 }

@@ -11,6 +11,7 @@
 #include <assert.h>
 #include <stdatomic.h>
 
+#include "../language/keys.h"
 #include "../language/syntax.h"
 #include "../plan/node.h"
 #include "spooling.h"
@@ -310,8 +311,14 @@ flow_stream_t *flow_parse_unique(flow_parser_t *parser, const sexpr_t *clause, f
 {
     static const sexpr_rule_t rules[] = {{"duplicates", "DFILE", 1, 1, SEXPR_ATOMS}, {0}};
     const sexpr_t *last = &clause->items[clause->count - 1];
+    const bool has_target = last->text == NULL &&
+                            (!flow_is_key_expression(last) || sexpr_is(last->items, "duplicates"));
+    flow_computed_keys_t computed = {.stream = input};
+    if ((clause = flow_compute_keys(&computed, clause, clause->count - has_target, false)) == NULL)
+        return NULL;
+    input = computed.stream;
     sexpr_t keys = *clause;
-    keys.count -= last->text == NULL;
+    keys.count -= has_target;
     dfile_key_t *key = flow_parse_key(input, &keys, 1);
     if (key == NULL)
         return NULL;
@@ -323,8 +330,9 @@ flow_stream_t *flow_parse_unique(flow_parser_t *parser, const sexpr_t *clause, f
         return NULL;
     flow_step_t *step = output->step;
     ((unique_t *)step)->compares_records = keys.count == 1;
-    if (last->text == NULL && (sexpr_check_clause(last, rules) < 0 ||
-                               flow_parse_target(parser, &last->items[1], &step->aside) == NULL))
+    flow_stream_t *duplicates = has_target ? flow_drop_keys(&computed, &step->aside) : NULL;
+    if (has_target && (duplicates == NULL || sexpr_check_clause(last, rules) < 0 ||
+                       flow_parse_target(parser, &last->items[1], duplicates) == NULL))
         return NULL;
-    return &step->output;
+    return flow_drop_keys(&computed, &step->output);
 }

@@ -60,6 +60,15 @@ static void number(carry_t *carry, const dfile_frame_t *frame, const bool starts
     *carry = (carry_t){.number = count, .rank = rank};
 }
 
+static void number_peers(carry_t *carry, const dfile_frame_t *frame, const bool starts[],
+                         const bool peers[], int64_t units[])
+{
+    int64_t rank = carry->rank;
+    for (size_t position = 0, end = frame->count; position < end; position++)
+        units[frame->rows[position]] = rank = starts[position] ? 1 : rank + peers[position];
+    carry->rank = rank;
+}
+
 /* Returns the sums' scale; or -1, with the carry as it was, if words will not do. */
 static int add_words(carry_t *carry, const dfile_frame_t *frame, const bool starts[],
                      dfile_numbers_t terms, int64_t units[])
@@ -131,6 +140,10 @@ static int carry_on(flow_step_t *step, flow_work_t *work)
         dfile_numbers_t *result = &frame->vectors[operation->field].numbers;
         if ((result->units = units) == NULL)
             return -1;
+        if (operation->function == FLOW_DENSE_RANK) {
+            number_peers(&self->carries[i], frame, starts, state->peers.starts, units);
+            continue;
+        }
         if (operation->function != FLOW_RUNNING_SUM) {
             number(&self->carries[i], frame, starts,
                    operation->function == FLOW_RANK ? state->peers.starts : NULL, units);
@@ -211,9 +224,7 @@ flow_stream_t *flow_window_running(flow_stream_t *input, const flow_window_t *wi
     for (size_t i = 0; i < self->base.count; i++) {
         const flow_operation_t *operation = self->base.operations[i];
         self->running_count += operation->class == FLOW_RUNNING;
-        self->has_rank |= operation->class == FLOW_RUNNING && operation->function == FLOW_RANK;
+        self->has_rank |= operation->class == FLOW_RUNNING && flow_ranks(operation);
     }
-    if ((self->base.is_last = level + 1 == window->level_count))
-        self->base.step.output.layout = window->formulas->output;
     return &self->base.step.output;
 }

@@ -1,6 +1,6 @@
 /* What the steps of a window have in common, and the one that comes before its sort. */
 #include "../plan/node.h"
-#include "window.h"
+#include "scan.h"
 
 void *flow_add_window_step(const flow_window_t *window, const flow_kind_t *kind,
                            flow_stream_t *const inputs[], size_t input_count, size_t level,
@@ -23,12 +23,17 @@ void *flow_add_window_step(const flow_window_t *window, const flow_kind_t *kind,
     return self;
 }
 
-static bool use_arguments(const flow_operation_t *operation, bool used[])
+void flow_use_operation(flow_stream_t *input, const flow_window_t *window,
+                        const flow_operation_t *operation, bool used[])
 {
-    bool needs_places = false;
     for (size_t i = 0; i < FLOW_MOST_ARGUMENTS && operation->arguments[i] != NULL; i++)
-        needs_places |= where_expression_uses(operation->arguments[i], used);
-    return needs_places;
+        input->place_used |= where_expression_uses(operation->arguments[i], used);
+    if (operation->class == FLOW_CARRIED || operation->function == FLOW_SHARE)
+        used[operation->source] = true;
+    if (operation->has_unit || operation->function == FLOW_INTERPOLATE)
+        used[window->order->parts->field] = true;
+    if (flow_ranks(operation))
+        flow_use_key(input, window->order);
 }
 
 /* No working field is set twice, so one that the step sets is not needed before it. */
@@ -43,23 +48,29 @@ int flow_window_use(flow_step_t *step)
     for (size_t field = 0; field < step->output.layout->count; field++)
         used[self->is_last ? formulas->shown[field] : field] = step->output.used[field];
     flow_use_key(input, self->window->by);
-    for (size_t i = self->count; i-- > 0;) {
+    for (size_t i = 0; i < self->count; i++) {
         const flow_operation_t *operation = self->operations[i];
-        used[operation->field] = false;
         if (operation->class != FLOW_TOTAL)
-            input->place_used |= use_arguments(operation, used);
-        if (operation->class == FLOW_RUNNING && operation->function == FLOW_RUNNING_SUM)
-            input->is_totalled = true;
-        if (operation->class == FLOW_RUNNING && operation->function == FLOW_SHARE)
-            used[operation->source] = true;
-        if (operation->class == FLOW_RUNNING && operation->function == FLOW_RANK)
-            flow_use_key(input, self->window->order);
+            flow_use_operation(input, self->window, operation, used);
+        input->is_totalled |= operation->function == FLOW_RUNNING_SUM ||
+                              operation->aggregate != NULL || operation->class == FLOW_CARRIED;
     }
+    for (size_t i = 0; i < self->count; i++)
+        memset(used + self->operations[i]->field, false, 1 + self->operations[i]->sets_next_field);
     for (size_t field = 0; field < input->layout->count; field++)
         input->used[field] |= used[field];
     input->place_used |= step->output.place_used;
     input->rest_used |= step->output.rest_used;
     return 0;
+}
+
+/* A step that takes the records twice must get the same ones each time. */
+static int outline_by_key(const flow_window_step_t *self, flow_node_t *node)
+{
+    if (node->input_count > 1)
+        return 0;
+    node->op = FLOW_WINDOW;
+    return flow_outline_key(self->step.run, self->window->by, node->inputs[0]->fields, &node->by);
 }
 
 /* A window's first working fields are its input's. */
@@ -73,7 +84,7 @@ int flow_window_outline(const flow_step_t *step, flow_node_t *node)
         node->fields.ids[i] = field < own_count ? before.ids[field] : 0;
     }
     node->keeps_order = true;
-    return 0;
+    return outline_by_key(self, node);
 }
 
 int flow_window_describe(const flow_step_t *step, tbox_buffer_t *text)
@@ -98,6 +109,12 @@ static int check(flow_step_t *step, flow_work_t *work)
         if (operation->class == FLOW_TOTAL ||
             (operation->class == FLOW_FORMULA && work->frame.origin->refused == NULL))
             continue;
+        if (operation->scanner != NULL) {
+            if (flow_scan_prepare(&(flow_scan_t){self->window, operation, .frame = &work->frame}) <
+                0)
+                return -1;
+            continue;
+        }
         for (size_t j = 0; j < FLOW_MOST_ARGUMENTS && operation->arguments[j] != NULL; j++)
             if (where_evaluate(operation->arguments[j], &work->frame, &unused) < 0)
                 return -1;
@@ -110,15 +127,14 @@ static int use_for_check(flow_step_t *step)
     const flow_window_step_t *self = (flow_window_step_t *)step;
     flow_stream_t *input = flow_input(step, 0);
     for (size_t i = 0; i < self->count; i++)
-        input->place_used |= use_arguments(self->operations[i], input->used);
+        flow_use_operation(input, self->window, self->operations[i], input->used);
     return flow_pass_use(step);
 }
 
 static int outline_check(const flow_step_t *step, flow_node_t *node)
 {
-    (void)step;
     flow_outline_passing(node);
-    return 0;
+    return outline_by_key((const flow_window_step_t *)step, node);
 }
 
 static const flow_kind_t kind = {

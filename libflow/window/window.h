@@ -2,8 +2,8 @@
  *
  * Each call of a window function has a hidden field (group/formulas.h) and a level: 1 if its
  * arguments use only the input's fields, or else one more than the highest level that they use. A
- * formula has the highest level that it uses. Each level is up to three steps, for its totals, its
- * neighbours, and its running functions and formulas. So
+ * formula has the highest level that it uses. Each level is a step for each class of operation that
+ * it has, in their order; running functions share one with formulas, and so do carried values. So
  *
  *     ( window ( by account ) ( share ( allocate ( round ( / ( sum $net ) 10 ) 2 ) $net 2 ) ) )
  *
@@ -13,22 +13,35 @@
 
 #include "../group/aggregation.h"
 #include "../group/boundaries.h"
+#include "tbox/periods.h"
 
 typedef enum {
     FLOW_TOTAL,     /* it needs all of the key's records */
     FLOW_NEIGHBOUR, /* the record before or after */
-    FLOW_RUNNING,   /* the records so far */
+    FLOW_AHEAD,     /* these two are scans (scan.h) */
+    FLOW_BEHIND,
+    FLOW_RUNNING, /* a number that comes of the records so far */
     FLOW_FORMULA,
+    FLOW_CARRIED,   /* a formula's value in the record before */
+    FLOW_DEPENDENT, /* a formula that uses one of those, of its own level */
 } flow_class_t;
 
 typedef enum {
     FLOW_ROW_NUMBER,
     FLOW_RANK,
+    FLOW_DENSE_RANK,
     FLOW_RUNNING_SUM,
     FLOW_PREVIOUS,
     FLOW_NEXT,
+    FLOW_SO_FAR,
+    FLOW_ROLLING,
+    FLOW_FILL_DOWN,
+    FLOW_INTERPOLATE,
+    FLOW_CARRY,
     FLOW_SHARE,
 } flow_window_function_t;
+
+typedef struct flow_scanner flow_scanner_t;
 
 /* What sets one working field. */
 typedef struct {
@@ -37,8 +50,21 @@ typedef struct {
     bool stands_alone;               /* its arguments use only the input's fields */
     flow_window_function_t function; /* of a neighbour or a running one */
     const where_expression_t *arguments[FLOW_MOST_ARGUMENTS];
-    size_t source; /* a total's field in its level's totals; a share's allocation's working field */
+    size_t source; /* a total's field in its level's totals; or the working field that it is from */
+    bool sets_next_field; /* a scan's divisor; a carried value's mark for a key's first record */
+
+    /* A scan's. */
+    const flow_scanner_t *scanner;
+    const flow_function_t *aggregate;
+    uint64_t reach; /* in records, unless it has a unit; 0 for all of them */
+    bool has_unit;
+    tbox_unit_t unit;
 } flow_operation_t;
+
+static inline bool flow_ranks(const flow_operation_t *operation)
+{
+    return operation->function == FLOW_RANK || operation->function == FLOW_DENSE_RANK;
+}
 
 typedef struct {
     flow_run_t *run;
@@ -56,7 +82,7 @@ typedef struct {
     const flow_window_t *window;
     const flow_operation_t **operations; /* its own */
     size_t count;
-    bool is_last;
+    bool is_last; /* it gives the fields that are shown */
 } flow_window_step_t;
 
 /* Adds a step for the operations of one level whose classes are from `first` to `last`. Its output
@@ -65,16 +91,24 @@ void *flow_add_window_step(const flow_window_t *window, const flow_kind_t *kind,
                            flow_stream_t *const inputs[], size_t input_count, size_t level,
                            flow_class_t first, flow_class_t last);
 
+/* Marks in `used` the fields that the operation reads. */
+void flow_use_operation(flow_stream_t *input, const flow_window_t *window,
+                        const flow_operation_t *operation, bool used[]);
+
 /* For their kinds. */
 int flow_window_outline(const flow_step_t *step, flow_node_t *node);
 int flow_window_use(flow_step_t *step);
 int flow_window_describe(const flow_step_t *step, tbox_buffer_t *text);
 
-/* Each passes a NULL stream on. The last level's running step gives the fields that are shown. */
+/* Each passes a NULL stream on. */
 flow_stream_t *flow_window_check(flow_stream_t *input, const flow_window_t *window);
 flow_stream_t *flow_window_totals(flow_stream_t *input, const flow_window_t *window, size_t level);
 flow_stream_t *flow_window_neighbours(flow_stream_t *input, const flow_window_t *window,
                                       size_t level);
 flow_stream_t *flow_window_running(flow_stream_t *input, const flow_window_t *window, size_t level);
+flow_stream_t *flow_window_scans(flow_stream_t *input, const flow_window_t *window, size_t level,
+                                 flow_class_t class);
+flow_stream_t *flow_window_carrying(flow_stream_t *input, const flow_window_t *window,
+                                    size_t level);
 
 #endif

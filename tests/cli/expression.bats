@@ -115,7 +115,7 @@ refuses() {
     refuses '( substitute $a x "\1" )' 'no such group'
     refuses '( year 2026-02-30 )' 'impossible date'
     refuses '( parse-time $d DD/MM/YYYY )' 'gives no year'
-    refuses '( add-time $d 1 weeks )' "unknown unit 'weeks'"
+    refuses '( add-time $d 1 moons )' "unknown unit 'moons'"
     refuses '( convert-time $d UTC Europe/Olso )' "unknown time zone 'Europe/Olso'"
     refuses '( convert-time $d UTC Europe )' 'unknown time zone'
 }

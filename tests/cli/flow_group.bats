@@ -54,7 +54,7 @@ refuses() {
 @test "mistakes in a group, a window or a pivot are placed and explained" {
     lines k,v a,1 >in.csv
     refuses "flow:1:28: 'v' is not a key*( first \$v )" '( group ( by k ) ( s ( + 1 $v ) ) )'
-    refuses 'expected a name and an aggregate' '( group ( by k ) ( sum $v ) )'
+    refuses 'expected a name and an aggregate' '( group ( by k ) ( total $v ) )'
     refuses 'one aggregate cannot be inside another' '( group ( s ( sum ( max $v ) ) ) )'
     refuses 'named twice' '( group ( by k ) ( K ( count ) ) )'
     refuses "unknown function 'summ'*sum" '( group ( s ( summ $v ) ) )'

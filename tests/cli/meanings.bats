@@ -259,9 +259,9 @@ END
     dfile_transform -c rules -i in.csv -o -:csv,layout=out.layout | prints n,v 1,2.50 2,1.20
 }
 
-@test "a window says that it has no carried fields and no rolling frames" {
+@test "a window points to carried and rolling" {
     field 1 2
-    fails 'carried*running-sum' flow in.csv '( window ( order n ) ( bal ( + ( previous $bal ) 1 ) ) )'
+    fails 'carried bal START' flow in.csv '( window ( order n ) ( bal ( + ( previous $bal ) 1 ) ) )'
     fails 'rolling' flow in.csv '( window ( rows 2 ) ( s ( sum $v ) ) )'
     flow in.csv '( window ( v ( previous $v ) ) ( rows ( count ) ) )' | prints n,v,rows 1,,2 2,1,2
 }

@@ -14,6 +14,7 @@
 #include "job.h"
 #include "once.h"
 #include "tbox/machine.h"
+#include "tbox/periods.h"
 #include "tbox/tempfile.h"
 
 static const double QUIET_SECONDS = 1.0, TERMINAL_INTERVAL = 0.2, LOG_INTERVAL = 2.0;
@@ -94,6 +95,7 @@ static void limit_arenas(void)
 void tool_start(const tool_t *tool, int argc, char *argv[])
 {
     started = tbox_now();
+    tbox_hold_present(NULL);
     limit_arenas();
     fill_standard_descriptors();
 #ifndef __GLIBC__

@@ -3,14 +3,16 @@
 #include "flow/inspect.h"
 #include "front.h"
 #include "tbox/control.h"
+#include "tbox/periods.h"
 
-enum { AS_WRITTEN = TOOL_LONG_ONLY, SHOW, EXPLAIN, TEST, DRY_RUN, DIFF, WHY };
+enum { AS_WRITTEN = TOOL_LONG_ONLY, NOW, SHOW, EXPLAIN, TEST, DRY_RUN, DIFF, WHY };
 
 static const tool_option_t options[] = {
     {'i', "input", "DFILE", "what bare steps read; may repeat (default: -)", true},
     {'o', "output", "DFILE", "where the last stream goes (default: -)", false},
     {'p', "pretty", NULL, "print the last stream as an aligned table", false},
     {'c', "control", "FILE", "take the flow from a file", false},
+    {NOW, "now", "TIME", "the time that ( now ) and ( today ) give", false},
     {EXPLAIN, "explain", NULL, "print the plan that would run", false},
     {AS_WRITTEN, "no-optimize", NULL, "run the steps as they are written", false},
     {TEST, "test", NULL, "run the flow's tests", false},
@@ -27,8 +29,8 @@ static const tool_t tool = {
              "[OPTION...] -c FILE",
     .summary = "Run a whole job in one process, and publish all its outputs together. The steps,\n"
                "in dfile_flow(5), are read, from, where, compute, keep, drop, rename, sort,\n"
-               "unique, limit, last, sample, join, group, window, top, pivot, unpivot, check,\n"
-               "divert and write. The functions are in dfile_expression(5).",
+               "unique, limit, last, sample, join, group, window, top, pivot, unpivot, series,\n"
+               "explode, check, divert and write. The functions are in dfile_expression(5).",
     .example = "dfile_flow -p -i calls.csv '( group ( by plan ) ( owed ( sum $charge ) ) )'",
     .options = options,
     .traits =
@@ -90,6 +92,16 @@ static void load_text(char *const operands[], tbox_buffer_t *text)
                          tbox_show(tbox_buffer_slice(text)).text);
 }
 
+static void set_present(const char *text)
+{
+    tbox_time_t time;
+    if (!tbox_time_parse(tbox_slice_of(text), &time))
+        tool_usage_error("--now takes a time such as 2026-03-09 or '2026-03-09 14:05:00', not %s",
+                         tbox_show(tbox_slice_of(text)).text);
+    const tbox_instant_t instant = tbox_instant_of(&time);
+    tbox_hold_present(&instant);
+}
+
 /* The one option that takes the place of running the flow, or 0. */
 static int choose_mode(void)
 {
@@ -147,6 +159,8 @@ int main(int argc, char *argv[])
     for (int option; (option = tool_next_option()) != -1;)
         if (option == 'i')
             tool_check(tbox_strings_add(&command.inputs, tbox_slice_of(optarg)));
+    if (tool_given(NOW))
+        set_present(tool_argument(NOW));
     const int mode = choose_mode();
     const bool is_trial = mode != 0 || tool_given(SHOW);
     if (tool_given('p') || mode != 0 || (is_trial && !tool_given('o'))) /* it is for people */

@@ -150,6 +150,7 @@ sum" ) ) )'
     cp out/t.xlsx first.xlsx
     TZ=Asia/Tokyo flow '' --threads 4
     cmp first.xlsx out/t.xlsx
+    python3 -m zipfile -t first.xlsx | prints 'Done testing'
     part first.xlsx docProps/core.xml | grep -q '>1980-01-01T00:00:00Z<'
     fails "'Lines', 'Sums'" dcat out/t.xlsx
     dcat -o - out/t.xlsx:sheet=Lines | cmp - in.csv

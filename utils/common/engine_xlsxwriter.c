@@ -1,7 +1,9 @@
 /* Writing workbooks through libxlsxwriter, row by row.
  *
- * It keeps each part in a temporary file of its own, and does not notice if the disk fills: the
- * part is then zipped with a piece missing. So the finished workbook is checked. */
+ * It keeps each part in a temporary file, and does not notice if the disk fills: the part is then
+ * zipped with a piece missing. Its zipping also takes two fifths of the time. So the rows that it
+ * has written are taken from it, and it zips sheets that have none. Those few small parts are
+ * checked, and zipped again with the rows in their places. */
 #include "engines.h"
 
 #ifdef HAVE_XLSX
@@ -43,7 +45,10 @@ typedef struct {
     lxw_workbook *workbook; /* NULL once it is closed */
     lxw_worksheet *sheet;
     int file;
-    uint64_t *rows_sizes; /* of each sheet's XML, within <sheetData> */
+    struct rows {
+        FILE *file;
+        uint64_t size;
+    } * rows; /* each sheet's XML within <sheetData> */
     size_t sheet_count, capacity;
 } book_t;
 
@@ -71,7 +76,9 @@ static void free_book(void *book)
         lxw.lxw_workbook_free(self->workbook);
     if (self->file >= 0)
         close(self->file);
-    free(self->rows_sizes);
+    for (size_t i = 0; i < self->sheet_count; i++)
+        fclose(self->rows[i].file);
+    free(self->rows);
     free(self);
 }
 
@@ -119,7 +126,7 @@ static void *new_style(void *book, dfile_cell_style_t style)
 static int add_sheet(void *book, const char *name)
 {
     book_t *self = book;
-    if (TBOX_RESERVE(self->rows_sizes, self->capacity, self->sheet_count + 1) < 0)
+    if (TBOX_RESERVE(self->rows, self->capacity, self->sheet_count + 1) < 0)
         return -1;
     if ((self->sheet = lxw.workbook_add_worksheet(self->workbook, name)) == NULL)
         return tbox_fail("libxlsxwriter could not add the sheet %s",
@@ -169,34 +176,12 @@ static int end_sheet(void *book, const uint8_t widths[], size_t count, uint32_t 
         tbox_set_error_errno("cannot write");
         return within_scratch();
     }
-    self->rows_sizes[self->sheet_count++] = (uint64_t)size;
-    self->workbook->options.use_zip64 |= size > INT32_MAX;
+    FILE *none = fopen("/dev/null", "r+e");
+    if (none == NULL)
+        return tbox_fail_errno("cannot open /dev/null");
+    self->sheet->file = self->sheet->optimize_tmpfile = none;
+    self->rows[self->sheet_count++] = (struct rows){rows, (uint64_t)size};
     return 0;
-}
-
-/* Reads a part, but for so many bytes after <sheetData>. */
-static int read_around_rows(dfile_zipped_t *part, uint64_t rows_size, tbox_buffer_t *kept)
-{
-    static const char opening[] = "<sheetData>";
-    size_t rows_start = 0;
-    ssize_t size;
-    do {
-        if (tbox_buffer_reserve(kept, READ_SIZE) < 0 ||
-            (size = engine_read_zipped(part, kept->data + kept->size, READ_SIZE)) < 0)
-            return -1;
-        kept->size += (size_t)size;
-        const char *found = rows_size > 0 && rows_start == 0
-                                ? memmem(kept->data, kept->size, opening, strlen(opening))
-                                : NULL;
-        if (found != NULL)
-            rows_start = (size_t)(found - kept->data) + strlen(opening);
-        const size_t passed = rows_start > 0 ? tbox_min(rows_size, kept->size - rows_start) : 0;
-        memmove(kept->data + rows_start, kept->data + rows_start + passed,
-                kept->size - rows_start - passed);
-        kept->size -= passed;
-        rows_size -= passed;
-    } while (size > 0);
-    return rows_size == 0 ? 0 : -1;
 }
 
 static int pass_element(void *context, const char *name, const char **attributes)
@@ -205,43 +190,81 @@ static int pass_element(void *context, const char *name, const char **attributes
     return 0;
 }
 
-/* A sheet is well formed without its rows only if they have their whole size. */
-static int check_part(const book_t *self, uint64_t file_size, const char *name, uint64_t rows_size)
+/* Fails unless the part is well formed. */
+static int read_part(const book_t *self, uint64_t file_size, const char *name, tbox_buffer_t *text)
 {
     dfile_zipped_t part;
     if (engine_open_zipped(self->file, file_size, name, &part) <= 0)
         return -1;
-    tbox_buffer_t kept = {0};
     void *parser = engine_new_parser(&(dfile_xml_handlers_t){.start = pass_element}, NULL);
-    const bool is_whole = parser != NULL && read_around_rows(&part, rows_size, &kept) == 0 &&
-                          engine_parse(parser, tbox_buffer_slice(&kept)) == 0 &&
-                          engine_parse(parser, tbox_slice_of("")) == 0;
+    ssize_t size = parser != NULL ? 1 : -1;
+    while (size > 0) {
+        if (tbox_buffer_reserve(text, READ_SIZE) < 0 ||
+            (size = engine_read_zipped(&part, text->data + text->size, READ_SIZE)) < 0 ||
+            engine_parse(parser, (tbox_slice_t){text->data + text->size, (size_t)size}) < 0)
+            size = -1;
+        else
+            text->size += (size_t)size;
+    }
     if (parser != NULL)
         engine_free_parser(parser);
-    tbox_buffer_free(&kept);
     engine_close_zipped(&part);
-    return is_whole ? 0 : -1;
+    return (int)size;
 }
 
-static int check_parts(const book_t *self)
+/* If the part is a sheet, its rows go back into it. */
+static int splice_rows(const book_t *self, engine_spliced_t *part)
 {
-    static const char *const names[] = {
-        "[Content_Types].xml", "_rels/.rels",         "docProps/app.xml",
-        "docProps/core.xml",   "xl/workbook.xml",     "xl/_rels/workbook.xml.rels",
-        "xl/styles.xml",       "xl/theme/theme1.xml",
-    };
+    static const char folder[] = "xl/worksheets/sheet", opening[] = "<sheetData>";
+    if (!tbox_slice_starts(tbox_slice_of(part->name), folder))
+        return 0;
+    const size_t number = strtoul(part->name + strlen(folder), NULL, 10) - 1;
+    const char *found = memmem(part->head.data, part->head.size, opening, strlen(opening));
+    if (number >= self->sheet_count || (found == NULL && self->rows[number].size > 0))
+        return tbox_fail("libxlsxwriter has left no place for the rows of %s", part->name);
+    if (found != NULL) {
+        part->tail =
+            tbox_slice_from(part->head, (size_t)(found - part->head.data) + strlen(opening));
+        part->head.size -= part->tail.size;
+        part->fd = fileno(self->rows[number].file);
+        part->size = self->rows[number].size;
+    }
+    return 0;
+}
+
+static int zip_again(const book_t *self, uint64_t file_size, const tbox_strings_t *names)
+{
+    tbox_buffer_t *texts = tbox_new(names->count, sizeof *texts);
+    engine_spliced_t *parts = tbox_new(names->count, sizeof *parts);
+    int status = texts != NULL && parts != NULL ? 0 : -1;
+    for (size_t i = 0; i < names->count && status == 0; i++) {
+        if (read_part(self, file_size, names->items[i], &texts[i]) < 0)
+            status = tbox_fail("they were not written whole; make room, or set TMPDIR");
+        parts[i] = (engine_spliced_t){names->items[i], .head = tbox_buffer_slice(&texts[i])};
+        if (status == 0)
+            status = splice_rows(self, &parts[i]);
+    }
+    if (status == 0)
+        status = ftruncate(self->file, 0) < 0 ? tbox_fail_errno("cannot write")
+                                              : engine_zip(self->file, parts, names->count);
+    for (size_t i = 0; i < names->count && texts != NULL; i++)
+        tbox_buffer_free(&texts[i]);
+    free(texts);
+    free(parts);
+    return status;
+}
+
+static int complete(const book_t *self)
+{
     struct stat file;
     if (fstat(self->file, &file) < 0)
         return tbox_fail_errno("cannot examine");
-    int status = 0;
-    for (size_t i = 0; i < TBOX_COUNT(names) && status == 0; i++)
-        status = check_part(self, (uint64_t)file.st_size, names[i], 0);
-    for (size_t i = 0; i < self->sheet_count && status == 0; i++) {
-        char name[64];
-        snprintf(name, sizeof name, "xl/worksheets/sheet%zu.xml", i + 1);
-        status = check_part(self, (uint64_t)file.st_size, name, self->rows_sizes[i]);
-    }
-    return status < 0 ? tbox_fail("they were not written whole; make room, or set TMPDIR") : 0;
+    tbox_strings_t names = {0};
+    const int status = engine_list_zipped(self->file, (uint64_t)file.st_size, &names) < 0
+                           ? -1
+                           : zip_again(self, (uint64_t)file.st_size, &names);
+    tbox_strings_free(&names);
+    return status;
 }
 
 /* Closing calls gmtime, so only one thread at a time may do it. */
@@ -253,7 +276,7 @@ static int finish_book(void *book)
     const lxw_error error = lxw.workbook_close(self->workbook);
     pthread_mutex_unlock(&lock);
     self->workbook = NULL;
-    return check(error) < 0 || check_parts(self) < 0 ? within_scratch() : self->file;
+    return check(error) < 0 || complete(self) < 0 ? within_scratch() : self->file;
 }
 
 const dfile_workbook_engine_t engine_workbook = {

@@ -135,6 +135,19 @@ static char *put_number(char *to, tbox_slice_t text, dfile_type_t type, char poi
     return put_double(to, DFILE_NUMBER_STYLE + number.scale, width, nearest);
 }
 
+/* A cell stores 16 digits. LibreOffice may show the second before if they are at all short of the
+ * time, so the last is rounded up. */
+static double serial_of(int64_t seconds, int32_t nanosecond)
+{
+    const int64_t whole_days = seconds / TBOX_DAY_SECONDS;
+    const double day = (double)whole_days, steps = whole_days <= UINT16_MAX ? 1e11 : 1e9;
+    const double of_day = (double)(seconds % TBOX_DAY_SECONDS) + nanosecond / 1e9;
+    double step = (double)(int64_t)(of_day / TBOX_DAY_SECONDS * steps);
+    while ((day + step / steps - day) * TBOX_DAY_SECONDS < of_day)
+        step++;
+    return day + step / steps;
+}
+
 /* Programs disagree on the days before March 1900, and a cell has no offset. */
 static char *put_time(char *to, tbox_slice_t text)
 {
@@ -153,7 +166,7 @@ static char *put_time(char *to, tbox_slice_t text)
         return to;
     return put_double(
         to, instant.form == TBOX_DATE ? DFILE_DATE_STYLE : DFILE_TIME_STYLE + instant.places,
-        text.size, ((double)seconds + instant.nanosecond / 1e9) / TBOX_DAY_SECONDS);
+        text.size, serial_of(seconds, instant.nanosecond));
 }
 
 static char *put_cell(char *to, tbox_slice_t text, const dfile_type_t *type, char point)

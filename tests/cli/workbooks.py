@@ -85,8 +85,7 @@ def table(seed, count):
         return f"{value:f}", float(value), "0." + "0" * places if places else "0"
 
     def moment(has_clock):
-        """LibreOffice 7.4 shows some times from 1967 to 1971 a second early."""
-        value = datetime.datetime(1975 if has_clock else 1904, 1, 2)
+        value = datetime.datetime(1904, 1, 2)
         value += datetime.timedelta(draw.randint(0, 70000), has_clock * draw.randint(0, 86399))
         return str(value if has_clock else value.date()), value, "yyyy-mm-dd hh:mm:ss" if has_clock else "yyyy-mm-dd"
 

@@ -185,6 +185,8 @@ static int parse_records(dfile_block_t *block)
 {
     dfile_index_t *index = &block->index;
     dfile_batch_t *batch = &block->batch;
+    if (block->member->scan != NULL)
+        return dfile_block_decode(block);
     index->found = (struct dfile_findings){.comment = has_comment(index)};
     if (index->end == index->begin) {
         index->record_count = index->line_count = index->flawed.count = 0;
@@ -201,13 +203,11 @@ static int parse_records(dfile_block_t *block)
     batch->field_count = index->field_count;
     batch->verbatim = index->verbatim ? index->format : NULL;
     batch->count = index->record_count;
-    for (size_t row = 0; row < batch->count; row++)
-        batch->rows[row] = (uint32_t)row;
+    dfile_select_all(batch->rows, batch->count);
     if (block->member->to_layout.count == 0)
         return 0;
 
-    const dfile_batch_t *reordered =
-        dfile_project(&block->reordered, &block->member->to_layout, batch);
+    const dfile_batch_t *reordered = dfile_member_project(block->member, batch, &block->reordered);
     if (reordered == NULL)
         return -1;
     batch->text = reordered->text;
@@ -337,6 +337,7 @@ void dfile_block_number(dfile_block_t *block)
     const dfile_index_t *index = &block->index;
     dfile_member_t *member = block->member;
     size_t record_count = index->record_count + index->flawed.count;
+    member->record_count += block->stretch.skipped;
     block->records_before = member->record_count;
     block->lines_before = member->line_count;
     block->index.found.comment |= index->format->dialect.comment.size > 0 && /* above the header */
@@ -376,6 +377,9 @@ void dfile_block_free(dfile_block_t *block)
 {
     if (block->last_of_member)
         dfile_member_free(block->member);
+    dfile_stretch_free(&block->stretch);
+    tbox_stack_free(&block->stack);
+    dfile_chunk_free(&block->lines);
     tbox_buffer_free(&block->raw);
     tbox_buffer_free(&block->claim.bytes);
     dfile_index_free(&block->index);

@@ -22,6 +22,12 @@ typedef struct dfile_block {
     size_t size_to_load;      /* from that offset, if the bytes are not here yet */
     dfile_gzip_claim_t claim; /* or from this */
 
+    /* In a columnar format, in place of bytes; see columns.c. */
+    dfile_stretch_t stretch;
+    bool gives_columns;
+    tbox_stack_t stack;
+    dfile_chunk_t lines;
+
     tbox_buffer_t raw;
     dfile_index_t index;
     const dfile_parser_t *parser; /* once it has been parsed */
@@ -61,6 +67,9 @@ int dfile_block_load(dfile_block_t *block);
 int dfile_block_cut(dfile_block_t *block, dfile_carry_t *carry);
 int dfile_block_parse(dfile_block_t *block);
 void dfile_block_number(dfile_block_t *block);
+
+/* What parsing is, for a stretch. */
+int dfile_block_decode(dfile_block_t *block);
 
 /* Keeps the current reason, and ends the batch before `row`, which is not past an earlier call's.
  * The records that remain go on their way, as a later stage may find one of them at fault. */

@@ -94,14 +94,18 @@ static int plan_conversion(dfile_encoder_t *encoder, size_t field, dfile_type_t 
     const dfile_entry_t *entry = writer->entry;
     const dfile_type_t inside = writer->layout->types[field];
     const tbox_zone_t *own_zone = dfile_field_zone(source);
+    if (source.is_in_utc && entry->zone != NULL &&
+        tbox_zone_find(tbox_slice_of("UTC"), &own_zone) <= 0)
+        return -1;
     const tbox_zone_t *zone = entry->zone != NULL ? entry->zone : own_zone;
-    dfile_conversion_t conversion = {field,
-                                     writer->layout->names[field],
-                                     {source, NULL, .zone = own_zone},
-                                     {inside, NULL, .zone = zone},
-                                     .writing = true,
-                                     .drops_offsets = entry->format.syntax == DFILE_PARQUET ||
-                                                      (own_zone && own_zone != zone)};
+    dfile_conversion_t conversion = {
+        field,
+        writer->layout->names[field],
+        {source, NULL, .zone = own_zone},
+        {inside, NULL, .zone = zone},
+        .writing = true,
+        .drops_offsets = (entry->format.syntax == DFILE_PARQUET && source.stored_as == 0) ||
+                         (own_zone && own_zone != zone)};
     if (inside.kind == DFILE_UNTYPED && source.kind >= DFILE_NUMBER)
         conversion.to.type = source;
     const dfile_type_t written = conversion.to.type;
@@ -145,6 +149,9 @@ static int plan_conversions(dfile_encoder_t *encoder, const dfile_layout_t *from
             found >= 0 ? from->types[found] : (dfile_type_t){DFILE_TEXT, .point = '.'};
         if (takes_types && layout->types[field].kind == DFILE_UNTYPED && found >= 0)
             layout->types[field] = source;
+        if (takes_types && layout->types[field].kind == DFILE_TIME)
+            layout->types[field].is_in_utc =
+                source.is_in_utc && encoder->writer->entry->zone == NULL;
         if (plan_conversion(encoder, field, source) < 0)
             return -1;
     }
@@ -254,9 +261,6 @@ int dfile_encode(const dfile_encoder_t *encoder, const dfile_batch_t *batch, dfi
         return -1;
     if (dfile_readback_check(encoder->readback, &written) < 0)
         return -1;
-    if (writer->digits != NULL &&
-        dfile_codec_of(format)->measure(writer->layout, &written, writer->digits) < 0)
-        return -1;
     const int status = dfile_encode_records(format, &encoder->written, &written, chunk);
     if (status == 0 || chunk->refuse == NULL)
         return status;
@@ -284,8 +288,12 @@ int dfile_encode_frame(const dfile_encoder_t *encoder, dfile_frame_t *frame, con
     const dfile_format_t *format = &writer->entry->format;
     if (encoder->projects || writer->filter.narrow != NULL ||
         dfile_readback_is_watching(encoder->readback) ||
-        encoder->conversions[AFTER_FILTER].count > 0 || writer->digits != NULL ||
-        dfile_codec_of(format)->encode != dfile_delimited_encode)
+        encoder->conversions[AFTER_FILTER].count > 0)
+        return 0;
+    const dfile_codec_t *codec = dfile_codec_of(format);
+    if (codec->encode_frame != NULL)
+        return codec->encode_frame(&encoder->written, frame, fields, chunk);
+    if (codec->encode != dfile_delimited_encode)
         return 0;
     return dfile_delimited_encode_frame(format, frame, fields, field_count, chunk);
 }

@@ -39,7 +39,7 @@ static int settle_standard(const dfile_draft_t *draft)
 {
     dfile_entry_t *entry = draft->entry;
     const dfile_codec_t *codec = draft->codec;
-    const bool is_text = codec->convert == NULL;
+    const bool is_text = !codec->is_columnar;
     if (draft->field_separator != DFILE_UNSET || draft->separated_as != NULL ||
         or_else(draft->record_separator, '\n') != '\n' || draft->escape != DFILE_UNSET)
         return tbox_fail("the format %s takes no separator, terminator or escape", codec->name);

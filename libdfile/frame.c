@@ -13,7 +13,9 @@ int dfile_frame_view(dfile_frame_t *frame, const dfile_batch_t *batch)
     if (frame->vectors == NULL)
         return -1;
     for (size_t field = 0; field < batch->field_count; field++)
-        frame->vectors[field] = (dfile_vector_t){.texts = dfile_batch_texts(batch, field)};
+        frame->vectors[field] = batch->columns != NULL
+                                    ? batch->columns[field]
+                                    : (dfile_vector_t){.texts = dfile_batch_texts(batch, field)};
     frame->rows = batch->rows;
     frame->count = batch->count;
     frame->extent = batch->count > 0 ? batch->rows[batch->count - 1] + 1 : 0;

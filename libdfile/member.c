@@ -35,6 +35,14 @@ static int open_source(dfile_member_t *member, const dfile_entry_t *entry, const
     return member->source != NULL ? 0 : -1;
 }
 
+static int open_scan(dfile_member_t *member, const dfile_entry_t *entry)
+{
+    member->scan = dfile_scan_open(
+        member->source, entry->layout_path != NULL ? entry->layout : NULL, member->fields);
+    member->offset = 1; /* it is not an empty file */
+    return member->scan != NULL ? dfile_read_head_of_columns(member, entry) : -1;
+}
+
 dfile_member_t *dfile_member_open(const dfile_entry_t *entry, const char *path,
                                   const dfile_source_options_t *options)
 {
@@ -51,9 +59,13 @@ dfile_member_t *dfile_member_open(const dfile_entry_t *entry, const char *path,
     const char *file = strcmp(path, "-") == 0 ? "standard input" : path;
     member->name = options->member != NULL ? tbox_format("%s(%s)", file, options->member)
                                            : tbox_format("%s", file);
-    if (member->name != NULL && open_source(member, entry, path, &own) == 0) {
+    if (member->name != NULL &&
+        (!options->has_folder_fields || dfile_read_folders(member, path) == 0) &&
+        open_source(member, entry, path, &own) == 0) {
         member->unchecked = member->source->unchecked;
-        if (dfile_read_preamble(member, entry, &own) == 0)
+        if ((dfile_codec_of(&member->format)->is_columnar
+                 ? open_scan(member, entry)
+                 : dfile_read_preamble(member, entry, &own)) == 0)
             return member;
     }
     tbox_prefix_error("%s", member->name != NULL ? member->name : file);
@@ -74,6 +86,8 @@ ssize_t dfile_member_read(dfile_member_t *member, char *bytes, size_t room)
 
 void dfile_member_close_source(dfile_member_t *member)
 {
+    if (member->scan != NULL && member->source != NULL)
+        dfile_scan_close_file(member->scan);
     if (member->source != NULL)
         member->source->close(member->source);
     member->source = NULL;
@@ -84,7 +98,10 @@ void dfile_member_free(dfile_member_t *member)
     if (member == NULL || member->sharers-- > 0)
         return;
     dfile_member_close_source(member);
+    dfile_scan_free(member->scan);
     tbox_strings_free(&member->header);
+    tbox_strings_free(&member->folder_names);
+    dfile_builder_free(&member->folder_values);
     dfile_layout_free(member->fields);
     dfile_map_free(&member->to_layout);
     dfile_feed_free(member->feed);

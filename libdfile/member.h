@@ -8,12 +8,17 @@
 
 #include "dfile/builder.h"
 #include "format/format.h"
+#include "parquet/scan.h"
 #include "stream/gzip_source.h"
+
+/* The source, in a member's `to_layout`, of the fields that its folders give. */
+enum { DFILE_FROM_FOLDERS = 1 };
 
 typedef struct {
     char *name; /* for messages */
     char *path; /* if it is a regular file, which can be read again; or NULL */
     dfile_source_t *source;
+    dfile_scan_t *scan; /* in a columnar format, which is read through this alone; or NULL */
     dfile_patience_t patience;
     bool unchecked;  /* as the source was */
     uint64_t offset; /* of the next byte to be read */
@@ -42,6 +47,9 @@ typedef struct {
     dfile_map_t to_layout; /* empty if the file's fields are the layout's */
     bool has_spare_column; /* one that the layout lacks */
     size_t line_end_size;  /* of each record, if they have a stated length */
+
+    tbox_strings_t folder_names; /* of the fields that its path gives */
+    dfile_builder_t folder_values;
 
     struct dfile_feed *feed; /* NULL unless the entry has a schema */
 
@@ -82,6 +90,24 @@ static inline bool dfile_member_has_ended(const dfile_member_t *member)
  * The second adds that to the current reason. */
 void dfile_member_advice(const dfile_member_t *member, char advice[DFILE_ADVICE_SIZE]);
 void dfile_member_advise_skip(const dfile_member_t *member);
+
+/* Fields from folders; see folders.c. */
+int dfile_read_folders(dfile_member_t *member, const char *path);
+
+/* Adds those that the layout lacks. */
+int dfile_add_folder_fields(const dfile_member_t *member, dfile_layout_t *layout);
+
+/* The number of the folder that names the field, or -1. */
+ssize_t dfile_find_folder(const dfile_member_t *member, const char *field);
+
+/* Once it is matched: sets the vectors of those fields; and sets every field's range, and returns
+ * whether any is known. */
+void dfile_folder_vectors(const dfile_member_t *member, dfile_vector_t vectors[]);
+bool dfile_folder_ranges(const dfile_member_t *member, dfile_range_t ranges[]);
+
+/* Maps the file's records to the layout, by `to_layout`. */
+dfile_batch_t *dfile_member_project(const dfile_member_t *member, const dfile_batch_t *batch,
+                                    dfile_builder_t *builder);
 
 /* Closes the file; the rest stays. */
 void dfile_member_close_source(dfile_member_t *member);

@@ -39,9 +39,11 @@ dfile_layout_t *dfile_member_layout(const dfile_member_t *member, const dfile_en
     if (check_separator(member, entry) < 0)
         return NULL;
     dfile_layout_t *layout = columns_of(member, entry);
-    if (layout == NULL)
-        tbox_prefix_error("%s: the header", member->name);
-    return layout;
+    if (layout != NULL && dfile_add_folder_fields(member, layout) == 0)
+        return layout;
+    tbox_prefix_error("%s: the header", member->name);
+    dfile_layout_free(layout);
+    return NULL;
 }
 
 void dfile_member_advice(const dfile_member_t *member, char advice[DFILE_ADVICE_SIZE])
@@ -110,6 +112,7 @@ static int check_types(const dfile_member_t *member, const dfile_layout_t *layou
         const dfile_type_t here = column >= 0 ? columns->types[column] : first;
         if (first.kind >= DFILE_NUMBER &&
             (here.kind != first.kind ||
+             (first.is_trimmed && !here.is_trimmed && !(here.has_places && here.places == 0)) ||
              (first.has_places && (!here.has_places || here.places != first.places))))
             return tbox_fail("%s: the field %s has another type, or other decimal places, than in "
                              "the first file; give the types in a layout file, with layout=FILE",
@@ -118,22 +121,40 @@ static int check_types(const dfile_member_t *member, const dfile_layout_t *layou
     return 0;
 }
 
+/* A field comes from a folder only if the file lacks it. Records that name their own values are
+ * read in the layout's order. */
+static int map_fields(dfile_member_t *member, const dfile_layout_t *columns, bool are_named)
+{
+    const dfile_layout_t *layout = member->layout;
+    int status = 0;
+    for (size_t field = 0; field < layout->count && status == 0; field++) {
+        const ssize_t column = dfile_layout_find(columns, tbox_slice_of(layout->names[field]));
+        const ssize_t folder = column < 0 ? dfile_find_folder(member, layout->names[field]) : -1;
+        if (folder >= 0)
+            status = dfile_map_add(&member->to_layout, DFILE_FROM_FOLDERS, (size_t)folder);
+        else if (are_named || column >= 0)
+            status = dfile_map_add(&member->to_layout, 0, are_named ? field : (size_t)column);
+        else
+            status = dfile_map_add(&member->to_layout, DFILE_NO_SOURCE, 0);
+    }
+    return status;
+}
+
 static int map_columns(dfile_member_t *member, const dfile_entry_t *entry,
                        const dfile_layout_t *columns)
 {
     const dfile_layout_t *layout = entry->layout;
     for (size_t field = 0; field < layout->count && !entry->fill_empty; field++)
         if (layout->types[field].lacked_by == NULL &&
-            dfile_layout_find(columns, tbox_slice_of(layout->names[field])) < 0)
+            dfile_layout_find(columns, tbox_slice_of(layout->names[field])) < 0 &&
+            dfile_find_folder(member, layout->names[field]) < 0)
             return refuse_missing(member, entry, columns, layout->names[field]);
     if (entry->layout_path == NULL && member->fields != NULL &&
         check_types(member, layout, columns) < 0)
         return -1;
     if (note_spare(member, entry, columns) < 0)
         return -1;
-    return dfile_layout_equal(columns, layout)
-               ? 0
-               : dfile_map_by_name(&member->to_layout, columns, layout);
+    return dfile_layout_equal(columns, layout) ? 0 : map_fields(member, columns, false);
 }
 
 int dfile_member_match(dfile_member_t *member, const dfile_entry_t *entry)
@@ -144,6 +165,10 @@ int dfile_member_match(dfile_member_t *member, const dfile_entry_t *entry)
             return -1;
     }
     member->layout = entry->layout;
+    if (member->folder_names.count > 0 && dfile_parser_of(&member->format)->find_fields != NULL) {
+        member->field_count = entry->layout->count;
+        return map_fields(member, member->fields, true);
+    }
     member->field_count = member->header.count > 0 ? member->header.count : entry->layout->count;
     if (member->header.count == 0)
         return 0;

@@ -7,9 +7,9 @@
 
 static dfile_source_options_t source_options(const dfile_multifile_t *self)
 {
-    return (dfile_source_options_t){self->member_name, self->entry->encoding,
-                                    .cancelled = &self->cancelled,
-                                    .transaction = self->transaction};
+    return (dfile_source_options_t){
+        self->member_name, self->entry->encoding, .cancelled = &self->cancelled,
+        .has_folder_fields = !self->entry->no_folders, .transaction = self->transaction};
 }
 
 static dfile_member_t *open_member(const dfile_multifile_t *self, size_t number)
@@ -41,7 +41,11 @@ static dfile_member_t *make_ready(const dfile_multifile_t *self, size_t number,
 static int add_fields_of(const dfile_multifile_t *self, const dfile_member_t *member)
 {
     dfile_layout_t *own = dfile_member_layout(member, self->entry);
-    const int status = own != NULL ? dfile_layout_add_missing(self->entry->layout, own) : -1;
+    dfile_layout_t *all = self->entry->layout;
+    const int status = own != NULL ? dfile_layout_add_missing(all, own) : -1;
+    for (size_t i = 0; status == 0 && member->scan != NULL && i < own->count; i++)
+        dfile_merge_storage(&all->types[dfile_layout_find(all, tbox_slice_of(own->names[i]))],
+                            own->types[i]);
     dfile_layout_free(own);
     return status;
 }

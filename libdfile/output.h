@@ -18,14 +18,13 @@ struct dfile_writer {
     size_t titles_size;             /* of all in that before the header */
     struct dfile_feed_writer *feed; /* NULL unless its files have a header or trailer record */
     unsigned threads;
-    bool append;
+    bool append, partitioned;
 
     dfile_filter_t filter;
     dfile_encoder_t *encoders;
     struct dfile_readback *readbacks;
-    atomic_uint *signs;     /* for each field, what its values show; see value/copy.h */
-    dfile_digits_t *digits; /* for each field, if the format measures them */
-    dfile_chunk_t chunk;    /* for dfile_write_batch */
+    atomic_uint *signs;  /* for each field, what its values show; see value/copy.h */
+    dfile_chunk_t chunk; /* for dfile_write_batch */
     _Atomic uint64_t written, filtered;
 
     dfile_part_t **parts;
@@ -46,7 +45,7 @@ struct dfile_part {
     tbox_outfile_t *file;         /* when appending, the new records alone: it is never published */
     dfile_pipe_t *pipe;           /* if that is one */
     dfile_sink_t *sink;           /* NULL while parked */
-    tbox_tempfile_t *spool;       /* the records, if the format converts them */
+    tbox_tempfile_t *spool;       /* its records, if they must wait; see spool.c */
     struct dfile_feed_part *feed; /* its totals, if the writer has a feed and it has records */
     bool started, appending, has_records;
 
@@ -57,17 +56,20 @@ struct dfile_part {
     } sheet;
 };
 
+/* How many parts are finished at once. */
+unsigned dfile_sealing_threads(const dfile_writer_t *writer);
+
 /* Ends the stream, having begun it if nothing was ever written. */
 int dfile_part_finish(dfile_part_t *part);
 void dfile_part_free(dfile_part_t *part);
 
 dfile_sink_t *dfile_part_open_sink(const dfile_part_t *part, tbox_outfile_t *file, bool resumed);
 
-/* Converting needs the part's sink to be open, and closes the spool. */
+/* Emptying needs the part's sink to be open, and closes the spool. */
 int dfile_spool_open(dfile_part_t *part);
 int dfile_spool_write(dfile_part_t *part, tbox_slice_t bytes);
 int dfile_spool_park(dfile_part_t *part);
-int dfile_spool_convert(dfile_part_t *part);
+int dfile_spool_empty(dfile_part_t *part);
 void dfile_spool_close(dfile_part_t *part);
 
 void dfile_encoders_free(dfile_encoder_t *encoders);

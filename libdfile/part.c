@@ -3,14 +3,27 @@
 #include "output.h"
 #include "workbook/sheet.h"
 
+/* Sealing mostly waits for the disk, and each seal at once takes descriptors. */
+enum { SEALING_THREADS = 4 };
+
+unsigned dfile_sealing_threads(const dfile_writer_t *writer)
+{
+    return writer->threads == DFILE_FRUGAL ? 1 : SEALING_THREADS;
+}
+
 size_t dfile_writer_memory(const dfile_writer_t *writer)
 {
-    return writer->part_count == 1 ? dfile_sink_memory(writer->parts[0]->path, writer->threads) : 0;
+    const dfile_codec_t *codec = dfile_codec_of(&writer->entry->format);
+    const size_t own =
+        codec->open_sink != NULL ? codec->sink_memory(writer->layout, writer->threads) : 0;
+    if (writer->part_count != 1)
+        return dfile_sealing_threads(writer) * own;
+    return own + dfile_sink_memory(writer->parts[0]->path, writer->threads);
 }
 
 void dfile_writer_economize(dfile_writer_t *writer)
 {
-    if (writer->part_count == 1)
+    if (writer->part_count == 1 || dfile_codec_of(&writer->entry->format)->open_sink != NULL)
         writer->threads = DFILE_FRUGAL;
 }
 
@@ -24,6 +37,9 @@ dfile_sink_t *dfile_part_open_sink(const dfile_part_t *part, tbox_outfile_t *fil
     if (fd < 0)
         return NULL;
     dfile_sink_t *sink = dfile_sink_open(fd, &options);
+    const dfile_codec_t *codec = dfile_codec_of(&writer->entry->format);
+    if (sink != NULL && codec->open_sink != NULL)
+        sink = codec->open_sink(sink, writer->entry, writer->layout, writer->threads);
     if (sink == NULL)
         tbox_prefix_error("%s", tbox_outfile_name(file));
     return sink;
@@ -110,7 +126,7 @@ int dfile_part_finish(dfile_part_t *part)
     if (is_sheet(part))
         return wake(part) < 0 || within(part, dfile_sheets_write(part)) < 0 ? -1 : end_stream(part);
     const char *closing = dfile_codec_of(&part->writer->entry->format)->closing;
-    if (part->spool != NULL && (wake(part) < 0 || dfile_spool_convert(part) < 0))
+    if (part->spool != NULL && (wake(part) < 0 || dfile_spool_empty(part) < 0))
         return -1;
     if (closing != NULL && dfile_part_write(part, tbox_slice_of(closing), 0) < 0)
         return -1;
@@ -144,7 +160,8 @@ static int open_part(dfile_part_t *part, const dfile_tags_t *tags)
         return tbox_fail_within("%s", part->path);
     if ((part->file = tbox_outfile_open(part->path)) == NULL)
         return -1;
-    if (dfile_codec_of(&entry->format)->convert != NULL && dfile_spool_open(part) < 0)
+    if (part->writer->partitioned && dfile_codec_of(&entry->format)->open_sink != NULL &&
+        dfile_spool_open(part) < 0)
         return -1;
     if (is_sheet(part) && dfile_spool_open(part) < 0)
         return -1;

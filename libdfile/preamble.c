@@ -417,7 +417,7 @@ static int take_fields(dfile_member_t *member, const dfile_entry_t *entry)
 {
     const dfile_parser_t *parser = dfile_parser_of(&member->format);
     int status = 0;
-    if (entry->layout == NULL && parser->find_fields != NULL)
+    if ((entry->layout == NULL || member->folder_names.count > 0) && parser->find_fields != NULL)
         status = find_first_fields(member, parser);
     for (size_t field = 0; field < member->fields->count && status == 0; field++)
         status = tbox_strings_add(&member->header, tbox_slice_of(member->fields->names[field]));
@@ -441,7 +441,9 @@ static void drop_unused_columns(dfile_member_t *member, const dfile_entry_t *ent
 
 static int read_header(dfile_member_t *member, const dfile_entry_t *entry)
 {
-    if (!entry->header && !(entry->no_header && entry->layout == NULL))
+    const bool counts_columns =
+        entry->layout == NULL || (entry->layout_path == NULL && member->folder_names.count > 0);
+    if (!entry->header && !(entry->no_header && counts_columns))
         return 0;
     const bool may_narrow = member->format.dialect.saved && may_guess(entry) &&
                             !entry->stated.header && !tbox_is_strict();
@@ -483,6 +485,13 @@ int dfile_await_record(dfile_member_t *member)
         inspect_first_record(member);
     }
     return 0;
+}
+
+int dfile_read_head_of_columns(dfile_member_t *member, const dfile_entry_t *entry)
+{
+    return entry->schema != NULL && open_feed(member, entry->schema) < 0
+               ? -1
+               : take_fields(member, entry);
 }
 
 int dfile_read_preamble(dfile_member_t *member, const dfile_entry_t *entry,

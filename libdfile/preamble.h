@@ -12,4 +12,7 @@ int dfile_read_preamble(dfile_member_t *member, const dfile_entry_t *entry,
 /* Reads on to the first record, for a member that `awaits_record`, unless its pipe pauses. */
 int dfile_await_record(dfile_member_t *member);
 
+/* In its place, for a columnar file whose scan has listed its fields. */
+int dfile_read_head_of_columns(dfile_member_t *member, const dfile_entry_t *entry);
+
 #endif

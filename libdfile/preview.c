@@ -6,6 +6,7 @@
 
 #include "block.h"
 #include "dfile/compression.h"
+#include "format/encode.h"
 #include "value/sample.h"
 
 /* Of a file that is not read whole, about one part in SHARE is, but no less than FEWEST_BYTES. */
@@ -38,7 +39,10 @@ static double measure(char *const paths[], size_t count)
 static int keep_records(looking_t *self, const dfile_batch_t *batch)
 {
     dfile_builder_t *builder = &self->preview->builder;
-    self->bytes += batch->count > 0 ? dfile_index_bytes(&batch->block->index).size : 0;
+    if (batch->count > 0)
+        self->bytes += batch->block->member->scan != NULL
+                           ? dfile_batch_extent(batch)
+                           : dfile_index_bytes(&batch->block->index).size;
     for (size_t i = 0; i < batch->count; i++)
         if (dfile_builder_add_fields(builder, dfile_batch_record(batch, i), 0, batch->field_count) <
                 0 ||
@@ -58,6 +62,8 @@ static int look(looking_t *self, dfile_entry_t entry, char *const paths[], size_
     int status = reader != NULL;
     if (reader != NULL)
         dfile_reader_limit_batches(reader, self->stretch_size / entry.layout->count);
+    if (reader != NULL && dfile_codec_of(&entry.format)->is_columnar)
+        dfile_reader_use_fields(reader, self->preview->used);
     for (int more = status; more > 0 && self->bytes < bytes && status > 0;) {
         const dfile_batch_t *batch = dfile_sample_next_block(reader);
         status = batch == NULL ? 0 : keep_records(self, batch) < 0 ? -1 : 1;
@@ -66,6 +72,43 @@ static int look(looking_t *self, dfile_entry_t entry, char *const paths[], size_
     }
     dfile_reader_close(reader);
     return status;
+}
+
+/* Counts from the footers of a few of the files. Returns false if one cannot be read. */
+static bool count_rows(const dfile_entry_t *entry, char *const paths[], size_t path_count,
+                       double *rows, double *groups)
+{
+    const size_t count = tbox_min(path_count, MOST_STRETCHES);
+    const double weight = (double)path_count / (double)count;
+    const dfile_source_options_t options = {.member = dfile_sample_member(entry->sample)};
+    for (size_t i = 0; i < count; i++) {
+        dfile_member_t *member = dfile_member_open(entry, paths[i * path_count / count], &options);
+        if (member == NULL)
+            return false;
+        *rows += weight * (double)dfile_scan_row_count(member->scan);
+        *groups += weight * (double)dfile_scan_group_count(member->scan);
+        dfile_member_free(member);
+    }
+    return true;
+}
+
+/* Any look costs a whole page of each column, so only a file of many row groups gets several. */
+static int preview_columns(looking_t *self, const dfile_entry_t *entry, char *const paths[],
+                           size_t path_count, size_t bytes)
+{
+    enum { GROUPS_A_LOOK = 16 };
+    dfile_preview_t *preview = self->preview;
+    double rows = 0, groups = 0;
+    int status = count_rows(entry, paths, path_count, &rows, &groups);
+    preview->record_count = status > 0 ? rows : -1;
+    const size_t looks = tbox_min((size_t)groups / GROUPS_A_LOOK + 1, MOST_STRETCHES);
+    for (size_t i = 0; i < looks && status > 0; i++) {
+        char part[2 * sizeof "18446744073709551615"];
+        snprintf(part, sizeof part, "%zu/%zu", i, looks);
+        status = look(self, *entry, paths, path_count, looks > 1 ? part : NULL,
+                      self->bytes + bytes / looks);
+    }
+    return status < 0 || (preview->batch = dfile_builder_batch(&preview->builder)) == NULL ? -1 : 0;
 }
 
 int dfile_preview(const dfile_entry_t *entry, char *const paths[], size_t path_count, size_t bytes,
@@ -77,10 +120,12 @@ int dfile_preview(const dfile_entry_t *entry, char *const paths[], size_t path_c
         tbox_min(tbox_max(known / BYTES_FOR_A_STRETCH, FEWEST_STRETCHES), MOST_STRETCHES);
     looking_t self = {preview, .stretch_size = tbox_min(due, bytes) / stretches};
     const size_t whole_size = bytes / 4;
-    const bool can_look = size >= 0 && entry->format.syntax != DFILE_PARQUET;
+    const bool can_look = size >= 0;
     int status = dfile_builder_start(&preview->builder, entry->layout->count, NULL) < 0
                      ? -1
                      : size > (double)whole_size;
+    if (can_look && status >= 0 && dfile_codec_of(&entry->format)->is_columnar)
+        return preview_columns(&self, entry, paths, path_count, tbox_min(due, bytes));
     for (size_t i = 0; can_look && status > 0 && i < stretches; i++) {
         char part[2 * sizeof "18446744073709551615"];
         snprintf(part, sizeof part, "%zu/%zu", i, stretches);

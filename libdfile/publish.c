@@ -6,9 +6,6 @@
 #include "tbox/pipeline.h"
 #include "workbook/sheet.h"
 
-/* Sealing mostly waits for the disk, and each seal at once takes descriptors. */
-enum { SEALING_THREADS = 4 };
-
 /* One of many files is sealed as soon as it is finished, which frees its descriptor. So is a lone
  * partition, which makes its directory. */
 static int finish_part(void *context, size_t index, unsigned worker)
@@ -141,8 +138,8 @@ int dfile_publish(tbox_transaction_t *transaction, dfile_writer_t *const writers
     for (size_t i = 0; i < writer_count && status == 0; i++)
         status = dfile_readback_finish(writers[i]);
     for (size_t i = 0; i < writer_count && status == 0; i++)
-        status =
-            tbox_parallel_for(writers[i]->part_count, SEALING_THREADS, finish_part, writers[i]);
+        status = tbox_parallel_for(writers[i]->part_count, dfile_sealing_threads(writers[i]),
+                                   finish_part, writers[i]);
     outputs_t all = {writers, others, writer_count, other_count, .changes = NULL};
     if (status == 0)
         status = tbox_commit_listed(transaction, list_changes, &all);

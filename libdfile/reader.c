@@ -6,7 +6,9 @@
  * the workers load their own blocks; from anything else it reads. Cutting passes the unfinished
  * record on to the next block (see block.c). Selecting applies the filter, and the last stage
  * checks the order of the keys, if that is required. So block 7 may be cut while blocks 5 and 6 are
- * parsed on other threads, but it is not numbered until they have been. */
+ * parsed on other threads, but it is not numbered until they have been.
+ *
+ * From a columnar file, fetching takes a stretch of rows, which needs no loading or cutting. */
 #include "dfile/reader.h"
 
 #include <assert.h>
@@ -24,6 +26,7 @@ enum {
     LARGEST_BLOCK_SIZE = 16 << 20,
     LARGE_FILE_BLOCKS = 8, /* smaller files are closed as they are fetched, to save descriptors */
     CACHE_LINE = 64,
+    READ_AHEAD = 128 << 20,
     MOST_VALUES = 16 << 20,       /* in a block */
     RECORDS_SUMMED_WHOLE = 10000, /* of a pipe; after them, only the fields in use are summed */
 };
@@ -37,6 +40,10 @@ struct dfile_reader {
 
     const bool *used;
     dfile_filter_t filter;
+    dfile_range_test_t range_test;
+    dfile_range_t *ranges; /* for that, by field */
+    bool allows_columns;
+    size_t memory;
     const dfile_key_t *key; /* that the records must be in order of, or NULL */
     dfile_order_t order;
 
@@ -61,11 +68,45 @@ struct dfile_reader {
     dfile_block_t *ring[];
 };
 
+/* Returns 1 if the member's folders do not rule it out, 0 if they do, or -1. A layout's types would
+ * change the values, so under one nothing is known of them. */
+static int test_folders(dfile_reader_t *reader, const dfile_member_t *member)
+{
+    dfile_range_test_t *test = &reader->range_test;
+    if (member->feed != NULL)
+        *test = (dfile_range_test_t){0};
+    if (test->may_pass == NULL)
+        return 1;
+    if (reader->ranges == NULL &&
+        (reader->ranges = tbox_new(member->layout->count, sizeof *reader->ranges)) == NULL)
+        return -1;
+    return dfile_folder_ranges(member, reader->ranges)
+               ? test->may_pass(test->context, reader->ranges)
+               : 1;
+}
+
+/* A reject shows its whole record, and a layout checks all of each. */
+static int start_scan(const dfile_reader_t *reader, const dfile_member_t *member)
+{
+    const dfile_scan_options_t options = {
+        member->layout,     member->feed == NULL && reader->rejects == NULL ? reader->used : NULL,
+        reader->threads,    reader->memory,
+        reader->range_test, reader->ranges};
+    return dfile_scan_start(member->scan, &options) < 0 ? tbox_fail_within("%s", member->name) : 0;
+}
+
+/* Leaves none being fetched if the next is ruled out. */
 static int open_next_member(dfile_reader_t *reader)
 {
     dfile_member_t *member = reader->fetching = dfile_multifile_next(&reader->members);
-    if (member == NULL)
-        return -1;
+    const int status = member != NULL ? test_folders(reader, member) : -1;
+    if (status <= 0) {
+        dfile_member_free(member);
+        reader->fetching = NULL;
+        return status;
+    }
+    if (member->scan != NULL)
+        return start_scan(reader, member);
     const uint64_t size = member->source->file_size;
     if (!member->is_loaded && size > member->offset + LARGE_FILE_BLOCKS * reader->block_size) {
         member->is_loaded = true;
@@ -112,19 +153,11 @@ static ssize_t read_or_claim(dfile_block_t *block, char *bytes, size_t room)
     return (ssize_t)block->claim.data_size;
 }
 
-static int fetch(void *context, void *item, unsigned worker)
+static int fetch_bytes(const dfile_reader_t *reader, dfile_block_t *block)
 {
-    (void)worker;
-    dfile_reader_t *reader = context;
-    dfile_block_t *block = item;
-    block->last_of_all = reader->fetching == NULL && !dfile_multifile_has_more(&reader->members);
-    if (block->last_of_all)
-        return 0;
-    if ((reader->fetching == NULL && open_next_member(reader) < 0) ||
-        tbox_buffer_reserve(&block->raw, DFILE_HEADROOM + CACHE_LINE + reader->block_size) < 0)
+    dfile_member_t *member = block->member;
+    if (tbox_buffer_reserve(&block->raw, DFILE_HEADROOM + CACHE_LINE + reader->block_size) < 0)
         return -1;
-
-    dfile_member_t *member = block->member = reader->fetching;
     /* The kernel copies a quarter faster to a place that is aligned as the file's bytes are. */
     size_t begin = DFILE_HEADROOM + (member->offset - (uintptr_t)block->raw.data) % CACHE_LINE;
     ssize_t size;
@@ -147,6 +180,38 @@ static int fetch(void *context, void *item, unsigned worker)
         if (block->last_of_member && !member->has_claims)
             dfile_member_close_source(member);
     }
+    block->index.base = block->raw.data;
+    block->index.begin = begin;
+    block->index.end = begin + (size_t)size;
+    return 0;
+}
+
+/* Keys, layouts and rejects are all made from records. */
+static int fetch_stretch(const dfile_reader_t *reader, dfile_block_t *block)
+{
+    dfile_member_t *member = block->member;
+    if (dfile_scan_next(member->scan, reader->block_size, &block->stretch) < 0)
+        return tbox_fail_within("%s", member->name);
+    block->gives_columns = reader->allows_columns && reader->key == NULL && member->feed == NULL &&
+                           reader->rejects == NULL;
+    if ((block->last_of_member = block->stretch.is_last))
+        dfile_member_close_source(member);
+    return 0;
+}
+
+static int fetch(void *context, void *item, unsigned worker)
+{
+    (void)worker;
+    dfile_reader_t *reader = context;
+    dfile_block_t *block = item;
+    while (reader->fetching == NULL && dfile_multifile_has_more(&reader->members))
+        if (open_next_member(reader) < 0)
+            return -1;
+    dfile_member_t *member = block->member = reader->fetching;
+    if ((block->last_of_all = member == NULL))
+        return 0;
+    if ((member->scan != NULL ? fetch_stretch : fetch_bytes)(reader, block) < 0)
+        return -1;
     block->index.format = &member->format;
     block->index.field_count = member->field_count;
     block->index.line_end_size = member->line_end_size;
@@ -156,20 +221,22 @@ static int fetch(void *context, void *item, unsigned worker)
     block->index.wanted =
         (dfile_wanted_t){member->layout, may_skip ? reader->used : NULL,
                          reader->used == NULL && reader->entry->layout_path == NULL};
-    block->index.base = block->raw.data;
-    block->index.begin = begin;
-    block->index.end = begin + (size_t)size;
     if (block->last_of_member)
         reader->fetching = NULL;
     block->last_of_all = block->last_of_member && !dfile_multifile_has_more(&reader->members);
     return 0;
 }
 
+static bool has_bytes(const dfile_block_t *block)
+{
+    return block->member != NULL && block->member->scan == NULL;
+}
+
 static int load(void *context, void *item, unsigned worker)
 {
     (void)context, (void)worker;
     dfile_block_t *block = item;
-    return block->member != NULL ? dfile_block_load(block) : 0;
+    return has_bytes(block) ? dfile_block_load(block) : 0;
 }
 
 static int cut(void *context, void *item, unsigned worker)
@@ -179,7 +246,7 @@ static int cut(void *context, void *item, unsigned worker)
     dfile_block_t *block = item;
     if (block->last_of_member)
         dfile_member_close_source(block->member);
-    return block->member != NULL ? dfile_block_cut(block, &reader->carry) : 0;
+    return has_bytes(block) ? dfile_block_cut(block, &reader->carry) : 0;
 }
 
 static int parse(void *context, void *item, unsigned worker)
@@ -388,6 +455,7 @@ dfile_reader_t *dfile_reader_open(dfile_entry_t *entry, char *const paths[], siz
     reader->entry = entry;
     reader->tags = options->tags;
     reader->threads = options->threads;
+    reader->memory = READ_AHEAD;
     reader->depth = depth;
     int status = 0;
     for (size_t i = 0; i < depth && status == 0; i++)
@@ -421,6 +489,29 @@ void dfile_reader_refuse_totals(dfile_reader_t *reader)
 void dfile_reader_set_filter(dfile_reader_t *reader, dfile_filter_t filter)
 {
     reader->filter = filter;
+}
+
+void dfile_reader_set_range_test(dfile_reader_t *reader, dfile_range_test_t test)
+{
+    reader->range_test = test;
+}
+
+bool dfile_may_have_ranges(const dfile_entry_t *entry, char *const paths[], size_t path_count)
+{
+    bool may = dfile_codec_of(&entry->format)->is_columnar;
+    for (size_t i = 0; i < path_count && !may && !entry->no_folders; i++)
+        may = strchr(paths[i], '=') != NULL;
+    return may && entry->schema == NULL;
+}
+
+void dfile_reader_allow_columns(dfile_reader_t *reader)
+{
+    reader->allows_columns = true;
+}
+
+void dfile_reader_limit_memory(dfile_reader_t *reader, size_t memory)
+{
+    reader->memory = tbox_min(reader->memory, memory);
 }
 
 /* Each field takes a byte at least. */
@@ -558,6 +649,7 @@ void dfile_reader_close(dfile_reader_t *reader)
         dfile_block_free(block);
     }
     dfile_member_free(reader->fetching);
+    free(reader->ranges);
     tbox_buffer_free(&reader->carry.bytes);
     tbox_buffer_free(&reader->order.last_key);
     dfile_total_watch_free(&reader->watch);

@@ -236,6 +236,10 @@ int dfile_share_narrow(const dfile_share_t *share, size_t number, dfile_member_t
     uint64_t to = number == share->to.member ? share->to.offset : UINT64_MAX;
     if (from == 0 && to == UINT64_MAX)
         return 0;
+    if (member->scan != NULL) {
+        member->record_count = dfile_scan_narrow(member->scan, from, to);
+        return 0;
+    }
     const uint64_t size = member->source->file_size;
     if (size == 0)
         return tbox_fail(

@@ -1,10 +1,12 @@
-/* The spool of a part whose format is converted: its records wait in a temporary file, and only
- * the finished conversion reaches the output. */
+/* A part's spool: a temporary file in which its records wait until the end. A workbook's sheets
+ * have one. So has a partition whose format has a sink of its own, which is large and cannot be
+ * resumed. */
 #include <unistd.h>
 
-#include "format/format.h"
 #include "output.h"
 #include "tbox/file.h"
+
+enum { COPY_SIZE = 256 << 10 };
 
 static int within_spool(const dfile_part_t *part, int status)
 {
@@ -32,18 +34,26 @@ int dfile_spool_park(dfile_part_t *part)
     return within_spool(part, tbox_tempfile_close(part->spool));
 }
 
-int dfile_spool_convert(dfile_part_t *part)
+static int copy_to_sink(const dfile_part_t *part, char bytes[COPY_SIZE])
 {
-    const dfile_writer_t *writer = part->writer;
+    if (lseek(part->spool->fd, 0, SEEK_SET) < 0)
+        return within_spool(part, tbox_fail_errno("cannot read them back"));
+    ssize_t size;
+    while ((size = tbox_read(part->spool->fd, bytes, COPY_SIZE)) > 0)
+        if (part->sink->write(part->sink, (tbox_slice_t){bytes, (size_t)size}) < 0)
+            return tbox_fail_within("%s", tbox_outfile_name(part->file));
+    return within_spool(part, (int)size);
+}
+
+int dfile_spool_empty(dfile_part_t *part)
+{
     if (within_spool(part, tbox_tempfile_reopen(part->spool)) < 0)
         return -1;
-    const int status =
-        lseek(part->spool->fd, 0, SEEK_SET) < 0
-            ? tbox_fail_errno("cannot read its records back")
-            : dfile_codec_of(&writer->entry->format)
-                  ->convert(writer->layout, writer->digits, part->spool->fd, part->sink);
+    char *bytes = tbox_new(1, COPY_SIZE);
+    const int status = bytes != NULL ? copy_to_sink(part, bytes) : -1;
+    free(bytes);
     dfile_spool_close(part);
-    return status < 0 ? tbox_fail_within("%s", tbox_outfile_name(part->file)) : 0;
+    return status;
 }
 
 void dfile_spool_close(dfile_part_t *part)

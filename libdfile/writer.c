@@ -2,6 +2,7 @@
 #include "format/format.h"
 #include "headings.h"
 #include "layout/feed_output.h"
+#include "parquet/compression.h"
 #include "readback.h"
 #include "tbox/text.h"
 #include "workbook/sheet.h"
@@ -124,9 +125,12 @@ static int open_writer(dfile_writer_t *writer, const dfile_writer_options_t *opt
     if ((writer->layout = dfile_layout_new(entry->name, entry->point)) == NULL ||
         dfile_layout_add_all(writer->layout, fields) < 0)
         return -1;
-    if (codec->measure != NULL &&
-        (writer->digits = tbox_new(fields->count, sizeof *writer->digits)) == NULL)
-        return -1;
+    if (entry->compression != NULL && !codec->is_columnar)
+        return tbox_fail("%s: the option compression= is for Parquet; another format is compressed "
+                         "by a suffix, such as .gz",
+                         entry->name);
+    if (entry->compression != NULL && dfile_parquet_choose_codec(entry->compression) < 0)
+        return tbox_fail_within("%s", entry->name);
     if ((writer->signs = tbox_new(fields->count, sizeof *writer->signs)) == NULL)
         return -1;
     if (options->partitioned && dfile_stale_prepare(writer, options) < 0)
@@ -147,6 +151,7 @@ dfile_writer_t *dfile_writer_open(const dfile_entry_t *entry, const dfile_writer
     writer->entry = entry;
     writer->threads = options->threads;
     writer->append = options->append;
+    writer->partitioned = options->partitioned;
     if (open_writer(writer, options) < 0) {
         dfile_writer_close(writer);
         return NULL;
@@ -179,7 +184,6 @@ void dfile_writer_close(dfile_writer_t *writer)
     dfile_chunk_free(&writer->chunk);
     tbox_buffer_free(&writer->preamble);
     dfile_layout_free(writer->layout);
-    free(writer->digits);
     dfile_readbacks_free(writer->readbacks);
     free(writer->signs);
     free(writer);

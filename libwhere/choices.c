@@ -261,6 +261,8 @@ static int add_to_type(where_expression_t *expression, const where_node_t *argum
         *type = argument->type;
     else if (!adapts || type->kind != DFILE_UNTYPED)
         return dfile_merge_types(type, argument->type, &expression->arena);
+    else
+        dfile_merge_storage(type, argument->type);
     return 0;
 }
 

@@ -106,6 +106,11 @@ int where_narrow(where_t *where, dfile_batch_t *batch)
     return dfile_origin_check(&origin);
 }
 
+const where_expression_t *where_condition(const where_t *where)
+{
+    return where->condition;
+}
+
 void where_uses(const where_t *where, bool used[])
 {
     where_expression_uses(where->condition, used);

@@ -50,6 +50,9 @@ int where_numeric_outcomes(const where_node_t *node, size_t side);
 /* Whether the node rounds every record to the same places, which are not negative. */
 bool where_rounds_alike(const where_node_t *node, int *places, tbox_rounding_t *mode);
 
+/* Whether the node is a set that passes its members, which are its arguments after the first. */
+bool where_is_listing(const where_node_t *node);
+
 /* Among the terms of an `or`, makes one set of the equalities of each field; or of an `and`, of its
  * inequalities. `outcomes` says which. */
 int where_gather_sets(where_expression_t *expression, where_node_t *node, int outcomes);

@@ -269,6 +269,11 @@ static int prepare(where_expression_t *expression, where_node_t *node)
     return fill(expression, node, (set_t){.numeric = kind == DFILE_NUMBER}, kind != DFILE_TEXT);
 }
 
+bool where_is_listing(const where_node_t *node)
+{
+    return node->function == where_sets && !((const set_t *)node->state)->negated;
+}
+
 /* A term that may join a set. Those of one set have the same `group`. */
 typedef struct {
     size_t group, position;

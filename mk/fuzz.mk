@@ -16,6 +16,7 @@ FUZZED_job_log := $(call parts,exec_log)
 FUZZED_job_restart := $(call parts,dfile_exec)
 FUZZED_join_control := $(call parts,dfile_join)
 FUZZED_layout := $(OBJ)/tests/fuzz/notes.o
+FUZZED_parquet := $(OBJ)/tests/fuzz/notes.o
 FUZZED_records := $(OBJ)/tests/fuzz/notes.o
 FUZZED_rules := $(call parts,dfile_transform)
 FUZZED_sort_control := $(call parts,dfile_sort)

@@ -47,6 +47,10 @@ struct dfile_batch {
     const dfile_batch_t *origin;
     const uint32_t *origins;
     const dfile_format_t *verbatim; /* if not NULL, the text is its records in this format */
+
+    /* If not NULL, the values are these vectors, and there is no text. Only a reader that has been
+     * allowed to gives such a batch, which is to be seen through dfile_frame_view. */
+    const struct dfile_vector *columns;
 };
 
 /* Narrows a batch's selection. It may run on many threads at once. */
@@ -54,6 +58,17 @@ typedef struct {
     int (*narrow)(void *context, dfile_batch_t *batch);
     void *context;
 } dfile_filter_t;
+
+/* Lists the rows from 0 up to `count`. */
+static inline void dfile_select_all(uint32_t rows[], size_t count)
+{
+    typedef uint32_t four_t __attribute__((vector_size(16), aligned(4), may_alias));
+    size_t row = 0;
+    for (four_t next = {0, 1, 2, 3}; row + 4 <= count; row += 4, next += 4)
+        *(four_t *)(rows + row) = next;
+    for (; row < count; row++)
+        rows[row] = (uint32_t)row;
+}
 
 static inline dfile_record_t dfile_batch_row(const dfile_batch_t *batch, uint32_t row)
 {

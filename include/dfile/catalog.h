@@ -53,6 +53,7 @@ typedef struct {
     bool fill_empty;  /* a field that it lacks, or that nothing fills in it, is meant to be empty */
     bool allow_empty; /* a pipe with no bytes is a file with no records, and not a failed program */
     bool no_header;   /* without a layout_path, the first record says how many fields there are */
+    bool no_folders;  /* a folder named NAME=VALUE gives no field */
     bool separator_is_open; /* it is CSV and none was given, so a file may show its own */
     struct {
         bool header, separator, skip, footer;
@@ -66,8 +67,9 @@ typedef struct {
     struct dfile_sample *sample;  /* NULL until it is opened for reading */
     uint64_t skip;
     const char *encoding, *member, *archive, *part;
-    const char *sorted; /* the key of its order, with + between the parts */
-    const char *root;   /* the keys that lead to a JSON file's array, with dots between them */
+    const char *compression; /* of a format that compresses itself */
+    const char *sorted;      /* the key of its order, with + between the parts */
+    const char *root;        /* the keys that lead to a JSON file's array, with dots between them */
 
     /* If not NULL, no fields but these will be asked for, and the rest are not passed on. */
     const tbox_strings_t *named_fields;

@@ -37,7 +37,7 @@ typedef struct {
 } dfile_numbers_t;
 
 /* It has one of the first two forms or both; or, if no step uses the field, perhaps neither. */
-typedef struct {
+typedef struct dfile_vector {
     dfile_texts_t texts;
     dfile_numbers_t numbers;
     const tbox_instant_t *times;    /* by row, beside its texts; or NULL */

@@ -47,9 +47,11 @@ typedef struct {
     bool was_json_text;    /* likewise, of true, false and arrays */
     bool has_json_numbers; /* some values were such, so their mark is a point */
     uint8_t nulls;         /* a dfile_nulls_t */
-    uint16_t nesting; /* a bit for each dot of its name, from the last, that stood for an object */
-    bool is_hidden;   /* a step made it for its own use, so users are not shown it */
-    bool is_in_utc;   /* its format says so of its times, whatever zone= does */
+    uint16_t nesting;  /* a bit for each dot of its name, from the last, that stood for an object */
+    bool is_hidden;    /* a step made it for its own use, so users are not shown it */
+    bool is_in_utc;    /* its format says so of its times, whatever zone= does */
+    uint8_t digits;    /* the most that a number has, if its source says; or 0 */
+    uint8_t stored_as; /* in the Parquet file that it is copied from (parquet/types.h); or 0 */
     dfile_header_note_t *header; /* its entry's, if a file gave it its name; or NULL */
     const char *lacked_by; /* an input that is stacked with others and has no such field; or NULL */
     dfile_notation_t *notation; /* or NULL */
@@ -59,6 +61,16 @@ typedef struct {
 static inline bool dfile_has_one_spelling(dfile_type_t type)
 {
     return type.kind == DFILE_NUMBER && (type.has_places || type.is_trimmed);
+}
+
+/* For a field that takes the values of another type too: leaves it stored in a way that holds both.
+ * Any number of up to 18 digits is taken to fit where no digits are given. */
+static inline void dfile_merge_storage(dfile_type_t *type, dfile_type_t other)
+{
+    const uint8_t most = type->digits > other.digits ? type->digits : other.digits;
+    if (type->stored_as != other.stored_as || type->places != other.places)
+        type->stored_as = 0;
+    type->digits = type->digits > 0 && other.digits > 0 ? most : most > 18 ? 38 : 0;
 }
 
 static inline void dfile_note_named(dfile_type_t type)

@@ -6,6 +6,7 @@
 #include "dfile/builder.h"
 
 typedef struct {
+    const bool *used;           /* given: the fields that will be looked at; or NULL for all */
     double record_count;        /* negative if it cannot be told */
     const dfile_batch_t *batch; /* it may be empty */
     bool is_whole;              /* it has every record that is sound */

@@ -7,6 +7,7 @@
 #define DFILE_READER_H
 
 #include "dfile/key.h"
+#include "dfile/ranges.h"
 #include "dfile/rejects.h"
 #include "tbox/pipeline.h"
 
@@ -56,6 +57,19 @@ int dfile_reader_set_rejects(dfile_reader_t *reader, dfile_rejects_t *rejects, c
                              size_t path_count);
 
 void dfile_reader_set_filter(dfile_reader_t *reader, dfile_filter_t filter);
+
+/* Lets it pass over the files and the row groups that the test rules out, before the first batch.
+ * Their records are not counted. */
+void dfile_reader_set_range_test(dfile_reader_t *reader, dfile_range_test_t test);
+
+/* Whether such a test could have anything to go on. */
+bool dfile_may_have_ranges(const dfile_entry_t *entry, char *const paths[], size_t path_count);
+
+/* Lets it give batches that have only `columns`, if the format has those. */
+void dfile_reader_allow_columns(dfile_reader_t *reader);
+
+/* Bounds what it reads ahead of its batches, in a format that must. */
+void dfile_reader_limit_memory(dfile_reader_t *reader, size_t memory);
 
 /* Keeps batches to about this many records, for work that makes each much larger. */
 void dfile_reader_limit_batches(dfile_reader_t *reader, size_t records);

@@ -10,6 +10,7 @@
 #define WHERE_EXPRESSION_H
 
 #include "dfile/frame.h"
+#include "dfile/ranges.h"
 #include "sexpr.h"
 
 typedef struct where_expression where_expression_t;
@@ -102,6 +103,9 @@ bool where_takes_list(const sexpr_t *call, size_t item);
 
 /* Whether this names a function of the language whose result depends on its arguments alone. */
 bool where_needs_only_arguments(const sexpr_t *name);
+
+/* Returns 0 if no record whose fields are in these ranges can pass; or else 1, or -1. */
+int where_may_pass(const where_expression_t *condition, const dfile_range_t ranges[]);
 
 void where_expression_free(where_expression_t *expression);
 

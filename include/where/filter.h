@@ -15,6 +15,9 @@ where_t *where_new(const sexpr_t *expression, const dfile_layout_t *layout);
 /* Keeps only the records that pass. It may run on many threads at once. */
 int where_narrow(where_t *where, dfile_batch_t *batch);
 
+/* Its condition, as where/expression.h has those. */
+const struct where_expression *where_condition(const where_t *where);
+
 /* Sets used[field] for each field that it reads. */
 void where_uses(const where_t *where, bool used[]);
 

@@ -15,14 +15,14 @@ dfile_source_t *dfile_json_root_source(dfile_source_t *below, const char *root);
 extern const dfile_parser_t dfile_pgcopy_parser;
 dfile_encode_t dfile_pgcopy_encode;
 
-extern const dfile_parser_t dfile_parquet_parser;
+extern const dfile_parser_t dfile_columns_parser;
 dfile_encode_t dfile_parquet_encode;
+int dfile_parquet_encode_frame(const dfile_layout_t *layout, dfile_frame_t *frame,
+                               const size_t fields[], dfile_chunk_t *chunk);
 int dfile_parquet_open(const dfile_layout_t *layout, tbox_buffer_t *opening);
-dfile_source_t *dfile_parquet_source(dfile_source_t *below, dfile_layout_t *fields);
-int dfile_parquet_measure(const dfile_layout_t *layout, const dfile_batch_t *batch,
-                          dfile_digits_t digits[]);
-int dfile_parquet_convert(const dfile_layout_t *layout, const dfile_digits_t digits[], int spool,
-                          dfile_sink_t *sink);
+dfile_sink_t *dfile_parquet_sink(dfile_sink_t *below, const dfile_entry_t *entry,
+                                 const dfile_layout_t *layout, unsigned threads);
+size_t dfile_parquet_sink_memory(const dfile_layout_t *layout, unsigned threads);
 
 dfile_encode_t dfile_sheet_encode;
 

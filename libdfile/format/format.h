@@ -3,6 +3,7 @@
 #define DFILE_FORMAT_H
 
 #include "dfile/fixed.h"
+#include "dfile/frame.h"
 #include "dfile/writer.h"
 #include "tbox/scan.h"
 
@@ -140,12 +141,6 @@ typedef struct {
 typedef struct dfile_encoding dfile_encoding_t;
 typedef ssize_t dfile_encode_t(dfile_encoding_t *encoding);
 
-/* The most digits that a field's values have had, before the point and after it; and the most
- * bytes. */
-typedef struct {
-    atomic_int whole, places, size;
-} dfile_digits_t;
-
 /* A row of the table in codecs.c: all that the rest of the library knows of a format. */
 typedef struct {
     const char *name;
@@ -178,12 +173,17 @@ typedef struct {
      */
     struct dfile_source *(*open_source)(struct dfile_source *below, dfile_layout_t *fields);
 
-    /* Optional, together: the encoded records are not yet the file. Each batch is measured, on any
-     * thread; at the end the records, in the regular file `spool`, are converted. */
-    int (*measure)(const dfile_layout_t *layout, const dfile_batch_t *batch,
-                   dfile_digits_t digits[]);
-    int (*convert)(const dfile_layout_t *layout, const dfile_digits_t digits[], int spool,
-                   struct dfile_sink *sink);
+    bool is_columnar; /* its files are read by a scan, from their end; see parquet/scan.h */
+
+    /* Optional: as dfile_encode_frame, for the fields of this layout. */
+    int (*encode_frame)(const dfile_layout_t *layout, dfile_frame_t *frame, const size_t fields[],
+                        dfile_chunk_t *chunk);
+
+    /* Optional, together: a layer, as in stream/sink.h, that makes the file from the encoded
+     * records; and about what it takes. It cannot be resumed. */
+    struct dfile_sink *(*open_sink)(struct dfile_sink *below, const dfile_entry_t *entry,
+                                    const dfile_layout_t *layout, unsigned threads);
+    size_t (*sink_memory)(const dfile_layout_t *layout, unsigned threads);
 } dfile_codec_t;
 
 /* Each syntax has the row of its own number. The last row has no name. */
@@ -210,7 +210,7 @@ dfile_encode_t dfile_packed_encode, dfile_delimited_encode, dfile_fixed_encode;
 static inline bool dfile_has_lines(const dfile_format_t *format)
 {
     return format->syntax == DFILE_JSON ||
-           (format->record_separator == '\n' && format->syntax != DFILE_PARQUET);
+           (format->record_separator == '\n' && !dfile_codec_of(format)->is_columnar);
 }
 
 static inline bool dfile_is_delimited(const dfile_format_t *format)

@@ -25,7 +25,7 @@ int dfile_copybook_read(dfile_section_t *section, tbox_slice_t text, const char 
 static inline dfile_type_t dfile_number_type(const dfile_column_t *column)
 {
     return column->usage >= DFILE_IBM_FLOAT ? (dfile_type_t){DFILE_NUMBER, '.', .is_trimmed = true}
-                                            : dfile_decimal_type(column->places);
+                                            : dfile_decimal_type(column->digits, column->places);
 }
 
 /* Reads what would follow the word PIC in a copybook: "S9(7)V99 COMP-3". */

@@ -38,8 +38,7 @@ static size_t column_of(const dfile_map_t *to_layout, size_t field)
 {
     for (size_t i = 0; i < to_layout->count; field -= to_layout->runs[i++].count)
         if (field < to_layout->runs[i].count)
-            return to_layout->runs[i].source == DFILE_NO_SOURCE ? SIZE_MAX
-                                                                : to_layout->runs[i].first + field;
+            return to_layout->runs[i].source != 0 ? SIZE_MAX : to_layout->runs[i].first + field;
     return field;
 }
 

@@ -4,9 +4,11 @@
 
 #include "dfile/value.h"
 
-static inline dfile_type_t dfile_decimal_type(unsigned places)
+/* The digits are 0 if they are not known. */
+static inline dfile_type_t dfile_decimal_type(unsigned digits, unsigned places)
 {
-    return (dfile_type_t){DFILE_NUMBER, '.', .has_places = true, .places = (unsigned char)places};
+    return (dfile_type_t){DFILE_NUMBER, '.', .has_places = true, .places = (unsigned char)places,
+                          .digits = (uint8_t)digits};
 }
 
 /* How a field's values are written down. */

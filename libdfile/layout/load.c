@@ -217,7 +217,7 @@ static int fit_format(dfile_entry_t *entry)
         return tbox_fail("%s: the format %s has no place for a header or a trailer",
                          entry->layout_path, codec->name);
     for (size_t field = 0;
-         field < data->layout->count && (codec->convert != NULL || entry->format.dialect.is_sheet);
+         field < data->layout->count && (codec->is_columnar || entry->format.dialect.is_sheet);
          field++)
         data->fields[field].format = NULL;
     return 0;

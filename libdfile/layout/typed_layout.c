@@ -131,7 +131,8 @@ static int read_type(const reading_t *self, const sexpr_t *list, dfile_field_t *
         uint64_t places = 0;
         if (clause->count > 1 && read_count(clause, 0, TBOX_DECIMAL_DIGITS, &places) < 0)
             return -1;
-        field->type = dfile_decimal_type((unsigned)places);
+        field->type =
+            dfile_decimal_type(clause->count > 1 ? TBOX_DECIMAL_DIGITS : 0, (unsigned)places);
     } else if (clause->count > 1 && read_time_format(self, clause, field) < 0) {
         return tbox_sexpr_fail_within(&clause->items[1]);
     }
@@ -243,7 +244,7 @@ static int read_control(const reading_t *self, const sexpr_t *list, bool is_data
     if (field->total == DFILE_SUM_TOTAL && read_sum(self->schema, clause, field) < 0)
         return -1;
     if (field->type.kind == DFILE_UNTYPED)
-        field->type = dfile_decimal_type(0);
+        field->type = dfile_decimal_type(0, 0);
     if (field->type.kind != DFILE_NUMBER)
         return tbox_sexpr_fail(clause, "a total's type must be integer or decimal");
     return 0;

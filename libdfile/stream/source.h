@@ -37,6 +37,7 @@ typedef struct {
     const atomic_bool *cancelled;    /* ends the wait for a slow pipe */
     dfile_patience_t *patience;      /* or NULL */
     bool nl_ends_lines;              /* in EBCDIC, NL is read as LF */
+    bool has_folder_fields;          /* for a member: it is an input, whose path may give fields */
     dfile_replay_t *replay;          /* for a pipe that may be read again; or NULL */
     bool *is_cut_off;                /* set if it is read again, and the kept bytes run out */
     tbox_transaction_t *transaction; /* as for tbox_transaction_open */

@@ -151,6 +151,8 @@ int dfile_merge_types(dfile_type_t *type, dfile_type_t other, tbox_arena_t *aren
     }
     type->has_places = type->has_places && other.has_places && type->places == other.places;
     type->is_trimmed &= other.is_trimmed;
+    type->is_in_utc &= other.is_in_utc;
+    dfile_merge_storage(type, other);
     type->was_json_number &= other.was_json_number;
     type->was_json_text &= other.was_json_text;
     type->is_in_utc &= other.is_in_utc;

@@ -61,13 +61,13 @@ static bool is_pipe(const char *path)
     return strcmp(path, "-") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode));
 }
 
-/* Parquet cannot be read from its start alone. */
+/* A columnar file cannot be read from its start alone. */
 dfile_member_t *dfile_sample_open_member(const dfile_entry_t *entry, size_t file, const char *path,
                                          dfile_source_options_t options)
 {
     dfile_sample_t *sample = entry->sample;
     if (sample == NULL || file >= sample->paths.count || sample->replays[file] != NULL ||
-        entry->format.syntax == DFILE_PARQUET || !is_pipe(path))
+        dfile_codec_of(&entry->format)->is_columnar || !is_pipe(path))
         return dfile_member_open(entry, path, &options);
     if ((options.replay = dfile_replay_new()) == NULL)
         return NULL;

@@ -126,6 +126,7 @@ static dfile_reader_t *equip_reader(const flow_opened_t *opened, dfile_reader_t 
     const flow_input_t *input = &opened->input;
     dfile_reader_set_filter(reader, input->filter);
     dfile_reader_limit_batches(reader, most_rows(opened->run));
+    dfile_reader_limit_memory(reader, opened->run->settings.memory / 16);
     if (input->order != NULL)
         dfile_reader_require_order(reader, input->order, input->alternative);
     return reader;

@@ -13,13 +13,37 @@
 #define UNKNOWN_SELECTIVITY (1.0 / 3)
 #define TELLING_PAIRS 3 /* where so many equal pairs are due, a preview seldom has none */
 
+static void mark_fields(const flow_plan_t *plan, const flow_source_t *source, flow_fields_t fields,
+                        bool used[])
+{
+    for (size_t i = 0; i < fields.count; i++)
+        if (plan->fields[fields.ids[i]].source == source)
+            used[plan->fields[fields.ids[i]].field] = true;
+}
+
+/* Estimates look only at keys, and at what filters test. */
+static const bool *find_used(const flow_plan_t *plan, const flow_source_t *source)
+{
+    bool *used = flow_allocate(plan->run, source->input->layout->count, sizeof *used);
+    for (size_t i = 0; used != NULL && i < plan->node_count; i++) {
+        const flow_node_t *node = plan->nodes[i];
+        mark_fields(plan, source, flow_key_ids(node->by), used);
+        mark_fields(plan, source, flow_key_ids(node->keys[FLOW_SIDE]), used);
+        mark_fields(plan, source, flow_key_ids(node->keys[FLOW_INPUT]), used);
+        for (size_t term = 0; term < node->filter.count; term++)
+            mark_fields(plan, source, node->filter.terms[term].uses, used);
+    }
+    return used;
+}
+
 /* The more files a flow has, the less is read of each. */
 const dfile_preview_t *flow_preview_of(const flow_plan_t *plan, flow_source_t *source)
 {
     enum { IN_ALL = 4 << 20, FEWEST_BYTES = 16 << 10, MOST_BYTES = 512 << 10 };
     const size_t bytes =
         tbox_min(tbox_max(IN_ALL / plan->run->opened_count, FEWEST_BYTES), MOST_BYTES);
-    if (!source->is_made && flow_preview_input(source->input, bytes, &source->preview) < 0)
+    if (!source->is_made && ((source->preview.used = find_used(plan, source)) == NULL ||
+                             flow_preview_input(source->input, bytes, &source->preview) < 0))
         return NULL;
     source->is_made = true;
     if (source->preview.record_count < 0)

@@ -198,6 +198,8 @@ int flow_plan_lower(flow_plan_t *plan)
             step->disturbance = disturbance_of(plan, node);
         if (node->is_merged)
             flow_leave_to_merge(node->stream);
+        if (step != NULL && node->op == FLOW_READ)
+            flow_set_conditions(step, node->conditions);
         if (step != NULL && node->note != NULL)
             step->note = node->note;
         if (step != NULL && node->op < FLOW_FORK && plan->has_estimates)

@@ -72,6 +72,15 @@ typedef struct {
     double selectivity;           /* 0 until it is estimated */
 } flow_filter_t;
 
+/* A list of conditions on a read's fields, for dfile/ranges.h. */
+typedef struct flow_condition {
+    const where_expression_t *expression;
+    const struct flow_condition *next;
+} flow_condition_t;
+
+/* Lets a read step pass over what cannot meet them all. */
+void flow_set_conditions(flow_step_t *read, const flow_condition_t *conditions);
+
 struct flow_node {
     flow_operator_t op;
     flow_node_t **inputs; /* the last is the one whose records go on */
@@ -86,19 +95,20 @@ struct flow_node {
     bool sees_order;  /* its result depends on their order, or on where they are from */
     bool keeps_order; /* what it passes on is in the order that it came in */
 
-    flow_input_t *input;          /* READ */
-    flow_filter_t filter;         /* FILTER */
-    const dfile_layout_t *layout; /* PROJECT: the names of its fields */
-    flow_node_key_t by;           /* TOP, UNIQUE, GROUP, WINDOW: it treats each key alone */
-    flow_node_key_t key;          /* READ, SORT, TOP, GROUP: the order that it gives */
-    uint64_t limit;               /* TOP, LIMIT */
-    flow_join_t join;             /* JOIN: its manner */
-    flow_node_key_t keys[2];      /* JOIN, SIFT */
-    bool has_sound_keys;          /* JOIN: see sound_keys.c */
-    bool is_sifted;               /* JOIN */
-    bool gives_keys;              /* it is a sift's source */
-    bool hides_totals;            /* JOIN: as a step's */
-    flow_node_t **source;         /* SIFT: the slot whose keys it looks for */
+    flow_input_t *input;                /* READ */
+    flow_filter_t filter;               /* FILTER */
+    const dfile_layout_t *layout;       /* PROJECT: the names of its fields */
+    flow_node_key_t by;                 /* TOP, UNIQUE, GROUP, WINDOW: it treats each key alone */
+    flow_node_key_t key;                /* READ, SORT, TOP, GROUP: the order that it gives */
+    uint64_t limit;                     /* TOP, LIMIT */
+    flow_join_t join;                   /* JOIN: its manner */
+    flow_node_key_t keys[2];            /* JOIN, SIFT */
+    bool has_sound_keys;                /* JOIN: see sound_keys.c */
+    bool is_sifted;                     /* JOIN */
+    bool gives_keys;                    /* it is a sift's source */
+    bool hides_totals;                  /* JOIN: as a step's */
+    flow_node_t **source;               /* SIFT: the slot whose keys it looks for */
+    const flow_condition_t *conditions; /* READ */
     const struct flow_aggregation *aggregation; /* GROUP */
     bool keeps_last;                            /* UNIQUE */
     const size_t *const *places; /* STACK: for each input, where each of its fields goes */

@@ -22,6 +22,7 @@ static const pass_t passes[] = {
     {"reads", flow_read_again, .suits_rejects = false},
     {"methods", flow_choose_methods, .suits_rejects = true},
     {"merges", flow_merge_reads, .suits_rejects = true},
+    {"ranges", flow_skip_ranges, .suits_rejects = false},
 };
 
 /* Passes that are chosen by name rewrite whatever they can, however small. */

@@ -153,5 +153,6 @@ int flow_sift_scans(flow_plan_t *plan);
 int flow_read_again(flow_plan_t *plan);
 int flow_choose_methods(flow_plan_t *plan);
 int flow_merge_reads(flow_plan_t *plan);
+int flow_skip_ranges(flow_plan_t *plan);
 
 #endif

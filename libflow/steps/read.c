@@ -9,6 +9,7 @@ typedef struct {
     flow_input_t *input;
     bool is_merged;
     dfile_reader_t *reader;
+    const flow_condition_t *conditions;
     tbox_stage_t stages[DFILE_READER_STAGES];
 } read_t;
 
@@ -61,6 +62,31 @@ void flow_instruct_reader(dfile_reader_t *reader, const flow_stream_t *read)
         dfile_reader_refuse_totals(reader);
 }
 
+void flow_set_conditions(flow_step_t *read, const flow_condition_t *conditions)
+{
+    ((read_t *)read)->conditions = conditions;
+}
+
+static int may_pass(void *context, const dfile_range_t ranges[])
+{
+    int status = 1;
+    for (const flow_condition_t *each = ((read_t *)context)->conditions; each != NULL && status > 0;
+         each = each->next)
+        status = where_may_pass(each->expression, ranges);
+    return status;
+}
+
+static int pass_on_conditions(read_t *self)
+{
+    bool *fields = flow_allocate(self->step.run, self->input->layout->count, sizeof *fields);
+    if (fields == NULL)
+        return -1;
+    for (const flow_condition_t *each = self->conditions; each != NULL; each = each->next)
+        where_expression_uses(each->expression, fields);
+    dfile_reader_set_range_test(self->reader, (dfile_range_test_t){may_pass, self, fields});
+    return 0;
+}
+
 static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
 {
     read_t *self = (read_t *)step;
@@ -69,6 +95,9 @@ static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
     if ((self->reader = flow_input_reader(self->input)) == NULL)
         return -1;
     flow_instruct_reader(self->reader, &step->output);
+    dfile_reader_allow_columns(self->reader);
+    if (self->conditions != NULL && pass_on_conditions(self) < 0)
+        return -1;
     const size_t count = dfile_reader_stages(self->reader, self->stages);
     for (size_t i = 0; i < count; i++)
         if (flow_add_stage(pipeline, self->stages[i].in_order ? FLOW_IN_ORDER : FLOW_PARALLEL,

@@ -46,6 +46,14 @@ setup() {
     awk -F '|' '$4 > 7000 { print $2 }' call.dat | cmp - <(./column call STARTED '( where ( > $seconds 7000 ) )')
 }
 
+@test "a program reads Parquet, with no codec on its link line" {
+    seq 20000 | sed '1i n' >in.csv
+    for codec in zstd snappy; do
+        dcat -o "$codec.parquet:compression=$codec" in.csv
+        ./column "$codec.parquet" n '( where ( > $n 19998 ) )' | prints 19999 20000
+    done
+}
+
 @test "a failure is one line on stderr, the program goes on, and nothing is published" {
     echo old >rounded.gz
     lines '1|2|3|4' '5|6' >call.dat

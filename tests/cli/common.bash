@@ -103,3 +103,12 @@ lacking() {
     [[ -z ${DFILE_NEIGHBOURS_REQUIRED:-} ]] || return
     skip "$1 is not installed; scripts/check installs it"
 }
+
+need_duckdb() {
+    PATH=$PATH:$ROOT/build/duckdb/bin
+    command -v duckdb >/dev/null || lacking duckdb
+}
+
+sql() {
+    duckdb -init /dev/null -batch -bail -noheader -list -c "$1"
+}

@@ -174,16 +174,6 @@ print(*(r["v"] for path in sys.argv[1:] for r in json.load(open(path))), sep="\n
     fails 'different formats' dcat ./in:json,csv
 }
 
-@test "without duckdb, a Parquet path says what to install" {
-    lines a 1 >in.csv
-    printf PAR1PAR1 >in.parquet
-    local dcat
-    dcat=$(command -v dcat)
-    fails 'out.parquet: Parquet needs the duckdb program*duckdb-cli' env PATH=/nowhere "$dcat" -o out.parquet in.csv
-    fails 'in.parquet: Parquet needs the duckdb program' env PATH=/nowhere "$dcat" in.parquet
-    [[ ! -e out.parquet ]]
-}
-
 @test "the examples of dfile_formats(5) print what the page shows" {
     check_example "$ROOT/man/dfile_formats.5"
 }

@@ -2,15 +2,6 @@
 # COPY text through a real PostgreSQL server, and Parquet and JSON through DuckDB.
 load common
 
-need_duckdb() {
-    PATH=$PATH:$ROOT/build/duckdb/bin
-    command -v duckdb >/dev/null || lacking duckdb
-}
-
-sql() {
-    duckdb -init /dev/null -batch -bail -noheader -list -c "$1"
-}
-
 # The server refuses to run as root, and listens only on a socket in its own directory.
 start_postgres() {
     local programs=(/usr/lib/postgresql/*/bin)
@@ -81,7 +72,8 @@ END
 @test "DuckDB reads our Parquet and JSON, and we read its own, with every digit" {
     need_duckdb
     awkward_records >in.jsonl
-    dcat -o ours.parquet in.jsonl
+    echo '( layout ( field n ( integer ) ) ( field text ) ( field hex ) ( field amount ( decimal 2 ) ) )' >typed
+    dcat -o ours.parquet:layout=typed in.jsonl
     dcat -o ours.json ours.parquet
     local json="read_json('ours.json', columns={n:'BIGINT', text:'VARCHAR', hex:'VARCHAR', amount:'VARCHAR'})"
     for table in "'ours.parquet'" "$json"; do
@@ -94,73 +86,6 @@ END
     DFILE_BLOCK_SIZE=97 dcat -o - theirs.parquet | cmp - want.csv
     dcat -o - theirs.json | cmp - want.csv
     no_temporary_files
-}
-
-@test "Parquet's types carry over, both ways" {
-    need_duckdb
-    sql "copy (select * from (values
-             (10, 0.05::decimal(2,2), 1.50::decimal(30,2), 0.25::double, date '2026-03-09',
-              timestamptz '2026-03-09 14:05:00.5+01', '007', true, [1, 2], {k: 'v'}),
-             (9, null, null, 'nan', null, null, null, null, null, null))
-         t(i, small, big, real, day, moment, code, flag, list, struct)) to 'in.parquet'"
-    TZ=Asia/Tokyo dfile_sort -k i -i in.parquet -o -:psv >got
-    holds got 'i|small|big|real|day|moment|code|flag|list|struct' '9|||||||||' \
-        '10|0.05|1.50|0.25|2026-03-09|2026-03-09 13:05:00.5|007|true|[1,2]|{"k":"v"}'
-    lines i small big real day moment code >out.cfg
-    echo 'out::::out.cfg:out.parquet:parquet' >dfile.cfg
-    dcat -o out in.parquet
-    sql "select column_type from (describe from 'out.parquet')" >got
-    holds got BIGINT 'DECIMAL(18,2)' 'DECIMAL(18,2)' 'DECIMAL(18,2)' DATE TIMESTAMP VARCHAR
-    [[ $(dcat -n 1 -o -:jsonl out.parquet) == '{"i":10,"small":0.05,"big":1.50,"real":0.25,"day":"2026'*'"code":"007"}' ]]
-
-    sql "copy (select 1.555 as big) to 'm2.parquet'; copy (select 1.55 as big) to 'm1.parquet'"
-    fails 'm2.parquet: the field big has another type' dcat -o /dev/null 'm?.parquet'
-}
-
-@test "paths and field names reach duckdb as data" {
-    need_duckdb
-    local name="it's \"x\"); select 1; -- [ab]{c,d}"
-    lines 'a,"'"${name//\"/\"\"}"'"' 1,2 >in.csv
-    echo '.print from the start-up file' >.duckdbrc
-    HOME=$PWD dcat -o "./$name.parquet" in.csv
-    mv "./$name.parquet" "./$name*.parquet"
-    echo 'what the name would match as a pattern' >"./${name/\[ab\]/a}.parquet"
-    HOME=$PWD dcat -o - "./$name*.parquet" | cmp - in.csv
-    dcat -o -:parquet in.csv | gzip >piped.parquet.gz
-    dcat -o - piped.parquet.gz | cmp - in.csv
-}
-
-@test "Parquet's partitions have one schema, and an empty or long value survives" {
-    need_duckdb
-    lines '{"k":"a","v":1}' '{"k":"b","v":2.125}' >in.jsonl
-    dfile_partition -f k -v -i in.jsonl -o part/%p.parquet
-    dcat 'part/*.parquet' >got
-    holds got 'a|1.000' 'b|2.125'
-    { lines text '""'; head -c 3000000 /dev/zero | tr '\0' x; lines '' '""'; } >in.csv
-    dcat -o out.parquet in.csv
-    dcat -o - out.parquet | cmp - in.csv
-    dcat -n 0 -o none.parquet in.csv
-    [[ $(dcat -h none.parquet) == text ]]
-}
-
-@test "Parquet is whole or absent, and a damaged file is refused" {
-    need_duckdb
-    lines a 1 >in.csv
-    dcat -o out.parquet in.csv
-    cp out.parquet old
-    fails 'record 2 (line 3): field a: byte 1 of *not UTF-8' dcat -o out.parquet - <<<$'a\n1\n\xff'
-    mkdir failing
-    lines '#!/bin/sh' 'case $* in *COPY*) printf PAR1; echo "no room" >&2; exit 1; esac' >failing/duckdb
-    chmod +x failing/duckdb
-    PATH=$PWD/failing:$PATH fails 'out.parquet: duckdb failed with exit code 1: no room' dcat -o out.parquet in.csv
-    cmp old out.parquet
-    no_temporary_files
-
-    head -c -1 old >cut.parquet
-    fails 'cut.parquet: the file is truncated' dcat cut.parquet
-    fails 'in.csv: the file is not Parquet' dcat in.csv:parquet
-    printf 'PAR1 nothing of the kind PAR1' >bad.parquet
-    fails 'bad.parquet: duckdb failed' dcat bad.parquet
 }
 
 @test "the mainframe example gives DuckDB a copybook's numbers as exact decimals" {

@@ -25,6 +25,7 @@ static int add_rule(script_t *script, tbox_slice_t line, size_t number)
     dfile_type_t *type = &layout->types[field];
     if (type->kind > DFILE_TEXT)
         *type = (dfile_type_t){DFILE_UNTYPED, .point = type->point};
+    type->stored_as = 0;
     type->notation = layout->types[source].notation;
     if (dfile_derive_notation(type, &script->arena) < 0)
         return -1;

@@ -78,38 +78,35 @@ static dfile_flaw_t check_size(const dfile_format_t *format, tbox_slice_t record
 }
 
 /* Takes the next record off the text, which holds whole ones. */
-static inline dfile_span_t take_record(const dfile_index_t *index, tbox_slice_t *text)
+static inline void take_record(const dfile_index_t *index, tbox_slice_t *text, dfile_span_t *span)
 {
     const dfile_format_t *format = index->format;
-    dfile_span_t span = {.raw = {text->data, format->fixed->length}};
-    if (span.raw.size > 0) {
+    const dfile_fixed_t *fixed = format->fixed;
+    tbox_slice_t raw = {text->data, fixed->length};
+    dfile_flaw_t flaw = DFILE_SOUND;
+    if (raw.size > 0) {
         const size_t due = dfile_fixed_due_line_end(index);
-        *text = tbox_slice_from(*text, span.raw.size);
-        if (due > 0 && dfile_fixed_line_end_size(format, span.raw) < due)
-            span.flaw = DFILE_OUT_OF_STEP;
+        *text = tbox_slice_from(*text, raw.size);
+        if (due > 0 && dfile_fixed_line_end_size(format, raw) < due)
+            flaw = DFILE_OUT_OF_STEP;
         else
-            span.raw.size = tbox_max(span.raw.size - due, format->fixed->extent);
-        return span;
-    }
-    if (format->fixed->has_descriptors) {
-        const size_t size = dfile_described_size(&format->fixed->framing, text->data);
-        span.raw.size = tbox_max(size, DFILE_DESCRIPTOR_SIZE);
-        *text = tbox_slice_from(*text, span.raw.size);
-        if (size == 0)
-            return (dfile_span_t){span.raw, .flaw = DFILE_OUT_OF_STEP};
-        span.raw = tbox_slice_from(span.raw, DFILE_DESCRIPTOR_SIZE);
+            raw.size = tbox_max(raw.size - due, fixed->extent);
+    } else if (fixed->has_descriptors) {
+        const size_t size = dfile_described_size(&fixed->framing, text->data);
+        raw.size = tbox_max(size, DFILE_DESCRIPTOR_SIZE);
+        *text = tbox_slice_from(*text, raw.size);
+        raw = tbox_slice_from(raw, size > 0 ? DFILE_DESCRIPTOR_SIZE : 0);
+        flaw = size > 0 ? check_size(format, raw) : DFILE_OUT_OF_STEP;
     } else {
-        span.raw.size = dfile_fixed_line_size(format, *text);
-        *text = tbox_slice_from(*text, span.raw.size);
-        const bool is_shifted =
-            format->dialect.line_length > 0 &&
-            dfile_fixed_is_shifted(format->fixed, span.raw, format->dialect.line_length);
-        span.raw.size -= format->tolerant ? dfile_fixed_line_end_size(format, span.raw) : 1;
-        if (is_shifted)
-            return (dfile_span_t){span.raw, .flaw = DFILE_SHIFTED_LINE};
+        raw.size = dfile_fixed_line_size(format, *text);
+        *text = tbox_slice_from(*text, raw.size);
+        const bool is_shifted = format->dialect.line_length > 0 &&
+                                dfile_fixed_is_shifted(fixed, raw, format->dialect.line_length);
+        raw.size -= format->tolerant ? dfile_fixed_line_end_size(format, raw) : 1;
+        flaw = is_shifted ? DFILE_SHIFTED_LINE : check_size(format, raw);
     }
-    span.flaw = check_size(format, span.raw);
-    return span;
+    *span = (dfile_span_t){raw, (uint32_t)(index->sound.count + index->flawed.count),
+                           (uint32_t)index->line_count, .flaw = flaw};
 }
 
 /* Spaces enough to fill the fields are a record. */
@@ -121,20 +118,22 @@ static bool is_empty_line(const dfile_index_t *index, tbox_slice_t record)
            tbox_slice_trim(record).size == 0;
 }
 
+/* Each span is made in the place that it has if it is sound. */
 static int add_records(dfile_index_t *index, dfile_decoder_t *decoder)
 {
-    for (tbox_slice_t text = dfile_index_bytes(index); text.size > 0;) {
-        dfile_span_t span = take_record(index, &text);
-        span.line = (uint32_t)index->line_count++;
-        span.number = (uint32_t)(index->sound.count + index->flawed.count);
-        if (is_empty_line(index, span.raw))
+    dfile_spans_t *const sound = &index->sound;
+    dfile_decoder_check_unused(decoder, dfile_index_bytes(index));
+    for (tbox_slice_t text = dfile_index_bytes(index); text.size > 0; index->line_count++) {
+        if (TBOX_RESERVE(sound->items, sound->capacity, sound->count + 1) < 0)
+            return -1;
+        dfile_span_t *span = &sound->items[sound->count];
+        take_record(index, &text, span);
+        if (is_empty_line(index, span->raw))
             continue;
-        if (span.flaw == DFILE_SOUND && dfile_decoder_add(decoder, index, &span) < 0)
+        if ((span->flaw == DFILE_SOUND && dfile_decoder_add(decoder, index, span) < 0) ||
+            (span->flaw != DFILE_SOUND && dfile_spans_add(&index->flawed, *span) < 0))
             return -1;
-        dfile_spans_t *spans = span.flaw == DFILE_SOUND ? &index->sound : &index->flawed;
-        if (TBOX_RESERVE(spans->items, spans->capacity, spans->count + 1) < 0)
-            return -1;
-        spans->items[spans->count++] = span;
+        sound->count += span->flaw == DFILE_SOUND;
     }
     return 0;
 }
@@ -155,7 +154,9 @@ static int parse_first(dfile_index_t *index)
 {
     for (tbox_slice_t text = dfile_index_bytes(index); text.size > 0;) {
         const char *start = text.data;
-        if (is_empty_line(index, take_record(index, &text).raw))
+        dfile_span_t span;
+        take_record(index, &text, &span);
+        if (is_empty_line(index, span.raw))
             continue;
         index->begin = (size_t)(start - index->base);
         index->end = (size_t)(text.data - index->base);

@@ -175,22 +175,25 @@ static inline size_t trimmed_size(const plan_t *plan, const char *bytes)
     return rest != 0 ? at + 8 - (size_t)__builtin_clzll(rest) / 8 : 0;
 }
 
+/* It goes by words, since the end of a loop over bytes could not be predicted. */
 static inline char *translate(const unsigned char ascii[], const char *bytes, size_t size, char *to)
 {
     const unsigned char *from = (const unsigned char *)bytes;
-    unsigned seen = 0;
-    size_t at = 0;
-    for (; at + 4 <= size; at += 4)
-#pragma GCC unroll 4
-        for (size_t i = 0; i < 4; i++)
-            seen |= (unsigned char)(to[at + i] = (char)ascii[from[at + i]]);
-    for (; at < size; at++)
-        seen |= (unsigned char)(to[at] = (char)ascii[from[at]]);
-    return seen < DFILE_NOT_ASCII ? to + size : NULL;
+    for (size_t at = 0; at < size; at += 8) {
+        uint64_t word = 0;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 8; i++)
+            word |= (uint64_t)ascii[from[at + i]] << 8 * i;
+        tbox_store_word(to + at, word);
+        if ((word & tbox_repeat_byte(DFILE_NOT_ASCII)) << (64 - 8 * tbox_min(size - at, 8)) != 0)
+            return NULL;
+    }
+    return to + size;
 }
 
-static inline char *read_zoned(const dfile_decoder_t *self, const plan_t *plan, const char *bytes,
-                               uint64_t zeros, char *to)
+static inline __attribute__((always_inline)) char *read_zoned(const dfile_decoder_t *self,
+                                                              const plan_t *plan, const char *bytes,
+                                                              uint64_t zeros, char *to)
 {
     const size_t width = plan->width, low_width = tbox_min(width, 8);
     uint64_t low =
@@ -211,7 +214,8 @@ static inline char *read_zoned(const dfile_decoder_t *self, const plan_t *plan, 
                                   last >= NEGATIVE_DIGIT, plan->places);
 }
 
-static inline char *read_packed(const plan_t *plan, const char *bytes, char *to)
+static inline __attribute__((always_inline)) char *read_packed(const plan_t *plan,
+                                                               const char *bytes, char *to)
 {
     const uint64_t word = dfile_load_number(bytes, plan->width), nibbles = word >> 4;
     const unsigned sign = word & 0xf;
@@ -222,7 +226,8 @@ static inline char *read_packed(const plan_t *plan, const char *bytes, char *to)
                : to;
 }
 
-static inline char *read_binary(const plan_t *plan, const char *bytes, char *to)
+static inline __attribute__((always_inline)) char *read_binary(const plan_t *plan,
+                                                               const char *bytes, char *to)
 {
     enum { EIGHT_DIGITS = 100000000 };
     const uint64_t word = dfile_load_number(bytes, plan->width);
@@ -239,12 +244,12 @@ static inline char *read_binary(const plan_t *plan, const char *bytes, char *to)
     return dfile_put_quick_number(to, nibbles, negative, plan->places);
 }
 
-static inline char *read_quickly(const dfile_decoder_t *self, const plan_t *plan, const char *bytes,
-                                 uint64_t zeros, char *to)
+static inline __attribute__((always_inline)) char *read_quickly(const dfile_decoder_t *self,
+                                                                const plan_t *plan,
+                                                                const char *bytes, uint64_t zeros,
+                                                                char *to)
 {
     switch (plan->method) {
-    case PASS:
-        return to;
     case COPY: {
         const size_t size = trimmed_size(plan, bytes);
         tbox_padded_copy(to, bytes, size);
@@ -261,6 +266,36 @@ static inline char *read_quickly(const dfile_decoder_t *self, const plan_t *plan
     default:
         return NULL;
     }
+}
+
+static uint64_t zeros_of(const dfile_decoder_t *self)
+{
+    return tbox_repeat_byte(self->space == ' ' ? '0' : 0xf0);
+}
+
+/* The plan is a copy whose method is a constant here, so each method gets a tight loop. */
+static inline __attribute__((always_inline)) bool all_pass(const dfile_decoder_t *self, plan_t plan,
+                                                           int method, tbox_slice_t records)
+{
+    const uint64_t zeros = zeros_of(self);
+    char nowhere[DFILE_COBOL_NUMBER_ROOM];
+    plan.method = method;
+    plan.is_used = false;
+    for (size_t at = plan.start, length = self->fixed->length; at < records.size; at += length)
+        if (read_quickly(self, &plan, records.data + at, zeros, nowhere) == NULL)
+            return false;
+    return true;
+}
+
+void dfile_decoder_check_unused(dfile_decoder_t *self, tbox_slice_t records)
+{
+    if (self->fixed->length == 0 || self->fixed->table_count > 0)
+        return;
+    for (plan_t *plan = self->plans; plan < self->plans + self->field_count; plan++)
+        if (!plan->is_used && ((plan->method == ZONED && all_pass(self, *plan, ZONED, records)) ||
+                               (plan->method == PACKED && all_pass(self, *plan, PACKED, records)) ||
+                               (plan->method == BINARY && all_pass(self, *plan, BINARY, records))))
+            plan->method = PASS;
 }
 
 /* A stored record on its way to being a full one. */
@@ -395,11 +430,11 @@ int dfile_decoder_add(dfile_decoder_t *self, dfile_index_t *index, dfile_span_t 
         return -1;
 
     const plan_t *const plans = self->plans;
-    const uint64_t zeros = tbox_repeat_byte(self->space == ' ' ? '0' : 0xf0);
+    const uint64_t zeros = zeros_of(self);
     uint32_t *const starts = index->starts + index->record_count * field_count + 1;
     char *const base = index->squeezed.data, *to = base + index->squeezed.size;
     for (size_t field = 0; field < field_count; field++) {
-        char *end = is_absent != NULL && is_absent[field]
+        char *end = plans[field].method == PASS || (is_absent != NULL && is_absent[field])
                         ? to
                         : read_quickly(self, &plans[field], record + plans[field].start, zeros, to);
         if (__builtin_expect(end == NULL, false) &&

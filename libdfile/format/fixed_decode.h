@@ -28,6 +28,10 @@ int dfile_decoder_open(dfile_decoder_t *self, const dfile_fixed_t *fixed, size_t
                        const bool used[]);
 void dfile_decoder_close(dfile_decoder_t *self);
 
+/* Optional, given all the records that will be added: checks the unused numbers now, a column at a
+ * time, which is quicker. */
+void dfile_decoder_check_unused(dfile_decoder_t *self, tbox_slice_t records);
+
 /* Adds a padded record's values to the index's copy, or gives the span its flaw. */
 int dfile_decoder_add(dfile_decoder_t *self, dfile_index_t *index, dfile_span_t *span);
 

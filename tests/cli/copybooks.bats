@@ -104,6 +104,7 @@ S9(3) COMP-3||\x12\x34|byte 4
 S9(2) COMP-3||\x12\x3c|byte 3
 EOF
     printf 'ab\x01\x2ccd\x0f\xffef\x03\x4d' >c.dat
+    fails 'record 2: field V' dcat -f k c.dat:layout=c.cpy
     run --separate-stderr dcat --rejects bad c.dat:layout=c.cpy
     [[ $output == $'ab|12\nef|-34' && $(cut -f 1 bad) == 'c.dat: record 2' ]]
 }

@@ -62,7 +62,7 @@ refuses() {
     refuses record=rdw '\0\x0f\0\0Ada    1.55' 'record 1: long record'
     refuses fixed,encoding=UTF-8 'Ad\xff    1.5\n' 'field name: byte 1: *is not valid UTF-8'
     refuses record=9 '' 'has 10 bytes, which is more than record=9'
-    refuses record=some '' 'is not line, rdw, or a length'
+    refuses record=some '' 'is not line, rdw, bdw, or a length'
     refuses fixed,header '' 'give the option skip=1'
     refuses fixed,encoding=UTF-16 '' 'cannot be in UTF-16'
     refuses fixed,csv '' 'different formats'

@@ -9,6 +9,7 @@
  * binary ones. */
 #include "cobol_number.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 #include "cobol_digits.h"
@@ -122,6 +123,7 @@ static void store_bits(const dfile_column_t *column, __uint128_t bits, char *to)
 
 static __uint128_t top_bit(const dfile_column_t *column)
 {
+    assert(column->width > 0 && column->width <= sizeof(__uint128_t));
     return (__uint128_t)1 << (8 * column->width - 1);
 }
 

@@ -373,7 +373,7 @@ static int fill(dfile_decoder_t *self, tbox_slice_t record, size_t end, filling_
 static dfile_flaw_t check_filling(const dfile_decoder_t *self, const filling_t *filling)
 {
     const dfile_fixed_t *fixed = self->fixed;
-    if (fixed->table_count == 0 || fixed->length > 0)
+    if (self->is_absent == NULL || fixed->length > 0)
         return DFILE_SOUND;
     if (!dfile_fixed_is_blank(fixed, filling->rest))
         return DFILE_MISCOUNTED;

@@ -93,6 +93,9 @@ static int settle_number(const counts_t *counts, const char *text, char point,
     for (run_t run = {0}; *text != '\0' && take_run(&text, run.symbol, &run) == 0;) {
         size_t digits = strchr("9Z*", run.symbol) != NULL ? run.count : 0;
         if (floats(counts, run.symbol)) {
+            if (!has_floated && (picture->digits > 0 || is_past_point))
+                return tbox_fail(
+                    "a sign or a $ that floats starts before the digits and the point");
             digits = run.count - !has_floated;
             has_floated = true;
         }

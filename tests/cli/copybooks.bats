@@ -187,6 +187,7 @@ EOF
 05 B PIC X OCCURS 1 TO 5 DEPENDING ON C.|B: it depends on C, which is not an integer
 05 B PIC X OCCURS 1 TO 5.|both OCCURS and DEPENDING ON
 05 B PIC Z.ZZ9,99.|give the option decimal-comma
+05 B PIC 9++9.|starts before the digits
 05 B PIC 9P9.|P stands before all the digits
 05 B PIC 9?.|the symbol '?' is not supported
 55 B PIC X.|there is no level 55

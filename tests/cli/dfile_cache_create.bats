@@ -145,3 +145,10 @@ keeps_notation() {
     dfile_cache_create -d -a "$key"
     [[ $output == $'k,v\n1,x' ]]
 }
+
+@test "a cache keeps nulls, empty strings and JSON's types" {
+    lines '{"k":"a","w":""}' '{"k":"b","w":null}' '{"k":"c","w":true}' >side.jsonl
+    lines k a b c >in.csv
+    dfile_cache_create -a "$KEY" -i side.jsonl
+    look_up_as_json | cmp - side.jsonl
+}

@@ -269,6 +269,7 @@ END
 
 @test "a late key of JSON is not lost on records that are compared whole" {
     { printf '{"a":1}\n%.0s' {1..1000} && echo '{"a":1,"late":1}'; } >in.jsonl
-    fails "key 'late'" dfile_flow -i in.jsonl -o out.csv '( unique ) ( group ( n ( count ) ) )'
+    dfile_flow -i in.jsonl '( unique ) ( group ( n ( count ) ) )' | prints n 2
+    fails "key 'late'" dfile_flow -i -:jsonl -o out.csv '( unique ) ( group ( n ( count ) ) )' < <(cat in.jsonl)
     dfile_flow -i in.jsonl '( unique a ) ( group ( n ( count ) ) )' | prints n 1
 }

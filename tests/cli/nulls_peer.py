@@ -59,7 +59,8 @@ flow("( top 20 ( order id.d ) )", rows[::-1][:20])
 flow("( last 20 )", rows[-20:])
 flow("( unique g )", rows[:7])
 flow("( keep id s j ) ( rename ( s j ) ( j s ) )", [{"id": row["id"], "s": row["j"], "j": row["s"]} for row in rows])
-flow("( compute ( u ( substring $s 1 999 ) ) ( v $s ) ) ( keep u v )", [{"u": row["s"] or None, "v": row["s"]} for row in rows])
+flow("( compute ( u ( substring $s 1 999 ) ) ( v $s ) ) ( keep u v )",
+     [{"u": row["s"] or None, "v": row["s"]} for row in rows])
 flow("( keep id s j ) ( unpivot name value s j )",
      [{"id": row["id"], "name": name, "value": row[name]} for row in rows for name in "sj"])
 flow("( window ( order id ) ( p ( previous $j ) ) ( n ( next $s ) ) ) ( keep j p n )",

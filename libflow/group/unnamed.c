@@ -65,7 +65,7 @@ static const char *make_name(flow_run_t *run, const sexpr_t *call)
     tbox_buffer_t name = {0};
     int status = tbox_buffer_format(&name, "%s", call->items->text);
     for (size_t i = 0; i < name.size; i++)
-        name.data[i] = name.data[i] == '-' ? '_' : tbox_lower(name.data[i]);
+        name.data[i] = (char)(name.data[i] == '-' ? '_' : tbox_lower(name.data[i]));
     if (status == 0 && !flow_is_clause(call, "records"))
         status = add_fields(call, &name);
     if (status == 0 && flow_is_clause(call, "percentile") && call->count > 2 &&

@@ -43,12 +43,19 @@ static bool may_write(const char *text)
            strcasestr(text, "append") != NULL || strcasestr(text, "partition") != NULL;
 }
 
+/* A series may have a billion values. */
+static bool may_be_long(const char *text)
+{
+    return strcasestr(text, "series") != NULL;
+}
+
 void fuzz_one(tbox_slice_t input)
 {
     if (fuzz_has_costly_pattern(input) || strcasestr(input.data, "include") != NULL)
         return;
-    const flow_settings_t settings = {
-        .threads = 1, .memory = input.size % 2 ? 1 : 1 << 20, .is_dry = may_write(input.data)};
+    const flow_settings_t settings = {.threads = 1,
+                                      .memory = input.size % 2 ? 1 : 1 << 20,
+                                      .is_dry = may_write(input.data) || may_be_long(input.data)};
     ends_t context = {flow_run_new(&settings), fuzz_file("in.csv", tbox_slice_of(records))};
     require(context.run != NULL);
     const flow_ends_t ends = {read_default, write_default, read_named, write_named,

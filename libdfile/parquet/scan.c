@@ -7,9 +7,8 @@
 #include "nested.h"
 #include "statistics.h"
 #include "tbox/file.h"
-#include "tbox/tempfile.h"
 
-enum { COPY_SIZE = 64 << 10, MOST_ROWS = 4096, LARGEST_STRETCH = 16 << 20 };
+enum { MOST_ROWS = 4096, LARGEST_STRETCH = 16 << 20 };
 
 /* A field that is being read. */
 typedef struct {
@@ -34,19 +33,6 @@ struct dfile_scan {
     size_t track_count, field_count;
 };
 
-static int copy_to_scratch(dfile_scan_t *self, dfile_source_t *source, uint64_t *copied)
-{
-    char *bytes = tbox_new(1, COPY_SIZE);
-    ssize_t size = bytes != NULL ? self->copy = tbox_scratch_file() : -1;
-    while (size >= 0 && (size = source->read(source, bytes, COPY_SIZE)) > 0) {
-        *copied += (size_t)size;
-        if (tbox_write(self->copy, bytes, (size_t)size) < 0)
-            size = tbox_fail_within("a copy in %s", tbox_scratch_directory());
-    }
-    free(bytes);
-    return (int)size;
-}
-
 dfile_scan_t *dfile_scan_open(dfile_source_t *source, const dfile_layout_t *wanted,
                               dfile_layout_t *fields)
 {
@@ -56,7 +42,7 @@ dfile_scan_t *dfile_scan_open(dfile_source_t *source, const dfile_layout_t *want
     self->copy = -1;
     self->fields = fields;
     uint64_t size = source->file_size;
-    if ((size == 0 && copy_to_scratch(self, source, &size) < 0) ||
+    if ((size == 0 && (self->copy = dfile_source_save(source, &size)) < 0) ||
         dfile_parquet_read_footer(&self->file, self->copy >= 0 ? self->copy : source->fd, size) <
             0 ||
         dfile_parquet_list_fields(&self->file, wanted, fields, &self->nodes) < 0) {

@@ -11,6 +11,7 @@ enum { JULIAN_DAY_OF_1970 = 2440588, CYCLE_DAYS = 146097, CYCLE_YEARS = 400, NAN
 enum { UUID_TEXT_SIZE = 36, PIECE_SIZE = 32 };
 
 #define UTC_SUFFIX "+00"
+#define BC_SUFFIX " (BC)"
 
 static char *put(char *to, const char *text)
 {
@@ -75,7 +76,7 @@ static char *put_date(char *to, int64_t days)
         return to + tbox_time_print(&time, to);
     const int64_t year = time.year + CYCLE_YEARS * cycles;
     return to + snprintf(to, PIECE_SIZE, "%04" PRId64 "-%02d-%02d%s", year > 0 ? year : 1 - year,
-                         time.month, time.day, year > 0 ? "" : " (BC)");
+                         time.month, time.day, year > 0 ? "" : BC_SUFFIX);
 }
 
 static char *put_time(char *to, const parquet_type_t *type, const char *value)
@@ -212,9 +213,38 @@ static int count_ticks(const parquet_type_t *type, tbox_slice_t text, tbox_insta
         (__int128_t)(time.seconds - 60 * (int64_t)time.offset) * tbox_word_powers[type->places] +
         time.nanosecond / tick;
     *ticks = (int64_t)count;
-    return count == *ticks ? 0
-                           : tbox_fail("%s is outside the years that a column of nanoseconds holds",
-                                       tbox_show(text).text);
+    return count == *ticks
+               ? 0
+               : tbox_fail("%s is outside the years that its column holds", tbox_show(text).text);
+}
+
+/* The calendar repeats, so a year outside it is read as one from 2000 on, and then moved. */
+static bool read_far_time(tbox_slice_t text, tbox_instant_t *instant)
+{
+    enum { NEAR_YEAR = 2000, MOST_YEAR_DIGITS = 7, DAY_SIZE = sizeof "-01-01" - 1 };
+    int64_t year = 0;
+    size_t size = 0;
+    for (; size < tbox_min(text.size, MOST_YEAR_DIGITS) && text.data[size] >= '0' &&
+           text.data[size] <= '9';
+         size++)
+        year = 10 * year + (text.data[size] - '0');
+    if (size == 0 || text.size < size + DAY_SIZE || text.size > size + DAY_SIZE + PIECE_SIZE)
+        return false;
+    tbox_slice_t clock = tbox_slice_from(text, size + DAY_SIZE);
+    if (tbox_slice_starts(clock, BC_SUFFIX)) {
+        year = 1 - year;
+        clock = tbox_slice_from(clock, strlen(BC_SUFFIX));
+    }
+    const int64_t cycles = divide(year - NEAR_YEAR, CYCLE_YEARS, &year);
+    char near[2 * PIECE_SIZE];
+    snprintf(near, sizeof near, "%d%.*s%.*s", (int)(NEAR_YEAR + year), DAY_SIZE, text.data + size,
+             (int)clock.size, clock.data);
+    tbox_time_t time;
+    if (!tbox_time_parse(tbox_slice_of(near), &time))
+        return false;
+    *instant = tbox_instant_of(&time);
+    instant->seconds += cycles * CYCLE_DAYS * TBOX_DAY_SECONDS;
+    return true;
 }
 
 static int read_time(const parquet_type_t *type, tbox_slice_t text, int64_t *ticks)
@@ -226,11 +256,14 @@ static int read_time(const parquet_type_t *type, tbox_slice_t text, int64_t *tic
         *ticks = is_negative ? -infinity_of(type) : infinity_of(type);
         if (tbox_slice_equal(tbox_slice_from(text, is_negative), tbox_slice_of("infinity")))
             return 0;
-        if (!tbox_time_parse(text, &time))
+        if (tbox_time_parse(text, &time))
+            instant = tbox_instant_of(&time);
+        else if (!read_far_time(text, &instant))
             return tbox_time_refuse(text);
-        instant = tbox_instant_of(&time);
     }
-    *ticks = tbox_day_of(instant.seconds);
+    *ticks = divide(instant.seconds, TBOX_DAY_SECONDS, &(int64_t){0});
+    if (*ticks != (int32_t)*ticks)
+        return tbox_time_refuse(text);
     return type->meaning == PARQUET_DATE ? 0 : count_ticks(type, text, instant, ticks);
 }
 

@@ -41,6 +41,8 @@ f.seek(-1, 1); f.write(bytes([b ^ 1]))' "$@"
     dcat odd.parquet | tr '|' '\n' | prints '1 year 2 months 3 days 04:05:06.5' 00:00:00 01:02:03+00 \
         '2020-01-01 00:00:00.123456789' infinity -infinity '0002-11-28 (BC)' 10000-01-01 -0.0 '{"1":"a"}' \
         '["2020-01-01 00:00:00+00"]' ''
+    dcat -o again.parquet odd.parquet
+    dcat again.parquet | cmp - <(dcat odd.parquet)
 }
 
 @test "a struct's members are fields, unless a layout names the struct" {

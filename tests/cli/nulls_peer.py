@@ -80,6 +80,6 @@ tool("dfile_apply -k id -i in.jsonl -n patch.jsonl", [{**row, "s": side_by_id.ge
 
 with open("t.cfg", "w") as layout:
     layout.write("id\ns\n")
-for path in ["t.pgcopy:header", "t.xlsx", "t.unl:unload,no-header,layout=t.cfg"]:
+for path in ["t.pgcopy:header", "t.xlsx", "t.parquet", "t.unl:unload,no-header,layout=t.cfg"]:
     subprocess.run(["dfile_flow", "-i", "in.jsonl", "-o", path, "( keep id s )"], check=True)
     check(["dfile_flow", "-i", path, "-o", "-:jsonl", "( sort id.d ) ( keep s )"], [only(row, "s") for row in rows[::-1]])

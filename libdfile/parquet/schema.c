@@ -69,6 +69,15 @@ static bool is_field(const parquet_node_t *node, const dfile_layout_t *wanted)
            (wanted != NULL && dfile_layout_find(wanted, tbox_slice_of(node->path)) >= 0);
 }
 
+/* Which dots of its path stand for structs; see dfile_type_t. */
+static uint16_t nesting_of(const parquet_node_t *node)
+{
+    unsigned nesting = node->parent->parent != NULL ? nesting_of(node->parent) * 2U + 1 : 0;
+    for (size_t i = 0; i < node->element.name.size; i++)
+        nesting <<= node->element.name.data[i] == '.';
+    return (uint16_t)nesting;
+}
+
 /* Fields are matched ignoring case, so the second of a and A is A_1. */
 static int add_field(dfile_layout_t *fields, const parquet_node_t *node, tbox_buffer_t *name)
 {
@@ -82,8 +91,12 @@ static int add_field(dfile_layout_t *fields, const parquet_node_t *node, tbox_bu
         name->size = size;
         status = tbox_buffer_format(name, "_%d", repeat);
     }
-    const dfile_type_t type = parquet_is_flat(node) ? dfile_parquet_field_type(&node->element.type)
-                                                    : (dfile_type_t){DFILE_UNTYPED, .point = '.'};
+    dfile_type_t type = parquet_is_flat(node) ? dfile_parquet_field_type(&node->element.type)
+                                              : (dfile_type_t){DFILE_UNTYPED, .point = '.'};
+    const parquet_meaning_t meaning = node->element.type.meaning;
+    type.was_json_text =
+        !parquet_is_flat(node) || meaning == PARQUET_JSON || meaning == PARQUET_BOOLEAN;
+    type.nesting = nesting_of(node);
     return status < 0 ? -1 : dfile_layout_add_typed(fields, tbox_buffer_slice(name), type);
 }
 

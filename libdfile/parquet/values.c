@@ -107,10 +107,13 @@ static int read_numbers(parquet_values_t *values, const parquet_type_t *type, tb
     return 0;
 }
 
-/* JSON text is never an empty string, so a list that is null can be given as no text. */
+/* JSON text is never an empty string, so a list that is null can be given as no text. It and a
+ * boolean are written to JSON as their field's type says. */
 static char indicator_of(const parquet_type_t *type)
 {
-    return (char)(type->meaning == PARQUET_JSON ? DFILE_NULL_IF_EMPTY : DFILE_STRING);
+    return (char)(type->meaning == PARQUET_JSON || type->meaning == PARQUET_BOOLEAN
+                      ? DFILE_NULL_IF_EMPTY
+                      : DFILE_STRING);
 }
 
 /* Once a length has been read, its first byte becomes the indicator of the string before it; or,

@@ -96,3 +96,12 @@ END
     sql "SELECT NAME, typeof(day), total, typeof(total) LIKE 'DECIMAL%,2)' FROM 'work/out/charges.parquet'" >got
     holds got 'Zoë Moss|DATE|45.05|true' 'Bo Lind|DATE|-6.50|true' 'Åsa Berg|DATE|1204.07|true'
 }
+
+@test "Parquet's nulls, booleans, lists, structs and instants reach JSON and COPY text" {
+    need_duckdb
+    sql "copy (select [1, 2] l, {'a': 1, 'b.c': ''} s, true b, null::varchar n, 'true' v,
+                      timestamptz '2026-01-01 10:00:00+02' t) to 'in.parquet'"
+    dcat -f l,s.a,s.b.c,b,n,v -o -:jsonl in.parquet |
+        prints '{"l":[1,2],"s":{"a":1,"b.c":""},"b":true,"n":null,"v":"true"}'
+    dcat -f n,s.b.c,t -o -:pgcopy in.parquet | prints $'\\N\t\t2026-01-01 08:00:00+00'
+}

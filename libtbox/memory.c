@@ -3,6 +3,7 @@
 
 #include <stdalign.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 /* Older C libraries lack the name, though the kernel may take the advice. */
@@ -19,6 +20,7 @@ enum { SMALL_REGION_STEP = 64 << 10, HUGE_PAGE_SIZE = 2 << 20 };
 
 struct tbox_arena_block {
     struct tbox_arena_block *older;
+    struct tbox_arena_block *_Atomic annexed; /* the latest; each has one string */
     size_t capacity;
     alignas(max_align_t) char data[];
 };
@@ -158,14 +160,35 @@ char *tbox_arena_string(tbox_arena_t *arena, tbox_slice_t text)
     return string != NULL ? memcpy(string, text.data, text.size) : NULL;
 }
 
+static void free_blocks(struct tbox_arena_block *block)
+{
+    while (block != NULL) {
+        struct tbox_arena_block *older = block->older;
+        free_blocks(block->annexed);
+        free(block);
+        block = older;
+    }
+}
+
 void tbox_arena_free(tbox_arena_t *arena)
 {
-    while (arena->blocks != NULL) {
-        struct tbox_arena_block *block = arena->blocks;
-        arena->blocks = block->older;
-        free(block);
-    }
-    arena->used = 0;
+    free_blocks(arena->blocks);
+    *arena = (tbox_arena_t){0};
+}
+
+tbox_annex_t *tbox_arena_annex(const tbox_arena_t *arena)
+{
+    return arena->blocks;
+}
+
+const char *tbox_annex_string(tbox_annex_t *annex, const char *text)
+{
+    const size_t size = strlen(text) + 1;
+    struct tbox_arena_block *block = tbox_new(1, sizeof *block + size);
+    if (block == NULL)
+        return NULL;
+    block->older = atomic_exchange(&annex->annexed, block);
+    return memcpy(block->data, text, size);
 }
 
 /* ThreadSanitizer does not see mremap, and would take the next user of an address for a race. */

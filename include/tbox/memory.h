@@ -62,6 +62,11 @@ void *tbox_arena_new(tbox_arena_t *arena, size_t count, size_t size);
 char *tbox_arena_string(tbox_arena_t *arena, tbox_slice_t text);
 void tbox_arena_free(tbox_arena_t *arena);
 
+/* An annex takes strings from any thread, later, and they die with its arena. That is not empty. */
+typedef struct tbox_arena_block tbox_annex_t;
+tbox_annex_t *tbox_arena_annex(const tbox_arena_t *arena);
+const char *tbox_annex_string(tbox_annex_t *annex, const char *text);
+
 /* Zeroed, padded pages straight from the system, huge ones where it has them: for the big arrays
  * whose cost is page faults. Pages count as memory only once they are touched. */
 typedef struct {

@@ -89,7 +89,9 @@ static void explain_doubt(const dfile_notation_t *notation, dfile_convention_t c
                           tbox_slice_t text)
 {
     const char *rival =
-        notation != NULL && notation->is_surveyed ? notation->survey.rivals[convention] : "";
+        notation != NULL && notation->is_surveyed && notation->survey.rivals[convention] != NULL
+            ? notation->survey.rivals[convention]
+            : "";
     tbox_set_error("%s can be read in two ways", tbox_show(text).text);
     if (*rival != '\0')
         tbox_set_error("%s, as %s and %s disagree", tbox_error(),

@@ -29,8 +29,14 @@ static dfile_notation_t *new_notation(dfile_dates_t dates, const tbox_zone_t *zo
     dfile_notation_t *notation = tbox_arena_new(arena, 1, sizeof *notation);
     if (notation == NULL || !(*contributors = tbox_arena_new(arena, count, sizeof **contributors)))
         return NULL;
-    *notation = (dfile_notation_t){dates, zone, .contributors = *contributors,
-                                   .contributor_count = count, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *notation = (dfile_notation_t){dates,
+                                   zone,
+                                   .contributors = *contributors,
+                                   .contributor_count = count,
+                                   .annex = tbox_arena_annex(arena),
+                                   .lock = PTHREAD_MUTEX_INITIALIZER};
+    for (size_t i = 0; i < DFILE_CONVENTION_COUNT; i++)
+        notation->customs[i].example = "";
     return notation;
 }
 
@@ -121,16 +127,24 @@ static size_t add_contributors(dfile_contributor_t to[], size_t count, dfile_typ
 /* An option holds for the whole if no side has another. A computed value has none to have. */
 static int merge_notations(dfile_type_t *type, dfile_type_t other, tbox_arena_t *arena)
 {
-    const dfile_notation_t *a = type->notation != NULL ? type->notation : other.notation;
+    dfile_notation_t *a = type->notation != NULL ? type->notation : other.notation;
     const dfile_notation_t *b = other.notation != NULL ? other.notation : type->notation;
+    const bool extends = is_sampled(*type) && a->spare_count >= b->contributor_count;
+    const size_t room = extends ? a->contributor_count + a->spare_count
+                                : 2 * (a->contributor_count + b->contributor_count);
     dfile_contributor_t *contributors;
-    dfile_notation_t *both = new_notation(
-        a->dates == b->dates ? a->dates : DFILE_DATES_UNSTATED, a->zone == b->zone ? a->zone : NULL,
-        a->contributor_count + b->contributor_count, &contributors, arena);
+    dfile_notation_t *both =
+        new_notation(a->dates == b->dates ? a->dates : DFILE_DATES_UNSTATED,
+                     a->zone == b->zone ? a->zone : NULL, extends ? 0 : room, &contributors, arena);
     if (both == NULL)
         return -1;
-    both->contributor_count =
-        add_contributors(contributors, add_contributors(contributors, 0, *type), other);
+    if (extends) {
+        contributors = both->contributors = a->contributors;
+        a->spare_count = 0;
+    }
+    const size_t count = extends ? a->contributor_count : add_contributors(contributors, 0, *type);
+    both->contributor_count = add_contributors(contributors, count, other);
+    both->spare_count = room - both->contributor_count;
     both->has_several_zones = a->has_several_zones || b->has_several_zones || a->zone != b->zone;
     both->has_mixed_options = a->has_mixed_options || b->has_mixed_options ||
                               a->dates != b->dates || type->point != other.point;
@@ -196,37 +210,46 @@ static evidence_t examine(tbox_slice_t text, dfile_tally_t *tally)
     return evidence;
 }
 
-static void write_example(char example[DFILE_EXAMPLE_SIZE], tbox_slice_t text, dfile_place_t place)
+/* An example only helps a message, so one that cannot be kept is no failure. */
+static const char *keep_example(const dfile_notation_t *notation, tbox_slice_t text,
+                                dfile_place_t place)
 {
-    enum { MOST_SHOWN = 64, MOST_OF_NAME = 150 };
+    enum { MOST_SHOWN = 64, MOST_OF_NAME = 150, EXAMPLE_SIZE = 256 };
+    char example[EXAMPLE_SIZE];
     if (place.file != NULL)
-        snprintf(example, DFILE_EXAMPLE_SIZE, "%.*s in record %" PRIu64 " of %.*s", MOST_SHOWN,
+        snprintf(example, sizeof example, "%.*s in record %" PRIu64 " of %.*s", MOST_SHOWN,
                  tbox_show(text).text, place.record, MOST_OF_NAME, place.file);
     else
-        snprintf(example, DFILE_EXAMPLE_SIZE, "%.*s", MOST_SHOWN, tbox_show(text).text);
+        snprintf(example, sizeof example, "%.*s", MOST_SHOWN, tbox_show(text).text);
+    const char *kept = tbox_annex_string(notation->annex, example);
+    return kept != NULL ? kept : "another value";
 }
 
-static void give_example(dfile_custom_t *custom, int sign, tbox_slice_t text, dfile_place_t place)
+static void give_example(dfile_notation_t *notation, size_t convention, int sign, tbox_slice_t text,
+                         dfile_place_t place)
 {
-    write_example(custom->example, text, place);
-    custom->sign = sign;
+    notation->customs[convention].example = keep_example(notation, text, place);
+    notation->customs[convention].sign = sign;
 }
 
 /* Until the sample shows a sign, a value that custom settles is the example. So a later sign
  * against it is an error even in a share that does not hold that value. */
-static void seek_example(dfile_custom_t *custom, int sign, int customary, tbox_slice_t text,
+static void seek_example(const walk_t *walk, int sign, int customary, tbox_slice_t text,
                          dfile_place_t place)
 {
+    const dfile_custom_t *custom = &walk->notation->customs[walk->sought];
     if (!custom->is_sought && (sign != 0 || (customary != 0 && custom->sign == 0)))
-        give_example(custom, sign != 0 ? sign : customary, text, place);
+        give_example(walk->notation, walk->sought, sign != 0 ? sign : customary, text, place);
 }
 
-static void seek_rival(dfile_survey_t *survey, size_t convention, int file_sign, int sign,
-                       tbox_slice_t text, dfile_place_t place)
+static void seek_rival(const walk_t *walk, size_t convention, int sign, tbox_slice_t text,
+                       dfile_place_t place)
 {
+    dfile_survey_t *survey = walk->survey;
+    const int file_sign = walk->file.signs[convention];
     const int first = survey->signs[convention] != 0 ? survey->signs[convention] : file_sign;
-    if (sign != 0 && sign != first && survey->rivals[convention][0] == '\0')
-        write_example(survey->rivals[convention], text, place);
+    if (sign != 0 && sign != first && survey->rivals[convention] == NULL)
+        survey->rivals[convention] = keep_example(walk->notation, text, place);
 }
 
 static bool visit(void *context, tbox_slice_t text, dfile_place_t place)
@@ -238,13 +261,12 @@ static bool visit(void *context, tbox_slice_t text, dfile_place_t place)
         if (walk->file.signs[i] == 0)
             walk->file.signs[i] = evidence.signs[i];
         if (walk->survey != NULL)
-            seek_rival(walk->survey, i, walk->file.signs[i], evidence.signs[i], text, place);
+            seek_rival(walk, i, evidence.signs[i], text, place);
     }
     const dfile_convention_t sought = walk->sought;
     if (sought == DFILE_CONVENTION_COUNT)
         return true;
-    seek_example(&walk->notation->customs[sought], evidence.signs[sought],
-                 evidence.customary[sought], text, place);
+    seek_example(walk, evidence.signs[sought], evidence.customary[sought], text, place);
     return evidence.signs[sought] == 0;
 }
 
@@ -315,7 +337,7 @@ static bool take_sign(const walk_t *walk)
     dfile_custom_t *custom = &walk->notation->customs[walk->sought];
     custom->sampled = walk->file.signs[walk->sought];
     if (custom->sampled != 0 && custom->sign != custom->sampled) {
-        snprintf(custom->example, sizeof custom->example, "another input of this field");
+        custom->example = "another input of this field";
         custom->sign = custom->sampled;
     }
     return custom->sampled == 0;
@@ -374,7 +396,7 @@ static bool add_to_survey(const walk_t *walk)
         if (survey->signs[i] == 0)
             survey->signs[i] = sign;
         survey->is_divided[i] |=
-            walk->is_divided[i] || survey->rivals[i][0] != '\0' ||
+            walk->is_divided[i] || survey->rivals[i] != NULL ||
             (sign != 0 ? sign != survey->signs[i] : walk->file.is_ambiguous[i]);
     }
     return true;
@@ -430,7 +452,7 @@ int dfile_note_sign(const dfile_interpreter_t *interpreter, dfile_convention_t c
             return tbox_fail("the sample does not settle how %s is written", tbox_show(text).text);
         pthread_mutex_lock(&notation->lock);
         if (custom->sign == 0)
-            give_example(custom, sign, text,
+            give_example(notation, convention, sign, text,
                          frame != NULL ? dfile_frame_place(frame, row) : (dfile_place_t){0});
         pthread_mutex_unlock(&notation->lock);
     }

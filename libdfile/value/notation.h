@@ -16,15 +16,13 @@ typedef enum {
     DFILE_CONVENTION_COUNT,
 } dfile_convention_t;
 
-enum { DFILE_EXAMPLE_SIZE = 256 };
-
 typedef struct {
-    atomic_bool is_sought;            /* in the sample, so `sampled` is set */
-    int sampled;                      /* the first sign there, or 0 */
-    atomic_int sign;                  /* that one, or else the first that any value showed */
-    char example[DFILE_EXAMPLE_SIZE]; /* of `sign`, with its place */
-    atomic_bool is_polled;            /* so `is_opposed` is set */
-    bool is_opposed;                  /* some file's own first sign is not `sampled` */
+    atomic_bool is_sought; /* in the sample, so `sampled` is set */
+    int sampled;           /* the first sign there, or 0 */
+    atomic_int sign;       /* that one, or else the first that any value showed */
+    const char *example;   /* of `sign`, with its place */
+    atomic_bool is_polled; /* so `is_opposed` is set */
+    bool is_opposed;       /* some file's own first sign is not `sampled` */
 } dfile_custom_t;
 
 /* How many of the values in a sample are of each kind. */
@@ -43,7 +41,7 @@ typedef struct {
      * divided: one has another sign, or has such values and no sign of its own. */
     int signs[DFILE_CONVENTION_COUNT];
     bool is_divided[DFILE_CONVENTION_COUNT];
-    char rivals[DFILE_CONVENTION_COUNT][DFILE_EXAMPLE_SIZE]; /* the first with another sign */
+    const char *rivals[DFILE_CONVENTION_COUNT]; /* the first with another sign; or NULL */
 } dfile_survey_t;
 
 /* One of the fields whose values have come together in a field. */
@@ -61,8 +59,10 @@ struct dfile_notation {
     const tbox_zone_t *zone; /* or NULL */
     bool has_several_zones;  /* its contributors differ, so a local time cannot be placed */
     bool has_mixed_options;  /* they differ in accounting, decimal-comma or dates= */
-    const dfile_contributor_t *contributors;
+    dfile_contributor_t *contributors;
     size_t contributor_count;
+    size_t spare_count;  /* of places after those, which the first to merge with it may take */
+    tbox_annex_t *annex; /* for examples */
 
     /* The rest is found when it is first wanted, under the lock, and then never changes. */
     pthread_mutex_t lock;

@@ -273,3 +273,10 @@ END
     fails "key 'late'" dfile_flow -i -:jsonl -o out.csv '( unique ) ( group ( n ( count ) ) )' < <(cat in.jsonl)
     dfile_flow -i in.jsonl '( unique a ) ( group ( n ( count ) ) )' | prints n 1
 }
+
+@test "an input with fill-empty may lack a field of a sort's key" {
+    lines k 1 >a.csv
+    lines k,x 2,a 3, >b.csv
+    fails "unknown field 'x'" dfile_sort -k x -i a.csv -i b.csv -o -
+    dfile_sort -k x -i a.csv:fill-empty -i b.csv -o - | prints k,x 1, 3, 2,a
+}

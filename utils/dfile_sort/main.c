@@ -83,6 +83,17 @@ static void check_part(const request_t *request, flow_sort_input_t inputs[], siz
     }
 }
 
+/* Gives the stream the fields that it lacks, so that they can be in its key. */
+static flow_stream_t *fill_empty(flow_stream_t *stream, const dfile_layout_t *all)
+{
+    static const sexpr_t empty = {"", .quoted = true, .source = "fill-empty"};
+    for (size_t field = 0; field < all->count; field++)
+        if (dfile_layout_find(stream->layout, tbox_slice_of(all->names[field])) < 0)
+            stream =
+                tool_need(flow_compute(stream, &(flow_assignment_t){all->names[field], &empty}, 1));
+    return stream;
+}
+
 int main(int argc, char *argv[])
 {
     request_t request = {0};
@@ -94,20 +105,29 @@ int main(int argc, char *argv[])
     const size_t count = request.input_count;
     flow_sort_input_t *inputs = tool_need(flow_allocate(request.run, count, sizeof *inputs));
     dfile_key_t **keys = tool_need(flow_allocate(request.run, count, sizeof *keys));
+    flow_input_t **opened = tool_need(flow_allocate(request.run, count, sizeof *opened));
     dfile_layout_t *all = NULL;
     for (size_t i = 0; i < count; i++) {
-        flow_input_t *input = front_open_input(&request.inputs[i].dfile);
-        dfile_key_t *key = request_key(&request, input->layout);
+        opened[i] = front_open_input(&request.inputs[i].dfile);
+        if (all == NULL)
+            all = tool_need(flow_new_layout(request.run, opened[i]->layout));
+        tool_check(dfile_layout_add_missing(all, opened[i]->layout));
+    }
+    for (size_t i = 0; i < count; i++) {
+        flow_input_t *input = opened[i];
+        const bool fills = input->fill_empty && !request.inputs[i].in_order;
+        flow_stream_t *stream =
+            fills ? fill_empty(tool_need(flow_read(request.run, input)), all) : NULL;
+        dfile_key_t *key = request_key(&request, fills ? stream->layout : input->layout);
         if (request.inputs[i].in_order)
             tool_check(
                 flow_declare_order_by_file(input, key, "have it sorted here, with -i or ( sort )"));
+        if (!fills)
+            stream = tool_need(flow_read(request.run, input));
         keys[i] = key;
         inputs[i] = (flow_sort_input_t){
-            tool_need(flow_read(request.run, input)), key,
+            stream, key,
             tool_need(flow_allocate(request.run, key->count, sizeof(dfile_misorder_t *)))};
-        if (all == NULL)
-            all = tool_need(flow_new_layout(request.run, input->layout));
-        tool_check(dfile_layout_add_missing(all, input->layout));
     }
 
     /* A key part that is numeric in any input must be numeric in all: gather into the first key,

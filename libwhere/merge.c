@@ -1,3 +1,4 @@
+/* Merging the values of a choice's branches. */
 #include "merge.h"
 
 #include "run.h"

@@ -1,3 +1,4 @@
+/* Refusing rows and finishing texts, for one expression on one frame. */
 #include "run.h"
 
 static int fail_once(where_run_t *run, const where_node_t *node, uint32_t row,

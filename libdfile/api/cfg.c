@@ -1,6 +1,6 @@
 /* From a catalog entry to a dfile_cfg_t, and back. The program may change the members between the
  * two, so they are what counts; the entry only supplies the options that they cannot express. */
-#include "../entry.h"
+#include "../catalog/entry.h"
 #include "../layout/schema.h"
 #include "api.h"
 

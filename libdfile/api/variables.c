@@ -1,3 +1,4 @@
+/* The library's own variables, for a program that binds none to a dfile's fields. */
 #include "api.h"
 
 dfile_variables_t *dfile_variables_new(const dfile_layout_t *layout, dfile_bind_t **binds)

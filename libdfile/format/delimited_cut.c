@@ -1,6 +1,6 @@
 /* Finding where delimited records end. This is the serial step, so it works back from the end. */
-#include "../options.h"
-#include "../total_record.h"
+#include "../catalog/options.h"
+#include "../read/total_record.h"
 #include "delimited.h"
 #include "lexer.h"
 #include "tokenizer.h"

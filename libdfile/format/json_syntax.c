@@ -1,3 +1,4 @@
+/* JSON's strings, numbers and literals. */
 #include "json.h"
 #include "tbox/text.h"
 #include "tbox/utf8.h"

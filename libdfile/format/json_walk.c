@@ -1,3 +1,4 @@
+/* Walking a JSON record, value by value. */
 #include "json_walk.h"
 
 #include <assert.h>

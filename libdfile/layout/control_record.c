@@ -1,3 +1,4 @@
+/* Reading and writing the values of a header or a trailer record. */
 #include "control_record.h"
 
 #include "conversion.h"

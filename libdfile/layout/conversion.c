@@ -1,3 +1,4 @@
+/* Converting and checking a typed field's values. */
 #include "conversion.h"
 
 #include "tbox/decimal.h"

@@ -1,3 +1,4 @@
+/* Parsing one entry of a copybook. */
 #include "copybook_item.h"
 
 #include "copybook_usage.h"

@@ -1,3 +1,4 @@
+/* From a usage and a picture to a column. */
 #include "copybook_usage.h"
 
 #include "copybook_picture.h"

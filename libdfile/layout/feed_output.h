@@ -5,7 +5,7 @@
 #ifndef DFILE_FEED_OUTPUT_H
 #define DFILE_FEED_OUTPUT_H
 
-#include "../output.h"
+#include "../write/output.h"
 #include "feed.h"
 
 /* Once the preamble has its title lines: adds the header, if that does not depend on the records.

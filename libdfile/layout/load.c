@@ -1,3 +1,4 @@
+/* Loading an entry's layout file, of whichever kind. */
 #include "load.h"
 
 #include "../format/format.h"

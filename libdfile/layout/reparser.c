@@ -1,3 +1,4 @@
+/* Parsing records that are in no reader's block. */
 #include "reparser.h"
 
 /* Returns the size of the whole records. */

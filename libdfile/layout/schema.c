@@ -1,3 +1,4 @@
+/* Building a schema, and looking up its fields. */
 #include "schema.h"
 
 #include "conversion.h"

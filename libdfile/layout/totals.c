@@ -1,3 +1,4 @@
+/* Counting and summing records for their control totals. */
 #include "totals.h"
 
 static bool add_value(dfile_totals_t *totals, size_t sum, dfile_interpreter_t *interpreter,

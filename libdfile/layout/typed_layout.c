@@ -1,3 +1,4 @@
+/* From the clauses of a typed layout to a schema. */
 #include "typed_layout.h"
 
 #include "conversion.h"

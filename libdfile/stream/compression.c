@@ -1,3 +1,4 @@
+/* The table of compressions, by suffix. */
 #include "dfile/compression.h"
 
 #include "tbox/text.h"

@@ -1,3 +1,4 @@
+/* Writing and finding the headers of sized gzip members. */
 #include "gzip_member.h"
 
 #include <assert.h>

@@ -1,3 +1,4 @@
+/* The thread that feeds a source to a program. */
 #include "relay.h"
 
 #include <errno.h>

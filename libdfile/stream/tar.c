@@ -1,3 +1,4 @@
+/* Asking tar which files an archive has. */
 #include "tar.h"
 
 #include "dfile/compression.h"

@@ -1,3 +1,4 @@
+/* The engine for gzip that every build has: zlib. */
 #define ZLIB_CONST
 #include <zlib.h>
 

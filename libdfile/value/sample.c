@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "../block.h"
+#include "../read/block.h"
 #include "dfile/reader.h"
 #include "notation.h"
 

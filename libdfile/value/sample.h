@@ -4,7 +4,7 @@
 #ifndef DFILE_SAMPLE_H
 #define DFILE_SAMPLE_H
 
-#include "../member.h"
+#include "../read/member.h"
 #include "../stream/replay.h"
 #include "dfile/reader.h"
 

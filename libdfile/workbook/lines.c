@@ -1,3 +1,4 @@
+/* Laying a sheet's cells out as lines of CSV. */
 #include "lines.h"
 
 #include "sheet.h"

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "../format/encode.h"
-#include "../output.h"
+#include "../write/output.h"
 #include "read.h"
 #include "sheet.h"
 #include "tbox/file.h"

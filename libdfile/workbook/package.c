@@ -1,3 +1,4 @@
+/* Inflating and parsing the parts of a workbook. */
 #include "package.h"
 
 #include "tbox/file.h"

@@ -14,7 +14,7 @@
 #ifndef DFILE_SHEET_H
 #define DFILE_SHEET_H
 
-#include "../member.h"
+#include "../read/member.h"
 #include "dfile/rejects.h"
 
 /* Excel's limits. A cell's is in UTF-16 units. */

@@ -1,8 +1,8 @@
 /* Making a workbook from the spools of its sheets. */
 #include <unistd.h>
 
-#include "../headings.h"
-#include "../output.h"
+#include "../layout/headings.h"
+#include "../write/output.h"
 #include "cells.h"
 #include "encode.h"
 #include "sheet.h"

@@ -1,3 +1,4 @@
+/* Encoding a frame's records for an output. */
 #include "flow/encode.h"
 
 #include "state.h"

@@ -1,3 +1,4 @@
+/* A step's sorter and its spool. */
 #include "flow/spill.h"
 
 #include "tbox/file.h"

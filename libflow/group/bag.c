@@ -1,3 +1,4 @@
+/* Merging two bags, reading one back, and sorting its values. */
 #include "bag.h"
 
 struct flow_pair {

@@ -1,3 +1,4 @@
+/* Finding where each key starts, within a frame and across frames. */
 #include "boundaries.h"
 
 size_t flow_find_starts(const dfile_keys_t *keys, size_t count, bool starts[])

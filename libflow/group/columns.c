@@ -1,3 +1,4 @@
+/* Collecting a pivot's values, and naming a field after each. */
 #include "columns.h"
 
 #include "dfile/value.h"

@@ -1,3 +1,4 @@
+/* Compiling the formulas of a group or a window. */
 #include "formulas.h"
 
 static void release(void *context)

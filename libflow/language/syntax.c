@@ -1,3 +1,4 @@
+/* The table of the language's steps. */
 #include "syntax.h"
 
 #include "where/advice.h"

@@ -1,3 +1,4 @@
+/* Naming a date's year, month or day. */
 #include "date.h"
 
 #include <time.h>

@@ -1,3 +1,4 @@
+/* Buffering and writing the partitions' files. */
 #include "files.h"
 
 #include "tbox/pipeline.h"

@@ -1,3 +1,4 @@
+/* Choosing a partition by hash, range, map or value. */
 #include "scheme.h"
 
 #include <inttypes.h>

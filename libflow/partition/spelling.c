@@ -1,3 +1,4 @@
+/* Spelling a number or a time in the one way that partitions go by. */
 #include "spelling.h"
 
 #include "date.h"

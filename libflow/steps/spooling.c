@@ -1,3 +1,4 @@
+/* The stages that spool a step's frames and replay them. */
 #include "spooling.h"
 
 #include "../execution/state.h"

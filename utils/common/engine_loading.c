@@ -1,3 +1,4 @@
+/* Loading an optional library, and looking up its functions. */
 #include "engine_loading.h"
 
 #include <dlfcn.h>

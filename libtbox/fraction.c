@@ -100,6 +100,7 @@ static uint64_t divide_step(uint64_t rest[], const natural_t *divisor)
 {
     const size_t size = divisor->size;
     const uint64_t top = divisor->words[size - 1];
+    assert(top != 0);
     uint64_t guess = rest[size] >= top
                          ? UINT64_MAX
                          : (uint64_t)(((__uint128_t)rest[size] << 64 | rest[size - 1]) / top);

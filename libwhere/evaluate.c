@@ -18,7 +18,7 @@ static int own_numbers(where_run_t *run, const where_node_t *node, where_numbers
         *result = memo->numbers;
     else if (node->function->numbers(run, node, result) < 0)
         return -1;
-    else if (keeps(run, memo))
+    else if (memo != NULL && keeps(run, memo))
         *memo = (where_memo_t){true, *result, memo->texts, memo->times};
     return 0;
 }
@@ -30,7 +30,7 @@ static int own_texts(where_run_t *run, const where_node_t *node, dfile_texts_t *
         *result = memo->texts;
     else if (node->function->texts(run, node, result) < 0)
         return -1;
-    else if (keeps(run, memo))
+    else if (memo != NULL && keeps(run, memo))
         memo->texts = *result;
     return 0;
 }
@@ -42,7 +42,7 @@ static int own_times(where_run_t *run, const where_node_t *node, const tbox_inst
         *result = memo->times;
     else if (node->function->times(run, node, result) < 0)
         return -1;
-    else if (keeps(run, memo))
+    else if (memo != NULL && keeps(run, memo))
         memo->times = *result;
     return 0;
 }

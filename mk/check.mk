@@ -8,10 +8,6 @@ QUICK_TESTS := $(wildcard tests/cli/*.bats) $(UNIT_SOURCES)
 SELF_CONTAINED_TESTS := $(filter-out %/api.bats,$(QUICK_TESTS))
 SLOW_TESTS := $(wildcard tests/slow/*.bats)
 LONG_TESTS := $(wildcard tests/long/*.bats)
-# The sanitizers are slow, so `check` gives ASan the readers and the engine; `check-long` does the rest.
-FIRST_ASAN_TESTS := $(filter-out %/formats.c %/sorter.c,$(UNIT_SOURCES)) \
-	$(patsubst %,tests/cli/%.bats,api copybooks dfile_flow expression flow_group flow_join \
-	flow_random records threads workbooks)
 THREAD_TESTS := tests/unit/pipeline.c \
 	$(patsubst %,tests/cli/%.bats,compression dfile_diff dfile_flow flow_random threads)
 
@@ -30,9 +26,8 @@ tsan:
 	$(MAKE) OUT=build/tsan/ test-programs CFLAGS='-O1 -g1 -fsanitize=thread' ISAL=no PCRE2=no
 
 # ALL=yes adds check-slurm to the same run and count. The longest start first.
-check: test-programs asan $(if $(ALL),slurm-packages)
-	@tests/run $(if $(ALL),$(SLURM_TESTS)) $(SLOW_TESTS:%=plain:%) \
-		$(FIRST_ASAN_TESTS:%=asan:%) $(QUICK_TESTS:%=plain:%)
+check: test-programs $(if $(ALL),slurm-packages)
+	@tests/run $(if $(ALL),$(SLURM_TESTS)) $(SLOW_TESTS:%=plain:%) $(QUICK_TESTS:%=plain:%)
 
 # What is too long for CI, and in full what CI only samples (`repeats` in tests/cli/common.bash).
 check-long: test-programs asan tsan fuzzers lint

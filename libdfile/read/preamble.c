@@ -172,6 +172,7 @@ static int pass_skipped(dfile_member_t *member, const dfile_entry_t *entry)
             end = memchr(rest.data, member->format.record_separator, rest.size);
         int status = 0;
         if (end != NULL) {
+            member->skips_text |= end > rest.data + (*rest.data == '\r');
             dfile_take(member, (size_t)(end - rest.data) + 1);
             member->line_count++;
         } else if (!member->exhausted) {

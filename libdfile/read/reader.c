@@ -563,7 +563,8 @@ int dfile_reader_end_batch(dfile_reader_t *reader, const dfile_batch_t *batch)
         read > 0 && (block->member->has_spare_column || block->check.passed_over > 0 ||
                      block->index.found.undescribed);
     reader->counts.met_remarks |=
-        block->member != NULL && (block->member->has_titles || block->index.found.comment);
+        block->member != NULL &&
+        (block->member->has_titles || block->member->skips_text || block->index.found.comment);
     reader->finished = block->last_of_all || block->has_failed;
     reader->failed = block->has_failed ? block : NULL;
     reader->last_member = block->last_of_member ? block->member : NULL;

@@ -97,7 +97,7 @@ static const char *describe_unread(const flow_opened_t *input, const dfile_entry
     if (input->input.counts.met_undescribed && to->layout_path != NULL &&
         from->layout_path != NULL && strcmp(to->layout_path, from->layout_path) == 0)
         return "columns or records that its layout leaves out";
-    if (input->input.counts.met_remarks || from->skip > 0)
+    if (input->input.counts.met_remarks)
         return "titles or comments";
     if (from->format.dialect.footer > 0)
         return "a footer";

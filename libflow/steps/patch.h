@@ -20,7 +20,6 @@ int flow_patch_hold(dfile_frame_t *upserts, size_t position, tbox_buffer_t *held
 
 /* Turns those values into an encoded record, which lasts until the next call, and is empty if the
  * output's filter drops it. With no `master` the other fields are empty. */
-int flow_patch(flow_patcher_t *self, tbox_slice_t *record, dfile_frame_t *master,
-               size_t position);
+int flow_patch(flow_patcher_t *self, tbox_slice_t *record, dfile_frame_t *master, size_t position);
 
 #endif

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
@@ -39,8 +40,8 @@ def children_processor_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def best_of(runs: int, command: str) -> Cost:
-    """Returns the best times and the largest resident size."""
+def median_of(runs: int, command: str) -> Cost:
+    """Returns the median times and the largest resident size."""
     Path("command.sh").write_text(command + "\n")
     os.sync()  # else the writing back of what was made earlier is timed too
     seconds, processor_seconds, rss_mib = [], [], 0
@@ -52,7 +53,7 @@ def best_of(runs: int, command: str) -> Cost:
         seconds.append(time.perf_counter() - start)
         processor_seconds.append(children_processor_seconds() - processor_start)
         rss_mib = max(rss_mib, int(Path("rss").read_text()) // 1024)
-    return Cost(min(seconds), min(processor_seconds), rss_mib)
+    return Cost(median(seconds), median(processor_seconds), rss_mib)
 
 
 def report(label: str, figures: str, holds: bool) -> bool:

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Callable, NamedTuple, Union
 
-from harness import HERE, Cost, best_of, enter_work_directory, report, shell
+from harness import HERE, Cost, median_of, enter_work_directory, report, shell
 
 MOST_TIME, MOST_MEMORY, LEAST_SPEEDUP, MOST_PLANNING_SECONDS = 1.3, 2.0, 3.0, 0.05
 
@@ -129,7 +129,8 @@ class Writer:
     """Writes a question as a flow that joins its tables in the shape of a tree."""
 
     def __init__(self, question: Question, filters: list[str]):
-        self.question, self.waiting, self.streams = question, filters, []
+        self.question, self.waiting = question, filters
+        self.streams: list[str] = []
 
     def take_filters(self, columns: list[str]) -> list[str]:
         ready = [text for text in self.waiting if set(re.findall(r"\$(\w+)", text)) <= set(columns)]
@@ -171,7 +172,8 @@ class Writer:
 
 def chain(question: Question, rank: Callable[[str], int]) -> Tree:
     """Each time, takes the first table by rank that can be joined to those before it."""
-    left, order = sorted(question.tables.split(), key=rank), []
+    left = sorted(question.tables.split(), key=rank)
+    order: list[str] = []
     while left:
         pairs = [{a[0], b[0]} for a, b in question.links]
         order.append(next(table for table in left if not order or any({table[0], other[0]} in pairs for other in order)))
@@ -205,7 +207,7 @@ def translate(text: str) -> str:
         if name in ("sum", "max", "round"):
             call = f"{name}({', '.join(arguments)})"
         words[start:end + 1] = [call or f"({f' {name} '.join(arguments)})"]
-    return words[0]
+    return str(words[0])
 
 
 def write_sql(question: Question) -> str:
@@ -225,13 +227,13 @@ def write_sql(question: Question) -> str:
 
 def ask(name: str, sizes: dict[str, int], runs: int, seconds: Callable[[Cost], float]) -> bool:
     Path("question.sql").write_text(write_sql(QUESTIONS[name]))
-    peer = seconds(best_of(runs, "duckdb <question.sql"))
+    peer = seconds(median_of(runs, "duckdb <question.sql"))
     answer, holds = Path("out/result").read_text(), True
     for form, text in write_forms(QUESTIONS[name], sizes).items():
         Path(f"{name}.{form}.flow").write_text(text + "\n")
     for form in "expert", "tuned", "smallest", "largest", "filters-last":
         options = f"--no-optimize -c {name}.tuned.flow" if form == "expert" else f"-c {name}.{form}.flow"
-        cost = best_of(runs, f"dfile_flow {options} -o out/result:csv,no-header")
+        cost = median_of(runs, f"dfile_flow {options} -o out/result:csv,no-header")
         if form == "expert":
             expert = cost
         time, memory = seconds(cost) / seconds(expert), max(cost.rss_mib, 1) / max(expert.rss_mib, 1)
@@ -248,14 +250,15 @@ def plan_long_flows(runs: int, seconds: Callable[[Cost], float]) -> bool:
         return f"( join {table}.csv ( on {key} ) ( fields ( f{i} {columns_of(table)[2]} ) ) )"
 
     holds = True
-    for name, step in {
+    kinds: dict[str, Callable[[int], str]] = {
         "filters": lambda i: f"( compute ( f{i} ( + $u_units {i} ) ) ) ( where ( != $u_kind k{i} ) )",
         "joins": lambda i: f"{join('subscriber', '( u_subscriber s_id )', i)} ( where ( != $f{i} {i} ) )",
         "tens of joins": lambda i: join("cell", "( u_cell c_id )", i) + (f"( drop f{i} )" if i % 10 else "( sort u_id )"),
-    }.items():
+    }
+    for name, step in kinds.items():
         steps = "\n".join(step(i) for i in range(249))
         Path("long.flow").write_text(f"( read usage.csv )\n{steps}\n( group ( by u_kind ) ( n ( count ) ) )\n")
-        taken = seconds(best_of(runs, "dfile_flow --explain -c long.flow >out/result"))
+        taken = seconds(median_of(runs, "dfile_flow --explain -c long.flow >out/result"))
         holds &= report("planning", f"{name:13}{taken:7.3f}s", taken < MOST_PLANNING_SECONDS)
     return holds
 

@@ -10,7 +10,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import best_of, enter_work_directory, shell
+from harness import median_of, enter_work_directory, shell
 from race import JOBS, make_input
 
 
@@ -25,7 +25,7 @@ def measure(command: str) -> Shares:
     """A command may run several tools, each of which logs a line."""
     log = Path("stages.log").resolve()
     log.unlink(missing_ok=True)
-    best_of(1, f"export STAGE_CLOCK_LOG='{log}'\n{command}")
+    median_of(1, f"export STAGE_CLOCK_LOG='{log}'\n{command}")
     lines = [[float(word) for word in line.split()] for line in log.read_text().splitlines()]
     parallel, in_order, busiest, outside = (sum(column) for column in zip(*lines))
     total = parallel + in_order + outside

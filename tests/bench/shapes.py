@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from harness import best_of, enter_work_directory, report, shell
+from harness import median_of, enter_work_directory, report, shell
 from race import JOBS, write_configuration
 
 COLLAPSE = 3.0
@@ -105,7 +105,7 @@ def shapes(rows: int) -> bool:
         answers = {answer: shell(f"{answer} | cksum") for answer in {answer for _, answer in SHAPE_JOBS.values()}}
         ratios, wrong = [], []
         for job, (ours, answer) in SHAPE_JOBS.items():
-            seconds = best_of(3, ours).seconds
+            seconds = median_of(3, ours).seconds
             ratios.append(seconds / ordinary.setdefault(job, seconds))
             if shell(f"{'sort' if job == 'partition' else 'cat'} out/* | cksum") != answers[answer]:
                 wrong.append(f"  {job} is wrong")
@@ -113,7 +113,7 @@ def shapes(rows: int) -> bool:
         holds &= report(name, figures, not wrong and max(ratios) <= COLLAPSE)
         if name == "all equal":  # one record meets all the duplicates, from the other side
             for mode in ("", "-H"):
-                seconds = best_of(3, f"dfile_join {mode} -k k -i keys -j in -f v,f0 -o out").seconds
+                seconds = median_of(3, f"dfile_join {mode} -k k -i keys -j in -f v,f0 -o out").seconds
                 ratio = seconds / ordinary[f"join {mode}".strip()]
                 right = shell("cksum <out/result") == answers["cat in.dat"]
                 holds &= report(f"duplicates, join {mode}", f"{ratio:10.2f}", right and ratio <= COLLAPSE)
@@ -155,7 +155,7 @@ def saved_files(rows: int) -> bool:
         Path("save.awk").write_text(f"{JOINER} {{ {action} }}")
         shell("mawk -F'|' -f save.awk usage.dat >in.csv")
         for job, command in jobs.items():
-            seconds[name, job] = best_of(5, command.format(f"in.csv:{options}")).seconds
+            seconds[name, job] = median_of(5, command.format(f"in.csv:{options}")).seconds
             answers.add((job, shell("cksum <out/result.csv")))
         ratios = [seconds[name, job] / seconds[clean, job] for job in jobs]
         right = len(answers) == len(jobs)
@@ -190,7 +190,7 @@ def spellings(rows: int) -> bool:
         shell(f"""mawk 'BEGIN {{ print "id|v"; for (i = 0; i < {rows}; i++) {{ r = {MIXED}
             printf "%d|" {form} "\\n", i, {parts} }} }}' >in.psv""")
         for job, steps in SPELLING_JOBS.items():
-            seconds[name, job] = best_of(5, f"dfile_flow -i in.psv -o out/result.csv '{steps['time' in name]}'").seconds
+            seconds[name, job] = median_of(5, f"dfile_flow -i in.psv -o out/result.csv '{steps['time' in name]}'").seconds
             answers[name, job] = shell("cksum <out/result.csv")
         ratios = [seconds[name, job] / seconds[plain, job] for job in SPELLING_JOBS]
         right = all(answers[name, job] == answers[plain, job] for job in SPELLING_JOBS)
@@ -214,11 +214,11 @@ def long_filters(rows: int) -> bool:
                    "$7 >= 50 && $7 < 50005 && $7 % 50 < 5"),
         "pairs of fields": ([f'( and ( = $sub "{sub}" ) ( = $kind SMS ) )' for sub in subs], f'{listed} && $5 == "SMS"'),
     }
-    ordinary = best_of(3, JOBS["filter"].ours).seconds
+    ordinary = median_of(3, JOBS["filter"].ours).seconds
     holds = True
     for name, (terms, condition) in filters.items():
         Path("long.ctl").write_text(f"( where ( or {' '.join(terms)} ) )\n")
-        ratio = best_of(3, "dcat -x long.ctl -o out usage").seconds / ordinary
+        ratio = median_of(3, "dcat -x long.ctl -o out usage").seconds / ordinary
         right = shell("cksum <out/result") == shell(f"mawk -F'|' '{condition}' usage.dat | cksum")
         holds &= report(name, f"{ratio:10.2f}{'' if right else '  wrong'}", right and ratio <= COLLAPSE)
     shutil.rmtree(os.getcwd())

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from appends import appends
-from harness import best_of, enter_work_directory, report, shell
+from harness import median_of, enter_work_directory, report, shell
 from race import JOBS, make_input, write_configuration
 from shapes import long_filters, saved_files, shapes, spellings
 from workbooks import workbooks
@@ -52,7 +52,7 @@ def growth(rows: int) -> bool:
         write_configuration()
         shell(f"./gen subscriber {count} >subscriber.dat & ./gen usage {count} >usage.dat && wait $! && sync")
         shell(f"./gen destination {count} >destination.dat && ./gen tariff {count} >tariff.dat")
-        copy_seconds.append(best_of(2, "dd if=usage.dat of=out/result bs=256K").processor_seconds)
+        copy_seconds.append(median_of(2, "dd if=usage.dat of=out/result bs=256K").processor_seconds)
         # The sorted copy is made as late, and the original removed as early, as can be: they crowd the page cache.
         for name in sorted(commands, key=lambda name: ("sorted" in commands[name], "-i usage" not in commands[name])):
             command = commands[name]
@@ -60,7 +60,7 @@ def growth(rows: int) -> bool:
                 shell("dfile_sort --memory 500M -k sub,ts -i usage -o sorted")
             if "-i sorted" in command:
                 Path("usage.dat").unlink(missing_ok=True)
-            _, each, rss_mib = best_of(2, f"DFILE_MEMORY=200M {command}" if name.startswith("flow-") else command)
+            _, each, rss_mib = median_of(2, f"DFILE_MEMORY=200M {command}" if name.startswith("flow-") else command)
             if count == rows:
                 seconds[name] = each
                 continue
@@ -80,7 +80,7 @@ def cliffs(rows: int) -> bool:
     for count in (50, 500):
         Path("sorts.flow").write_text("( sort v ) ( sort k )" * (count // 2))
         command = "dfile_flow --no-optimize --memory 64M -i in.csv -o out.csv -c sorts.flow"
-        seconds.append(best_of(3, command).processor_seconds)
+        seconds.append(median_of(3, command).processor_seconds)
     holds = report("500 sorts", f"{seconds[1] / seconds[0]:.1f} times the time of 50", seconds[1] <= 13 * seconds[0])
     holds &= subprocess.run([CLIFFS, str(rows // 50), "--time"]).returncode == 0
     shutil.rmtree(os.getcwd())
@@ -116,7 +116,7 @@ def cache(rows: int) -> bool:
         seconds: dict[str, list[float]] = {"-H": [], f"-a {key}": []}
         answers = set()
         for mode in 9 * list(seconds):  # by turns, as the two are closer than the machine is steady
-            seconds[mode].append(best_of(1, f"{join} {mode} -o out.joined").seconds)
+            seconds[mode].append(median_of(1, f"{join} {mode} -o out.joined").seconds)
             answers.add(shell("cksum <out/result"))
         hashed, shared = (statistics.median(times) for times in seconds.values())
         holds = report("cache join", f"{shared / hashed:.2f} of the time of -H", shared <= hashed and len(answers) == 1)
@@ -152,7 +152,7 @@ def typed(rows: int) -> bool:
     for job, command in jobs.items():
         seconds, answers = {}, set()
         for name, dfile in inputs.items():
-            seconds[name] = best_of(5, command.format(dfile)).seconds
+            seconds[name] = median_of(5, command.format(dfile)).seconds
             answers.add(shell("cut -d'|' -f1,2,4- out/* | cksum"))  # all but the time, which typing respells
         for name in ("typed", "copybook"):
             ratio = seconds[name] / seconds["untyped"]

@@ -2,7 +2,7 @@
 import os
 from pathlib import Path
 
-from harness import best_of, enter_work_directory, report, shell
+from harness import median_of, enter_work_directory, report, shell
 
 # Debian's Python has python3-openpyxl. Both scripts use its streaming modes, which are its fastest.
 WRITE = """
@@ -34,7 +34,7 @@ def workbooks(rows: int) -> bool:
     for label, script, command, result in (("write", WRITE, "dcat -o out/ours.xlsx in.csv", "out/ours.xlsx"),
                                            ("read", READ, "dcat -o out/ours.csv theirs.xlsx", "out/ours.csv")):
         Path("script.py").write_text(script)
-        theirs, ours = best_of(1, "/usr/bin/python3 script.py"), best_of(3, command)
+        theirs, ours = median_of(1, "/usr/bin/python3 script.py"), median_of(3, command)
         is_right = shell(f"dcat -o - {result} | cksum") == shell("cksum <in.csv")
         holds &= report(label, f"{theirs.seconds / ours.seconds:.1f} ({ours.seconds:.2f} s and {theirs.seconds:.2f}; "
                         f"of CPU, {ours.processor_seconds:.2f} s and {theirs.processor_seconds:.2f}; {ours.rss_mib} MiB)",

@@ -168,7 +168,7 @@ END
     typed time out
     OUT=out.csv:layout=out.layout flow in.csv "$step"
     holds out.csv n,v '1,2026-01-02 02:04:05.25'
-    command -v duckdb >/dev/null || lacking duckdb
+    need_duckdb
     OUT=out.parquet flow in.csv "$step"
     values out.parquet | prints '2026-01-02 02:04:05.25'
     duckdb -c "COPY (SELECT TIMESTAMPTZ '2026-01-02 01:00:00+00' AS v) TO 'utc.parquet'"

@@ -38,7 +38,10 @@ void fuzz_one(tbox_slice_t input)
         route(how, true, value);
     }
     char day[TBOX_TIME_SIZE + 1] = "";
-    if (flow_name_period(value, input.size > 0 ? input.data : NULL, FLOW_DAY, day) < 0)
+    dfile_interpreter_t interpreter = dfile_interpreter((dfile_type_t){.point = '.'}, NULL);
+    how.period = FLOW_DAY;
+    how.date_format = input.size > 0 ? input.data : NULL;
+    if (flow_name_period(&how, &interpreter, 0, value, day) != DFILE_ACCEPTED)
         fuzz_check_reason();
     else
         require(strlen(day) == FLOW_DAY && strspn(day, "0123456789-") == FLOW_DAY);

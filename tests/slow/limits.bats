@@ -35,7 +35,7 @@ endless() {
 }
 
 @test "fields: 65,535" {
-    head -c 10000000 /dev/zero | tr '\0' , >wide.csv
+    yes a | head -c 10000000 | tr '\n' , >wide.csv
     fails 'more fields than the limit of 65535' confined dcat wide.csv
     mv wide.csv t.dat
     sed -i 's/|/,/' dfile.cfg

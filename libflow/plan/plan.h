@@ -40,6 +40,7 @@ typedef struct {
     size_t node_count, node_capacity;
     size_t first_step; /* those of the run before this have been planned already */
     uint64_t visit;
+    size_t tried_count; /* of the filters' terms whose copies have been weighed */
 
     bool takes_rejects; /* so every step that can fail is a barrier */
     bool can_recheck;   /* the flow could be run again, to settle a doubt */

@@ -21,8 +21,11 @@
 static int send_down(flow_plan_t *plan, const flow_node_t *from, flow_node_t **slot,
                      const flow_node_t *passed, flow_term_t term, bool is_copy)
 {
-    const double share =
-        is_copy && !plan->is_eager ? flow_estimate_term(plan, &from->filter, term) : 0;
+    enum { MOST_TRIED = 64 }; /* each costs a pass over a preview */
+    const bool is_tried = is_copy && !plan->is_eager;
+    if (is_tried && plan->tried_count++ >= MOST_TRIED)
+        return 0;
+    const double share = is_tried ? flow_estimate_term(plan, &from->filter, term) : 0;
     if (share < 0 || share > MOST_PASSING)
         return share < 0 ? -1 : 0;
     flow_node_t *node = *slot;

@@ -174,7 +174,7 @@ SPELLINGS = {  # the awk format of each value, what fills it, and the spelling t
                          "local time"),
 }
 SPELLING_JOBS = {  # for numbers, and for times
-    "filter": ("( where ( > $v 900000 ) ) ( keep id )", '( where ( > $v "2026-01-26 00:00" ) ) ( keep id )'),
+    "filter": ("( where ( > $v 900000 ) ) ( keep id )", '( where ( >= $v "2026-01-26 00:00" ) ) ( keep id )'),
     "total": ("( group ( s ( sum $v ) ) )", "( group ( s ( sum ( day $v ) ) ) )"),
     "sort": ("( sort v ) ( keep id )",) * 2,
     "top": ("( top 10 ( order v.d ) ) ( keep id )",) * 2,

@@ -74,7 +74,7 @@ dfile_outline_t dfile_trial_outline(const dfile_trial_t *self)
     const size_t whole_cells = tokens.span.field_count - (is_cut && tokens.span.field_count > 0);
 
     dfile_outline_t outline = {0};
-    dfile_cell_t last = {TBOX_IS_EMPTY};
+    dfile_cell_t last = {.kind = TBOX_IS_EMPTY};
     bool values_rise = true, bytes_rise = true; /* a pivot orders its columns either way */
     for (size_t i = 0; i < tbox_min(whole_cells, MOST_CELLS); i++) {
         const dfile_cell_t cell =

@@ -5,9 +5,10 @@
 
 int flow_identity_start(identity_t *identity, const join_t *join, const index_t *index)
 {
-    *identity = (identity_t){
-        join, .near_index = {&identity->speller, &index->entries.table, PTHREAD_MUTEX_INITIALIZER},
-        .first_fault = UINT64_MAX};
+    *identity = (identity_t){join,
+                             .near_index = {&identity->speller, &index->entries.table,
+                                            .lock = PTHREAD_MUTEX_INITIALIZER},
+                             .first_fault = UINT64_MAX};
     identity->checks_spellings = may_nearly_match(&join->plan);
     return identity->checks_spellings ? flow_speller_init(&identity->speller, join) : 0;
 }

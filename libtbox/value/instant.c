@@ -128,7 +128,7 @@ bool tbox_instant_parse_quickly(tbox_slice_t text, tbox_instant_t *instant)
     const uint64_t head = tbox_load_word(text.data) ^ tbox_load_word("0000-00-");
     const uint64_t day = (tbox_load_word(text.data + 8) ^ tbox_repeat_byte('0')) & 0xffff;
     uint64_t pairs = pair_digits(head);
-    if (!(fits(head, 0xff0000ffULL << 32) & fits(day, 0)) ||
+    if (!fits(head, 0xff0000ffULL << 32) || !fits(day, 0) ||
         !set_day(byte_at(pairs, 0) * 100 + byte_at(pairs, 2), byte_at(pairs, 5),
                  byte_at(pair_digits(day), 0), instant))
         return false;
@@ -136,8 +136,8 @@ bool tbox_instant_parse_quickly(tbox_slice_t text, tbox_instant_t *instant)
         return true;
     const uint64_t clock = tbox_load_word(text.data + 11) ^ tbox_load_word("00:00:00");
     pairs = pair_digits(clock);
-    return ((text.data[10] == ' ') | (text.data[10] == 'T')) & fits(clock, 0xff0000ff0000ULL) &
-               add_clock(byte_at(pairs, 0), byte_at(pairs, 3), byte_at(pairs, 6), instant) &&
+    return ((text.data[10] == ' ') | (text.data[10] == 'T')) && fits(clock, 0xff0000ff0000ULL) &&
+           add_clock(byte_at(pairs, 0), byte_at(pairs, 3), byte_at(pairs, 6), instant) &&
            (text.size == TBOX_TIME_SIZE ||
             read_tail(tbox_slice_from(text, TBOX_TIME_SIZE), instant));
 }

@@ -220,6 +220,8 @@ static int consider(const dfile_trial_t *trial, const titles_t *above, bool is_u
     if (is_under_hash_header(above, line)) {
         candidate = above->comment;
         below.tokenizer.at = line->span.raw.data;
+        if (candidate.width - !candidate.is_full <= above->most_filled)
+            return 0; /* a title has fewer cells than the header */
     } else if (!candidate.is_first && (line->filled <= above->most_filled || !is_names(trial) ||
                                        is_under_sparse_header(trial, above, best))) {
         return 0;

@@ -225,3 +225,8 @@ sums() {
 @test "one table, saved in many ways, gives the clean file's answers or a refusal that can be followed" {
     python3 "$BATS_TEST_DIRNAME/saved.py" 1 60
 }
+
+@test "a record that starts with # is no header, below lines as full as it" {
+    lines a,b x,y ,, '#,z,' p,q, >in.csv
+    dcat -o - in.csv | prints a,b x,y '#,z' p,q
+}

@@ -90,6 +90,9 @@ typedef struct {
 dfile_entry_t *dfile_entry_find(const char *name);
 void dfile_entry_free(dfile_entry_t *entry);
 
+/* Frees what an entry holds, for one that the caller has made. */
+void dfile_entry_clear(dfile_entry_t *entry);
+
 /* Whether its layout has a header or a trailer record. */
 bool dfile_entry_has_controls(const dfile_entry_t *entry);
 

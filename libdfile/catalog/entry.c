@@ -377,14 +377,18 @@ char *dfile_path_of(const dfile_catalog_line_t *line, const char *name)
     return split_columns(&rest, columns) == 0 ? tbox_string(tbox_slice_trim(columns[PATH])) : NULL;
 }
 
-void dfile_entry_free(dfile_entry_t *entry)
+void dfile_entry_clear(dfile_entry_t *entry)
 {
-    if (entry == NULL)
-        return;
     dfile_layout_free(entry->layout);
     dfile_schema_release(entry->schema);
     dfile_sample_free(entry->sample);
     tbox_arena_free(&entry->arena);
+}
+
+void dfile_entry_free(dfile_entry_t *entry)
+{
+    if (entry != NULL)
+        dfile_entry_clear(entry);
     free(entry);
 }
 

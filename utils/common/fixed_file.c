@@ -77,6 +77,6 @@ void fixed_file_load(fixed_file_t *file, const char *path, const char *control_p
 
 void fixed_file_free(fixed_file_t *file)
 {
-    dfile_layout_free(file->entry.layout);
+    dfile_entry_clear(&file->entry);
     free(file->fixed.columns);
 }

@@ -68,7 +68,7 @@ static void check_part(const request_t *request, flow_sort_input_t inputs[], siz
     for (flow_sort_input_t *input = inputs; input < inputs + request->input_count; input++) {
         const dfile_key_part_t *part = &input->key->parts[index];
         const flow_input_t *dfile = flow_input_behind(input->stream);
-        if (!byte_order_is_assumed(dfile, part))
+        if (part->field >= dfile->layout->count || !byte_order_is_assumed(dfile, part))
             continue;
         dfile_misorder_plan_t plan = byte_order_plan(dfile, part);
         plan.dfile = request->input_count > 1 ? "the inputs" : plan.dfile;

@@ -97,7 +97,9 @@ static int add_action(commit_t *self, tbox_action_t action)
 
 static int list_turn(const tbox_claims_t *turn, tbox_table_t *held)
 {
-    int status = turn->count > 0 ? tbox_table_init(held) : 0;
+    if (turn->count == 0)
+        return 0;
+    int status = tbox_table_init(held);
     for (const tbox_claim_t *claim = turn->at; status >= 0 && claim != turn->at + turn->count;
          claim++)
         if (claim->lock.holder != 0 && !(claim->bytes & TBOX_SHARED))

@@ -230,7 +230,8 @@ static int claim_one(tbox_claim_t *claim, tbox_wait_t *wait)
 
 int tbox_claims_hold(tbox_claim_t claims[], size_t count)
 {
-    for (tbox_claim_t *claim = claims; claim < claims + count; claim++) {
+    for (size_t i = 0; i < count; i++) {
+        tbox_claim_t *claim = &claims[i];
         struct stat named;
         if (tbox_settle(claim->path, !(claim->bytes & TBOX_SHARED)) < 0 ||
             tbox_look(claim->path, &named) < 0)

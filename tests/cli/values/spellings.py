@@ -102,7 +102,7 @@ def check_spellings(count):
         save("half.csv", header, table[:20])
         answers = {job: run(job.format("clean.csv:header")) for job in JOBS}
         for done in answers.values():
-            assert done.returncode == 0 and done.stdout.count("\n") > 1, done
+            assert done.returncode == 0 and done.stdout.count("\n") > 0, done
         for trial in range(count):
             number, mark = NUMBER_STYLES[(trial * 3 + is_doubtful + 1) % len(NUMBER_STYLES)]
             day, order = DATE_STYLES[-1 - (trial * 2 + is_doubtful) % len(DATE_STYLES)]

@@ -27,13 +27,13 @@ JOINS += [f"{search} {manner} ( {choice} )" for search in MANY for manner, choic
            ("( anti )", "first")) if not ("$digit" in search and manner == "( full )")]
 
 
-def write_tables(name, count, keys):
+def write_tables(name, count, keys, side_key):
     with open(f"{name}.in.csv", "w", encoding="ascii") as file:
         print("k,x,z,phone", file=file)
         for n in (i * 7919 % count for i in range(count)):
             print(f"k{n % keys:07},{1000000 + n},{1000001 + n},p{n:07}55", file=file)
     with open(f"{name}.side.csv", "w", encoding="ascii") as file:
-        print("k,low,high,wide,digit,prefix,stem,pad", file=file)
+        print(f"{side_key},low,high,wide,digit,prefix,stem,pad", file=file)
         for n in (i * 104729 % count for i in range(count)):
             print(f"k{n % keys:07},{1000000 + n},{1000001 + n},{1000000 + n + count // 2},{n % 10},p{n:07},p0,{n:040}",
                   file=file)
@@ -62,8 +62,9 @@ def main():
     count, memory = int(sys.argv[1]), sys.argv[2]
     failures = runs = 0
     for label, keys in (("no key", 1), ("one key", 1), ("five keys", 5), ("all keys", 10 * count)):
-        write_tables("small", count, keys)
-        write_tables("large", 10 * count, keys)
+        side_key = "unused" if label == "no key" else "k"
+        write_tables("small", count, keys, side_key)
+        write_tables("large", 10 * count, keys, side_key)
         for join in JOINS:
             clauses = f"( on {'' if label == 'no key' else 'k'} ) {join}"
             if not re.search(sys.argv[3] if len(sys.argv) > 3 else "", f"{label}: {clauses}"):

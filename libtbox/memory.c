@@ -117,14 +117,20 @@ int tbox_buffer_format(tbox_buffer_t *buffer, const char *format, ...)
     return status;
 }
 
-char *tbox_format(const char *format, ...)
+char *tbox_format_list(const char *format, va_list arguments)
 {
     tbox_buffer_t buffer = {0};
+    add_formatted(&buffer, format, arguments);
+    return buffer.data;
+}
+
+char *tbox_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    add_formatted(&buffer, format, arguments);
+    char *text = tbox_format_list(format, arguments);
     va_end(arguments);
-    return buffer.data;
+    return text;
 }
 
 void tbox_buffer_free(tbox_buffer_t *buffer)

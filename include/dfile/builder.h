@@ -102,6 +102,9 @@ static inline int dfile_builder_end_record(dfile_builder_t *builder, size_t orig
     return 0;
 }
 
+/* Adds the batch's selected records, whole. */
+int dfile_builder_add_batch(dfile_builder_t *builder, const dfile_batch_t *batch);
+
 /* A map says where each field of a new record comes from: a field of one of several source records,
  * or nowhere. Neighbours that stay neighbours are kept as one run. A zeroed map is empty. */
 #define DFILE_NO_SOURCE SIZE_MAX

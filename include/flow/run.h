@@ -41,6 +41,9 @@ tbox_pool_t *flow_pool(const flow_run_t *run); /* for a pipeline outside the pla
 void *flow_allocate(flow_run_t *run, size_t count, size_t size);
 const sexpr_t *flow_keep_tree(flow_run_t *run, sexpr_t *tree);
 
+/* A string that lasts as long as the run. */
+const char *flow_format(flow_run_t *run, const char *format, ...) TBOX_PRINTF(2);
+
 /* Has the run release the object, and returns it. A NULL object passes its failure on. */
 void *flow_own(flow_run_t *run, void *object, void (*release)(void *object));
 

@@ -3,6 +3,7 @@
 #ifndef TBOX_MEMORY_H
 #define TBOX_MEMORY_H
 
+#include <stdarg.h>
 #include <stdlib.h>
 
 #include "tbox/error.h"
@@ -11,6 +12,7 @@
 void *tbox_new(size_t count, size_t size); /* zeroed */
 char *tbox_string(tbox_slice_t text);
 char *tbox_format(const char *format, ...) TBOX_PRINTF(1);
+char *tbox_format_list(const char *format, va_list arguments);
 
 /* Fails with "WHAT does not fit in N MiB of memory; REMEDY". */
 int tbox_refuse_memory(const char *what, size_t limit, const char *remedy);

@@ -61,6 +61,17 @@ void dfile_builder_free(dfile_builder_t *builder)
     *builder = (dfile_builder_t){0};
 }
 
+int dfile_builder_add_batch(dfile_builder_t *builder, const dfile_batch_t *batch)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        const dfile_record_t record = dfile_batch_record(batch, i);
+        if (dfile_builder_add_fields(builder, record, 0, batch->field_count) < 0 ||
+            dfile_builder_end_record(builder, 0) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int dfile_map_add(dfile_map_t *map, size_t source, size_t field)
 {
     if (map->count > 0 && source != DFILE_NO_SOURCE) {

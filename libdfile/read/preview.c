@@ -43,12 +43,7 @@ static int keep_records(looking_t *self, const dfile_batch_t *batch)
         self->bytes += batch->block->member->scan != NULL
                            ? dfile_batch_extent(batch)
                            : dfile_index_bytes(&batch->block->index).size;
-    for (size_t i = 0; i < batch->count; i++)
-        if (dfile_builder_add_fields(builder, dfile_batch_record(batch, i), 0, batch->field_count) <
-                0 ||
-            dfile_builder_end_record(builder, 0) < 0)
-            return -1;
-    return 0;
+    return dfile_builder_add_batch(builder, batch);
 }
 
 /* Reads a share, or all for NULL, until `bytes` are kept. Returns 1, 0 if it cannot, or -1. */

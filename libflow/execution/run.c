@@ -88,6 +88,15 @@ void *flow_own(flow_run_t *run, void *object, void (*release)(void *object))
     return object;
 }
 
+const char *flow_format(flow_run_t *run, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = tbox_format_list(format, arguments);
+    va_end(arguments);
+    return flow_own(run, text, free);
+}
+
 static void release_tree(void *tree)
 {
     tbox_sexpr_free(tree);

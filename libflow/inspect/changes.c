@@ -252,11 +252,6 @@ static flow_stream_t *pair_sides(const flow_changes_t *self)
     return versions->old == NULL || versions->appends ? flow_stack(sides, 2) : join_sides(sides);
 }
 
-static void add_field(flow_changes_t *self, const char *name, bool is_key)
-{
-    self->fields[self->field_count++] = (field_t){name, .is_key = is_key};
-}
-
 /* The key's fields come first. */
 static int list_fields(flow_changes_t *self, flow_run_t *run)
 {
@@ -271,7 +266,8 @@ static int list_fields(flow_changes_t *self, flow_run_t *run)
         (self->fields = flow_allocate(run, all->count, sizeof *self->fields)) == NULL)
         return -1;
     for (size_t i = 0; i < all->count; i++)
-        add_field(self, all->names[i], key == NULL || i < key->count);
+        self->fields[i] = (field_t){all->names[i], .is_key = key == NULL || i < key->count};
+    self->field_count = all->count;
     return 0;
 }
 

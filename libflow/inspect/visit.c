@@ -2,30 +2,11 @@
 #include "visit.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "../language/syntax.h"
 #include "tbox/file.h"
 #include "tbox/tempfile.h"
-
-static char *format_list(const char *format, va_list arguments)
-{
-    char *text;
-    if (vasprintf(&text, format, arguments) >= 0)
-        return text;
-    tbox_set_error_errno("formatting text");
-    return NULL;
-}
-
-const char *flow_format(flow_run_t *run, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = format_list(format, arguments);
-    va_end(arguments);
-    return flow_own(run, text, free);
-}
 
 flow_stream_t *flow_add_steps(flow_stream_t *input, const char *format, ...)
 {
@@ -33,7 +14,7 @@ flow_stream_t *flow_add_steps(flow_stream_t *input, const char *format, ...)
         return NULL;
     va_list arguments;
     va_start(arguments, format);
-    char *text = format_list(format, arguments);
+    char *text = tbox_format_list(format, arguments);
     va_end(arguments);
     const sexpr_t *steps =
         text != NULL ? flow_keep_tree(input->step->run, tbox_sexpr_parse_all(text, "flow")) : NULL;
@@ -115,12 +96,7 @@ int flow_visit(flow_stream_t *input, flow_visitor_t *visit, void *context)
 
 static int keep_records(void *builder, const dfile_batch_t *batch)
 {
-    for (size_t i = 0; i < batch->count; i++)
-        if (dfile_builder_add_fields(builder, dfile_batch_record(batch, i), 0, batch->field_count) <
-                0 ||
-            dfile_builder_end_record(builder, 0) < 0)
-            return -1;
-    return 0;
+    return dfile_builder_add_batch(builder, batch);
 }
 
 static void release_collection(void *collection)

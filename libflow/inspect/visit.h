@@ -7,9 +7,6 @@
 /* Adds the steps that the text has. None may name a dfile or a stream. */
 flow_stream_t *flow_add_steps(flow_stream_t *input, const char *format, ...) TBOX_PRINTF(2);
 
-/* A string that lasts as long as the run. */
-const char *flow_format(flow_run_t *run, const char *format, ...) TBOX_PRINTF(2);
-
 /* Has the stream's records shown to a function, in order, one batch at a time. */
 typedef int flow_visitor_t(void *context, const dfile_batch_t *batch);
 int flow_visit(flow_stream_t *input, flow_visitor_t *visit, void *context);

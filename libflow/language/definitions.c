@@ -117,12 +117,9 @@ static int expand_call(expansion_t *self, call_t call, role_t role, sexpr_t *res
 
     flow_run_t *run = self->definitions->run;
     const sexpr_t *place = first->text, *before = self->outermost;
-    if (place != NULL &&
-        !(call.source =
-              flow_own(run,
-                       tbox_format("%s:%u:%u: in %s: %s", place->source, place->line, place->column,
-                                   definition->name->text, definition->body->source),
-                       free)))
+    if (place != NULL && !(call.source = flow_format(
+                               run, "%s:%u:%u: in %s: %s", place->source, place->line,
+                               place->column, definition->name->text, definition->body->source)))
         return -1;
     self->outermost = before != NULL ? before : call.text;
     const int status = expand(self, definition->body, &call, role, result);

@@ -100,7 +100,7 @@ const sexpr_t *flow_compute_keys(flow_computed_keys_t *keys, const sexpr_t *list
         }
         const char *word = compute_key(keys, item, is_order);
         if (word != NULL && flow_is_clause(item, "descending"))
-            word = flow_own(run, tbox_format("%s.d", word), free);
+            word = flow_format(run, "%s.d", word);
         if (word == NULL)
             return NULL;
         ((sexpr_t *)plain->items)[i] = flow_word_at(item, word, false);

@@ -52,7 +52,7 @@ static const char *find_included(flow_run_t *run, const sexpr_t *word)
 {
     const char *slash = strrchr(word->source, '/');
     const int size = slash != NULL && word->text[0] != '/' ? (int)(slash + 1 - word->source) : 0;
-    return flow_own(run, tbox_format("%.*s%s", size, word->source, word->text), free);
+    return flow_format(run, "%.*s%s", size, word->source, word->text);
 }
 
 /* A file that is included twice is loaded once. */

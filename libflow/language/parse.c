@@ -10,8 +10,8 @@
 
 static int set_title(flow_run_t *run, const sexpr_t *clause, const char *name)
 {
-    run->title = flow_own(
-        run, tbox_format("%s:%u:%u: %s", clause->source, clause->line, clause->column, name), free);
+    run->title =
+        flow_format(run, "%s:%u:%u: %s", clause->source, clause->line, clause->column, name);
     run->line = clause->line;
     return run->title != NULL ? 0 : -1;
 }

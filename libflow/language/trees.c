@@ -13,7 +13,7 @@ sexpr_t flow_word_at(const sexpr_t *place, const char *text, bool is_bare)
 
 sexpr_t flow_field_at(flow_run_t *run, const sexpr_t *place, const char *name)
 {
-    const char *text = flow_own(run, tbox_format("$%s", name), free);
+    const char *text = flow_format(run, "$%s", name);
     return flow_word_at(place, text, text != NULL);
 }
 

@@ -84,8 +84,7 @@ static flow_stream_t *lower_join(flow_run_t *run, const flow_node_t *node)
         const char *name = side->stream->layout->names[i];
         copies[i].field = i;
         if (dfile_layout_find(input->stream->layout, tbox_slice_of(name)) >= 0 &&
-            !(copies[i].name =
-                  flow_own(run, tbox_format("%s#%u", name, side->fields.ids[i]), free)))
+            !(copies[i].name = flow_format(run, "%s#%u", name, side->fields.ids[i])))
             return NULL;
     }
     flow_stream_t *output = flow_join(input->stream, side->stream, &join);

@@ -263,8 +263,7 @@ static int add_new_field(const explode_t *self, dfile_layout_t *to, const char *
                               .nulls = whole.nulls != DFILE_NO_NULLS ? DFILE_EMPTY_IS_NULL
                                                                      : DFILE_NO_NULLS,
                               .notation = whole.notation};
-    const char *name =
-        key != NULL ? flow_own(run, tbox_format("%s.%s", name_of(self), key), free) : name_of(self);
+    const char *name = key != NULL ? flow_format(run, "%s.%s", name_of(self), key) : name_of(self);
     if (name == NULL || dfile_derive_notation(&type, &run->arena) < 0)
         return -1;
     return dfile_layout_add_typed(to, tbox_slice_of(name), type);

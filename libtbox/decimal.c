@@ -211,26 +211,15 @@ char *tbox_spell_magnitude(__int128_t units, char *end)
 
 enum { ZERO_KEY = TBOX_DECIMAL_ZERO_KEY, SHORT_LIMIT = 100000000 };
 
-/* The reverse of tbox_join_digits. Each step halves every part of the word at once, dividing by a
- * multiplication that is exact for parts so small. */
-static uint64_t split_digits(uint32_t units)
-{
-    uint64_t word = units / 10000 | (uint64_t)(units % 10000) << 32;
-    uint64_t high = word * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
-    word = high | (word - 100 * high) << 16;
-    high = word * 103 >> 10 & UINT64_C(0x000f000f000f000f);
-    return high | (word - 10 * high) << 8;
-}
-
 /* One byte for the sign and the place of the first digit, then a byte for each two digits, whose
  * low bit says that more follow. All but the sign is inverted for a negative number. */
 size_t tbox_decimal_key(tbox_decimal_t number, char key[TBOX_DECIMAL_KEY_SIZE])
 {
     if (number.units > 0 && number.units < SHORT_LIMIT)
-        return tbox_decimal_short_key(split_digits((uint32_t)number.units), number.scale, key);
+        return tbox_decimal_short_key(tbox_split_digits((uint32_t)number.units), number.scale, key);
     if (number.units > 0 && number.units < (int64_t)SHORT_LIMIT * SHORT_LIMIT)
-        return tbox_decimal_long_key(split_digits((uint32_t)((uint64_t)number.units / SHORT_LIMIT)),
-                                     split_digits((uint32_t)((uint64_t)number.units % SHORT_LIMIT)),
+        return tbox_decimal_long_key(tbox_split_digits((uint32_t)((uint64_t)number.units / SHORT_LIMIT)),
+                                     tbox_split_digits((uint32_t)((uint64_t)number.units % SHORT_LIMIT)),
                                      number.scale, key);
     if (number.units == 0) {
         key[0] = (char)ZERO_KEY;

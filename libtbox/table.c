@@ -1,8 +1,8 @@
-/* Open addressing with linear probing. tbox/table.h describes the slots and the entries.
+/* Open addressing. tbox/table.h describes the slots and the entries.
  *
  * A key's probe starts at the slot that the low bits of its hash choose, and goes on to the first
- * empty one. If slots 5 and 6 are taken, a new key that hashes to 5 goes in 7, and a look-up for
- * an absent one ends at 8. Nothing is ever removed, so an empty slot always ends a search. To
+ * empty one. Step n is at that slot XOR n, so from 5 it goes to 4, 7 and 6: it leaves a line of the
+ * cache only when that is full. Nothing is ever removed, so an empty slot always ends a search. To
  * grow, the table makes more slots and hashes the keys again; the entries keep their offsets. */
 #include "tbox/table.h"
 
@@ -36,11 +36,11 @@ static void choose_seed(void)
 
 static void place(tbox_table_t *table, const tbox_entry_t *entry, uint64_t hash)
 {
-    uint64_t position = hash;
-    while (*tbox_table_slot(table, position) != 0)
-        position++;
+    uint64_t step = 0;
+    while (*tbox_table_slot(table, hash ^ step) != 0)
+        step++;
     uint64_t offset = (uint64_t)((const char *)entry - table->entries.data);
-    *tbox_table_slot(table, position) = (hash & ~TBOX_SLOT_OFFSET_MASK) | (offset / 8 + 1);
+    *tbox_table_slot(table, hash ^ step) = (hash & ~TBOX_SLOT_OFFSET_MASK) | (offset / 8 + 1);
 }
 
 static void place_all(tbox_table_t *table)
@@ -196,19 +196,13 @@ static inline uint64_t guess_slot(const tbox_table_t *table, uint64_t hash, size
     uint64_t guess = 0;
 #pragma GCC unroll 4
     for (uint64_t step = GUESSED_SLOTS; step-- > 0;) {
-        const uint64_t slot = *tbox_table_slot(table, hash + step);
+        const uint64_t slot = *tbox_table_slot(table, hash ^ step);
         guess ^= (guess ^ slot) & -(uint64_t)tbox_slot_may_hold(slot, hash);
     }
     const char *entry = (const char *)tbox_table_entry_of(table, guess | (guess == 0));
     __builtin_prefetch(entry);
     __builtin_prefetch(entry + reach);
     return guess;
-}
-
-TBOX_PREFETCHER void prefetch_slots(const tbox_table_t *table, uint64_t hash)
-{
-    tbox_table_prefetch_slot(table, hash);
-    tbox_table_prefetch_slot(table, hash + GUESSED_SLOTS - 1);
 }
 
 /* Each key passes three points, PROBE_LOOKAHEAD keys apart: its slots are prefetched, its slot is
@@ -221,14 +215,14 @@ probe_all(const tbox_table_t *table, tbox_table_t *growing, const tbox_probes_t 
     tbox_table_t view = *table; /* a copy can stay in registers */
     const size_t reach = prefetches ? usual_reach(table) : 0;
     for (size_t i = 0; prefetches && i < tbox_min(probes.count, 2 * PROBE_LOOKAHEAD); i++)
-        prefetch_slots(&view, probes.hashes[chosen_at(&probes, i)]);
+        tbox_table_prefetch_slot(&view, probes.hashes[chosen_at(&probes, i)]);
     for (size_t i = 0; prefetches && i < tbox_min(probes.count, PROBE_LOOKAHEAD); i++)
         offsets[i] = guess_slot(&view, probes.hashes[chosen_at(&probes, i)], reach);
 
     for (size_t i = 0; i < probes.count; i++) {
         const size_t near = i + PROBE_LOOKAHEAD, far = near + PROBE_LOOKAHEAD;
         if (prefetches && far < probes.count)
-            prefetch_slots(&view, probes.hashes[chosen_at(&probes, far)]);
+            tbox_table_prefetch_slot(&view, probes.hashes[chosen_at(&probes, far)]);
         if (prefetches && near < probes.count)
             offsets[near] = guess_slot(&view, probes.hashes[chosen_at(&probes, near)], reach);
 

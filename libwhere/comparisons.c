@@ -51,6 +51,12 @@ static inline int text_passes(int outcomes, tbox_slice_t text, tbox_slice_t cons
 static ssize_t keep_texts(const where_run_t *run, int outcomes, dfile_texts_t a, dfile_texts_t b,
                           uint32_t passed[])
 {
+    if (!where_orders(outcomes) && b.stride == 0 && dfile_text_at(b, 0).size < 8) {
+        const uint64_t word = tbox_short_word(dfile_text_at(b, 0));
+        const bool negated = outcomes != WHERE_EQUAL;
+        WHERE_PASS_IF(row, run, passed,
+                      (tbox_short_word(dfile_text_at(a, row)) == word) != negated);
+    }
     if (!where_orders(outcomes))
         WHERE_PASS_IF(row, run, passed,
                       tbox_padded_equal(dfile_text_at(a, row), dfile_text_at(b, row)) ==

@@ -1,6 +1,9 @@
 /* The leaves of the tree, and the conversions between a result's forms. */
 #include "evaluate.h"
 
+#include <assert.h>
+
+#include "dfile/distinct.h"
 #include "sharing.h"
 
 /* Whether to fill a memo with a value that has just been made. */
@@ -46,8 +49,6 @@ static int own_times(where_run_t *run, const where_node_t *node, const tbox_inst
         memo->times = *result;
     return 0;
 }
-
-#include <assert.h>
 
 int where_numbers(where_run_t *run, const where_node_t *node, where_numbers_t *result)
 {
@@ -118,6 +119,43 @@ int where_texts(where_run_t *run, const where_node_t *node, dfile_texts_t *resul
     return 0;
 }
 
+/* Whether all the fields that the node reads are one, and that has codes. *field starts as -1. */
+static bool reads_one_coded(const dfile_frame_t *frame, const where_node_t *node, ssize_t *field)
+{
+    if (node->field >= 0 && *field < 0 && frame->vectors[node->field].codes.at != NULL)
+        *field = node->field;
+    for (size_t i = 0; i < node->count; i++)
+        if (!reads_one_coded(frame, &node->arguments[i], field))
+            return false;
+    return node->field < 0 || node->field == *field;
+}
+
+/* A condition on one coded field is tested once for each value. If one of those fails, every record
+ * that has it must, so they are all tested after all. */
+static ssize_t test_selection(where_run_t *run, const where_node_t *condition, uint32_t passed[])
+{
+    const dfile_frame_t view = where_view(run);
+    dfile_distinct_t distinct;
+    ssize_t field = -1, count = 0;
+    if (!run->expression->needs_places && !run->expression->calls_out &&
+        reads_one_coded(&view, condition, &field) && field >= 0)
+        count = dfile_find_distinct(&view, &(dfile_key_part_t){.field = (size_t)field}, 1, &distinct);
+    if (count <= 0)
+        return count < 0 ? -1 : condition->function->test(run, condition, passed);
+
+    uint32_t *const firsts = distinct.frame.rows;
+    bool *passes = tbox_stack_push(view.stack, distinct.codes.bound, sizeof *passes);
+    if (passes == NULL ||
+        (count = where_test_rows(run, condition, firsts, distinct.frame.count, firsts)) < 0)
+        return -1;
+    if (run->failed != NULL)
+        return condition->function->test(run, condition, passed);
+    memset(passes, 0, distinct.codes.bound * sizeof *passes);
+    while (count-- > 0)
+        passes[distinct.codes.at[firsts[count]]] = true;
+    WHERE_PASS_IF(row, run, passed, passes[distinct.codes.at[row]]);
+}
+
 /* Nothing that a test makes is needed after it, so a long condition runs in little memory. */
 ssize_t where_test_rows(where_run_t *run, const where_node_t *condition, const uint32_t rows[],
                         size_t count, uint32_t passed[])
@@ -128,7 +166,7 @@ ssize_t where_test_rows(where_run_t *run, const where_node_t *condition, const u
     const tbox_mark_t mark = run->frame->stack->top;
     run->rows = rows;
     run->count = count;
-    const ssize_t passed_count = condition->function->test(run, condition, passed);
+    const ssize_t passed_count = test_selection(run, condition, passed);
     run->rows = before.rows;
     run->count = before.count;
     if (run->lasting == before.lasting)

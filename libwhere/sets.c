@@ -31,13 +31,6 @@ typedef struct {
     char bytes[NUMBER_KEY_SIZE + TBOX_PADDING];
 } number_key_t;
 
-/* A padded value of under 8 bytes as one word, which no other value shares. */
-static inline uint64_t word_of(tbox_slice_t value)
-{
-    const size_t size = tbox_min(value.size, 8);
-    return (tbox_load_word(value.data) & tbox_first_bytes(size % 8)) | (uint64_t)size << 56;
-}
-
 static inline tbox_slice_t key_of(tbox_decimal_t number, number_key_t *key)
 {
     int64_t word = (int64_t)number.units;
@@ -80,10 +73,10 @@ static ssize_t keep_texts(const where_run_t *run, const set_t *set, dfile_texts_
     const uint64_t first = set->words[0], last = set->words[set->word_count == 2];
     if (set->word_count == 1 || set->word_count == 2)
         WHERE_PASS_IF(row, run, passed,
-                      is_either(word_of(dfile_text_at(texts, row)), first, last) != negated);
+                      is_either(tbox_short_word(dfile_text_at(texts, row)), first, last) != negated);
     if (set->word_count > 0)
         WHERE_PASS_IF(row, run, passed,
-                      is_among(word_of(dfile_text_at(texts, row)), set) != negated);
+                      is_among(tbox_short_word(dfile_text_at(texts, row)), set) != negated);
     const tbox_table_t table = set->texts; /* which stores to `passed` cannot seem to change */
     WHERE_PASS_IF(row, run, passed, is_in(&table, dfile_text_at(texts, row)) != negated);
 }
@@ -138,7 +131,7 @@ static inline int value_passes(where_run_t *run, const set_t *set, where_operand
         dfile_read_short_number(&operand->interpreter, text, &units, &scale))
         return is_in(&set->numbers, key_of((tbox_decimal_t){units, scale}, key)) != set->negated;
     if (!set->numeric &&
-        (set->word_count > 0 ? is_among(word_of(text), set) : is_in(&set->texts, text)))
+        (set->word_count > 0 ? is_among(tbox_short_word(text), set) : is_in(&set->texts, text)))
         return !set->negated;
     if (!tbox_may_be_value(text) ||
         (!set->numeric && set->time_count == 0 && tbox_decimal_parse_scaled(text, '.', 0, &units)))
@@ -198,7 +191,7 @@ static int add_text(set_t *set, tbox_slice_t text, bool *are_few)
 {
     *are_few &= text.size < 8 && set->word_count < FEW;
     if (*are_few)
-        set->words[set->word_count++] = word_of(text);
+        set->words[set->word_count++] = tbox_short_word(text);
     return add_key(&set->texts, text);
 }
 

@@ -36,12 +36,20 @@ typedef struct {
     bool keeps_zeros;           /* each prints with all the places of its scale */
 } dfile_numbers_t;
 
+/* By row, a number below `bound`. Rows that have the same code have the same value, so the codes of
+ * a dictionary can stand for its values; see dfile/distinct.h. Zeroed, there are none. */
+typedef struct {
+    const uint32_t *at;
+    uint32_t bound;
+} dfile_codes_t;
+
 /* It has one of the first two forms or both; or, if no step uses the field, perhaps neither. */
 typedef struct dfile_vector {
     dfile_texts_t texts;
     dfile_numbers_t numbers;
     const tbox_instant_t *times;    /* by row, beside its texts; or NULL */
     const struct dfile_rank *ranks; /* likewise; see dfile/rank.h */
+    dfile_codes_t codes;
 } dfile_vector_t;
 
 typedef struct {

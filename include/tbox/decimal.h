@@ -86,6 +86,17 @@ static inline uint64_t tbox_join_digits(uint64_t word)
     return (word * (UINT64_C(10000) << 32 | 1)) >> 32;
 }
 
+/* The other way, for a number below 10^8. The word is halved three times, each by a multiplication
+ * that is exact for parts so small. */
+static inline uint64_t tbox_split_digits(uint32_t units)
+{
+    uint64_t word = units / 10000 | (uint64_t)(units % 10000) << 32;
+    uint64_t high = word * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
+    word = high | (word - 100 * high) << 16;
+    high = word * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+    return high | (word - 10 * high) << 8;
+}
+
 /* The common case, without a branch on the data: padded text of one to eight bytes, all digits but
  * for one point at most. Returns false for any other text, number or not. The first gives such a
  * word of digits, and the second their value. */
@@ -96,7 +107,7 @@ static inline bool tbox_decimal_short_digits(tbox_slice_t text, char point, uint
         return false;
 
     /* Digits become their values, and the last lands in the top byte. */
-    uint64_t word = (tbox_load_word(text.data) ^ tbox_repeat_byte('0')) << (64 - 8 * text.size);
+    uint64_t word = tbox_move_to_end(tbox_load_word(text.data) ^ tbox_repeat_byte('0'), text.size);
     uint64_t from_point = word ^ tbox_repeat_byte((unsigned char)(tbox_decimal_mark(point) ^ '0'));
     uint64_t points = (from_point - tbox_repeat_byte(1)) & ~from_point & tbox_repeat_byte(0x80);
 
@@ -124,7 +135,7 @@ enum { TBOX_DECIMAL_ZERO_KEY = 0x80 };
 /* Four bytes, each the number that two of a word's digits make. */
 static inline uint64_t tbox_pair_digits(uint64_t digits)
 {
-    uint64_t pairs = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    uint64_t pairs = digits * (10 << 8 | 1) >> 8 & UINT64_C(0x00ff00ff00ff00ff);
     pairs = (pairs | pairs >> 8) & UINT64_C(0x0000ffff0000ffff);
     return (uint32_t)(pairs | pairs >> 16);
 }
@@ -147,10 +158,10 @@ static inline size_t tbox_decimal_whole_key(uint64_t high, uint64_t low, int who
                                             char key[TBOX_DECIMAL_KEY_SIZE])
 {
     const uint64_t pairs = tbox_pair_digits(high) | tbox_pair_digits(low) << 32;
-    const unsigned spare_bits = (unsigned)__builtin_clzll(pairs) & ~7U;
+    const size_t last = (size_t)(63 - __builtin_clzll(pairs)) / 8;
     key[0] = (char)(TBOX_DECIMAL_ZERO_KEY + whole_digits + TBOX_DECIMAL_DIGITS + 1);
-    tbox_store_word(key + 1, 2 * pairs | tbox_repeat_byte(1) >> 8 >> spare_bits);
-    return 9 - spare_bits / 8;
+    tbox_store_word(key + 1, 2 * pairs | (tbox_repeat_byte(1) & tbox_first_bytes(last)));
+    return last + 2;
 }
 
 /* The same for two words, of which the first is not 0. */
@@ -173,8 +184,7 @@ static inline bool tbox_decimal_parse_scaled(tbox_slice_t text, char point, int 
     const uint64_t mark = tbox_repeat_byte((unsigned char)(tbox_decimal_mark(point) ^ '0'));
     if (text.size - 1 >= 8)
         return false;
-    const uint64_t word = (tbox_load_word(text.data) ^ tbox_repeat_byte('0'))
-                          << (64 - 8 * text.size);
+    const uint64_t word = tbox_move_to_end(tbox_load_word(text.data) ^ tbox_repeat_byte('0'), text.size);
     const uint64_t digits = (word & before) << 8 | (word & ~(before | point_byte));
     *units = tbox_join_digits(digits);
     return (tbox_non_digits(digits) | ((word ^ mark) & point_byte)) == 0;

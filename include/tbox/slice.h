@@ -95,10 +95,23 @@ static inline uint64_t tbox_repeat_byte(unsigned char byte)
     return UINT64_C(0x0101010101010101) * byte;
 }
 
-/* A mask for the first `count` bytes of a word; `count` is below 8. */
+/* A mask for the first `count` bytes of a word, up to 8. This and the next read tables, as a shift by
+ * a variable takes three steps on many processors. */
 static inline uint64_t tbox_first_bytes(size_t count)
 {
-    return (UINT64_C(1) << (8 * count)) - 1;
+    static const uint64_t masks[9] = {
+        0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, ~0ULL,
+    };
+    return masks[count];
+}
+
+/* Moves the first `count` bytes of a word, from 1 to 8, to its end, and zeroes the rest. */
+static inline uint64_t tbox_move_to_end(uint64_t word, size_t count)
+{
+    static const uint64_t factors[9] = {
+        0, 1ULL << 56, 1ULL << 48, 1ULL << 40, 1ULL << 32, 1 << 24, 1 << 16, 1 << 8, 1,
+    };
+    return word * factors[count];
 }
 
 /* tbox_slice_compare for padded slices: quicker on short ones. */
@@ -120,8 +133,14 @@ static inline int tbox_padded_compare(tbox_slice_t a, tbox_slice_t b)
 /* The first eight bytes, as a number that orders as they do. Those that are missing count as 0. */
 static inline uint64_t tbox_padded_head(tbox_slice_t text)
 {
-    const uint64_t mask = text.size < 8 ? tbox_first_bytes(text.size) : UINT64_MAX;
-    return __builtin_bswap64(tbox_load_word(text.data) & mask);
+    return __builtin_bswap64(tbox_load_word(text.data) & tbox_first_bytes(tbox_min(text.size, 8)));
+}
+
+/* A padded text of under 8 bytes as one word, which no text of any size shares with it. */
+static inline uint64_t tbox_short_word(tbox_slice_t text)
+{
+    const size_t size = tbox_min(text.size, 8);
+    return (tbox_load_word(text.data) & tbox_first_bytes(size)) << 8 | size;
 }
 
 static inline bool tbox_padded_equal(tbox_slice_t a, tbox_slice_t b)

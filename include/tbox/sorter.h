@@ -103,6 +103,9 @@ int tbox_sorter_finish(tbox_sorter_t *sorter, tbox_delivery_t delivery);
 int tbox_sorter_next_block(tbox_sorter_t *sorter, tbox_sorted_block_t *block);
 int tbox_sorter_next(tbox_sorter_t *sorter, tbox_slice_t *key, tbox_slice_t *payload);
 
+/* Takes the first pair off a block that has been delivered TBOX_BY_PAIR. */
+void tbox_take_pair(tbox_slice_t *block, tbox_slice_t *key, tbox_slice_t *payload);
+
 /* The next block, to keep: it replaces what the buffer had, mostly with no copying. */
 int tbox_sorter_take_block(tbox_sorter_t *sorter, tbox_buffer_t *bytes, size_t *count);
 

@@ -152,8 +152,7 @@ static inline bool tbox_entry_has_key(const tbox_entry_t *entry, tbox_slice_t ke
 static inline tbox_entry_t *tbox_table_find(const tbox_table_t *table, tbox_slice_t key,
                                             uint64_t hash)
 {
-    for (uint64_t position = hash, slot; (slot = *tbox_table_slot(table, position)) != 0;
-         position++) {
+    for (uint64_t step = 0, slot; (slot = *tbox_table_slot(table, hash ^ step)) != 0; step++) {
         tbox_entry_t *entry = tbox_table_entry_of(table, slot);
         if (tbox_slot_may_hold(slot, hash) && tbox_entry_has_key(entry, key))
             return entry;

@@ -53,8 +53,8 @@ static inline tbox_entry_t *tbox_table_claim(tbox_table_t *table, tbox_entry_t *
 {
     const uint64_t offset = (uint64_t)((char *)entry - table->entries.data);
     const uint64_t own = (hash & ~TBOX_SLOT_OFFSET_MASK) | (offset / 8 + 1);
-    for (uint64_t position = hash;; position++) {
-        uint64_t *slot = tbox_table_slot(table, position);
+    for (uint64_t step = 0;; step++) {
+        uint64_t *slot = tbox_table_slot(table, hash ^ step);
         uint64_t found = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
         if (found == 0 && __atomic_compare_exchange_n(slot, &found, own, false, __ATOMIC_ACQ_REL,
                                                       __ATOMIC_ACQUIRE))

@@ -23,7 +23,7 @@ static void learn(dfile_json_parser_t *self, const char *until, tbox_slice_t *va
             step->stop_count += tbox_is_json_stop(text[i]);
         for (size_t i = 0; 8 * i < step->size; i++) {
             const size_t size = step->size - 8 * i;
-            step->masks[i] = size < 8 ? tbox_first_bytes(size) : UINT64_MAX;
+            step->masks[i] = tbox_first_bytes(tbox_min(size, 8));
             step->words[i] = tbox_load_word(text + 8 * i) & step->masks[i];
         }
     }

@@ -29,10 +29,9 @@ int dfile_frame_view(dfile_frame_t *frame, const dfile_batch_t *batch)
 }
 
 /* Writes the digits from the last to the first, and then moves them into place. */
-static inline char *print_units(char *to, int64_t units, int scale, bool keeps_zeros)
+static char *print_fine(char *to, uint64_t rest, int scale, bool keeps_zeros)
 {
     char digits[2 * TBOX_PADDING], *const end = digits + TBOX_PADDING, *at = end;
-    uint64_t rest = units < 0 ? -(uint64_t)units : (uint64_t)units;
     for (; !keeps_zeros && scale > 0 && rest % 10 == 0; scale--)
         rest /= 10;
     for (int place = 0; place < scale; place++, rest /= 10)
@@ -42,10 +41,37 @@ static inline char *print_units(char *to, int64_t units, int scale, bool keeps_z
     do
         *--at = (char)('0' + rest % 10);
     while ((rest /= 10) != 0);
-    if (units < 0)
-        *--at = '-';
     tbox_padded_copy(to, at, (size_t)(end - at));
     return to + (end - at);
+}
+
+/* For a scale below 8: writes the last eight digits as one word, with no branch on their values. */
+static inline __attribute__((always_inline)) char *print_coarse(char *to, uint64_t magnitude, int scale, bool keeps_zeros)
+{
+    const uint64_t limit = 100000000, digits = tbox_split_digits((uint32_t)(magnitude % limit));
+    const uint64_t text = digits | tbox_repeat_byte('0');
+    const int whole_count = 8 - scale;
+    int zeros = __builtin_ctzll(digits | UINT64_C(1) << 8 * (whole_count - 1)) / 8;
+    if (magnitude >= limit) {
+        to = print_fine(to, magnitude / limit, 0, true);
+        zeros = 0;
+    }
+    tbox_store_word(to, text >> 8 * zeros);
+    to += whole_count - zeros;
+    if (scale == 0)
+        return to;
+    tbox_store_word(to, (text >> 8 * (whole_count - 1) & ~UINT64_C(0xff)) | '.');
+    const int places = keeps_zeros ? scale : scale - __builtin_clzll(digits | 1) / 8;
+    return to + (places > 0 ? 1 + places : 0);
+}
+
+static inline __attribute__((always_inline)) char *print_units(char *to, int64_t units, int scale, bool keeps_zeros)
+{
+    const uint64_t magnitude = units < 0 ? -(uint64_t)units : (uint64_t)units;
+    *to = '-';
+    to += units < 0;
+    return scale < 8 ? print_coarse(to, magnitude, scale, keeps_zeros)
+                     : print_fine(to, magnitude, scale, keeps_zeros);
 }
 
 static char *print_wide(char *to, tbox_decimal_t number, bool keeps_zeros)
@@ -61,6 +87,21 @@ static char *print_wide(char *to, tbox_decimal_t number, bool keeps_zeros)
     return end;
 }
 
+static inline __attribute__((always_inline)) void
+print_all(dfile_numbers_t numbers, const dfile_frame_t *frame, char *text, uint32_t starts[])
+{
+    char *to = text;
+    for (const uint32_t *next = frame->rows, *const end = next + frame->count; next < end; next++) {
+        const uint32_t row = *next;
+        starts[row] = (uint32_t)(to - text);
+        if (numbers.wide == NULL && numbers.units[row] != DFILE_EMPTY_UNITS)
+            to = print_units(to, numbers.units[row], numbers.scale, numbers.keeps_zeros);
+        else if (numbers.wide != NULL && numbers.wide[row].scale != DFILE_EMPTY_SCALE)
+            to = print_wide(to, numbers.wide[row], numbers.keeps_zeros);
+        starts[row + 1] = (uint32_t)(++to - text);
+    }
+}
+
 int dfile_vector_print(dfile_vector_t *vector, const dfile_frame_t *frame)
 {
     if (vector->texts.text != NULL)
@@ -69,17 +110,16 @@ int dfile_vector_print(dfile_vector_t *vector, const dfile_frame_t *frame)
     const size_t longest = numbers.wide != NULL ? TBOX_DECIMAL_TEXT_SIZE
                                                 : tbox_max(WORD_TEXT_SIZE, numbers.scale + 3U);
     uint32_t *starts = tbox_stack_push(frame->stack, frame->extent + 1, sizeof *starts);
-    char *text = tbox_stack_push(frame->stack, frame->count, longest + 1), *to = text;
+    char *text = tbox_stack_push(frame->stack, frame->count, longest + 1);
     if (starts == NULL || text == NULL)
         return -1;
-    for (const uint32_t *row = frame->rows, *end = row + frame->count; row < end; row++) {
-        starts[*row] = (uint32_t)(to - text);
-        if (numbers.wide == NULL && numbers.units[*row] != DFILE_EMPTY_UNITS)
-            to = print_units(to, numbers.units[*row], numbers.scale, numbers.keeps_zeros);
-        else if (numbers.wide != NULL && numbers.wide[*row].scale != DFILE_EMPTY_SCALE)
-            to = print_wide(to, numbers.wide[*row], numbers.keeps_zeros);
-        starts[*row + 1] = (uint32_t)(++to - text);
-    }
+    /* The commonest scales have loops of their own. */
+    if (numbers.wide == NULL && numbers.scale == 0)
+        print_all((dfile_numbers_t){.units = numbers.units}, frame, text, starts);
+    else if (numbers.wide == NULL && numbers.scale == 2)
+        print_all((dfile_numbers_t){numbers.units, NULL, 2, numbers.keeps_zeros}, frame, text, starts);
+    else
+        print_all(numbers, frame, text, starts);
     vector->texts = (dfile_texts_t){text, starts, 1};
     return 0;
 }

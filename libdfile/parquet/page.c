@@ -306,7 +306,11 @@ int dfile_parquet_vector(const parquet_page_t *page, size_t first, size_t count,
     }
     if (value_count < count)
         place_nulls(page, first, count, value_count, numbers);
-    return dfile_parquet_gather(parquet_values_of(page), numbers, count, stack, vector);
+    if (dfile_parquet_gather(parquet_values_of(page), numbers, count, stack, vector) < 0)
+        return -1;
+    if (page->dictionary != NULL)
+        vector->codes = (dfile_codes_t){numbers, (uint32_t)page->dictionary->values.count + 1};
+    return 0;
 }
 
 void dfile_parquet_page_free(parquet_page_t *page)

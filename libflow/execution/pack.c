@@ -292,8 +292,7 @@ int flow_unpack(const flow_packing_t *packing, flow_packed_t *packed, flow_work_
     if (starts == NULL || rows == NULL || vectors == NULL)
         return -1;
     find_records(*packing, packed, starts, width);
-    for (size_t row = 0; row < count; row++)
-        rows[row] = (uint32_t)row;
+    dfile_select_all(rows, count);
     packed->batch = (dfile_batch_t){.text = packed->bytes.data,
                                     .starts = starts,
                                     .field_count = width,

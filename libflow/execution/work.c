@@ -112,6 +112,7 @@ int flow_repeat_rows(dfile_frame_t *frame, const uint32_t rows[], size_t count, 
             *vector = (dfile_vector_t){.texts = vector->texts};
             status = repeat_texts(&vector->texts, frame->stack, rows, count);
         } else {
+            *vector = (dfile_vector_t){.numbers = vector->numbers};
             status = repeat_numbers(&vector->numbers, frame->stack, rows, count);
         }
         if (status < 0)

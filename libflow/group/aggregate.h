@@ -41,7 +41,7 @@ typedef struct {
 
 /* It starts as no value. Text is appended to the buffer; a number may be over a divisor. */
 typedef struct {
-    tbox_decimal_t number;
+    tbox_decimal_t *number;
     uint64_t divisor;
     tbox_buffer_t *text;
     flow_workspace_t *workspace;

@@ -98,7 +98,7 @@ static int finish(const flow_aggregate_t *aggregate, flow_cell_t cell, flow_resu
         status =
             flow_order_end(workspace, status < 0 ? -1 : count_by_sorting(cell, workspace, &count));
     }
-    result->number = (tbox_decimal_t){count, 0};
+    *result->number = (tbox_decimal_t){count, 0};
     return status;
 }
 

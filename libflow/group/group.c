@@ -220,13 +220,22 @@ static int take_records(flow_step_t *step, flow_work_t *work)
     const dfile_vector_t *arguments = flow_aggregation_evaluate(self->aggregation, frame);
     if (arguments == NULL)
         return -1;
+    flow_additions_t records = {arguments, frame->rows, frame->count,
+                                .sequence = state->sequence + 1};
+    dfile_distinct_t distinct;
+    const int status = !self->is_sorted && flow_tables_take_distinct(self->tables, work)
+                           ? dfile_key_encode_distinct(key, frame, &distinct, &state->keys)
+                           : 0;
+    if (status != 0)
+        return status < 0 ? -1
+                          : flow_tables_add_distinct(self->tables, work, &state->keys,
+                                                     distinct.codes, records);
+
     const dfile_keys_t *keys = &state->keys;
     if (frame->count == count ? (keys = flow_keys(step, work, key, &state->keys)) == NULL
                               : dfile_key_encode_frame(key, frame, &state->keys) < 0)
         return -1;
-
-    const flow_additions_t records = {arguments, frame->rows, frame->count,
-                                      .sequence = state->sequence + 1};
+    records.count = frame->count;
     return self->is_sorted ? reduce(self, work, keys, records)
                            : flow_tables_add(self->tables, work, keys, records);
 }
@@ -258,36 +267,39 @@ static int fetch(flow_step_t *step, flow_work_t *work)
     return status < 0 ? -1 : 0;
 }
 
-/* A group that is in one part is left in the block. One that is merged has no heap until the end,
- * as that may move. */
+/* Partial groups of one key are merged into the first, or into a new state if that has a heap of its
+ * own. The batch's heap may move until the end. */
 static int merge_block(flow_step_t *step, flow_work_t *work)
 {
     const group_t *self = (group_t *)step;
     const flow_aggregation_t *aggregation = self->aggregation;
     state_t *state = work->state;
-    const size_t count = state->count;
-    if (start_groups(work, count) < 0)
+    const size_t count = state->count, size = aggregation->state_size;
+    char *const states = tbox_stack_push(work->frame.stack, count * size, 1), *merged = NULL;
+    if (states == NULL || start_groups(work, count) < 0)
         return -1;
-    const char *at = state->block.data;
-    char *merged = NULL;
-    for (size_t i = 0; i < count; i++) {
-        flow_group_t *partial = &state->groups[state->count], *previous = partial - 1;
-        at = flow_tables_take(aggregation, at, partial);
-        if (i == 0 || !tbox_padded_equal(previous->key, partial->key)) {
-            state->count++;
+    flow_group_t *const groups = state->groups, *next = groups;
+    for (tbox_slice_t block = tbox_buffer_slice(&state->block); block.size > 0;) {
+        char *const own = states + (size_t)(next - groups) * size;
+        *next = flow_take_partial(&block, size, own);
+        if (next == groups || !tbox_padded_equal(next[-1].key, next->key)) {
+            merged = own;
+            next++;
             continue;
         }
-        if (previous->heap != NULL &&
-            ((merged = push_states(self, work, 1)) == NULL ||
-             flow_aggregation_merge(aggregation, merged, &state->heap, previous) < 0))
-            return -1;
-        *previous = (flow_group_t){previous->key, .state = merged};
-        if (flow_aggregation_merge(aggregation, merged, &state->heap, partial) < 0)
+        if (next[-1].heap != NULL) {
+            if ((merged = push_states(self, work, 1)) == NULL ||
+                flow_aggregation_merge(aggregation, merged, &state->heap, &next[-1]) < 0)
+                return -1;
+            next[-1] = (flow_group_t){next[-1].key, .state = merged};
+        }
+        if (flow_aggregation_merge(aggregation, merged, &state->heap, next) < 0)
             return -1;
     }
-    for (size_t i = 0; merged != NULL && i < state->count; i++)
-        if (state->groups[i].heap == NULL)
-            state->groups[i].heap = state->heap.data;
+    state->count = (size_t)(next - groups);
+    for (size_t i = 0; state->heap.size > 0 && i < state->count; i++)
+        if (groups[i].heap == NULL)
+            groups[i].heap = state->heap.data;
     return 0;
 }
 

@@ -256,8 +256,8 @@ static int finish_correlation(const flow_aggregate_t *aggregate, flow_cell_t cel
     const int sign = tbox_fraction_sign(&square);
     tbox_fraction_multiply(&square, &square);
     tbox_fraction_divide(&square, &xs);
-    tbox_fraction_root(&square, PLACES, &result->number);
-    result->number.units *= sign;
+    tbox_fraction_root(&square, PLACES, result->number);
+    result->number->units *= sign;
     return 0;
 }
 
@@ -273,14 +273,14 @@ static int finish_variance(const flow_aggregate_t *aggregate, flow_cell_t cell,
     find_spread(cell, X, X, XX, &spread);
     shift(&spread, -scale_of(moments->long_sums != 0 ? finest : moments->scales, XX));
     if (aggregate->is_quotient && pairs <= INT64_MAX &&
-        tbox_fraction_round(&spread, TBOX_DECIMAL_DIGITS, TBOX_UNROUNDED, &result->number)) {
+        tbox_fraction_round(&spread, TBOX_DECIMAL_DIGITS, TBOX_UNROUNDED, result->number)) {
         result->divisor = (uint64_t)pairs;
         return 0;
     }
     set_whole(&divisor, pairs);
     tbox_fraction_divide(&spread, &divisor);
-    if (aggregate->is_quotient ? tbox_fraction_round(&spread, PLACES, TBOX_HALF_UP, &result->number)
-                               : tbox_fraction_root(&spread, PLACES, &result->number))
+    if (aggregate->is_quotient ? tbox_fraction_round(&spread, PLACES, TBOX_HALF_UP, result->number)
+                               : tbox_fraction_root(&spread, PLACES, result->number))
         return 0;
     return tbox_fail("the %s overflows the %d digits that a number may have",
                      aggregate->function->rule.keyword, TBOX_DECIMAL_DIGITS);

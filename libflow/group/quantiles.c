@@ -146,7 +146,7 @@ static int finish_percentile(const flow_aggregate_t *aggregate, flow_cell_t cell
     const uint64_t rank = nearest - (nearest > 0);
     tbox_decimal_t found[2] = {0};
     const int status = select_two(cell, result->workspace, (uint64_t[]){rank, rank}, found);
-    result->number = found[0];
+    *result->number = found[0];
     return status;
 }
 
@@ -159,11 +159,11 @@ static int finish_median(const flow_aggregate_t *aggregate, flow_cell_t cell, fl
         return 0;
     if (select_two(cell, result->workspace, (uint64_t[]){(count - 1) / 2, count / 2}, found) < 0)
         return -1;
-    result->number = found[0];
+    *result->number = found[0];
     if (tbox_decimal_compare(found[0], found[1]) == 0)
         return 0;
     result->divisor = 2;
-    if (tbox_decimal_add(&result->number, found[1]) && tbox_decimal_fits(result->number))
+    if (tbox_decimal_add(result->number, found[1]) && tbox_decimal_fits(*result->number))
         return 0;
     return tbox_fail("the sum of the middle two overflows the %d digits that a number may have",
                      TBOX_DECIMAL_DIGITS);

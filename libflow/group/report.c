@@ -2,6 +2,7 @@
  * fault of the frame's, so the one that is blamed is always the first. */
 #include "aggregation.h"
 #include "bag.h"
+#include "tbox/scan.h"
 
 enum { WORD_DIGITS = 18 };
 
@@ -25,23 +26,52 @@ static int end_value(tbox_buffer_t *text, uint32_t *next_start)
     return 0;
 }
 
-/* The values of all the parts lie in one text, as a batch's do. */
-static int report_keys(size_t part_count, const flow_group_t groups[], tbox_buffer_t *text,
-                       dfile_frame_t *frame)
+/* Keys that are all plain parts are their values already, each followed by a 0, unless some byte has
+ * been escaped. Returns 1, 0 if one has, or -1. */
+static int copy_keys(const flow_group_t groups[], size_t count, tbox_buffer_t *text,
+                     uint32_t starts[])
 {
-    uint32_t *starts = tbox_stack_push(frame->stack, frame->count * part_count + 1, sizeof *starts);
-    if (starts == NULL)
+    size_t size = 0, counts[2];
+    for (size_t row = 0; row < count; row++)
+        size += groups[row].key.size;
+    if (dfile_check_text_size(size) < 0 || tbox_buffer_reserve(text, size) < 0)
         return -1;
-    uint32_t *next = starts;
-    text->size = *next++ = 0;
-    for (size_t row = 0; row < frame->count; row++) {
+    char *to = text->data;
+    for (size_t row = 0; row < count; to += groups[row++].key.size)
+        tbox_padded_copy(to, groups[row].key.data, groups[row].key.size);
+    text->size = size;
+    return tbox_scanner()->split(tbox_buffer_slice(text), (tbox_wanted_t){{0, 0, 1, 1}}, starts + 1,
+                                 counts);
+}
+
+static int decode_keys(size_t part_count, const flow_group_t groups[], size_t count,
+                       tbox_buffer_t *text, uint32_t starts[])
+{
+    text->size = 0;
+    for (size_t row = 0; row < count; row++) {
         tbox_slice_t key = groups[row].key;
         for (size_t part = 0; part < part_count; part++)
-            if (dfile_key_take_text(&key, text) < 0 || end_value(text, next++) < 0)
+            if (dfile_key_take_text(&key, text) < 0 || end_value(text, ++starts) < 0)
                 return -1;
     }
+    return 0;
+}
+
+/* The values of all the parts lie in one text, as a batch's do. */
+static int report_keys(const flow_aggregation_t *aggregation, const flow_group_t groups[],
+                       tbox_buffer_t *text, dfile_frame_t *frame)
+{
+    const size_t part_count = aggregation->text_count, count = frame->count;
+    uint32_t *starts =
+        tbox_stack_push(frame->stack, count * part_count + TBOX_SCAN_SPARE_OFFSETS, sizeof *starts);
+    if (starts == NULL)
+        return -1;
+    text->size = starts[0] = 0;
+    const int status =
+        part_count == aggregation->key->count ? copy_keys(groups, count, text, starts) : 0;
     dfile_vector_t all;
-    if (keep_texts(frame, text, starts, &all) < 0)
+    if (status < 0 || (status == 0 && decode_keys(part_count, groups, count, text, starts) < 0) ||
+        keep_texts(frame, text, starts, &all) < 0)
         return -1;
     for (size_t part = 0; part < part_count; part++)
         frame->vectors[part].texts = (dfile_texts_t){all.texts.text, starts + part, part_count};
@@ -98,17 +128,16 @@ static int report_aggregate(const flow_aggregation_t *aggregation, size_t index,
         const bool has_spilled = group->spools != NULL && group->spools[index].size > 0;
         const flow_cell_t cell = {group->state + aggregate->cell, group->heap,
                                   has_spilled ? &group->spools[index] : NULL};
-        flow_result_t result = {{0, DFILE_EMPTY_SCALE}, 1, text, workspace};
+        wide[row] = (tbox_decimal_t){0, DFILE_EMPTY_SCALE};
+        flow_result_t result = {&wide[row], 1, text, workspace};
         if (aggregate->function->finish(aggregate, cell, &result) < 0) {
             blame(aggregation, aggregate, frame, row);
         } else if (aggregate->gives_text) {
             if (end_value(text, &starts[row + 1]) < 0)
                 return -1;
         } else {
-            wide[row].units = result.number.units;
-            wide[row].scale = result.number.scale;
             divisors[row] = (int64_t)result.divisor;
-            scale = result.number.scale > scale ? result.number.scale : scale;
+            scale = wide[row].scale > scale ? wide[row].scale : scale;
         }
     }
     dfile_vector_t *vector = &frame->vectors[aggregate->field];
@@ -148,10 +177,9 @@ int flow_aggregation_report(const flow_aggregation_t *aggregation, const flow_gr
         tbox_buffer_reserve(&workspace->text, 0) < 0)
         return -1;
     memset(frame->vectors, 0, field_count * sizeof *frame->vectors);
-    for (size_t row = 0; row < count; row++)
-        frame->rows[row] = (uint32_t)row;
+    dfile_select_all(frame->rows, count);
 
-    if (report_keys(aggregation->text_count, groups, &workspace->text, frame) < 0)
+    if (report_keys(aggregation, groups, &workspace->text, frame) < 0)
         return -1;
     for (size_t i = 0; i < aggregation->count; i++)
         if (report_aggregate(aggregation, i, groups, workspace, frame) < 0)

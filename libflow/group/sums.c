@@ -158,9 +158,15 @@ static int merge_sums(const flow_aggregate_t *aggregate, void *cell, tbox_buffer
 {
     (void)aggregate;
     const sum_t *term = other.data;
+    sum_t *sum = cell;
     const uint64_t count = term->tally >> SCALE_BITS;
+    int64_t total;
     if (scale_of(term) == IN_HEAP)
         return add_long(cell, heap, long_sum_in(term, other.heap), count);
+    if (scale_of(term) == scale_of(sum) && !__builtin_add_overflow(sum->units, term->units, &total)) {
+        *sum = (sum_t){total, sum->tally + (count << SCALE_BITS)};
+        return 0;
+    }
     return count > 0 ? add_any(cell, heap, (tbox_decimal_t){term->units, scale_of(term)}, count)
                      : 0;
 }
@@ -173,13 +179,13 @@ static int finish_sum(const flow_aggregate_t *aggregate, flow_cell_t cell, flow_
     if (aggregate->function == &flow_average)
         result->divisor = sum->tally >> SCALE_BITS;
     if (scale_of(sum) != IN_HEAP)
-        result->number = (tbox_decimal_t){sum->units, scale_of(sum)};
-    else if (!shorten(long_sum_in(sum, cell.heap), &result->number))
+        *result->number = (tbox_decimal_t){sum->units, scale_of(sum)};
+    else if (!shorten(long_sum_in(sum, cell.heap), result->number))
         return tbox_fail("the sum overflows the %d digits that a number may have",
                          TBOX_DECIMAL_DIGITS);
     if (aggregate->style == NULL)
         return 0;
-    return tbox_style_print(aggregate->style, result->number, result->divisor, aggregate->point,
+    return tbox_style_print(aggregate->style, *result->number, result->divisor, aggregate->point,
                             result->text);
 }
 
@@ -222,7 +228,7 @@ static int merge_counts(const flow_aggregate_t *aggregate, void *cell, tbox_buff
 static int finish_count(const flow_aggregate_t *aggregate, flow_cell_t cell, flow_result_t *result)
 {
     (void)aggregate;
-    result->number = (tbox_decimal_t){*(const uint64_t *)cell.data, 0};
+    *result->number = (tbox_decimal_t){*(const uint64_t *)cell.data, 0};
     return 0;
 }
 

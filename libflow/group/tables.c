@@ -8,7 +8,10 @@
  * full table that has few of a batch's keys is passed over for a while.
  *
  * A table that outgrows its memory, and every table at the end, is emptied into a sorter, which
- * spills if it must. Bags gain nothing by being held, so with them there are no shared tables. */
+ * spills if it must. Bags shrink little by being held, so with them there are no shared tables.
+ *
+ * A table pays only if keys come again. While nearly every record starts a group, most batches go
+ * straight to the sorter, each record as a partial group, and a few go on testing the tables. */
 #include "tables.h"
 
 #include <pthread.h>
@@ -24,13 +27,20 @@ enum {
     RECORDS_TO_EMPTY = 16, /* for each group; then emptying a table costs little in proportion */
 };
 
+/* A thread's own table of bags has room for more states, and a heap in proportion to them. */
+enum { BAG_STATES_MEMORY = 4 << 20, BAG_HEAP_A_GROUP = 2 << 10 };
+
+/* The shared tables are judged once they have had so many groups: they do not pay if fewer than one
+ * record in so many finds its group there. */
+enum { GROUPS_TO_JUDGE = 200000, RECORDS_TO_A_REPEAT = 16 };
+
 typedef struct {
     tbox_table_t states;
     tbox_buffer_t heap;
 
     pthread_mutex_t lock; /* of a shared one */
     uint64_t records;     /* since one's own was last emptied */
-    unsigned pause;
+    unsigned pause, bypass; /* the batches that are to skip one's own; and to skip all tables */
     char apart[CACHE_LINE];
 } table_t;
 
@@ -40,14 +50,9 @@ struct flow_tables {
     tbox_sorter_t *sorter;
     size_t own_count, shared_count;
     size_t own_memory, shared_memory; /* for each */
+    atomic_size_t shared_groups; /* that have ever been started there */
     table_t all[];                    /* the threads' own, and then the shared */
 };
-
-/* A partial group's payload is this, its state, its key and its heap, in a whole number of words.
- */
-typedef struct {
-    uint32_t key_size, heap_size;
-} header_t;
 
 flow_tables_t *flow_tables_new(flow_step_t *step, const flow_aggregation_t *aggregation,
                                size_t memory)
@@ -58,7 +63,7 @@ flow_tables_t *flow_tables_new(flow_step_t *step, const flow_aggregation_t *aggr
     if (self == NULL)
         return NULL;
     *self = (flow_tables_t){step, aggregation, .own_count = own, .shared_count = shared};
-    self->own_memory = tbox_min(memory / 12 / own, OWN_MEMORY);
+    self->own_memory = tbox_min(memory / 12 / own, shared > 0 ? OWN_MEMORY : SIZE_MAX);
     self->shared_memory = memory / 3 / tbox_max(shared, 1); /* the rest is for growing */
     for (size_t i = 0; i < own + shared; i++)
         self->all[i].lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -73,56 +78,82 @@ static size_t memory_of(const table_t *table)
     return tbox_table_memory(&table->states) + table->heap.size;
 }
 
-/* Merging a state into an empty one leaves just its own part of the table's heap. */
-static int write_partial(const flow_aggregation_t *aggregation, const flow_group_t *partial,
-                         tbox_buffer_t *payload, tbox_buffer_t *heap)
+/* Partial groups on their way to the sorter. A payload is a state, and then its heap. */
+typedef struct {
+    const flow_aggregation_t *aggregation;
+    tbox_feed_t feed;
+    tbox_buffer_t payload, heap;
+} sender_t;
+
+/* Merging a state into an empty one leaves just its own part of a heap that many share. */
+static int send(sender_t *sender, const flow_group_t *partial)
 {
-    const size_t state_size = aggregation->state_size;
-    size_t size = sizeof(header_t) + state_size + partial->key.size;
-    payload->size = heap->size = 0;
-    if (tbox_buffer_reserve(payload, size) < 0)
-        return -1;
-    char *state = payload->data + sizeof(header_t);
+    const size_t size = sender->aggregation->state_size;
+    tbox_buffer_t *payload = &sender->payload, *heap = &sender->heap;
     if (partial->heap == NULL)
-        tbox_padded_copy(state, partial->state, state_size);
-    else if (flow_aggregation_merge(aggregation, memset(state, 0, state_size), heap, partial) < 0)
+        return tbox_feed_add(&sender->feed, partial->key, (tbox_slice_t){partial->state, size});
+    payload->size = heap->size = 0;
+    if (flow_heap_take(payload, size) < 0 ||
+        flow_aggregation_merge(sender->aggregation, payload->data, heap, partial) < 0 ||
+        dfile_check_text_size(heap->size) < 0 ||
+        tbox_buffer_add(payload, tbox_buffer_slice(heap)) < 0)
         return -1;
-    tbox_padded_copy(state + state_size, partial->key.data, partial->key.size);
-    *(header_t *)payload->data = (header_t){(uint32_t)partial->key.size, (uint32_t)heap->size};
-    payload->size = size;
-    if (heap->size > 0 && (dfile_check_text_size(heap->size) < 0 ||
-                           tbox_buffer_add(payload, tbox_buffer_slice(heap)) < 0))
-        return -1;
-    payload->size = tbox_align_word(payload->size);
-    return 0;
+    return tbox_feed_add(&sender->feed, partial->key, tbox_buffer_slice(payload));
 }
 
-const char *flow_tables_take(const flow_aggregation_t *aggregation, const char *at,
-                             flow_group_t *partial)
+static int end_sending(sender_t *sender, int status)
 {
-    const header_t header = *(const header_t *)at;
-    const char *key = at + sizeof header + aggregation->state_size;
-    *partial =
-        (flow_group_t){{key, header.key_size}, at + sizeof header, key + header.key_size, NULL};
-    return key + tbox_align_word((size_t)header.key_size + header.heap_size);
+    tbox_buffer_free(&sender->payload);
+    tbox_buffer_free(&sender->heap);
+    return tbox_feed_end(&sender->feed, status);
 }
 
-static int send_to_sorter(const flow_tables_t *self, const table_t *table, unsigned worker)
+static int send_table(const flow_tables_t *self, const table_t *table, unsigned worker)
 {
-    tbox_feed_t feed = {.sorter = self->sorter, .worker = worker};
-    tbox_buffer_t payload = {0}, heap = {0};
+    sender_t sender = {self->aggregation, .feed = {self->sorter, .worker = worker}};
     flow_group_t partial = {.heap = table->heap.size > 0 ? table->heap.data : NULL};
     int status = 0;
     for (const tbox_entry_t *entry = NULL;
          status == 0 && (entry = tbox_table_next(&table->states, entry)) != NULL;) {
         partial.key = tbox_entry_key(entry);
         partial.state = tbox_entry_value(entry);
-        if ((status = write_partial(self->aggregation, &partial, &payload, &heap)) == 0)
-            status = tbox_feed_add(&feed, partial.key, tbox_buffer_slice(&payload));
+        status = send(&sender, &partial);
     }
-    tbox_buffer_free(&payload);
+    return end_sending(&sender, status);
+}
+
+/* Makes each record a partial group. If none needs a heap, their states are the payloads as they lie.
+ */
+static int send_records(const flow_tables_t *self, const flow_work_t *work,
+                        const dfile_keys_t *keys, flow_additions_t records)
+{
+    const size_t count = records.count, size = self->aggregation->state_size;
+    tbox_stack_t *stack = work->frame.stack;
+    size_t *offsets = tbox_stack_push(stack, count, sizeof *offsets);
+    uint32_t *starts = tbox_stack_push(stack, count + 1, sizeof *starts);
+    if (offsets == NULL || starts == NULL || dfile_check_text_size(count * size) < 0 ||
+        (records.cells = tbox_stack_push(stack, count * size, 1)) == NULL)
+        return -1;
+    memset(records.cells, 0, count * size);
+    for (size_t i = 0; i < count; i++)
+        offsets[i] = starts[i] = (uint32_t)(i * size);
+    starts[count] = (uint32_t)(count * size);
+    tbox_buffer_t heap = {0};
+    records.offsets = offsets;
+    records.heap = &heap;
+    int status = flow_aggregation_add(self->aggregation, records);
+
+    sender_t sender = {self->aggregation, .feed = {self->sorter, .worker = work->worker}};
+    for (size_t i = 0; i < count && status == 0 && heap.size > 0; i++)
+        status = send(&sender, &(flow_group_t){dfile_keys_at(keys, i), records.cells + offsets[i],
+                                               heap.data, NULL});
+    if (status == 0 && heap.size == 0) {
+        const tbox_pairs_t pairs = {{keys->bytes.data, keys->offsets}, {records.cells, starts}, count};
+        tbox_stored_t *stored = tbox_sorter_store(self->sorter, &pairs, work->worker);
+        status = stored != NULL ? tbox_sorter_add(self->sorter, stored) : -1;
+    }
     tbox_buffer_free(&heap);
-    return tbox_feed_end(&feed, status);
+    return end_sending(&sender, status);
 }
 
 static void release(table_t *table)
@@ -134,7 +165,7 @@ static void release(table_t *table)
 /* It keeps its memory for the groups to come, unless huge values have swollen it. */
 static int empty(const flow_tables_t *self, table_t *table, size_t allowed, unsigned worker)
 {
-    const int status = send_to_sorter(self, table, worker);
+    const int status = send_table(self, table, worker);
     if (memory_of(table) > allowed + tbox_max(allowed / 4, OWN_MEMORY))
         release(table);
     else
@@ -165,12 +196,20 @@ static int add_found(const flow_tables_t *self, table_t *table, const batch_t *b
     return flow_aggregation_add(self->aggregation, records);
 }
 
+/* A key that is new gets a zeroed state. */
+static int find_states(const flow_tables_t *self, table_t *table, const tbox_probes_t *keys,
+                       size_t offsets[])
+{
+    if (table->states.slots.data == NULL && tbox_table_init(&table->states) < 0)
+        return -1;
+    return tbox_table_add_all(&table->states, keys, self->aggregation->state_size, offsets);
+}
+
 static int add_chosen(const flow_tables_t *self, table_t *table, const batch_t *batch,
                       const tbox_probes_t *keys)
 {
     const uint32_t *rows = batch->work->frame.rows;
-    if ((table->states.slots.data == NULL && tbox_table_init(&table->states) < 0) ||
-        tbox_table_add_all(&table->states, keys, self->aggregation->state_size, batch->offsets) < 0)
+    if (find_states(self, table, keys, batch->offsets) < 0)
         return -1;
     for (size_t i = 0; keys->chosen != NULL && i < keys->count; i++)
         batch->rows[i] = rows[keys->chosen[i]];
@@ -199,25 +238,46 @@ static int add_known(const flow_tables_t *self, table_t *table, batch_t *batch)
     return add_found(self, table, batch, batch->rows, known);
 }
 
-static int add_to_own(const flow_tables_t *self, batch_t *batch, table_t *table)
+static bool is_full(const flow_tables_t *self, const table_t *own)
 {
-    if (table->pause > 0) {
-        table->pause--;
+    if (memory_of(own) > self->own_memory)
+        return true;
+    return self->shared_count == 0 &&
+           (tbox_table_memory(&own->states) > BAG_STATES_MEMORY ||
+            own->heap.size > tbox_max(BAG_HEAP_A_GROUP * own->states.count, OWN_MEMORY));
+}
+
+static int empty_if_due(const flow_tables_t *self, table_t *own, unsigned worker)
+{
+    const bool is_due = self->shared_count == 0 || own->heap.size > self->own_memory ||
+                        own->records >= RECORDS_TO_EMPTY * own->states.count;
+    if (!is_due || !is_full(self, own))
+        return 0;
+    if (self->shared_count == 0 && own->records < 2 * own->states.count)
+        own->bypass = (unsigned)tbox_min(own->records, 16 * PAUSE);
+    return empty(self, own, self->own_memory, worker);
+}
+
+static bool takes_new_keys(const flow_tables_t *self, const table_t *own)
+{
+    return !is_full(self, own) || own->states.count == 0 || self->shared_count == 0;
+}
+
+static int add_to_own(const flow_tables_t *self, batch_t *batch, table_t *own)
+{
+    if (own->pause > 0) {
+        own->pause--;
         return 0;
     }
-    if (memory_of(table) > self->own_memory && table->states.count > 0 && self->shared_count > 0) {
-        if (add_known(self, table, batch) < 0)
+    if (!takes_new_keys(self, own)) {
+        if (add_known(self, own, batch) < 0)
             return -1;
     } else {
-        if (add_chosen(self, table, batch, &batch->keys) < 0)
+        if (add_chosen(self, own, batch, &batch->keys) < 0)
             return -1;
         batch->keys.count = 0;
     }
-    const bool is_due = self->shared_count == 0 || table->heap.size > self->own_memory ||
-                        table->records >= RECORDS_TO_EMPTY * table->states.count;
-    return is_due && memory_of(table) > self->own_memory
-               ? empty(self, table, self->own_memory, batch->work->worker)
-               : 0;
+    return empty_if_due(self, own, batch->work->worker);
 }
 
 static int scatter_chosen(const flow_tables_t *self, const batch_t *batch, flow_scatter_t *scatter)
@@ -247,6 +307,7 @@ static int add_to_shared(flow_tables_t *self, const batch_t *batch)
     for (size_t i = 0; i < count; i++)
         queue[i] = (uint32_t)((i + worker * count / self->own_count) % count);
 
+    size_t started = 0;
     int status = 0;
     for (size_t i = 0, end = count; i < end && status == 0; i++) {
         table_t *table = &self->all[self->own_count + queue[i]];
@@ -260,17 +321,28 @@ static int add_to_shared(flow_tables_t *self, const batch_t *batch)
             queue[end++] = queue[i];
             continue;
         }
+        const size_t before = table->states.count;
         status = add_chosen(self, table, batch, &keys);
+        started += table->states.count - before;
         if (status == 0 && memory_of(table) > self->shared_memory)
             status = empty(self, table, self->shared_memory, worker);
         pthread_mutex_unlock(&table->lock);
     }
+    const size_t records = batch->records.count;
+    if ((self->shared_groups += started) > GROUPS_TO_JUDGE &&
+        RECORDS_TO_A_REPEAT * (records - started) < records)
+        self->all[worker].bypass = PAUSE;
     return status;
 }
 
 int flow_tables_add(flow_tables_t *tables, const flow_work_t *work, const dfile_keys_t *keys,
                     flow_additions_t records)
 {
+    table_t *own = &tables->all[work->worker];
+    if (own->bypass > 0) {
+        own->bypass--;
+        return send_records(tables, work, keys, records);
+    }
     const size_t count = work->frame.count;
     tbox_stack_t *stack = work->frame.stack;
     uint64_t *hashes = tbox_stack_push(stack, count, sizeof *hashes);
@@ -282,15 +354,43 @@ int flow_tables_add(flow_tables_t *tables, const flow_work_t *work, const dfile_
     if (hashes == NULL || batch.offsets == NULL || batch.rows == NULL)
         return -1;
     tbox_hash_all(&batch.keys, hashes);
-    if (add_to_own(tables, &batch, &tables->all[work->worker]) < 0)
+    if (add_to_own(tables, &batch, own) < 0)
         return -1;
     return batch.keys.count > 0 ? add_to_shared(tables, &batch) : 0;
+}
+
+bool flow_tables_take_distinct(const flow_tables_t *tables, const flow_work_t *work)
+{
+    const table_t *own = &tables->all[work->worker];
+    return own->bypass == 0 && takes_new_keys(tables, own);
+}
+
+int flow_tables_add_distinct(flow_tables_t *tables, const flow_work_t *work,
+                             const dfile_keys_t *keys, dfile_codes_t codes,
+                             flow_additions_t records)
+{
+    table_t *own = &tables->all[work->worker];
+    tbox_stack_t *stack = work->frame.stack;
+    uint64_t *hashes = tbox_stack_push(stack, codes.bound, sizeof *hashes);
+    size_t *found = tbox_stack_push(stack, codes.bound, sizeof *found);
+    const batch_t batch = {work, {keys->bytes.data, keys->offsets, hashes, NULL, codes.bound},
+                           records, .offsets = tbox_stack_push(stack, records.count, sizeof *found)};
+    if (hashes == NULL || found == NULL || batch.offsets == NULL)
+        return -1;
+    tbox_hash_all(&batch.keys, hashes);
+    if (find_states(tables, own, &batch.keys, found) < 0)
+        return -1;
+    for (size_t i = 0; i < records.count; i++)
+        batch.offsets[i] = found[codes.at[records.rows[i]]];
+    if (add_found(tables, own, &batch, records.rows, records.count) < 0)
+        return -1;
+    return empty_if_due(tables, own, work->worker);
 }
 
 static int finish_table(void *context, size_t index, unsigned worker)
 {
     flow_tables_t *self = context;
-    const int status = send_to_sorter(self, &self->all[index], worker);
+    const int status = send_table(self, &self->all[index], worker);
     release(&self->all[index]);
     return status;
 }
@@ -304,7 +404,7 @@ int flow_tables_finish(flow_tables_t *tables)
     const size_t threads = tbox_min(1 + groups / GROUPS_FOR_A_THREAD, tables->own_count);
     if (tbox_parallel_for(count, (unsigned)threads, finish_table, tables) < 0)
         return -1;
-    return tbox_sorter_finish(tables->sorter, TBOX_BY_BLOCK);
+    return tbox_sorter_finish(tables->sorter, TBOX_BY_PAIR);
 }
 
 int flow_tables_next(flow_tables_t *tables, tbox_buffer_t *block, size_t *count)

@@ -6,6 +6,7 @@
 #define FLOW_TABLES_H
 
 #include "aggregation.h"
+#include "dfile/distinct.h"
 
 typedef struct flow_tables flow_tables_t;
 
@@ -16,13 +17,27 @@ flow_tables_t *flow_tables_new(flow_step_t *step, const flow_aggregation_t *aggr
 int flow_tables_add(flow_tables_t *tables, const flow_work_t *work, const dfile_keys_t *keys,
                     flow_additions_t records);
 
+/* The same with only the frame's distinct keys, which the first says whether it may be given. */
+bool flow_tables_take_distinct(const flow_tables_t *tables, const flow_work_t *work);
+int flow_tables_add_distinct(flow_tables_t *tables, const flow_work_t *work,
+                             const dfile_keys_t *keys, dfile_codes_t codes,
+                             flow_additions_t records);
+
 int flow_tables_finish(flow_tables_t *tables);
 
-/* As flow_sorter_next. flow_tables_take reads one of the block's partial groups, and returns where
- * the next starts. */
+/* As tbox_sorter_take_block. */
 int flow_tables_next(flow_tables_t *tables, tbox_buffer_t *block, size_t *count);
-const char *flow_tables_take(const flow_aggregation_t *aggregation, const char *at,
-                             flow_group_t *partial);
+
+/* Takes the first partial group off such a block, and copies its state to aligned, padded room. Its
+ * heap is NULL if it has none. */
+static inline flow_group_t flow_take_partial(tbox_slice_t *block, size_t state_size, char *state)
+{
+    tbox_slice_t key, payload;
+    tbox_take_pair(block, &key, &payload);
+    tbox_padded_copy(state, payload.data, state_size);
+    return (flow_group_t){key, state, payload.size > state_size ? payload.data + state_size : NULL,
+                          NULL};
+}
 
 void flow_tables_free(flow_tables_t *tables);
 

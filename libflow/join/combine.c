@@ -247,6 +247,8 @@ int flow_join_combine(const join_t *join, const round_t *round, uint64_t marks[]
     } else if (flow_pairs_frame(join, &pairs, join->paired_used, frame) < 0) {
         return -1;
     }
+    for (size_t i = 0; i < join->used_count && frame->count > 0 && !join->plan.adds_nothing; i++)
+        frame->vectors[join->input->count + join->used_copies[i]].codes = round->codes;
     return is_over ? 0 : TBOX_AGAIN;
 }
 

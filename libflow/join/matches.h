@@ -5,6 +5,8 @@
 #ifndef FLOW_JOIN_MATCHES_H
 #define FLOW_JOIN_MATCHES_H
 
+#include <assert.h>
+
 #include "binding.h"
 
 /* A round ends once it has taken about so many bytes. */
@@ -47,6 +49,7 @@ typedef struct {
     matches_t *matches; /* by position in the frame */
     size_t first, end;  /* the positions that the round covers */
     bool is_open;       /* the last of them has more matches, and starts the next round */
+    dfile_codes_t codes; /* if any: rows that have the same code have the same match, or none */
 
     tbox_stack_t *stack;
     char *room; /* what is left of the last push */
@@ -60,6 +63,24 @@ static inline int round_start(round_t *round, tbox_stack_t *stack, size_t count,
     *round =
         (round_t){tbox_stack_push(stack, count, sizeof(matches_t)), first, first, .stack = stack};
     return round->matches != NULL ? 0 : -1;
+}
+
+/* Makes a round of a frame's distinct keys, which are too few to need two, one of all its records. */
+static inline int round_spread(round_t *round, const dfile_frame_t *frame, dfile_codes_t codes)
+{
+    assert(round->end == codes.bound);
+    const matches_t *const found = round->matches;
+    matches_t *const matches = tbox_stack_push(round->stack, frame->count, sizeof *matches);
+    if ((round->matches = matches) == NULL)
+        return -1;
+    for (size_t position = 0; position < frame->count; position++)
+        matches[position] = found[codes.at[frame->rows[position]]];
+    round->end = frame->count;
+    round->codes = codes;
+    for (size_t i = 0; i < codes.bound; i++)
+        if (found[i].more != NULL)
+            round->codes = (dfile_codes_t){0};
+    return 0;
 }
 
 /* Aligned and padded bytes that last as long as the round. */

@@ -18,6 +18,7 @@
 #include "../steps/spooling.h"
 #include "candidates.h"
 #include "combine.h"
+#include "dfile/distinct.h"
 #include "identity.h"
 #include "leftovers.h"
 #include "screen.h"
@@ -51,6 +52,7 @@ typedef struct {
 typedef struct {
     flow_replayed_t spooled; /* with the number of the frame's first record */
     join_keys_t keys;
+    dfile_distinct_t distinct; /* if it has codes, the keys are those of its frame */
     tbox_buffer_t entries;
     size_t entry_count;
     round_t round;
@@ -93,12 +95,27 @@ static int start(flow_step_t *step)
     return is_full(self) ? flow_leftovers_init(&self->leftovers, &self->join, spooled) : 0;
 }
 
+/* Whether records that have the same key have the same matches, which are there to be looked up. */
+static bool goes_by_key_alone(const join_step_t *self)
+{
+    return !self->spills && self->join.plan.search == FLOW_NO_SEARCH && self->join.match == NULL;
+}
+
 static int encode_keys(flow_step_t *step, flow_work_t *work)
 {
     join_step_t *self = (join_step_t *)step;
     const join_t *join = &self->join;
-    join_keys_t *keys = &((state_t *)work->state)->keys;
-    if ((work->input == SIDE ? flow_join_side_keys : flow_join_input_keys)(join, work, keys) < 0)
+    state_t *state = work->state;
+    join_keys_t *keys = &state->keys;
+    keys->keys = &keys->own;
+    const int status = work->input == INPUT && goes_by_key_alone(self) && !join->is_shared
+                           ? dfile_key_encode_distinct(join->plan.input_key, &work->frame,
+                                                       &state->distinct, &keys->own)
+                           : 0;
+    if (status != 0 && !work->frame.origin->failed)
+        return status < 0 ? -1 : 0;
+    state->distinct.codes.at = NULL;
+    if (status < 0 || (work->input == SIDE ? flow_join_side_keys : flow_join_input_keys)(join, work, keys) < 0)
         return -1;
     flow_cut_at_fault(&work->frame);
     return 0;
@@ -188,13 +205,11 @@ static int add_shared_records(flow_step_t *step, flow_work_t *work)
                                  ((state_t *)work->state)->keys.keys);
 }
 
-static int find_in_memory(flow_step_t *step, flow_work_t *work)
+static int look_up(join_step_t *self, state_t *state, dfile_frame_t *frame, bool is_next)
 {
-    join_step_t *self = (join_step_t *)step;
-    state_t *state = work->state;
     round_t *round = &state->round;
-    const size_t count = work->frame.count;
-    if (round_start(round, work->frame.stack, count, work->repeated) < 0)
+    const size_t count = frame->count;
+    if (round_start(round, frame->stack, count, is_next) < 0)
         return -1;
     const int status =
         self->join.is_shared
@@ -202,12 +217,21 @@ static int find_in_memory(flow_step_t *step, flow_work_t *work)
                                      state->spare_keys)
             : flow_index_find(&self->index, &state->keys, count, round, &state->workspace);
     const screen_t screen = {&self->join, self->leftovers.marks, &state->workspace, &state->keys,
-                             .frame = &work->frame};
+                             .frame = frame};
     if (status < 0 || flow_screen(&screen, round) < 0 ||
-        flow_identity_check(&self->identity, &work->frame, state->keys.keys, round,
-                            state->spare_keys) < 0)
+        flow_identity_check(&self->identity, frame, state->keys.keys, round, state->spare_keys) < 0)
         return -1;
     return round->end < count ? TBOX_AGAIN : 0;
+}
+
+static int find_in_memory(flow_step_t *step, flow_work_t *work)
+{
+    state_t *state = work->state;
+    if (state->distinct.codes.at == NULL)
+        return look_up((join_step_t *)step, state, &work->frame, work->repeated);
+    if (look_up((join_step_t *)step, state, &state->distinct.frame, false) < 0)
+        return -1;
+    return round_spread(&state->round, &work->frame, state->distinct.codes);
 }
 
 static int combine(flow_step_t *step, flow_work_t *work)

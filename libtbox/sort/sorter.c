@@ -239,6 +239,15 @@ int tbox_sorter_take_block(tbox_sorter_t *sorter, tbox_buffer_t *bytes, size_t *
     return 1;
 }
 
+void tbox_take_pair(tbox_slice_t *block, tbox_slice_t *key, tbox_slice_t *payload)
+{
+    const char *pair = block->data;
+    const pair_header_t header = pair_header(pair);
+    *key = (tbox_slice_t){pair + header.size, header.key_size};
+    *payload = (tbox_slice_t){pair + header.size + header.key_size, header.payload_size};
+    *block = tbox_slice_from(*block, header.size + header.key_size + header.payload_size);
+}
+
 int tbox_sorter_next(tbox_sorter_t *sorter, tbox_slice_t *key, tbox_slice_t *payload)
 {
     if (sorter->unread.size == 0) {
@@ -248,10 +257,7 @@ int tbox_sorter_next(tbox_sorter_t *sorter, tbox_slice_t *key, tbox_slice_t *pay
             return status;
         sorter->unread = block.bytes;
     }
-    const char *pair = sorter->unread.data;
-    *key = pair_key(pair);
-    *payload = pair_payload(pair);
-    sorter->unread = tbox_slice_from(sorter->unread, pair_size(pair));
+    tbox_take_pair(&sorter->unread, key, payload);
     return 1;
 }
 

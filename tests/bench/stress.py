@@ -16,6 +16,7 @@ from pathlib import Path
 
 from appends import appends
 from harness import median_of, enter_work_directory, report, shell
+from keys import real_keys
 from race import JOBS, make_input, write_configuration
 from shapes import long_filters, saved_files, shapes, spellings
 from workbooks import workbooks
@@ -164,7 +165,7 @@ def typed(rows: int) -> bool:
 def main() -> int:
     parts: dict[str, Callable[[int], bool]] = {"shapes": shapes, "saved": saved_files, "filters": long_filters,
                                                "spellings": spellings, "start-up": start_up, "cache": cache,
-                                               "appends": appends, "workbooks": workbooks,
+                                               "keys": real_keys, "appends": appends, "workbooks": workbooks,
                                                "typed": typed, "growth": growth, "cliffs": cliffs}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))

@@ -209,50 +209,6 @@ char *tbox_spell_magnitude(__int128_t units, char *end)
     return end;
 }
 
-enum { ZERO_KEY = TBOX_DECIMAL_ZERO_KEY, SHORT_LIMIT = 100000000 };
-
-/* One byte for the sign and the place of the first digit, then a byte for each two digits, whose
- * low bit says that more follow. All but the sign is inverted for a negative number. */
-size_t tbox_decimal_key(tbox_decimal_t number, char key[TBOX_DECIMAL_KEY_SIZE])
-{
-    if (number.units > 0 && number.units < SHORT_LIMIT)
-        return tbox_decimal_short_key(tbox_split_digits((uint32_t)number.units), number.scale, key);
-    if (number.units > 0 && number.units < (int64_t)SHORT_LIMIT * SHORT_LIMIT)
-        return tbox_decimal_long_key(tbox_split_digits((uint32_t)((uint64_t)number.units / SHORT_LIMIT)),
-                                     tbox_split_digits((uint32_t)((uint64_t)number.units % SHORT_LIMIT)),
-                                     number.scale, key);
-    if (number.units == 0) {
-        key[0] = (char)ZERO_KEY;
-        return 1;
-    }
-    char digits[TBOX_DECIMAL_TEXT_SIZE];
-    char *end = digits + sizeof digits - 1;
-    *end = '0';
-    const char *digit = tbox_spell_magnitude(number.units, end);
-    int place = (int)(end - digit) - number.scale + TBOX_DECIMAL_DIGITS + 1;
-    while (end[-1] == '0')
-        end--;
-
-    int invert = number.units < 0 ? 0xff : 0;
-    size_t size = 0;
-    key[size++] = (char)((ZERO_KEY + place) ^ invert);
-    for (; digit < end; digit += 2) {
-        int pair = (digit[0] - '0') * 10 + (digit[1] - '0');
-        key[size++] = (char)((2 * pair + (end - digit > 2)) ^ invert);
-    }
-    return size;
-}
-
-size_t tbox_decimal_key_size(const char *key, unsigned char inverted)
-{
-    const unsigned char first = (unsigned char)key[0] ^ inverted;
-    const int more = (first > ZERO_KEY) ^ (inverted & 1);
-    size_t size = 1;
-    while (first != ZERO_KEY && (key[size++] & 1) == more)
-        continue;
-    return size;
-}
-
 size_t tbox_decimal_print(tbox_decimal_t number, char point, char text[TBOX_DECIMAL_TEXT_SIZE])
 {
     char digits[TBOX_DECIMAL_TEXT_SIZE];

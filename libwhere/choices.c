@@ -153,6 +153,36 @@ static int find_winners(const choice_t *choice, ssize_t winners[])
     return 0;
 }
 
+/* Where all the arguments are words of one scale, the first branch takes the winners of every row.
+ * Returns 1, 0 if they are not, or -1. */
+static int choose_among_words(choice_t *choice)
+{
+    where_run_t *run = choice->run;
+    where_branch_t *const first = choice->branches, *const end = first + choice->node->count;
+    for (const where_branch_t *each = first; each < end; each++)
+        if (each->numbers.units.at == NULL || !where_are_decimals(&each->numbers) ||
+            each->numbers.scale != first->numbers.scale)
+            return 0;
+    int64_t *best = where_by_row(run, sizeof *best);
+    if (best == NULL)
+        return -1;
+    const bool is_least = choice->node->function->variant == LEAST;
+    for (const where_branch_t *each = first + (end - first > 1); each < end; each++) {
+        const where_words_t these = each->numbers.units, those = first->numbers.units;
+        WHERE_EACH (row, run) {
+            /* An empty value is the lowest word, and one less than that is the highest. */
+            const int64_t a = where_word_at(these, row), b = where_word_at(those, row);
+            best[row] = (is_least ? (int64_t)((uint64_t)a - 1) < (int64_t)((uint64_t)b - 1) : a > b)
+                            ? a
+                            : b;
+        }
+        first->numbers.units = (where_words_t){best, WHERE_EACH_ROW};
+    }
+    first->rows = run->rows;
+    first->count = run->count;
+    return 1;
+}
+
 /* All the arguments are evaluated in the form that orders them, and the winners again if another is
  * wanted. Where numbers are wanted of untyped values, all of them must be numbers. */
 static int split_by_order(choice_t *choice)
@@ -169,6 +199,9 @@ static int split_by_order(choice_t *choice)
     for (size_t i = 0; i < node->count; i++)
         if (evaluate_on(choice, i, run->rows, run->count) < 0)
             return -1;
+    const int status = wanted && ordered ? choose_among_words(choice) : 0;
+    if (status != 0)
+        return status < 0 ? -1 : 0;
     if (find_winners(choice, winners) < 0)
         return -1;
 

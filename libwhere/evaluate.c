@@ -139,7 +139,8 @@ static ssize_t test_selection(where_run_t *run, const where_node_t *condition, u
     ssize_t field = -1, count = 0;
     if (!run->expression->needs_places && !run->expression->calls_out &&
         reads_one_coded(&view, condition, &field) && field >= 0)
-        count = dfile_find_distinct(&view, &(dfile_key_part_t){.field = (size_t)field}, 1, &distinct);
+        count =
+            dfile_find_distinct(&view, &(dfile_key_part_t){.field = (size_t)field}, 1, &distinct);
     if (count <= 0)
         return count < 0 ? -1 : condition->function->test(run, condition, passed);
 
@@ -219,7 +220,7 @@ static int field_numbers(where_run_t *run, const where_node_t *node, where_numbe
     if (where_read_numbers(run, node, vector->texts, result) < 0)
         return -1;
     if (may_keep(run)) {
-        vector->numbers = (dfile_numbers_t){result->units.at, result->wide, result->scale, false};
+        vector->numbers = (dfile_numbers_t){result->units.at, result->wide, .scale = result->scale};
         run->lasting++;
     }
     return 0;

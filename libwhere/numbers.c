@@ -226,8 +226,8 @@ int where_settle(where_run_t *run, const where_node_t *node, where_numbers_t *nu
             return -1;
     }
     assert(where_are_decimals(numbers));
-    *settled =
-        (dfile_numbers_t){numbers->units.at, numbers->wide, numbers->scale, numbers->keeps_zeros};
+    *settled = (dfile_numbers_t){numbers->units.at, numbers->wide, numbers->scale,
+                                 .keeps_zeros = numbers->keeps_zeros};
     if (numbers->wide != NULL || numbers->units.mask != 0)
         return 0;
     int64_t *units = where_by_row(run, sizeof *units);

@@ -73,7 +73,8 @@ static ssize_t keep_texts(const where_run_t *run, const set_t *set, dfile_texts_
     const uint64_t first = set->words[0], last = set->words[set->word_count == 2];
     if (set->word_count == 1 || set->word_count == 2)
         WHERE_PASS_IF(row, run, passed,
-                      is_either(tbox_short_word(dfile_text_at(texts, row)), first, last) != negated);
+                      is_either(tbox_short_word(dfile_text_at(texts, row)), first, last) !=
+                          negated);
     if (set->word_count > 0)
         WHERE_PASS_IF(row, run, passed,
                       is_among(tbox_short_word(dfile_text_at(texts, row)), set) != negated);

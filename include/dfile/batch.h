@@ -22,10 +22,11 @@ typedef struct {
 } dfile_record_t;
 
 /* Encoded keys, end to end, one for each position. See dfile/key.h. */
-typedef struct {
+typedef struct dfile_keys {
     tbox_buffer_t bytes;
     uint32_t *offsets; /* one more than there are keys */
     size_t capacity;
+    struct dfile_keys *parts; /* the encoder's own room; or NULL */
 } dfile_keys_t;
 
 typedef struct dfile_batch dfile_batch_t;

@@ -34,6 +34,7 @@ typedef struct {
     const tbox_decimal_t *wide; /* DFILE_EMPTY_SCALE for an empty value */
     int scale;                  /* of the units */
     bool keeps_zeros;           /* each prints with all the places of its scale */
+    bool keeps_point;           /* or with one place at least, as a float does */
 } dfile_numbers_t;
 
 /* By row, a number below `bound`. Rows that have the same code have the same value, so the codes of
@@ -41,6 +42,7 @@ typedef struct {
 typedef struct {
     const uint32_t *at;
     uint32_t bound;
+    uint64_t dictionary; /* unless it is 0, the codes of all frames that have it agree */
 } dfile_codes_t;
 
 /* It has one of the first two forms or both; or, if no step uses the field, perhaps neither. */
@@ -50,6 +52,7 @@ typedef struct dfile_vector {
     const tbox_instant_t *times;    /* by row, beside its texts; or NULL */
     const struct dfile_rank *ranks; /* likewise; see dfile/rank.h */
     dfile_codes_t codes;
+    bool lacks_empty_strings; /* it is known to: any empty value is a null */
 } dfile_vector_t;
 
 typedef struct {
@@ -131,6 +134,11 @@ int dfile_frame_view(dfile_frame_t *frame, const dfile_batch_t *batch);
 
 /* Gives a vector of this frame its text, if it has only numbers. */
 int dfile_vector_print(dfile_vector_t *vector, const dfile_frame_t *frame);
+
+/* Makes a vector of the frame's decimals, by row: of words, if they all fit. Where the type has so
+ * many places, the decimals are given them. */
+int dfile_vector_of_decimals(dfile_vector_t *vector, tbox_decimal_t wide[], dfile_type_t type,
+                             const dfile_frame_t *frame);
 
 /* Gives a vector of this type a copy of its text, in which each value has its indicator. Returns
  * that text, or NULL. */

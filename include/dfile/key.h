@@ -6,6 +6,7 @@
 #define DFILE_KEY_H
 
 #include "dfile/frame.h"
+#include "tbox/decimal_key.h"
 
 typedef enum {
     DFILE_BY_BYTES,
@@ -79,17 +80,6 @@ static inline bool dfile_key_part_is_plain(const dfile_key_part_t *part)
 size_t dfile_key_part_size(const dfile_key_part_t *part, const char *encoded);
 size_t dfile_key_size(const dfile_key_t *key, const char *encoded);
 
-/* A quicker way, for a padded part that is ascending and a positive number of up to 16 digits.
- * Returns 0 for any other. */
-static inline size_t dfile_key_short_number_size(const dfile_key_part_t *part, const char *encoded)
-{
-    const unsigned char first = (unsigned char)*encoded;
-    const uint64_t ends = ~tbox_load_word(encoded + 1) & tbox_repeat_byte(1);
-    const bool is_number = first > TBOX_DECIMAL_ZERO_KEY && first < DFILE_TIME_TAG &&
-                           (part->method == DFILE_BY_VALUE || part->method == DFILE_BY_NUMBER);
-    return is_number && !part->descending && ends != 0 ? 2 + (size_t)__builtin_ctzll(ends) / 8 : 0;
-}
-
 /* Writes a plain part's value, which may be over the encoded bytes, and returns its size. */
 size_t dfile_key_decode_text(char *to, const char *encoded);
 
@@ -110,10 +100,23 @@ static inline size_t dfile_key_literal_size(const char *encoded)
     return size + (size_t)__builtin_ctzll(low) / 8;
 }
 
-/* How many of the first parts are plain. Each call of the second takes one of them off the front of
- * an encoded key, and appends its value. */
+/* How many of the first parts are plain. */
 size_t dfile_key_text_count(const dfile_key_t *key);
-int dfile_key_take_text(tbox_slice_t *encoded, tbox_buffer_t *value);
+
+/* Whether a part's value can be had back from an encoded key, just as it was spelled. */
+static inline bool dfile_key_keeps_value(const dfile_key_t *key, size_t index)
+{
+    const dfile_key_part_t *part = &key->parts[index];
+    return dfile_key_part_is_plain(part) ||
+           (part->method == DFILE_BY_NUMBER &&
+            dfile_has_one_spelling(key->layout->types[part->field]));
+}
+
+/* Makes a vector of such a part, for a frame that has all its rows selected. Each row's is encoded
+ * in the padded text at its cursor, which moves past it. The vector may keep the text, and change
+ * it. With no vector, it passes over a part of any kind. */
+int dfile_key_take_part(const dfile_key_t *key, size_t index, char *text, uint32_t cursors[],
+                        const dfile_frame_t *frame, dfile_vector_t *vector);
 
 /* The first position whose key is below the one before, or else `count`. */
 size_t dfile_keys_first_disorder(const dfile_keys_t *keys, size_t count);

@@ -10,6 +10,7 @@
 typedef struct {
     flow_run_t *run;
     const dfile_layout_t *layout;
+    const bool *used;
     size_t *fields;
     size_t count;
     size_t *indicated; /* those of the used fields whose values have indicators */
@@ -17,21 +18,20 @@ typedef struct {
     bool keeps_places;
 
     const dfile_key_t *key; /* or NULL */
-    size_t key_suffix;
+    size_t taken_count;     /* of its first parts, which are looked at again */
 } flow_packing_t;
 
-/* For the fields that are marked in `used`. The packing lasts as long as the run. */
+/* For the fields that are marked in `used`. That and the packing last as long as the run. */
 int flow_packing_init(flow_packing_t *packing, flow_run_t *run, const dfile_layout_t *layout,
                       const bool used[], bool keeps_places);
 
 /* For records that will be sorted: leaves out the fields that can be had back from their keys. If
- * there are any, it sets `key`; and then each record that is to be unpacked must follow its encoded
- * key and `suffix` more bytes. */
-void flow_packing_use_key(flow_packing_t *packing, const dfile_key_t *key, size_t suffix);
+ * there are any, it sets `key`; and then what is to be unpacked is the sorter's whole pairs. */
+void flow_packing_use_key(flow_packing_t *packing, const dfile_key_t *key);
 
 static inline tbox_delivery_t flow_packing_delivery(const flow_packing_t *packing)
 {
-    return packing->key != NULL ? TBOX_BY_KEYED_BLOCK : TBOX_BY_BLOCK;
+    return packing->key != NULL ? TBOX_BY_PAIR : TBOX_BY_BLOCK;
 }
 
 /* Packed records, end to end and padded. A zeroed one is ready, and keeps its memory. */

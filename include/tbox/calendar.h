@@ -62,10 +62,11 @@ static inline bool tbox_is_in_calendar(int64_t seconds)
 /* Days since 1970 began: of a date, and of seconds that are in the calendar. */
 static inline int64_t tbox_days_of(int year, int month, int day)
 {
-    const unsigned years = (unsigned)year - (month < 3);
-    const unsigned months = (unsigned)(month + (month < 3 ? 9 : -3));
-    return (int64_t)(365 * years + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5) +
-           day - 1 - TBOX_DAYS_TO_1970;
+    static const uint16_t since_march[] = {0,   306, 337, 0,   31,  61, 92,
+                                           122, 153, 184, 214, 245, 275};
+    const unsigned years = (unsigned)year - (month < 3), centuries = years / 100;
+    return (int64_t)(1461 * years / 4 - centuries + centuries / 4 + since_march[month]) + day - 1 -
+           TBOX_DAYS_TO_1970;
 }
 
 static inline int64_t tbox_day_of(int64_t seconds)

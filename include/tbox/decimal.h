@@ -6,7 +6,6 @@
 
 enum {
     TBOX_DECIMAL_DIGITS = 38,
-    TBOX_DECIMAL_KEY_SIZE = 24,  /* room for any tbox_decimal_key */
     TBOX_DECIMAL_TEXT_SIZE = 48, /* room for any tbox_decimal_print */
 };
 
@@ -62,13 +61,6 @@ bool tbox_decimal_fits(tbox_decimal_t number);
 
 /* Writes the digits of the magnitude so that they end at `end`, and returns the first. */
 char *tbox_spell_magnitude(__int128_t units, char *end);
-
-/* Writes bytes whose order is the order of the numbers. None is a prefix of another, equal
- * numbers give equal bytes, and the first byte is never 0. Returns how many. */
-size_t tbox_decimal_key(tbox_decimal_t number, char key[TBOX_DECIMAL_KEY_SIZE]);
-
-/* The size of such a key, each of whose bytes has been XORed with `inverted`: 0 or 0xff. */
-size_t tbox_decimal_key_size(const char *key, unsigned char inverted);
 
 /* Writes the number without exponent or trailing zeros, and no NUL. Returns the size. */
 size_t tbox_decimal_print(tbox_decimal_t number, char point, char text[TBOX_DECIMAL_TEXT_SIZE]);
@@ -130,50 +122,6 @@ static inline bool tbox_decimal_parse_short(tbox_slice_t text, char point, uint6
     return is_short;
 }
 
-enum { TBOX_DECIMAL_ZERO_KEY = 0x80 };
-
-/* Four bytes, each the number that two of a word's digits make. */
-static inline uint64_t tbox_pair_digits(uint64_t digits)
-{
-    uint64_t pairs = digits * (10 << 8 | 1) >> 8 & UINT64_C(0x00ff00ff00ff00ff);
-    pairs = (pairs | pairs >> 8) & UINT64_C(0x0000ffff0000ffff);
-    return (uint32_t)(pairs | pairs >> 16);
-}
-
-/* tbox_decimal_key for a word of digits that are not all 0, with no branch. */
-static inline size_t tbox_decimal_short_key(uint64_t digits, int scale,
-                                            char key[TBOX_DECIMAL_KEY_SIZE])
-{
-    const int zeros = __builtin_ctzll(digits) / 8;
-    digits >>= 8 * zeros;
-    const size_t last = (size_t)(63 - __builtin_clzll(digits)) / 16;
-    const uint64_t more = tbox_repeat_byte(1) & tbox_first_bytes(last);
-    const int place = TBOX_DECIMAL_ZERO_KEY + 8 - zeros - scale + TBOX_DECIMAL_DIGITS + 1;
-    tbox_store_word(key, (2 * tbox_pair_digits(digits) | more) << 8 | (unsigned)place);
-    return last + 2;
-}
-
-/* The same for two words that do not start with 0, where so many digits come before the point. */
-static inline size_t tbox_decimal_whole_key(uint64_t high, uint64_t low, int whole_digits,
-                                            char key[TBOX_DECIMAL_KEY_SIZE])
-{
-    const uint64_t pairs = tbox_pair_digits(high) | tbox_pair_digits(low) << 32;
-    const size_t last = (size_t)(63 - __builtin_clzll(pairs)) / 8;
-    key[0] = (char)(TBOX_DECIMAL_ZERO_KEY + whole_digits + TBOX_DECIMAL_DIGITS + 1);
-    tbox_store_word(key + 1, 2 * pairs | (tbox_repeat_byte(1) & tbox_first_bytes(last)));
-    return last + 2;
-}
-
-/* The same for two words, of which the first is not 0. */
-static inline size_t tbox_decimal_long_key(uint64_t high, uint64_t low, int scale,
-                                           char key[TBOX_DECIMAL_KEY_SIZE])
-{
-    const int zeros = __builtin_ctzll(high) / 8;
-    const __uint128_t digits = ((__uint128_t)low << 64 | high) >> 8 * zeros;
-    return tbox_decimal_whole_key((uint64_t)digits, (uint64_t)(digits >> 64), 16 - zeros - scale,
-                                  key);
-}
-
 /* Quicker still, where the scale is known: the same text with exactly that many places, below 8. */
 static inline bool tbox_decimal_parse_scaled(tbox_slice_t text, char point, int scale,
                                              uint64_t *units)
@@ -184,7 +132,8 @@ static inline bool tbox_decimal_parse_scaled(tbox_slice_t text, char point, int 
     const uint64_t mark = tbox_repeat_byte((unsigned char)(tbox_decimal_mark(point) ^ '0'));
     if (text.size - 1 >= 8)
         return false;
-    const uint64_t word = tbox_move_to_end(tbox_load_word(text.data) ^ tbox_repeat_byte('0'), text.size);
+    const uint64_t word =
+        tbox_move_to_end(tbox_load_word(text.data) ^ tbox_repeat_byte('0'), text.size);
     const uint64_t digits = (word & before) << 8 | (word & ~(before | point_byte));
     *units = tbox_join_digits(digits);
     return (tbox_non_digits(digits) | ((word ^ mark) & point_byte)) == 0;

@@ -95,12 +95,13 @@ static inline uint64_t tbox_repeat_byte(unsigned char byte)
     return UINT64_C(0x0101010101010101) * byte;
 }
 
-/* A mask for the first `count` bytes of a word, up to 8. This and the next read tables, as a shift by
- * a variable takes three steps on many processors. */
+/* A mask for the first `count` bytes of a word, up to 8. This and the next read tables, as a shift
+ * by a variable takes three steps on many processors. */
 static inline uint64_t tbox_first_bytes(size_t count)
 {
     static const uint64_t masks[9] = {
-        0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, ~0ULL,
+        0,     0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+        ~0ULL,
     };
     return masks[count];
 }

@@ -61,11 +61,8 @@ typedef struct {
     tbox_buffer_t *buffer; /* if the bytes start one that the sorter could do without */
 } tbox_sorted_block_t;
 
-typedef enum {
-    TBOX_BY_BLOCK,
-    TBOX_BY_KEYED_BLOCK, /* in the block, each payload follows its key */
-    TBOX_BY_PAIR,
-} tbox_delivery_t;
+/* Whether a block has only payloads, or whole pairs. */
+typedef enum { TBOX_BY_BLOCK, TBOX_BY_PAIR } tbox_delivery_t;
 
 typedef struct tbox_sorter tbox_sorter_t;
 typedef struct tbox_stored tbox_stored_t;
@@ -96,7 +93,7 @@ int tbox_feed_add(tbox_feed_t *feed, tbox_slice_t key, tbox_slice_t payload);
 int tbox_feed_flush(tbox_feed_t *feed);
 int tbox_feed_end(tbox_feed_t *feed, int status);
 
-/* Ends the input, and says which of the next two will take the output. */
+/* Ends the input, and says how the output is to come; tbox_sorter_next needs pairs. */
 int tbox_sorter_finish(tbox_sorter_t *sorter, tbox_delivery_t delivery);
 
 /* Each returns 1 with padded bytes that stay valid until the next call, 0 at the end, or -1. */

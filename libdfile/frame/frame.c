@@ -1,7 +1,7 @@
 /* From a batch to a frame, and back. */
 #include "dfile/frame.h"
 
-enum { WORD_TEXT_SIZE = 21 }; /* 19 digits, a sign and a point */
+enum { WORD_DIGITS = 18, WORD_TEXT_SIZE = 22 }; /* 19 digits, a sign, a point and a 0 */
 
 static const char no_text[1 + TBOX_PADDING];
 static const uint32_t no_starts[2 + DFILE_SPARE_STARTS] = {0, 1};
@@ -46,7 +46,8 @@ static char *print_fine(char *to, uint64_t rest, int scale, bool keeps_zeros)
 }
 
 /* For a scale below 8: writes the last eight digits as one word, with no branch on their values. */
-static inline __attribute__((always_inline)) char *print_coarse(char *to, uint64_t magnitude, int scale, bool keeps_zeros)
+static inline __attribute__((always_inline)) char *print_coarse(char *to, uint64_t magnitude,
+                                                                int scale, bool keeps_zeros)
 {
     const uint64_t limit = 100000000, digits = tbox_split_digits((uint32_t)(magnitude % limit));
     const uint64_t text = digits | tbox_repeat_byte('0');
@@ -65,7 +66,8 @@ static inline __attribute__((always_inline)) char *print_coarse(char *to, uint64
     return to + (places > 0 ? 1 + places : 0);
 }
 
-static inline __attribute__((always_inline)) char *print_units(char *to, int64_t units, int scale, bool keeps_zeros)
+static inline __attribute__((always_inline)) char *print_units(char *to, int64_t units, int scale,
+                                                               bool keeps_zeros)
 {
     const uint64_t magnitude = units < 0 ? -(uint64_t)units : (uint64_t)units;
     *to = '-';
@@ -98,6 +100,9 @@ print_all(dfile_numbers_t numbers, const dfile_frame_t *frame, char *text, uint3
             to = print_units(to, numbers.units[row], numbers.scale, numbers.keeps_zeros);
         else if (numbers.wide != NULL && numbers.wide[row].scale != DFILE_EMPTY_SCALE)
             to = print_wide(to, numbers.wide[row], numbers.keeps_zeros);
+        if (numbers.keeps_point && numbers.units[row] != DFILE_EMPTY_UNITS &&
+            numbers.units[row] % (int64_t)tbox_word_powers[numbers.scale] == 0)
+            to = mempcpy(to, ".0", 2);
         starts[row + 1] = (uint32_t)(++to - text);
     }
 }
@@ -114,13 +119,45 @@ int dfile_vector_print(dfile_vector_t *vector, const dfile_frame_t *frame)
     if (starts == NULL || text == NULL)
         return -1;
     /* The commonest scales have loops of their own. */
-    if (numbers.wide == NULL && numbers.scale == 0)
+    const bool is_usual = numbers.wide == NULL && !numbers.keeps_point;
+    if (is_usual && numbers.scale == 0)
         print_all((dfile_numbers_t){.units = numbers.units}, frame, text, starts);
-    else if (numbers.wide == NULL && numbers.scale == 2)
-        print_all((dfile_numbers_t){numbers.units, NULL, 2, numbers.keeps_zeros}, frame, text, starts);
+    else if (is_usual && numbers.scale == 2)
+        print_all((dfile_numbers_t){numbers.units, NULL, 2, numbers.keeps_zeros, false}, frame,
+                  text, starts);
     else
         print_all(numbers, frame, text, starts);
     vector->texts = (dfile_texts_t){text, starts, 1};
+    return 0;
+}
+
+int dfile_vector_of_decimals(dfile_vector_t *vector, tbox_decimal_t wide[], dfile_type_t type,
+                             const dfile_frame_t *frame)
+{
+    const uint32_t *const end = frame->rows + frame->count;
+    int64_t *units = tbox_stack_push(frame->stack, frame->extent, sizeof *units);
+    if (units == NULL)
+        return -1;
+    int scale = type.has_places ? type.places : 0;
+    for (const uint32_t *row = frame->rows; row < end; row++)
+        scale = wide[*row].scale > scale ? wide[*row].scale : scale;
+    bool fit = scale <= WORD_DIGITS;
+    for (const uint32_t *row = frame->rows; row < end; row++) {
+        tbox_decimal_t *number = &wide[*row];
+        units[*row] = DFILE_EMPTY_UNITS;
+        if (number->scale == DFILE_EMPTY_SCALE)
+            continue;
+        if (type.has_places && number->scale < scale)
+            *number =
+                (tbox_decimal_t){number->units * tbox_power_of_ten(scale - number->scale), scale};
+        fit = fit && number->units == (int64_t)number->units &&
+              !__builtin_mul_overflow((int64_t)number->units,
+                                      (int64_t)tbox_word_powers[scale - number->scale],
+                                      &units[*row]) &&
+              units[*row] != DFILE_EMPTY_UNITS;
+    }
+    *vector = (dfile_vector_t){
+        .numbers = {fit ? units : NULL, fit ? NULL : wide, scale, type.has_places, false}};
     return 0;
 }
 

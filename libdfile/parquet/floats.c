@@ -58,6 +58,32 @@ static bool find_short(double size, bool is_double, scientific_t *found)
     return false;
 }
 
+/* The scale starts at 0, and rises to that of each value that it does not hold. */
+int dfile_parquet_scale_doubles(const char *values, size_t count, int64_t units[])
+{
+    static const parquet_type_t type = {.meaning = PARQUET_DOUBLE};
+    int scale = 0;
+    double power = 1;
+    for (size_t i = 0; i < count;) {
+        const double number = dfile_parquet_load_float(&type, values + sizeof number * i);
+        const double size = __builtin_fabs(number);
+        if (!(size * power < 1e15) || (size < 1e-4 && (size != 0 || signbit(number))))
+            return -1;
+        const int64_t digits = (int64_t)(size * power + 0.5);
+        scientific_t found;
+        if ((double)digits / power == size) {
+            units[i++] = number < 0 ? -digits : digits;
+        } else if (find_short(size, true, &found) && -found.exponent > scale) {
+            scale = -found.exponent;
+            power = (double)tbox_word_powers[scale];
+            i = 0;
+        } else {
+            return -1;
+        }
+    }
+    return scale;
+}
+
 static scientific_t find_long(double size, bool is_double)
 {
     char text[TEXT_SIZE];

@@ -229,6 +229,8 @@ int dfile_parquet_prepare(parquet_page_t *page, const parquet_file_t *file, tbox
     const parquet_header_t *header = &page->header;
     const parquet_type_t *type = &page->node->element.type;
     page->definitions = page->repetitions = NULL;
+    static _Atomic uint64_t last_serial;
+    page->serial = ++last_serial;
     page->value_count = header->count;
     if (load(page, file, scratch) < 0)
         return -1;
@@ -309,7 +311,8 @@ int dfile_parquet_vector(const parquet_page_t *page, size_t first, size_t count,
     if (dfile_parquet_gather(parquet_values_of(page), numbers, count, stack, vector) < 0)
         return -1;
     if (page->dictionary != NULL)
-        vector->codes = (dfile_codes_t){numbers, (uint32_t)page->dictionary->values.count + 1};
+        vector->codes = (dfile_codes_t){numbers, (uint32_t)page->dictionary->values.count + 1,
+                                        page->dictionary->serial};
     return 0;
 }
 

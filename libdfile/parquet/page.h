@@ -35,6 +35,7 @@ typedef struct parquet_page {
     const unsigned char *repetitions; /* NULL if each entry starts a row */
     size_t value_count;
     parquet_values_t values; /* unless it has codes */
+    uint64_t serial;         /* which no other page of the process has had */
 
     /* For every so many entries, the values before them; and for as many values, their codes. */
     uint32_t *counts;

@@ -24,4 +24,8 @@ int dfile_parquet_read_float(const parquet_type_t *type, tbox_slice_t text, char
 /* The number that a plain float or double is. */
 double dfile_parquet_load_float(const parquet_type_t *type, const char *value);
 
+/* Gives doubles as units of the least scale that holds them all, and returns that; or -1 unless
+ * each has at most 15 digits there, and is spelled with no exponent and no sign on a zero. */
+int dfile_parquet_scale_doubles(const char *values, size_t count, int64_t units[]);
+
 #endif

@@ -107,6 +107,20 @@ static int read_numbers(parquet_values_t *values, const parquet_type_t *type, tb
     return 0;
 }
 
+/* Doubles that are all amounts of a few digits need no text until somebody asks for it. */
+static bool read_short_doubles(parquet_values_t *values, tbox_slice_t plain)
+{
+    int64_t *units = (int64_t *)values->items.data;
+    const int scale = dfile_parquet_scale_doubles(plain.data, values->count, units);
+    if (scale < 0)
+        return false;
+    units[values->count] = DFILE_EMPTY_UNITS;
+    values->vector.numbers = (dfile_numbers_t){units, .scale = scale, .keeps_point = true};
+    values->longest = sizeof *units;
+    values->total = values->count * sizeof *units;
+    return true;
+}
+
 /* JSON text is never an empty string, so a list that is null can be given as no text. It and a
  * boolean are written to JSON as their field's type says. */
 static char indicator_of(const parquet_type_t *type)
@@ -123,7 +137,7 @@ static int find_strings(parquet_values_t *values, const parquet_type_t *type, tb
 {
     char *const text = (char *)plain.data;
     const char indicator = indicator_of(type);
-    size_t at = 0, longest = 0;
+    size_t at = 0, longest = 0, shortest = SIZE_MAX;
     for (size_t i = 0, count = values->count; i < count; i++) {
         const size_t size = parquet_load_32(text + at), start = at + LENGTH_SIZE;
         text[at] = indicator;
@@ -131,11 +145,13 @@ static int find_strings(parquet_values_t *values, const parquet_type_t *type, tb
             return parquet_refuse_values();
         bounds[i] = (bounds_t){(uint32_t)start, (uint32_t)at + 1};
         longest = tbox_max(longest, size);
+        shortest = tbox_min(shortest, size);
     }
     text[at] = indicator;
     text[0] = DFILE_NULL_IF_EMPTY;
     values->longest = longest;
     values->total = at;
+    values->vector.lacks_empty_strings = shortest > 0;
     values->vector.texts.text = text;
     return 0;
 }
@@ -176,6 +192,8 @@ int dfile_parquet_read_values(parquet_values_t *values, const parquet_type_t *ty
     if (parquet_is_exact(type))
         return read_numbers(values, type, plain);
     bounds_t *bounds = make_items(values, sizeof *bounds);
+    if (bounds != NULL && type->meaning == PARQUET_DOUBLE && read_short_doubles(values, plain))
+        return 0;
     if (bounds == NULL ||
         (parquet_is_string(type) && type->size == 0 ? find_strings(values, type, plain, bounds)
                                                     : spell_all(values, type, plain, bounds)) < 0)

@@ -5,10 +5,10 @@
 #include "../format/codecs.h"
 #include "block.h"
 
-/* Numbers go without text only where the field's type says how they are spelled. */
+/* Numbers go without text only where the field's type says how they are spelled, or as floats. */
 static int fit_vector(dfile_vector_t *vector, dfile_type_t type, const dfile_frame_t *frame)
 {
-    if (vector->texts.text != NULL || dfile_has_one_spelling(type))
+    if (vector->texts.text != NULL || dfile_has_one_spelling(type) || vector->numbers.keeps_point)
         return 0;
     const char *text = dfile_vector_indicate(vector, &(dfile_type_t){.kind = DFILE_NUMBER}, frame);
     vector->numbers = (dfile_numbers_t){0};

@@ -1,7 +1,7 @@
 /* Values as parts of keys: the class, and then the value, so that memcmp gives their order.
  *
  *     empty     0
- *     number    as tbox_decimal_key has it, with a first byte from 0x31 to 0xce
+ *     number    as tbox_decimal_key has it, with a first byte from 0x3f to 0xc0
  *     time      0xe0, five bytes of seconds in UTC, and then 0 or four bytes of fraction
  *     text      0xf0, and then as a part that goes by bytes
  *

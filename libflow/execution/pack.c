@@ -6,11 +6,8 @@
  * If some fields have indicators, those are one more value, from which unpacking puts them back.
  * A record's place, if it is kept, is the last.
  *
- * The plain parts of a sort key are values too, each with a 0 as its spare byte, so those fields
- * need not be held twice. The next key is then in the way of the last value's spare byte, and the
- * record ends with one of its own. With the key a,b and the further field c:
- *
- *     x y 0   z 0   3   u v w 0        a = xy, b = z, an empty suffix, c = uvw */
+ * A field that can be had back from a sort key is not held twice. The records are then unpacked
+ * from the sorter's pairs, and a value that no field has spans what lies between two payloads. */
 #include "flow/pack.h"
 
 #include "state.h"
@@ -20,7 +17,10 @@ enum { LONG_SIZE = 255, LONG_SIZE_BYTES = sizeof(uint32_t) };
 int flow_packing_init(flow_packing_t *packing, flow_run_t *run, const dfile_layout_t *layout,
                       const bool used[], bool keeps_places)
 {
-    *packing = (flow_packing_t){run, layout, flow_allocate(run, layout->count, sizeof(size_t)),
+    *packing = (flow_packing_t){run,
+                                layout,
+                                used,
+                                flow_allocate(run, layout->count, sizeof(size_t)),
                                 .indicated = flow_allocate(run, layout->count, sizeof(size_t)),
                                 .keeps_places = keeps_places};
     if (packing->fields == NULL || packing->indicated == NULL)
@@ -37,12 +37,18 @@ int flow_packing_init(flow_packing_t *packing, flow_run_t *run, const dfile_layo
 static bool is_in_key(const dfile_key_t *key, size_t field)
 {
     for (size_t i = 0; i < key->count; i++)
-        if (key->parts[i].field == field && dfile_key_part_is_plain(&key->parts[i]))
+        if (key->parts[i].field == field && dfile_key_keeps_value(key, i))
             return true;
     return false;
 }
 
-void flow_packing_use_key(flow_packing_t *packing, const dfile_key_t *key, size_t suffix)
+static bool is_taken(const flow_packing_t *packing, size_t part)
+{
+    return dfile_key_keeps_value(packing->key, part) &&
+           packing->used[packing->key->parts[part].field];
+}
+
+void flow_packing_use_key(flow_packing_t *packing, const dfile_key_t *key)
 {
     size_t count = 0;
     for (size_t i = 0; i < packing->count; i++)
@@ -52,7 +58,9 @@ void flow_packing_use_key(flow_packing_t *packing, const dfile_key_t *key, size_
         return;
     packing->count = count;
     packing->key = key;
-    packing->key_suffix = suffix;
+    for (size_t i = 0; i < key->count; i++)
+        if (is_taken(packing, i))
+            packing->taken_count = i + 1;
 }
 
 static size_t kept_values(const flow_packing_t *packing)
@@ -60,12 +68,10 @@ static size_t kept_values(const flow_packing_t *packing)
     return packing->count + (packing->indicated_count > 0) + packing->keeps_places;
 }
 
-/* The size of one more, empty, value is the last spare byte after a key; and it makes a record with
- * nothing to keep still take room. */
+/* A record with nothing to keep has one empty value, so that it still takes room. */
 static size_t values_in_a_record(const flow_packing_t *packing)
 {
-    const size_t count = kept_values(packing);
-    return count + (count == 0 || packing->key != NULL);
+    return tbox_max(kept_values(packing), 1);
 }
 
 int flow_place_texts(flow_run_t *run, const dfile_frame_t *frame, dfile_texts_t *texts)
@@ -175,16 +181,11 @@ int flow_pack(const flow_packing_t *packing, dfile_frame_t *frame, flow_packed_t
     return 0;
 }
 
-/* What is still packed lies `gap` bytes beyond where the next value is to start. */
-typedef struct {
-    char *text;
-    uint32_t at, gap;
-} cursor_t;
-
-static inline uint32_t *find_values(cursor_t *cursor, uint32_t *starts, size_t count)
+/* Lists the starts of so many values, and the end of the last. The size of the first is at `at`. */
+static inline void find_values(char *text, uint32_t at, uint32_t starts[], size_t count)
 {
-    char *const text = cursor->text;
-    uint32_t at = cursor->at, gap = cursor->gap;
+    uint32_t gap = 0; /* what is still packed lies so far beyond where the next value is to start */
+    at++;
     for (size_t i = 0; i < count; i++) {
         uint32_t size = (unsigned char)text[at + gap - 1];
         if (__builtin_expect(size == LONG_SIZE || gap > 0, 0)) {
@@ -194,76 +195,33 @@ static inline uint32_t *find_values(cursor_t *cursor, uint32_t *starts, size_t c
             }
             memmove(text + at, text + at + gap, size);
         }
-        *starts++ = at;
+        starts[i] = at;
         at += size + 1;
     }
-    *cursor = (cursor_t){text, at, gap};
-    return starts;
+    starts[count] = at;
 }
 
-/* A part that is not plain is passed over, as a value that no field has. A plain one is often as
- * long as in the record before; where that guess holds, the next part need not wait for the search
- * for this one's end. */
-static inline uint32_t find_key_part(cursor_t *cursor, const dfile_key_part_t *part,
-                                     uint32_t *guess)
+/* Also lists where each record's key is. */
+static void find_in_pairs(const flow_packed_t *packed, size_t value_count, uint32_t starts[],
+                          uint32_t cursors[])
 {
-    const uint32_t start = cursor->at;
-    const char *encoded = cursor->text + start + cursor->gap;
-    if (!dfile_key_part_is_plain(part)) {
-        const size_t size = dfile_key_short_number_size(part, encoded);
-        cursor->at += (uint32_t)(size > 0 ? size : dfile_key_part_size(part, encoded));
-        return start;
+    char *const text = packed->bytes.data;
+    tbox_slice_t block = tbox_buffer_slice(&packed->bytes), key, payload;
+    for (size_t row = 0, count = packed->count; row < count; row++, starts += value_count + 1) {
+        tbox_take_pair(&block, &key, &payload);
+        cursors[row] = (uint32_t)(key.data - text);
+        find_values(text, (uint32_t)(payload.data - text), starts, value_count);
     }
-    size_t size = dfile_key_literal_size(encoded);
-    if (size >= *guess && encoded[*guess] == 0 && cursor->gap == 0) {
-        cursor->at += *guess + 1;
-        return start;
-    }
-    *guess = (uint32_t)size;
-    if (__builtin_expect(encoded[size] != 0 || cursor->gap > 0, 0)) {
-        const size_t encoded_size = strlen(encoded);
-        size = dfile_key_decode_text(cursor->text + start, encoded);
-        cursor->gap += (uint32_t)(encoded_size - size);
-    }
-    cursor->at += (uint32_t)size + 1;
-    return start;
+    *starts = (uint32_t)packed->bytes.size + 2;
 }
 
-/* In the batch, a record's key parts and the suffix come before its packed values. */
-static size_t values_of_key(const flow_packing_t *packing)
-{
-    return packing->key != NULL ? packing->key->count + 1 : 0;
-}
-
-static void find_records(const flow_packing_t packing, flow_packed_t *packed, uint32_t *starts,
-                         size_t width)
-{
-    cursor_t cursor = {packed->bytes.data, .at = packing.key == NULL};
-    if (packing.key == NULL) {
-        starts = find_values(&cursor, starts, packed->count * width);
-    } else {
-        const dfile_key_t key = *packing.key;
-        uint32_t guesses[8] = {0};
-        for (size_t left = packed->count; left > 0; left--) {
-            for (size_t i = 0; i < key.count; i++)
-                *starts++ =
-                    find_key_part(&cursor, &key.parts[i], &guesses[i % TBOX_COUNT(guesses)]);
-            *starts++ = cursor.at;
-            cursor.at += (uint32_t)packing.key_suffix + 1;
-            starts = find_values(&cursor, starts, width - key.count - 1);
-        }
-    }
-    *starts = cursor.at;
-}
-
-static int take_places(const dfile_batch_t *batch, dfile_frame_t *frame)
+static int take_places(const dfile_batch_t *batch, size_t value, dfile_frame_t *frame)
 {
     dfile_place_t *places = tbox_stack_push(frame->stack, batch->count, sizeof *places);
     if (places == NULL)
         return -1;
     for (size_t row = 0; row < batch->count; row++)
-        memcpy(&places[row], dfile_batch_value(batch, row, batch->field_count - 1).data,
-               sizeof *places);
+        memcpy(&places[row], dfile_batch_value(batch, row, value).data, sizeof *places);
     frame->origin->places = places;
     return 0;
 }
@@ -271,7 +229,7 @@ static int take_places(const dfile_batch_t *batch, dfile_frame_t *frame)
 static void restore_indicators(const flow_packing_t *packing, const dfile_batch_t *batch,
                                const dfile_vector_t vectors[])
 {
-    const size_t place = values_of_key(packing) + packing->count;
+    const size_t place = packing->count;
     for (size_t i = 0; i < packing->indicated_count; i++) {
         const dfile_texts_t texts = vectors[packing->indicated[i]].texts;
         for (size_t row = 0; row < batch->count; row++)
@@ -283,15 +241,19 @@ static void restore_indicators(const flow_packing_t *packing, const dfile_batch_
 int flow_unpack(const flow_packing_t *packing, flow_packed_t *packed, flow_work_t *work)
 {
     dfile_frame_t *frame = &work->frame;
-    const size_t first = values_of_key(packing), count = packed->count;
-    const size_t width = tbox_max(first + kept_values(packing), 1);
-    const size_t field_count = packing->layout->count;
+    const dfile_key_t *key = packing->key;
+    const size_t count = packed->count, field_count = packing->layout->count;
+    const size_t value_count = values_in_a_record(packing), width = value_count + (key != NULL);
     uint32_t *starts = tbox_stack_push(frame->stack, count * width + 1, sizeof *starts);
-    uint32_t *rows = tbox_stack_push(frame->stack, count, sizeof *rows);
+    uint32_t *rows = tbox_stack_push(frame->stack, 2 * count, sizeof *rows);
     dfile_vector_t *vectors = tbox_stack_push(frame->stack, field_count, sizeof *vectors);
     if (starts == NULL || rows == NULL || vectors == NULL)
         return -1;
-    find_records(*packing, packed, starts, width);
+    uint32_t *const cursors = rows + count;
+    if (key != NULL)
+        find_in_pairs(packed, value_count, starts, cursors);
+    else
+        find_values(packed->bytes.data, 0, starts, count * width);
     dfile_select_all(rows, count);
     packed->batch = (dfile_batch_t){.text = packed->bytes.data,
                                     .starts = starts,
@@ -305,14 +267,15 @@ int flow_unpack(const flow_packing_t *packing, flow_packed_t *packed, flow_work_
     if (dfile_frame_view(frame, &packed->batch) < 0)
         return -1;
     memset(vectors, 0, field_count * sizeof *vectors);
-    for (size_t i = 0; packing->key != NULL && i < packing->key->count; i++)
-        if (dfile_key_part_is_plain(&packing->key->parts[i]))
-            vectors[packing->key->parts[i].field] = frame->vectors[i];
+    for (size_t i = 0; i < packing->taken_count; i++)
+        if (dfile_key_take_part(key, i, packed->bytes.data, cursors, frame,
+                                is_taken(packing, i) ? &vectors[key->parts[i].field] : NULL) < 0)
+            return -1;
     for (size_t i = 0; i < packing->count; i++)
-        vectors[packing->fields[i]] = frame->vectors[first + i];
+        vectors[packing->fields[i]] = frame->vectors[i];
     frame->vectors = vectors;
     restore_indicators(packing, &packed->batch, vectors);
-    return packing->keeps_places ? take_places(&packed->batch, frame) : 0;
+    return packing->keeps_places ? take_places(&packed->batch, value_count - 1, frame) : 0;
 }
 
 void flow_packed_free(flow_packed_t *packed)

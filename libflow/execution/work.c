@@ -57,28 +57,19 @@ int flow_set_aside(flow_work_t *work, const bool marked[])
     return 0;
 }
 
+/* The values stay where they are, and each row gets a pair of offsets. */
 static int repeat_texts(dfile_texts_t *texts, tbox_stack_t *stack, const uint32_t rows[],
                         size_t count)
 {
     const dfile_texts_t from = *texts;
     if (from.stride == 0)
         return 0;
-    size_t size = 0;
+    uint32_t *pairs = tbox_stack_push(stack, 2 * count, sizeof *pairs);
+    if (pairs == NULL)
+        return -1;
     for (size_t i = 0; i < count; i++)
-        size += dfile_text_at(from, rows[i]).size + 1;
-    if (dfile_check_text_size(size) < 0)
-        return -1;
-    uint32_t *starts = tbox_stack_push(stack, count + 1, sizeof *starts), at = 0;
-    char *text = tbox_stack_push(stack, size, 1);
-    if (starts == NULL || text == NULL)
-        return -1;
-    for (size_t i = 0; i < count; i++) {
-        const tbox_slice_t value = dfile_text_at(from, rows[i]);
-        tbox_padded_copy(text + (starts[i] = at), value.data, value.size + 1);
-        at += (uint32_t)value.size + 1;
-    }
-    starts[count] = at;
-    *texts = (dfile_texts_t){text, starts, 1};
+        memcpy(pairs + 2 * i, from.starts + rows[i] * from.stride, 2 * sizeof *pairs);
+    *texts = (dfile_texts_t){from.text, pairs, 2};
     return 0;
 }
 
@@ -105,17 +96,12 @@ int flow_repeat_rows(dfile_frame_t *frame, const uint32_t rows[], size_t count, 
         return -1;
     for (size_t field = 0; field < frame->layout->count; field++) {
         dfile_vector_t *vector = &frame->vectors[field];
-        int status = 0;
-        if (!used[field]) {
-            *vector = (dfile_vector_t){0};
-        } else if (vector->texts.text != NULL) {
-            *vector = (dfile_vector_t){.texts = vector->texts};
-            status = repeat_texts(&vector->texts, frame->stack, rows, count);
-        } else {
-            *vector = (dfile_vector_t){.numbers = vector->numbers};
-            status = repeat_numbers(&vector->numbers, frame->stack, rows, count);
-        }
-        if (status < 0)
+        *vector = used[field] ? (dfile_vector_t){vector->texts, .numbers = vector->numbers}
+                              : (dfile_vector_t){0};
+        if ((vector->texts.text != NULL &&
+             repeat_texts(&vector->texts, frame->stack, rows, count) < 0) ||
+            ((vector->numbers.units != NULL || vector->numbers.wide != NULL) &&
+             repeat_numbers(&vector->numbers, frame->stack, rows, count) < 0))
             return -1;
     }
     for (size_t i = 0; i < count; i++) {

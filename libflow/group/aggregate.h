@@ -108,4 +108,8 @@ extern const flow_function_t flow_min_by_bytes, flow_max_by_bytes;
 extern const flow_function_t flow_min_by_number, flow_max_by_number, flow_spelling;
 extern const flow_function_t flow_min_by_time, flow_max_by_time;
 
+/* These are min and max for numbers that have one spelling; and the count of a part of the key that
+ * are empty strings, which has no field of its own. */
+extern const flow_function_t flow_least_number, flow_greatest_number, flow_empty_strings;
+
 #endif

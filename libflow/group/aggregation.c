@@ -55,8 +55,9 @@ static const flow_aggregate_t *add_aggregate(flow_aggregation_t *self, flow_aggr
     }
 
     const ssize_t field =
-        name != NULL ? flow_formulas_show(self->formulas, name, aggregate.type)
-                     : flow_formulas_hide(self->formulas, function->rule.keyword, aggregate.type);
+        function == &flow_empty_strings ? (ssize_t)aggregate.field
+        : name != NULL                  ? flow_formulas_show(self->formulas, name, aggregate.type)
+                       : flow_formulas_hide(self->formulas, function->rule.keyword, aggregate.type);
     if (field < 0 ||
         (aggregate.is_quotient && flow_formulas_hide(self->formulas, "count", number_type) < 0))
         return NULL;
@@ -147,6 +148,14 @@ const flow_aggregate_t *flow_aggregate_call(flow_aggregation_t *aggregation,
         aggregate.source = (size_t)dfile_layout_find(layout, tbox_slice_of(first->text + 1));
         aggregate.source_name = layout->names[aggregate.source];
     }
+    if ((function == &flow_min || function == &flow_max) && aggregate.source_name != NULL &&
+        dfile_has_one_spelling(layout->types[aggregate.source])) {
+        aggregate.function = function == &flow_min ? &flow_least_number : &flow_greatest_number;
+        aggregate.arguments[0] = flow_keep_expression(
+            aggregation->run, where_expression_of_field(layout, aggregate.source, WHERE_NUMERIC));
+        if (aggregate.arguments[0] == NULL)
+            return NULL;
+    }
     return add_aggregate(aggregation, aggregate, call, NULL);
 }
 
@@ -159,7 +168,8 @@ static void release(void *aggregation)
 static int show_key(flow_aggregation_t *self, const char *const names[])
 {
     const dfile_key_t *key = self->key;
-    self->text_count = dfile_key_text_count(key);
+    while (self->kept_count < key->count && dfile_key_keeps_value(key, self->kept_count))
+        self->kept_count++;
     for (size_t i = 0; i < key->count; i++) {
         const size_t field = key->parts[i].field;
         const char *name =
@@ -167,9 +177,15 @@ static int show_key(flow_aggregation_t *self, const char *const names[])
         if (dfile_layout_find(self->formulas->output, tbox_slice_of(name)) >= 0)
             return tbox_fail("the key has the field %s twice", tbox_show(tbox_slice_of(name)).text);
         const flow_aggregate_t spelling = {.function = &flow_spelling};
-        if ((i < self->text_count
+        if ((i < self->kept_count
                  ? flow_formulas_show(self->formulas, name, key->layout->types[field])
                  : flow_aggregate_field(self, spelling, field, name)) < 0)
+            return -1;
+    }
+    for (size_t i = 0; i < self->kept_count; i++) {
+        const flow_aggregate_t marks = {.function = &flow_empty_strings, .field = i};
+        if (dfile_is_indicated(key->layout->types[key->parts[i].field]) &&
+            flow_aggregate_field(self, marks, key->parts[i].field, NULL) < 0)
             return -1;
     }
     return 0;
@@ -194,10 +210,11 @@ flow_aggregation_t *flow_aggregation_named(flow_run_t *run, const dfile_key_t *k
 void flow_use_aggregation(flow_stream_t *stream, const flow_aggregation_t *aggregation)
 {
     flow_use_key(stream, aggregation->key);
-    stream->is_totalled |= aggregation->count > 0;
-    for (size_t i = 0; i < aggregation->count; i++)
+    for (size_t i = 0; i < aggregation->count; i++) {
+        stream->is_totalled |= aggregation->aggregates[i].function != &flow_empty_strings;
         for (size_t j = 0; j < aggregation->aggregates[i].argument_count; j++)
             flow_use_expression(stream, aggregation->aggregates[i].arguments[j]);
+    }
 }
 
 int flow_aggregation_share(const flow_aggregation_t *aggregation)

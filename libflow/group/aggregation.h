@@ -11,7 +11,7 @@
 typedef struct flow_aggregation {
     flow_run_t *run;
     const dfile_key_t *key;
-    size_t text_count; /* of the key's first parts, whose values are had back from its encoding */
+    size_t kept_count; /* of the key's first parts, whose values are had back from its encoding */
     flow_formulas_t *formulas;
 
     flow_aggregate_t *aggregates;
@@ -74,9 +74,5 @@ int flow_aggregation_merge(const flow_aggregation_t *aggregation, char *state, t
 /* Makes the frame, whose stack and origin are set, a record for each group. */
 int flow_aggregation_report(const flow_aggregation_t *aggregation, const flow_group_t groups[],
                             size_t count, flow_workspace_t *workspace, dfile_frame_t *frame);
-
-/* Makes a vector of the frame's decimals, by row. `scale` is the greatest that any has. */
-int flow_keep_numbers(const dfile_frame_t *frame, const tbox_decimal_t wide[], int scale,
-                      dfile_vector_t *vector);
 
 #endif

@@ -222,14 +222,10 @@ static int take_records(flow_step_t *step, flow_work_t *work)
         return -1;
     flow_additions_t records = {arguments, frame->rows, frame->count,
                                 .sequence = state->sequence + 1};
-    dfile_distinct_t distinct;
-    const int status = !self->is_sorted && flow_tables_take_distinct(self->tables, work)
-                           ? dfile_key_encode_distinct(key, frame, &distinct, &state->keys)
-                           : 0;
+    const int status =
+        self->is_sorted ? 0 : flow_tables_add_coded(self->tables, work, &state->keys, records);
     if (status != 0)
-        return status < 0 ? -1
-                          : flow_tables_add_distinct(self->tables, work, &state->keys,
-                                                     distinct.codes, records);
+        return status < 0 ? -1 : 0;
 
     const dfile_keys_t *keys = &state->keys;
     if (frame->count == count ? (keys = flow_keys(step, work, key, &state->keys)) == NULL
@@ -267,8 +263,8 @@ static int fetch(flow_step_t *step, flow_work_t *work)
     return status < 0 ? -1 : 0;
 }
 
-/* Partial groups of one key are merged into the first, or into a new state if that has a heap of its
- * own. The batch's heap may move until the end. */
+/* Partial groups of one key are merged into the first, or into a new state if that has a heap of
+ * its own. The batch's heap may move until the end. */
 static int merge_block(flow_step_t *step, flow_work_t *work)
 {
     const group_t *self = (group_t *)step;

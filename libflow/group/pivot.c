@@ -275,7 +275,7 @@ static const dfile_key_t *key_of_groups(const flow_aggregation_t *aggregation, s
 
 static bool has_spellings(const flow_aggregation_t *aggregation)
 {
-    return aggregation->text_count < aggregation->key->count;
+    return aggregation->kept_count < aggregation->key->count;
 }
 
 static flow_stream_t *add_pivot(flow_stream_t *input, const flow_aggregation_t *aggregation,

@@ -2,9 +2,6 @@
  * fault of the frame's, so the one that is blamed is always the first. */
 #include "aggregation.h"
 #include "bag.h"
-#include "tbox/scan.h"
-
-enum { WORD_DIGITS = 18 };
 
 /* Moves the text from the workspace's buffer to the frame's stack. */
 static int keep_texts(dfile_frame_t *frame, const tbox_buffer_t *text, const uint32_t starts[],
@@ -26,79 +23,35 @@ static int end_value(tbox_buffer_t *text, uint32_t *next_start)
     return 0;
 }
 
-/* Keys that are all plain parts are their values already, each followed by a 0, unless some byte has
- * been escaped. Returns 1, 0 if one has, or -1. */
-static int copy_keys(const flow_group_t groups[], size_t count, tbox_buffer_t *text,
-                     uint32_t starts[])
+/* Takes the values of the key's first parts back out of a copy of the groups' keys. Returns that.
+ */
+static char *report_keys(const flow_aggregation_t *aggregation, const flow_group_t groups[],
+                         dfile_frame_t *frame)
 {
-    size_t size = 0, counts[2];
-    for (size_t row = 0; row < count; row++)
+    size_t size = 0;
+    for (size_t row = 0; row < frame->count; row++)
         size += groups[row].key.size;
-    if (dfile_check_text_size(size) < 0 || tbox_buffer_reserve(text, size) < 0)
-        return -1;
-    char *to = text->data;
-    for (size_t row = 0; row < count; to += groups[row++].key.size)
-        tbox_padded_copy(to, groups[row].key.data, groups[row].key.size);
-    text->size = size;
-    return tbox_scanner()->split(tbox_buffer_slice(text), (tbox_wanted_t){{0, 0, 1, 1}}, starts + 1,
-                                 counts);
+    uint32_t *cursors = tbox_stack_push(frame->stack, frame->count, sizeof *cursors), at = 0;
+    char *text = dfile_check_text_size(size) < 0 ? NULL : tbox_stack_push(frame->stack, size, 1);
+    if (cursors == NULL || text == NULL)
+        return NULL;
+    for (size_t row = 0; row < frame->count; at += (uint32_t)groups[row++].key.size)
+        tbox_padded_copy(text + (cursors[row] = at), groups[row].key.data, groups[row].key.size);
+    for (size_t part = 0; part < aggregation->kept_count; part++)
+        if (dfile_key_take_part(aggregation->key, part, text, cursors, frame,
+                                &frame->vectors[part]) < 0)
+            return NULL;
+    return text;
 }
 
-static int decode_keys(size_t part_count, const flow_group_t groups[], size_t count,
-                       tbox_buffer_t *text, uint32_t starts[])
+/* Where one of a group's records had an empty string for a part of the key, so has the group. */
+static void mark_empty_strings(const flow_aggregate_t *aggregate, const flow_group_t groups[],
+                               char *keys, const dfile_frame_t *frame)
 {
-    text->size = 0;
-    for (size_t row = 0; row < count; row++) {
-        tbox_slice_t key = groups[row].key;
-        for (size_t part = 0; part < part_count; part++)
-            if (dfile_key_take_text(&key, text) < 0 || end_value(text, ++starts) < 0)
-                return -1;
-    }
-    return 0;
-}
-
-/* The values of all the parts lie in one text, as a batch's do. */
-static int report_keys(const flow_aggregation_t *aggregation, const flow_group_t groups[],
-                       tbox_buffer_t *text, dfile_frame_t *frame)
-{
-    const size_t part_count = aggregation->text_count, count = frame->count;
-    uint32_t *starts =
-        tbox_stack_push(frame->stack, count * part_count + TBOX_SCAN_SPARE_OFFSETS, sizeof *starts);
-    if (starts == NULL)
-        return -1;
-    text->size = starts[0] = 0;
-    const int status =
-        part_count == aggregation->key->count ? copy_keys(groups, count, text, starts) : 0;
-    dfile_vector_t all;
-    if (status < 0 || (status == 0 && decode_keys(part_count, groups, count, text, starts) < 0) ||
-        keep_texts(frame, text, starts, &all) < 0)
-        return -1;
-    for (size_t part = 0; part < part_count; part++)
-        frame->vectors[part].texts = (dfile_texts_t){all.texts.text, starts + part, part_count};
-    return 0;
-}
-
-/* They get the form of words, if they all fit it. */
-int flow_keep_numbers(const dfile_frame_t *frame, const tbox_decimal_t wide[], int scale,
-                      dfile_vector_t *vector)
-{
-    int64_t *units = tbox_stack_push(frame->stack, frame->extent, sizeof *units);
-    if (units == NULL)
-        return -1;
-    bool fit = scale <= WORD_DIGITS;
-    for (size_t position = 0; position < frame->count && fit; position++) {
-        const uint32_t row = frame->rows[position];
-        const int64_t word = (int64_t)wide[row].units;
-        if (wide[row].scale == DFILE_EMPTY_SCALE)
-            units[row] = DFILE_EMPTY_UNITS;
-        else
-            fit = word == wide[row].units &&
-                  !__builtin_mul_overflow(word, (int64_t)tbox_word_powers[scale - wide[row].scale],
-                                          &units[row]) &&
-                  units[row] != DFILE_EMPTY_UNITS;
-    }
-    *vector = (dfile_vector_t){.numbers = {fit ? units : NULL, fit ? NULL : wide, scale, false}};
-    return 0;
+    const dfile_texts_t texts = frame->vectors[aggregate->field].texts;
+    for (size_t row = 0; row < frame->count; row++)
+        if (*(const uint64_t *)(groups[row].state + aggregate->cell) > 0)
+            keys[dfile_text_at(texts, row).data - keys] = (char)DFILE_STRING;
 }
 
 static void blame(const flow_aggregation_t *aggregation, const flow_aggregate_t *aggregate,
@@ -121,7 +74,6 @@ static int report_aggregate(const flow_aggregation_t *aggregation, size_t index,
     int64_t *divisors = tbox_stack_push(frame->stack, frame->count, sizeof *divisors);
     if (starts == NULL || wide == NULL || divisors == NULL)
         return -1;
-    int scale = 0;
     text->size = starts[0] = 0;
     for (size_t row = 0; row < frame->count; row++) {
         const flow_group_t *group = &groups[row];
@@ -137,14 +89,13 @@ static int report_aggregate(const flow_aggregation_t *aggregation, size_t index,
                 return -1;
         } else {
             divisors[row] = (int64_t)result.divisor;
-            scale = wide[row].scale > scale ? wide[row].scale : scale;
         }
     }
     dfile_vector_t *vector = &frame->vectors[aggregate->field];
     if (aggregate->is_quotient)
         vector[1].numbers.units = divisors;
     return aggregate->gives_text ? keep_texts(frame, text, starts, vector)
-                                 : flow_keep_numbers(frame, wide, scale, vector);
+                                 : dfile_vector_of_decimals(vector, wide, aggregate->type, frame);
 }
 
 /* Adds the values of the key's first parts, as far as they are plain text, to the fault. */
@@ -154,8 +105,10 @@ static void name_group(const dfile_key_t *key, tbox_slice_t encoded, tbox_buffer
     for (size_t part = 0; part < dfile_key_text_count(key); part++) {
         const size_t size = strlen(origin->reason);
         value->size = 0;
-        if (dfile_key_take_text(&encoded, value) < 0)
+        if (tbox_buffer_reserve(value, encoded.size) < 0)
             return;
+        value->size = dfile_key_decode_text(value->data, encoded.data);
+        encoded = tbox_slice_from(encoded, strlen(encoded.data) + 1);
         snprintf(origin->reason + size, sizeof origin->reason - size, "%s %s is %s",
                  part == 0 ? "; in the group where" : " and",
                  key->layout->names[key->parts[part].field],
@@ -179,10 +132,13 @@ int flow_aggregation_report(const flow_aggregation_t *aggregation, const flow_gr
     memset(frame->vectors, 0, field_count * sizeof *frame->vectors);
     dfile_select_all(frame->rows, count);
 
-    if (report_keys(aggregation, groups, &workspace->text, frame) < 0)
+    char *keys = report_keys(aggregation, groups, frame);
+    if (keys == NULL)
         return -1;
     for (size_t i = 0; i < aggregation->count; i++)
-        if (report_aggregate(aggregation, i, groups, workspace, frame) < 0)
+        if (aggregation->aggregates[i].function == &flow_empty_strings)
+            mark_empty_strings(&aggregation->aggregates[i], groups, keys, frame);
+        else if (report_aggregate(aggregation, i, groups, workspace, frame) < 0)
             return -1;
     for (size_t i = 0; i < formulas->count; i++)
         if (flow_formula_evaluate(&formulas->items[i], frame) < 0)

@@ -163,7 +163,8 @@ static int merge_sums(const flow_aggregate_t *aggregate, void *cell, tbox_buffer
     int64_t total;
     if (scale_of(term) == IN_HEAP)
         return add_long(cell, heap, long_sum_in(term, other.heap), count);
-    if (scale_of(term) == scale_of(sum) && !__builtin_add_overflow(sum->units, term->units, &total)) {
+    if (scale_of(term) == scale_of(sum) &&
+        !__builtin_add_overflow(sum->units, term->units, &total)) {
         *sum = (sum_t){total, sum->tally + (count << SCALE_BITS)};
         return 0;
     }
@@ -217,6 +218,17 @@ static int add_to_counts(const flow_aggregate_t *aggregate, flow_additions_t rec
     return 0;
 }
 
+static int count_empty_strings(const flow_aggregate_t *aggregate, flow_additions_t records)
+{
+    (void)aggregate;
+    for (size_t i = 0; i < records.count && !records.arguments->lacks_empty_strings; i++) {
+        const tbox_slice_t value = dfile_text_at(records.arguments->texts, records.rows[i]);
+        if (value.size == 0 && dfile_indicator_after(value) == DFILE_STRING)
+            ++*(uint64_t *)(records.cells + records.offsets[i]);
+    }
+    return 0;
+}
+
 static int merge_counts(const flow_aggregate_t *aggregate, void *cell, tbox_buffer_t *heap,
                         flow_cell_t other)
 {
@@ -236,6 +248,10 @@ static int finish_count(const flow_aggregate_t *aggregate, flow_cell_t cell, flo
 const flow_function_t flow_count = {
     {"count", "[X]", 0, 1, 0}, "v", sizeof(uint64_t), 0,
     NULL, add_to_counts, merge_counts, finish_count};
+
+const flow_function_t flow_empty_strings = {
+    {"count", "X", 1, 1, 0}, "t", sizeof(uint64_t), 0,
+    NULL, count_empty_strings, merge_counts, finish_count};
 
 const flow_function_t flow_sum = {
     {"sum", "X", 1, 1, 0}, "n", sizeof(sum_t), 0,

@@ -16,12 +16,13 @@
 
 #include <pthread.h>
 
+#include "code_memo.h"
 #include "tbox/pipeline.h"
-#include "tbox/table.h"
 
 enum {
     CACHE_LINE = 64,
     OWN_MEMORY = 1 << 20,
+    ALL_OWN_MEMORY = 16 << 20, /* few threads have more each, in the cache that they share */
     GROUPS_FOR_A_THREAD = 4096,
     PAUSE = 32,            /* batches */
     RECORDS_TO_EMPTY = 16, /* for each group; then emptying a table costs little in proportion */
@@ -37,9 +38,10 @@ enum { GROUPS_TO_JUDGE = 200000, RECORDS_TO_A_REPEAT = 16 };
 typedef struct {
     tbox_table_t states;
     tbox_buffer_t heap;
+    flow_code_memo_t memo;
 
-    pthread_mutex_t lock; /* of a shared one */
-    uint64_t records;     /* since one's own was last emptied */
+    pthread_mutex_t lock;   /* of a shared one */
+    uint64_t records;       /* since one's own was last emptied */
     unsigned pause, bypass; /* the batches that are to skip one's own; and to skip all tables */
     char apart[CACHE_LINE];
 } table_t;
@@ -50,7 +52,7 @@ struct flow_tables {
     tbox_sorter_t *sorter;
     size_t own_count, shared_count;
     size_t own_memory, shared_memory; /* for each */
-    atomic_size_t shared_groups; /* that have ever been started there */
+    atomic_size_t shared_groups;      /* that have ever been started there */
     table_t all[];                    /* the threads' own, and then the shared */
 };
 
@@ -63,7 +65,8 @@ flow_tables_t *flow_tables_new(flow_step_t *step, const flow_aggregation_t *aggr
     if (self == NULL)
         return NULL;
     *self = (flow_tables_t){step, aggregation, .own_count = own, .shared_count = shared};
-    self->own_memory = tbox_min(memory / 12 / own, shared > 0 ? OWN_MEMORY : SIZE_MAX);
+    self->own_memory = tbox_min(memory / 12 / own,
+                                shared > 0 ? tbox_max(ALL_OWN_MEMORY / own, OWN_MEMORY) : SIZE_MAX);
     self->shared_memory = memory / 3 / tbox_max(shared, 1); /* the rest is for growing */
     for (size_t i = 0; i < own + shared; i++)
         self->all[i].lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -122,7 +125,8 @@ static int send_table(const flow_tables_t *self, const table_t *table, unsigned 
     return end_sending(&sender, status);
 }
 
-/* Makes each record a partial group. If none needs a heap, their states are the payloads as they lie.
+/* Makes each record a partial group. If none needs a heap, their states are the payloads as they
+ * lie.
  */
 static int send_records(const flow_tables_t *self, const flow_work_t *work,
                         const dfile_keys_t *keys, flow_additions_t records)
@@ -148,7 +152,8 @@ static int send_records(const flow_tables_t *self, const flow_work_t *work,
         status = send(&sender, &(flow_group_t){dfile_keys_at(keys, i), records.cells + offsets[i],
                                                heap.data, NULL});
     if (status == 0 && heap.size == 0) {
-        const tbox_pairs_t pairs = {{keys->bytes.data, keys->offsets}, {records.cells, starts}, count};
+        const tbox_pairs_t pairs = {
+            {keys->bytes.data, keys->offsets}, {records.cells, starts}, count};
         tbox_stored_t *stored = tbox_sorter_store(self->sorter, &pairs, work->worker);
         status = stored != NULL ? tbox_sorter_add(self->sorter, stored) : -1;
     }
@@ -160,6 +165,7 @@ static void release(table_t *table)
 {
     tbox_table_free(&table->states);
     tbox_buffer_free(&table->heap);
+    flow_code_memo_free(&table->memo);
 }
 
 /* It keeps its memory for the groups to come, unless huge values have swollen it. */
@@ -171,6 +177,7 @@ static int empty(const flow_tables_t *self, table_t *table, size_t allowed, unsi
     else
         tbox_table_clear(&table->states);
     table->heap.size = table->records = 0;
+    table->memo.holds = false;
     return status;
 }
 
@@ -196,20 +203,17 @@ static int add_found(const flow_tables_t *self, table_t *table, const batch_t *b
     return flow_aggregation_add(self->aggregation, records);
 }
 
-/* A key that is new gets a zeroed state. */
-static int find_states(const flow_tables_t *self, table_t *table, const tbox_probes_t *keys,
-                       size_t offsets[])
+static int make_ready(table_t *table)
 {
-    if (table->states.slots.data == NULL && tbox_table_init(&table->states) < 0)
-        return -1;
-    return tbox_table_add_all(&table->states, keys, self->aggregation->state_size, offsets);
+    return table->states.slots.data == NULL ? tbox_table_init(&table->states) : 0;
 }
 
 static int add_chosen(const flow_tables_t *self, table_t *table, const batch_t *batch,
                       const tbox_probes_t *keys)
 {
     const uint32_t *rows = batch->work->frame.rows;
-    if (find_states(self, table, keys, batch->offsets) < 0)
+    if (make_ready(table) < 0 ||
+        tbox_table_add_all(&table->states, keys, self->aggregation->state_size, batch->offsets) < 0)
         return -1;
     for (size_t i = 0; keys->chosen != NULL && i < keys->count; i++)
         batch->rows[i] = rows[keys->chosen[i]];
@@ -359,32 +363,26 @@ int flow_tables_add(flow_tables_t *tables, const flow_work_t *work, const dfile_
     return batch.keys.count > 0 ? add_to_shared(tables, &batch) : 0;
 }
 
-bool flow_tables_take_distinct(const flow_tables_t *tables, const flow_work_t *work)
+int flow_tables_add_coded(flow_tables_t *tables, const flow_work_t *work, dfile_keys_t *keys,
+                          flow_additions_t records)
 {
-    const table_t *own = &tables->all[work->worker];
-    return own->bypass == 0 && takes_new_keys(tables, own);
-}
-
-int flow_tables_add_distinct(flow_tables_t *tables, const flow_work_t *work,
-                             const dfile_keys_t *keys, dfile_codes_t codes,
-                             flow_additions_t records)
-{
+    const flow_aggregation_t *aggregation = tables->aggregation;
     table_t *own = &tables->all[work->worker];
-    tbox_stack_t *stack = work->frame.stack;
-    uint64_t *hashes = tbox_stack_push(stack, codes.bound, sizeof *hashes);
-    size_t *found = tbox_stack_push(stack, codes.bound, sizeof *found);
-    const batch_t batch = {work, {keys->bytes.data, keys->offsets, hashes, NULL, codes.bound},
-                           records, .offsets = tbox_stack_push(stack, records.count, sizeof *found)};
-    if (hashes == NULL || found == NULL || batch.offsets == NULL)
+    if (own->bypass > 0 || !takes_new_keys(tables, own))
+        return 0;
+    const batch_t batch = {
+        work, .records = records,
+        .offsets = tbox_stack_push(work->frame.stack, records.count, sizeof *batch.offsets)};
+    if (batch.offsets == NULL || make_ready(own) < 0)
         return -1;
-    tbox_hash_all(&batch.keys, hashes);
-    if (find_states(tables, own, &batch.keys, found) < 0)
-        return -1;
-    for (size_t i = 0; i < records.count; i++)
-        batch.offsets[i] = found[codes.at[records.rows[i]]];
-    if (add_found(tables, own, &batch, records.rows, records.count) < 0)
-        return -1;
-    return empty_if_due(tables, own, work->worker);
+    const int status = flow_find_coded_states(&own->memo, aggregation->key, &work->frame, keys,
+                                              &own->states, aggregation->state_size, batch.offsets);
+    if (status <= 0)
+        return status;
+    return add_found(tables, own, &batch, records.rows, records.count) < 0 ||
+                   empty_if_due(tables, own, work->worker) < 0
+               ? -1
+               : 1;
 }
 
 static int finish_table(void *context, size_t index, unsigned worker)

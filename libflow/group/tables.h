@@ -6,7 +6,6 @@
 #define FLOW_TABLES_H
 
 #include "aggregation.h"
-#include "dfile/distinct.h"
 
 typedef struct flow_tables flow_tables_t;
 
@@ -17,11 +16,10 @@ flow_tables_t *flow_tables_new(flow_step_t *step, const flow_aggregation_t *aggr
 int flow_tables_add(flow_tables_t *tables, const flow_work_t *work, const dfile_keys_t *keys,
                     flow_additions_t records);
 
-/* The same with only the frame's distinct keys, which the first says whether it may be given. */
-bool flow_tables_take_distinct(const flow_tables_t *tables, const flow_work_t *work);
-int flow_tables_add_distinct(flow_tables_t *tables, const flow_work_t *work,
-                             const dfile_keys_t *keys, dfile_codes_t codes,
-                             flow_additions_t records);
+/* The same by the codes of the key's fields, with `keys` for its own use. Returns 1; 0, having
+ * added none, if those will not serve; or -1. */
+int flow_tables_add_coded(flow_tables_t *tables, const flow_work_t *work, dfile_keys_t *keys,
+                          flow_additions_t records);
 
 int flow_tables_finish(flow_tables_t *tables);
 

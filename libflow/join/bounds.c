@@ -24,7 +24,7 @@
 #define NO_LINK SIZE_MAX
 
 /* A compared value takes some bytes of its own. */
-enum { BOUND_BYTES = 128, COMPARED_BYTES = 32 };
+enum { BOUND_BYTES = 144, COMPARED_BYTES = 32 };
 
 typedef struct {
     tbox_slice_t low;
@@ -37,9 +37,12 @@ typedef struct {
     };
 } bound_t;
 
-/* The ranges that end last: of one and all before it, and of its run. */
+/* What a search needs of a range, in one place. The ranges that end last are of it and all before
+ * it, and of its run. A head is the first bytes of an end. */
 typedef struct {
-    size_t of_all, of_run;
+    uint64_t own_head, head_of_all;
+    const char *record;
+    uint32_t of_all, of_run;
 } latest_t;
 
 struct bounds {
@@ -118,7 +121,12 @@ static void link_prefixes(bound_t items[], size_t count)
         items[i].link = longest_prefix(items, i - 1, common_size(items[i - 1].low, items[i].low));
 }
 
-static size_t later_of(const bound_t items[], size_t a, size_t b)
+static uint64_t head_of_end(tbox_slice_t end)
+{
+    return end.size > 0 ? tbox_padded_head(end) : UINT64_MAX;
+}
+
+static uint32_t later_of(const bound_t items[], uint32_t a, uint32_t b)
 {
     return compare_ends(items[a].range.end, items[b].range.end) > 0 ? a : b;
 }
@@ -129,8 +137,11 @@ static bool link_ranges(const bounds_t *bounds)
     const bound_t *items = bounds->items;
     latest_t *latest = bounds->latest;
     bool are_deep = false;
-    for (size_t i = 0; i < bounds->count; i++) {
-        latest[i] = (latest_t){i > 0 ? later_of(items, latest[i - 1].of_all, i) : 0, i};
+    for (uint32_t i = 0; i < bounds->count; i++) {
+        const uint32_t of_all = i > 0 ? later_of(items, latest[i - 1].of_all, i) : 0;
+        latest[i] =
+            (latest_t){head_of_end(items[i].range.end), head_of_end(items[of_all].range.end),
+                       items[i].range.record, of_all, i};
         for (size_t back = 1; ((i + 1) & back) == 0; back *= 2)
             latest[i].of_run = later_of(items, latest[i - back].of_run, latest[i].of_run);
         are_deep = are_deep || (i >= FEW_MATCHES &&
@@ -219,6 +230,10 @@ static int keep_end(tbox_slice_t *end, tbox_buffer_t *room, tbox_arena_t *arena)
 const bounds_t *flow_bounds_of_ranges(const join_t *join, const char *const records[], size_t count,
                                       tbox_arena_t *arena)
 {
+    if (count >= UINT32_MAX) {
+        tbox_set_error("too many ranges for one key; give less --memory");
+        return NULL;
+    }
     bounds_t *bounds = new_bounds(count, arena);
     if (bounds == NULL || !(bounds->latest = tbox_arena_new(arena, count, sizeof(latest_t))))
         return NULL;
@@ -236,7 +251,7 @@ const bounds_t *flow_bounds_of_ranges(const join_t *join, const char *const reco
     index_words(bounds);
     const bool seeks_points = join->plan.search == FLOW_BETWEEN || join->plan.search == FLOW_DURING;
     const bool may_match_many = link_ranges(bounds) || (!seeks_points && count > FEW_MATCHES);
-    if (may_match_many && join->needed != FLOW_EVERY_MATCH && count < UINT32_MAX &&
+    if (may_match_many && join->needed != FLOW_EVERY_MATCH &&
         !(bounds->tree = flow_range_tree_new(join, &bounds->items->range, sizeof *bounds->items,
                                              count, arena)))
         return NULL;
@@ -350,7 +365,10 @@ void flow_bounds_search(const bounds_t *const bounds[], size_t count, const tbox
             for (size_t i = 0; i < length; i++)
                 halve(&searches[i]);
         for (size_t i = 0; i < length; i++) {
-            __builtin_prefetch(&searches[i].bounds->items[index_of(&searches[i])]);
+            const bounds_t *own = searches[i].bounds;
+            const size_t index = index_of(&searches[i]);
+            __builtin_prefetch(own->latest != NULL ? (const void *)&own->latest[index]
+                                                   : &own->items[index]);
             if (reopen(&searches[i]))
                 ties[tie_count++] = &searches[i];
         }
@@ -382,23 +400,30 @@ void flow_bounds_nearest(const join_t *join, const bounds_t *const bounds[], siz
     }
 }
 
+/* Whether the range of this index, whose end has this head, ends late enough. */
+static inline bool reaches(const join_t *join, const range_query_t *query, uint64_t start_head,
+                           uint64_t head, size_t index)
+{
+    return __builtin_expect(head != start_head, true)
+               ? head > start_head
+               : ends_late_enough(join, query->bounds->items[index].range.end, query->start);
+}
+
 /* Replaces the list by the ranges that overlap, from the one that starts last. It stops once it has
  * more than `most`. */
 static inline int walk(const join_t *join, range_query_t query, size_t most, records_t *records)
 {
-    const bound_t *items = query.bounds->items;
     const latest_t *latest = query.bounds->latest;
-    size_t number = query.reached;
+    const uint64_t start = query.start.size > 0 ? tbox_padded_head(query.start) : 0;
     records->count = 0;
-    while (number > 0 && records->count <= most &&
-           ends_late_enough(join, items[latest[number - 1].of_all].range.end, query.start)) {
-        const range_t *range = &items[number - 1].range;
-        if (latest[number - 1].of_all == number - 1 ||
-            ends_late_enough(join, range->end, query.start)) {
-            if (records_add(records, range->record) < 0)
+    for (size_t number = query.reached; number > 0 && records->count <= most;) {
+        const latest_t *own = &latest[number - 1];
+        if (!reaches(join, &query, start, own->head_of_all, own->of_all))
+            break;
+        if (reaches(join, &query, start, own->own_head, number - 1)) {
+            if (records_add(records, own->record) < 0)
                 return -1;
-        } else if (!ends_late_enough(join, items[latest[number - 1].of_run].range.end,
-                                     query.start)) {
+        } else if (!reaches(join, &query, start, latest[own->of_run].own_head, own->of_run)) {
             number &= number - 1;
             continue;
         }

@@ -13,7 +13,7 @@
 
 #include "pairs.h"
 
-enum { FEWEST_PAIRS = 4096 };
+enum { FEWEST_PAIRS = 4096, LOOKAHEAD = 16 };
 
 /* This stands for the record of a pair on which the condition could not be worked out. */
 static const char refused[1];
@@ -134,6 +134,12 @@ static void count_rejected(const flow_work_t *work)
         work->frame.origin->refused->count++;
 }
 
+TBOX_PREFETCHER void prefetch_mark(const chooser_t *chooser, const char *record)
+{
+    if (record != chooser->join->blank && record != refused)
+        __builtin_prefetch(&chooser->marks[record_number(chooser->join, record) / 64], 1);
+}
+
 static inline void choose(chooser_t *chooser, const pairs_t *pairs, bool is_open)
 {
     const char *const blank = chooser->join->blank;
@@ -141,6 +147,8 @@ static inline void choose(chooser_t *chooser, const pairs_t *pairs, bool is_open
     for (size_t i = 0; i < pairs->count; i++) {
         const uint32_t row = pairs->rows[i];
         const char *record = pairs->records[i];
+        if (chooser->marks != NULL && i + LOOKAHEAD < pairs->count)
+            prefetch_mark(chooser, pairs->records[i + LOOKAHEAD]);
         chooser->is_refused |= record == refused;
         if (record != blank && record != refused)
             take_match(chooser, row, record);

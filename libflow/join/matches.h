@@ -46,9 +46,9 @@ static inline const char *next_match(matches_t *matches)
 }
 
 typedef struct {
-    matches_t *matches; /* by position in the frame */
-    size_t first, end;  /* the positions that the round covers */
-    bool is_open;       /* the last of them has more matches, and starts the next round */
+    matches_t *matches;  /* by position in the frame */
+    size_t first, end;   /* the positions that the round covers */
+    bool is_open;        /* the last of them has more matches, and starts the next round */
     dfile_codes_t codes; /* if any: rows that have the same code have the same match, or none */
 
     tbox_stack_t *stack;
@@ -65,7 +65,8 @@ static inline int round_start(round_t *round, tbox_stack_t *stack, size_t count,
     return round->matches != NULL ? 0 : -1;
 }
 
-/* Makes a round of a frame's distinct keys, which are too few to need two, one of all its records. */
+/* Makes a round of a frame's distinct keys, which are too few to need two, one of all its records.
+ */
 static inline int round_spread(round_t *round, const dfile_frame_t *frame, dfile_codes_t codes)
 {
     assert(round->end == codes.bound);

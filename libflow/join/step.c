@@ -108,14 +108,17 @@ static int encode_keys(flow_step_t *step, flow_work_t *work)
     state_t *state = work->state;
     join_keys_t *keys = &state->keys;
     keys->keys = &keys->own;
-    const int status = work->input == INPUT && goes_by_key_alone(self) && !join->is_shared
-                           ? dfile_key_encode_distinct(join->plan.input_key, &work->frame,
-                                                       &state->distinct, &keys->own)
-                           : 0;
-    if (status != 0 && !work->frame.origin->failed)
-        return status < 0 ? -1 : 0;
+    const dfile_key_t *key = join->plan.input_key;
+    int status = work->input == INPUT && goes_by_key_alone(self) && !join->is_shared
+                     ? dfile_find_distinct(&work->frame, key->parts, key->count, &state->distinct)
+                     : 0;
+    if (status > 0)
+        status = dfile_key_encode_some(key, &state->distinct.frame, &keys->own);
+    if (status > 0 && !work->frame.origin->failed)
+        return 0;
     state->distinct.codes.at = NULL;
-    if (status < 0 || (work->input == SIDE ? flow_join_side_keys : flow_join_input_keys)(join, work, keys) < 0)
+    if (status < 0 ||
+        (work->input == SIDE ? flow_join_side_keys : flow_join_input_keys)(join, work, keys) < 0)
         return -1;
     flow_cut_at_fault(&work->frame);
     return 0;

@@ -80,7 +80,7 @@ static int start(flow_step_t *step)
     if (flow_packing_init(&self->packing, step->run, output->layout, output->used,
                           output->place_used) < 0)
         return -1;
-    flow_packing_use_key(&self->packing, self->sources[0].key, 0);
+    flow_packing_use_key(&self->packing, self->sources[0].key);
     self->sources[0].packing = &self->packing;
     return 0;
 }

@@ -75,7 +75,7 @@ static int start(flow_step_t *step)
         flow_packing_init(&self->packing, step->run, step->output.layout, step->output.used,
                           step->output.place_used) < 0)
         return -1;
-    flow_packing_use_key(&self->packing, whole, sizeof self->seen);
+    flow_packing_use_key(&self->packing, whole);
     return 0;
 }
 
@@ -148,25 +148,33 @@ static int close_ranking(void *context, size_t index, unsigned worker)
     return status;
 }
 
+/* Returns 1 if the record is among the first N of its key, 0 if not, or -1. */
+static int count_record(top_t *self, tbox_slice_t key)
+{
+    const tbox_slice_t own = {key.data, dfile_key_size(self->by, key.data)};
+    if (!tbox_slice_equal(tbox_buffer_slice(&self->last_key), own)) {
+        self->last_key.size = self->last_count = 0;
+        if (tbox_buffer_add(&self->last_key, own) < 0)
+            return -1;
+    }
+    return self->last_count++ < self->limit;
+}
+
 static int fetch_without_surplus(top_t *self, flow_packed_t *packed)
 {
-    tbox_slice_t key, payload;
-    int status = 1;
+    tbox_sorted_block_t block;
     packed->bytes.size = packed->count = 0;
-    while (packed->bytes.size < DFILE_BUILDER_FULL &&
-           (status = tbox_sorter_next(self->sorter, &key, &payload)) > 0) {
-        const tbox_slice_t own = {key.data, dfile_key_size(self->by, key.data)};
-        if (!tbox_slice_equal(tbox_buffer_slice(&self->last_key), own)) {
-            self->last_key.size = self->last_count = 0;
-            if (tbox_buffer_add(&self->last_key, own) < 0)
-                return -1;
-        }
-        if (self->last_count++ >= self->limit)
-            continue;
-        if ((self->packing.key != NULL && tbox_buffer_add(&packed->bytes, key) < 0) ||
-            tbox_buffer_add(&packed->bytes, payload) < 0)
+    const int status = tbox_sorter_next_block(self->sorter, &block);
+    while (status > 0 && block.bytes.size > 0) {
+        tbox_slice_t pair = block.bytes, key, payload;
+        tbox_take_pair(&block.bytes, &key, &payload);
+        pair.size -= block.bytes.size;
+        const int is_kept = count_record(self, key);
+        if (is_kept < 0 ||
+            (is_kept &&
+             tbox_buffer_add(&packed->bytes, self->packing.key != NULL ? pair : payload) < 0))
             return -1;
-        packed->count++;
+        packed->count += (size_t)is_kept;
     }
     return status;
 }

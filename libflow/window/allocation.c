@@ -284,8 +284,7 @@ int flow_find_shares(const dfile_frame_t *frame, dfile_texts_t allocations,
             share.quotient += allocation.direction;
         wide[*row] = (tbox_decimal_t){share.quotient * allocation.amount_sign, allocation.places};
     }
-    if (flow_keep_numbers(frame, wide, allocation.places, shares) < 0)
-        return -1;
-    shares->numbers.keeps_zeros = true;
-    return 0;
+    const dfile_type_t type = {DFILE_NUMBER, .has_places = true,
+                               .places = (unsigned char)allocation.places};
+    return dfile_vector_of_decimals(shares, wide, type, frame);
 }

@@ -48,18 +48,14 @@ int flow_scan_keep_text(const flow_scan_t *scan, tbox_buffer_t *kept)
     return 0;
 }
 
-int flow_scan_result(const flow_scan_t *scan, const tbox_decimal_t numbers[],
-                     dfile_vector_t *vector)
+int flow_scan_result(const flow_scan_t *scan, tbox_decimal_t numbers[], dfile_vector_t *vector)
 {
     const dfile_frame_t *frame = scan->frame;
     if (numbers == NULL) {
         *vector = (dfile_vector_t){.texts = {scan->text.data, scan->pairs, 2}};
         return 0;
     }
-    int scale = 0;
-    for (const uint32_t *row = frame->rows, *end = row + frame->count; row < end; row++)
-        scale = numbers[*row].scale > scale ? numbers[*row].scale : scale;
-    return flow_keep_numbers(frame, numbers, scale, vector);
+    return dfile_vector_of_decimals(vector, numbers, (dfile_type_t){.kind = DFILE_NUMBER}, frame);
 }
 
 int flow_scan_fault(flow_scan_t *scan, size_t position)

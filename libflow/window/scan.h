@@ -95,8 +95,7 @@ int flow_scan_start_text(flow_scan_t *scan, const tbox_buffer_t *kept);
 int flow_scan_keep_text(const flow_scan_t *scan, tbox_buffer_t *kept);
 
 /* Makes a vector of the text, or of numbers. */
-int flow_scan_result(const flow_scan_t *scan, const tbox_decimal_t numbers[],
-                     dfile_vector_t *vector);
+int flow_scan_result(const flow_scan_t *scan, tbox_decimal_t numbers[], dfile_vector_t *vector);
 
 /* The record is at fault for the current reason, and the frame ends before it. Returns 0. */
 int flow_scan_fault(flow_scan_t *scan, size_t position);

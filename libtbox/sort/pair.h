@@ -55,8 +55,6 @@ static inline size_t pair_size(const char *pair)
 /* The bytes of a pair that go into a block: all of them, if it is to be taken apart again. */
 static inline tbox_slice_t pair_delivered(const char *pair, tbox_delivery_t delivery)
 {
-    if (delivery == TBOX_BY_KEYED_BLOCK)
-        return (tbox_slice_t){pair_key(pair).data, pair_key(pair).size + pair_payload(pair).size};
     return delivery == TBOX_BY_PAIR ? (tbox_slice_t){pair, pair_size(pair)} : pair_payload(pair);
 }
 

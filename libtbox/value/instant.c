@@ -63,8 +63,9 @@ static inline int byte_at(uint64_t word, int index)
 
 static inline bool set_day(int year, int month, int day, tbox_instant_t *instant)
 {
+    static const unsigned char usual_days[] = {0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
     if (year == 0 || (unsigned)month - 1 >= 12 || day == 0 ||
-        (day > 28 && day > tbox_days_in_month(year, month)))
+        (day > usual_days[month] && day > tbox_days_in_month(year, month)))
         return false;
     *instant =
         (tbox_instant_t){tbox_days_of(year, month, day) * TBOX_DAY_SECONDS, .form = TBOX_DATE};

@@ -1,6 +1,6 @@
 /* Reading, comparing, printing and encoding exact decimals. */
 #include "support.h"
-#include "tbox/decimal.h"
+#include "tbox/decimal_key.h"
 
 #define NINES "99999999999999999999999999999999999999"
 

@@ -1,6 +1,7 @@
 /* Each quick way to read a number or a time, against the general one. */
 #include "dfile/value.h"
 #include "support.h"
+#include "tbox/decimal_key.h"
 
 enum { TRIALS = 150000, ROOM = 48 + TBOX_PADDING };
 
@@ -86,22 +87,32 @@ static void an_interpreter_learns_nothing_wrong(void **state)
     }
 }
 
-static void long_keys_are_those_of_their_numbers(void **state)
+static tbox_decimal_t draw_decimal(void)
+{
+    tbox_decimal_t number = {0, draw(2) ? (int)draw(4) : (int)draw(TBOX_DECIMAL_DIGITS + 1)};
+    for (size_t left = draw(2) ? draw(6) : draw(TBOX_DECIMAL_DIGITS + 1); left > 0; left--)
+        number.units = 10 * number.units + (draw(3) ? draw(10) : 0);
+    number.units *= draw(3) ? 1 : -1;
+    return number;
+}
+
+static void keys_have_the_order_of_their_numbers_and_give_them_back(void **state)
 {
     (void)state;
     for (int trial = 0; trial < TRIALS; trial++) {
-        char digits[16] = {0}, quick[TBOX_DECIMAL_KEY_SIZE], general[TBOX_DECIMAL_KEY_SIZE];
-        tbox_decimal_t number = {0, (int)draw(8)};
-        const size_t first = draw(8), last = first + draw(sizeof digits - first);
-        for (size_t i = first; i < sizeof digits; i++) {
-            digits[i] = (char)(i == first ? 1 + draw(9) : i <= last ? draw(10) : 0);
-            number.units = number.units * 10 + digits[i];
+        char keys[2][TBOX_DECIMAL_KEY_SIZE + TBOX_PADDING] = {{0}};
+        tbox_decimal_t a = draw_decimal(), b = draw_decimal(), back;
+        if (draw(2) && tbox_decimal_whole_digits(a) + a.scale < 26) {
+            const int more = (int)draw(12);
+            b = (tbox_decimal_t){a.units * tbox_power_of_ten(more) + draw(3) - 1, a.scale + more};
         }
-        const size_t size = tbox_decimal_key(number, general);
-        assert_int_equal(tbox_decimal_long_key(tbox_load_word(digits), tbox_load_word(digits + 8),
-                                               number.scale, quick),
-                         size);
-        assert_memory_equal(quick, general, size);
+        const size_t size = tbox_decimal_key(a, keys[0]);
+        const int order = memcmp(keys[0], keys[1], tbox_min(size, tbox_decimal_key(b, keys[1])));
+        const int expected = tbox_decimal_compare(a, b);
+        assert_int_equal((order > 0) - (order < 0), (expected > 0) - (expected < 0));
+        assert_int_equal(tbox_decimal_key_size(keys[0], 0), size);
+        assert_int_equal(tbox_decimal_of_key(keys[0], 0, &back), size);
+        assert_int_equal(tbox_decimal_compare(a, back), 0);
     }
 }
 
@@ -148,7 +159,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(groups_read_as_numerals_do),
         cmocka_unit_test(an_interpreter_learns_nothing_wrong),
-        cmocka_unit_test(long_keys_are_those_of_their_numbers),
+        cmocka_unit_test(keys_have_the_order_of_their_numbers_and_give_them_back),
         cmocka_unit_test(instants_read_as_times_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -89,6 +89,12 @@ bool where_expression_calls_out(const where_expression_t *expression)
     return expression->calls_out;
 }
 
+bool where_expression_is_as_kept(const where_expression_t *expression)
+{
+    const where_node_t *root = &expression->root;
+    return !root->is_quotient && !root->is_choice && root->constant == NULL;
+}
+
 /* Returns about the size of the node's value, and adds those of all the values made for it. A test
  * keeps nothing, so it counts only the largest of its parts. */
 static size_t measure(const where_node_t *node, size_t *made)

@@ -25,10 +25,11 @@ typedef struct {
     size_t field;
     bool descending;
     dfile_method_t method;
-    bool stated;     /* the user chose the method */
-    bool ranks;      /* its order decides a result, so text may not stand beside numbers or times */
-    bool is_bound;   /* of a search, and not the value sought */
-    bool ends_range; /* a date stands for the end of its day */
+    bool stated; /* the user chose the method */
+    bool ranks;  /* its order decides a result, so text may not stand beside numbers or times */
+    bool is_declared; /* by sorted=, so a plan may take its numbers to be in order by value too */
+    bool is_bound;    /* of a search, and not the value sought */
+    bool ends_range;  /* a date stands for the end of its day */
     dfile_ordering_t *ordering; /* for the last two methods; a copy of the part shares it */
 } dfile_key_part_t;
 
@@ -66,6 +67,10 @@ void dfile_key_free(dfile_key_t *key);
  * key is not the number or time that it should be is refused, and leaves the selection. */
 int dfile_key_encode(const dfile_key_t *key, dfile_batch_t *batch, dfile_keys_t *keys);
 int dfile_key_encode_frame(const dfile_key_t *key, dfile_frame_t *frame, dfile_keys_t *keys);
+
+/* Appends one part of a key, for a padded value. */
+int dfile_key_encode_value(const dfile_key_t *key, size_t index, tbox_slice_t value,
+                           tbox_buffer_t *bytes);
 
 /* Replaces the bytes by the key of one padded record. */
 int dfile_key_encode_record(const dfile_key_t *key, dfile_record_t record, tbox_buffer_t *bytes);

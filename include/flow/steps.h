@@ -4,6 +4,7 @@
 #define FLOW_STEPS_H
 
 #include "dfile/misorder.h"
+#include "dfile/ranges.h"
 #include "flow/step.h"
 #include "tbox/sorter.h"
 
@@ -29,6 +30,10 @@ flow_stream_t *flow_filter(flow_stream_t *input, const sexpr_t *text,
  * `key_count`. */
 flow_stream_t *flow_sift(flow_stream_t *input, const dfile_key_t *key, flow_stream_t *other,
                          const dfile_key_t *other_key, double key_count);
+
+/* Once a sift has all its keys: whether a record whose field for one part is in the range may pass.
+ * Returns 1, 0 or -1. */
+int flow_sift_may_pass(const flow_stream_t *sift, size_t part, const dfile_range_t *range);
 
 /* Sets fields, in order. A new one goes last. */
 typedef struct {

@@ -34,7 +34,7 @@ static inline size_t tbox_decimal_word_key(uint64_t whole, bool has_places, uint
     pairs = (pairs | pairs >> 8) & UINT64_C(0x0000ffff0000ffff);
     pairs = (uint32_t)(pairs | pairs >> 16);
     const size_t last = (size_t)(63 - __builtin_clzll(pairs | 1)) / 8;
-    key[size - 1] |= (char)(pairs != 0);
+    key[size - 1] = (char)(key[size - 1] | (pairs != 0));
     tbox_store_word(key + size, 2 * pairs | (tbox_repeat_byte(1) & tbox_first_bytes(last)));
     return size + last + (pairs != 0);
 }

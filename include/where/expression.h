@@ -78,6 +78,10 @@ bool where_expression_uses(const where_expression_t *expression, bool used[]);
 bool where_expression_can_fail(const where_expression_t *expression);
 bool where_expression_calls_out(const where_expression_t *expression);
 
+/* Whether its text means, within another expression, just what a field that keeps its value does.
+ * That is not so of a quotient, which a field rounds, or of a constant or a choice. */
+bool where_expression_is_as_kept(const where_expression_t *expression);
+
 /* About how many bytes it makes for a record whose fields are short. */
 size_t where_expression_size(const where_expression_t *expression);
 

@@ -400,22 +400,29 @@ int dfile_key_encode(const dfile_key_t *key, dfile_batch_t *batch, dfile_keys_t 
     return status < 0 ? -1 : dfile_origin_check(&origin);
 }
 
+int dfile_key_encode_value(const dfile_key_t *key, size_t index, tbox_slice_t value,
+                           tbox_buffer_t *bytes)
+{
+    if (tbox_buffer_reserve(bytes, most_for(value)) < 0)
+        return -1;
+    dfile_part_encoder_t encoder = dfile_part_encoder(key, index, NULL);
+    char *const start = bytes->data + bytes->size;
+    const char *const end = put_part(start, value, encoder.part.method, &encoder, 0);
+    if (end == NULL)
+        return -1;
+    if (encoder.part.descending)
+        invert(start, end);
+    bytes->size = (size_t)(end - bytes->data);
+    return 0;
+}
+
 int dfile_key_encode_record(const dfile_key_t *key, dfile_record_t record, tbox_buffer_t *bytes)
 {
     bytes->size = 0;
-    for (size_t i = 0; i < key->count; i++) {
-        const tbox_slice_t value = dfile_record_value(record, key->parts[i].field);
-        if (tbox_buffer_reserve(bytes, most_for(value)) < 0)
+    for (size_t i = 0; i < key->count; i++)
+        if (dfile_key_encode_value(key, i, dfile_record_value(record, key->parts[i].field), bytes) <
+            0)
             return -1;
-        dfile_part_encoder_t encoder = dfile_part_encoder(key, i, NULL);
-        const char *to =
-            put_part(bytes->data + bytes->size, value, encoder.part.method, &encoder, 0);
-        if (to == NULL)
-            return -1;
-        if (encoder.part.descending)
-            invert(bytes->data + bytes->size, to);
-        bytes->size = (size_t)(to - bytes->data);
-    }
     return 0;
 }
 

@@ -128,6 +128,14 @@ char *dfile_put_number(dfile_part_encoder_t *encoder, char *to, tbox_slice_t tex
     const dfile_verdict_t verdict = dfile_read_number(&encoder->interpreter, text, row, &number);
     if (verdict != DFILE_ACCEPTED)
         return fail(encoder, verdict);
+    tbox_numeral_t numeral;
+    if (encoder->part.is_declared && !encoder->interpreter.type.was_json_number &&
+        tbox_read_numeral(text, &numeral) == TBOX_NUMBER && numeral.is_code) {
+        tbox_set_error(
+            "%s may be a code, and is then in no order of numbers; leave out the option sorted=",
+            tbox_show(text).text);
+        return fail(encoder, DFILE_FATAL);
+    }
     return number.scale == DFILE_EMPTY_SCALE ? put_empty(to) : to + tbox_decimal_key(number, to);
 }
 

@@ -247,6 +247,7 @@ static int read_sorted_option(flow_opened_t *opened)
         const size_t size = strcspn(part, "+");
         if (dfile_key_parse_part(key, (tbox_slice_t){part, size}) < 0)
             return tbox_fail_within("the option sorted=");
+        key->parts[key->count - 1].is_declared = true;
         if (*(part += size) == '\0')
             return 0;
     }

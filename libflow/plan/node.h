@@ -11,6 +11,7 @@
 #define FLOW_NODE_H
 
 #include "flow/join.h"
+#include "flow/steps.h"
 
 typedef uint32_t flow_id_t; /* from 1 */
 
@@ -72,9 +73,12 @@ typedef struct {
     double selectivity;           /* 0 until it is estimated */
 } flow_filter_t;
 
-/* A list of conditions on a read's fields, for dfile/ranges.h. */
+/* A list of conditions on a read's fields, for dfile/ranges.h. Each is an expression; or else that
+ * a field be among those that a sift has as one part of its keys. */
 typedef struct flow_condition {
     const where_expression_t *expression;
+    const flow_node_t *sift;
+    size_t part, field;
     const struct flow_condition *next;
 } flow_condition_t;
 
@@ -95,8 +99,11 @@ struct flow_node {
     bool sees_order;  /* its result depends on their order, or on where they are from */
     bool keeps_order; /* what it passes on is in the order that it came in */
 
-    flow_input_t *input;                /* READ */
-    flow_filter_t filter;               /* FILTER */
+    flow_input_t *input;  /* READ */
+    flow_filter_t filter; /* FILTER */
+    const flow_assignment_t
+        *assignments; /* COMPUTE: with no text where that would mean otherwise */
+    size_t assignment_count;
     const dfile_layout_t *layout;       /* PROJECT: the names of its fields */
     flow_node_key_t by;                 /* TOP, UNIQUE, GROUP, WINDOW: it treats each key alone */
     flow_node_key_t key;                /* READ, SORT, TOP, GROUP: the order that it gives */

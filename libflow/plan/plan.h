@@ -102,6 +102,14 @@ const where_expression_t *flow_filter_compile(flow_run_t *run, const flow_filter
                                               const sexpr_t *text, flow_fields_t fields,
                                               bool is_tentative);
 
+/* Makes the filter one on what the compute step is given, and the term one that means there what it
+ * did. Returns 1; 0 if it cannot; or -1. */
+int flow_inline_term(flow_run_t *run, const flow_node_t *compute, flow_filter_t *filter,
+                     flow_term_t *term);
+
+/* The read that a node only filters or adds fields to, if it has ranges to go by; or NULL. */
+flow_node_t *flow_ranged_read_below(flow_node_t *node);
+
 /* Estimates; see estimate.c. */
 
 static inline double flow_smaller(double a, double b)

@@ -10,14 +10,17 @@
  * taken, the terms after that one stay too, as they would drop records that it is to reject. A term
  * over both sides of a join may still imply something of each:
  *
- *     ( or ( and a1 b1 ) ( and a2 b2 ) )     implies     ( or a1 a2 )   and   ( or b1 b2 ) */
+ *     ( or ( and a1 b1 ) ( and a2 b2 ) )     implies     ( or a1 a2 )   and   ( or b1 b2 )
+ *
+ * A term on a computed field stops at its step, and sends on a copy that has the field's formula.
+ */
 #include "plan.h"
 
 /* A copy that lets more than this through costs more than it saves. */
 #define MOST_PASSING 0.9
 
 /* The terms from one filter that reach one slot share a node, so that they are compiled together.
- */
+ * Returns 1, 0 for a copy that is not worth sending, or -1. */
 static int send_down(flow_plan_t *plan, const flow_node_t *from, flow_node_t **slot,
                      const flow_node_t *passed, flow_term_t term, bool is_copy)
 {
@@ -29,14 +32,14 @@ static int send_down(flow_plan_t *plan, const flow_node_t *from, flow_node_t **s
     if (share < 0 || share > MOST_PASSING)
         return share < 0 ? -1 : 0;
     flow_node_t *node = *slot;
-    if (node->op != FLOW_FILTER || node->step != NULL || node->written != from->written) {
+    if (node->op != FLOW_FILTER || node->step != NULL || node->written != from->written ||
+        node->filter.layout != from->filter.layout) {
         if ((node = flow_node_insert(plan, FLOW_FILTER, slot, from)) == NULL ||
             flow_node_note(plan, node, "moved ahead of the %s on line %u",
                            passed->written->kind->name, passed->written->line) < 0)
             return -1;
     }
-    term.is_copied = false;
-    return flow_filter_take(plan, node, &from->filter, term);
+    return flow_filter_take(plan, node, &from->filter, term) < 0 ? -1 : 1;
 }
 
 /* Sets *part to what the text implies of these fields alone, or NULL if nothing. */
@@ -69,13 +72,35 @@ static int find_implied(flow_plan_t *plan, const flow_filter_t *filter, const se
                : -1;
 }
 
+/* The first node from this one down that does more than drop records or fields. */
+static flow_node_t *skip_filters(flow_node_t *node)
+{
+    while (!node->is_barrier && (node->op == FLOW_FILTER || node->op == FLOW_PROJECT))
+        node = node->inputs[0];
+    return node;
+}
+
+/* `slot` is as far as the term can go. Returns as send_down does. */
+static int send_inlined(flow_plan_t *plan, flow_node_t from, flow_node_t **slot, flow_term_t term)
+{
+    flow_node_t *compute = skip_filters(*slot);
+    if (compute->assignment_count == 0 || compute->is_barrier || compute->sees_order)
+        return 0;
+    int status = flow_inline_term(plan->run, compute, &from.filter, &term);
+    if (status <= 0)
+        return status;
+    const flow_node_t *passed;
+    flow_node_t **lowest = flow_lowest_slot(plan, compute->inputs, term.uses, false, &passed);
+    if ((status = send_inlined(plan, from, lowest, term)) != 0 || passed == NULL)
+        return status;
+    return send_down(plan, &from, lowest, passed, term, true);
+}
+
 /* `slot` is as far as the whole term can go. Each part goes on from there, and may split again. */
 static int send_implied(flow_plan_t *plan, const flow_node_t *from, flow_node_t **slot,
                         const sexpr_t *text)
 {
-    const flow_node_t *join = *slot;
-    while (!join->is_barrier && (join->op == FLOW_FILTER || join->op == FLOW_PROJECT))
-        join = join->inputs[0];
+    const flow_node_t *join = skip_filters(*slot);
     for (size_t i = 0;
          join->op == FLOW_JOIN && sexpr_is(text->items, "or") && i < join->input_count; i++) {
         flow_term_t part = {0};
@@ -107,10 +132,12 @@ static int push_filter(flow_plan_t *plan, flow_node_t **slot)
         flow_node_t **lowest =
             may_reject ? NULL : flow_lowest_slot(plan, node->inputs, term.uses, false, &passed);
         may_reject |= plan->takes_rejects && term.can_fail;
-        if ((!may_reject && send_implied(plan, node, lowest, term.text) < 0) ||
+        const int inlined = may_reject ? 0 : send_inlined(plan, *node, lowest, term);
+        term.is_copied = inlined > 0;
+        if (inlined < 0 || (!may_reject && send_implied(plan, node, lowest, term.text) < 0) ||
             (passed != NULL && send_down(plan, node, lowest, passed, term, term.can_fail) < 0))
             return -1;
-        term.is_copied = passed != NULL;
+        term.is_copied |= passed != NULL;
         if (passed == NULL || term.can_fail)
             filter->terms[kept++] = term;
     }

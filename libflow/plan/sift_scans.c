@@ -94,13 +94,15 @@ static int add_sift(flow_plan_t *plan, flow_node_t *join, size_t sifted, flow_no
     sift->keys[FLOW_SIDE] = key;
     sift->keys[FLOW_INPUT] = join->keys[sifted];
     sift->filter.selectivity = share;
+    sift->has_sound_keys = join->has_sound_keys;
     join->is_sifted = (*keys->slot)->gives_keys = true;
     return flow_node_note(plan, sift, "for the join on line %u, which few would match",
                           join->written->line);
 }
 
 /* Returns 1 if it has put in a sift, 0, or -1. A sift just before the join's own search would only
- * repeat it. The input may have to wait while it sifts the side, so it must be much the smaller. */
+ * repeat it, unless it spares reading. The input may have to wait while it sifts the side, so it
+ * must be much the smaller. */
 static int try_sift(flow_plan_t *plan, flow_node_t *join, size_t sifted, double key_count)
 {
     keys_t keys = {0};
@@ -113,7 +115,7 @@ static int try_sift(flow_plan_t *plan, flow_node_t *join, size_t sifted, double 
     flow_node_t **slot =
         flow_lowest_slot(plan, &join->inputs[sifted], flow_key_ids(join->keys[sifted]),
                          goes_by_value(plan, join->keys[sifted]), &passed);
-    if (sifted == FLOW_INPUT ? passed == NULL
+    if (sifted == FLOW_INPUT ? passed == NULL && flow_ranged_read_below(*slot) == NULL
                              : 2 * join->inputs[FLOW_INPUT]->records > (*slot)->records)
         return 0;
     return add_sift(plan, join, sifted, slot, &keys, share) < 0 ? -1 : 1;

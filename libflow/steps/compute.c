@@ -11,6 +11,7 @@ typedef struct {
 typedef struct {
     flow_step_t step;
     assignment_t *assignments;
+    const flow_assignment_t *texts; /* for the planner, if they are a flow's; or NULL */
     size_t count;
 } compute_t;
 
@@ -93,6 +94,8 @@ static int outline(const flow_step_t *step, flow_node_t *node)
     flow_outline_passing(node);
     node->op = FLOW_COMPUTE;
     node->sees_order = false;
+    node->assignments = self->texts;
+    node->assignment_count = self->texts != NULL ? self->count : 0;
     for (const assignment_t *each = self->assignments; each < self->assignments + self->count;
          each++) {
         node->fields.ids[each->field] = 0;
@@ -175,5 +178,13 @@ flow_stream_t *flow_parse_compute(flow_parser_t *parser, const sexpr_t *clause,
         if (assignments == NULL ||
             flow_parse_assignment(&clause->items[i + 1], &assignments[i]) < 0)
             return NULL;
-    return flow_compute(input, assignments, count);
+    flow_stream_t *output = flow_compute(input, assignments, count);
+    if (output == NULL)
+        return NULL;
+    compute_t *self = (compute_t *)output->step;
+    for (size_t i = 0; i < count; i++)
+        if (!where_expression_is_as_kept(self->assignments[i].expression))
+            assignments[i].expression = NULL;
+    self->texts = assignments;
+    return output;
 }

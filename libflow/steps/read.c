@@ -72,7 +72,9 @@ static int may_pass(void *context, const dfile_range_t ranges[])
     int status = 1;
     for (const flow_condition_t *each = ((read_t *)context)->conditions; each != NULL && status > 0;
          each = each->next)
-        status = where_may_pass(each->expression, ranges);
+        status = each->sift != NULL
+                     ? flow_sift_may_pass(each->sift->stream, each->part, &ranges[each->field])
+                     : where_may_pass(each->expression, ranges);
     return status;
 }
 
@@ -82,7 +84,10 @@ static int pass_on_conditions(read_t *self)
     if (fields == NULL)
         return -1;
     for (const flow_condition_t *each = self->conditions; each != NULL; each = each->next)
-        where_expression_uses(each->expression, fields);
+        if (each->sift != NULL)
+            fields[each->field] = true;
+        else
+            where_expression_uses(each->expression, fields);
     dfile_reader_set_range_test(self->reader, (dfile_range_test_t){may_pass, self, fields});
     return 0;
 }

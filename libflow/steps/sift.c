@@ -3,7 +3,10 @@
  * it.
  *
  * The other stream's keys make a Bloom filter, in which each sets four bits of one word. A key that
- * may be another spelling of one of them passes, for the join to judge. */
+ * may be another spelling of one of them passes, for the join to judge. The least and the
+ * greatest of each part are kept too, so that a reader can pass over whole stretches. */
+#include <pthread.h>
+
 #include "../join/shapes.h"
 #include "flow/steps.h"
 #include "tbox/table.h"
@@ -21,6 +24,9 @@ typedef struct {
     shapes_t shapes;
     _Atomic uint64_t *words;
     size_t word_count;
+
+    pthread_mutex_t lock;
+    tbox_buffer_t (*extremes)[2]; /* encoded, by part; they have no bytes until there is a key */
 } sift_t;
 
 static int use(flow_step_t *step)
@@ -35,13 +41,44 @@ static int start(flow_step_t *step)
     sift_t *self = (sift_t *)step;
     const size_t share = flow_reserve(step);
     flow_give_back(step, share - tbox_min(share, self->word_count * sizeof *self->words));
-    return (self->words = tbox_new(self->word_count, sizeof *self->words)) != NULL ? 0 : -1;
+    self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    self->words = tbox_new(self->word_count, sizeof *self->words);
+    self->extremes = tbox_new(self->keys[KEYS]->count, sizeof *self->extremes);
+    return self->words != NULL && self->extremes != NULL ? 0 : -1;
 }
 
 static inline uint64_t bits_of(uint64_t hash)
 {
     return 1ULL << (hash >> 58) | 1ULL << (hash >> 52 & 63) | 1ULL << (hash >> 46 & 63) |
            1ULL << (hash >> 40 & 63);
+}
+
+/* `cursors` has where each key's part starts, and moves past it. */
+static int note_extremes(sift_t *self, size_t part, const dfile_keys_t *keys, uint32_t cursors[],
+                         size_t count)
+{
+    tbox_slice_t found[2] = {0};
+    for (size_t i = 0; i < count; i++) {
+        const char *encoded = keys->bytes.data + cursors[i];
+        const tbox_slice_t value = {encoded,
+                                    dfile_key_part_size(&self->keys[KEYS]->parts[part], encoded)};
+        if (i == 0 || tbox_padded_compare(value, found[0]) < 0)
+            found[0] = value;
+        if (i == 0 || tbox_padded_compare(value, found[1]) > 0)
+            found[1] = value;
+        cursors[i] += (uint32_t)value.size;
+    }
+    int status = 0;
+    pthread_mutex_lock(&self->lock);
+    for (int end = 0; end < 2 && status == 0 && count > 0; end++) {
+        tbox_buffer_t *kept = &self->extremes[part][end];
+        if (kept->size > 0 && (tbox_slice_compare(found[end], tbox_buffer_slice(kept)) > 0) != end)
+            continue;
+        kept->size = 0;
+        status = tbox_buffer_add(kept, found[end]);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return status;
 }
 
 static int add_keys(flow_step_t *step, flow_work_t *work)
@@ -57,7 +94,50 @@ static int add_keys(flow_step_t *step, flow_work_t *work)
     }
     flow_shapes_add(&self->shapes,
                     flow_shapes_of_keys(self->keys[KEYS], keys, 0, work->frame.count));
+    const size_t count = work->frame.count;
+    uint32_t *cursors = tbox_stack_push(work->frame.stack, count, sizeof *cursors);
+    if (cursors == NULL)
+        return -1;
+    memcpy(cursors, keys->offsets, count * sizeof *cursors);
+    for (size_t part = 0; part < self->keys[KEYS]->count; part++)
+        if (note_extremes(self, part, keys, cursors, count) < 0)
+            return -1;
     return 0;
+}
+
+/* Whether the keys of a range's values lie between those of its ends. A float may be no number, and
+ * bytes put in order only the times that have no offset. */
+static bool is_in_order_of(const dfile_key_t *key, const dfile_range_t *range)
+{
+    const dfile_type_t type = key->layout->types[key->parts->field];
+    if (key->parts->method == DFILE_BY_NUMBER)
+        return range->kind >= DFILE_ONE_VALUE && dfile_has_one_spelling(type);
+    return dfile_key_part_is_plain(key->parts) &&
+           (range->kind == DFILE_ONE_VALUE || range->kind == DFILE_BETWEEN_BYTES ||
+            (range->kind == DFILE_BETWEEN_VALUES && type.kind == DFILE_DATE));
+}
+
+/* Any range may have empty values, so it may pass if some key is empty or starts with a space. */
+int flow_sift_may_pass(const flow_stream_t *sift, size_t part, const dfile_range_t *range)
+{
+    const sift_t *self = (const sift_t *)sift->step;
+    const dfile_key_t key = {self->keys[RECORDS]->layout, &self->keys[RECORDS]->parts[part],
+                             .count = 1};
+    const tbox_slice_t least = tbox_buffer_slice(&self->extremes[part][0]);
+    const tbox_slice_t greatest = tbox_buffer_slice(&self->extremes[part][1]);
+    if (!is_in_order_of(&key, range) || key.parts->descending ||
+        (least.size > 0 && (unsigned char)least.data[0] <= ' '))
+        return 1;
+    tbox_buffer_t low = {0}, high = {0};
+    int status = -1;
+    if (dfile_key_encode_value(&key, 0, range->least, &low) == 0 &&
+        dfile_key_encode_value(
+            &key, 0, range->kind == DFILE_ONE_VALUE ? range->least : range->greatest, &high) == 0)
+        status = tbox_slice_compare(tbox_buffer_slice(&low), greatest) <= 0 &&
+                 tbox_slice_compare(tbox_buffer_slice(&high), least) >= 0;
+    tbox_buffer_free(&low);
+    tbox_buffer_free(&high);
+    return status;
 }
 
 static int sift(flow_step_t *step, flow_work_t *work)
@@ -105,7 +185,13 @@ static void free_state(void *state)
 
 static void free_step(flow_step_t *step)
 {
-    free(((sift_t *)step)->words);
+    sift_t *self = (sift_t *)step;
+    for (size_t part = 0; self->extremes != NULL && part < self->keys[KEYS]->count; part++) {
+        tbox_buffer_free(&self->extremes[part][0]);
+        tbox_buffer_free(&self->extremes[part][1]);
+    }
+    free(self->extremes);
+    free(self->words);
 }
 
 static const flow_kind_t kind = {

@@ -168,6 +168,52 @@ END
     fails 'record 4097: field part' dfile_flow -i usage.parquet -o - '( where ( > $id 4095 ) ) ( compute ( x ( + $part 1 ) ) )'
 }
 
+@test "row groups that a finished join side rules out are not read" {
+    write_usage
+    while read -r groups field first last; do
+        sql "COPY (SELECT $field FROM 'usage.parquet' WHERE id IN ($first, $last)) TO 'side.parquet'"
+        dfile_flow --no-optimize -i usage.parquet -o want.csv "( join side.parquet ( on $field ) ( semi ) )"
+        DFILE_PASSES=sifts,ranges dfile_flow --stats -i usage.parquet -o got.csv \
+            "( join side.parquet ( on $field ) ( semi ) )" 2>stats
+        cmp got.csv want.csv
+        grep -q "^usage.parquet read=$((groups * 2048)) " stats
+    done <<'END'
+1 id 2048 4095
+2 id 2047 2048
+1 charge 6001 6002
+1 day 5000 6000
+1 part 1 1
+3 real 1 2
+0 id -1 -1
+END
+}
+
+@test "coded fields give the answers that their texts do, in filters, groups and joins" {
+    need_duckdb
+    sql "COPY (SELECT ['a', 'b', '', NULL, 'e'][(1 + i * 7 % (3 + i // 9000))::INT] AS k, (i * 31 % 41)::INT AS n,
+                      if(i % 11 = 0, NULL, i % 7 / 4) AS real, (i % 13 - 6)::DECIMAL(5,2) AS d, i FROM range(27000) t(i))
+         TO 'in.parquet' (ROW_GROUP_SIZE 8192)"
+    lines k,zone a,north b,south e,south e,east >zone.csv
+    lines n,size 1,small 2,small 40,large >size.csv
+    while read -r steps; do
+        echo "$steps"
+        dfile_flow -i in.parquet -o got.jsonl "$steps"
+        dfile_flow -i in.parquet --rejects rejects.csv -o want.jsonl "$steps" # it has records, and no codes
+        cmp got.jsonl want.jsonl
+    done <<'END'
+( where ( or ( like $k ^b ) ( > ( * $n $n ) 1500 ) ) )
+( group ( by k n ) ( count ) ( sum $real ) ( min $d ) ( max $n ) ( last $i ) )
+( group ( by real d ) ( median $i ) )
+( join zone.csv ( on k ) ) ( group ( by zone ) ( sum $i ) )
+( join size.csv ( on n ) ( outer ) ) ( where ( != $size large ) ) ( group ( by size k ) ( count ) )
+( join zone.csv ( on k ) ( last ) ) ( sort zone d.d real ) ( compute ( r ( if ( > $n 5 ) $real $d ) ) )
+END
+    dfile_flow -i in.parquet -o -:jsonl '( where ( < $i 9000 ) ) ( group ( by k ) ( low ( min $d ) ) )' |
+        prints '{"k":"","low":-6.00}' '{"k":"a","low":-6.00}' '{"k":"b","low":-6.00}'
+    dfile_flow -i in.parquet '( limit 5 ) ( keep real i )' | prints real,i ,0 0.25,1 0.5,2 0.75,3 1.0,4
+    fails 'record 1: field k: *not a number' dfile_flow -i in.parquet '( where ( > $k 1 ) )'
+}
+
 @test "part= cuts at row groups" {
     write_usage
     for count in 2 3 7; do

@@ -80,6 +80,30 @@ TOTAL='( group ( by plan ) ( total ( sum $qty ) ) )'
     unchanged -i usage.csv "$JOIN_SUB" '( where ( > $qty 2 ) )'
 }
 
+@test "filters: one on a computed field sends its formula ahead, unless a field would round that" {
+    plan -i usage.csv "$JOIN_SUB" '( compute ( start ( year $since ) ) ( age ( - 2026 $start ) ) )' \
+        '( rename ( years age ) ) ( compute ( since 1 ) ) ( where ( > $years 5 ) )' | shows '
+        1 read sub.csv
+        2 where ( > ( - 2026 ( year $since ) ) 5 )
+            (moved ahead of the join on line 1)
+        3 read usage.csv
+        4 join sub.csv inner on sub; from 2, 3
+        5 compute start age
+        6 rename
+        7 where ( > $years 5 )
+            (moved ahead of the compute on line 3)
+        8 compute since'
+    unchanged -i usage.csv "$JOIN_SUB" '( compute ( third ( / $qty 3 ) ) ) ( where ( = $third 0.333333333333333 ) )'
+}
+
+@test "an order that is declared by number has no codes in it, which a sort would take for text" {
+    lines k 2 0001E1 30 >in.csv
+    for option in --no-optimize --threads=1; do
+        fails "record 2*'0001E1' may be a code" dfile_flow "$option" -i in.csv:sorted=k.n '( sort k )'
+    done
+    dfile_flow -i in.csv '( sort k )' | prints k 2 30 0001E1
+}
+
 @test "filters: an or gives each side what it implies" {
     plan -i usage.csv "$JOIN_SUB" '( where ( or ( and ( = $kind DATA ) ( = $plan p1 ) ) ( and ( < $qty 9 ) ( = $plan p2 ) ) ) )' |
         shows '

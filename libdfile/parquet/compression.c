@@ -8,17 +8,31 @@
 
 #include "dfile/gzip.h"
 #include "tbox/text.h"
+#include "thrift.h"
 
 /* Where these are not in the C library, or it is linked statically, there is only gzip. */
 #pragma weak dlopen
 #pragma weak dlsym
 
 enum { ZSTD_LEVEL = 1, SNAPPY_OK = 0, BROTLI_SUCCESS = 1, HADOOP_HEADER_SIZE = 8 };
+enum { SNAPPY_FRAGMENT = 64 << 10 };
+
+/* What is asked of a codec's library. */
+typedef enum { DECOMPRESS, COMPRESS, NEW_STREAM, STREAM, FREE_STREAM, ENTRY_COUNT } entry_t;
+
+/* ZSTD_inBuffer and ZSTD_outBuffer. */
+typedef struct {
+    const void *bytes;
+    size_t size, done;
+} zstd_buffer_t;
 
 typedef union {
     void *address;
     size_t (*zstd_decompress)(void *to, size_t room, const void *from, size_t size);
     size_t (*zstd_compress)(void *to, size_t room, const void *from, size_t size, int level);
+    void *(*zstd_new)(void);
+    size_t (*zstd_stream)(void *stream, zstd_buffer_t *to, zstd_buffer_t *from);
+    size_t (*zstd_free)(void *stream);
     int (*snappy)(const char *from, size_t size, char *to, size_t *room);
     int (*lz4)(const char *from, char *to, int size, int room);
     int (*brotli)(size_t size, const void *from, size_t *room, void *to);
@@ -27,37 +41,42 @@ typedef union {
 typedef struct {
     const char *name;
     size_t greatest_ratio; /* that any input can have; 0 if there is none to speak of */
-    const char *library, *package, *decompressor, *compressor;
+    const char *library, *package, *entries[ENTRY_COUNT];
 } codec_t;
 
 static const codec_t codecs[] = {
     [PARQUET_UNCOMPRESSED] = {"none", .greatest_ratio = 1},
-    [PARQUET_SNAPPY] = {"snappy", 32, "libsnappy.so.1", "libsnappy1v5", "snappy_uncompress",
-                        "snappy_compress"},
+    [PARQUET_SNAPPY] =
+        {"snappy", 32, "libsnappy.so.1", "libsnappy1v5", {"snappy_uncompress", "snappy_compress"}},
     [PARQUET_GZIP] = {"gzip", .greatest_ratio = 1032},
     [PARQUET_LZO] = {.name = "LZO"},
-    [PARQUET_BROTLI] = {"Brotli", 0, "libbrotlidec.so.1", "libbrotli1", "BrotliDecoderDecompress",
-                        NULL},
-    [PARQUET_HADOOP_LZ4] = {"lz4", 255, "liblz4.so.1", "liblz4-1", "LZ4_decompress_safe", NULL},
-    [PARQUET_ZSTD] = {"zstd", 0, "libzstd.so.1", "libzstd1", "ZSTD_decompress", "ZSTD_compress"},
-    [PARQUET_LZ4] = {"lz4", 255, "liblz4.so.1", "liblz4-1", "LZ4_decompress_safe",
-                     "LZ4_compress_default"},
+    [PARQUET_BROTLI] =
+        {"Brotli", 0, "libbrotlidec.so.1", "libbrotli1", {"BrotliDecoderDecompress"}},
+    [PARQUET_HADOOP_LZ4] = {"lz4", 255, "liblz4.so.1", "liblz4-1", {"LZ4_decompress_safe"}},
+    [PARQUET_ZSTD] = {"zstd",
+                      0,
+                      "libzstd.so.1",
+                      "libzstd1",
+                      {"ZSTD_decompress", "ZSTD_compress", "ZSTD_createDStream",
+                       "ZSTD_decompressStream", "ZSTD_freeDStream"}},
+    [PARQUET_LZ4] =
+        {"lz4", 255, "liblz4.so.1", "liblz4-1", {"LZ4_decompress_safe", "LZ4_compress_default"}},
 };
 
 /* Sets *function, if the codec has a library. Libraries stay loaded. */
-static int load(parquet_codec_t number, bool compresses, function_t *function)
+static int load(parquet_codec_t number, entry_t entry, function_t *function)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static function_t loaded[TBOX_COUNT(codecs)][2];
+    static function_t loaded[TBOX_COUNT(codecs)][ENTRY_COUNT];
     const codec_t *codec = &codecs[number];
     if (codec->library == NULL)
         return 0;
     pthread_mutex_lock(&lock);
-    function_t *kept = &loaded[number][compresses];
+    function_t *kept = &loaded[number][entry];
     void *library =
         kept->address == NULL && dlopen != NULL ? dlopen(codec->library, RTLD_LAZY) : NULL;
     if (library != NULL)
-        kept->address = dlsym(library, compresses ? codec->compressor : codec->decompressor);
+        kept->address = dlsym(library, codec->entries[entry]);
     *function = *kept;
     pthread_mutex_unlock(&lock);
     if (function->address != NULL)
@@ -73,10 +92,10 @@ int dfile_parquet_choose_codec(const char *name)
                                               PARQUET_LZ4, PARQUET_UNCOMPRESSED};
     function_t function;
     if (name == NULL)
-        return load(PARQUET_ZSTD, true, &function) == 0 ? PARQUET_ZSTD : PARQUET_GZIP;
+        return load(PARQUET_ZSTD, COMPRESS, &function) == 0 ? PARQUET_ZSTD : PARQUET_GZIP;
     for (size_t i = 0; i < TBOX_COUNT(choices); i++)
         if (tbox_is_keyword(tbox_slice_of(name), codecs[choices[i]].name))
-            return load(choices[i], true, &function) < 0 ? -1 : (int)choices[i];
+            return load(choices[i], COMPRESS, &function) < 0 ? -1 : (int)choices[i];
     return tbox_fail("the option compression= is zstd, snappy, gzip, lz4 or none, not %s",
                      tbox_show(tbox_slice_of(name)).text);
 }
@@ -101,7 +120,7 @@ int dfile_parquet_compress(parquet_codec_t codec, tbox_slice_t input, tbox_buffe
                                      : tbox_buffer_add(output, input);
     const size_t room = input.size + input.size / 6 + 1024; /* above each library's own bound */
     function_t function = {0};
-    if (load(codec, true, &function) < 0 || tbox_buffer_reserve(output, room) < 0)
+    if (load(codec, COMPRESS, &function) < 0 || tbox_buffer_reserve(output, room) < 0)
         return -1;
     char *to = output->data + output->size;
     size_t size = room;
@@ -190,7 +209,7 @@ int dfile_parquet_decompress(int codec, tbox_slice_t input, size_t size, tbox_bu
     function_t function = {0};
     int status = 0;
     if (ratio == 0 || size <= input.size * ratio) {
-        if (load(codec, false, &function) < 0 || tbox_buffer_reserve(output, size) < 0)
+        if (load(codec, DECOMPRESS, &function) < 0 || tbox_buffer_reserve(output, size) < 0)
             return -1;
         status = size == 0 ? 1 : expand(codec, function, input, output->data + output->size, size);
     }
@@ -199,4 +218,116 @@ int dfile_parquet_decompress(int codec, tbox_slice_t input, size_t size, tbox_bu
                          size);
     output->size += status > 0 ? size : 0;
     return status < 0 ? -1 : 0;
+}
+
+static int decode_gzip(parquet_decoder_t *decoder, tbox_slice_t *input, char *to, size_t *size)
+{
+    if (decoder->state == NULL && (decoder->state = dfile_gzip_engine->new_inflater()) == NULL)
+        return -1;
+    const size_t room = *size;
+    *size = 0;
+    const int status = dfile_gzip_engine->inflate(decoder->state, input, to, room, size);
+    decoder->is_at_end = status == 1;
+    return status < 0 ? -1 : 1;
+}
+
+/* zstd's errors are the greatest values of size_t. */
+static int decode_zstd(parquet_decoder_t *decoder, tbox_slice_t *input, char *to, size_t *size)
+{
+    function_t make = {0}, stream = {0};
+    if (load(PARQUET_ZSTD, NEW_STREAM, &make) < 0 || load(PARQUET_ZSTD, STREAM, &stream) < 0)
+        return -1;
+    if (decoder->state == NULL && (decoder->state = make.zstd_new()) == NULL)
+        return tbox_fail("zstd is out of memory");
+    zstd_buffer_t from = {input->data, input->size, 0}, output = {to, *size, 0};
+    const size_t hint = stream.zstd_stream(decoder->state, &output, &from);
+    *input = tbox_slice_from(*input, from.done);
+    *size = output.done;
+    decoder->is_at_end = hint == 0;
+    return hint <= SIZE_MAX / 2;
+}
+
+/* The most elements at the start of `input` that give whole fragments, and no more than *size
+ * bytes; or all of them. Sets *size to what they give. The format is in Snappy's
+ * format_description.txt. */
+static size_t measure_fragments(tbox_slice_t input, size_t *size)
+{
+    const size_t room = *size;
+    size_t found = *size = 0;
+    for (size_t at = 0, made = 0; at < input.size;) {
+        const uint64_t word = tbox_load_word(input.data + at);
+        const unsigned kind = word & 3, length = (word & 0xff) >> 2;
+        size_t gives = kind == 1 ? length % 8 + 4 : length + 1;
+        if (kind == 0 && length >= 60) {
+            gives = (word >> 8 & tbox_first_bytes(length - 59)) + 1;
+            at += length - 59;
+        }
+        at += 1 + (kind == 0 ? gives : (size_t)1 << (kind - 1));
+        if ((made += gives) > room || at > input.size)
+            break;
+        if (made % SNAPPY_FRAGMENT == 0 || at == input.size) {
+            found = at;
+            *size = made;
+        }
+    }
+    return found;
+}
+
+/* Snappy has no steps of its own. But its compressors take 64 KiB at a time, and refer to nothing
+ * before them; so whole fragments, with their size in front, are a block. The library refuses any
+ * that do look further back. */
+static int decode_snappy(parquet_decoder_t *decoder, tbox_slice_t *input, char *to, size_t *size)
+{
+    if (!decoder->has_begun) {
+        thrift_input_t rest = thrift_input(*input);
+        dfile_thrift_varint(&rest);
+        *input = dfile_thrift_take(&rest, thrift_left(&rest));
+    }
+    const size_t taken = measure_fragments(*input, size);
+    function_t function = {0};
+    char *block = load(PARQUET_SNAPPY, DECOMPRESS, &function) < 0
+                      ? NULL
+                      : tbox_new(THRIFT_LONGEST_VARINT + taken, 1);
+    if (block == NULL)
+        return -1;
+    const char *end = mempcpy(thrift_put_varint(block, *size), input->data, taken);
+    const int status = function.snappy(block, (size_t)(end - block), to, size);
+    free(block);
+    *input = tbox_slice_from(*input, taken);
+    decoder->is_at_end = true;
+    return status == SNAPPY_OK;
+}
+
+int dfile_parquet_decode(parquet_decoder_t *decoder, tbox_slice_t *input, size_t room,
+                         tbox_buffer_t *output)
+{
+    if (tbox_buffer_reserve(output, room) < 0)
+        return -1;
+    char *to = output->data + output->size;
+    const size_t before = input->size;
+    size_t size = room;
+    int status = 0;
+    if (decoder->codec == PARQUET_UNCOMPRESSED) {
+        memcpy(to, input->data, size = tbox_min(room, input->size));
+        *input = tbox_slice_from(*input, size);
+        status = decoder->is_at_end = true;
+    } else if (decoder->codec == PARQUET_GZIP) {
+        status = decode_gzip(decoder, input, to, &size);
+    } else if (decoder->codec == PARQUET_ZSTD) {
+        status = decode_zstd(decoder, input, to, &size);
+    } else if (decoder->codec == PARQUET_SNAPPY) {
+        status = decode_snappy(decoder, input, to, &size);
+    }
+    decoder->has_begun = true;
+    output->size += status > 0 ? size : 0;
+    return status > 0 ? size > 0 || input->size < before : status;
+}
+
+void dfile_parquet_decoder_free(parquet_decoder_t *decoder)
+{
+    function_t function = {0};
+    if (decoder->state != NULL && decoder->codec == PARQUET_GZIP)
+        dfile_gzip_engine->free_inflater(decoder->state);
+    else if (decoder->state != NULL && load(PARQUET_ZSTD, FREE_STREAM, &function) == 0)
+        function.zstd_free(decoder->state);
 }

@@ -144,9 +144,7 @@ int dfile_parquet_make_plain(uint64_t encoding, const parquet_type_t *type, tbox
     if (count == 0)
         return make_room(plain, 0);
     if (encoding == PARQUET_PLAIN && physical == PARQUET_BIT)
-        return spread_bits((parquet_runs_t){thrift_input(tbox_slice_from(bytes, bytes.size)), 1,
-                                            8 * bytes.size, .packed = bytes.data},
-                           count, plain);
+        return spread_bits(parquet_bits(bytes), count, plain);
     if (encoding == PARQUET_RLE && physical == PARQUET_BIT) {
         const size_t size = parquet_load_32(dfile_thrift_take(&input, LENGTH_SIZE).data);
         return spread_bits(parquet_runs(dfile_thrift_take(&input, size), 1), count, plain);

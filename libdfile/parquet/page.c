@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <zlib.h>
 
-#include "compression.h"
 #include "tbox/file.h"
 
 enum { STRIDE = 1024, USUAL_HEADER = 256, LARGEST_HEADER = 256 << 20, MOST_ENTRIES = 1 << 28 };
@@ -89,9 +88,7 @@ int dfile_parquet_read_header(parquet_page_t *page, const parquet_file_t *file, 
 static int load(parquet_page_t *page, const parquet_file_t *file, tbox_buffer_t *scratch)
 {
     const parquet_header_t *header = &page->header;
-    const int codec = header->is_compressed
-                          ? parquet_chunk(file, page->group, page->node->first_column)->codec
-                          : PARQUET_UNCOMPRESSED;
+    const int codec = parquet_codec_of(page, file);
     const bool is_as_stored = codec == PARQUET_UNCOMPRESSED && header->size == header->stored_size;
     tbox_buffer_t *room = is_as_stored ? &page->bytes : scratch;
     page->bytes.size = 0;
@@ -101,7 +98,7 @@ static int load(parquet_page_t *page, const parquet_file_t *file, tbox_buffer_t 
     const tbox_slice_t stored = {room->data, header->stored_size};
     if (header->has_checksum &&
         crc32(0, (const Bytef *)stored.data, (uInt)stored.size) != header->checksum)
-        return tbox_fail("a page is damaged: its checksum is wrong");
+        return parquet_refuse_checksum();
     if (is_as_stored) {
         page->bytes.size = stored.size;
         return 0;
@@ -113,11 +110,6 @@ static int load(parquet_page_t *page, const parquet_file_t *file, tbox_buffer_t 
                                     header->size - levels_size, &page->bytes);
 }
 
-static int refuse_levels(void)
-{
-    return tbox_fail("a page is damaged: its levels do not match its values");
-}
-
 /* An old encoding, with the highest bit first. */
 static int unpack_levels(thrift_input_t *input, unsigned greatest, size_t count,
                          tbox_buffer_t *levels)
@@ -125,12 +117,12 @@ static int unpack_levels(thrift_input_t *input, unsigned greatest, size_t count,
     const unsigned width = parquet_width_of(greatest);
     const tbox_slice_t bits = dfile_thrift_take(input, (count * width + 7) / 8);
     if (input->failed || tbox_buffer_reserve(levels, count) < 0)
-        return input->failed ? refuse_levels() : -1;
+        return input->failed ? parquet_refuse_levels() : -1;
     for (size_t bit = 0; levels->size < count; bit += width) {
         const uint64_t level =
             __builtin_bswap64(tbox_load_word(bits.data + bit / 8)) << bit % 8 >> (64 - width);
         if (level > greatest)
-            return refuse_levels();
+            return parquet_refuse_levels();
         levels->data[levels->size++] = (char)level;
     }
     return 0;
@@ -161,7 +153,7 @@ static int read_levels(const parquet_page_t *page, thrift_input_t *input, bool a
         uint32_t numbers[STRIDE], highest = 0;
         const size_t taken = tbox_min(header->count - levels->size, STRIDE);
         if (!dfile_parquet_read_runs(&runs, numbers, taken))
-            return refuse_levels();
+            return parquet_refuse_levels();
         if (tbox_buffer_reserve(levels, taken) < 0)
             return -1;
         char *to = levels->data + levels->size;
@@ -170,7 +162,7 @@ static int read_levels(const parquet_page_t *page, thrift_input_t *input, bool a
             highest = numbers[i] > highest ? numbers[i] : highest;
         }
         if (highest > greatest)
-            return refuse_levels();
+            return parquet_refuse_levels();
         levels->size += taken;
     }
     return 0;
@@ -232,7 +224,7 @@ int dfile_parquet_prepare(parquet_page_t *page, const parquet_file_t *file, tbox
     static _Atomic uint64_t last_serial;
     page->serial = ++last_serial;
     page->value_count = header->count;
-    if (load(page, file, scratch) < 0)
+    if (page->whole == NULL && load(page, file, scratch) < 0)
         return -1;
     thrift_input_t input = thrift_input(tbox_buffer_slice(&page->bytes));
     if (header->type != PARQUET_DICTIONARY_PAGE && read_both_levels(page, &input) < 0)

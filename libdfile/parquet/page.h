@@ -7,6 +7,7 @@
 #ifndef DFILE_PARQUET_PAGE_H
 #define DFILE_PARQUET_PAGE_H
 
+#include "compression.h"
 #include "encodings.h"
 #include "file.h"
 #include "runs.h"
@@ -22,6 +23,8 @@ typedef struct {
     bool has_checksum, is_compressed;
 } parquet_header_t;
 
+typedef struct parquet_slicer parquet_slicer_t;
+
 /* A zeroed page is ready, and keeps its memory from one use to the next. */
 typedef struct parquet_page {
     const parquet_node_t *node;
@@ -29,6 +32,8 @@ typedef struct parquet_page {
     parquet_header_t header;
     uint64_t offset;                 /* of what follows the header */
     struct parquet_page *dictionary; /* if it has codes; or NULL */
+    struct parquet_page *whole;      /* if it is a slice of that; see slices.h */
+    parquet_slicer_t *slicer;        /* if it is being cut into slices */
 
     /* Once it is prepared. A level is a byte for each entry. */
     const unsigned char *definitions; /* NULL if no entry is null */
@@ -60,12 +65,36 @@ static inline bool parquet_has_codes(const parquet_header_t *header)
             header->encoding == PARQUET_RLE_DICTIONARY);
 }
 
+/* About the memory that a page takes once it is prepared, and so the time too. */
+static inline size_t parquet_weight_of(const parquet_header_t *header)
+{
+    return header->size + (parquet_has_codes(header) ? 1 : 8) * header->count;
+}
+
 static inline const parquet_values_t *parquet_values_of(const parquet_page_t *page)
 {
     return page->dictionary != NULL ? &page->dictionary->values : &page->values;
 }
 
-/* Reads the page, checks it and decompresses it. It has no need of its dictionary yet. */
+static inline int parquet_codec_of(const parquet_page_t *page, const parquet_file_t *file)
+{
+    return page->header.is_compressed
+               ? parquet_chunk(file, page->group, page->node->first_column)->codec
+               : PARQUET_UNCOMPRESSED;
+}
+
+static inline int parquet_refuse_checksum(void)
+{
+    return tbox_fail("a page is damaged: its checksum is wrong");
+}
+
+static inline int parquet_refuse_levels(void)
+{
+    return tbox_fail("a page is damaged: its levels do not match its values");
+}
+
+/* Reads the page, checks it and decompresses it; a slice has been cut instead. It has no need of
+ * its dictionary yet. */
 int dfile_parquet_prepare(parquet_page_t *page, const parquet_file_t *file, tbox_buffer_t *scratch);
 
 /* So many entries from `first` on. The vector lies on the stack, in the page and in its dictionary.

@@ -13,6 +13,7 @@
 
 #include <assert.h>
 
+#include "slices.h"
 #include "tbox/pipeline.h"
 
 enum { MEMORY_A_THREAD = 6 << 20, LEAST_WAVE = 512 << 10, LEAST_WEIGHT = 4 << 10 };
@@ -25,7 +26,11 @@ typedef struct {
     size_t group;
     uint64_t offset, entries_left; /* in that row group's chunk */
     parquet_page_t *dictionary;
+    parquet_page_t *whole; /* a huge page, of which so many entries are in no slice yet */
+    uint64_t unsliced;
     bool has_ended;
+
+    parquet_page_t *uncut; /* the wave's first slice */
 } queue_t;
 
 struct parquet_queues {
@@ -35,6 +40,7 @@ struct parquet_queues {
     size_t *columns, column_count;
 
     unsigned threads;
+    size_t block_size;
     size_t weight;                /* of the pages in the queues */
     size_t allowed, most_allowed; /* it grows, as the first records may be all that is wanted */
     parquet_page_t **wave;
@@ -43,7 +49,7 @@ struct parquet_queues {
 };
 
 parquet_queues_t *dfile_parquet_queues_new(const parquet_file_t *file, const bool wanted[],
-                                           unsigned threads, size_t memory)
+                                           unsigned threads, size_t memory, size_t block_size)
 {
     parquet_queues_t *self = tbox_new(1, sizeof *self + threads * sizeof(tbox_buffer_t));
     if (self == NULL)
@@ -51,6 +57,7 @@ parquet_queues_t *dfile_parquet_queues_new(const parquet_file_t *file, const boo
     self->file = file;
     self->wanted = wanted;
     self->threads = threads;
+    self->block_size = block_size;
     self->most_allowed = threads > 1 ? tbox_min(memory, threads * (size_t)MEMORY_A_THREAD) : 0;
     if ((self->queues = tbox_new(file->column_count, sizeof *self->queues)) == NULL ||
         (self->columns = tbox_new(file->column_count, sizeof *self->columns)) == NULL) {
@@ -87,7 +94,10 @@ void dfile_parquet_release(parquet_queues_t *queues, parquet_page_t *page)
     if (page == NULL || --page->users > 0)
         return;
     dfile_parquet_release(queues, page->dictionary);
-    page->dictionary = NULL;
+    dfile_parquet_release(queues, page->whole);
+    dfile_parquet_slicer_free(page->slicer);
+    page->dictionary = page->whole = NULL;
+    page->slicer = NULL;
     if (queues == NULL || page->queue >= queues->file->column_count || page->failure != NULL) {
         dfile_parquet_page_free(page);
         return;
@@ -125,11 +135,9 @@ int dfile_parquet_add_queue(parquet_queues_t *queues, size_t column)
     return 0;
 }
 
-/* About the memory that a page takes once it is prepared, and so the time too. */
 static size_t weigh(const parquet_page_t *page)
 {
-    const parquet_header_t *header = &page->header;
-    return LEAST_WEIGHT + header->size + (parquet_has_codes(header) ? 1 : 8) * header->count;
+    return LEAST_WEIGHT + parquet_weight_of(&page->header);
 }
 
 static int keep_failure(parquet_page_t *page)
@@ -147,19 +155,25 @@ static int add_to_wave(parquet_queues_t *self, parquet_page_t *page)
     return 0;
 }
 
+static parquet_page_t *copy_header(parquet_queues_t *self, const parquet_page_t *found,
+                                   bool is_dictionary)
+{
+    parquet_page_t *page = take_page(self, found->queue, is_dictionary);
+    if (page != NULL) {
+        page->node = found->node;
+        page->group = found->group;
+        page->header = found->header;
+        page->offset = found->offset;
+    }
+    return page;
+}
+
 static int take_dictionary(parquet_queues_t *self, queue_t *queue, const parquet_page_t *found)
 {
     if (queue->dictionary != NULL)
         return tbox_fail("the chunk is damaged: it has two dictionaries");
-    parquet_page_t *page = take_page(self, found->queue, true);
-    if (page == NULL)
-        return -1;
-    page->node = found->node;
-    page->group = found->group;
-    page->header = found->header;
-    page->offset = found->offset;
-    queue->dictionary = page;
-    return add_to_wave(self, page);
+    queue->dictionary = copy_header(self, found, true);
+    return queue->dictionary != NULL ? add_to_wave(self, queue->dictionary) : -1;
 }
 
 /* Some writers left a dictionary's header out of the chunk's size, so that is not relied on. */
@@ -181,7 +195,38 @@ static int find_data_page(parquet_queues_t *self, queue_t *queue, parquet_page_t
              (header->type != PARQUET_DATA_PAGE && header->type != PARQUET_DATA_PAGE_V2));
     if (header->count > queue->entries_left)
         return tbox_fail("the chunk is damaged: it has more values than the footer gives");
-    if (!parquet_has_codes(header))
+    return 0;
+}
+
+static int begin_slices(parquet_queues_t *self, queue_t *queue, const parquet_page_t *found)
+{
+    queue->unsliced = found->header.count;
+    return (queue->whole = copy_header(self, found, false)) != NULL ? 0 : -1;
+}
+
+static void list_slice(parquet_queues_t *self, queue_t *queue, parquet_page_t *page)
+{
+    page->whole = queue->whole;
+    page->whole->users++;
+    dfile_parquet_list_slice(page, queue->unsliced, self->block_size);
+    if (queue->uncut == NULL)
+        queue->uncut = page;
+    if ((queue->unsliced -= page->header.count) > 0)
+        return;
+    dfile_parquet_release(self, queue->whole);
+    queue->whole = NULL;
+}
+
+/* Gives the page its header: that of the next data page, or of the next slice of one. */
+static int find_next(parquet_queues_t *self, queue_t *queue, parquet_page_t *page)
+{
+    if (queue->whole == NULL &&
+        (find_data_page(self, queue, page) < 0 ||
+         (dfile_parquet_is_sliced(page, self->block_size) && begin_slices(self, queue, page) < 0)))
+        return -1;
+    if (queue->whole != NULL)
+        list_slice(self, queue, page);
+    if (!parquet_has_codes(&page->header))
         return 0;
     if ((page->dictionary = queue->dictionary) == NULL)
         return tbox_fail("the chunk is damaged: it lacks its dictionary");
@@ -204,7 +249,7 @@ static int list_page(parquet_queues_t *self, size_t column)
     *(queue->first == NULL ? &queue->first : &queue->last->next) = page;
     queue->last = page;
     const parquet_page_t *dictionary = queue->dictionary;
-    if (find_data_page(self, queue, page) < 0) {
+    if (find_next(self, queue, page) < 0) {
         queue->has_ended = true;
         return keep_failure(page);
     }
@@ -247,12 +292,41 @@ static int list_wave(parquet_queues_t *self)
     return 0;
 }
 
+/* No slice after a damaged one is ever reached, so they are all given its failure. */
+static int cut_slices(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    parquet_queues_t *self = context;
+    queue_t *queue = &self->queues[self->columns[index]];
+    for (; queue->uncut != NULL; queue->uncut = queue->uncut->next) {
+        parquet_page_t *page = queue->uncut, *whole = page->whole;
+        if (whole == NULL || page->failure != NULL)
+            continue;
+        if (whole->failure == NULL && dfile_parquet_cut_slice(page, self->file) < 0 &&
+            keep_failure(whole) < 0)
+            return -1;
+        if (whole->failure != NULL && !(page->failure = tbox_string(tbox_slice_of(whole->failure))))
+            return -1;
+    }
+    return 0;
+}
+
+static unsigned count_cutters(const parquet_queues_t *self)
+{
+    unsigned count = 0;
+    for (size_t i = 0; i < self->column_count && count < self->threads; i++)
+        count += self->queues[self->columns[i]].uncut != NULL;
+    return count;
+}
+
 static int prepare_page(void *context, size_t index, unsigned worker)
 {
     parquet_queues_t *self = context;
     parquet_page_t *page = self->wave[index];
-    return dfile_parquet_prepare(page, self->file, &self->scratch[worker]) < 0 ? keep_failure(page)
-                                                                               : 0;
+    if (page->failure != NULL ||
+        dfile_parquet_prepare(page, self->file, &self->scratch[worker]) == 0)
+        return 0;
+    return keep_failure(page);
 }
 
 static int heaviest_first(const void *a, const void *b)
@@ -267,6 +341,8 @@ static int run_wave(parquet_queues_t *self)
 {
     const size_t before = self->weight;
     int status = list_wave(self);
+    if (status == 0 && count_cutters(self) > 0)
+        status = tbox_parallel_for(self->column_count, count_cutters(self), cut_slices, self);
     if (status == 0 && self->wave_size > 0) {
         qsort(self->wave, self->wave_size, sizeof *self->wave, heaviest_first);
         status = tbox_parallel_for(self->wave_size,
@@ -314,6 +390,7 @@ void dfile_parquet_queues_free(parquet_queues_t *queues)
         while (queue->first != NULL)
             dfile_parquet_drop_front(queues, column);
         dfile_parquet_release(queues, queue->dictionary);
+        dfile_parquet_release(queues, queue->whole);
         for (size_t i = 0; i < TBOX_COUNT(queue->spares); i++) {
             for (parquet_page_t *page; (page = queue->spares[i]) != NULL;) {
                 queue->spares[i] = page->next;

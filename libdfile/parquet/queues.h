@@ -8,9 +8,10 @@
 typedef struct parquet_queues parquet_queues_t;
 
 /* `wanted` says which row groups are read, and must outlive the queues. Pages that are not needed
- * yet are prepared too, on so many threads, until they take about `memory`. */
+ * yet are prepared too, on so many threads, until they take about `memory`. A page of many times
+ * `block_size` comes as slices. */
 parquet_queues_t *dfile_parquet_queues_new(const parquet_file_t *file, const bool wanted[],
-                                           unsigned threads, size_t memory);
+                                           unsigned threads, size_t memory, size_t block_size);
 void dfile_parquet_queues_free(parquet_queues_t *queues);
 
 /* Has a column be read. All are added before any page is asked for. */

@@ -19,6 +19,13 @@ static inline parquet_runs_t parquet_runs(tbox_slice_t bytes, unsigned width)
     return (parquet_runs_t){thrift_input(bytes), .width = width};
 }
 
+/* Bits with no header, as one run. */
+static inline parquet_runs_t parquet_bits(tbox_slice_t bytes)
+{
+    return (parquet_runs_t){thrift_input(tbox_slice_from(bytes, bytes.size)), 1, 8 * bytes.size,
+                            .packed = bytes.data};
+}
+
 /* The bits that numbers up to this one need. */
 static inline unsigned parquet_width_of(uint32_t greatest)
 {

@@ -134,7 +134,7 @@ int dfile_scan_start(dfile_scan_t *scan, const dfile_scan_options_t *options)
 {
     if (list_tracks(scan, options) < 0 || choose_groups(scan, options) < 0 ||
         (scan->queues = dfile_parquet_queues_new(&scan->file, scan->wanted, options->threads,
-                                                 options->memory)) == NULL)
+                                                 options->memory, options->block_size)) == NULL)
         return -1;
     for (track_t *track = scan->tracks; track < scan->tracks + scan->track_count; track++) {
         for (size_t i = 0; i < track->node->column_count; i++)

@@ -33,7 +33,8 @@ typedef struct {
     const dfile_layout_t *layout; /* whose fields are filled, by name */
     const bool *used;             /* by field of that; or NULL for all */
     unsigned threads;
-    size_t memory; /* for pages that are not needed yet */
+    size_t memory;     /* for pages that are not needed yet */
+    size_t block_size; /* about what a stretch will take */
 
     /* For passing over row groups. The ranges have what is known of the fields that the file lacks;
      * the scan fills in the others. */

@@ -91,7 +91,8 @@ static int start_scan(const dfile_reader_t *reader, const dfile_member_t *member
     const dfile_scan_options_t options = {
         member->layout,     member->feed == NULL && reader->rejects == NULL ? reader->used : NULL,
         reader->threads,    reader->memory,
-        reader->range_test, reader->ranges};
+        reader->block_size, reader->range_test,
+        reader->ranges};
     return dfile_scan_start(member->scan, &options) < 0 ? tbox_fail_within("%s", member->name) : 0;
 }
 

@@ -32,3 +32,17 @@ load ../cli/common
     holds got total 4995000000
     (($(<peak) < 100 << 10))
 }
+
+@test "pages of many megabytes are read within --memory" {
+    skip_if_sanitized
+    need_duckdb
+    local table="SELECT range AS id, md5(range::VARCHAR) AS text, nullif(range % 999, 7) AS code,
+        CASE WHEN range % 5 > 0 THEN range % 3 = 0 END AS flag FROM range(2500000)"
+    sql "COPY ($table) TO 'expected.csv'"
+    for codec in snappy zstd gzip uncompressed; do
+        sql "COPY ($table) TO 'huge.parquet' (ROW_GROUP_SIZE 10000000, COMPRESSION $codec)"
+        /usr/bin/time -f %M -o peak dfile_flow --memory 48M -i huge.parquet -o got.csv '( where ( >= $id 0 ) )'
+        cmp got.csv expected.csv
+        (($(<peak) < 48 << 10))
+    done
+}

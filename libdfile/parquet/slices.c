@@ -10,6 +10,8 @@ struct parquet_slicer {
     parquet_stream_t stream;
     tbox_buffer_t level_bytes;
     parquet_runs_t levels, codes; /* booleans count as codes of one bit */
+    uint32_t *numbers;            /* one slice's levels */
+    size_t number_capacity;
     uint64_t entries_left;
     bool has_nulls;
 };
@@ -112,18 +114,16 @@ static ssize_t cut_levels(parquet_slicer_t *self, parquet_page_t *slice)
         const tbox_slice_t levels = {run, present > 0 ? (size_t)(end - run) : 0};
         return tbox_buffer_add(&slice->bytes, levels) < 0 ? -1 : (ssize_t)count;
     }
-    size_t value_count = 0;
-    for (size_t done = 0; done < count; done += AT_ONCE) {
-        uint32_t levels[AT_ONCE];
-        const size_t taken = tbox_min(count - done, AT_ONCE);
-        if (!dfile_parquet_read_runs(&self->levels, levels, taken))
-            return parquet_refuse_levels();
-        for (size_t i = 0; i < taken; i++)
-            value_count += levels[i] == present;
-        if (dfile_parquet_put_runs(&slice->bytes, levels, taken, self->levels.width) < 0)
-            return -1;
-    }
-    return (ssize_t)value_count;
+    if (TBOX_RESERVE(self->numbers, self->number_capacity, count) < 0)
+        return -1;
+    if (!dfile_parquet_read_runs(&self->levels, self->numbers, count))
+        return parquet_refuse_levels();
+    ssize_t value_count = 0;
+    for (size_t i = 0; i < count; i++)
+        value_count += self->numbers[i] == present;
+    return dfile_parquet_put_runs(&slice->bytes, self->numbers, count, self->levels.width) < 0
+               ? -1
+               : value_count;
 }
 
 /* Brings in the next run whole, and reads its first code. The run's bytes stay where they are until
@@ -233,5 +233,6 @@ void dfile_parquet_slicer_free(parquet_slicer_t *slicer)
         return;
     dfile_parquet_stream_close(&slicer->stream);
     tbox_buffer_free(&slicer->level_bytes);
+    free(slicer->numbers);
     free(slicer);
 }

@@ -214,6 +214,18 @@ END
     fails 'record 1: field k: *not a number' dfile_flow -i in.parquet '( where ( > $k 1 ) )'
 }
 
+@test "a page that is read in slices gives what it does whole" {
+    need_duckdb
+    local table="SELECT range AS id, md5(range::VARCHAR) AS text, nullif(range % 999, 7) AS code,
+        CASE WHEN range % 5 > 0 THEN range % 3 = 0 END AS flag FROM range(50000)"
+    sql "COPY ($table) TO 'expected.csv'"
+    for codec in snappy zstd gzip lz4 uncompressed; do
+        sql "COPY ($table) TO 'in.parquet' (COMPRESSION $codec)"
+        DFILE_BLOCK_SIZE=3000 dcat -o got.csv in.parquet
+        cmp got.csv expected.csv
+    done
+}
+
 @test "part= cuts at row groups" {
     write_usage
     for count in 2 3 7; do

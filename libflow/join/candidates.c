@@ -34,7 +34,7 @@ typedef struct {
     tbox_sorter_t *sorter;
     task_t *tasks;
     size_t task_count, task_capacity;
-    atomic_size_t tasks_left[PARTITION_FILES];
+    atomic_size_t tasks_left[MOST_PARTITION_FILES];
     size_t most_cost; /* of an index */
     prober_t **probers;
 } search_t;

@@ -156,7 +156,7 @@ static int sort_entries(identity_t *identity, join_side_t side, tbox_slice_t byt
 
 static int sort_partitions(identity_t *identity, join_side_t side, const partitions_t *partitions)
 {
-    const size_t in_a_file = partitions->count / PARTITION_FILES;
+    const size_t in_a_file = partitions->count / partitions->file_count;
     tbox_buffer_t bytes = {0};
     int status = 0;
     for (size_t section = 0; section < partitions->section_count; section++)

@@ -56,12 +56,12 @@ int flow_add_spilled(tbox_buffer_t *bytes, spilled_entry_t entry)
 
 static size_t first_in_file(const partitions_t *partitions, size_t file)
 {
-    return file * (partitions->count / PARTITION_FILES);
+    return file * (partitions->count / partitions->file_count);
 }
 
 static int write_sorted(partitions_t *partitions, struct section *section, const char *sorted)
 {
-    for (size_t i = 0; i < PARTITION_FILES; i++) {
+    for (size_t i = 0; i < partitions->file_count; i++) {
         struct partition_file *file = &partitions->files[i];
         const size_t start = section->offsets[first_in_file(partitions, i)];
         const size_t size = section->offsets[first_in_file(partitions, i + 1)] - start;
@@ -114,7 +114,7 @@ int flow_partitions_add(partitions_t *partitions, entries_t *entries)
     const size_t count = entries->section_count;
     if (count == 0)
         return 0;
-    for (size_t i = 0; i < PARTITION_FILES; i++) {
+    for (size_t i = 0; i < partitions->file_count; i++) {
         struct partition_file *file = &partitions->files[i];
         if (!file->is_open && (file->fd = tbox_scratch_file()) < 0)
             return -1;
@@ -249,10 +249,11 @@ void flow_partitions_close(partitions_t *partitions, size_t file)
 void flow_partitions_free(partitions_t *partitions)
 {
     flow_partitions_settle(partitions);
-    for (size_t i = 0; i < PARTITION_FILES; i++)
+    for (size_t i = 0; i < partitions->file_count; i++)
         flow_partitions_close(partitions, i);
     for (size_t i = 0; i < partitions->section_count; i++)
         free(partitions->sections[i].offsets);
     free(partitions->sections);
-    *partitions = (partitions_t){.step = partitions->step, .count = partitions->count};
+    *partitions = (partitions_t){partitions->step, .count = partitions->count,
+                                 .file_count = partitions->file_count};
 }

@@ -16,21 +16,22 @@
 #include "entries.h"
 #include "leb128.h"
 
-enum { PARTITION_FILES = 4 };
+/* File systems let one thread at a time write to a file, so more threads have more files. */
+enum { FEWEST_PARTITION_FILES = 4, MOST_PARTITION_FILES = 32 };
 
-/* Start with the step, and a count that is a multiple of PARTITION_FILES, and 4096 at most. */
+/* Start with the step, and two counts that are powers of two. There are 4096 partitions at most. */
 typedef struct {
     flow_step_t *step;
-    size_t count;
+    size_t count, file_count;
 
     struct partition_file {
         bool is_open;
         int fd;
         _Atomic uint64_t size;
-    } files[PARTITION_FILES];
+    } files[MOST_PARTITION_FILES];
     uint64_t size, entry_count; /* as entries in memory */
     struct section {
-        uint64_t starts[PARTITION_FILES];
+        uint64_t starts[MOST_PARTITION_FILES];
         uint32_t *offsets; /* of each partition, and of the end */
     } * sections;
     size_t section_count, section_capacity;
@@ -46,7 +47,7 @@ void flow_partitions_settle(partitions_t *partitions);
 
 static inline size_t file_of_partition(const partitions_t *partitions, size_t partition)
 {
-    return partition / (partitions->count / PARTITION_FILES);
+    return partition / (partitions->count / partitions->file_count);
 }
 
 /* Any thread may call it, once none will read that file again. */

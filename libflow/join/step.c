@@ -80,12 +80,16 @@ static int start(flow_step_t *step)
     const size_t section_size = tbox_min(
         tbox_max(self->memory / flow_threads(step->run) / SECTIONS_A_THREAD, SMALLEST_SECTION),
         LARGEST_SECTION);
-    size_t count = PARTITION_FILES;
+    size_t count = FEWEST_PARTITION_FILES, file_count = count;
     while (2 * count * BYTES_A_PARTITION <= section_size)
         count *= 2;
+    const size_t most_files = tbox_min(flow_threads(step->run) / 2, flow_most_open_files() / 16);
+    while (2 * file_count <= tbox_min(tbox_min(most_files, count), MOST_PARTITION_FILES))
+        file_count *= 2;
 
     self->index = (index_t){&self->join, .entries.section_size = section_size};
-    self->partitions[SIDE] = self->partitions[INPUT] = (partitions_t){step, .count = count};
+    self->partitions[SIDE] = self->partitions[INPUT] =
+        (partitions_t){step, .count = count, .file_count = file_count};
     self->leftovers_due = is_full(self) ? UNCHECKED_LEFTOVERS : NO_LEFTOVERS;
     self->candidates.join = &self->join;
     if (flow_identity_start(&self->identity, &self->join, &self->index) < 0)

@@ -3,7 +3,7 @@
 
 #include "tbox/pipeline.h"
 
-enum { WRITE_SIZE = 192 << 10, STRIPE_MEMORY = 3 << 19, MOST_OPEN = 64 };
+enum { WRITE_SIZE = 192 << 10, STRIPE_MEMORY = 3 << 17, MOST_OPEN = 64 };
 
 void flow_files_open(flow_files_t *files, dfile_writer_t *writer, const dfile_tags_t *tags)
 {

@@ -8,7 +8,7 @@
 
 #include "flow/partition.h"
 
-enum { FLOW_STRIPE_COUNT = 16 };
+enum { FLOW_STRIPE_COUNT = 64 };
 
 typedef struct {
     const char *name;   /* the value of %p */

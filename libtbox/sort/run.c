@@ -56,7 +56,7 @@ static run_t run_between(const scratch_t *before, const scratch_t *after)
 int tbox_run_spill(run_t *run, scratch_t *scratch, const held_t *held, const tbox_sort_plan_t *plan)
 {
     const scratch_t before = *scratch;
-    const size_t files = tbox_min((size_t)sysconf(_SC_OPEN_MAX) / 64 + 2, SCRATCH_FILES);
+    const size_t files = tbox_min((size_t)sysconf(_SC_OPEN_MAX) / 32 + 2, SCRATCH_FILES);
     const shards_t shards = {tbox_min(plan->threads, files), append, scratch};
     int status = tbox_gather_into(held, plan, &shards);
     *run = run_between(&before, scratch);

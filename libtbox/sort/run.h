@@ -7,7 +7,7 @@
 
 /* File systems let one thread at a time write to a file, so a run is spread over several:
  * one for each thread, up to this many or a small part of the limit on descriptors. */
-enum { SCRATCH_FILES = 16 };
+enum { SCRATCH_FILES = 64 };
 
 typedef struct {
     int fd;

@@ -2,8 +2,8 @@
 """Measures the serial share of each job of the race: the part of its processor time that more threads cannot divide.
 
 `make bench-serial` runs it, on tools that are linked with stage_clock.c. Different in-order stages overlap, so
-the share is the time in the busiest one of each pipeline, plus that outside any stage. The last column has all of them.
-Waiting for a lock is not seen, nor is a parallel stage that has fewer tasks than there are threads.
+the share is the time in the busiest one of each pipeline, plus that under a lock, and that outside any stage. The last
+column has all the in-order stages. The kernel's locks are not seen, nor is a stage with fewer tasks than there are threads.
 """
 import argparse
 import os
@@ -17,6 +17,7 @@ from race import JOBS, make_input
 class Shares(NamedTuple):
     serial: float
     busiest: float
+    locked: float
     outside: float
     in_order: float
 
@@ -27,9 +28,9 @@ def measure(command: str) -> Shares:
     log.unlink(missing_ok=True)
     median_of(1, f"export STAGE_CLOCK_LOG='{log}'\n{command}")
     lines = [[float(word) for word in line.split()] for line in log.read_text().splitlines()]
-    parallel, in_order, busiest, outside = (sum(column) for column in zip(*lines))
-    total = parallel + in_order + outside
-    return Shares((busiest + outside) / total, busiest / total, outside / total, in_order / total)
+    parallel, in_order, busiest, locked, outside = (sum(column) for column in zip(*lines))
+    total = parallel + in_order + locked + outside
+    return Shares(*(seconds / total for seconds in (busiest + locked + outside, busiest, locked, outside, in_order)))
 
 
 def main() -> None:

@@ -5,13 +5,16 @@
  * the innermost stage that it is in, so a parallel sort within an in-order stage counts as
  * parallel. A pipeline of one thread adds no parallelism: its time stays with whoever runs it.
  *
+ * Time that a parallel stage spends holding a lock is what other threads would wait for, so it is
+ * charged apart. Waits themselves say little where there are more threads than cores.
+ *
  * Two things are charged to nobody: reading the clock, and a thread's going to sleep and waking,
  * which is dear where there are more threads than cores, and holds up no other. Waking another
  * counts only if it is done under a lock.
  *
  * At exit, a line of seconds is appended to the file that STAGE_CLOCK_LOG names: in parallel stages
- * and child processes; in in-order stages; in the busiest in-order stage of each pipeline; and
- * outside any stage. */
+ * and child processes; in in-order stages; in the busiest in-order stage of each pipeline; under
+ * a lock in parallel stages; and outside any stage. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -31,11 +34,11 @@ typedef struct {
 
 static timed_stage_t timed_stages[MOST_STAGES];
 static atomic_size_t timed_count;
-static timed_stage_t sleeping;
+static timed_stage_t sleeping, locked;
 static long long clock_cost;
 static atomic_llong clock_readings;
 
-static _Thread_local timed_stage_t *current;
+static _Thread_local timed_stage_t *current, *before_lock;
 static _Thread_local long long current_since;
 static _Thread_local int locks_held;
 
@@ -90,18 +93,21 @@ WRAP(pthread_cond_broadcast, broadcast);
 
 int timed_lock(pthread_mutex_t *mutex)
 {
-    locks_held++;
-    if (pthread_mutex_trylock(mutex) == 0)
-        return 0;
-    timed_stage_t *outer = switch_to(&sleeping);
-    const int error = real_lock(mutex);
-    switch_to(outer);
+    int error = pthread_mutex_trylock(mutex);
+    if (error != 0) {
+        timed_stage_t *outer = switch_to(&sleeping);
+        error = real_lock(mutex);
+        switch_to(outer);
+    }
+    if (locks_held++ == 0 && current != NULL && !current->stage.in_order)
+        before_lock = switch_to(&locked);
     return error;
 }
 
 int timed_unlock(pthread_mutex_t *mutex)
 {
-    locks_held--;
+    if (--locks_held == 0 && current == &locked)
+        switch_to(before_lock);
     return real_unlock(mutex);
 }
 
@@ -184,8 +190,9 @@ __attribute__((destructor)) static void log_times(void)
     FILE *log = path != NULL ? fopen(path, "a") : NULL;
     if (log == NULL)
         return;
-    fprintf(log, "%f %f %f %f\n", parallel + children_seconds(), in_order, all_busiest,
-            all - parallel - in_order);
+    const double under_lock = (double)locked.nanoseconds / 1e9;
+    fprintf(log, "%f %f %f %f %f\n", parallel + children_seconds(), in_order, all_busiest,
+            under_lock, all - parallel - in_order - under_lock);
     if (fclose(log) != 0)
         perror(path);
 }

@@ -14,6 +14,12 @@ sexpr_t *tbox_sexpr_load(const char *path);
 void tbox_sexpr_free(sexpr_t *root);
 bool tbox_sexpr_is(const sexpr_t *node, const char *keyword);
 
+/* Whether it is a list that starts with the keyword. */
+static inline bool tbox_sexpr_is_form(const sexpr_t *node, const char *keyword)
+{
+    return node->count > 0 && tbox_sexpr_is(node->items, keyword);
+}
+
 /* Reads any number of expressions, as the items of one list. */
 sexpr_t *tbox_sexpr_parse_all(const char *text, const char *source);
 

@@ -85,21 +85,17 @@ static int include(loader_t *loader, const sexpr_t *clause)
     return failed ? sexpr_fail_within(clause) : 0;
 }
 
-static bool is_form(const sexpr_t *item, const char *keyword)
-{
-    return item->count > 0 && sexpr_is(item->items, keyword);
-}
-
 /* Returns 1 having taken a form that is no step, 0 for any other, or -1. An included stream's
  * variables are filled in only once it is wanted. */
 static int load_form(loader_t *loader, const sexpr_t *item, bool is_included)
 {
     flow_parser_t *parser = loader->parser;
-    const bool defines = is_form(item, "define"), includes = is_form(item, "include");
-    if (is_form(item, "stream"))
+    const bool defines = tbox_sexpr_is_form(item, "define"),
+               includes = tbox_sexpr_is_form(item, "include");
+    if (tbox_sexpr_is_form(item, "stream"))
         return add_stream(parser, item, is_included) < 0 ? -1 : 1;
     if (!defines && !includes)
-        return is_form(item, "test");
+        return tbox_sexpr_is_form(item, "test");
     if (is_included && flow_expand_variables(parser->run, (sexpr_t *)item) < 0)
         return -1;
     return (defines ? flow_add_definition(&parser->definitions, item) : include(loader, item)) < 0
@@ -116,7 +112,7 @@ static int load(loader_t *loader, const char *text, const char *source, bool is_
     if (flow_keep_tree(run, root) == NULL || (!is_included && flow_expand_variables(run, root) < 0))
         return -1;
     sexpr_t forms = *root;
-    if (root->count == 1 && is_form(root->items, "flow")) {
+    if (root->count == 1 && tbox_sexpr_is_form(root->items, "flow")) {
         forms.items = root->items->items + 1;
         forms.count = root->items->count - 1;
     }
@@ -129,7 +125,7 @@ static int load(loader_t *loader, const char *text, const char *source, bool is_
         const int status = load_form(loader, item, is_included);
         if (status < 0)
             return -1;
-        has_streams |= is_form(item, "stream");
+        has_streams |= tbox_sexpr_is_form(item, "stream");
         if (status == 0)
             steps[step_count++] = *item;
     }

@@ -20,15 +20,11 @@ static int add_name(survey_t *survey, const char *name)
     return tbox_strings_add(survey->named, tbox_slice_of(name));
 }
 
-static bool starts_with(const sexpr_t *list, const char *keyword)
-{
-    return list->count > 0 && sexpr_is(list->items, keyword);
-}
-
 static int add_names(survey_t *survey, const sexpr_t *list)
 {
-    const bool lists_fields = starts_with(list, "by") || starts_with(list, "keep");
-    const bool sets_fields = starts_with(list, "compute") || starts_with(list, "group");
+    const bool lists_fields = tbox_sexpr_is_form(list, "by") || tbox_sexpr_is_form(list, "keep");
+    const bool sets_fields =
+        tbox_sexpr_is_form(list, "compute") || tbox_sexpr_is_form(list, "group");
     for (size_t i = 0; i < list->count; i++) {
         const sexpr_t *item = &list->items[i];
         if (item->text != NULL) {
@@ -51,9 +47,9 @@ static int survey_chain(const chain_t *chain, size_t first, tbox_strings_t *name
     int status = 0;
     for (const sexpr_t *step = chain->steps + first;
          step < chain->steps + chain->count && status == 0; step++) {
-        const bool narrows = starts_with(step, "group") || starts_with(step, "keep");
-        if (!narrows && !starts_with(step, "where") && !starts_with(step, "compute") &&
-            !starts_with(step, "limit"))
+        const bool narrows = tbox_sexpr_is_form(step, "group") || tbox_sexpr_is_form(step, "keep");
+        if (!narrows && !tbox_sexpr_is_form(step, "where") &&
+            !tbox_sexpr_is_form(step, "compute") && !tbox_sexpr_is_form(step, "limit"))
             break;
         status = add_names(&survey, step) < 0 ? -1 : narrows;
     }
@@ -76,7 +72,7 @@ static int survey_flow(const flow_parser_t *parser, const char *dfile, tbox_stri
     for (const chain_t *chain = parser->chains; chain < parser->chains + parser->chain_count;
          chain++) {
         const bool is_bare =
-            !starts_with(chain->steps, "read") && !starts_with(chain->steps, "from");
+            !tbox_sexpr_is_form(chain->steps, "read") && !tbox_sexpr_is_form(chain->steps, "from");
         for (size_t step = !is_bare; step < chain->count; step++)
             if (reads(&chain->steps[step], dfile))
                 return 0;

@@ -56,7 +56,7 @@ bool flow_ends_in_write(const flow_parser_t *parser)
 {
     const chain_t *last = &parser->chains[parser->chain_count - 1];
     const sexpr_t *step = &last->steps[last->count - 1];
-    return !parser->shows_last && step->count > 0 && sexpr_is(step->items, "write");
+    return !parser->shows_last && tbox_sexpr_is_form(step, "write");
 }
 
 /* Returns 1 if it must wait for data, 0 at the end, or -1. */

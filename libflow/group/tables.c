@@ -333,7 +333,7 @@ static int add_to_shared(flow_tables_t *self, const batch_t *batch)
         pthread_mutex_unlock(&table->lock);
     }
     const size_t records = batch->records.count;
-    if ((self->shared_groups += started) > GROUPS_TO_JUDGE &&
+    if (atomic_fetch_add(&self->shared_groups, started) + started > GROUPS_TO_JUDGE &&
         RECORDS_TO_A_REPEAT * (records - started) < records)
         self->all[worker].bypass = PAUSE;
     return status;

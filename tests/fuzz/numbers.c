@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "harness.h"
-#include "tbox/decimal.h"
+#include "tbox/decimal_key.h"
 #include "tbox/text.h"
 
 static int sign_of(int order)

@@ -44,7 +44,7 @@ static bool is_small(const char *path)
     require(fields != NULL);
     dfile_scan_t *scan = source != NULL ? dfile_scan_open(source, NULL, fields) : NULL;
     memset(every_field, true, fields->count);
-    const dfile_scan_options_t options = {fields, .threads = 1,
+    const dfile_scan_options_t options = {fields, .threads = 1, .block_size = 1,
                                           .test = {pass_all, NULL, every_field}, .ranges = ranges};
     const bool is_open = scan != NULL && dfile_scan_start(scan, &options) == 0;
     if (!is_open)

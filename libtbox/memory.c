@@ -25,8 +25,16 @@ struct tbox_arena_block {
     alignas(max_align_t) char data[];
 };
 
+static _Thread_local unsigned failures;
+
+unsigned tbox_allocation_failures(void)
+{
+    return failures;
+}
+
 static int out_of_memory(void)
 {
+    failures++;
     return tbox_fail("out of memory");
 }
 

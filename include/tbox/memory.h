@@ -14,6 +14,9 @@ char *tbox_string(tbox_slice_t text);
 char *tbox_format(const char *format, ...) TBOX_PRINTF(1);
 char *tbox_format_list(const char *format, va_list arguments);
 
+/* How many this thread has had. It lets a caller that forgives a bad value tell that from this. */
+unsigned tbox_allocation_failures(void);
+
 /* Fails with "WHAT does not fit in N MiB of memory; REMEDY". */
 int tbox_refuse_memory(const char *what, size_t limit, const char *remedy);
 

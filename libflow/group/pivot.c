@@ -193,7 +193,9 @@ static int find_absent(pivot_t *self, flow_workspace_t *workspace, tbox_stack_t 
         return -1;
     const flow_group_t group = {{memset(zeros, 0, size), size}, .state = zeros};
     dfile_frame_t frame = {.stack = stack, .origin = &(dfile_origin_t){0}};
-    if (flow_aggregation_report(aggregation, &group, 1, workspace, &frame) < 0)
+    const unsigned failures = tbox_allocation_failures();
+    if (flow_aggregation_report(aggregation, &group, 1, workspace, &frame) < 0 ||
+        (tbox_allocation_failures() > failures && dfile_origin_check(frame.origin) < 0))
         return -1;
     dfile_vector_t *cell = &frame.vectors[frame.layout->count - 1];
     if (frame.count == 0)

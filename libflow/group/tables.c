@@ -168,11 +168,18 @@ static void release(table_t *table)
     flow_code_memo_free(&table->memo);
 }
 
-/* It keeps its memory for the groups to come, unless huge values have swollen it. */
+/* Huge values can swell a table far past what it is allowed, and so can one batch if that is
+ * little. */
+static bool is_swollen(const table_t *table, size_t allowed)
+{
+    return memory_of(table) > allowed + tbox_max(allowed / 4, tbox_min(3 * allowed, OWN_MEMORY));
+}
+
+/* It keeps its memory for the groups to come, unless it is swollen. */
 static int empty(const flow_tables_t *self, table_t *table, size_t allowed, unsigned worker)
 {
     const int status = send_table(self, table, worker);
-    if (memory_of(table) > allowed + tbox_max(allowed / 4, OWN_MEMORY))
+    if (is_swollen(table, allowed))
         release(table);
     else
         tbox_table_clear(&table->states);
@@ -254,6 +261,7 @@ static bool is_full(const flow_tables_t *self, const table_t *own)
 static int empty_if_due(const flow_tables_t *self, table_t *own, unsigned worker)
 {
     const bool is_due = self->shared_count == 0 || own->heap.size > self->own_memory ||
+                        memory_of(own) > 4 * self->own_memory ||
                         own->records >= RECORDS_TO_EMPTY * own->states.count;
     if (!is_due || !is_full(self, own))
         return 0;

@@ -39,7 +39,7 @@ def make_input(count):
 
 
 def cap():
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 30, 1 << 30))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10**9, 10**9))
     resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
 
 

@@ -31,5 +31,5 @@ check: test-programs $(if $(ALL),slurm-packages)
 
 # What is too long for CI, and in full what CI only samples (`repeats` in tests/cli/common.bash).
 check-long: test-programs asan tsan fuzzers lint
-	@DFILE_TEST_LONG=1 tests/run $(LONG_TESTS:%=plain:%) $(SLOW_TESTS:%=plain:%) \
+	@DFILE_TEST_LONG=1 TEST_SECONDS=7200 tests/run $(LONG_TESTS:%=plain:%) $(SLOW_TESTS:%=plain:%) \
 		$(THREAD_TESTS:%=tsan:%) $(QUICK_TESTS:%=asan:%) $(FUZZ_TESTS)

@@ -200,9 +200,10 @@ static int hold_entries(flow_step_t *step, flow_work_t *work)
         return 0;
     if (flow_partitions_add(&self->partitions[work->input], entries) < 0)
         return -1;
-    if (!self->spills)
+    if (!self->spills) {
         flow_entries_free(entries);
-    self->spills = true;
+        self->spills = true;
+    }
     return 0;
 }
 

@@ -284,9 +284,11 @@ int dfile_misorder_add(dfile_misorder_t *misorder, const dfile_frame_t *frame, s
 int dfile_misorder_add_bound(dfile_misorder_t *misorder, tbox_slice_t bound)
 {
     misorder->bounds++;
-    return bound.size > LONGEST_VALUE ? 0
-                                      : add_span(&misorder->spans, misorder->plan.type,
-                                                 &(recent_t){BOUNDS, {bound, bound}});
+    if (bound.size > LONGEST_VALUE)
+        return 0;
+    char padded[LONGEST_VALUE + TBOX_PADDING] = {0};
+    bound.data = memcpy(padded, bound.data, bound.size);
+    return add_span(&misorder->spans, misorder->plan.type, &(recent_t){BOUNDS, {bound, bound}});
 }
 
 static int compare_ends(const void *a, const void *b)

@@ -60,8 +60,9 @@ char *tail_read(off_t location, const command_t *command, const launch_t *launch
 {
     char bytes[MONITOR_TAIL_SIZE];
     tbox_slice_t text = monitor_tail(&launch->monitor);
-    if (location != TAIL_IN_MONITOR && launch->leader > 0 && text.size == 0)
-        text = read_end(command->files[STDERR_FILENO], location, bytes);
+    const char *path = command->files[STDERR_FILENO];
+    if (location != TAIL_IN_MONITOR && path != NULL && launch->leader > 0 && text.size == 0)
+        text = read_end(path, location, bytes);
     if ((text = last_lines(text)).size == 0)
         return NULL;
     char *lines = tool_need(tbox_string(text));

@@ -267,7 +267,7 @@ int flow_unpack(const flow_packing_t *packing, flow_packed_t *packed, flow_work_
     if (dfile_frame_view(frame, &packed->batch) < 0)
         return -1;
     memset(vectors, 0, field_count * sizeof *vectors);
-    for (size_t i = 0; i < packing->taken_count; i++)
+    for (size_t i = 0; key != NULL && i < packing->taken_count; i++)
         if (dfile_key_take_part(key, i, packed->bytes.data, cursors, frame,
                                 is_taken(packing, i) ? &vectors[key->parts[i].field] : NULL) < 0)
             return -1;

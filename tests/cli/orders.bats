@@ -53,7 +53,7 @@ agrees() {
     dfile_sort -k k -m 'part?.csv' | prints k,v a,2 b,1
     lines k 2 0001E1 30 >odd.csv
     fails "odd.csv: record 2*may be a code*leave out the option sorted=" dfile_flow -i odd.csv:sorted=k.n -i odd.csv:sorted=k.n '( sort k )'
-    dfile_flow -i odd.csv:sorted=k.n -i odd.csv:sorted=k.n '( sort k.n )' | prints k 2 2 0001E1 0001E1 30 30
+    dfile_flow -i odd.csv -i odd.csv '( sort k.n )' | prints k 2 2 0001E1 0001E1 30 30
     lines k,v a,1 b,2 c,4 total,7 >totalled.csv
     fails 'totalled.csv*footer' dfile_flow -i part1.csv:sorted=k -i totalled.csv:sorted=k \
         '( sort k.a.a ) ( window ( s ( running-sum $v ) ) )'

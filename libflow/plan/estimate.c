@@ -143,14 +143,14 @@ double flow_count_keys(const flow_plan_t *plan, const flow_link_t links[], size_
     return product;
 }
 
-double flow_estimate_keys(flow_plan_t *plan, const flow_node_t *join)
+double flow_estimate_keys(flow_plan_t *plan, const flow_node_t *join, const flow_node_key_t keys[2])
 {
     enum { MOST_PARTS = 8 }; /* any more tell nothing new */
     flow_link_t links[MOST_PARTS];
-    const size_t count = tbox_min(join->keys->count, MOST_PARTS);
+    const size_t count = tbox_min(keys->count, MOST_PARTS);
     for (size_t i = 0; i < count; i++) {
         flow_link_t *link = &links[i];
-        *link = (flow_link_t){.ids = {join->keys[0].ids[i], join->keys[1].ids[i]}};
+        *link = (flow_link_t){.ids = {keys[0].ids[i], keys[1].ids[i]}};
         if ((link->domain = flow_estimate_domain(plan, link->ids, 2)) < 0)
             return -1;
         link->records =
@@ -205,11 +205,12 @@ static int try_terms(flow_plan_t *plan, const flow_filter_t *filter, const flow_
 }
 
 /* The share of a source's records that pass the filter, among those that have passed the filters
- * just below it, as the two ends of a range may be written apart; or -1. */
+ * just below it, as the two ends of a range may be written apart; or -1. The longer a flow is, the
+ * fewer records each of its filters is tried on. */
 static double try_filter(flow_plan_t *plan, const flow_filter_t *filter, const flow_node_t *below,
                          flow_source_t *source)
 {
-    enum { MOST_BELOW = 3 };
+    enum { MOST_BELOW = 3, SHORT_PLAN = 64 };
     const dfile_preview_t *preview = flow_preview_of(plan, source);
     if (preview == NULL || preview->batch->count == 0)
         return preview == NULL ? -1 : UNKNOWN_SELECTIVITY;
@@ -219,7 +220,10 @@ static double try_filter(flow_plan_t *plan, const flow_filter_t *filter, const f
     int status =
         (batch.rows = tbox_stack_push(&stack, batch.count, sizeof *batch.rows)) != NULL ? 0 : -1;
     if (status == 0) {
-        memcpy(batch.rows, preview->batch->rows, batch.count * sizeof *batch.rows);
+        const size_t stride = 1 + plan->node_count / SHORT_PLAN;
+        batch.count = (batch.count + stride - 1) / stride;
+        for (size_t i = 0; i < batch.count; i++)
+            batch.rows[i] = preview->batch->rows[i * stride];
         status = dfile_frame_view(&frame, &batch);
     }
     for (int i = 0; i < MOST_BELOW && below != NULL && below->op == FLOW_FILTER && status == 0;
@@ -276,7 +280,7 @@ static double count_groups(flow_plan_t *plan, const flow_node_t *node)
 static double count_joined(flow_plan_t *plan, const flow_node_t *node)
 {
     const double side = node->inputs[FLOW_SIDE]->records, input = node->inputs[FLOW_INPUT]->records;
-    const double key_count = flow_estimate_keys(plan, node);
+    const double key_count = flow_estimate_keys(plan, node, node->keys);
     if (key_count < 0)
         return -1;
     if (node->is_sifted)

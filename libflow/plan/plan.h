@@ -144,8 +144,9 @@ typedef struct {
 /* How many different keys these parts make. */
 double flow_count_keys(const flow_plan_t *plan, const flow_link_t links[], size_t count);
 
-/* How many different keys a join's two sides may have between them; or -1. */
-double flow_estimate_keys(flow_plan_t *plan, const flow_node_t *join);
+/* How many different values a join's two sides may have in these parts of its keys; or -1. */
+double flow_estimate_keys(flow_plan_t *plan, const flow_node_t *join,
+                          const flow_node_key_t keys[2]);
 
 /* Sets `can_recheck`, and each join's `has_sound_keys`. */
 int flow_judge_keys(flow_plan_t *plan);

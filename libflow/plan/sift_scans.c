@@ -5,8 +5,9 @@
  *
  * So a large side is not held whole for the sake of a few input records, though the join must keep
  * their order, or be outer, semi or anti. The other way round, a small side sifts the input before
- * that is grouped, sorted or joined. A sift drops only records that can have no match, and changes
- * no order. */
+ * that is grouped, sorted or joined. Where a whole key is too common to sift by, one of its parts
+ * may do: of a join on subscriber and region, the one region. A sift drops only records that can
+ * have no match, and changes no order. */
 #include "plan.h"
 
 enum { FEWEST_SIFTED = 20000, MOST_KEYS = 4000000, MOST_PARTS = 8, MOST_DEPTH = 8 };
@@ -82,17 +83,25 @@ static bool has_many(const flow_node_t *node, int depth)
     return node->records >= FEWEST_SIFTED;
 }
 
-static int add_sift(flow_plan_t *plan, flow_node_t *join, size_t sifted, flow_node_t **slot,
+/* The parts of a join's keys that a sift would go by, and the input that it would sift. */
+typedef struct {
+    flow_node_t *join;
+    size_t sifted;
+    flow_node_key_t keys[2];
+    double key_count;
+} attempt_t;
+
+static int add_sift(flow_plan_t *plan, const attempt_t *attempt, flow_node_t **slot,
                     const keys_t *keys, double share)
 {
-    flow_node_key_t key = join->keys[!sifted];
-    flow_node_t *sift = flow_node_insert(plan, FLOW_SIFT, slot, join);
+    flow_node_t *join = attempt->join, *sift = flow_node_insert(plan, FLOW_SIFT, slot, join);
+    flow_node_key_t key = attempt->keys[!attempt->sifted];
     if (sift == NULL || (key.ids = flow_allocate(plan->run, key.count, sizeof *key.ids)) == NULL)
         return -1;
     memcpy(key.ids, keys->ids, key.count * sizeof *key.ids);
     sift->source = keys->slot;
     sift->keys[FLOW_SIDE] = key;
-    sift->keys[FLOW_INPUT] = join->keys[sifted];
+    sift->keys[FLOW_INPUT] = attempt->keys[attempt->sifted];
     sift->filter.selectivity = share;
     sift->has_sound_keys = join->has_sound_keys;
     join->is_sifted = (*keys->slot)->gives_keys = true;
@@ -101,24 +110,53 @@ static int add_sift(flow_plan_t *plan, flow_node_t *join, size_t sifted, flow_no
 }
 
 /* Returns 1 if it has put in a sift, 0, or -1. A sift just before the join's own search would only
- * repeat it, unless it spares reading. The input may have to wait while it sifts the side, so it
- * must be much the smaller. */
-static int try_sift(flow_plan_t *plan, flow_node_t *join, size_t sifted, double key_count)
+ * repeat it, unless it spares reading. The stream that gives a side's keys may have to wait while
+ * they sift it, so it must be much the smaller. */
+static int try_sift(flow_plan_t *plan, const attempt_t *attempt)
 {
+    flow_node_t *join = attempt->join;
+    const size_t sifted = attempt->sifted;
     keys_t keys = {0};
-    find_fewest(plan, &join->inputs[!sifted], join->keys[!sifted], 0, &keys);
-    const double count = (*keys.slot)->records, share = count / key_count;
+    find_fewest(plan, &join->inputs[!sifted], attempt->keys[!sifted], 0, &keys);
+    const double count = (*keys.slot)->records, share = count / attempt->key_count;
     if (!may_sift(join, sifted) || count > MOST_KEYS || share > (plan->is_eager ? 1 : 0.4) ||
         !(plan->is_eager || has_many(join->inputs[sifted], 0)))
         return 0;
     const flow_node_t *passed;
     flow_node_t **slot =
-        flow_lowest_slot(plan, &join->inputs[sifted], flow_key_ids(join->keys[sifted]),
-                         goes_by_value(plan, join->keys[sifted]), &passed);
+        flow_lowest_slot(plan, &join->inputs[sifted], flow_key_ids(attempt->keys[sifted]),
+                         goes_by_value(plan, attempt->keys[sifted]), &passed);
     if (sifted == FLOW_INPUT ? passed == NULL && flow_ranged_read_below(*slot) == NULL
-                             : 2 * join->inputs[FLOW_INPUT]->records > (*slot)->records)
+                             : 2 * count > (*slot)->records)
         return 0;
-    return add_sift(plan, join, sifted, slot, &keys, share) < 0 ? -1 : 1;
+    return add_sift(plan, attempt, slot, &keys, share) < 0 ? -1 : 1;
+}
+
+/* Tries to sift the side, and then the input, by so many parts from the first. */
+static int try_parts(flow_plan_t *plan, flow_node_t *join, size_t first, size_t count)
+{
+    attempt_t attempt = {join, .sifted = FLOW_SIDE};
+    for (size_t i = 0; i < 2; i++)
+        attempt.keys[i] =
+            (flow_node_key_t){join->keys[i].ids + first, join->keys[i].parts + first, count};
+    if ((attempt.key_count = flow_estimate_keys(plan, join, attempt.keys)) < 0)
+        return -1;
+    const int status = try_sift(plan, &attempt);
+    attempt.sifted = FLOW_INPUT;
+    return status != 0 ? status : try_sift(plan, &attempt);
+}
+
+static int sift_for(flow_plan_t *plan, flow_node_t *join)
+{
+    const size_t count = join->keys->count;
+    if (join->op != FLOW_JOIN || join->is_sifted || count == 0 || count > MOST_PARTS ||
+        flow_key_can_fail(plan, join->keys[FLOW_SIDE]) ||
+        flow_key_can_fail(plan, join->keys[FLOW_INPUT]))
+        return 0;
+    int status = try_parts(plan, join, 0, count);
+    for (size_t part = 0; part < count && count > 1 && status == 0; part++)
+        status = try_parts(plan, join, part, 1);
+    return status;
 }
 
 /* From the top down, as a side that has been sifted may be small enough to sift another. */
@@ -126,15 +164,7 @@ int flow_sift_scans(flow_plan_t *plan)
 {
     enum { MOST_SIFTS = 32 };
     for (size_t i = plan->node_count, count = 0; i-- > 0 && count < MOST_SIFTS;) {
-        flow_node_t *join = plan->nodes[i];
-        if (join->op != FLOW_JOIN || join->is_sifted || join->keys->count == 0 ||
-            join->keys->count > MOST_PARTS || flow_key_can_fail(plan, join->keys[FLOW_SIDE]) ||
-            flow_key_can_fail(plan, join->keys[FLOW_INPUT]))
-            continue;
-        const double key_count = flow_estimate_keys(plan, join);
-        int status = key_count < 0 ? -1 : try_sift(plan, join, FLOW_SIDE, key_count);
-        if (status == 0)
-            status = try_sift(plan, join, FLOW_INPUT, key_count);
+        const int status = sift_for(plan, plan->nodes[i]);
         if (status < 0 || (status > 0 && flow_plan_derive(plan) < 0))
             return -1;
         if (status > 0) {

@@ -327,6 +327,23 @@ TOTAL='( group ( by plan ) ( total ( sum $qty ) ) )'
         9 join region.csv inner on region; from 2, 8'
 }
 
+@test "sifts: one part of a key will do, where the whole is too common" {
+    awk 'BEGIN { print "id,region"; for (i = 0; i < 60000; i++) print i "," i % 5 }' >cell.csv
+    plan '( stream west ( read sub.csv ) ( join region.csv ( on region ) ( where ( = $name west ) ) ) )' \
+        '( stream calls ( read usage.csv ) ( join cell.csv ( on id ) ) ( join west ( on sub region ) ) )' |
+        grep -v '^ ' | shows '
+        1 read region.csv
+        2 where ( = $name west )
+        3 read sub.csv
+        4 join region.csv inner on region; from 2, 3
+        5 read usage.csv
+        6 sift by sub; from 4, 5
+        7 read cell.csv
+        8 sift by id; from 6, 7
+        9 join cell.csv inner on id; from 8, 6
+        10 join west inner on sub,region; from 4, 9'
+}
+
 @test "sifts: one by bytes does not split a group by number" {
     lines v 1.0 1.0 2.0 >few.csv
     lines v,p 1,1 1,0 2,0 3,0 4,0 5,0 6,0 7,0 8,0 >in.csv

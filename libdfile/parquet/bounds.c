@@ -4,8 +4,6 @@
 #include "chunks.h"
 #include "spelling.h"
 
-enum { LENGTH_SIZE = 4 };
-
 typedef struct {
     tbox_slice_t least, greatest;
 } pair_t;
@@ -16,9 +14,9 @@ static pair_t bound_arrays(tbox_slice_t plain, size_t fixed_size)
     pair_t pair = {{NULL, 0}, {NULL, 0}};
     uint64_t low = UINT64_MAX, high = 0;
     for (const char *at = plain.data, *end = at + plain.size; at < end;) {
-        const tbox_slice_t value = fixed_size > 0
-                                       ? (tbox_slice_t){at, fixed_size}
-                                       : (tbox_slice_t){at + LENGTH_SIZE, parquet_load_32(at)};
+        const tbox_slice_t value =
+            fixed_size > 0 ? (tbox_slice_t){at, fixed_size}
+                           : (tbox_slice_t){at + PARQUET_LENGTH_SIZE, parquet_load_32(at)};
         const uint64_t head = tbox_padded_head(value);
         at = value.data + value.size;
         if (head <= low &&

@@ -11,7 +11,7 @@
 #include "tbox/table.h"
 
 enum { TILE_ROWS = 256, PAGE_ROWS = 16 << 10, MOST_PAGES = PARQUET_GROUP_ROWS / PAGE_ROWS };
-enum { LENGTH_SIZE = 4, SHORT_COPY = 16 };
+enum { SHORT_COPY = 16 };
 
 /* A dictionary is given up once three in four values have been new, past the first of them. */
 enum { FREE_ENTRIES = 1024, LARGEST_DICTIONARY = 1 << 20 };
@@ -72,7 +72,7 @@ static int take_values(column_t *column, size_t header, const char *places[], si
                        size_t first_row)
 {
     tbox_buffer_t *plain = &column->plain;
-    const size_t short_room = count * (LENGTH_SIZE + SHORT_COPY);
+    const size_t short_room = count * (PARQUET_LENGTH_SIZE + SHORT_COPY);
     if (tbox_buffer_reserve(plain, short_room) < 0)
         return -1;
     char *to = plain->data + plain->size;
@@ -130,8 +130,8 @@ static int transpose(parquet_chunker_t *self, const char *record)
         for (size_t i = 0; i < count; i++, record += parquet_load_32(record))
             places[i] = record + PARQUET_SIZE_BYTES;
         for (size_t i = 0; i < self->column_count; i++)
-            if (take_values(&self->columns[i], self->types[i].size == 0 ? LENGTH_SIZE : 0, places,
-                            count, row) < 0)
+            if (take_values(&self->columns[i], self->types[i].size == 0 ? PARQUET_LENGTH_SIZE : 0,
+                            places, count, row) < 0)
                 return -1;
     }
     mark_page(self, page_count(self));
@@ -155,7 +155,7 @@ static int make_dictionary(parquet_chunker_t *self, const parquet_type_t *type, 
     const char *at = plain.data;
     for (size_t i = 0; i < count; i++) {
         const tbox_slice_t value = {at, fixed_size > 0 ? fixed_size
-                                                       : LENGTH_SIZE + parquet_load_32(at)};
+                                                       : PARQUET_LENGTH_SIZE + parquet_load_32(at)};
         const uint64_t hash = tbox_hash(seed, value);
         tbox_entry_t *entry = tbox_table_find(table, value, hash);
         if (entry == NULL) {
@@ -210,11 +210,11 @@ static int put_levels(parquet_chunker_t *self, const column_t *column, size_t pa
     tbox_buffer_t *bytes = &self->page;
     const size_t first = column->marks[page].null_count, end = column->marks[page + 1].null_count;
     bytes->size = 0;
-    if (tbox_buffer_reserve(bytes, LENGTH_SIZE + THRIFT_LONGEST_VARINT + 1) < 0)
+    if (tbox_buffer_reserve(bytes, PARQUET_LENGTH_SIZE + THRIFT_LONGEST_VARINT + 1) < 0)
         return -1;
-    bytes->size = LENGTH_SIZE;
+    bytes->size = PARQUET_LENGTH_SIZE;
     if (first == end) {
-        char *to = thrift_put_varint(bytes->data + LENGTH_SIZE, count << 1);
+        char *to = thrift_put_varint(bytes->data + PARQUET_LENGTH_SIZE, count << 1);
         *to++ = 1;
         bytes->size = (size_t)(to - bytes->data);
     } else {
@@ -225,8 +225,8 @@ static int put_levels(parquet_chunker_t *self, const column_t *column, size_t pa
         if (dfile_parquet_put_runs(bytes, self->levels, count, 1) < 0)
             return -1;
     }
-    for (size_t i = 0; i < LENGTH_SIZE; i++)
-        bytes->data[i] = (char)((bytes->size - LENGTH_SIZE) >> 8 * i);
+    for (size_t i = 0; i < PARQUET_LENGTH_SIZE; i++)
+        bytes->data[i] = (char)((bytes->size - PARQUET_LENGTH_SIZE) >> 8 * i);
     return 0;
 }
 

@@ -5,7 +5,7 @@
 
 #include "runs.h"
 
-enum { LENGTH_SIZE = 4, LARGEST_BLOCK = 1 << 30, BITS_AT_ONCE = 1024 };
+enum { LARGEST_BLOCK = 1 << 30, BITS_AT_ONCE = 1024 };
 
 static int make_room(tbox_buffer_t *plain, uint64_t size)
 {
@@ -62,14 +62,15 @@ static int read_deltas(thrift_input_t *input, size_t count, size_t size, tbox_bu
 
 static size_t length_at(const tbox_buffer_t *lengths, size_t i)
 {
-    return lengths->size > 0 ? parquet_load_32(lengths->data + LENGTH_SIZE * i) : 0;
+    return lengths->size > 0 ? parquet_load_32(lengths->data + PARQUET_LENGTH_SIZE * i) : 0;
 }
 
 /* Each value is so many bytes of the one before, and then so many of `rest`. */
 static int join_arrays(const parquet_type_t *type, const tbox_buffer_t *shared,
                        const tbox_buffer_t *own, thrift_input_t rest, tbox_buffer_t *plain)
 {
-    const size_t count = own->size / LENGTH_SIZE, header = type->size == 0 ? LENGTH_SIZE : 0;
+    const size_t count = own->size / PARQUET_LENGTH_SIZE,
+                 header = type->size == 0 ? PARQUET_LENGTH_SIZE : 0;
     uint64_t total = 0;
     thrift_input_t trial = rest;
     for (size_t i = 0, size = 0; i < count; i++) {
@@ -97,8 +98,8 @@ static int read_arrays(const parquet_type_t *type, thrift_input_t input, size_t 
                        tbox_buffer_t *plain)
 {
     tbox_buffer_t shared = {0}, own = {0};
-    const bool failed = (shares && read_deltas(&input, count, LENGTH_SIZE, &shared) < 0) ||
-                        read_deltas(&input, count, LENGTH_SIZE, &own) < 0 ||
+    const bool failed = (shares && read_deltas(&input, count, PARQUET_LENGTH_SIZE, &shared) < 0) ||
+                        read_deltas(&input, count, PARQUET_LENGTH_SIZE, &own) < 0 ||
                         join_arrays(type, &shared, &own, input, plain) < 0;
     tbox_buffer_free(&shared);
     tbox_buffer_free(&own);
@@ -146,7 +147,7 @@ int dfile_parquet_make_plain(uint64_t encoding, const parquet_type_t *type, tbox
     if (encoding == PARQUET_PLAIN && physical == PARQUET_BIT)
         return spread_bits(parquet_bits(bytes), count, plain);
     if (encoding == PARQUET_RLE && physical == PARQUET_BIT) {
-        const size_t size = parquet_load_32(dfile_thrift_take(&input, LENGTH_SIZE).data);
+        const size_t size = parquet_load_32(dfile_thrift_take(&input, PARQUET_LENGTH_SIZE).data);
         return spread_bits(parquet_runs(dfile_thrift_take(&input, size), 1), count, plain);
     }
     if (encoding == PARQUET_DELTA_BINARY_PACKED &&

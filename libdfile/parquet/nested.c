@@ -10,7 +10,7 @@
 
 #include <stdio.h>
 
-enum { MOST_ROWS = 4096, FULL_PAGE = 256 << 10, LENGTH_SIZE = 4, LONGEST_ESCAPE = 6 };
+enum { MOST_ROWS = 4096, FULL_PAGE = 256 << 10, LONGEST_ESCAPE = 6 };
 
 typedef struct {
     const parquet_page_t *page; /* NULL until its entry is looked at */
@@ -291,7 +291,7 @@ static int add_row(parquet_nested_t *self)
         if (level != 0)
             return level < 0 ? -1 : refuse_levels(self, node->first_column + i);
     }
-    if (tbox_buffer_add(self->text, (tbox_slice_t){"\0\0\0", LENGTH_SIZE}) < 0)
+    if (tbox_buffer_add(self->text, (tbox_slice_t){"\0\0\0", PARQUET_LENGTH_SIZE}) < 0)
         return -1;
     self->row_start = self->text->size;
     const bool is_bare_list = node->element.repetition == PARQUET_REPEATED;
@@ -299,8 +299,8 @@ static int add_row(parquet_nested_t *self)
     if (status > 0)
         status = is_bare_list ? add_member(self, node) : add_present(self, node);
     const size_t size = self->text->size - self->row_start;
-    for (size_t i = 0; i < LENGTH_SIZE; i++)
-        self->text->data[self->row_start - LENGTH_SIZE + i] = (char)(size >> 8 * i);
+    for (size_t i = 0; i < PARQUET_LENGTH_SIZE; i++)
+        self->text->data[self->row_start - PARQUET_LENGTH_SIZE + i] = (char)(size >> 8 * i);
     return status;
 }
 

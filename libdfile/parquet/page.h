@@ -34,6 +34,7 @@ typedef struct parquet_page {
     struct parquet_page *dictionary; /* if it has codes; or NULL */
     struct parquet_page *whole;      /* if it is a slice of that; see slices.h */
     parquet_slicer_t *slicer;        /* if it is being cut into slices */
+    bool is_last_slice;
 
     /* Once it is prepared. A level is a byte for each entry. */
     const unsigned char *definitions; /* NULL if no entry is null */

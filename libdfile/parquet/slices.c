@@ -4,7 +4,7 @@
 #include "stream.h"
 #include "tbox/file.h"
 
-enum { BLOCKS_IN_A_PAGE = 32, BLOCKS_IN_A_SLICE = 4, LENGTH_SIZE = 4, AT_ONCE = 1024 };
+enum { BLOCKS_IN_A_PAGE = 32, BLOCKS_IN_A_SLICE = 4, AT_ONCE = 1024 };
 
 struct parquet_slicer {
     parquet_stream_t stream;
@@ -12,7 +12,6 @@ struct parquet_slicer {
     parquet_runs_t levels, codes; /* booleans count as codes of one bit */
     uint32_t *numbers;            /* one slice's levels */
     size_t number_capacity;
-    uint64_t entries_left;
     bool has_nulls;
 };
 
@@ -35,6 +34,7 @@ void dfile_parquet_list_slice(parquet_page_t *slice, uint64_t entries_left, size
                                             (parquet_weight_of(header) + code_bytes) +
                                         1,
                                     entries_left);
+    slice->is_last_slice = count == entries_left;
     slice->header = (parquet_header_t){
         .type = PARQUET_DATA_PAGE_V2,
         .size = (code_bytes > 0 ? code_bytes : header->size) * count / header->count,
@@ -72,9 +72,9 @@ static int keep_levels(parquet_slicer_t *self, const parquet_page_t *whole, int 
             return -1;
         bytes->size = header->definition_size;
     } else {
-        if (need(self, LENGTH_SIZE) < 0)
+        if (need(self, PARQUET_LENGTH_SIZE) < 0)
             return -1;
-        const size_t size = parquet_load_32(take(self, LENGTH_SIZE).data);
+        const size_t size = parquet_load_32(take(self, PARQUET_LENGTH_SIZE).data);
         if (need(self, size) < 0 || tbox_buffer_add(bytes, take(self, size)) < 0)
             return -1;
     }
@@ -89,7 +89,6 @@ static int start(parquet_page_t *whole, const parquet_file_t *file)
     if (self == NULL || dfile_parquet_stream_open(&self->stream, whole, file) < 0 ||
         keep_levels(self, whole, file->fd) < 0)
         return -1;
-    self->entries_left = whole->header.count;
     if (parquet_has_codes(&whole->header)) {
         if (dfile_parquet_stream_fill(&self->stream, 1) < 0)
             return -1;
@@ -139,8 +138,14 @@ static int begin_run(parquet_slicer_t *self, uint32_t *code)
         const uint64_t header = dfile_thrift_varint(&input);
         const size_t length = tbox_min(header >> 1, UINT32_MAX);
         const size_t whole = THRIFT_LONGEST_VARINT + (header & 1 ? length * width : 0);
-        if (input.failed || length == 0)
+        if (length == 0)
+            dfile_thrift_take(&input, header & 1 ? 0 : (width + 7) / 8);
+        if (input.failed)
             break;
+        if (length == 0) {
+            take(self, stream->unread.size - thrift_left(&input));
+            continue;
+        }
         if (size < whole) {
             size = whole;
             continue;
@@ -195,9 +200,9 @@ static int cut_plain(parquet_slicer_t *self, size_t count, size_t fixed_size, tb
     const tbox_slice_t *unread = &self->stream.unread;
     size_t size = count * fixed_size;
     for (; fixed_size == 0 && count > 0; count--) {
-        if (size + LENGTH_SIZE > unread->size && need(self, size + LENGTH_SIZE) < 0)
+        if (size + PARQUET_LENGTH_SIZE > unread->size && need(self, size + PARQUET_LENGTH_SIZE) < 0)
             return -1;
-        size += LENGTH_SIZE + (size_t)parquet_load_32(unread->data + size);
+        size += PARQUET_LENGTH_SIZE + (size_t)parquet_load_32(unread->data + size);
     }
     return need(self, size) < 0 ? -1 : tbox_buffer_add(bytes, take(self, size));
 }
@@ -222,9 +227,7 @@ int dfile_parquet_cut_slice(parquet_page_t *slice, const parquet_file_t *file)
     parquet_page_t *whole = slice->whole;
     if ((whole->slicer == NULL && start(whole, file) < 0) || cut(whole->slicer, slice) < 0)
         return -1;
-    whole->slicer->entries_left -= slice->header.count;
-    return whole->slicer->entries_left == 0 ? dfile_parquet_stream_finish(&whole->slicer->stream)
-                                            : 0;
+    return slice->is_last_slice ? dfile_parquet_stream_finish(&whole->slicer->stream) : 0;
 }
 
 void dfile_parquet_slicer_free(parquet_slicer_t *slicer)

@@ -1,7 +1,7 @@
 /* A bound is read just as a page's value is, so it has the same text. */
 #include "statistics.h"
 
-enum { LENGTH_SIZE = 4, LONGEST_BOUND = 4096 };
+enum { LONGEST_BOUND = 4096 };
 
 static parquet_bounds_t choose_bounds(const parquet_node_t *node, const parquet_chunk_t *chunk)
 {
@@ -22,8 +22,8 @@ static int read_bound(const parquet_type_t *type, tbox_slice_t bound, parquet_st
     char length[sizeof(uint64_t)];
     tbox_store_word(length, bound.size);
     room->plain.size = 0;
-    if (tbox_buffer_add(&room->plain, (tbox_slice_t){length, type->size > 0 ? 0 : LENGTH_SIZE}) <
-            0 ||
+    if (tbox_buffer_add(&room->plain,
+                        (tbox_slice_t){length, type->size > 0 ? 0 : PARQUET_LENGTH_SIZE}) < 0 ||
         tbox_buffer_add(&room->plain, bound) < 0)
         return -1;
     if (dfile_parquet_read_values(&room->values, type, tbox_buffer_slice(&room->plain), 1) < 0)

@@ -5,7 +5,8 @@
 
 #include "tbox/file.h"
 
-enum { STEP = 512 << 10 };
+/* More is read than any codec needs for a step, so that the room ends it, and not the input. */
+enum { STEP = 512 << 10, STORED_STEP = STEP + STEP / 4 };
 
 static int read_stored(parquet_stream_t *self, uint64_t offset, size_t most, tbox_slice_t *stored)
 {
@@ -69,7 +70,7 @@ static int step(parquet_stream_t *self)
         memmove(window->data, self->unread.data, self->unread.size);
     const size_t kept = window->size = self->unread.size;
     tbox_slice_t stored;
-    if (read_stored(self, self->offset, STEP, &stored) < 0)
+    if (read_stored(self, self->offset, STORED_STEP, &stored) < 0)
         return -1;
     const size_t before = stored.size;
     const int status = dfile_parquet_decode(&self->decoder, &stored, STEP, window);

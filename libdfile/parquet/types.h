@@ -103,6 +103,8 @@ void dfile_parquet_put_element(thrift_output_t *output, const char *name,
 dfile_type_t dfile_parquet_field_type(const parquet_type_t *type);
 parquet_type_t dfile_parquet_column_type(dfile_type_t field);
 
+enum { PARQUET_LENGTH_SIZE = 4 }; /* before a plain value of no fixed size */
+
 /* Little-endian, from padded bytes. */
 static inline uint32_t parquet_load_32(const char *bytes)
 {

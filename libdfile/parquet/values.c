@@ -4,7 +4,7 @@
 #include "encodings.h"
 #include "spelling.h"
 
-enum { LENGTH_SIZE = 4, WIDE_SIZE = sizeof(__int128_t) };
+enum { WIDE_SIZE = sizeof(__int128_t) };
 
 /* Where a text starts, and one past the byte that follows it. */
 typedef struct {
@@ -21,7 +21,7 @@ static void *make_items(parquet_values_t *values, size_t size)
 /* Takes the next value off the front, if it is all there. */
 static inline bool take(tbox_slice_t *plain, size_t fixed_size, tbox_slice_t *value)
 {
-    const size_t header = fixed_size == 0 ? LENGTH_SIZE : 0;
+    const size_t header = fixed_size == 0 ? PARQUET_LENGTH_SIZE : 0;
     *value = (tbox_slice_t){plain->data + header,
                             fixed_size == 0 ? parquet_load_32(plain->data) : fixed_size};
     if (header + value->size > plain->size)
@@ -131,15 +131,25 @@ static char indicator_of(const parquet_type_t *type)
 }
 
 /* Once a length has been read, its first byte becomes the indicator of the string before it; or,
- * for the first, that of a null. */
+ * for the first, that of a null. Ids and codes are all of one size, so the first loop finds each
+ * without waiting for the length of the one before. */
 static int find_strings(parquet_values_t *values, const parquet_type_t *type, tbox_slice_t plain,
                         bounds_t *restrict bounds)
 {
     char *const text = (char *)plain.data;
     const char indicator = indicator_of(type);
-    size_t at = 0, longest = 0, shortest = SIZE_MAX;
-    for (size_t i = 0, count = values->count; i < count; i++) {
-        const size_t size = parquet_load_32(text + at), start = at + LENGTH_SIZE;
+    const size_t count = values->count;
+    const size_t usual = count > 0 ? plain.size / count - PARQUET_LENGTH_SIZE : 0;
+    size_t i = 0, at = 0;
+    for (; i < count && parquet_load_32(text + at) == usual;
+         i++, at += PARQUET_LENGTH_SIZE + usual) {
+        text[at] = indicator;
+        bounds[i] = (bounds_t){(uint32_t)(at + PARQUET_LENGTH_SIZE),
+                               (uint32_t)(at + PARQUET_LENGTH_SIZE + usual + 1)};
+    }
+    size_t longest = i > 0 ? usual : 0, shortest = i > 0 ? usual : SIZE_MAX;
+    for (; i < count; i++) {
+        const size_t size = parquet_load_32(text + at), start = at + PARQUET_LENGTH_SIZE;
         text[at] = indicator;
         if ((at = start + size) > plain.size)
             return parquet_refuse_values();
@@ -187,7 +197,7 @@ int dfile_parquet_read_values(parquet_values_t *values, const parquet_type_t *ty
 {
     values->vector = (dfile_vector_t){0};
     values->count = count;
-    if (count > plain.size / (type->size > 0 ? type->size : LENGTH_SIZE))
+    if (count > plain.size / (type->size > 0 ? type->size : PARQUET_LENGTH_SIZE))
         return parquet_refuse_values();
     if (parquet_is_exact(type))
         return read_numbers(values, type, plain);

@@ -50,6 +50,9 @@ typedef struct {
     size_t (*squeeze)(tbox_slice_t text, const uint64_t *drop, const uint64_t *ends, char *copy,
                       uint32_t *offsets);
 
+    /* Puts each byte through the table. It may spoil the padding. */
+    void (*translate)(char *bytes, size_t size, const unsigned char table[256]);
+
     /* Finds where JSON's values may end. Lists the offset of each byte for which
      * tbox_is_json_stop holds, and returns their number. Marks all but 0 to 9 in `non_digits`,
      * which is laid out for tbox_next_marked and needs 8 bytes for every 64 of text. */

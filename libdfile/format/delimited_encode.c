@@ -20,10 +20,34 @@ static size_t copy_verbatim(dfile_encoding_t self)
     return size;
 }
 
+static bool is_unbroken(const dfile_batch_t *batch)
+{
+    return batch->rows[batch->count - 1] - batch->rows[0] == batch->count - 1;
+}
+
+/* For records that lie end to end. */
+static size_t copy_at_once(dfile_encoding_t self)
+{
+    const size_t field_count = self.batch.field_count, size = dfile_batch_extent(&self.batch);
+    const uint32_t *const starts = dfile_batch_record(&self.batch, 0).starts;
+    const size_t first = starts[0];
+    memcpy(self.base, self.batch.text + first, size);
+#pragma GCC unroll 8
+    for (size_t value = 1; value <= self.batch.count * field_count; value++)
+        self.base[starts[value] - first - 1] = self.format.field_separator;
+    for (size_t position = 0; position < self.batch.count; position++) {
+        self.offsets[position] = (uint32_t)(starts[position * field_count] - first);
+        self.base[starts[(position + 1) * field_count] - first - 1] = self.format.record_separator;
+    }
+    return size;
+}
+
 static size_t copy_delimited(dfile_encoding_t self)
 {
     const size_t field_count = self.batch.field_count;
     const bool closes_last_field = self.format.syntax == DFILE_UNLOAD;
+    if (is_unbroken(&self.batch) && !closes_last_field)
+        return copy_at_once(self);
     size_t size = 0;
     for (size_t position = 0; position < self.batch.count; position++) {
         dfile_record_t record = dfile_batch_record(&self.batch, position);
@@ -126,7 +150,7 @@ ssize_t dfile_delimited_encode(dfile_encoding_t *self)
     if (dfile_dialect_changes_writing(&format->dialect) ||
         (format->syntax == DFILE_UNLOAD && has_empty_strings(self)))
         return dfile_dialect_encode(self);
-    if (verbatim && batch->rows[count - 1] - batch->rows[0] == count - 1) {
+    if (verbatim && is_unbroken(batch)) {
         for (size_t position = 0; position < count; position++)
             self->offsets[position] =
                 dfile_batch_record(batch, position).starts[0] - (uint32_t)first;
@@ -199,9 +223,9 @@ int dfile_delimited_encode_frame(const dfile_format_t *format, dfile_frame_t *fr
         return -1;
     const dfile_batch_t *read = frame->origin->records;
     const char *separated = read != NULL && is_verbatim(read, format) ? read->text : NULL;
-    if (separated != NULL && span_count == 1 && spans->first.text == separated &&
-        field_count == read->field_count)
-        return 0; /* whole records need not be copied at all */
+    if (read != NULL && span_count == 1 && spans->first.text == read->text &&
+        field_count == read->field_count && (separated != NULL || frame->origin_rows == NULL))
+        return 0; /* whole records go more quickly as a batch */
 
     const ssize_t size = copy_spans(format, frame, spans, (size_t)span_count, separated, chunk);
     if (size <= 0)

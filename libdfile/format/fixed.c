@@ -1,7 +1,7 @@
 /* Parsing the fixed format. A record is a line, a stated number of bytes, or what follows a
- * mainframe's record descriptor. Each column is copied out as text. */
+ * mainframe's record descriptor. fixed_grid.c makes the text of its columns. */
 #include "descriptor.h"
-#include "fixed_decode.h"
+#include "fixed_grid.h"
 
 size_t dfile_fixed_line_size(const dfile_format_t *format, tbox_slice_t text)
 {
@@ -78,7 +78,8 @@ static dfile_flaw_t check_size(const dfile_format_t *format, tbox_slice_t record
 }
 
 /* Takes the next record off the text, which holds whole ones. */
-static inline void take_record(const dfile_index_t *index, tbox_slice_t *text, dfile_span_t *span)
+static inline __attribute__((always_inline)) void
+take_record(const dfile_index_t *index, tbox_slice_t *text, dfile_span_t *span)
 {
     const dfile_format_t *format = index->format;
     const dfile_fixed_t *fixed = format->fixed;
@@ -110,7 +111,7 @@ static inline void take_record(const dfile_index_t *index, tbox_slice_t *text, d
 }
 
 /* Spaces enough to fill the fields are a record. */
-static bool is_empty_line(const dfile_index_t *index, tbox_slice_t record)
+static inline bool is_empty_line(const dfile_index_t *index, tbox_slice_t record)
 {
     const dfile_fixed_t *fixed = index->format->fixed;
     return record.size < fixed->extent && index->format->tolerant &&
@@ -118,34 +119,49 @@ static bool is_empty_line(const dfile_index_t *index, tbox_slice_t record)
            tbox_slice_trim(record).size == 0;
 }
 
-/* Each span is made in the place that it has if it is sound. */
-static int add_records(dfile_index_t *index, dfile_decoder_t *decoder)
+/* Moves the flawed spans, among the sound ones from `first` on, to their own list. */
+static int set_flawed_apart(dfile_index_t *index, size_t first)
 {
     dfile_spans_t *const sound = &index->sound;
-    dfile_decoder_check_unused(decoder, dfile_index_bytes(index));
-    for (tbox_slice_t text = dfile_index_bytes(index); text.size > 0; index->line_count++) {
-        if (TBOX_RESERVE(sound->items, sound->capacity, sound->count + 1) < 0)
+    const dfile_span_t *const end = sound->items + sound->count;
+    if (index->record_count == sound->count)
+        return 0;
+    sound->count = first;
+    for (const dfile_span_t *span = sound->items + first; span < end; span++) {
+        if (span->flaw == DFILE_SOUND)
+            sound->items[sound->count++] = *span;
+        else if (dfile_spans_add(&index->flawed, *span) < 0)
             return -1;
-        dfile_span_t *span = &sound->items[sound->count];
-        take_record(index, &text, span);
-        if (is_empty_line(index, span->raw))
-            continue;
-        if ((span->flaw == DFILE_SOUND && dfile_decoder_add(decoder, index, span) < 0) ||
-            (span->flaw != DFILE_SOUND && dfile_spans_add(&index->flawed, *span) < 0))
+    }
+    return 0;
+}
+
+static int add_records(dfile_index_t *index, dfile_grid_t *grid)
+{
+    dfile_spans_t *const sound = &index->sound;
+    for (tbox_slice_t text = dfile_index_bytes(index); text.size > 0;) {
+        const size_t first = sound->count, end = first + grid->most_rows;
+        if (TBOX_RESERVE(sound->items, sound->capacity, end) < 0)
             return -1;
-        sound->count += span->flaw == DFILE_SOUND;
+        for (; text.size > 0 && sound->count < end; index->line_count++) {
+            dfile_span_t *span = &sound->items[sound->count];
+            take_record(index, &text, span);
+            sound->count += !is_empty_line(index, span->raw);
+        }
+        if (dfile_grid_add(grid, sound->items + first, sound->count - first) < 0 ||
+            set_flawed_apart(index, first) < 0)
+            return -1;
     }
     return 0;
 }
 
 static int parse(dfile_index_t *index)
 {
-    dfile_decoder_t decoder;
-    const bool failed = dfile_decoder_open(&decoder, index->format->fixed, index->field_count,
-                                           index->wanted.used) < 0 ||
-                        dfile_index_start_copy(index) < 0 || add_records(index, &decoder) < 0;
-    index->found.undescribed = decoder.met_filled_filler;
-    dfile_decoder_close(&decoder);
+    dfile_grid_t grid;
+    index->found.undescribed = false;
+    const bool failed = dfile_grid_open(&grid, index) < 0 || dfile_index_start_copy(index) < 0 ||
+                        add_records(index, &grid) < 0;
+    dfile_grid_close(&grid);
     index->text = index->squeezed.data;
     return failed ? -1 : 0;
 }

@@ -3,21 +3,6 @@
 #include "fixed_decode.h"
 #include "tbox/utf8.h"
 
-/* Reasons are not kept, as most flawed records are never explained: it is decoded again. */
-static const char *explain_bad_column(const dfile_index_t *index, tbox_slice_t record)
-{
-    const dfile_fixed_t *fixed = index->format->fixed;
-    dfile_index_t scratch = {index->format, .field_count = index->field_count};
-    dfile_span_t span = {.raw = record};
-    dfile_decoder_t decoder;
-    const int status = dfile_decoder_open(&decoder, fixed, index->field_count, index->wanted.used);
-    decoder.explains = true;
-    const bool is_explained = status == 0 && dfile_decoder_add(&decoder, &scratch, &span) == 0;
-    dfile_decoder_close(&decoder);
-    dfile_index_free(&scratch);
-    return is_explained ? fixed->names[decoder.bad_field] : NULL;
-}
-
 /* A block, read as a record, starts with the descriptor of its first. */
 static const char *hint_of_descriptors(const dfile_fixed_t *fixed, tbox_slice_t record)
 {
@@ -100,6 +85,6 @@ const char *dfile_fixed_explain(const dfile_index_t *index, const dfile_span_t *
         explain_out_of_step(fixed, raw);
         return NULL;
     default:
-        return explain_bad_column(index, raw);
+        return dfile_fixed_explain_column(index, raw);
     }
 }

@@ -103,6 +103,27 @@ KERNEL uint32_t squeeze_half(const char *from, uint32_t kept, uint32_t ends, cha
     return moved;
 }
 
+/* A shuffle looks in sixteen entries, and gives zero for an index whose top bit is set. */
+#define OWN_TRANSLATE
+KERNEL void translate(char *bytes, size_t size, const unsigned char table[256])
+{
+    for (size_t at = 0; at < size; at += 32) {
+        const __m256i codes = _mm256_loadu_si256((const void *)(bytes + at));
+        __m256i place = codes & _mm256_set1_epi8(0x7f), low = {0}, high = {0};
+#pragma GCC unroll 8
+        for (size_t first = 0; first < 128; first += 16) {
+            const __m256i index = _mm256_adds_epu8(place, _mm256_set1_epi8(0x70));
+            low |= _mm256_shuffle_epi8(
+                _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + first))), index);
+            high |= _mm256_shuffle_epi8(
+                _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + 128 + first))),
+                index);
+            place = _mm256_sub_epi8(place, _mm256_set1_epi8(16));
+        }
+        _mm256_storeu_si256((void *)(bytes + at), _mm256_blendv_epi8(low, high, codes));
+    }
+}
+
 #include "kernels.h"
 
 const tbox_scanner_t tbox_scan_avx2 = SCANNER("avx2", usable);

@@ -4,14 +4,15 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define KERNEL static inline __attribute__((target("avx512bw,avx512vbmi2,bmi,bmi2,popcnt")))
+#define KERNEL \
+    static inline __attribute__((target("avx512bw,avx512vbmi,avx512vbmi2,bmi,bmi2,popcnt")))
 
 typedef __m512i vector_t;
 
 static bool usable(void)
 {
-    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi2") &&
-           __builtin_cpu_supports("bmi2");
+    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi") &&
+           __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("bmi2");
 }
 
 KERNEL vector_t load(const char *bytes)
@@ -61,6 +62,22 @@ KERNEL uint64_t squeeze_word(const char *from, uint64_t drop, uint64_t ends, cha
 {
     _mm512_storeu_si512(to, compress(~drop, load(from)));
     return _pext_u64(ends, ~drop);
+}
+
+/* One permutation looks in half of the table, and a byte's top bit chooses the half. */
+#define OWN_TRANSLATE
+KERNEL void translate(char *bytes, size_t size, const unsigned char table[256])
+{
+    const char *const entries = (const char *)table;
+    const __m512i quarters[] = {load(entries), load(entries + 64), load(entries + 128),
+                                load(entries + 192)};
+    for (size_t at = 0; at < size; at += 64) {
+        const __m512i codes = load(bytes + at);
+        const __m512i low = _mm512_permutex2var_epi8(quarters[0], codes, quarters[1]);
+        const __m512i high = _mm512_permutex2var_epi8(quarters[2], codes, quarters[3]);
+        _mm512_storeu_si512(bytes + at,
+                            _mm512_mask_blend_epi8(_mm512_movepi8_mask(codes), low, high));
+    }
 }
 
 #include "kernels.h"

@@ -6,9 +6,9 @@
  *     match(v, byte)  a bit for each place where the vector has that byte
  *     below(v, limit) a bit for each place where it has less, with bytes taken as signed
  *
- * and, if it can do better than the general ones here, any of match_either, list_bits, and
- * squeeze_word or squeeze_half, each with its OWN_ macro. SCANNER(name, usable) then fills in a
- * tbox_scanner_t.
+ * and, if it can do better than the general ones here, any of match_either, list_bits,
+ * translate, and squeeze_word or squeeze_half, each with its OWN_ macro. SCANNER(name, usable) then
+ * fills in a tbox_scanner_t.
  *
  * Each loop turns 64 bytes into a word with a bit for each, and then works on the word. To split
  * "ab|c|d\n", the matches of '|' and of '\n' give bits 2, 4 and 6; list_bits adds one to each, and
@@ -65,6 +65,17 @@ KERNEL uint64_t squeeze_word(const char *from, uint64_t drop, uint64_t ends, cha
         ends = (ends & earlier) | (ends >> 1 & ~earlier);
     }
     return ends;
+}
+#endif
+
+#ifndef OWN_TRANSLATE
+KERNEL void translate(char *bytes, size_t size, const unsigned char table[256])
+{
+    for (unsigned char *at = (unsigned char *)bytes, *end = at + size; at < end; at += 8) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 8; i++)
+            at[i] = table[at[i]];
+    }
 }
 #endif
 
@@ -197,7 +208,8 @@ KERNEL size_t mark_json(tbox_slice_t text, uint32_t *stops, char *non_digits)
     return listed;
 }
 
-#define SCANNER(name, usable)                                                             \
-    {                                                                                     \
-        (name), (usable), count, split, mark, mark_either, find, rank, squeeze, mark_json \
+#define SCANNER(name, usable)                                                              \
+    {                                                                                      \
+        (name), (usable), count, split, mark, mark_either, find, rank, squeeze, translate, \
+            mark_json                                                                      \
     }

@@ -95,6 +95,17 @@ static void check_squeeze(const tbox_scanner_t *scanner, tbox_slice_t text)
     assert_int_equal(count, listed);
 }
 
+static void check_translate(const tbox_scanner_t *scanner, tbox_slice_t text)
+{
+    unsigned char table[256];
+    for (size_t code = 0, shift = draw(256); code < sizeof table; code++)
+        table[code] = (unsigned char)(code * 37 + shift);
+    char copy[ROOM] = "";
+    scanner->translate(memcpy(copy, text.data, text.size), text.size, table);
+    for (size_t at = 0; at < text.size; at++)
+        require((unsigned char)copy[at] == table[(unsigned char)text.data[at]]);
+}
+
 static void check_mark_json(const tbox_scanner_t *scanner, tbox_slice_t text)
 {
     uint32_t stops[LONGEST + TBOX_SCAN_SPARE_OFFSETS];
@@ -127,6 +138,7 @@ static void scanner_agrees_with_loops(void **state)
         check_rank(scanner, text.size);
         check_split(scanner, text);
         check_squeeze(scanner, text);
+        check_translate(scanner, text);
         check_mark_json(scanner, text);
         memset(bytes + draw(LONGEST / 2), '7', draw(LONGEST / 2)); /* a long way with no mark */
         check_mark_json(scanner, text);

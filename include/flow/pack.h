@@ -16,6 +16,7 @@ typedef struct {
     size_t *indicated; /* those of the used fields whose values have indicators */
     size_t indicated_count;
     bool keeps_places;
+    bool keeps_blocks; /* the caller sets this if it unpacks each block just as it was packed */
 
     const dfile_key_t *key; /* or NULL */
     size_t taken_count;     /* of its first parts, which are looked at again */

@@ -4,13 +4,14 @@
  *
  * A size of 255 or more is the byte 255 and then four more. Unpacking closes up over those four.
  * If some fields have indicators, those are one more value, from which unpacking puts them back.
- * A record's place, if it is kept, is the last.
+ * A record's place, if it is kept, is the last; unless blocks stay whole, and so can start with all
+ * their places in little room (places.h).
  *
  * A field that can be had back from a sort key is not held twice. The records are then unpacked
  * from the sorter's pairs, and a value that no field has spans what lies between two payloads. */
 #include "flow/pack.h"
 
-#include "state.h"
+#include "places.h"
 
 enum { LONG_SIZE = 255, LONG_SIZE_BYTES = sizeof(uint32_t) };
 
@@ -63,38 +64,25 @@ void flow_packing_use_key(flow_packing_t *packing, const dfile_key_t *key)
             packing->taken_count = i + 1;
 }
 
+static bool has_place_values(const flow_packing_t *packing)
+{
+    return packing->keeps_places && !packing->keeps_blocks;
+}
+
+static bool has_place_list(const flow_packing_t *packing)
+{
+    return packing->keeps_places && packing->keeps_blocks;
+}
+
 static size_t kept_values(const flow_packing_t *packing)
 {
-    return packing->count + (packing->indicated_count > 0) + packing->keeps_places;
+    return packing->count + (packing->indicated_count > 0) + has_place_values(packing);
 }
 
 /* A record with nothing to keep has one empty value, so that it still takes room. */
 static size_t values_in_a_record(const flow_packing_t *packing)
 {
     return tbox_max(kept_values(packing), 1);
-}
-
-int flow_place_texts(flow_run_t *run, const dfile_frame_t *frame, dfile_texts_t *texts)
-{
-    enum { SIZE = sizeof(dfile_place_t) + 1 };
-    char *text = tbox_stack_push(frame->stack, frame->extent, SIZE);
-    uint32_t *starts = tbox_stack_push(frame->stack, frame->extent + 1, sizeof *starts);
-    if (text == NULL || starts == NULL)
-        return -1;
-    const char *met = NULL, *kept = NULL;
-    for (const uint32_t *row = frame->rows; row < frame->rows + frame->count; row++) {
-        dfile_place_t place = dfile_frame_place(frame, *row);
-        if (frame->origin->places == NULL && place.file != NULL) {
-            if (place.file != met && !(kept = flow_keep_name(run, met = place.file)))
-                return -1;
-            place.file = kept;
-        }
-        starts[*row] = *row * SIZE;
-        starts[*row + 1] = starts[*row] + SIZE;
-        memcpy(text + starts[*row], &place, sizeof place);
-    }
-    *texts = (dfile_texts_t){text, starts, 1};
-    return 0;
 }
 
 static int gather_indicators(const flow_packing_t *packing, dfile_frame_t *frame,
@@ -134,7 +122,7 @@ static dfile_texts_t *gather_texts(const flow_packing_t *packing, dfile_frame_t 
     }
     dfile_texts_t *next = texts + packing->count;
     if ((packing->indicated_count > 0 && gather_indicators(packing, frame, next++) < 0) ||
-        (packing->keeps_places && flow_place_texts(packing->run, frame, next++) < 0))
+        (has_place_values(packing) && flow_place_texts(packing->run, frame, next++) < 0))
         return NULL;
     *next = dfile_empty_vector.texts;
     return texts;
@@ -147,13 +135,14 @@ int flow_pack(const flow_packing_t *packing, dfile_frame_t *frame, flow_packed_t
     tbox_buffer_t *bytes = &packed->bytes;
     bytes->size = 0;
     if (texts == NULL || TBOX_RESERVE(packed->offsets, packed->capacity, count + 1) < 0 ||
-        tbox_buffer_reserve(bytes, 0) < 0)
+        tbox_buffer_reserve(bytes, 0) < 0 ||
+        (has_place_list(packing) && flow_list_places(packing->run, frame, bytes) < 0))
         return -1;
 
     const uint32_t *const rows = frame->rows;
     uint32_t *const offsets = packed->offsets;
     char *base = bytes->data;
-    size_t size = 0, capacity = bytes->capacity;
+    size_t size = bytes->size, capacity = bytes->capacity;
     for (size_t position = 0; position < count; position++) {
         const uint32_t row = rows[position];
         offsets[position] = (uint32_t)size;
@@ -215,17 +204,6 @@ static void find_in_pairs(const flow_packed_t *packed, size_t value_count, uint3
     *starts = (uint32_t)packed->bytes.size + 2;
 }
 
-static int take_places(const dfile_batch_t *batch, size_t value, dfile_frame_t *frame)
-{
-    dfile_place_t *places = tbox_stack_push(frame->stack, batch->count, sizeof *places);
-    if (places == NULL)
-        return -1;
-    for (size_t row = 0; row < batch->count; row++)
-        memcpy(&places[row], dfile_batch_value(batch, row, value).data, sizeof *places);
-    frame->origin->places = places;
-    return 0;
-}
-
 static void restore_indicators(const flow_packing_t *packing, const dfile_batch_t *batch,
                                const dfile_vector_t vectors[])
 {
@@ -247,13 +225,17 @@ int flow_unpack(const flow_packing_t *packing, flow_packed_t *packed, flow_work_
     uint32_t *starts = tbox_stack_push(frame->stack, count * width + 1, sizeof *starts);
     uint32_t *rows = tbox_stack_push(frame->stack, 2 * count, sizeof *rows);
     dfile_vector_t *vectors = tbox_stack_push(frame->stack, field_count, sizeof *vectors);
-    if (starts == NULL || rows == NULL || vectors == NULL)
+    dfile_place_t *places =
+        tbox_stack_push(frame->stack, packing->keeps_places ? count : 0, sizeof *places);
+    if (starts == NULL || rows == NULL || vectors == NULL || places == NULL)
         return -1;
     uint32_t *const cursors = rows + count;
+    const size_t first =
+        has_place_list(packing) ? flow_read_places(packed->bytes.data, count, places) : 0;
     if (key != NULL)
         find_in_pairs(packed, value_count, starts, cursors);
     else
-        find_values(packed->bytes.data, 0, starts, count * width);
+        find_values(packed->bytes.data, (uint32_t)first, starts, count * width);
     dfile_select_all(rows, count);
     packed->batch = (dfile_batch_t){.text = packed->bytes.data,
                                     .starts = starts,
@@ -275,7 +257,12 @@ int flow_unpack(const flow_packing_t *packing, flow_packed_t *packed, flow_work_
         vectors[packing->fields[i]] = frame->vectors[i];
     frame->vectors = vectors;
     restore_indicators(packing, &packed->batch, vectors);
-    return packing->keeps_places ? take_places(&packed->batch, value_count - 1, frame) : 0;
+    for (size_t row = 0; row < count && has_place_values(packing); row++)
+        memcpy(&places[row], dfile_batch_value(&packed->batch, row, value_count - 1).data,
+               sizeof *places);
+    if (packing->keeps_places)
+        frame->origin->places = places;
+    return 0;
 }
 
 void flow_packed_free(flow_packed_t *packed)

@@ -21,8 +21,10 @@ int flow_leftovers_init(leftovers_t *leftovers, const join_t *join, size_t memor
                   run, where_expression_of_field(join->side, from, WHERE_NUMERIC))))
             return -1;
     }
-    return flow_packing_init(&leftovers->packing, run, join->side, used,
-                             join->step->output.place_used);
+    const int status = flow_packing_init(&leftovers->packing, run, join->side, used,
+                                         join->step->output.place_used);
+    leftovers->packing.keeps_blocks = true;
+    return status;
 }
 
 int flow_leftovers_make_marks(leftovers_t *leftovers)

@@ -7,6 +7,8 @@
 #include "tbox/file.h"
 #include "tbox/tempfile.h"
 
+enum { LOOKAHEAD = 16, CACHE_LINE = 64 };
+
 struct sorting {
     tbox_buffer_t bytes;
     uint16_t *partitions; /* of each entry */
@@ -85,15 +87,18 @@ static int write_section(void *context, size_t index, unsigned worker)
     struct section *section = &adding->sections[index];
     struct sorting *sorting = &partitions->sortings[worker];
     uint32_t *const offsets = section->offsets = tbox_new(partitions->count + 2, sizeof *offsets);
-    if (offsets == NULL || TBOX_RESERVE(sorting->partitions, sorting->capacity, most) < 0)
+    if (offsets == NULL ||
+        TBOX_RESERVE(sorting->partitions, sorting->capacity, most + LOOKAHEAD) < 0)
         return -1;
 
     uint16_t *partition = sorting->partitions;
     FOR_EACH_ENTRY (entry, bytes) {
+        __builtin_prefetch((const char *)entry + LOOKAHEAD * CACHE_LINE);
         *partition =
             (uint16_t)flow_partition_of(tbox_hash(seed, tbox_entry_key(entry)), partitions->count);
         offsets[*partition++ + 2] += (uint32_t)spilled_size(spill(entry));
     }
+    memset(partition, 0, LOOKAHEAD * sizeof *partition);
     for (size_t i = 2; i < partitions->count + 2; i++)
         offsets[i] += offsets[i - 1];
     const size_t size = offsets[partitions->count + 1];
@@ -102,6 +107,8 @@ static int write_section(void *context, size_t index, unsigned worker)
     char *const sorted = sorting->bytes.data;
     partition = sorting->partitions;
     FOR_EACH_ENTRY (entry, bytes) {
+        __builtin_prefetch((const char *)entry + LOOKAHEAD * CACHE_LINE);
+        __builtin_prefetch(sorted + offsets[partition[LOOKAHEAD] + 1] + CACHE_LINE / 2, 1);
         uint32_t *offset = &offsets[*partition++ + 1];
         *offset = (uint32_t)(put_spilled(sorted + *offset, spill(entry)) - sorted);
     }

@@ -9,7 +9,10 @@ int flow_spooling_start(flow_spooling_t *self, size_t memory)
     const flow_stream_t *input = flow_input(step, step->input_count - 1);
     self->spool = (flow_spool_t){.step = step, .memory = memory};
     self->keeps_originals = step->run->rejects != NULL;
-    return flow_packing_init(&self->packing, step->run, input->layout, input->used, true);
+    const int status =
+        flow_packing_init(&self->packing, step->run, input->layout, input->used, true);
+    self->packing.keeps_blocks = true;
+    return status;
 }
 
 int flow_spooling_pack(flow_step_t *step, flow_work_t *work)

@@ -240,6 +240,8 @@ int where_settle(where_run_t *run, const where_node_t *node, where_numbers_t *nu
     return 0;
 }
 
+enum { WORD_DIGITS = 18, FEW_LONG = 16 /* values, for each that is longer than a word */ };
+
 /* Any value but a number becomes empty. */
 static inline int read_decimal(where_run_t *run, const where_node_t *node,
                                dfile_interpreter_t *interpreter, dfile_texts_t texts, uint32_t row,
@@ -263,8 +265,8 @@ static int read_wide(where_run_t *run, const where_node_t *node, dfile_interpret
     return 0;
 }
 
-/* These two read values from position `first` on, and return the position of one that they cannot.
- * The first is for the usual field, in which all have the same places. */
+/* These three read values from position `first` on, and return the position of one that they
+ * cannot. The first is for the usual field, in which all have the same places. */
 static inline size_t read_alike(const where_run_t *run, dfile_texts_t texts, char point, int scale,
                                 size_t first, int64_t units[])
 {
@@ -308,6 +310,28 @@ static size_t read_short(const where_run_t *run, dfile_texts_t texts,
     return first;
 }
 
+static size_t read_long(const where_run_t *run, dfile_texts_t texts,
+                        dfile_interpreter_t interpreter, int scale, size_t first, int64_t units[])
+{
+    const uint32_t *const rows = run->rows;
+    for (const size_t count = scale <= WORD_DIGITS ? run->count : first; first < count; first++) {
+        const uint32_t row = rows[first];
+        const tbox_slice_t text = dfile_text_at(texts, row);
+        const bool negative = (text.size > 0) & (text.data[0] == '-');
+        uint64_t digits;
+        int places;
+        if (text.size == 0)
+            units[row] = DFILE_EMPTY_UNITS;
+        else if (!dfile_read_long_number(&interpreter, tbox_slice_from(text, negative), &digits,
+                                         &places) ||
+                 places > scale ||
+                 __builtin_mul_overflow((int64_t)digits * (1 - 2 * negative),
+                                        (int64_t)tbox_word_powers[scale - places], &units[row]))
+            break;
+    }
+    return first;
+}
+
 /* The scale is the greatest so far. When it rises, which is rare, the earlier values follow. */
 int where_read_numbers(where_run_t *run, const where_node_t *node, dfile_texts_t texts,
                        where_numbers_t *result)
@@ -317,9 +341,14 @@ int where_read_numbers(where_run_t *run, const where_node_t *node, dfile_texts_t
     if (units == NULL)
         return -1;
     int scale = 0;
-    for (size_t i = 0; (i = read_short(run, texts, interpreter, scale, i, units)) < run->count;
-         i++) {
+    size_t long_count = 0;
+    for (size_t i = 0;; i++) {
+        const bool are_long = long_count > i / FEW_LONG && interpreter.grouped_scales == 0;
+        if ((i = (are_long ? read_long : read_short)(run, texts, interpreter, scale, i, units)) ==
+            run->count)
+            break;
         const uint32_t row = run->rows[i];
+        long_count += dfile_text_at(texts, row).size > sizeof(uint64_t);
         tbox_decimal_t number;
         if (read_decimal(run, node, &interpreter, texts, row, &number) < 0)
             return -1;

@@ -62,7 +62,15 @@ static inline bool dfile_read_short_number(const dfile_interpreter_t *interprete
            interpreter->plain_scales >> *scale & 1;
 }
 
-/* The same for longer ones too, and those with groups or a minus. */
+/* The same for those of up to 16 bytes. */
+static inline bool dfile_read_long_number(const dfile_interpreter_t *interpreter, tbox_slice_t text,
+                                          uint64_t *units, int *scale)
+{
+    return tbox_decimal_parse_long(text, interpreter->mark, units, scale) &&
+           interpreter->plain_scales >> *scale & 1;
+}
+
+/* The same for those with groups or a minus too. */
 bool dfile_read_usual_number(const dfile_interpreter_t *interpreter, tbox_slice_t text,
                              tbox_decimal_t *number);
 

@@ -122,7 +122,23 @@ static inline bool tbox_decimal_parse_short(tbox_slice_t text, char point, uint6
     return is_short;
 }
 
-/* Quicker still, where the scale is known: the same text with exactly that many places, below 8. */
+/* The same for up to 16 bytes, of which the last 8 have any point. It has no branch on the size. */
+static inline bool tbox_decimal_parse_long(tbox_slice_t text, char point, uint64_t *units,
+                                           int *scale)
+{
+    if (text.size - 1 >= 16)
+        return false;
+    const size_t head_size = text.size - tbox_min(text.size, 8), half_shift = 4 * (8 - head_size);
+    const uint64_t head = (tbox_load_word(text.data) ^ tbox_repeat_byte('0'))
+                          << half_shift << half_shift;
+    if (!tbox_decimal_parse_short(tbox_slice_from(text, head_size), point, units, scale))
+        return false;
+    const bool has_point = (*scale > 0) | (text.data[text.size - 1] == tbox_decimal_mark(point));
+    *units += tbox_join_digits(head) * tbox_word_powers[8 - has_point];
+    return tbox_non_digits(head) == 0;
+}
+
+/* Quicker still, where the scale is known: a short text with exactly that many places, below 8. */
 static inline bool tbox_decimal_parse_scaled(tbox_slice_t text, char point, int scale,
                                              uint64_t *units)
 {

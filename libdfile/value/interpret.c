@@ -242,24 +242,15 @@ static inline bool read_quickly(const dfile_interpreter_t *interpreter, tbox_sli
                                 tbox_decimal_t *number)
 {
     const bool is_negative = text.size > 0 && text.data[0] == '-';
-    uint64_t units, high;
+    uint64_t units;
     int scale;
     text = tbox_slice_from(text, is_negative);
     if (interpreter->grouped_scales != 0 &&
         tbox_read_grouped(text, interpreter->mark, &units, &scale)) {
         if (!(interpreter->grouped_scales >> scale & 1))
             return false;
-    } else if (text.size <= 8) {
-        if (!dfile_read_short_number(interpreter, text, &units, &scale))
-            return false;
-    } else {
-        const tbox_slice_t head = {text.data, text.size - 8},
-                           tail = tbox_slice_from(text, head.size);
-        if (!tbox_decimal_parse_scaled(head, '.', 0, &high) ||
-            !dfile_read_short_number(interpreter, tail, &units, &scale))
-            return false;
-        const bool has_point = scale > 0 || tail.data[7] == interpreter->mark;
-        units += high * tbox_word_powers[8 - has_point];
+    } else if (!dfile_read_long_number(interpreter, text, &units, &scale)) {
+        return false;
     }
     *number = (tbox_decimal_t){is_negative ? -(__int128_t)units : units, scale};
     return true;

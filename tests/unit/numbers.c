@@ -60,22 +60,23 @@ static void the_short_way_agrees_with_the_long(void **state)
 {
     (void)state;
     static const char bytes[] = "0123456789012345678901234567899.,.,-/: \xb0\xae";
-    size_t taken = 0;
+    size_t taken[2] = {0};
     for (int trial = 0; trial < 300000; trial++) {
-        char padded[16], point = draw(2) ? '.' : ',';
+        char padded[32], point = draw(2) ? '.' : ',';
         for (size_t i = 0; i < sizeof padded; i++)
             padded[i] = bytes[draw(sizeof bytes)];
-        tbox_slice_t text = {padded, draw(10)};
+        tbox_slice_t text = {padded, draw(trial % 2 ? 10 : 18)};
         uint64_t units;
         int scale;
         tbox_decimal_t number;
-        if (!tbox_decimal_parse_short(text, point, &units, &scale))
+        if (!(trial % 2 ? tbox_decimal_parse_short : tbox_decimal_parse_long)(text, point, &units,
+                                                                              &scale))
             continue;
         require(tbox_decimal_parse(text, point, &number) == TBOX_NUMBER);
         require(tbox_decimal_compare(number, (tbox_decimal_t){units, scale}) == 0);
-        taken++;
+        taken[text.size > 8]++;
     }
-    assert_true(taken > 50000);
+    assert_true(taken[0] > 40000 && taken[1] > 1000);
 }
 
 static int compare_keys(tbox_decimal_t a, tbox_decimal_t b)

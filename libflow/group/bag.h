@@ -16,7 +16,7 @@
 #include "tbox/table.h"
 
 /* A size of FLOW_LONG_ELEMENT or more is that byte and then four more. */
-enum { FLOW_LONG_ELEMENT = 255, FLOW_PACKED_NUMBER_SIZE = 1 + sizeof(__int128_t) };
+enum { FLOW_LONG_ELEMENT = 255 };
 
 typedef struct {
     flow_kept_t elements;
@@ -51,29 +51,39 @@ static inline tbox_slice_t flow_take_element(tbox_slice_t *elements)
     return (tbox_slice_t){bytes, size};
 }
 
-/* A number as an element: its scale, and then one word or two. An empty one may be added too. */
+/* A number as an element: its scale, and then 4, 8 or 16 bytes. An empty one may be added too. */
 static inline int flow_bag_add_number(flow_bag_t *bag, tbox_buffer_t *heap, tbox_decimal_t number)
 {
+    const int32_t half = (int32_t)number.units;
     const int64_t word = (int64_t)number.units;
-    const bool is_short = word == number.units;
-    char *bytes = flow_bag_add(bag, heap, is_short ? 1 + sizeof word : FLOW_PACKED_NUMBER_SIZE);
+    const size_t size = half == number.units   ? sizeof half
+                        : word == number.units ? sizeof word
+                                               : sizeof number.units;
+    char *bytes = flow_bag_add(bag, heap, 1 + size);
     if (bytes == NULL)
         return -1;
-    bytes[0] = (char)(number.scale - DFILE_EMPTY_SCALE);
-    if (is_short)
-        memcpy(bytes + 1, &word, sizeof word);
+    *bytes++ = (char)(number.scale - DFILE_EMPTY_SCALE);
+    if (size == sizeof half)
+        memcpy(bytes, &half, sizeof half);
+    else if (size == sizeof word)
+        memcpy(bytes, &word, sizeof word);
     else
-        memcpy(bytes + 1, &(__int128_t){number.units}, sizeof number.units);
+        memcpy(bytes, &(__int128_t){number.units}, sizeof number.units);
     return 0;
 }
 
 static inline tbox_decimal_t flow_element_number(tbox_slice_t element)
 {
+    int32_t half;
     int64_t word;
     __int128_t units;
+    memcpy(&half, element.data + 1, sizeof half);
     memcpy(&word, element.data + 1, sizeof word);
     memcpy(&units, element.data + 1, sizeof units);
-    return (tbox_decimal_t){element.size == FLOW_PACKED_NUMBER_SIZE ? units : word,
+    const size_t size = element.size - 1;
+    return (tbox_decimal_t){size == sizeof half   ? half
+                            : size == sizeof word ? word
+                                                  : units,
                             element.data[0] + DFILE_EMPTY_SCALE};
 }
 

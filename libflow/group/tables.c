@@ -10,8 +10,10 @@
  * A table that outgrows its memory, and every table at the end, is emptied into a sorter, which
  * spills if it must. Bags shrink little by being held, so with them there are no shared tables.
  *
- * A table pays only if keys come again. While nearly every record starts a group, most batches go
- * straight to the sorter, each record as a partial group, and a few go on testing the tables. */
+ * A table pays only if keys come again. For as long as a thread meets them in order, it empties its
+ * own table whenever that outgrows the cache. While nearly every record starts a group, most
+ * batches go straight to the sorter, each record as a partial group, and a few go on testing the
+ * tables. */
 #include "tables.h"
 
 #include <pthread.h>
@@ -22,9 +24,11 @@
 enum {
     CACHE_LINE = 64,
     OWN_MEMORY = 1 << 20,
-    ALL_OWN_MEMORY = 16 << 20, /* few threads have more each, in the cache that they share */
+    ALL_OWN_MEMORY = 40 << 20, /* few threads have more each, in the cache that they share */
     GROUPS_FOR_A_THREAD = 4096,
     PAUSE = 32,            /* batches */
+    RISES_OF_ORDER = 8,    /* batches; fewer may be chance */
+    MOST_OVERRUN = 4,      /* times its memory that a table may have, and yet be kept */
     RECORDS_TO_EMPTY = 16, /* for each group; then emptying a table costs little in proportion */
 };
 
@@ -43,6 +47,9 @@ typedef struct {
     pthread_mutex_t lock;   /* of a shared one */
     uint64_t records;       /* since one's own was last emptied */
     unsigned pause, bypass; /* the batches that are to skip one's own; and to skip all tables */
+    tbox_buffer_t last_key; /* the first of one's last batch */
+    int rises;              /* how many batches have come in order; or -1, once one has not */
+    bool is_outnumbered;    /* one's own is taken for full, as the keys will never all fit */
     char apart[CACHE_LINE];
 } table_t;
 
@@ -184,7 +191,7 @@ static int empty(const flow_tables_t *self, table_t *table, size_t allowed, unsi
     else
         tbox_table_clear(&table->states);
     table->heap.size = table->records = 0;
-    table->memo.holds = false;
+    table->memo.holds = table->is_outnumbered = false;
     return status;
 }
 
@@ -197,6 +204,16 @@ typedef struct {
     uint32_t *rows;
 } batch_t;
 
+/* A search fetches only the start of an entry. */
+TBOX_PREFETCHER void prefetch_states(const flow_additions_t *records, size_t size)
+{
+    for (size_t i = 0; i < records->count; i++) {
+        const char *const state = records->cells + records->offsets[i];
+        for (size_t left = size; left > CACHE_LINE / 2; left -= tbox_min(left, CACHE_LINE))
+            __builtin_prefetch(state + left - 1);
+    }
+}
+
 static int add_found(const flow_tables_t *self, table_t *table, const batch_t *batch,
                      const uint32_t rows[], size_t count)
 {
@@ -207,6 +224,8 @@ static int add_found(const flow_tables_t *self, table_t *table, const batch_t *b
     records.offsets = batch->offsets;
     records.heap = &table->heap;
     table->records += count;
+    if (table->states.entries_size > OWN_MEMORY / 4)
+        prefetch_states(&records, self->aggregation->state_size);
     return flow_aggregation_add(self->aggregation, records);
 }
 
@@ -251,17 +270,23 @@ static int add_known(const flow_tables_t *self, table_t *table, batch_t *batch)
 
 static bool is_full(const flow_tables_t *self, const table_t *own)
 {
-    if (memory_of(own) > self->own_memory)
+    if (memory_of(own) > self->own_memory || own->is_outnumbered)
         return true;
     return self->shared_count == 0 &&
            (tbox_table_memory(&own->states) > BAG_STATES_MEMORY ||
             own->heap.size > tbox_max(BAG_HEAP_A_GROUP * own->states.count, OWN_MEMORY));
 }
 
+/* A full table is emptied if that costs little for what it has done, or if it has gone far past
+ * its memory. */
 static int empty_if_due(const flow_tables_t *self, table_t *own, unsigned worker)
 {
+    if (own->rises == RISES_OF_ORDER && memory_of(own) > tbox_min(OWN_MEMORY, self->own_memory)) {
+        own->bypass = own->records < 2 * own->states.count ? PAUSE : 0;
+        return empty(self, own, self->own_memory, worker);
+    }
     const bool is_due = self->shared_count == 0 || own->heap.size > self->own_memory ||
-                        memory_of(own) > 4 * self->own_memory ||
+                        memory_of(own) > MOST_OVERRUN * self->own_memory ||
                         own->records >= RECORDS_TO_EMPTY * own->states.count;
     if (!is_due || !is_full(self, own))
         return 0;
@@ -273,6 +298,13 @@ static int empty_if_due(const flow_tables_t *self, table_t *own, unsigned worker
 static bool takes_new_keys(const flow_tables_t *self, const table_t *own)
 {
     return !is_full(self, own) || own->states.count == 0 || self->shared_count == 0;
+}
+
+/* By the time a table has two fifths of all the keys, one record in five has been a repeat. */
+static bool is_outnumbered(const flow_tables_t *self, const table_t *own)
+{
+    return self->shared_count > 0 && own->records < own->states.count / 4 * 5 &&
+           memory_of(own) > tbox_max(self->own_memory / 5 * 2, OWN_MEMORY);
 }
 
 static int add_to_own(const flow_tables_t *self, batch_t *batch, table_t *own)
@@ -288,6 +320,7 @@ static int add_to_own(const flow_tables_t *self, batch_t *batch, table_t *own)
         if (add_chosen(self, own, batch, &batch->keys) < 0)
             return -1;
         batch->keys.count = 0;
+        own->is_outnumbered = is_outnumbered(self, own);
     }
     return empty_if_due(self, own, batch->work->worker);
 }
@@ -347,10 +380,26 @@ static int add_to_shared(flow_tables_t *self, const batch_t *batch)
     return status;
 }
 
+/* A number that is longer counts as later, so that 10 follows 9. */
+static int watch_order(table_t *own, tbox_slice_t key)
+{
+    const tbox_slice_t last = tbox_buffer_slice(&own->last_key);
+    if (own->rises < 0 ||
+        (own->rises > 0 && key.size <= last.size && tbox_padded_compare(key, last) < 0)) {
+        own->rises = -1;
+        return 0;
+    }
+    own->rises += own->rises < RISES_OF_ORDER;
+    own->last_key.size = 0;
+    return tbox_buffer_add(&own->last_key, key);
+}
+
 int flow_tables_add(flow_tables_t *tables, const flow_work_t *work, const dfile_keys_t *keys,
                     flow_additions_t records)
 {
     table_t *own = &tables->all[work->worker];
+    if (work->frame.count > 0 && watch_order(own, dfile_keys_at(keys, 0)) < 0)
+        return -1;
     if (own->bypass > 0) {
         own->bypass--;
         return send_records(tables, work, keys, records);
@@ -422,8 +471,10 @@ void flow_tables_free(flow_tables_t *tables)
 {
     if (tables == NULL)
         return;
-    for (size_t i = 0; i < tables->own_count + tables->shared_count; i++)
+    for (size_t i = 0; i < tables->own_count + tables->shared_count; i++) {
         release(&tables->all[i]);
+        tbox_buffer_free(&tables->all[i].last_key);
+    }
     flow_sorter_free(tables->step, tables->sorter);
     free(tables);
 }

@@ -130,6 +130,20 @@ refuses() {
     done
 }
 
+@test "keys that come in order, and then start again, are each one group" {
+    awk 'BEGIN { print "k,v"; for (i = 0; i < 200000; i++) print int(i / 3) % 50000 "," i * 7919 % 1000003 * 1009 "." i % 100 }' >in.csv
+    python3 - >expected <<'END'
+import collections, csv, decimal
+totals = collections.defaultdict(decimal.Decimal)
+for key, value in list(csv.reader(open("in.csv")))[1:]:
+    totals[key] += decimal.Decimal(value)
+print("k,s", *(f"{key},{totals[key]:.2f}" for key in sorted(totals)), sep="\n")
+END
+    for threads in 1 3; do
+        DFILE_BLOCK_SIZE=9000 dfile_flow --threads $threads -i in.csv '( group ( by k ) ( s ( round ( sum $v ) 2 ) ) )' | cmp - expected
+    done
+}
+
 @test "the steps after a pivot whose fields depend on the data are planned once it has them" {
     lines k,m,v a,10,1 a,9,2 b,9,3 b,,4 >in.csv
     flow '( pivot ( by k ) ( on m.n ) ( coalesce ( sum $v ) 0 ) ) ( compute ( t ( + $9 $10 ) ) ) ( sort t.d k.d.a )' \

@@ -5,7 +5,8 @@
  * - Writes end at multiples of 64 KiB, so that the page cache can use large pages. What is over,
  * the tail, waits for the next.
  * - With enough threads, the bytes are copied in through a mapping (mapper.h), since a file system
- *   lets only one thread at a time write to a file. */
+ *   lets only one thread at a time write to a file. Small writes are gathered for that in the tail.
+ */
 #include "tbox/appender.h"
 
 #include <assert.h>
@@ -21,6 +22,9 @@
 #include "tbox/tempfile.h"
 
 enum { LARGE_FILE = 1 << 20, ALIGNMENT = 64 << 10, MOST_AHEAD = 32 << 20 };
+
+/* Gathering is one more copy, so it takes more threads to pay than giving does. */
+enum { GATHERED = 256 << 10, THREADS_TO_GATHER = 8 };
 
 struct tbox_appender {
     int fd;
@@ -110,9 +114,32 @@ static int put_tail(tbox_appender_t *appender)
     return put(appender, tail);
 }
 
+static int put_mapped(tbox_appender_t *appender, tbox_buffer_t *bytes)
+{
+    if (appender->mapper == NULL &&
+        !(appender->mapper = tbox_mapper_new(appender->fd, appender->threads)))
+        return -1;
+    const uint64_t offset = appender->written;
+    appender->written += bytes->size;
+    return tbox_mapper_copy(appender->mapper, bytes, offset);
+}
+
+static int gather(tbox_appender_t *appender, tbox_slice_t bytes)
+{
+    tbox_buffer_t *tail = &appender->tail;
+    for (size_t size; bytes.size > 0; bytes = tbox_slice_from(bytes, size)) {
+        size = tbox_min(bytes.size, GATHERED - tail->size);
+        if (tbox_buffer_add(tail, (tbox_slice_t){bytes.data, size}) < 0 ||
+            (tail->size == GATHERED && put_mapped(appender, tail) < 0))
+            return -1;
+    }
+    return 0;
+}
+
 int tbox_appender_write(tbox_appender_t *appender, tbox_slice_t bytes)
 {
-    allocate(appender, bytes.size);
+    if (allocate(appender, bytes.size) && appender->threads >= THREADS_TO_GATHER)
+        return gather(appender, bytes);
     if (!appender->is_large)
         return put(appender, bytes);
 
@@ -139,12 +166,7 @@ int tbox_appender_give(tbox_appender_t *appender, tbox_buffer_t *bytes)
         bytes->size = 0;
         return tbox_appender_write(appender, slice);
     }
-    if (put_tail(appender) < 0 ||
-        (appender->mapper == NULL &&
-         !(appender->mapper = tbox_mapper_new(appender->fd, appender->threads))))
-        return -1;
-    appender->written += slice.size;
-    return tbox_mapper_copy(appender->mapper, bytes, appender->written - slice.size);
+    return put_tail(appender) < 0 ? -1 : put_mapped(appender, bytes);
 }
 
 int tbox_appender_flush(tbox_appender_t *appender)

@@ -92,10 +92,13 @@ static void offer_work(tbox_pool_t *pool)
 static void unlock_and_offer_work(const tbox_pipeline_t *pipeline)
 {
     tbox_pool_t *pool = pipeline->pool;
-    const bool has_work = choose_item(pipeline) != NONE;
+    const bool has_work = choose_item(pipeline) != NONE, is_caller_due = pool->is_caller_due;
+    pool->is_caller_due = false;
     pthread_mutex_unlock(&pool->lock);
     if (has_work)
         offer_work(pool);
+    else if (is_caller_due)
+        pthread_cond_broadcast(&pool->caller_needed);
 }
 
 /* Runs one in-order stage, or a row of parallel ones, without the lock. */
@@ -137,8 +140,7 @@ static void advance(tbox_pipeline_t *pipeline, uint64_t number, unsigned worker)
         pipeline->turns[first]++;
     if (slot->stage == pipeline->stage_count && slot->repeat_count > 0)
         slot->stage = slot->repeats[--slot->repeat_count];
-    if (pipeline->stopping || oldest_is_settled(pipeline))
-        pthread_cond_broadcast(&pipeline->pool->caller_needed);
+    pipeline->pool->is_caller_due |= pipeline->stopping || oldest_is_settled(pipeline);
 }
 
 static bool serve(tbox_queue_t *queue)
@@ -232,7 +234,7 @@ void *tbox_pipeline_collect(tbox_pipeline_t *pipeline)
         if (number != NONE)
             advance(pipeline, number, 0);
         else if (nesting > 0 || !tbox_pool_serve(pool))
-            pthread_cond_wait(&pool->caller_needed, &pool->lock);
+            tbox_pool_wait(pool, &pool->caller_needed);
     }
 
     void *item = NULL;
@@ -252,7 +254,7 @@ void tbox_pipeline_free(tbox_pipeline_t *pipeline)
     pthread_mutex_lock(&pool->lock);
     pipeline->stopping = true;
     while (pipeline->idle_count < pipeline->threads - 1)
-        pthread_cond_wait(&pool->caller_needed, &pool->lock);
+        tbox_pool_wait(pool, &pool->caller_needed);
     pthread_mutex_unlock(&pool->lock);
     tbox_pool_leave(pool, &pipeline->queue);
     free_pipeline(pipeline);

@@ -84,6 +84,18 @@ bool tbox_pool_serve(tbox_pool_t *pool)
     return false;
 }
 
+void tbox_pool_wait(tbox_pool_t *pool, pthread_cond_t *condition)
+{
+    if (!pool->is_caller_due) {
+        pthread_cond_wait(condition, &pool->lock);
+        return;
+    }
+    pool->is_caller_due = false;
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_broadcast(&pool->caller_needed);
+    pthread_mutex_lock(&pool->lock);
+}
+
 static void *work(void *argument)
 {
     tbox_pool_t *pool = argument;
@@ -91,7 +103,7 @@ static void *work(void *argument)
     in_use = pool->is_private ? NULL : pool;
     while (pool->references > 0)
         if (!tbox_pool_serve(pool))
-            pthread_cond_wait(&pool->work_ready, &pool->lock);
+            tbox_pool_wait(pool, &pool->work_ready);
     pthread_mutex_unlock(&pool->lock);
     return NULL;
 }

@@ -18,7 +18,8 @@ struct tbox_pool {
     pthread_cond_t work_ready, caller_needed;
     tbox_queue_t *newest;
     size_t references;
-    bool is_private; /* to the pipeline that made it */
+    bool is_private;    /* to the pipeline that made it */
+    bool is_caller_due; /* whoever next gives up the lock is to wake the callers */
 
     unsigned started, threads; /* both count the thread that made the pool */
     pthread_t workers[];
@@ -31,6 +32,9 @@ void tbox_pool_leave(tbox_pool_t *pool, tbox_queue_t *queue);
 
 /* The rest need the lock. This one starts another thread if there are fewer than `wanted`. */
 void tbox_pool_grow(tbox_pool_t *pool, size_t wanted);
+
+/* Waits for the condition, unless callers are due to be woken. Either way, look again after it. */
+void tbox_pool_wait(tbox_pool_t *pool, pthread_cond_t *condition);
 
 /* Does one task of any queue. The newest come first, since the older ones often wait for them. */
 bool tbox_pool_serve(tbox_pool_t *pool);

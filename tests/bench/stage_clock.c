@@ -108,7 +108,12 @@ int timed_unlock(pthread_mutex_t *mutex)
 {
     if (--locks_held == 0 && current == &locked)
         switch_to(before_lock);
-    return real_unlock(mutex);
+    if (locks_held > 0 || current != NULL)
+        return real_unlock(mutex);
+    switch_to(&sleeping); /* it wakes a waiter, but only once the lock is free */
+    const int error = real_unlock(mutex);
+    switch_to(NULL);
+    return error;
 }
 
 int timed_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)

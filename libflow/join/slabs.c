@@ -15,7 +15,8 @@
  * satisfies it; so there are no more wide records than slabs.
  *
  * A `match` that is more than a comparison satisfies no slab. But a probe that has found what it
- * needs leaves the file, and so later chunks have fewer to try.
+ * needs leaves the file, and so later chunks have fewer to try; and a chunk goes only to the slabs
+ * that its own records touch, so the probes of one key do not try the chunks of another.
  *
  * A *long* probe reaches past the next slab, and looks up all the join records. */
 #include "slabs.h"
@@ -42,7 +43,9 @@ typedef struct {
     extent_t extent;
     size_t covered;     /* by so many records that are sure to match */
     size_t next_needy;  /* no slab from this one up to that needs more matches */
-    int64_t wide_delta; /* how many more wide records touch it than the slab before */
+    int64_t wide_delta; /* how many more of the chunk's wide records touch it than the one before */
+    bool is_content;    /* a wide chunk has left none of its probes in need */
+    bool has_met_chunk;
 } slab_t;
 
 typedef struct {
@@ -69,9 +72,8 @@ typedef struct {
     size_t target; /* of the chunk: a slab; or `slab_count` if it is wide or long */
     bool long_probes_have_turn;
     extent_t long_extent;
-    const slab_t *slab;           /* whose long probes are being moved */
-    bool is_needed;               /* some probe of the last visit lacks matches */
-    const tbox_entry_t *unmarked; /* in the chunk, all before this are marked */
+    const slab_t *slab; /* whose long probes are being moved */
+    bool is_needed;     /* some probe of the last visit lacks matches */
 } sweep_t;
 
 static int compare_points(point_t a, point_t b)
@@ -387,8 +389,6 @@ static int send_record(void *context, spilled_entry_t entry)
                                        (i = find_needy(slabs, i)) < covered.end;
              i++)
             slabs[i].next_needy += ++slabs[i].covered == most_matches(join->needed);
-        slabs[touched.first].wide_delta++;
-        slabs[touched.end].wide_delta--;
         return send(self, self->slab_count, entry);
     }
     for (size_t i = touched.first; (i = lacks_mark ? i : find_needy(slabs, i)) < touched.end; i++)
@@ -398,15 +398,6 @@ static int send_record(void *context, spilled_entry_t entry)
 }
 
 /* Looking the chunks up. */
-
-static bool is_all_marked(sweep_t *self)
-{
-    const tbox_table_t *table = &self->prober->index.entries.table;
-    while (self->unmarked != NULL &&
-           is_marked(&self->join, self->marks, value_record(tbox_entry_value(self->unmarked))))
-        self->unmarked = tbox_table_next(table, self->unmarked);
-    return self->unmarked == NULL;
-}
 
 static int look_up(void *context, tbox_buffer_t *block)
 {
@@ -444,23 +435,54 @@ static int look_up_and_retire(void *context, tbox_buffer_t *block)
     return is_changed;
 }
 
-static int look_up_wide(sweep_t *self)
+static int look_up_all(sweep_t *self, block_file_t *probes, extent_t *extent)
 {
-    const bool was_needed = self->is_needed;
     self->is_needed = false;
-    self->unmarked = tbox_table_next(&self->prober->index.entries.table, NULL);
-    if (self->long_probes_have_turn)
-        return flow_block_file_visit(&self->long_probes, &self->long_extent, look_up_and_retire,
-                                     self);
-    int64_t touching = 0;
-    for (slab_t *slab = self->slabs; slab < self->slabs + self->slab_count; slab++) {
-        if (!was_needed && is_all_marked(self))
-            break;
-        if ((touching += slab->wide_delta) > 0 &&
-            flow_block_file_visit(&self->probes, &slab->extent, look_up_and_retire, self) < 0)
-            return -1;
+    return flow_block_file_visit(probes, extent, look_up_and_retire, self);
+}
+
+static int look_up_in_slab(sweep_t *self, slab_t *slab)
+{
+    const int status = look_up_all(self, &self->probes, &slab->extent);
+    slab->is_content = !self->is_needed;
+    slab->has_met_chunk = true;
+    return status;
+}
+
+static span_t slabs_touched_by(sweep_t *self, tbox_slice_t key, const char *record)
+{
+    const interval_t interval = flow_record_interval(&self->maker, record);
+    return find_touched(self, (point_t){key, interval.start}, (point_t){key, interval.end});
+}
+
+/* Slabs that need nothing are still tried for a record that lacks its mark, until it has it. */
+static int mark_chunk(sweep_t *self)
+{
+    const tbox_table_t *table = &self->prober->index.entries.table;
+    for (const tbox_entry_t *entry = NULL; (entry = tbox_table_next(table, entry)) != NULL;) {
+        const char *record = value_record(tbox_entry_value(entry));
+        const span_t span = slabs_touched_by(self, tbox_entry_key(entry), record);
+        for (size_t i = span.first; i < span.end && !is_marked(&self->join, self->marks, record);
+             i++)
+            if (!self->slabs[i].has_met_chunk && look_up_in_slab(self, &self->slabs[i]) < 0)
+                return -1;
     }
     return 0;
+}
+
+static int look_up_wide(sweep_t *self)
+{
+    if (self->long_probes_have_turn)
+        return look_up_all(self, &self->long_probes, &self->long_extent);
+    int64_t touching = 0;
+    for (slab_t *slab = self->slabs; slab < self->slabs + self->slab_count; slab++) {
+        touching += slab->wide_delta;
+        slab->wide_delta = 0;
+        slab->has_met_chunk = false;
+        if (touching > 0 && !slab->is_content && look_up_in_slab(self, slab) < 0)
+            return -1;
+    }
+    return self->join.marks_all ? mark_chunk(self) : 0;
 }
 
 static int end_chunk(sweep_t *self)
@@ -481,7 +503,7 @@ static int end_chunk(sweep_t *self)
 static int add_to_chunk(void *context, spilled_entry_t entry)
 {
     sweep_t *self = context;
-    if (!self->is_needed && !self->join.marks_all)
+    if (self->long_probes_have_turn && !self->is_needed && !self->join.marks_all)
         return 0;
     entries_t *entries = &self->prober->index.entries;
     const size_t size = 2 * sizeof(uint64_t) + entry.rest.size;
@@ -494,6 +516,11 @@ static int add_to_chunk(void *context, spilled_entry_t entry)
     tbox_padded_copy(to, entry.rest.data, entry.rest.size);
     tbox_store_word(to + entry.rest.size, entry.word);
     entries->count++;
+    if (self->target == self->slab_count && !self->long_probes_have_turn) {
+        const span_t touched = slabs_touched_by(self, entry.key, to);
+        self->slabs[touched.first].wide_delta++;
+        self->slabs[touched.end].wide_delta--;
+    }
     return prober_cost(self->prober) < self->memory ? 0 : end_chunk(self);
 }
 
@@ -503,7 +530,6 @@ static int match_slabs(sweep_t *self)
         return -1;
     tbox_slice_t key, payload;
     int status;
-    self->is_needed = true;
     while ((status = tbox_sorter_next(self->feed.sorter, &key, &payload)) > 0) {
         const size_t slab = __builtin_bswap64(tbox_load_word(key.data)) >> 32;
         if (slab != self->target && end_chunk(self) < 0)

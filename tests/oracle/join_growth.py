@@ -5,6 +5,7 @@ usage: join_growth.py RECORDS MEMORY [PATTERN]
 
 The work is counted in instructions, by Valgrind. With MEASURE=time it is the processor's time, and
 with MEASURE=scratch it is the bytes that are spilled. Only the joins that match the pattern are run.
+Each is run with four kinds of keys; or, if TURN is a number, with one, which goes round from that.
 """
 import os
 import re
@@ -46,7 +47,7 @@ def measure(name, clauses, memory):
     done = subprocess.run(counter * (MEASURE == "instructions") +
                           ["dfile_flow", "--stats", "--no-optimize", "--threads=2", f"--memory={memory}", "-i",
                            f"{name}.in.csv", "-o", "out.csv", f"( join {name}.side.csv {clauses} )"],
-                          text=True, check=False, capture_output=True, timeout=300)
+                          text=True, check=False, capture_output=True, timeout=60)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if done.returncode != 0:
         sys.exit(f"{clauses}: {done.stderr}")
@@ -61,11 +62,14 @@ def measure(name, clauses, memory):
 def main():
     count, memory = int(sys.argv[1]), sys.argv[2]
     failures = runs = 0
-    for label, keys in (("no key", 1), ("one key", 1), ("five keys", 5), ("all keys", 10 * count)):
+    shapes = (("no key", 1), ("one key", 1), ("five keys", 5), ("all keys", 10 * count))
+    for shape, (label, keys) in enumerate(shapes):
         side_key = "unused" if label == "no key" else "k"
         write_tables("small", count, keys, side_key)
         write_tables("large", 10 * count, keys, side_key)
-        for join in JOINS:
+        for index, join in enumerate(JOINS):
+            if "TURN" in os.environ and (int(os.environ["TURN"]) + index + index // 4) % len(shapes) != shape:
+                continue
             clauses = f"( on {'' if label == 'no key' else 'k'} ) {join}"
             if not re.search(sys.argv[3] if len(sys.argv) > 3 else "", f"{label}: {clauses}"):
                 continue

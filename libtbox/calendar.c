@@ -3,6 +3,7 @@
 #include "tbox/calendar.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <time.h>
 
 enum {
@@ -316,6 +317,33 @@ static bool read_epoch(tbox_slice_t text, tbox_time_t *time)
     return text.size > negative && tbox_time_of_seconds(negative ? -seconds : seconds, time);
 }
 
+/* How far strptime gets in a string that fits the format, by the format's part before `end`. */
+static ptrdiff_t reach(const char *string, const char *format, const char *end)
+{
+    if (end == format || *end == '\0')
+        return end == format ? 0 : (ptrdiff_t)strlen(string);
+    char *part = strndup(format, (size_t)(end - format));
+    const char *reached = part != NULL ? strptime(string, part, &(struct tm){0}) : NULL;
+    free(part);
+    return reached != NULL ? reached - string : 0;
+}
+
+/* strptime takes 2026111 for %Y%m%d, though nothing shows which digit is missing. So conversions of
+ * digits that have nothing between them must have taken their whole width. */
+static bool has_all_digits(const char *string, const char *format)
+{
+    for (const char *at = format; (at = strchr(at, '%')) != NULL;) {
+        const char *const start = at;
+        ptrdiff_t width = 0;
+        for (; at[0] == '%' && strchr("CdHIjmMSyY", at[1]) != NULL; at += 2)
+            width += at[1] == 'Y' ? 4 : at[1] == 'j' ? 3 : 2;
+        if (at - start > 2 && reach(string, format, at) - reach(string, format, start) < width)
+            return false;
+        at += at == start ? 2 : 0;
+    }
+    return true;
+}
+
 static bool read_by_libc(const tbox_time_format_t *format, tbox_slice_t text, tbox_time_t *time)
 {
     char string[LONGEST_READ + 1];
@@ -324,7 +352,8 @@ static bool read_by_libc(const tbox_time_format_t *format, tbox_slice_t text, tb
     memcpy(string, text.data, text.size);
     string[text.size] = '\0';
     struct tm parts = {.tm_mday = 1};
-    if (strptime(string, format->text, &parts) != string + text.size)
+    if (strptime(string, format->text, &parts) != string + text.size ||
+        !has_all_digits(string, format->text))
         return false;
     *time = (tbox_time_t){parts.tm_year + 1900,
                           parts.tm_mon + 1,

@@ -6,6 +6,8 @@
  * A date or a time whose digits stand in known places has one shape. Its month, day and hour are
  * then checked, and it is converted by moving its digits into a copy of the new spelling.
  *
+ * A batch's numbers and times are tried a strip of rows at a time, until a strip fails.
+ *
  * A listed value of up to seven bytes is one word, with its size, and is looked for in one slot of
  * a table. A value that lost its slot to another is simply not passed. */
 #include "screen.h"
@@ -14,7 +16,7 @@
 
 #include "tbox/decimal.h"
 
-enum { SHAPE_SIZE = 16, LONGEST_KEY = 7, SLOT_BITS = 10 };
+enum { SHAPE_SIZE = 16, LONGEST_KEY = 7, SLOT_BITS = 10, STRIP = 32 };
 enum { YEAR, MONTH, DAY, HOUR, MINUTE, SECOND, PART_COUNT };
 
 typedef unsigned char bytes_t __attribute__((vector_size(SHAPE_SIZE), aligned(1), may_alias));
@@ -47,10 +49,14 @@ static void allow(shape_t shapes[], size_t at, unsigned char least, unsigned cha
     shapes[at / SHAPE_SIZE].range[at % SHAPE_SIZE] = (unsigned char)(most - least);
 }
 
-static inline bool fits(const shape_t *shape, const char *bytes)
+/* All zeros if the bytes fit. */
+static inline words_t misfits(const shape_t *shape, const char *bytes)
 {
-    const words_t wrong =
-        (words_t)((bytes_t)(*(const bytes_t *)bytes - shape->least) > shape->range);
+    return (words_t)((bytes_t)(*(const bytes_t *)bytes - shape->least) > shape->range);
+}
+
+static inline bool is_clear(words_t wrong)
+{
     return (wrong[0] | wrong[1]) == 0;
 }
 
@@ -179,25 +185,63 @@ static inline bool is_number(const dfile_screen_t *self, tbox_slice_t value)
 {
     const size_t negative = value.data[0] == '-', size = value.size - negative;
     return size <= SHAPE_SIZE && (self->number.sizes[negative] >> size & 1) &&
-           fits(&self->number.shapes[negative][size], value.data + negative);
+           is_clear(misfits(&self->number.shapes[negative][size], value.data + negative));
 }
 
+/* The two functions for a strip have no branch on the values. This one passes no sign. */
+static inline bool are_numbers(const dfile_screen_t *self, const char *text, const uint32_t *starts,
+                               size_t stride)
+{
+    words_t wrong = {0};
+    uint32_t sizes = 0, size_bits = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < STRIP; i++, starts += stride) {
+        const uint32_t size = starts[1] - starts[0] - 1;
+        sizes |= size;
+        size_bits |= UINT32_C(1) << size % 32;
+        wrong |= misfits(&self->number.shapes[false][size % SHAPE_SIZE], text + starts[0]);
+    }
+    return is_clear(wrong) && sizes < SHAPE_SIZE && (size_bits & ~self->number.sizes[false]) == 0;
+}
+
+/* It is below 166, whatever the bytes are. */
 static inline unsigned two_digits(const char *digits)
 {
-    return (unsigned)(digits[0] * 10 + digits[1] - '0' * 11);
+    return (digits[0] & 15U) * 10 + (digits[1] & 15U);
 }
 
 /* 29 February is left to the calendar. */
+static inline bool is_in_calendar(const int8_t places[], const char *time)
+{
+    static const unsigned char month_days[166] = {0,  31, 28, 31, 30, 31, 30,
+                                                  31, 31, 30, 31, 30, 31};
+    return (two_digits(time + places[DAY]) - 1 < month_days[two_digits(time + places[MONTH])]) &
+           (places[HOUR] < 0 || two_digits(time + places[HOUR]) < 24);
+}
+
+static inline words_t time_misfits(const shape_t shapes[2], const char *time)
+{
+    return misfits(&shapes[0], time) | misfits(&shapes[1], time + SHAPE_SIZE);
+}
+
 static inline bool is_time(const dfile_screen_t *self, tbox_slice_t value)
 {
-    static const unsigned char month_days[100] = {0,  31, 28, 31, 30, 31, 30,
-                                                  31, 31, 30, 31, 30, 31};
-    const int8_t *places = self->time.from.places;
-    return value.size == self->time.from.size && fits(&self->time.shapes[0], value.data) &&
-           fits(&self->time.shapes[1], value.data + SHAPE_SIZE) &&
-           two_digits(value.data + places[DAY]) - 1 <
-               month_days[two_digits(value.data + places[MONTH])] &&
-           (places[HOUR] < 0 || two_digits(value.data + places[HOUR]) < 24);
+    return value.size == self->time.from.size &&
+           is_clear(time_misfits(self->time.shapes, value.data)) &&
+           is_in_calendar(self->time.from.places, value.data);
+}
+
+static inline bool are_times(const dfile_screen_t *self, const char *text, const uint32_t *starts,
+                             size_t stride)
+{
+    words_t wrong = {0};
+    bool are_right = true;
+    for (size_t i = 0; i < STRIP; i++, starts += stride) {
+        wrong |= time_misfits(self->time.shapes, text + starts[0]);
+        are_right &= (starts[1] - starts[0] - 1 == self->time.from.size) &
+                     is_in_calendar(self->time.from.places, text + starts[0]);
+    }
+    return is_clear(wrong) && are_right;
 }
 
 /* A part that either spelling lacks has the start of the year moved again in its place. */
@@ -222,6 +266,20 @@ static size_t convert_times(const dfile_screen_t *self, dfile_batch_t batch, siz
     }
     return position;
 }
+
+/* Whether a whole strip of rows is selected, from this position on. */
+static inline bool starts_strip(const dfile_batch_t *batch, size_t position)
+{
+    return position + STRIP <= batch->count &&
+           batch->rows[position + STRIP - 1] == batch->rows[position] + STRIP - 1;
+}
+
+#define PASS_STRIPS_WHILE(test)                                                                \
+    for (const bool is_early = position < STRIP;                                               \
+         is_early && starts_strip(batch, position) &&                                          \
+         test(screen, batch->text, dfile_batch_record(batch, position).starts + screen->field, \
+              batch->field_count);)                                                            \
+        position += STRIP;
 
 #define PASS_WHILE(test)                                                              \
     for (; position < batch->count; position++) {                                     \
@@ -248,12 +306,14 @@ size_t dfile_screen_pass(const dfile_converting_t *converting, const dfile_batch
         break;
     case PASSES_NUMBERS:
         if (dfile_takes_plain(converting, type->point, type->places)) {
+            PASS_STRIPS_WHILE(are_numbers)
             PASS_WHILE(is_number(screen, value))
         } else if (screen->number.sizes[false] & 1) {
             PASS_WHILE(value.size == 0)
         }
         break;
     case PASSES_TIMES:
+        PASS_STRIPS_WHILE(are_times)
         PASS_WHILE(is_time(screen, value))
         break;
     case PASSES_NONE:

@@ -157,7 +157,8 @@ def typed(rows: int) -> bool:
             answers.add(shell("cut -d'|' -f1,2,4- out/* | cksum"))  # all but the time, which typing respells
         for name in ("typed", "copybook"):
             ratio = seconds[name] / seconds["untyped"]
-            holds &= report(f"{job}, {name}", f"{ratio:.2f}", len(answers) == 1 and (name != "typed" or ratio <= 2))
+            is_quick = ratio <= 2 or (job, name) == ("copy", "copybook")  # text is copied as it lies
+            holds &= report(f"{job}, {name}", f"{ratio:.2f}", len(answers) == 1 and is_quick)
     os.remove("usage.ebc")
     return holds
 

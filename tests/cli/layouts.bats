@@ -127,6 +127,18 @@ EOF
     done
 }
 
+@test "one bad value is found among many good ones, wherever it stands" {
+    layout '( field t ( time "%Y%m%d%H%M%S" ) ) ( field n ( decimal 2 ) ( required ) )'
+    local place=0
+    for bad in 20261301000000,1.00 20260431000000,1.00 20260101240000,1.00 2026010100000,1.00 2026010100000x,1.00 \
+        '20260101000000,' 20260101000000,1.001 20260101000000,1x.00 20260101000000,1234567890123.00xyz12.00; do
+        place=$((place + 13))
+        awk -v place=$place -v bad="$bad" 'BEGIN { print "t,n"
+            for (i = 1; i <= 200; i++) print i == place ? bad : "20260430235959," i ".25" }' >in.csv
+        fails "record $place " dfile_flow -i in.csv:layout=l '( group ( n ( count ) ) )'
+    done
+}
+
 @test "select passes over other kinds of record, whatever their fields" {
     lines 'A,"x,y"' D,1,2.5 B,1,2,3,4 D,2,3 X,no,no '"D",3,1' >in.csv
     layout '( field kind ( select D E ) ) ( field id ( integer ) ) ( field n ( decimal 1 ) )'

@@ -215,8 +215,10 @@ static inline bool is_in_calendar(const int8_t places[], const char *time)
 {
     static const unsigned char month_days[166] = {0,  31, 28, 31, 30, 31, 30,
                                                   31, 31, 30, 31, 30, 31};
-    return (two_digits(time + places[DAY]) - 1 < month_days[two_digits(time + places[MONTH])]) &
-           (places[HOUR] < 0 || two_digits(time + places[HOUR]) < 24);
+    const bool has_day =
+        two_digits(time + places[DAY]) - 1 < month_days[two_digits(time + places[MONTH])];
+    const bool has_hour = places[HOUR] < 0 || two_digits(time + places[HOUR]) < 24;
+    return has_day & has_hour;
 }
 
 static inline words_t time_misfits(const shape_t shapes[2], const char *time)

@@ -42,7 +42,7 @@ int dfile_combine_codes(const dfile_frame_t *frame, const dfile_key_part_t parts
         combined = combined != NULL ? room : own.at;
     }
     codes->at = combined;
-    return 1;
+    return combined != NULL;
 }
 
 int dfile_find_distinct(const dfile_frame_t *frame, const dfile_key_part_t parts[],

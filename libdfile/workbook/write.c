@@ -195,6 +195,7 @@ static int copy_out(writing_t *self, dfile_sink_t *sink)
 
 int dfile_sheets_write(dfile_part_t *first)
 {
+    dfile_sink_t *const sink = first->sink;
     writing_t self = {.book = dfile_workbook_engine->new_book()};
     if (self.book == NULL)
         return -1;
@@ -202,7 +203,7 @@ int dfile_sheets_write(dfile_part_t *first)
     for (dfile_part_t *part = first; part != NULL && status == 0; part = part->sheet.next)
         status = add_sheet(&self, part);
     if (status == 0)
-        status = copy_out(&self, first->sink);
+        status = copy_out(&self, sink);
     dfile_workbook_engine->free_book(self.book);
     tbox_buffer_free(&self.bytes);
     return status;

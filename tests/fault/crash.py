@@ -23,6 +23,7 @@ KILLED, TERMINATED = 128 + signal.SIGKILL, 128 + signal.SIGTERM
 UNSYNCED = "is in place, but may not survive a power cut"
 DRAWN = re.compile(r"[0-9a-f]{16}|\d{8}T\d{6}Z")  # what differs from run to run in the names of files
 MOST_PROBLEMS = 5
+UNSTEADY = ("mmap", "mprotect", "munmap", "poll")  # their counts depend on the threads, so a number fixes no moment
 
 
 def outline(image: Image) -> frozenset[tuple[str, int]]:
@@ -83,13 +84,15 @@ class Prover:
 
     def kill(self) -> None:
         """SIGKILL at each call. There is one moment before which the run does not count, and after which it does."""
-        last = OLD
-        for label, _, outcome in self.interruptions("kill"):
+        first_counted = ""
+        for label, name, outcome in self.interruptions("kill"):
             with self.case(label):
                 require(outcome.code == KILLED, "it was not killed")
                 side = self.judge_unless_known(by_hand=False)
-                require((last, side) != (NEW, OLD), "a run that was killed earlier counted, and this one does not")
-                last = side
+                if name in UNSTEADY:
+                    continue
+                require(side == NEW or not first_counted, f"it does not count, though the earlier {first_counted} did")
+                first_counted = first_counted or (label if side == NEW else "")
 
     def term(self) -> None:
         """SIGTERM at each call that names or syncs a file, or ends the run. It needs no recovery."""

@@ -65,6 +65,7 @@ static const call_t CALLS[] = {
 #ifdef __x86_64__
     SURE(arch_prctl), LOOKS(access, EIO), LOOKS(readlink, EIO), CHANGES(link, ENOSPC),
     CHANGES(mkdir, ENOSPC), CHANGES(rename, EIO), CHANGES(rmdir, EIO), CHANGES(unlink, EIO),
+    SURE(poll),
 #endif
 };
 /* clang-format on */

@@ -35,7 +35,7 @@ refuses() {
 
 @test "one large key takes scratch space in proportion to its records" {
     ulimit -f 50000
-    MEASURE=scratch "$ROOT/tests/oracle/join_growth.py" 2000 128K \
+    MEASURE=scratch "$ROOT/tests/long/join_growth.py" 2000 128K \
         'five keys.* k . +. semi|one key.*(as-of x low .|x low wide . . full . . last .) *$'
 }
 

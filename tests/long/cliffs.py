@@ -3,15 +3,14 @@
 
 Usage: cliffs.py RECORDS [--time]. That is the smaller size. With --time, for benchmarks, processor
 time is held to the same bound."""
-import contextlib
 import os
 import random
 import re
 import resource
-import stat
 import subprocess
 import sys
-import time
+
+from scratch import watch
 
 MOST_GROWTH = 15
 MOST_WORK = 35  # each merge may need one more pass, which writes the records again; a cliff gives 100
@@ -47,25 +46,12 @@ def processor_time():
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
-def scratch_space(pid):
-    """Scratch files have no names, so they are found among the descriptors."""
-    total = 0
-    with contextlib.suppress(OSError):
-        for name in os.listdir(f"/proc/{pid}/fd"):
-            status = os.stat(f"/proc/{pid}/fd/{name}")
-            if stat.S_ISREG(status.st_mode) and status.st_nlink == 0:
-                total += min(status.st_blocks * 512, status.st_size)
-    return total
-
-
 def cost(steps, count, memory):
     """The bytes spilled, the most that were seen in scratch files at once, and the seconds."""
-    before, most = processor_time(), 0
+    before = processor_time()
     process = subprocess.Popen(["dfile_flow", "--stats", "--threads", "2", "--memory", memory, "-i", f"{count}.csv",
                                 "-o", "/dev/null:csv", steps], preexec_fn=cap, stderr=subprocess.PIPE, text=True)
-    while process.poll() is None:
-        most = max(most, scratch_space(process.pid))
-        time.sleep(0.005)
+    most = watch(process, 600)
     report = process.communicate()[1]
     if process.returncode != 0:
         sys.exit(f"{steps}: exit {process.returncode}: {report}")

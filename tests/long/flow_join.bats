@@ -25,19 +25,19 @@ load ../cli/common
 @test "ten times the records cost any join at most 15 times the instructions, in memory" {
     command -v valgrind >/dev/null || skip 'it needs Valgrind'
     ulimit -f 200000
-    TURN=0 timeout 3000 "$ROOT/tests/oracle/join_growth.py" 2000 1G
+    TURN=0 timeout 3000 "$ROOT/tests/long/join_growth.py" 2000 1G
 }
 
 @test "and at most 15 times the instructions, spilled" {
     command -v valgrind >/dev/null || skip 'it needs Valgrind'
     ulimit -f 200000
-    TURN=1 timeout 3000 "$ROOT/tests/oracle/join_growth.py" 3000 128K
-    timeout 3000 "$ROOT/tests/oracle/join_growth.py" 3000 128K 'five keys.*!=.*(full|semi).*first'
+    TURN=1 timeout 3000 "$ROOT/tests/long/join_growth.py" 3000 128K
+    timeout 3000 "$ROOT/tests/long/join_growth.py" 3000 128K 'five keys.*!=.*(full|semi).*first'
 }
 
 @test "and at most 15 times the scratch space" {
     ulimit -f 400000
-    TURN=2 MEASURE=scratch timeout 3000 "$ROOT/tests/oracle/join_growth.py" 25000 1M
+    TURN=2 MEASURE=scratch timeout 3000 "$ROOT/tests/long/join_growth.py" 25000 1M
 }
 
 @test "a join of one huge key stays within its memory" {

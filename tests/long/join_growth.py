@@ -4,7 +4,7 @@
 usage: join_growth.py RECORDS MEMORY [PATTERN]
 
 The work is counted in instructions, by Valgrind. With MEASURE=time it is the processor's time, and
-with MEASURE=scratch it is the bytes that are spilled. Only the joins that match the pattern are run.
+with MEASURE=scratch it is the scratch space. Only the joins that match the pattern are run.
 Each is run with four kinds of keys; or, if TURN is a number, with one, which goes round from that.
 """
 import os
@@ -13,7 +13,10 @@ import resource
 import subprocess
 import sys
 
+from scratch import watch
+
 MOST_GROWTH = 15
+MOST_SPILLED = 20  # times the bytes, as a sort may need one more pass
 MEASURE = os.environ.get("MEASURE", "instructions")
 
 # Each input record has one match by `own`, `since`, `prefix` and `low`, and many by `wide`.
@@ -41,22 +44,26 @@ def write_tables(name, count, keys, side_key):
 
 
 def measure(name, clauses, memory):
-    """Returns the work, and whether the join spilled."""
+    """Returns the work, and the bytes that were spilled."""
     counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run(counter * (MEASURE == "instructions") +
-                          ["dfile_flow", "--stats", "--no-optimize", "--threads=2", f"--memory={memory}", "-i",
-                           f"{name}.in.csv", "-o", "out.csv", f"( join {name}.side.csv {clauses} )"],
-                          text=True, check=False, capture_output=True, timeout=60)
+    process = subprocess.Popen(counter * (MEASURE == "instructions") +
+                               ["dfile_flow", "--stats", "--no-optimize", "--threads=2", f"--memory={memory}", "-i",
+                                f"{name}.in.csv", "-o", "out.csv", f"( join {name}.side.csv {clauses} )"],
+                               text=True, stderr=subprocess.PIPE)
+    work = watch(process, 60)
+    report = process.communicate()[1]
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if done.returncode != 0:
-        sys.exit(f"{clauses}: {done.stderr}")
-    work = spilled = sum(int(size) for size in re.findall(r"spilled=([0-9]+)", done.stderr))
+    if process.returncode != 0:
+        sys.exit(f"{clauses}: exit {process.returncode}: {report}")
+    spilled = sum(int(size) for size in re.findall(r"spilled=([0-9]+)", report))
     if MEASURE == "instructions":
-        work = int(re.search(r"I +refs: +([0-9,]+)", done.stderr)[1].replace(",", ""))
+        work = int(re.search(r"I +refs: +([0-9,]+)", report)[1].replace(",", ""))
     elif MEASURE == "time":
         work = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return work, spilled > 0
+    elif name == "small":  # it is too short to watch
+        work = spilled
+    return work, spilled
 
 
 def main():
@@ -74,9 +81,9 @@ def main():
             if not re.search(sys.argv[3] if len(sys.argv) > 3 else "", f"{label}: {clauses}"):
                 continue
             small, large = measure("small", clauses, memory), measure("large", clauses, memory)
-            if small[1] != large[1] or small[0] == 0:
+            if bool(small[1]) != bool(large[1]) or small[0] == 0:
                 sys.exit(f"{label}: {clauses}: with this memory, the smaller join does not spill")
-            is_cliff = large[0] > MOST_GROWTH * small[0]
+            is_cliff = large[0] > MOST_GROWTH * small[0] or large[1] > MOST_SPILLED * small[1]
             print(f"{'CLIFF' if is_cliff else 'ok':5} {large[0] / small[0]:5.1f}  {label}: {clauses}", flush=True)
             failures += is_cliff
             runs += 1

@@ -109,5 +109,5 @@ within() {
 }
 
 @test "groups and windows have no cliffs" {
-    "$ROOT/tests/long/cliffs.py" 200000
+    "$ROOT/tests/long/cliffs.py" 300000 # so many that little of the smaller run stays in memory
 }

@@ -231,13 +231,18 @@ def ask(name: str, sizes: dict[str, int], runs: int, seconds: Callable[[Cost], f
     answer, holds = Path("out/result").read_text(), True
     for form, text in write_forms(QUESTIONS[name], sizes).items():
         Path(f"{name}.{form}.flow").write_text(text + "\n")
-    for form in "expert", "tuned", "smallest", "largest", "filters-last":
-        options = f"--no-optimize -c {name}.tuned.flow" if form == "expert" else f"-c {name}.{form}.flow"
-        cost = median_of(runs, f"dfile_flow {options} -o out/result:csv,no-header")
-        if form == "expert":
-            expert = cost
+    costs: dict[str, list[Cost]] = {form: [] for form in ("expert", "tuned", "smallest", "largest", "filters-last")}
+    wrong = set()
+    for _ in range(2 * runs + 1):  # by turns, as a machine's speed drifts by more than the forms may differ
+        for form, taken in costs.items():
+            options = f"--no-optimize -c {name}.tuned.flow" if form == "expert" else f"-c {name}.{form}.flow"
+            taken.append(median_of(1, f"dfile_flow {options} -o out/result:csv,no-header"))
+            if answer == "" or Path("out/result").read_text() != answer:
+                wrong.add(form)
+    medians = {form: sorted(taken, key=seconds)[runs] for form, taken in costs.items()}
+    for form, cost in medians.items():
+        expert, is_right = medians["expert"], form not in wrong
         time, memory = seconds(cost) / seconds(expert), max(cost.rss_mib, 1) / max(expert.rss_mib, 1)
-        is_right = answer != "" and Path("out/result").read_text() == answer
         holds &= report(name, f"{form:13}{seconds(cost):7.3f}s {time:5.2f}x {cost.rss_mib:5} MiB {memory:5.2f}x"
                         f"   {peer / seconds(cost):5.1f}x DuckDB{'' if is_right else '   WRONG ANSWER'}",
                         is_right and time <= MOST_TIME and memory <= MOST_MEMORY and peer / seconds(cost) >= LEAST_SPEEDUP)

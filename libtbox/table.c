@@ -181,12 +181,11 @@ static inline size_t chosen_at(const tbox_probes_t *probes, size_t index)
  * that is needed. */
 static size_t usual_reach(const tbox_table_t *table)
 {
-    enum { CACHE_LINE = 64 };
     const tbox_entry_t *first = tbox_table_next(table, NULL);
     if (first == NULL)
         return 0;
     const size_t span = sizeof *first + tbox_align_word(first->key_size) + first->value_size;
-    return tbox_min(span - 1, CACHE_LINE);
+    return tbox_min(span - 1, TBOX_CACHE_LINE);
 }
 
 /* The likeliest slot for a hash, or 0, and with no branch; its entry is prefetched, from its first

@@ -240,7 +240,7 @@ int where_settle(where_run_t *run, const where_node_t *node, where_numbers_t *nu
     return 0;
 }
 
-enum { WORD_DIGITS = 18, FEW_LONG = 16 /* values, for each that is longer than a word */ };
+enum { FEW_LONG = 16 /* values, for each that is longer than a word */ };
 
 /* Any value but a number becomes empty. */
 static inline int read_decimal(where_run_t *run, const where_node_t *node,
@@ -314,7 +314,8 @@ static size_t read_long(const where_run_t *run, dfile_texts_t texts,
                         dfile_interpreter_t interpreter, int scale, size_t first, int64_t units[])
 {
     const uint32_t *const rows = run->rows;
-    for (const size_t count = scale <= WORD_DIGITS ? run->count : first; first < count; first++) {
+    for (const size_t count = scale <= TBOX_INT64_DIGITS ? run->count : first; first < count;
+         first++) {
         const uint32_t row = rows[first];
         const tbox_slice_t text = dfile_text_at(texts, row);
         const bool negative = (text.size > 0) & (text.data[0] == '-');

@@ -71,6 +71,12 @@ static inline void dfile_select_all(uint32_t rows[], size_t count)
         rows[row] = (uint32_t)row;
 }
 
+/* Whether no row is left out among so many positions, of which there is one at least. */
+static inline bool dfile_batch_is_unbroken(const dfile_batch_t *batch, size_t first, size_t count)
+{
+    return batch->rows[first + count - 1] - batch->rows[first] == count - 1;
+}
+
 static inline dfile_record_t dfile_batch_row(const dfile_batch_t *batch, uint32_t row)
 {
     return (dfile_record_t){batch->text, batch->starts + (size_t)row * batch->field_count};

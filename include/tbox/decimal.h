@@ -40,6 +40,8 @@ int tbox_decimal_refuse(tbox_slice_t text, tbox_reading_t reading);
 
 /* 10^exponent: for 0 to 19, and for 0 to 38. */
 extern const uint64_t tbox_word_powers[];
+
+enum { TBOX_INT64_DIGITS = 18 }; /* any number of so many fits a signed word */
 __int128_t tbox_power_of_ten(int exponent);
 
 /* How many digits come before the point; none for 0.5. */

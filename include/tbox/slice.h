@@ -9,6 +9,8 @@
 
 #define TBOX_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+enum { TBOX_CACHE_LINE = 64 };
+
 /* GCC takes a function that only prefetches for one that does nothing, and drops calls to it. */
 #define TBOX_PREFETCHER static inline __attribute__((always_inline))
 

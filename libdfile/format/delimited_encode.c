@@ -20,11 +20,6 @@ static size_t copy_verbatim(dfile_encoding_t self)
     return size;
 }
 
-static bool is_unbroken(const dfile_batch_t *batch)
-{
-    return batch->rows[batch->count - 1] - batch->rows[0] == batch->count - 1;
-}
-
 /* For records that lie end to end. */
 static size_t copy_at_once(dfile_encoding_t self)
 {
@@ -46,7 +41,7 @@ static size_t copy_delimited(dfile_encoding_t self)
 {
     const size_t field_count = self.batch.field_count;
     const bool closes_last_field = self.format.syntax == DFILE_UNLOAD;
-    if (is_unbroken(&self.batch) && !closes_last_field)
+    if (dfile_batch_is_unbroken(&self.batch, 0, self.batch.count) && !closes_last_field)
         return copy_at_once(self);
     size_t size = 0;
     for (size_t position = 0; position < self.batch.count; position++) {
@@ -150,7 +145,7 @@ ssize_t dfile_delimited_encode(dfile_encoding_t *self)
     if (dfile_dialect_changes_writing(&format->dialect) ||
         (format->syntax == DFILE_UNLOAD && has_empty_strings(self)))
         return dfile_dialect_encode(self);
-    if (verbatim && is_unbroken(batch)) {
+    if (verbatim && dfile_batch_is_unbroken(batch, 0, count)) {
         for (size_t position = 0; position < count; position++)
             self->offsets[position] =
                 dfile_batch_record(batch, position).starts[0] - (uint32_t)first;

@@ -1,7 +1,7 @@
 /* From a batch to a frame, and back. */
 #include "dfile/frame.h"
 
-enum { WORD_DIGITS = 18, WORD_TEXT_SIZE = 22 }; /* 19 digits, a sign, a point and a 0 */
+enum { WORD_TEXT_SIZE = 22 }; /* 19 digits, a sign, a point and a 0 */
 
 static const char no_text[1 + TBOX_PADDING];
 static const uint32_t no_starts[2 + DFILE_SPARE_STARTS] = {0, 1};
@@ -141,7 +141,7 @@ int dfile_vector_of_decimals(dfile_vector_t *vector, tbox_decimal_t wide[], dfil
     int scale = type.has_places ? type.places : 0;
     for (const uint32_t *row = frame->rows; row < end; row++)
         scale = wide[*row].scale > scale ? wide[*row].scale : scale;
-    bool fit = scale <= WORD_DIGITS;
+    bool fit = scale <= TBOX_INT64_DIGITS;
     for (const uint32_t *row = frame->rows; row < end; row++) {
         tbox_decimal_t *number = &wide[*row];
         units[*row] = DFILE_EMPTY_UNITS;

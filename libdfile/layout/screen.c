@@ -272,8 +272,7 @@ static size_t convert_times(const dfile_screen_t *self, dfile_batch_t batch, siz
 /* Whether a whole strip of rows is selected, from this position on. */
 static inline bool starts_strip(const dfile_batch_t *batch, size_t position)
 {
-    return position + STRIP <= batch->count &&
-           batch->rows[position + STRIP - 1] == batch->rows[position] + STRIP - 1;
+    return position + STRIP <= batch->count && dfile_batch_is_unbroken(batch, position, STRIP);
 }
 
 #define PASS_STRIPS_WHILE(test)                                                                \

@@ -7,8 +7,7 @@
 #include "reading.h"
 
 enum {
-    LARGE_FILE_BLOCKS = 8, /* smaller files are closed as they are fetched, to save descriptors */
-    CACHE_LINE = 64,
+    LARGE_FILE_BLOCKS = 8,  /* smaller files are closed as they are fetched, to save descriptors */
     MOST_VALUES = 16 << 20, /* in a block */
 };
 
@@ -87,10 +86,10 @@ static ssize_t read_or_claim(dfile_block_t *block, char *bytes, size_t room)
 static int fetch_bytes(const dfile_reader_t *reader, dfile_block_t *block)
 {
     dfile_member_t *member = block->member;
-    if (tbox_buffer_reserve(&block->raw, DFILE_HEADROOM + CACHE_LINE + reader->block_size) < 0)
+    if (tbox_buffer_reserve(&block->raw, DFILE_HEADROOM + TBOX_CACHE_LINE + reader->block_size) < 0)
         return -1;
     /* The kernel copies a quarter faster to a place that is aligned as the file's bytes are. */
-    size_t begin = DFILE_HEADROOM + (member->offset - (uintptr_t)block->raw.data) % CACHE_LINE;
+    size_t begin = DFILE_HEADROOM + (member->offset - (uintptr_t)block->raw.data) % TBOX_CACHE_LINE;
     ssize_t size;
     if (member->is_loaded) {
         block->offset = member->offset;

@@ -2,7 +2,7 @@
  * quickselect finds the one that is wanted. */
 #include "bag.h"
 
-enum { WORD_DIGITS = 18, MOST_PERCENT_PLACES = 15 };
+enum { MOST_PERCENT_PLACES = 15 };
 
 static int bind(flow_aggregate_t *aggregate, const sexpr_t *call)
 {
@@ -39,7 +39,8 @@ static int read_words(tbox_slice_t elements, int64_t words[])
     int scale = 0;
     for (size_t count = 0; elements.size > 0; count++) {
         const tbox_decimal_t number = flow_element_number(flow_take_element(&elements));
-        if (number.scale > WORD_DIGITS || (words[count] = (int64_t)number.units) != number.units)
+        if (number.scale > TBOX_INT64_DIGITS ||
+            (words[count] = (int64_t)number.units) != number.units)
             return -1;
         if (number.scale == scale)
             continue;

@@ -5,7 +5,7 @@
  * overflow. So only the total decides whether a sum is too long, and never the order of adding. */
 #include "aggregate.h"
 
-enum { LONG_WORDS = 5, LONG_SCALE = TBOX_DECIMAL_DIGITS, WORD_DIGITS = 18 };
+enum { LONG_WORDS = 5, LONG_SCALE = TBOX_DECIMAL_DIGITS };
 enum { SCALE_BITS = 8, SCALE_MASK = (1 << SCALE_BITS) - 1, IN_HEAP = SCALE_MASK };
 
 typedef struct {
@@ -30,8 +30,8 @@ static long_sum_t lengthen(tbox_decimal_t number)
     const __uint128_t magnitude =
         number.units < 0 ? -(__uint128_t)number.units : (__uint128_t)number.units;
     long_sum_t sum = {{(uint64_t)magnitude, (uint64_t)(magnitude >> 64)}};
-    for (int left = LONG_SCALE - number.scale; left > 0; left -= WORD_DIGITS + 1) {
-        const uint64_t factor = tbox_word_powers[tbox_min((size_t)left, WORD_DIGITS + 1)];
+    for (int left = LONG_SCALE - number.scale; left > 0; left -= TBOX_INT64_DIGITS + 1) {
+        const uint64_t factor = tbox_word_powers[tbox_min((size_t)left, TBOX_INT64_DIGITS + 1)];
         __uint128_t carry = 0;
         for (size_t i = 0; i < LONG_WORDS; i++, carry >>= 64)
             sum.words[i] = (uint64_t)(carry += (__uint128_t)sum.words[i] * factor);

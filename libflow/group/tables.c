@@ -23,7 +23,6 @@
 #include "tbox/pipeline.h"
 
 enum {
-    CACHE_LINE = 64,
     OWN_MEMORY = 1 << 20,
     ALL_OWN_MEMORY = 40 << 20, /* few threads have more each, in the cache that they share */
     GROUPS_FOR_A_THREAD = 4096,
@@ -51,7 +50,7 @@ typedef struct {
     tbox_buffer_t last_key; /* the first of one's last batch */
     int rises;              /* how many batches have come in order; or -1, once one has not */
     bool is_outnumbered;    /* one's own is taken for full, as the keys will never all fit */
-    char apart[CACHE_LINE];
+    char apart[TBOX_CACHE_LINE];
 } table_t;
 
 struct flow_tables {
@@ -135,7 +134,8 @@ TBOX_PREFETCHER void prefetch_states(const flow_additions_t *records, size_t siz
 {
     for (size_t i = 0; i < records->count; i++) {
         const char *const state = records->cells + records->offsets[i];
-        for (size_t left = size; left > CACHE_LINE / 2; left -= tbox_min(left, CACHE_LINE))
+        for (size_t left = size; left > TBOX_CACHE_LINE / 2;
+             left -= tbox_min(left, TBOX_CACHE_LINE))
             __builtin_prefetch(state + left - 1);
     }
 }

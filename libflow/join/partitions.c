@@ -7,7 +7,7 @@
 #include "tbox/file.h"
 #include "tbox/tempfile.h"
 
-enum { LOOKAHEAD = 16, CACHE_LINE = 64 };
+enum { LOOKAHEAD = 16 };
 
 struct sorting {
     tbox_buffer_t bytes;
@@ -93,7 +93,7 @@ static int write_section(void *context, size_t index, unsigned worker)
 
     uint16_t *partition = sorting->partitions;
     FOR_EACH_ENTRY (entry, bytes) {
-        __builtin_prefetch((const char *)entry + LOOKAHEAD * CACHE_LINE);
+        __builtin_prefetch((const char *)entry + LOOKAHEAD * TBOX_CACHE_LINE);
         *partition =
             (uint16_t)flow_partition_of(tbox_hash(seed, tbox_entry_key(entry)), partitions->count);
         offsets[*partition++ + 2] += (uint32_t)spilled_size(spill(entry));
@@ -107,8 +107,8 @@ static int write_section(void *context, size_t index, unsigned worker)
     char *const sorted = sorting->bytes.data;
     partition = sorting->partitions;
     FOR_EACH_ENTRY (entry, bytes) {
-        __builtin_prefetch((const char *)entry + LOOKAHEAD * CACHE_LINE);
-        __builtin_prefetch(sorted + offsets[partition[LOOKAHEAD] + 1] + CACHE_LINE / 2, 1);
+        __builtin_prefetch((const char *)entry + LOOKAHEAD * TBOX_CACHE_LINE);
+        __builtin_prefetch(sorted + offsets[partition[LOOKAHEAD] + 1] + TBOX_CACHE_LINE / 2, 1);
         uint32_t *offset = &offsets[*partition++ + 1];
         *offset = (uint32_t)(put_spilled(sorted + *offset, spill(entry)) - sorted);
     }

@@ -3,8 +3,6 @@
 #include "allocation.h"
 #include "window.h"
 
-enum { WORD_DIGITS = 18 };
-
 /* What one operation carries from frame to frame. */
 typedef struct {
     int64_t number, rank;
@@ -77,7 +75,7 @@ static int add_words(carry_t *carry, const dfile_frame_t *frame, const bool star
     const int scale = carried.scale > terms.scale ? carried.scale : terms.scale;
     bool has_sum = carried.scale != DFILE_EMPTY_SCALE, overflowed = false;
     int64_t sum = 0;
-    if (terms.wide != NULL || scale > WORD_DIGITS ||
+    if (terms.wide != NULL || scale > TBOX_INT64_DIGITS ||
         (has_sum &&
          __builtin_mul_overflow(carried.units, tbox_word_powers[scale - carried.scale], &sum)))
         return -1;

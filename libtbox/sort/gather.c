@@ -22,7 +22,7 @@
 #include "radix.h"
 #include "tbox/memory.h"
 
-enum { PREFETCH_DISTANCE = 40, CACHE_LINE = 64 };
+enum { PREFETCH_DISTANCE = 40 };
 
 typedef struct {
     size_t first_segment, end_segment; /* to sort */
@@ -78,9 +78,9 @@ TBOX_PREFETCHER void prefetch_pairs(const entry_t *entry)
 {
     const char *far = entry[PREFETCH_DISTANCE].pair, *near = entry[PREFETCH_DISTANCE / 2].pair;
     __builtin_prefetch(far, 0, 1);
-    __builtin_prefetch(far + CACHE_LINE, 0, 1);
+    __builtin_prefetch(far + TBOX_CACHE_LINE, 0, 1);
     size_t last = pair_size(near) - 1;
-    __builtin_prefetch(near + tbox_min(last, 2 * CACHE_LINE), 0, 1);
+    __builtin_prefetch(near + tbox_min(last, 2 * TBOX_CACHE_LINE), 0, 1);
     __builtin_prefetch(near + last, 0, 1);
 }
 

@@ -95,9 +95,9 @@ static void scatter(const split_t *split, stripe_t *stripe)
 
 static inline const char *pair_after(const char *pair)
 {
-    enum { DISTANCE = 2048, CACHE_LINE = 64 };
+    enum { DISTANCE = 2048 };
     __builtin_prefetch(pair + DISTANCE);
-    __builtin_prefetch(pair + DISTANCE + CACHE_LINE);
+    __builtin_prefetch(pair + DISTANCE + TBOX_CACHE_LINE);
     return pair + pair_size(pair);
 }
 

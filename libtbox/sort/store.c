@@ -11,7 +11,7 @@
 
 #include "tbox/memory.h"
 
-enum { SMALLEST_SLAB = 64 << 10, LARGEST_SLAB = 16 << 20, CACHE_LINE = 64 };
+enum { SMALLEST_SLAB = 64 << 10, LARGEST_SLAB = 16 << 20 };
 
 typedef struct slab {
     struct slab *next;
@@ -134,7 +134,7 @@ tbox_stored_t *tbox_store_put(store_t *store, const tbox_pairs_t *pairs, unsigne
 {
     size_t size = sizeof(tbox_stored_t) + (pairs->count > 0 ? pairs_size(pairs) : 0) + TBOX_PADDING;
     pthread_mutex_lock(&store->lock);
-    tbox_stored_t *stored = allocate(store, (size / CACHE_LINE + 1) * CACHE_LINE, worker);
+    tbox_stored_t *stored = allocate(store, (size / TBOX_CACHE_LINE + 1) * TBOX_CACHE_LINE, worker);
     pthread_mutex_unlock(&store->lock);
     if (stored != NULL)
         copy_pairs(stored, *pairs);

@@ -13,6 +13,18 @@ typedef struct {
     size_t size, key_size, payload_size;
 } pair_header_t;
 
+/* Bounds on the sizes of some pairs. Zeroed, it has seen none. */
+typedef struct {
+    size_t smallest, largest;
+} pair_sizes_t;
+
+static inline void pair_sizes_join(pair_sizes_t *sizes, pair_sizes_t more)
+{
+    if (sizes->largest == 0 || (more.largest > 0 && more.smallest < sizes->smallest))
+        sizes->smallest = more.smallest;
+    sizes->largest = tbox_max(sizes->largest, more.largest);
+}
+
 /* What is sorted in place of a pair. */
 typedef struct {
     uint64_t prefix; /* see prefix.h */

@@ -60,7 +60,7 @@ int tbox_run_spill(run_t *run, scratch_t *scratch, const held_t *held, const tbo
     const shards_t shards = {tbox_min(plan->threads, files), append, scratch};
     int status = tbox_gather_into(held, plan, &shards);
     *run = run_between(&before, scratch);
-    run->largest_pair = held->largest_pair;
+    run->pair_sizes = held->pair_sizes;
     return status < 0 ? -1 : flush(scratch);
 }
 
@@ -101,20 +101,18 @@ void tbox_scratch_close(scratch_t *scratch)
 }
 
 /* Lists the whole pairs among the page's bytes. */
-static int index_page(run_t *run, page_t *page)
+static int index_page(page_t *page)
 {
     const char *pair = page->bytes.data;
-    size_t count = 0, largest = run->largest_pair;
+    size_t count = 0;
     for (size_t left = page->bytes.size, size;; pair += size, left -= size, count++) {
         if (TBOX_RESERVE(page->pairs, page->capacity, count + 1) < 0)
             return -1;
         page->pairs[count] = pair;
         if (left < PAIR_SHORT_HEADER || (size = pair_size(pair)) > left)
             break;
-        largest = tbox_max(largest, size);
     }
     page->count = count;
-    run->largest_pair = largest;
     return 0;
 }
 
@@ -129,21 +127,32 @@ void tbox_run_close(const run_t *run)
         run->source.close(run->source.context);
 }
 
+static void free_contents(page_t *page)
+{
+    tbox_buffer_free(&page->bytes);
+    free(page->pairs);
+    page->pairs = NULL;
+    page->capacity = 0;
+}
+
+/* Pages go from run to run, so one that is much too long is cut down. */
 static int read_disk(run_t *run, page_t *page, size_t size)
 {
     extent_t *extent = run->extents;
-    while (extent->offset == extent->end)
-        if (++extent == run->extents + SCRATCH_FILES)
-            return 0;
-    if (size > extent->end - extent->offset)
-        size = (size_t)(extent->end - extent->offset);
+    while (extent->offset == extent->end && extent + 1 < run->extents + SCRATCH_FILES)
+        extent++;
+    size = (size_t)tbox_min(size, extent->end - extent->offset);
+    if (page->bytes.capacity > 2 * size)
+        free_contents(page);
+    if (size == 0)
+        return 0;
     page->bytes.size = 0;
     if (tbox_buffer_reserve(&page->bytes, size) < 0)
         return -1;
     if (tbox_read_at(extent->fd, page->bytes.data, size, extent->offset) < 0)
         return fail_in_scratch();
     page->bytes.size = size;
-    if (index_page(run, page) < 0)
+    if (index_page(page) < 0)
         return -1;
     if (page->count == 0) /* the first pair is larger than a page */
         return read_disk(run, page, pair_size(page->bytes.data));
@@ -157,7 +166,7 @@ static int read_stream(run_t *run, page_t *page)
     int status = run->stream->next(run->stream, &block);
     if (status <= 0)
         return status;
-    return tbox_buffer_add(&page->bytes, block.bytes) < 0 ? -1 : index_page(run, page);
+    return tbox_buffer_add(&page->bytes, block.bytes) < 0 ? -1 : index_page(page);
 }
 
 static int read_source(run_t *run, page_t *page)
@@ -171,10 +180,13 @@ static int read_source(run_t *run, page_t *page)
     if (tbox_buffer_reserve(&page->bytes, pairs_size(&pairs)) < 0)
         return -1;
     char *to = page->bytes.data;
-    for (size_t i = 0; i < pairs.count; i++)
+    for (size_t i = 0; i < pairs.count; i++) {
+        const char *const pair = to;
         to = pair_write(to, tbox_value(pairs.keys, i), tbox_value(pairs.payloads, i));
+        pair_sizes_join(&run->pair_sizes, (pair_sizes_t){(size_t)(to - pair), (size_t)(to - pair)});
+    }
     page->bytes.size = (size_t)(to - page->bytes.data);
-    return index_page(run, page);
+    return index_page(page);
 }
 
 int tbox_run_read(run_t *run, page_t *page, size_t size)
@@ -189,7 +201,6 @@ void tbox_pages_free(page_t *pages)
 {
     for (page_t *page; (page = pages) != NULL; free(page)) {
         pages = page->next;
-        tbox_buffer_free(&page->bytes);
-        free(page->pairs);
+        free_contents(page);
     }
 }

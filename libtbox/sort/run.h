@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     enum { RUN_ON_DISK, RUN_IN_MEMORY, RUN_FROM_SOURCE } kind;
-    size_t largest_pair; /* so far as is known */
+    pair_sizes_t pair_sizes; /* of a source, only those read so far */
     union {
         extent_t extents[SCRATCH_FILES]; /* in order */
         stream_t *stream;

@@ -126,7 +126,7 @@ static int hold(tbox_sorter_t *sorter, tbox_stored_t *stored)
     held->count += stored->count;
     held->size += stored->size;
     held->footprint += stored->footprint;
-    held->largest_pair = tbox_max(held->largest_pair, stored->largest_pair);
+    pair_sizes_join(&held->pair_sizes, stored->pair_sizes);
     return 0;
 }
 
@@ -153,7 +153,7 @@ static int list_held(tbox_sorter_t *sorter)
         if (!(sorter->held_stream = tbox_gather_open(&sorter->held, &sorter->plan, TBOX_BY_PAIR)))
             return -1;
         sorter->plan.memory -= held_memory(sorter);
-        run_t run = {RUN_IN_MEMORY, sorter->held.largest_pair, .stream = sorter->held_stream};
+        run_t run = {RUN_IN_MEMORY, sorter->held.pair_sizes, .stream = sorter->held_stream};
         return insert_run(sorter, sorter->held_place, run);
     }
     if (sorter->held.count > 0 && spill(sorter) < 0)
@@ -182,7 +182,7 @@ static int merge_neighbours(tbox_sorter_t *sorter, size_t first)
         return -1;
     count_spilled(sorter, &merged);
     for (size_t i = 0; i < width; i++) {
-        merged.largest_pair = tbox_max(merged.largest_pair, runs[i].largest_pair);
+        pair_sizes_join(&merged.pair_sizes, runs[i].pair_sizes);
         tbox_run_discard(&runs[i]);
     }
     runs[0] = merged;

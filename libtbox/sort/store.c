@@ -116,17 +116,18 @@ static tbox_stored_t *allocate(store_t *store, size_t size, unsigned worker)
 static void copy_pairs(tbox_stored_t *stored, tbox_pairs_t pairs)
 {
     survey_t survey = {0};
-    size_t largest = 0;
+    size_t smallest = SIZE_MAX, largest = 0;
     char *to = stored->pairs;
     for (size_t i = 0; i < pairs.count; i++) {
         tbox_slice_t key = tbox_value(pairs.keys, i), payload = tbox_value(pairs.payloads, i);
         survey_key(&survey, key);
+        smallest = tbox_min(smallest, key.size + payload.size);
         largest = tbox_max(largest, key.size + payload.size);
         to = pair_write(to, key, payload);
     }
     stored->count = pairs.count;
     stored->size = (size_t)(to - stored->pairs);
-    stored->largest_pair = PAIR_LONG_HEADER + largest;
+    stored->pair_sizes = (pair_sizes_t){PAIR_SHORT_HEADER + smallest, PAIR_LONG_HEADER + largest};
     stored->survey = survey;
 }
 

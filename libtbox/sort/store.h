@@ -8,7 +8,8 @@
 /* A batch, which its pairs follow in memory. */
 struct tbox_stored {
     struct slab *slab;
-    size_t count, size, largest_pair;
+    size_t count, size;
+    pair_sizes_t pair_sizes;
     size_t footprint; /* the memory that it accounts for */
     survey_t survey;
     size_t first; /* how many pairs are held before it */
@@ -19,7 +20,8 @@ struct tbox_stored {
 typedef struct {
     tbox_stored_t **batches;
     size_t batch_count, capacity;
-    size_t count, size, largest_pair, footprint; /* over all of them */
+    size_t count, size, footprint; /* over all of them */
+    pair_sizes_t pair_sizes;
 } held_t;
 
 typedef struct store store_t;

@@ -31,7 +31,7 @@ enum { PLAYER_KEY_SIZE = 14 };
 typedef struct {
     cursor_t *cursors;
     size_t count, shared;
-    player_t losers[TOURNAMENT_MOST_CURSORS]; /* node n has 2n and 2n + 1 below it */
+    player_t *losers; /* node n has 2n and 2n + 1 below it */
 } tree_t;
 
 static size_t common_size(tbox_slice_t a, tbox_slice_t b)
@@ -100,7 +100,8 @@ static player_t first_winner(tree_t *tree, size_t node)
 size_t tbox_tournament(cursor_t cursors[], size_t count, tbox_delivery_t delivery, char *to)
 {
     assert(count >= 1 && count <= TOURNAMENT_MOST_CURSORS);
-    tree_t tree = {cursors, count, .shared = shared_size(cursors, count)};
+    player_t losers[TOURNAMENT_MOST_CURSORS];
+    tree_t tree = {cursors, count, shared_size(cursors, count), losers};
     size_t size = 0;
     for (player_t winner = first_winner(&tree, 1);;) {
         size_t index = winner.low & INDEX_MASK;

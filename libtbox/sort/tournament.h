@@ -4,7 +4,7 @@
 
 #include "pair.h"
 
-enum { TOURNAMENT_MOST_CURSORS = 256 };
+enum { TOURNAMENT_MOST_CURSORS = 512 };
 
 /* A place in some sorted pairs that lie end to end. To begin with there is at least one. */
 typedef struct {

@@ -199,6 +199,28 @@ static void sorts_every_shape_in_memory_and_on_disk(void **state)
     }
 }
 
+/* A block costs a search in every run, so blocks of a page each would make a wide merge slow. */
+static void expect_long_blocks(tbox_sorter_t *sorter)
+{
+    enum { SMALLEST_PAGE = 4 << 10 };
+    tbox_sorted_block_t block;
+    size_t blocks = 0, size = 0;
+    assert_int_equal(tbox_sorter_finish(sorter, TBOX_BY_PAIR), 0);
+    for (; tbox_sorter_next_block(sorter, &block) > 0; blocks++)
+        size += block.bytes.size;
+    assert_true(size > data.keys.size && size > blocks * 2 * SMALLEST_PAGE);
+}
+
+static void merges_many_runs_in_long_blocks(void **state)
+{
+    (void)state;
+    make_data(long_prefix, 300000);
+    for (size_t memory = 400 << 10; memory <= 800 << 10; memory *= 2) { /* in two passes, and one */
+        check(memory, 1, TBOX_RADIX_SORT, expect_long_blocks);
+        check(memory, 2, TBOX_RADIX_SORT, expect_pairs);
+    }
+}
+
 static void every_algorithm_gives_the_same_order(void **state)
 {
     (void)state;
@@ -299,6 +321,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sorts_every_shape_in_memory_and_on_disk),
+        cmocka_unit_test(merges_many_runs_in_long_blocks),
         cmocka_unit_test(every_algorithm_gives_the_same_order),
         cmocka_unit_test(sorts_a_few_pairs_or_none),
         cmocka_unit_test(compares_keys_that_prefixes_do_not_part),

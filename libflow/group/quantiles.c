@@ -1,8 +1,9 @@
-/* percentile and median. Numbers that are in memory, and fit in words at one scale, are not sorted:
- * quickselect finds the one that is wanted. */
+/* percentile and median. Numbers that fit in words at one scale are not sorted. If they are in
+ * memory, quickselect finds the one that is wanted. If they have spilled, each of a few passes
+ * counts them into buckets, and the next looks only within the bucket that has it. */
 #include "bag.h"
 
-enum { MOST_PERCENT_PLACES = 15 };
+enum { MOST_PERCENT_PLACES = 15, BUCKET_BITS = 12 };
 
 static int bind(flow_aggregate_t *aggregate, const sexpr_t *call)
 {
@@ -33,26 +34,24 @@ static int add(const flow_aggregate_t *aggregate, flow_additions_t records)
     return 0;
 }
 
-/* Returns the one scale that it has given them all, or -1 if there is none. */
-static int read_words(tbox_slice_t elements, int64_t words[])
+/* False if the number does not fit in a word at that scale, which is at least its own. */
+static inline bool word_at_scale(tbox_decimal_t number, int scale, int64_t *word)
 {
-    int scale = 0;
-    for (size_t count = 0; elements.size > 0; count++) {
-        const tbox_decimal_t number = flow_element_number(flow_take_element(&elements));
-        if (number.scale > TBOX_INT64_DIGITS ||
-            (words[count] = (int64_t)number.units) != number.units)
-            return -1;
-        if (number.scale == scale)
-            continue;
-        const int finer = number.scale > scale ? number.scale : scale;
-        for (size_t i = finer > scale ? 0 : count; i <= count; i++) {
-            const int places = finer - (i < count ? scale : number.scale);
-            if (__builtin_mul_overflow(words[i], (int64_t)tbox_word_powers[places], &words[i]))
-                return -1;
-        }
-        scale = finer;
+    return scale <= TBOX_INT64_DIGITS && (int64_t)number.units == number.units &&
+           !__builtin_mul_overflow((int64_t)number.units,
+                                   (int64_t)tbox_word_powers[scale - number.scale], word);
+}
+
+/* Makes a word of a number. If that needs a finer scale, the words so far are given it too. */
+static inline bool add_word(tbox_decimal_t number, int64_t words[], size_t count, int *scale)
+{
+    if (number.scale > *scale) {
+        for (size_t i = 0; i < count; i++)
+            if (!word_at_scale((tbox_decimal_t){words[i], *scale}, number.scale, &words[i]))
+                return false;
+        *scale = number.scale;
     }
-    return scale;
+    return word_at_scale(number, *scale, &words[count]);
 }
 
 /* Moves the words below `limit`, or up to it, to the front, and returns how many they are. */
@@ -89,6 +88,89 @@ static int64_t select_word(int64_t words[], size_t count, size_t rank)
     }
 }
 
+/* This and select_by_counting return 1, 0 if the numbers do not fit in words, or -1. */
+static int select_in_memory(flow_cell_t cell, flow_workspace_t *workspace, const uint64_t ranks[2],
+                            tbox_decimal_t found[2])
+{
+    const size_t count = ((const flow_bag_t *)cell.data)->count;
+    workspace->scratch.size = 0;
+    if (tbox_buffer_reserve(&workspace->scratch, count * sizeof(int64_t)) < 0)
+        return -1;
+    int64_t *words = (int64_t *)workspace->scratch.data;
+    tbox_slice_t elements = flow_bag_held(cell);
+    int scale = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!add_word(flow_element_number(flow_take_element(&elements)), words, i, &scale))
+            return 0;
+    found[0] = found[1] = (tbox_decimal_t){select_word(words, count, ranks[0]), scale};
+    if (ranks[1] != ranks[0])
+        found[1].units = select_word(words, count, ranks[1]);
+    return 1;
+}
+
+/* The words from `low` to `low + span`, and which of them is wanted. */
+typedef struct {
+    uint64_t low, span, rank;
+    int scale;
+} bracket_t;
+
+static int bracket_all(flow_bag_reader_t reader, bracket_t *bracket)
+{
+    enum { LEAST, GREATEST, NEXT };
+    int64_t words[NEXT + 1] = {0};
+    tbox_slice_t element;
+    int status, scale = 0;
+    for (bool is_first = true; (status = flow_bag_next(&reader, &element)) > 0; is_first = false) {
+        if (!add_word(flow_element_number(element), words, NEXT, &scale))
+            return 0;
+        if (is_first || words[NEXT] < words[LEAST])
+            words[LEAST] = words[NEXT];
+        if (is_first || words[NEXT] > words[GREATEST])
+            words[GREATEST] = words[NEXT];
+    }
+    const uint64_t low = (uint64_t)words[LEAST];
+    *bracket = (bracket_t){low, (uint64_t)words[GREATEST] - low, .scale = scale};
+    return status < 0 ? -1 : 1;
+}
+
+/* Takes BUCKET_BITS off the span, so six passes are the most. */
+static int narrow(flow_bag_reader_t reader, bracket_t *bracket)
+{
+    const int bits = 64 - __builtin_clzll(bracket->span);
+    const int shift = bits > BUCKET_BITS ? bits - BUCKET_BITS : 0;
+    uint64_t counts[1 << BUCKET_BITS] = {0}, bucket = 0;
+    tbox_slice_t element;
+    int64_t word;
+    int status;
+    while ((status = flow_bag_next(&reader, &element)) > 0)
+        if (word_at_scale(flow_element_number(element), bracket->scale, &word) &&
+            (uint64_t)word - bracket->low <= bracket->span)
+            counts[((uint64_t)word - bracket->low) >> shift]++;
+    if (status < 0)
+        return -1;
+    while (bracket->rank >= counts[bucket])
+        bracket->rank -= counts[bucket++];
+    bracket->low += bucket << shift;
+    bracket->span = (UINT64_C(1) << shift) - 1;
+    return 0;
+}
+
+static int select_by_counting(flow_cell_t cell, flow_workspace_t *workspace,
+                              const uint64_t ranks[2], tbox_decimal_t found[2])
+{
+    bracket_t all;
+    const int status = bracket_all(flow_bag_read(cell, workspace), &all);
+    for (size_t i = 0; status > 0 && i < (ranks[1] != ranks[0] ? 2 : 1); i++) {
+        bracket_t bracket = all;
+        for (bracket.rank = ranks[i]; bracket.span > 0;)
+            if (narrow(flow_bag_read(cell, workspace), &bracket) < 0)
+                return -1;
+        found[1] = (tbox_decimal_t){(int64_t)bracket.low, bracket.scale};
+        found[i] = found[1];
+    }
+    return status;
+}
+
 static int select_by_sorting(flow_cell_t cell, flow_workspace_t *workspace, const uint64_t ranks[2],
                              tbox_decimal_t found[2])
 {
@@ -117,21 +199,11 @@ static int select_by_sorting(flow_cell_t cell, flow_workspace_t *workspace, cons
 static int select_two(flow_cell_t cell, flow_workspace_t *workspace, const uint64_t ranks[2],
                       tbox_decimal_t found[2])
 {
-    if (cell.spilled == NULL) {
-        const size_t count = ((const flow_bag_t *)cell.data)->count;
-        workspace->scratch.size = 0;
-        if (tbox_buffer_reserve(&workspace->scratch, count * sizeof(int64_t)) < 0)
-            return -1;
-        int64_t *words = (int64_t *)workspace->scratch.data;
-        const int scale = read_words(flow_bag_held(cell), words);
-        if (scale >= 0) {
-            found[0] = found[1] = (tbox_decimal_t){select_word(words, count, ranks[0]), scale};
-            if (ranks[1] != ranks[0])
-                found[1].units = select_word(words, count, ranks[1]);
-            return 0;
-        }
-    }
-    const int status = flow_order_start(workspace, cell);
+    int status = cell.spilled == NULL ? select_in_memory(cell, workspace, ranks, found)
+                                      : select_by_counting(cell, workspace, ranks, found);
+    if (status != 0)
+        return status < 0 ? -1 : 0;
+    status = flow_order_start(workspace, cell);
     return flow_order_end(workspace,
                           status < 0 ? -1 : select_by_sorting(cell, workspace, ranks, found));
 }

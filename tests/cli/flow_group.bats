@@ -119,6 +119,34 @@ refuses() {
     no_temporary_files
 }
 
+@test "the quantiles of a key that has spilled agree with Python, however its numbers are spread" {
+    python3 - >expected <<'END'
+import random
+from decimal import Decimal
+
+draw = random.Random(4)
+spreads = {
+    "finer later": lambda i: Decimal(draw.randrange(-10**6, 10**6)).scaleb(-(i // 3000)),
+    "one value": lambda i: Decimal(-7),
+    "past a word": lambda i: Decimal(draw.randrange(10**18)).scaleb(-(i // 11999) * 3),
+    "two heaps": lambda i: Decimal(i % 2 * 10**15 + draw.randrange(9)),
+    "whole word": lambda i: Decimal((-2**63, 2**63 - 1)[i] if i < 2 else draw.randrange(-2**63, 2**63)),
+}
+print("k,m,least,p,most")
+with open("in.csv", "w") as file:
+    print("k,v", file=file)
+    for key, spread in spreads.items():
+        values = [spread(i) for i in range(12000)]
+        file.writelines(f"{key},{value:f}\n" for value in values)
+        values.sort()
+        wanted = (values[5999] + values[6000]) / 2, values[0], values[11987], values[-1]
+        print(key, *(f"{value.normalize():f}" for value in wanted), sep=",")
+END
+    local results='( m ( median $v ) ) ( least ( percentile $v 0 ) ) ( p ( percentile $v 99.9 ) ) ( most ( percentile $v 100 ) )'
+    dfile_flow --stats --memory 300K -i in.csv "( group ( by k ) $results )" 2>stats | cmp - expected
+    grep 'group .*spilled=[1-9]' stats
+}
+
 @test "many keys, some of them common, agree with SQLite in and out of memory" {
     awk 'BEGIN { srand(5); print "k,v"; for (i = 0; i < 150000; i++) print int(rand() ^ (i < 90000 ? 9 : 1) * 90000) "," i }' >in.csv
     sqlite3 -csv -header :memory: '.import in.csv t' \

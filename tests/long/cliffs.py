@@ -2,13 +2,14 @@
 """Groups and windows have no cliffs: ten times the records takes at most 15 times the scratch space.
 
 Usage: cliffs.py RECORDS [--time]. That is the smaller size. With --time, for benchmarks, processor
-time is held to the same bound."""
+time is held to the same bound, as the median of five runs."""
 import os
 import random
 import re
 import resource
 import subprocess
 import sys
+from statistics import median
 
 from scratch import watch
 
@@ -58,6 +59,12 @@ def cost(steps, count, memory):
     return sum(map(int, re.findall(r"spilled=(\d+)", report))), most, processor_time() - before
 
 
+def median_costs(steps, count, memory, runs):
+    """Those of the smaller size and of the larger, which are run by turns."""
+    costs = [cost(steps, size, memory) for size in runs * (count, 10 * count)]
+    return (map(median, zip(*costs[first::2])) for first in (0, 1))
+
+
 def main():
     count, is_timed = int(sys.argv[1]), "--time" in sys.argv
     make_input(count)
@@ -67,8 +74,7 @@ def main():
     for name, step in STEPS.items():
         for key in ("one", "five", "all"):
             for memory in (SPILLING, PLENTY) if is_timed else (SPILLING,):
-                small, _, quick = cost(step.format(key), count, memory)
-                large, most, slow = cost(step.format(key), 10 * count, memory)
+                (small, _, quick), (large, most, slow) = median_costs(step.format(key), count, memory, 5 if is_timed else 1)
                 # The smaller run is too short to watch, so all that it spilled counts; or its input, if it fitted.
                 space, work = (size / max(small, input_size) for size in (most, large))
                 is_good = space <= MOST_GROWTH and work <= MOST_WORK and (slow / quick <= MOST_GROWTH or not is_timed)

@@ -20,7 +20,7 @@ static int write_block(const block_file_t *file, const tbox_buffer_t *block, uin
     return 0;
 }
 
-static int read_block(block_file_t *file, uint64_t offset)
+int flow_block_file_read(block_file_t *file, uint64_t offset)
 {
     uint64_t size;
     file->block.size = 0;
@@ -34,9 +34,9 @@ static int read_block(block_file_t *file, uint64_t offset)
     return 0;
 }
 
-static uint64_t span_of(const tbox_buffer_t *block)
+int flow_block_file_rewrite(const block_file_t *file, uint64_t offset)
 {
-    return block->size > 0 ? sizeof(uint64_t) + block->size : 0;
+    return write_block(file, &file->block, offset);
 }
 
 int flow_block_file_add(block_file_t *file, tbox_buffer_t *bytes)
@@ -48,8 +48,8 @@ int flow_block_file_add(block_file_t *file, tbox_buffer_t *bytes)
     file->is_open = true;
     if (write_block(file, bytes, file->size) < 0)
         return -1;
-    file->size += span_of(bytes);
-    file->step->spilled += span_of(bytes);
+    file->size += flow_block_span(bytes);
+    file->step->spilled += flow_block_span(bytes);
     bytes->size = 0;
     return 0;
 }
@@ -58,14 +58,14 @@ int flow_block_file_visit(block_file_t *file, extent_t *extent, block_visitor_t 
                           void *context)
 {
     uint64_t to = extent->start;
-    for (uint64_t from = to; from < extent->end; to += span_of(&file->block)) {
+    for (uint64_t from = to; from < extent->end; to += flow_block_span(&file->block)) {
         const bool has_moved = to != from;
-        if (read_block(file, from) < 0)
+        if (flow_block_file_read(file, from) < 0)
             return -1;
-        from += span_of(&file->block);
+        from += flow_block_span(&file->block);
         const int status = visit(context, &file->block);
         if (status < 0 || ((status > 0 || has_moved) && file->block.size > 0 &&
-                           write_block(file, &file->block, to) < 0))
+                           flow_block_file_rewrite(file, to) < 0))
             return -1;
     }
     extent->end = to;

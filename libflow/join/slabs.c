@@ -18,9 +18,10 @@
  * needs leaves the file, and so later chunks have fewer to try; and a chunk goes only to the slabs
  * that its own records touch, so the probes of one key do not try the chunks of another.
  *
- * A *long* probe reaches past the next slab, and looks up all the join records. */
+ * A *long* probe reaches past the next slab. Those have a turn of their own (long_probes.c). */
 #include "slabs.h"
 
+#include "long_probes.h"
 #include "nearest.h"
 #include "sweep.h"
 
@@ -53,39 +54,14 @@ static int visit_side(sweep_t *self, entry_visitor_t *visit)
                                  number_record, self);
 }
 
-static bool ends_before(const sweep_t *self, point_t end, point_t start)
-{
-    return compare_points(end, start) < self->join.excludes_ends;
-}
-
-/* The slabs from `first` up to `end`. */
-typedef struct {
-    size_t first, end;
-} span_t;
-
 static span_t find_touched(const sweep_t *self, point_t start, point_t end)
 {
-    span_t span = {0, self->slab_count};
-    for (size_t high = span.end; span.first < high;) {
-        const size_t middle = span.first + (high - span.first) / 2;
-        if (compare_points(self->slabs[middle].reach, start) < 0)
-            span.first = middle + 1;
-        else
-            high = middle;
-    }
-    for (size_t low = span.first; low < span.end;) {
-        const size_t middle = low + (span.end - low) / 2;
-        if (ends_before(self, end, self->slabs[middle].first))
-            span.end = middle;
-        else
-            low = middle + 1;
-    }
-    return span;
+    return flow_find_touched(self, self->slab_limits, self->slab_count, start, end);
 }
 
 static span_t find_covered(const sweep_t *self, span_t span, point_t start, point_t end)
 {
-    while (span.first < span.end && compare_points(self->slabs[span.first].first, start) < 0)
+    while (span.first < span.end && compare_points(self->slab_limits[span.first].first, start) < 0)
         span.first++;
     while (span.first < span.end && ends_before(self, end, self->slabs[span.end - 1].last))
         span.end--;
@@ -176,15 +152,11 @@ static int look_up_and_retire(void *context, tbox_buffer_t *block)
     return is_changed;
 }
 
-static int look_up_all(sweep_t *self, block_file_t *probes, extent_t *extent)
-{
-    self->is_needed = false;
-    return flow_block_file_visit(probes, extent, look_up_and_retire, self);
-}
-
 static int look_up_in_slab(sweep_t *self, slab_t *slab)
 {
-    const int status = look_up_all(self, &self->probes, &slab->extent);
+    self->is_needed = false;
+    const int status =
+        flow_block_file_visit(&self->probes, &slab->extent, look_up_and_retire, self);
     slab->is_content = !self->is_needed;
     slab->has_met_chunk = true;
     return status;
@@ -214,7 +186,7 @@ static int mark_chunk(sweep_t *self)
 static int look_up_wide(sweep_t *self)
 {
     if (self->long_probes_have_turn)
-        return look_up_all(self, &self->long_probes, &self->long_extent);
+        return flow_look_up_bundles(self);
     int64_t touching = 0;
     for (slab_t *slab = self->slabs; slab < self->slabs + self->slab_count; slab++) {
         touching += slab->wide_delta;
@@ -257,7 +229,10 @@ static int add_to_chunk(void *context, spilled_entry_t entry)
     tbox_padded_copy(to, entry.rest.data, entry.rest.size);
     tbox_store_word(to + entry.rest.size, entry.word);
     entries->count++;
-    if (self->target == self->slab_count && !self->long_probes_have_turn) {
+    if (self->long_probes_have_turn) {
+        if (flow_touch_bundles(self, entry.key, to) < 0)
+            return -1;
+    } else if (self->target == self->slab_count) {
         const span_t touched = slabs_touched_by(self, entry.key, to);
         self->slabs[touched.first].wide_delta++;
         self->slabs[touched.end].wide_delta--;
@@ -285,7 +260,7 @@ static int match_slabs(sweep_t *self)
 
 static int match_long_probes(sweep_t *self)
 {
-    if ((self->long_extent.end = self->long_probes.size) == 0)
+    if (self->bundle_count == 0)
         return 0;
     self->target = self->slab_count;
     self->is_needed = self->long_probes_have_turn = true;
@@ -329,6 +304,13 @@ int flow_match_in_slabs(const join_t *join, const partition_list_t *list, uint64
     tbox_buffer_free(&self.bytes);
     tbox_buffer_free(&self.record);
     tbox_arena_free(&self.arena);
+    for (size_t i = 0; i < self.bundle_count; i++) {
+        tbox_buffer_free(&self.bundles[i].reach_bytes);
+        tbox_buffer_free(&self.bundles[i].earliest_bytes);
+    }
+    free(self.bundles);
+    free(self.bundle_limits);
     free(self.slabs);
+    free(self.slab_limits);
     return status;
 }

@@ -15,9 +15,19 @@ typedef struct {
     tbox_slice_t key, value; /* a value of no bytes is above all others */
 } point_t;
 
+/* No probe of a slab, or of a bundle, starts before `first`; and none of it or of those before ends
+ * after `reach`. */
 typedef struct {
-    point_t first, last; /* the starts of its probes */
-    point_t reach;       /* none ends later */
+    point_t first, reach;
+} limits_t;
+
+/* The slabs, or the bundles, from `first` up to `end`. */
+typedef struct {
+    size_t first, end;
+} span_t;
+
+typedef struct {
+    point_t last; /* the start of its last probe */
     extent_t extent;
     size_t covered;     /* by so many records that are sure to match */
     size_t next_needy;  /* no slab from this one up to that needs more matches */
@@ -25,6 +35,22 @@ typedef struct {
     bool is_content;    /* a wide chunk has left none of its probes in need */
     bool has_met_chunk;
 } slab_t;
+
+typedef struct {
+    uint64_t block;
+    size_t offset; /* in that block */
+} probe_place_t;
+
+/* See long_probes.c. */
+typedef struct {
+    probe_place_t start, end;
+    probe_place_t needy;            /* its first probe that lacks matches */
+    point_t reach;                  /* the end of that one */
+    probe_place_t unmet, unmet_end; /* the probes before it that have not met the chunk */
+    bool is_touched;
+    point_t earliest; /* the start of any record in the chunk that touches no later bundle */
+    tbox_buffer_t reach_bytes, earliest_bytes;
+} bundle_t;
 
 typedef struct {
     const join_t *original;
@@ -37,7 +63,9 @@ typedef struct {
     tbox_buffer_t key, bytes;
 
     slab_t *slabs;
-    size_t slab_count, slab_capacity;
+    bundle_t *bundles;
+    limits_t *slab_limits, *bundle_limits;
+    size_t slab_count, slab_capacity, limits_capacity, bundle_count;
     tbox_arena_t arena;
     block_file_t probes, long_probes;
 
@@ -49,9 +77,7 @@ typedef struct {
     prober_t *prober;
     size_t target; /* of the chunk: a slab; or `slab_count` if it is wide or long */
     bool long_probes_have_turn;
-    extent_t long_extent;
-    const slab_t *slab; /* whose long probes are being moved */
-    bool is_needed;     /* some probe of the last visit lacks matches */
+    bool is_needed; /* some probe of the last visit lacks matches */
 } sweep_t;
 
 static inline int compare_points(point_t a, point_t b)
@@ -59,6 +85,14 @@ static inline int compare_points(point_t a, point_t b)
     const int order = tbox_padded_compare(a.key, b.key);
     return order != 0 ? order : compare_ends(a.value, b.value);
 }
+
+static inline bool ends_before(const sweep_t *self, point_t end, point_t start)
+{
+    return compare_points(end, start) < self->join.excludes_ends;
+}
+
+/* Makes `kept` a copy of the point, which lies in the buffer. */
+int flow_note_point(point_t *kept, tbox_buffer_t *buffer, point_t point);
 
 static inline int start_sorting(sweep_t *self)
 {
@@ -97,7 +131,11 @@ static inline probe_t take_probe(const char **at)
     return probe;
 }
 
-/* Sorts the probes, and cuts them into slabs whose reaches never fall. */
+/* Sorts the probes, and cuts them into slabs and bundles. */
 int flow_make_slabs(sweep_t *self);
+
+/* Those whose limits an interval touches. */
+span_t flow_find_touched(const sweep_t *self, const limits_t limits[], size_t count, point_t start,
+                         point_t end);
 
 #endif

@@ -3,8 +3,8 @@
 
 usage: join_growth.py RECORDS MEMORY [PATTERN]
 
-The work is counted in instructions, by Valgrind. With MEASURE=time it is the processor's time, and
-with MEASURE=scratch it is the scratch space. Only the joins that match the pattern are run.
+The work is counted in instructions, by Valgrind. With MEASURE=time it is the processor's time, as
+the median of five runs, and with MEASURE=scratch it is the scratch space. Only the joins that match the pattern are run.
 Each is run with four kinds of keys; or, if TURN is a number, with one, which goes round from that.
 """
 import os
@@ -12,6 +12,7 @@ import re
 import resource
 import subprocess
 import sys
+from statistics import median
 
 from scratch import watch
 
@@ -20,11 +21,14 @@ MOST_SPILLED = 20  # times the bytes, as a sort may need one more pass
 MEASURE = os.environ.get("MEASURE", "instructions")
 
 # Each input record has one match by `own`, `since`, `prefix` and `low`, and many by `wide`.
+# The input's ranges to `far` are long; those of `turn` come in order, and those of `past` meet none.
 FEW = ["( as-of x low )", "( longest-prefix phone prefix )", "( between x low low )", "( during x low high )",
-       "( overlaps x z low high )", "( match ( = $x $low ) )", "( match ( between $x $low $low ) )"]
+       "( overlaps x z low high )", "( match ( = $x $low ) )", "( match ( between $x $low $low ) )",
+       "( overlaps x far past end )"]
 MANY = ["", "( between x low wide )", "( during x low wide )", "( overlaps x z low wide )", "( as-of x digit )",
         "( longest-prefix phone stem )", "( match ( > $x $low ) )", "( match ( < $x $low ) )",
-        "( match ( != $x $low ) )", "( match ( > $digit 10 ) )", "( between x low wide ) ( match ( != $x $low ) )"]
+        "( match ( != $x $low ) )", "( match ( > $digit 10 ) )", "( between x low wide ) ( match ( != $x $low ) )",
+        "( overlaps x far low high )", "( overlaps x far turn next )", "( overlaps x far turn next ) ( match ( != $x $low ) )"]
 JOINS = [f"{search} {manner}" for search in FEW for manner in ("", "( outer ) ( unique )", "( full )", "( anti )")]
 JOINS += [f"{search} {manner} ( {choice} )" for search in MANY for manner, choice in
           (("", "first"), ("( outer )", "last"), ("( full )", "first"), ("( full )", "last"), ("( semi )", "first"),
@@ -33,14 +37,15 @@ JOINS += [f"{search} {manner} ( {choice} )" for search in MANY for manner, choic
 
 def write_tables(name, count, keys, side_key):
     with open(f"{name}.in.csv", "w", encoding="ascii") as file:
-        print("k,x,z,phone", file=file)
+        print("k,x,z,far,phone", file=file)
         for n in (i * 7919 % count for i in range(count)):
-            print(f"k{n % keys:07},{1000000 + n},{1000001 + n},p{n:07}55", file=file)
+            print(f"k{n % keys:07},{1000000 + n},{1000001 + n},{1000001 + n + n * 7907 % count // 2},p{n:07}55", file=file)
     with open(f"{name}.side.csv", "w", encoding="ascii") as file:
-        print(f"{side_key},low,high,wide,digit,prefix,stem,pad", file=file)
-        for n in (i * 104729 % count for i in range(count)):
-            print(f"k{n % keys:07},{1000000 + n},{1000001 + n},{1000000 + n + count // 2},{n % 10},p{n:07},p0,{n:040}",
-                  file=file)
+        print(f"{side_key},low,high,wide,turn,next,past,end,digit,prefix,stem,pad", file=file)
+        for i in range(count):
+            n = i * 104729 % count
+            bounds = (n, n + 1, n + count // 2, i, i + 1, n + 2 * count, n + 2 * count + 1)
+            print(f"k{n % keys:07}", *(1000000 + bound for bound in bounds), f"{n % 10},p{n:07},p0,{n:040}", sep=",", file=file)
 
 
 def measure(name, clauses, memory):
@@ -80,7 +85,8 @@ def main():
             clauses = f"( on {'' if label == 'no key' else 'k'} ) {join}"
             if not re.search(sys.argv[3] if len(sys.argv) > 3 else "", f"{label}: {clauses}"):
                 continue
-            small, large = measure("small", clauses, memory), measure("large", clauses, memory)
+            turns = [measure(name, clauses, memory) for name in ("small", "large") * (5 if MEASURE == "time" else 1)]
+            small, large = (list(map(median, zip(*turns[first::2]))) for first in (0, 1))
             if bool(small[1]) != bool(large[1]) or small[0] == 0:
                 sys.exit(f"{label}: {clauses}: with this memory, the smaller join does not spill")
             is_cliff = large[0] > MOST_GROWTH * small[0] or large[1] > MOST_SPILLED * small[1]

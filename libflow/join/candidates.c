@@ -3,9 +3,9 @@
  * Neighbouring partitions are taken together, in ranges that suit the cache, and each range is one
  * thread's task. It indexes the range's join records, and looks up all its input records.
  *
- * If the partitions are all somewhat too large for that, each is read several times, for a part of
- * its keys at a time. One that has a huge key may fit once its redundant records are dropped. Any
- * that is still too large is left to slabs.c. */
+ * A partition that is too large for that may fit once its redundant records are dropped. If not, it
+ * is divided, and its own partitions are matched in the same way. But one that is far larger than
+ * the mean has a few huge keys, which nothing would divide; it is left to slabs.c. */
 #include "candidates.h"
 
 #include "flow/spill.h"
@@ -19,12 +19,13 @@ enum { BEST_COST = 4 << 20 };
 /* What a thread takes beside its index. */
 enum { WORKER_MEMORY = 1 << 20 };
 
-/* A part may cost so much however small the memory is, rather than go to slabs.c. */
-enum { MOST_PARTS = 32, PART_COST = 1 << 20 };
+/* An index may cost so much however small the memory is, rather than be divided. */
+enum { LEAST_ROOM = 128 << 10 };
 
 typedef struct {
     partition_range_t range;
     bool is_too_large; /* as it is estimated, and then as it proves */
+    bool is_skewed;    /* it costs more than two partitions do on average */
 } task_t;
 
 typedef struct {
@@ -68,7 +69,7 @@ static int load(const search_t *search, prober_t *prober, task_t task)
     const partitions_t *side = &search->sides[SIDE];
     tbox_buffer_t bytes = {0};
     seen_t seen = {0};
-    const size_t most = tbox_max(search->most_cost, task.range.part_count > 1 ? PART_COST : 0);
+    const size_t most = tbox_max(search->most_cost, task.is_skewed ? 0 : LEAST_ROOM);
     int status = 1;
     flow_index_clear(&prober->index);
     for (size_t section = 0; section < side->section_count && status > 0; section++) {
@@ -93,6 +94,16 @@ static int add_probe(void *context, spilled_entry_t probe)
                                                                         : flow_prober_run(prober);
 }
 
+static void end_task(search_t *search, task_t *task)
+{
+    const size_t file = file_of_partition(search->sides, task->range.first);
+    task->is_too_large = false;
+    if (--search->tasks_left[file] == 0) {
+        flow_partitions_close(&search->sides[SIDE], file);
+        flow_partitions_close(&search->sides[INPUT], file);
+    }
+}
+
 static int run_task(void *context, size_t index, unsigned worker)
 {
     search_t *search = context;
@@ -111,11 +122,7 @@ static int run_task(void *context, size_t index, unsigned worker)
         (flow_partitions_visit(&list, INPUT, false, add_probe, *prober) < 0 ||
          flow_prober_run(*prober) < 0))
         return -1;
-    const size_t file = file_of_partition(search->sides, task->range.first);
-    if (--search->tasks_left[file] == 0) {
-        flow_partitions_close(&search->sides[SIDE], file);
-        flow_partitions_close(&search->sides[INPUT], file);
-    }
+    end_task(search, task);
     return tbox_feed_flush(&(*prober)->feed);
 }
 
@@ -123,7 +130,7 @@ static uint64_t spilled_bytes(const partitions_t *partitions, size_t first, size
 {
     uint64_t size = 0;
     for (size_t section = 0; section < partitions->section_count; section++)
-        size += range_size(partitions, section, (partition_range_t){first, .end = end});
+        size += range_size(partitions, section, (partition_range_t){first, end});
     return size;
 }
 
@@ -132,19 +139,16 @@ static size_t room_for_index(size_t memory)
     return tbox_max(memory - tbox_min(WORKER_MEMORY, memory / 2), 1);
 }
 
-static int add_tasks(search_t *search, partition_range_t range, bool is_too_large)
+static int add_task(search_t *search, task_t task)
 {
-    if (TBOX_RESERVE(search->tasks, search->task_capacity, search->task_count + range.part_count) <
-        0)
+    if (TBOX_RESERVE(search->tasks, search->task_capacity, search->task_count + 1) < 0)
         return -1;
-    for (; range.part < range.part_count; range.part++)
-        search->tasks[search->task_count++] = (task_t){range, is_too_large};
-    search->tasks_left[file_of_partition(search->sides, range.first)] += range.part_count;
+    search->tasks[search->task_count++] = task;
+    search->tasks_left[file_of_partition(search->sides, task.range.first)]++;
     return 0;
 }
 
-/* Returns about the cost of the largest task, or -1. A partition that is far larger than the mean
- * has a few huge keys, which no parts would divide. */
+/* Returns about the cost of the largest task, or -1. */
 static ssize_t plan_tasks(search_t *search, size_t memory)
 {
     const partitions_t *side = &search->sides[SIDE];
@@ -166,11 +170,9 @@ static ssize_t plan_tasks(search_t *search, size_t memory)
         }
         if (cost == 0 || spilled_bytes(&search->sides[INPUT], first, end) == 0)
             continue;
-        const size_t parts = tbox_min((cost - 1) / room + 1, MOST_PARTS);
-        const bool is_too_large = cost / MOST_PARTS > tbox_max(room, PART_COST / 4 * 3) ||
-                                  (parts > 1 && (double)cost > 2 * total / (double)side->count);
-        if (add_tasks(search, (partition_range_t){first, end, 0, is_too_large ? 1 : parts},
-                      is_too_large) < 0)
+        const bool is_skewed = (double)cost > 2 * total / (double)side->count;
+        const bool is_too_large = cost > tbox_max(room, is_skewed ? 0 : LEAST_ROOM / 4 * 3);
+        if (add_task(search, (task_t){{first, end}, is_too_large, is_skewed}) < 0)
             return -1;
         largest = tbox_max(largest, is_too_large ? 0 : tbox_min(cost, room));
     }
@@ -196,7 +198,7 @@ static int run_tasks(search_t *search, size_t memory)
     return status;
 }
 
-static int match_the_rest(const search_t *search, size_t memory)
+static int match_in_slabs(const search_t *search, size_t memory)
 {
     partition_range_t *ranges = tbox_new(search->task_count + 1, sizeof *ranges);
     if (ranges == NULL)
@@ -212,6 +214,36 @@ static int match_the_rest(const search_t *search, size_t memory)
     return status;
 }
 
+static int match_partitions(search_t *search, size_t memory);
+
+static int divide_and_match(search_t *search, task_t *task, size_t memory)
+{
+    partitions_t sides[2] = {0};
+    search_t finer = {search->join, sides, search->marks, .sorter = search->sorter};
+    const bool is_divided =
+        flow_partitions_divide(&search->sides[SIDE], task->range, &sides[SIDE]) == 0 &&
+        flow_partitions_divide(&search->sides[INPUT], task->range, &sides[INPUT]) == 0;
+    end_task(search, task);
+    const int status = is_divided ? match_partitions(&finer, memory) : -1;
+    flow_partitions_free(&sides[SIDE]);
+    flow_partitions_free(&sides[INPUT]);
+    return status;
+}
+
+static int match_partitions(search_t *search, size_t memory)
+{
+    flow_partitions_coarsen(&search->sides[SIDE], search->sides[INPUT].count);
+    flow_partitions_coarsen(&search->sides[INPUT], search->sides[SIDE].count);
+    int status = run_tasks(search, memory);
+    for (size_t i = 0; i < search->task_count && status == 0; i++)
+        if (search->tasks[i].is_too_large && !search->tasks[i].is_skewed)
+            status = divide_and_match(search, &search->tasks[i], memory);
+    if (status == 0)
+        status = match_in_slabs(search, memory);
+    free(search->tasks);
+    return status;
+}
+
 int flow_candidates_search(candidates_t *candidates, partitions_t sides[2], uint64_t marks[],
                            size_t memory)
 {
@@ -219,12 +251,10 @@ int flow_candidates_search(candidates_t *candidates, partitions_t sides[2], uint
     search_t search = {join, sides, marks, .sorter = flow_sorter_new(join->step, memory / 2)};
     if ((candidates->sorter = search.sorter) == NULL)
         return -1;
-    const bool failed =
-        run_tasks(&search, memory / 2) < 0 || match_the_rest(&search, memory / 2) < 0;
-    free(search.tasks);
+    const int status = match_partitions(&search, memory / 2);
     flow_partitions_free(&sides[SIDE]);
     flow_partitions_free(&sides[INPUT]);
-    return failed ? -1 : tbox_sorter_finish(search.sorter, TBOX_BY_BLOCK);
+    return status < 0 ? -1 : tbox_sorter_finish(search.sorter, TBOX_BY_BLOCK);
 }
 
 /* Returns 1 if the next candidate is for this input record, 0 if not, or -1. */

@@ -162,7 +162,7 @@ static int sort_partitions(identity_t *identity, join_side_t side, const partiti
     for (size_t section = 0; section < partitions->section_count; section++)
         for (size_t first = 0; first < partitions->count && status == 0; first += in_a_file)
             if ((status = flow_partitions_read(partitions, section,
-                                               (partition_range_t){first, .end = first + in_a_file},
+                                               (partition_range_t){first, first + in_a_file},
                                                &bytes)) == 0)
                 status = sort_entries(identity, side, tbox_buffer_slice(&bytes));
     tbox_buffer_free(&bytes);

@@ -9,21 +9,52 @@
 
 enum { LOOKAHEAD = 16 };
 
+/* While a section is written it is held twice, and each thread has one. Its list of partitions
+ * stays in memory, and so must be far smaller than it is. */
+enum { SECTIONS_A_THREAD = 8, SMALLEST_SECTION = 16 << 10, LARGEST_SECTION = 2 << 20 };
+enum { BYTES_A_PARTITION = 1 << 10, FEWEST_PARTITIONS = MOST_PARTITION_FILES };
+
+/* The lists of one side may have one part in so many of the memory. */
+enum { LIST_SHARE = 16 };
+
 struct sorting {
     tbox_buffer_t bytes;
     uint16_t *partitions; /* of each entry */
     size_t capacity;
+    entries_t restored; /* of the level before */
 };
-
-typedef struct {
-    partitions_t *partitions;
-    const entries_t *entries;
-    struct section *sections;
-} adding_t;
 
 static int fail_in_scratch(void)
 {
     return tbox_fail_within("a temporary file in %s", tbox_scratch_directory());
+}
+
+partitions_t flow_partitions_plan(flow_step_t *step, size_t memory, unsigned level)
+{
+    const unsigned threads = flow_threads(step->run);
+    const size_t section_size =
+        tbox_min(tbox_max(memory / threads / SECTIONS_A_THREAD, SMALLEST_SECTION), LARGEST_SECTION);
+    size_t count = FEWEST_PARTITION_FILES, file_count = count;
+    while (2 * count * BYTES_A_PARTITION <= section_size)
+        count *= 2;
+    const size_t most_files = tbox_min(threads / 2, flow_most_open_files() / 16);
+    while (2 * file_count <= tbox_min(tbox_min(most_files, count), MOST_PARTITION_FILES))
+        file_count *= 2;
+    return (partitions_t){step, memory, section_size, count, file_count, .level = level};
+}
+
+void flow_partitions_coarsen(partitions_t *partitions, size_t count)
+{
+    if (count >= partitions->count)
+        return;
+    for (size_t i = 0; i < partitions->section_count; i++) {
+        uint32_t *offsets = partitions->sections[i].offsets;
+        for (size_t partition = 1; partition <= count; partition++)
+            offsets[partition] = offsets[partition * (partitions->count / count)];
+        if ((offsets = realloc(offsets, (count + 1) * sizeof *offsets)) != NULL)
+            partitions->sections[i].offsets = offsets; /* else the longer list serves as well */
+    }
+    partitions->count = count;
 }
 
 static inline spilled_entry_t spill(const tbox_entry_t *entry)
@@ -77,14 +108,13 @@ static int write_sorted(partitions_t *partitions, struct section *section, const
 
 /* A counting sort. While it runs, a partition's next offset is kept one place up, so that it is the
  * start of the next partition in the end. */
-static int write_section(void *context, size_t index, unsigned worker)
+static int write_section(partitions_t *partitions, size_t index, tbox_slice_t bytes,
+                         unsigned worker)
 {
-    const adding_t *adding = context;
-    partitions_t *partitions = adding->partitions;
-    const tbox_slice_t bytes = entries_section(adding->entries, index);
-    const tbox_seed_t seed = tbox_hash_seed();
+    tbox_seed_t seed = tbox_hash_seed();
+    seed.words[0] += partitions->level * seed.words[1];
     const size_t most = bytes.size / tbox_entry_span(0, 1);
-    struct section *section = &adding->sections[index];
+    struct section *section = &partitions->sections[index];
     struct sorting *sorting = &partitions->sortings[worker];
     uint32_t *const offsets = section->offsets = tbox_new(partitions->count + 2, sizeof *offsets);
     if (offsets == NULL ||
@@ -115,28 +145,51 @@ static int write_section(void *context, size_t index, unsigned worker)
     return write_sorted(partitions, section, sorted);
 }
 
-int flow_partitions_add(partitions_t *partitions, entries_t *entries)
+/* Lists more sections, to be written side by side. First the partitions are made as few as their
+ * lists need. */
+static int start_sections(partitions_t *partitions, size_t count)
 {
-    const unsigned threads = flow_threads(partitions->step->run);
-    const size_t count = entries->section_count;
-    if (count == 0)
-        return 0;
+    const size_t total = partitions->section_count + count;
+    while (partitions->count > FEWEST_PARTITIONS &&
+           total * partitions->count * sizeof(uint32_t) > partitions->memory / LIST_SHARE)
+        flow_partitions_coarsen(partitions, partitions->count / 2);
     for (size_t i = 0; i < partitions->file_count; i++) {
         struct partition_file *file = &partitions->files[i];
         if (!file->is_open && (file->fd = tbox_scratch_file()) < 0)
             return -1;
         file->is_open = true;
     }
+    const unsigned threads = flow_threads(partitions->step->run);
     if ((!partitions->sortings &&
          !(partitions->sortings = tbox_new(threads, sizeof *partitions->sortings))) ||
-        TBOX_RESERVE(partitions->sections, partitions->section_capacity,
-                     partitions->section_count + count) < 0)
+        TBOX_RESERVE(partitions->sections, partitions->section_capacity, total) < 0)
         return -1;
+    while (partitions->section_count < total)
+        partitions->sections[partitions->section_count++] = (struct section){0};
+    return 0;
+}
 
-    adding_t adding = {partitions, entries, partitions->sections + partitions->section_count};
-    memset(adding.sections, 0, count * sizeof *adding.sections);
-    partitions->section_count += count;
-    if (tbox_parallel_for(count, threads, write_section, &adding) < 0)
+typedef struct {
+    partitions_t *partitions;
+    const entries_t *entries;
+    size_t first_section;
+} adding_t;
+
+static int add_section(void *context, size_t index, unsigned worker)
+{
+    const adding_t *adding = context;
+    return write_section(adding->partitions, adding->first_section + index,
+                         entries_section(adding->entries, index), worker);
+}
+
+int flow_partitions_add(partitions_t *partitions, entries_t *entries)
+{
+    const size_t count = entries->section_count;
+    adding_t adding = {partitions, entries, partitions->section_count};
+    if (count == 0)
+        return 0;
+    if (start_sections(partitions, count) < 0 ||
+        tbox_parallel_for(count, flow_threads(partitions->step->run), add_section, &adding) < 0)
         return -1;
     partitions->size += entries->table.entries_size;
     partitions->entry_count += entries->count;
@@ -149,24 +202,10 @@ void flow_partitions_settle(partitions_t *partitions)
     for (size_t i = 0; partitions->sortings && i < flow_threads(partitions->step->run); i++) {
         tbox_buffer_free(&partitions->sortings[i].bytes);
         free(partitions->sortings[i].partitions);
+        flow_entries_free(&partitions->sortings[i].restored);
     }
     free(partitions->sortings);
     partitions->sortings = NULL;
-}
-
-static void keep_part(partition_range_t range, tbox_buffer_t *bytes)
-{
-    const tbox_seed_t seed = tbox_hash_seed();
-    const char *at = bytes->data, *const end = at + bytes->size;
-    bytes->size = 0;
-    while (at < end) {
-        const char *start = at;
-        const uint64_t hash = tbox_hash(seed, take_spilled(&at).key);
-        if ((hash >> 48) * range.part_count >> 16 != range.part)
-            continue;
-        memmove(bytes->data + bytes->size, start, (size_t)(at - start));
-        bytes->size += (size_t)(at - start);
-    }
 }
 
 int flow_partitions_read(const partitions_t *partitions, size_t section, partition_range_t range,
@@ -184,8 +223,6 @@ int flow_partitions_read(const partitions_t *partitions, size_t section, partiti
         0)
         return fail_in_scratch();
     bytes->size = size;
-    if (range.part_count > 1)
-        keep_part(range, bytes);
     return 0;
 }
 
@@ -246,6 +283,51 @@ int flow_partitions_restore(tbox_slice_t bytes, entries_t *entries)
     return 0;
 }
 
+/* Section i of the finer level is made of the sections from firsts[i] up to firsts[i + 1]. */
+typedef struct {
+    const partitions_t *partitions;
+    partition_range_t range;
+    partitions_t *finer;
+    const size_t *firsts;
+} dividing_t;
+
+static int divide_sections(void *context, size_t index, unsigned worker)
+{
+    const dividing_t *dividing = context;
+    partitions_t *finer = dividing->finer;
+    tbox_buffer_t *bytes = &finer->sortings[worker].bytes;
+    entries_t *entries = &finer->sortings[worker].restored;
+    flow_entries_clear(entries);
+    entries->section_size = SIZE_MAX;
+    for (size_t i = dividing->firsts[index]; i < dividing->firsts[index + 1]; i++)
+        if (flow_partitions_read(dividing->partitions, i, dividing->range, bytes) < 0 ||
+            flow_partitions_restore(tbox_buffer_slice(bytes), entries) < 0)
+            return -1;
+    finer->size += entries->table.entries_size;
+    finer->entry_count += entries->count;
+    bytes->size = 0;
+    return write_section(finer, index, entries_section(entries, 0), worker);
+}
+
+int flow_partitions_divide(const partitions_t *partitions, partition_range_t range,
+                           partitions_t *finer)
+{
+    *finer = flow_partitions_plan(partitions->step, partitions->memory, partitions->level + 1);
+    size_t *firsts = tbox_new(partitions->section_count + 1, sizeof *firsts), count = 0;
+    if (firsts == NULL)
+        return -1;
+    for (size_t i = 0; i < partitions->section_count; firsts[++count] = i)
+        for (size_t size = 0; i < partitions->section_count && size < finer->section_size / 2; i++)
+            size += range_size(partitions, i, range);
+    dividing_t dividing = {partitions, range, finer, firsts};
+    const bool failed =
+        start_sections(finer, count) < 0 ||
+        tbox_parallel_for(count, flow_threads(finer->step->run), divide_sections, &dividing) < 0;
+    flow_partitions_settle(finer);
+    free(firsts);
+    return failed ? -1 : 0;
+}
+
 void flow_partitions_close(partitions_t *partitions, size_t file)
 {
     if (partitions->files[file].is_open)
@@ -261,6 +343,5 @@ void flow_partitions_free(partitions_t *partitions)
     for (size_t i = 0; i < partitions->section_count; i++)
         free(partitions->sections[i].offsets);
     free(partitions->sections);
-    *partitions = (partitions_t){partitions->step, .count = partitions->count,
-                                 .file_count = partitions->file_count};
+    *partitions = (partitions_t){0};
 }

@@ -7,6 +7,10 @@
  * Each file has an equal run of the partitions. It is closed as soon as they have been read, so
  * that what they give rise to can take its room.
  *
+ * When the lists outgrow their memory, each two partitions become one. A partition that is too
+ * large to match is written again, as the partitions of the next *level*, which hashes with another
+ * seed.
+ *
  * In a file an entry is about half as large, since nothing is aligned and its three numbers are
  * in LEB128: the size of its key, the size of the rest of its value, and its value's first word.
  * The key and that rest follow. */
@@ -19,17 +23,18 @@
 /* File systems let one thread at a time write to a file, so more threads have more files. */
 enum { FEWEST_PARTITION_FILES = 4, MOST_PARTITION_FILES = 32 };
 
-/* Start with the step, and two counts that are powers of two. There are 4096 partitions at most. */
 typedef struct {
     flow_step_t *step;
-    size_t count, file_count;
+    size_t memory, section_size;
+    size_t count, file_count; /* powers of two */
+    unsigned level;
 
     struct partition_file {
         bool is_open;
         int fd;
         _Atomic uint64_t size;
     } files[MOST_PARTITION_FILES];
-    uint64_t size, entry_count; /* as entries in memory */
+    _Atomic uint64_t size, entry_count; /* as entries in memory */
     struct section {
         uint64_t starts[MOST_PARTITION_FILES];
         uint32_t *offsets; /* of each partition, and of the end */
@@ -39,11 +44,17 @@ typedef struct {
     struct sorting *sortings; /* one for each thread */
 } partitions_t;
 
+/* Empty partitions, for a join that has this memory. */
+partitions_t flow_partitions_plan(flow_step_t *step, size_t memory, unsigned level);
+
 /* Writes the entries, on all the run's threads, and clears them. */
 int flow_partitions_add(partitions_t *partitions, entries_t *entries);
 
 /* Frees what only adding needs. */
 void flow_partitions_settle(partitions_t *partitions);
+
+/* Joins neighbours until there are at most `count` partitions. */
+void flow_partitions_coarsen(partitions_t *partitions, size_t count);
 
 static inline size_t file_of_partition(const partitions_t *partitions, size_t partition)
 {
@@ -53,11 +64,9 @@ static inline size_t file_of_partition(const partitions_t *partitions, size_t pa
 /* Any thread may call it, once none will read that file again. */
 void flow_partitions_close(partitions_t *partitions, size_t file);
 
-/* The partitions from `first` up to `end`, all in one file. If there are several parts, it has only
- * the keys of one, which goes by other bits of their hash. */
+/* The partitions from `first` up to `end`, all in one file. */
 typedef struct {
     size_t first, end;
-    size_t part, part_count;
 } partition_range_t;
 
 static inline size_t range_size(const partitions_t *partitions, size_t section,
@@ -111,6 +120,10 @@ int flow_partitions_visit(const partition_list_t *list, join_side_t side, bool r
 
 /* Appends all the entries in bytes that have been read. */
 int flow_partitions_restore(tbox_slice_t bytes, entries_t *entries);
+
+/* Makes the next level of a range. `finer` is to be freed even after a failure. */
+int flow_partitions_divide(const partitions_t *partitions, partition_range_t range,
+                           partitions_t *finer);
 
 void flow_partitions_free(partitions_t *partitions);
 

@@ -27,11 +27,6 @@
 /* Of the step's memory, a full join's spool has one part in so many. */
 enum { SPOOL_SHARE = 8 };
 
-/* While a section is written it is held twice, and each thread has one. Its list of partitions
- * stays in memory, and so must be far smaller than it is. */
-enum { SECTIONS_A_THREAD = 8, SMALLEST_SECTION = 16 << 10, LARGEST_SECTION = 2 << 20 };
-enum { BYTES_A_PARTITION = 1 << 10 };
-
 typedef struct {
     flow_spooling_t spooling; /* of the input, if the join spills; and then of the leftovers */
     join_t join;
@@ -77,19 +72,9 @@ static int start(flow_step_t *step)
     join_step_t *self = (join_step_t *)step;
     const size_t share = flow_reserve(step), spooled = is_full(self) ? share / SPOOL_SHARE : 0;
     self->memory = share - spooled;
-    const size_t section_size = tbox_min(
-        tbox_max(self->memory / flow_threads(step->run) / SECTIONS_A_THREAD, SMALLEST_SECTION),
-        LARGEST_SECTION);
-    size_t count = FEWEST_PARTITION_FILES, file_count = count;
-    while (2 * count * BYTES_A_PARTITION <= section_size)
-        count *= 2;
-    const size_t most_files = tbox_min(flow_threads(step->run) / 2, flow_most_open_files() / 16);
-    while (2 * file_count <= tbox_min(tbox_min(most_files, count), MOST_PARTITION_FILES))
-        file_count *= 2;
-
-    self->index = (index_t){&self->join, .entries.section_size = section_size};
-    self->partitions[SIDE] = self->partitions[INPUT] =
-        (partitions_t){step, .count = count, .file_count = file_count};
+    self->partitions[SIDE] = self->partitions[INPUT] = flow_partitions_plan(step, self->memory, 0);
+    self->index =
+        (index_t){&self->join, .entries.section_size = self->partitions[SIDE].section_size};
     self->leftovers_due = is_full(self) ? UNCHECKED_LEFTOVERS : NO_LEFTOVERS;
     self->candidates.join = &self->join;
     if (flow_identity_start(&self->identity, &self->join, &self->index) < 0)

@@ -4,7 +4,8 @@
 usage: join_growth.py RECORDS MEMORY [PATTERN]
 
 The work is counted in instructions, by Valgrind. With MEASURE=time it is the processor's time, as
-the median of five runs, and with MEASURE=scratch it is the scratch space. Only the joins that match the pattern are run.
+the median of five runs, and with MEASURE=scratch it is the scratch space.
+Only the joins that match the pattern are run.
 Each is run with four kinds of keys; or, if TURN is a number, with one, which goes round from that.
 """
 import os
@@ -28,7 +29,8 @@ FEW = ["( as-of x low )", "( longest-prefix phone prefix )", "( between x low lo
 MANY = ["", "( between x low wide )", "( during x low wide )", "( overlaps x z low wide )", "( as-of x digit )",
         "( longest-prefix phone stem )", "( match ( > $x $low ) )", "( match ( < $x $low ) )",
         "( match ( != $x $low ) )", "( match ( > $digit 10 ) )", "( between x low wide ) ( match ( != $x $low ) )",
-        "( overlaps x far low high )", "( overlaps x far turn next )", "( overlaps x far turn next ) ( match ( != $x $low ) )"]
+        "( overlaps x far low high )", "( overlaps x far turn next )",
+        "( overlaps x far turn next ) ( match ( != $x $low ) )"]
 JOINS = [f"{search} {manner}" for search in FEW for manner in ("", "( outer ) ( unique )", "( full )", "( anti )")]
 JOINS += [f"{search} {manner} ( {choice} )" for search in MANY for manner, choice in
           (("", "first"), ("( outer )", "last"), ("( full )", "first"), ("( full )", "last"), ("( semi )", "first"),
@@ -45,7 +47,8 @@ def write_tables(name, count, keys, side_key):
         for i in range(count):
             n = i * 104729 % count
             bounds = (n, n + 1, n + count // 2, i, i + 1, n + 2 * count, n + 2 * count + 1)
-            print(f"k{n % keys:07}", *(1000000 + bound for bound in bounds), f"{n % 10},p{n:07},p0,{n:040}", sep=",", file=file)
+            print(f"k{n % keys:07}", *(1000000 + bound for bound in bounds), f"{n % 10},p{n:07},p0,{n:040}",
+                  sep=",", file=file)
 
 
 def measure(name, clauses, memory):

@@ -121,11 +121,6 @@ static void link_prefixes(bound_t items[], size_t count)
         items[i].link = longest_prefix(items, i - 1, common_size(items[i - 1].low, items[i].low));
 }
 
-static uint64_t head_of_end(tbox_slice_t end)
-{
-    return end.size > 0 ? tbox_padded_head(end) : UINT64_MAX;
-}
-
 static uint32_t later_of(const bound_t items[], uint32_t a, uint32_t b)
 {
     return compare_ends(items[a].range.end, items[b].range.end) > 0 ? a : b;

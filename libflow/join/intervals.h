@@ -28,6 +28,12 @@ static inline int compare_ends(tbox_slice_t a, tbox_slice_t b)
     return a.size == 0 || b.size == 0 ? (a.size == 0) - (b.size == 0) : tbox_padded_compare(a, b);
 }
 
+/* The first bytes of an end, which order as it does where they differ. */
+static inline uint64_t head_of_end(tbox_slice_t end)
+{
+    return end.size > 0 ? tbox_padded_head(end) : UINT64_MAX;
+}
+
 /* An encoded value that is empty. */
 static inline bool is_empty_value(tbox_slice_t encoded)
 {

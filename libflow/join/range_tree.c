@@ -30,8 +30,9 @@ typedef struct {
 
 struct range_tree {
     const join_t *join;
-    size_t count; /* of the leaves, and the number of the first */
-    end_t *ends;  /* in order */
+    size_t count;    /* of the leaves, and the number of the first */
+    end_t *ends;     /* in order */
+    uint64_t *heads; /* of those, which settle most of a search in far less cache */
     node_t *nodes;
     _Atomic corner_t *unmarked; /* or NULL */
 };
@@ -73,16 +74,19 @@ const range_tree_t *flow_range_tree_new(const join_t *join, const range_t *range
 {
     range_tree_t *tree = tbox_arena_new(arena, 1, sizeof *tree);
     end_t *ends = tbox_arena_new(arena, count, sizeof *ends);
+    uint64_t *heads = tbox_arena_new(arena, count, sizeof *heads);
     node_t *nodes = tbox_arena_new(arena, 2 * count, sizeof *nodes);
-    if (tree == NULL || ends == NULL || nodes == NULL)
+    if (tree == NULL || ends == NULL || heads == NULL || nodes == NULL)
         return NULL;
-    *tree = (range_tree_t){join, count, ends, nodes, NULL};
+    *tree = (range_tree_t){join, count, ends, heads, nodes, NULL};
     for (size_t i = 0; i < count; i++)
         ends[i] = (end_t){range_at(ranges, stride, i)->end, (uint32_t)i};
     qsort(ends, count, sizeof *ends, compare_by_end);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        heads[i] = head_of_end(ends[i].end);
         nodes[count + i] =
             (node_t){{ends[i].x, (uint32_t)i + 1}, range_at(ranges, stride, ends[i].x)->record};
+    }
     qsort(nodes + count, count, sizeof *nodes, compare_in_z_order);
     for (size_t n = count - 1; n > 0; n--)
         nodes[n] = (node_t){enclose(nodes[2 * n].corner, nodes[2 * n + 1].corner),
@@ -99,13 +103,16 @@ const range_tree_t *flow_range_tree_new(const join_t *join, const range_t *range
 /* The matches have an x below its x, and a y above its y. */
 static corner_t find_corner(const range_tree_t *tree, size_t reached, tbox_slice_t start)
 {
+    const uint64_t head = tbox_padded_head(start);
     size_t early = 0;
-    for (size_t end = tree->count; early < end;) {
-        const size_t middle = early + (end - early) / 2;
-        if (ends_late_enough(tree->join, tree->ends[middle].end, start))
-            end = middle;
-        else
-            early = middle + 1;
+    for (size_t left = tree->count; left > 0; left /= 2) {
+        const size_t middle = early + (left - 1) / 2;
+        __builtin_prefetch(&tree->heads[early + left / 4]);
+        __builtin_prefetch(&tree->heads[middle + left / 4]);
+        bool is_early = tree->heads[middle] < head;
+        if (tree->heads[middle] == head)
+            is_early = !ends_late_enough(tree->join, tree->ends[middle].end, start);
+        early += (left + 1) / 2 & -(size_t)is_early;
     }
     return (corner_t){(uint32_t)reached, (uint32_t)early};
 }
@@ -151,6 +158,8 @@ int flow_range_tree_best(const range_tree_t *tree, size_t reached, tbox_slice_t 
     while (size > 0 && workspace->records.count < most) {
         size_t n = pop(tree, workspace->heap, &size);
         while (n < tree->count && may_match(nodes[n].corner, sought)) {
+            __builtin_prefetch(&nodes[tbox_min(8 * n, 2 * tree->count)]);
+            __builtin_prefetch(&nodes[tbox_min(8 * n + 4, 2 * tree->count)]);
             n = 2 * n + (nodes[2 * n].best != nodes[n].best);
             if (may_match(nodes[n ^ 1].corner, sought) && push(tree, workspace, &size, n ^ 1) < 0)
                 return -1;

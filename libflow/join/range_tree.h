@@ -8,7 +8,7 @@
 typedef struct range_tree range_tree_t;
 
 /* About the most that it takes for each range, while it is being made. */
-enum { RANGE_TREE_BYTES = 96 };
+enum { RANGE_TREE_BYTES = 104 };
 
 typedef struct {
     const char *record;

@@ -1,3 +1,4 @@
+/* Making the arguments of a catalog entry's command. */
 #ifndef DFILE_EXPAND_H
 #define DFILE_EXPAND_H
 

@@ -1,7 +1,13 @@
 /* Looking at a member's first bytes, and then giving them out. */
 #include "lookahead.h"
 
+#include "../format/fixed_format.h"
 #include "tbox/machine.h"
+
+enum {
+    LARGEST_HEAD = 1 << 20,
+    PAUSES_OF_A_STALL = 10, /* about half a second */
+};
 
 enum { FIRST_LOOK = 4096 };
 
@@ -56,4 +62,51 @@ ssize_t dfile_take_into(dfile_member_t *member, char *bytes, size_t room)
         return -1;
     member->offset += (size_t)size;
     return (ssize_t)ready + size;
+}
+
+dfile_head_t dfile_head_of(const dfile_member_t *member)
+{
+    tbox_slice_t text = dfile_unread(member);
+    if (text.size >= LARGEST_HEAD)
+        return (dfile_head_t){&member->format, {text.data, LARGEST_HEAD}, .final = true};
+    text.size -= member->exhausted && dfile_ends_in_ctrl_z(&member->format, text);
+    return (dfile_head_t){&member->format, text, member->exhausted,
+                          .stalled = member->pauses >= PAUSES_OF_A_STALL};
+}
+
+int dfile_decide(dfile_member_t *member, int (*guess)(dfile_head_t head))
+{
+    int answer;
+    while ((answer = guess(dfile_head_of(member))) == DFILE_UNDECIDED)
+        if (dfile_look_further(member) < 0)
+            return -1;
+    return answer;
+}
+
+int dfile_terminate_head(dfile_member_t *member)
+{
+    const dfile_format_t *format = &member->format;
+    if (member->unterminated || member->unchecked || format->syntax == DFILE_PACKED ||
+        dfile_counts_bytes(format))
+        return tbox_fail("the file ends in the middle of its header");
+    member->unterminated = true;
+    member->ahead.size -= !member->literal && dfile_ends_in_ctrl_z(format, dfile_unread(member));
+    return dfile_unread(member).size == 0
+               ? 0
+               : tbox_buffer_add(&member->ahead, (tbox_slice_t){&format->record_separator, 1});
+}
+
+char dfile_line_end_of(const dfile_member_t *member)
+{
+    return (char)(member->format.dialect.cr_ends_lines ? '\r' : member->format.record_separator);
+}
+
+void dfile_take_lines(dfile_member_t *member, size_t size)
+{
+    const bool is_counted =
+        member->format.syntax == DFILE_FIXED; /* as one line, whatever it holds */
+    member->line_count += is_counted && size > 0;
+    for (size_t i = 0; i < size && member->format.syntax != DFILE_PACKED && !is_counted; i++)
+        member->line_count += dfile_unread(member).data[i] == dfile_line_end_of(member);
+    dfile_take(member, size);
 }

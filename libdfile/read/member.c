@@ -106,7 +106,7 @@ void dfile_member_free(dfile_member_t *member)
     dfile_map_free(&member->to_layout);
     dfile_feed_free(member->feed);
     tbox_buffer_free(&member->ahead);
-    free(member->doubt);
+    free(member->header_fault);
     free(member->path);
     free(member->name);
     free(member);

@@ -37,7 +37,7 @@ typedef struct {
     uint64_t likely_skip; /* the lines above a better header, or 0 */
     bool has_titles;      /* which no option named, and which have been passed over */
     bool skips_text;      /* the lines of skip= are not all empty, as they are in our outputs */
-    char *doubt;          /* or NULL: why to refuse the header, unless the run names a cell of it */
+    char *header_fault;   /* or NULL: why to refuse the header, unless the run names a cell of it */
     uint32_t first_column; /* of a sheet's table, from 0 */
     bool headed, literal;  /* as the entry has it */
 

@@ -54,7 +54,7 @@ void dfile_member_advice(const dfile_member_t *member, char advice[DFILE_ADVICE_
                  "if the header is on line %" PRIu64 ", give the option skip=%" PRIu64 "%s",
                  member->likely_skip + 1, member->likely_skip,
                  member->header.items[0][0] == '#' ? " or comment=#" : "");
-    else if (member->doubt != NULL && !member->has_titles)
+    else if (member->header_fault != NULL && !member->has_titles)
         snprintf(advice, DFILE_ADVICE_SIZE,
                  "if the first line is a record, give the option no-header");
     else if (member->has_titles)

@@ -212,9 +212,9 @@ dfile_member_t *dfile_multifile_next(dfile_multifile_t *self)
 {
     dfile_member_t *member = self->held != NULL ? self->held : open_next(self);
     self->held = NULL;
-    if (member == NULL || member->doubt == NULL || self->entry->header_note.is_named)
+    if (member == NULL || member->header_fault == NULL || self->entry->header_note.is_named)
         return member;
-    tbox_set_error("%s: %s", member->name, member->doubt);
+    tbox_set_error("%s: %s", member->name, member->header_fault);
     dfile_member_free(member);
     return NULL;
 }

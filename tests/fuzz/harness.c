@@ -1,3 +1,4 @@
+/* libFuzzer's entry, and the private directory in which a target runs. */
 #include "harness.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* Writing records down as one string of bytes. */
 #include "notes.h"
 
 #include "dfile/reader.h"

@@ -1,3 +1,4 @@
+/* The pipeline: the order of its items, and of their failures. */
 #include <sched.h>
 #include <stdatomic.h>
 

@@ -1,3 +1,4 @@
+/* The S-expression parser. */
 #include "sexpr.h"
 #include "support.h"
 

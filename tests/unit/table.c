@@ -1,3 +1,4 @@
+/* The hash table. */
 #include "tbox/table.h"
 #include "support.h"
 

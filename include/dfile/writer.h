@@ -45,7 +45,7 @@ void dfile_writer_economize(dfile_writer_t *writer);
 void dfile_writer_set_filter(dfile_writer_t *writer, dfile_filter_t filter);
 
 /* Fails if `from` lacks a field of the output and has one that the output lacks, as one name is
- * then likely a slip for the other; unless the entry has fill-empty. */
+ * then likely a mistake for the other; unless the entry has fill-empty. */
 int dfile_writer_check_filled(const dfile_writer_t *writer, const dfile_layout_t *from);
 bool dfile_writer_fills_empty(const dfile_writer_t *writer);
 

@@ -52,7 +52,7 @@ typedef struct {
     const sexpr_t *match; /* or NULL */
     bool required;
     bool is_pinned; /* it keeps its place and its sides, so the planner looks at no data for it */
-    bool diverts;   /* input records with no match go along the step's aside */
+    bool diverts;   /* input records with no match go along the step's `diverted` */
 
     /* If not 0, the join side has at most so many records, in the order of the key. They lie flat,
      * with all their fields, in one piece of memory that outlasts the step, and the `state` of each

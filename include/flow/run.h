@@ -60,7 +60,7 @@ typedef struct {
     const sexpr_t *clause; /* for its ( where ) and for messages; or NULL */
     bool fill_empty;       /* as if it had that option */
     bool append, partitioned;
-    bool is_aside; /* it gets the records that a step sets aside, so it may not be an input */
+    bool is_diverted; /* it gets the records that a step sets aside, so it may not be an input */
     dfile_stale_t stale;
 } flow_dfile_t;
 

@@ -59,7 +59,7 @@ typedef struct {
     /* It starts as the step's own copy of what came in, and whatever the stages make of it is what
      * goes on. They may narrow `rows` and change `vectors` in place. */
     dfile_frame_t frame;
-    dfile_frame_t aside; /* goes on along the step's other stream; it starts empty */
+    dfile_frame_t diverted; /* goes on along the step's other stream; it starts empty */
 
     void *state;  /* of the kind's state_size: zeroed at first, and then kept for later batches */
     size_t input; /* which of the step's inputs it came from */
@@ -140,9 +140,9 @@ struct flow_step {
     const char *label;   /* a word for its lines in reports, such as a dfile's name; or NULL */
     flow_edge_t *inputs; /* each arrives whole before the next begins */
     size_t input_count;
-    flow_stream_t output, aside; /* `aside` has a layout only if the step gives it one */
-    bool sees_all;               /* it writes or checks, so a later limit may not cut it short */
-    bool rejects_none;           /* its records have counted in one another's values already */
+    flow_stream_t output, diverted; /* `diverted` has a layout only if the step gives it one */
+    bool sees_all;                  /* it writes or checks, so a later limit may not cut it short */
+    bool rejects_none;              /* its records have counted in one another's values already */
     bool hides_totals; /* its input may have been a join side, whose totals are no fault */
     flow_disturbance_t disturbance;
     uint64_t made;            /* records that came in other than by an input */
@@ -173,7 +173,7 @@ void *flow_add_step(flow_run_t *run, const flow_kind_t *kind, flow_stream_t *con
                     size_t input_count);
 
 typedef struct {
-    uint64_t in, out, aside, unmatched, rejected, spilled;
+    uint64_t in, out, diverted, unmatched, rejected, spilled;
 } flow_step_counts_t;
 
 flow_step_counts_t flow_step_counts(const flow_step_t *step);
@@ -228,11 +228,11 @@ int flow_emit(flow_step_t *step, flow_work_t *work, const dfile_batch_t *batch);
  * some with no form. */
 int flow_widen(dfile_frame_t *frame, const dfile_layout_t *layout);
 
-/* Makes `aside` the frame as it is now, with room for all its rows and none selected yet. */
-int flow_start_aside(flow_work_t *work);
+/* Makes `diverted` the frame as it is now, with room for all its rows and none selected yet. */
+int flow_start_diverting(flow_work_t *work);
 
-/* Moves the records whose positions are marked from the frame to `aside`. */
-int flow_set_aside(flow_work_t *work, const bool marked[]);
+/* Moves the records whose positions are marked from the frame to `diverted`. */
+int flow_divert_marked(flow_work_t *work, const bool marked[]);
 
 /* Makes the frame `count` records, all selected, of which number i is a copy of row rows[i]. Only
  * the fields marked in `used` get a form. */

@@ -58,7 +58,7 @@ flow_stream_t *flow_limit(flow_stream_t *input, uint64_t count);
 flow_stream_t *flow_top(flow_stream_t *input, uint64_t count, const dfile_key_t *by,
                         const dfile_key_t *order);
 
-/* Keeps the first record of each key, or the last; the others go aside. To keep the last, the
+/* Keeps the first record of each key, or the last; the others are diverted. To keep the last, the
  * stream must be that of an input whose declared order is the key. */
 flow_stream_t *flow_unique(flow_stream_t *input, const dfile_key_t *key, bool keeps_last);
 

@@ -9,7 +9,7 @@
 sexpr_t *where_load(const char *filter);
 
 /* Compiles ( where CONDITION ) for records of this layout, which must outlive it. The expression
- * need not. Likely slips are errors. */
+ * need not. Likely mistakes are errors. */
 where_t *where_new(const sexpr_t *expression, const dfile_layout_t *layout);
 
 /* Keeps only the records that pass. It may run on many threads at once. */

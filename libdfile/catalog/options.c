@@ -137,7 +137,7 @@ static int set_separator(dfile_draft_t *draft, const option_t *option, tbox_slic
         value = tbox_slice_of("\t");
     if (dfile_read_character(value, "separator", &draft->field_separator) == 0)
         return 0;
-    /* Such a value is more likely a separator's name, or a slip, than the separator itself. */
+    /* Such a value is more likely a separator's name, or a mistake, than the separator itself. */
     for (size_t i = 0; i < value.size; i++) {
         const char c = tbox_lower(value.data[i]);
         if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || strchr(" \"\\\r\n", c) != NULL)

@@ -38,14 +38,14 @@ static int find_record_ends(dfile_index_t *index, const dfile_lexed_t *lexed, re
 /* Moves the lexed values aside, and makes room for the copy in their place. */
 static int make_room(dfile_index_t *index, size_t value_count)
 {
-    struct dfile_reshaping *aside = &index->reshaping;
+    struct dfile_reshaping *lexed = &index->reshaping;
     uint32_t *const starts = index->starts;
     const size_t capacity = index->starts_capacity;
-    index->starts = aside->starts;
-    index->starts_capacity = aside->starts_capacity;
-    aside->starts = starts;
-    aside->starts_capacity = capacity;
-    tbox_buffer_swap(&index->squeezed, &aside->text);
+    index->starts = lexed->starts;
+    index->starts_capacity = lexed->starts_capacity;
+    lexed->starts = starts;
+    lexed->starts_capacity = capacity;
+    tbox_buffer_swap(&index->squeezed, &lexed->text);
 
     const size_t field_count = index->field_count;
     const size_t added = index->format->dialect.ragged ? index->record_count * field_count : 0;
@@ -53,7 +53,7 @@ static int make_room(dfile_index_t *index, size_t value_count)
     if (dfile_check_text_size(size) < 0 || tbox_buffer_reserve(&index->squeezed, size) < 0 ||
         TBOX_RESERVE(index->starts, index->starts_capacity,
                      tbox_max(value_count, added) + field_count + 1 + DFILE_SPARE_STARTS) < 0 ||
-        TBOX_RESERVE(aside->starts, aside->starts_capacity, value_count + field_count + 1 + GROUP) <
+        TBOX_RESERVE(lexed->starts, lexed->starts_capacity, value_count + field_count + 1 + GROUP) <
             0)
         return -1;
     index->text = index->squeezed.data;

@@ -63,11 +63,11 @@ static void add_weight(flow_weight_t *sum, const flow_edge_t *edge)
 
 void flow_weigh_step(flow_step_t *step)
 {
-    step->below =
-        (flow_weight_t){.for_a_record = step->output.expression_size + step->aside.expression_size};
+    step->below = (flow_weight_t){.for_a_record = step->output.expression_size +
+                                                  step->diverted.expression_size};
     for (const flow_edge_t *edge = step->output.edges; edge != NULL; edge = edge->next)
         add_weight(&step->below, edge);
-    for (const flow_edge_t *edge = step->aside.edges; edge != NULL; edge = edge->next)
+    for (const flow_edge_t *edge = step->diverted.edges; edge != NULL; edge = edge->next)
         add_weight(&step->below, edge);
 }
 

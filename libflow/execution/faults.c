@@ -44,7 +44,7 @@ void flow_watch_stage(const stage_t *stage, slot_t *slot, const dfile_frame_t *b
 {
     node_work_t *own = &slot->works[stage->node];
     const dfile_frame_t *frame = &own->work.frame;
-    if (before->origin == NULL) /* it is the aside of a step that has had no records */
+    if (before->origin == NULL) /* the step that diverts has had no records */
         return;
     if (frame->origin != before->origin) {
         own->makes_records = true;

@@ -67,7 +67,7 @@ static flow_opened_t *add_opened(flow_run_t *run, const flow_dfile_t *dfile, dfi
                               .dfile = *dfile,
                               .tags = dfile->tags,
                               .entry = entry,
-                              .is_aside = dfile->is_aside};
+                              .is_diverted = dfile->is_diverted};
     if (entry != NULL)
         entry->fill_empty |= dfile->fill_empty;
     run->opened[run->opened_count++] = opened;

@@ -17,11 +17,11 @@ static int refuse_own_match(const flow_opened_t *output, const flow_opened_t *in
                      input->input.name, first);
 }
 
-static int refuse_aside_in(const flow_opened_t *output, const tbox_strings_t *inputs)
+static int refuse_diverting_to(const flow_opened_t *output, const tbox_strings_t *inputs)
 {
     const char *first;
     const ssize_t count =
-        output->is_aside ? dfile_writer_count_own(output->writer, inputs, &first) : 0;
+        output->is_diverted ? dfile_writer_count_own(output->writer, inputs, &first) : 0;
     if (count <= 0)
         return count < 0 ? -1 : 0;
     return tbox_fail("%s is an input of this run, and the records that are set aside would replace "
@@ -123,12 +123,12 @@ static int check_output(const flow_run_t *run, const flow_opened_t *output)
     for (size_t i = 0; i < run->opened_count; i++) {
         const flow_opened_t *input = run->opened[i];
         if (input->writer == NULL &&
-            (refuse_aside_in(output, &input->input.paths) < 0 ||
+            (refuse_diverting_to(output, &input->input.paths) < 0 ||
              refuse_own_match(output, input) < 0 || refuse_emptying(output, input) < 0 ||
              refuse_partial_rewrite(output, input) < 0))
             return -1;
     }
-    return refuse_aside_in(output, &run->also_read);
+    return refuse_diverting_to(output, &run->also_read);
 }
 
 int flow_refuse_losses(const flow_run_t *run)

@@ -91,10 +91,10 @@ static int enter(const flow_pipeline_t *pipeline, const node_t *node, node_work_
         return 0;
     const flow_stream_t *stream = node->edge->stream;
     dfile_frame_t *frame = &own->work.frame;
-    *frame = stream == &stream->step->aside ? parent->work.aside : parent->work.frame;
+    *frame = stream == &stream->step->diverted ? parent->work.diverted : parent->work.frame;
     frame->step = node->step->title;
     frame->rejects_none = node->step->rejects_none;
-    own->work.aside.count = 0;
+    own->work.diverted.count = 0;
     own->pass = slot->pass;
     flow_cut_at_fault(frame);
     own->in += frame->count;
@@ -147,13 +147,13 @@ static int run_stage(void *context, void *item, unsigned worker)
         slot->repeats_due--;
         own->pass = ++slot->pass;
         work->frame = repeat->frame;
-        work->aside = repeat->aside;
+        work->diverted = repeat->diverted;
         tbox_stack_pop_to(&slot->stack, repeat->mark);
-    } else if (own->pass != slot->pass || (work->frame.count + work->aside.count == 0 &&
+    } else if (own->pass != slot->pass || (work->frame.count + work->diverted.count == 0 &&
                                            stage->node > 0 && stage->timing != FLOW_OUTPUT)) {
         return 0;
     } else {
-        *repeat = (repeat_t){false, work->frame, work->aside, slot->stack.top};
+        *repeat = (repeat_t){false, work->frame, work->diverted, slot->stack.top};
     }
     work->worker = worker;
     const int status = call(stage, slot);
@@ -173,7 +173,7 @@ static int review(void *context, void *item, unsigned worker)
         node_work_t *own = &slot->works[i];
         if (own->pass == slot->pass && !pipeline->nodes[i].keeps) {
             own->out += own->work.frame.count;
-            own->aside += own->work.aside.count;
+            own->diverted += own->work.diverted.count;
         }
     }
     return flow_review_faults(pipeline, slot);
@@ -236,7 +236,7 @@ static int submit(flow_pipeline_t *pipeline, uint64_t number)
                                   .stack = &slot->stack,
                                   .origin = &work->origin,
                                   .step = producer->title};
-    work->aside = work->frame;
+    work->diverted = work->frame;
     slot->works[0].pass = ++slot->pass;
     tbox_pipeline_submit(pipeline->running, slot);
     return 0;
@@ -265,11 +265,11 @@ static int collect(flow_pipeline_t *pipeline, slot_t *slot)
         if (node->edge != NULL)
             node->edge->count += own->in;
         node->step->output.count += own->out;
-        node->step->aside.count += own->aside;
+        node->step->diverted.count += own->diverted;
         node->step->unmatched += own->work.unmatched;
         node->step->seconds += own->seconds;
         node->step->rejected += own->rejected;
-        own->in = own->rejected = own->out = own->aside = own->work.unmatched = 0;
+        own->in = own->rejected = own->out = own->diverted = own->work.unmatched = 0;
         own->seconds = 0;
     }
     if (dfile_rejects_hand_in_late(pipeline->run->rejects, &pipeline->late_rejects,

@@ -74,7 +74,7 @@ int flow_give_portion(flow_step_t *step, flow_work_t *work)
     dfile_frame_t *frame = &work->frame;
     const size_t count = frame->count;
     if (work->repeated) {
-        work->aside.count = 0; /* it went with the first */
+        work->diverted.count = 0; /* it went with the first */
     } else {
         if (count == 0 || (own->portion_span = choose_span(step, frame)) >= frame->extent)
             return 0;

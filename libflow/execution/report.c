@@ -33,7 +33,7 @@ static int list_inputs(const flow_step_t *step, size_t index, tbox_buffer_t *tex
     for (size_t i = 0; i < step->input_count; i++) {
         const flow_stream_t *stream = flow_input(step, i);
         if (tbox_buffer_format(text, "%s%s%zu", i == 0 ? "; from " : ", ",
-                               stream == &stream->step->aside ? "the aside of " : "",
+                               stream == &stream->step->diverted ? "what is diverted by " : "",
                                number_of(stream->step)) < 0)
             return -1;
     }
@@ -94,7 +94,7 @@ flow_step_counts_t flow_step_counts(const flow_step_t *step)
 {
     flow_step_counts_t counts = {.in = step->made,
                                  .out = step->output.count,
-                                 .aside = step->aside.count,
+                                 .diverted = step->diverted.count,
                                  .unmatched = step->unmatched,
                                  .rejected = step->rejected,
                                  .spilled = step->spilled};
@@ -111,8 +111,8 @@ int flow_report_steps(const flow_run_t *run, tbox_buffer_t *text)
         if (tbox_buffer_format(text, "step ") < 0 || name_step(step, i, text) < 0 ||
             tbox_buffer_format(text, " in=%" PRIu64 " out=%" PRIu64 " unmatched=%" PRIu64,
                                counts.in, counts.out, counts.unmatched) < 0 ||
-            (step->aside.edges != NULL &&
-             tbox_buffer_format(text, " aside=%" PRIu64, counts.aside) < 0) ||
+            (step->diverted.edges != NULL &&
+             tbox_buffer_format(text, " aside=%" PRIu64, counts.diverted) < 0) ||
             (counts.rejected > 0 &&
              tbox_buffer_format(text, " rejected=%" PRIu64, counts.rejected) < 0) ||
             tbox_buffer_format(text, " time=%.3fs spilled=%" PRIu64 "\n", step->seconds,

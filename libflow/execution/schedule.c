@@ -1,11 +1,11 @@
 /* Running a plan, one pipeline at a time.
  *
- * A step is ripe once all its inputs have finished, as a step that reads is from the start. The run
- * picks a ripe step, lets it produce all that it has, and ends it; that finishes an input of each
- * step that it feeds, and so others ripen.
+ * A step can run once all its inputs have finished, as a step that reads can from the start. The
+ * run picks such a step, lets it produce all that it has, and ends it; that finishes an input of
+ * each step that it feeds, and so others can run.
  *
  * A step takes its inputs one after another: a join must have all of its join side before the
- * first record of the other. So the run prefers a ripe step whose frames can go all the way. If
+ * first record of the other. So the run prefers a step whose frames can go all the way. If
  * there is none, frames that come too early go to a wait step, which is put in on the spot.
  *
  * For example, let A be grouped as T, and then be joined to T. A is read once, and goes both to the
@@ -45,9 +45,9 @@ static bool is_wanted(flow_step_t *producer)
     for (size_t i = run->has_new_closure ? run->step_count : 0; i-- > 0;) {
         flow_step_t *step = run->steps[i];
         step->wanted = step->sees_all || step->output.edges == NULL ||
-                       stream_is_wanted(&step->output) || stream_is_wanted(&step->aside);
+                       stream_is_wanted(&step->output) || stream_is_wanted(&step->diverted);
         step->may_stop = run->rejects == NULL && !step->sees_all && step->output.edges != NULL &&
-                         stream_may_stop(&step->output) && stream_may_stop(&step->aside);
+                         stream_may_stop(&step->output) && stream_may_stop(&step->diverted);
     }
     run->has_new_closure = false;
     return producer->wanted;
@@ -122,7 +122,7 @@ static int extend(flow_pipeline_t *pipeline, flow_stream_t *stream, size_t node)
             return flow_fail_in(step);
         if (status == FLOW_KEEPS)
             flow_pipeline_keep_frames(pipeline);
-        else if (extend(pipeline, &step->aside, (size_t)own) < 0 ||
+        else if (extend(pipeline, &step->diverted, (size_t)own) < 0 ||
                  extend(pipeline, &step->output, (size_t)own) < 0)
             return -1;
     }
@@ -141,7 +141,7 @@ static int produce_once(flow_step_t *step)
     if (status < 0)
         flow_fail_in(step);
     else if (status > 0 &&
-             (extend(pipeline, &step->aside, 0) < 0 || extend(pipeline, &step->output, 0) < 0 ||
+             (extend(pipeline, &step->diverted, 0) < 0 || extend(pipeline, &step->output, 0) < 0 ||
               flow_pipeline_run(pipeline, is_wanted) < 0))
         status = -1;
     flow_pipeline_free(pipeline);
@@ -183,7 +183,7 @@ static int drain(flow_step_t *step)
     if (step->kind->free != NULL)
         step->kind->free(step);
     flow_give_back(step, step->reserved);
-    return end_stream(&step->aside) < 0 ? -1 : end_stream(&step->output);
+    return end_stream(&step->diverted) < 0 ? -1 : end_stream(&step->output);
 }
 
 /* Whether some step below is still waiting for an earlier input. */
@@ -193,7 +193,7 @@ static bool is_blocked(flow_step_t *step)
         return false;
     step->visit = step->run->visit;
     for (const flow_stream_t *stream = &step->output; stream != NULL;
-         stream = stream == &step->output ? &step->aside : NULL)
+         stream = stream == &step->output ? &step->diverted : NULL)
         for (const flow_edge_t *edge = stream->edges; edge != NULL; edge = edge->next)
             if (!is_ready(edge) || is_blocked(edge->step))
                 return true;
@@ -203,7 +203,7 @@ static bool is_blocked(flow_step_t *step)
 static bool would_only_wait(const flow_step_t *step)
 {
     const flow_edge_t *edge = step->output.edges;
-    return edge != NULL && edge->next == NULL && !is_ready(edge) && step->aside.edges == NULL;
+    return edge != NULL && edge->next == NULL && !is_ready(edge) && step->diverted.edges == NULL;
 }
 
 /* Returns NULL when nothing is left. Steps before *first are known to have ended. */

@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     flow_work_t work; /* first, so that it leads back here */
     uint64_t pass;
-    uint64_t in, out, aside, rejected;
+    uint64_t in, out, diverted, rejected;
     double seconds;
 
     size_t portion_span, portion_start; /* in rows; and a position */
@@ -41,7 +41,7 @@ typedef struct {
 /* What a stage that will be called again must find. */
 typedef struct {
     bool is_due;
-    dfile_frame_t frame, aside;
+    dfile_frame_t frame, diverted;
     tbox_mark_t mark;
 } repeat_t;
 

@@ -14,7 +14,7 @@ typedef struct {
     dfile_tags_t tags;
     dfile_entry_t *entry;
     tbox_strings_t matched; /* those of its paths that a pattern found */
-    bool is_aside;
+    bool is_diverted;
     struct where *filters[2];
 
     bool fields_are_from_header;
@@ -46,13 +46,13 @@ struct flow_run {
 
     flow_step_t **steps; /* each comes after those that it takes from */
     size_t step_count, step_capacity;
-    const char *title;       /* for the steps that are being added */
-    unsigned line;           /* the same */
-    const char *passes;      /* the only ones to run, between commas; or NULL for all */
-    bool as_written;         /* the planner is only to estimate */
-    atomic_bool is_in_doubt; /* of a join's keys; see language/recheck.c */
-    bool has_new_closure;    /* an input was closed, so some steps may no longer be wanted */
-    uint64_t visit;          /* marks the steps that a walk has met */
+    const char *title;         /* for the steps that are being added */
+    unsigned line;             /* the same */
+    const char *passes;        /* the only ones to run, between commas; or NULL for all */
+    bool as_written;           /* the planner is only to estimate */
+    atomic_bool needs_recheck; /* of a join's keys; see language/recheck.c */
+    bool has_new_closure;      /* an input was closed, so some steps may no longer be wanted */
+    uint64_t visit;            /* marks the steps that a walk has met */
 
     flow_opened_t **opened;
     size_t opened_count, opened_capacity;

@@ -28,7 +28,7 @@ void *flow_add_step(flow_run_t *run, const flow_kind_t *kind, flow_stream_t *con
                           .inputs = edges,
                           .input_count = input_count,
                           .output.step = step,
-                          .aside.step = step,
+                          .diverted.step = step,
                           .wanted = true};
     for (size_t i = 0; i < input_count; i++) {
         edges[i].step = step;
@@ -108,7 +108,7 @@ int flow_pass_use(flow_step_t *step)
 {
     if (step->input_count > 0) {
         pass_use(flow_input(step, step->input_count - 1), &step->output);
-        pass_use(flow_input(step, step->input_count - 1), &step->aside);
+        pass_use(flow_input(step, step->input_count - 1), &step->diverted);
     }
     return 0;
 }
@@ -150,7 +150,7 @@ int flow_prepare(flow_run_t *run)
     if (flow_optimize(run) < 0)
         return -1;
     for (size_t i = 0; i < run->step_count; i++)
-        if (start_use(&run->steps[i]->output) < 0 || start_use(&run->steps[i]->aside) < 0)
+        if (start_use(&run->steps[i]->output) < 0 || start_use(&run->steps[i]->diverted) < 0)
             return -1;
     for (size_t i = run->step_count; i-- > 0;) {
         flow_step_t *step = run->steps[i];
@@ -160,7 +160,7 @@ int flow_prepare(flow_run_t *run)
         step->prepared = true;
         for (size_t input = step->kind->has_side_input; input < step->input_count; input++)
             flow_input(step, input)->is_totalled |=
-                !step->hides_totals && (step->output.is_totalled || step->aside.is_totalled);
+                !step->hides_totals && (step->output.is_totalled || step->diverted.is_totalled);
     }
     return 0;
 }

@@ -33,26 +33,26 @@ int flow_widen(dfile_frame_t *frame, const dfile_layout_t *layout)
     return 0;
 }
 
-int flow_start_aside(flow_work_t *work)
+int flow_start_diverting(flow_work_t *work)
 {
-    dfile_frame_t *aside = &work->aside;
-    *aside = work->frame;
-    aside->rows = tbox_stack_push(aside->stack, aside->count, sizeof *aside->rows);
-    aside->count = 0;
-    return aside->rows != NULL ? flow_widen(aside, aside->layout) : -1;
+    dfile_frame_t *diverted = &work->diverted;
+    *diverted = work->frame;
+    diverted->rows = tbox_stack_push(diverted->stack, diverted->count, sizeof *diverted->rows);
+    diverted->count = 0;
+    return diverted->rows != NULL ? flow_widen(diverted, diverted->layout) : -1;
 }
 
-int flow_set_aside(flow_work_t *work, const bool marked[])
+int flow_divert_marked(flow_work_t *work, const bool marked[])
 {
-    if (flow_start_aside(work) < 0)
+    if (flow_start_diverting(work) < 0)
         return -1;
-    uint32_t *const rows = work->frame.rows, *const aside = work->aside.rows;
+    uint32_t *const rows = work->frame.rows, *const diverted = work->diverted.rows;
     size_t kept = 0;
     for (size_t position = 0, count = work->frame.count; position < count; position++) {
-        rows[kept] = aside[position - kept] = rows[position];
+        rows[kept] = diverted[position - kept] = rows[position];
         kept += !marked[position];
     }
-    work->aside.count = work->frame.count - kept;
+    work->diverted.count = work->frame.count - kept;
     work->frame.count = kept;
     return 0;
 }

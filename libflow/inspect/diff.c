@@ -41,7 +41,7 @@ static int name_key(output_t *output, const flow_plan_t *plan, const flow_stream
     memcpy(fields.ids, node->fields.ids, fields.count * sizeof *fields.ids);
     for (; node->op != FLOW_GROUP && node->op != FLOW_UNIQUE; node = flow_last_input(node)) {
         if (node->input_count == 0 || node->op == FLOW_STACK || node->op == FLOW_COPIES ||
-            node->op == FLOW_ASIDE)
+            node->op == FLOW_DIVERTED)
             return 0;
         for (size_t i = 0; node->op == FLOW_BRANCH && i < fields.count; i++) {
             const ssize_t place = flow_find_id(node->fields, fields.ids[i]);
@@ -190,7 +190,7 @@ static int compare_all(const diff_t *diff, flow_run_t *run, const flow_dfile_t *
             return -1;
     if (changes != NULL) {
         flow_dfile_t dfile = *changes;
-        dfile.is_aside = true;
+        dfile.is_diverted = true;
         dfile_writer_t *writer = flow_open_output(run, &dfile, list.layout);
         if (writer == NULL || (list.encoder = dfile_writer_encoder(writer, list.layout)) == NULL)
             return -1;

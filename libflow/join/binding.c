@@ -60,7 +60,7 @@ int flow_join_bind(join_t *join, flow_step_t *step, const flow_join_t *plan)
     if ((join->paired = pair_layouts(join)) == NULL)
         return -1;
     step->output.layout = plan->adds_nothing ? join->input : join->paired;
-    step->aside.layout = plan->diverts ? join->input : NULL;
+    step->diverted.layout = plan->diverts ? join->input : NULL;
     step->sees_all = plan->required || plan->choice == FLOW_ONLY_MATCH;
     if (plan->match != NULL &&
         !(join->match = flow_new_expression(
@@ -78,7 +78,7 @@ static void mark_key(bool used[], const dfile_key_t *key)
 
 static void use_input(join_t *join, flow_stream_t *input)
 {
-    const flow_stream_t *output = &join->step->output, *aside = &join->step->aside;
+    const flow_stream_t *output = &join->step->output, *diverted = &join->step->diverted;
     memcpy(join->paired_used, output->used, output->layout->count * sizeof(bool));
     if (join->match != NULL)
         input->place_used |= where_expression_uses(join->match, join->paired_used);
@@ -86,11 +86,12 @@ static void use_input(join_t *join, flow_stream_t *input)
     mark_key(join->input_used, join->plan.sought);
     mark_key(join->input_used, join->plan.until);
     for (size_t field = 0; field < join->input->count; field++) {
-        join->input_used[field] |= join->paired_used[field] || (aside->used && aside->used[field]);
+        join->input_used[field] |=
+            join->paired_used[field] || (diverted->used && diverted->used[field]);
         input->used[field] |= join->input_used[field];
     }
-    input->place_used |= output->place_used || aside->place_used || join->step->sees_all;
-    input->rest_used |= output->rest_used || aside->rest_used;
+    input->place_used |= output->place_used || diverted->place_used || join->step->sees_all;
+    input->rest_used |= output->rest_used || diverted->rest_used;
 }
 
 static void use_side(const join_t *join, flow_stream_t *side)

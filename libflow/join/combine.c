@@ -122,7 +122,7 @@ static inline void take_unmatched(chooser_t *chooser, uint32_t row)
         dfile_frame_fault(&work->frame, row, NULL);
         chooser->has_faulted = true;
     } else if (plan->diverts) {
-        work->aside.rows[work->aside.count++] = row;
+        work->diverted.rows[work->diverted.count++] = row;
     } else if (plan->mode != FLOW_INNER && plan->mode != FLOW_SEMI) {
         keep(chooser, row, join->blank);
     }
@@ -186,7 +186,7 @@ static int choose_pairs(const join_t *join, uint64_t marks[], combiner_t *combin
             return -1;
         chooser.chosen = memcpy(copy, waiting->data, waiting->size);
     }
-    if (plan->diverts && flow_start_aside(work) < 0)
+    if (plan->diverts && flow_start_diverting(work) < 0)
         return -1;
     choose(&chooser, pairs, is_open);
 

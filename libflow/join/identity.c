@@ -41,7 +41,7 @@ static void doubt_if_reordered(const identity_t *identity, const dfile_keys_t *k
     if (join->step->disturbance == FLOW_REORDERED &&
         (flow_shapes_overlap(identity->shapes[SIDE], identity->shapes[SIDE]) ||
          (identity->side_has_empty_part && has_empty_part(join->plan.input_key, keys, count))))
-        join->step->run->is_in_doubt = true;
+        join->step->run->needs_recheck = true;
 }
 
 static void blame(const identity_t *identity, const dfile_frame_t *frame, uint32_t row)
@@ -50,7 +50,7 @@ static void blame(const identity_t *identity, const dfile_frame_t *frame, uint32
     if (step->disturbance == FLOW_UNDISTURBED)
         dfile_frame_fault(frame, row, NULL);
     else
-        step->run->is_in_doubt = true;
+        step->run->needs_recheck = true;
 }
 
 static void note_shapes(identity_t *identity, join_side_t side, const dfile_keys_t *keys,

@@ -4,7 +4,7 @@
  * The shapes of the keys nearly always rule the first out. Where they do not, a join in memory asks
  * a second index, and one that has spilled sorts its keys before it replays the input. Both blame
  * the earliest record, in the same words, as that record passes. A join that the planner has
- * disturbed blames none, and only puts the run in doubt. */
+ * disturbed blames none, and only asks for a recheck. */
 #ifndef FLOW_JOIN_IDENTITY_H
 #define FLOW_JOIN_IDENTITY_H
 

@@ -14,7 +14,8 @@
  * that is too large to hold goes to a spool, and each input record takes it a block at a time.
  *
  * A merge cannot look for another spelling of a key that has no match. It notes the shapes of such
- * keys, and of the side's. If they overlap in the end, the run is in doubt (language/recheck.c). */
+ * keys, and of the side's. If they overlap in the end, the run needs a recheck
+ * (language/recheck.c). */
 #include "merge.h"
 
 #include <assert.h>
@@ -418,7 +419,7 @@ static int finish(flow_step_t *step, size_t input)
             return -1;
     }
     if (flow_shapes_overlap(self->shapes[INPUT], self->shapes[SIDE]))
-        step->run->is_in_doubt = true;
+        step->run->needs_recheck = true;
     if (!self->has_empty[INPUT] || !self->has_empty[SIDE])
         return 0;
     flow_explain_empty_key(&self->join);

@@ -246,7 +246,7 @@ flow_stream_t *flow_parse_join(flow_parser_t *parser, const sexpr_t *clause, flo
         return NULL;
     output->step->label = clause->items[1].text;
     if (plan.diverts && !flow_parse_target(parser, &sexpr_clause(clause, "unmatched")->items[1],
-                                           &output->step->aside))
+                                           &output->step->diverted))
         return NULL;
     return output;
 }

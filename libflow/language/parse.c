@@ -177,8 +177,8 @@ int flow_parse_execute(flow_parser_t *parser)
 {
     flow_run_t *run = parser->run;
     for (size_t phases = 1;; phases++) {
-        run->is_in_doubt = false;
-        if (flow_execute(run) < 0 || (run->is_in_doubt && flow_recheck(parser, phases) < 0))
+        run->needs_recheck = false;
+        if (flow_execute(run) < 0 || (run->needs_recheck && flow_recheck(parser, phases) < 0))
             return -1;
         if (!run->is_partly_bound)
             return 0;

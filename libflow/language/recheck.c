@@ -1,8 +1,9 @@
-/* Settles a doubt about a join's keys, by running the flow again as written, with no outputs.
+/* Checks keys that nearly matched in a rewritten join, by running the flow again as written, with
+ * no outputs.
  *
  * A join fails for keys that nearly match, or that are empty on both sides. One that the planner
  * has disturbed meets other records than it would have as written, so it cannot tell whether the
- * flow is at fault. It only notes its doubt, and matches by the bytes. If the flow as written
+ * flow is at fault. It only asks for a recheck, and matches by the bytes. If the flow as written
  * fails, that is the run's failure; if not, the results stand. See plan/sound_keys.c for why this
  * is rare. */
 #include "../execution/state.h"

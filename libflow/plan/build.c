@@ -100,14 +100,14 @@ static int take_inputs(flow_plan_t *plan, flow_node_t *node, const flow_step_t *
     return 0;
 }
 
-static int add_aside(flow_plan_t *plan, flow_node_t *node, flow_stream_t *stream)
+static int add_diverted(flow_plan_t *plan, flow_node_t *node, flow_stream_t *stream)
 {
-    flow_node_t *aside = flow_node_new(plan, FLOW_ASIDE, &node, 1, NULL);
-    if (aside == NULL || start_fields(plan, aside, stream->layout->count) < 0 ||
-        number_new_fields(plan, aside, stream->layout) < 0)
+    flow_node_t *diverted = flow_node_new(plan, FLOW_DIVERTED, &node, 1, NULL);
+    if (diverted == NULL || start_fields(plan, diverted, stream->layout->count) < 0 ||
+        number_new_fields(plan, diverted, stream->layout) < 0)
         return -1;
-    aside->keeps_order = false;
-    return finish_stream(plan, stream, aside);
+    diverted->keeps_order = false;
+    return finish_stream(plan, stream, diverted);
 }
 
 /* A step that is postponed feeds steps that are not known yet. */
@@ -124,13 +124,13 @@ static int add_step(flow_plan_t *plan, flow_step_t *step)
         (layout != NULL && number_new_fields(plan, node, layout) < 0) ||
         (node->op == FLOW_READ && trace_to_source(plan, node) < 0))
         return -1;
-    node->is_barrier |= step->aside.edges != NULL || step->postponed ||
+    node->is_barrier |= step->diverted.edges != NULL || step->postponed ||
                         (step->sees_all && node->op == FLOW_OTHER) ||
                         (plan->takes_rejects && flow_can_fail(plan, node));
     if ((node->is_barrier && add_root(plan, node) < 0) ||
         finish_stream(plan, &step->output, node) < 0)
         return -1;
-    return step->aside.edges != NULL ? add_aside(plan, node, &step->aside) : 0;
+    return step->diverted.edges != NULL ? add_diverted(plan, node, &step->diverted) : 0;
 }
 
 int flow_plan_build(flow_plan_t *plan, flow_run_t *run)
@@ -138,7 +138,7 @@ int flow_plan_build(flow_plan_t *plan, flow_run_t *run)
     *plan = (flow_plan_t){run, .field_count = 1, .takes_rejects = flow_takes_rejects(run)};
     for (size_t i = 0; i < run->step_count; i++) {
         flow_step_t *step = run->steps[i];
-        step->output.node = step->aside.node = NULL;
+        step->output.node = step->diverted.node = NULL;
         if (step->prepared)
             plan->first_step = i + 1;
     }

@@ -76,7 +76,7 @@ static bool passes_order_up(const flow_node_t *node, size_t input)
 {
     if (node->op == FLOW_JOIN && input == FLOW_SIDE)
         return node->join.mode != FLOW_SEMI && node->join.mode != FLOW_ANTI;
-    return node->op != FLOW_GROUP && node->op != FLOW_ASIDE;
+    return node->op != FLOW_GROUP && node->op != FLOW_DIVERTED;
 }
 
 static bool sees_order_of(const flow_node_t *node, size_t input)

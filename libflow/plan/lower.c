@@ -145,8 +145,8 @@ static flow_stream_t *lower_node(flow_run_t *run, const flow_node_t *node)
         return flow_sift(
             input->stream, lower_key(run, node->keys[FLOW_INPUT], input), (*node->source)->stream,
             lower_key(run, node->keys[FLOW_SIDE], *node->source), (*node->source)->records);
-    case FLOW_ASIDE:
-        return &input->stream->step->aside;
+    case FLOW_DIVERTED:
+        return &input->stream->step->diverted;
     default:
         return input->stream;
     }

@@ -48,7 +48,7 @@ typedef enum {
     /* These are only the plan's joints, and become no step. */
     FLOW_FORK,
     FLOW_BRANCH,
-    FLOW_ASIDE, /* the second stream of its input's step */
+    FLOW_DIVERTED, /* the second stream of its input's step */
     FLOW_END,
 } flow_operator_t;
 

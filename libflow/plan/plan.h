@@ -43,7 +43,7 @@ typedef struct {
     size_t tried_count; /* of the filters' terms whose copies have been weighed */
 
     bool takes_rejects; /* so every step that can fail is a barrier */
-    bool can_recheck;   /* the flow could be run again, to settle a doubt */
+    bool can_recheck;   /* the flow could be run again, to check its joins' keys */
     bool has_estimates;
     bool is_eager; /* it is rewritten even where that is too small a gain to matter */
     bool is_changed;

@@ -72,7 +72,7 @@ bool flow_is_past_limit(const flow_stream_t *stream)
         if (step->kind == &kind &&
             ((const limit_t *)step)->passed == ((const limit_t *)step)->limit)
             return true;
-        if (step->sees_all || step->gathers || step->aside.edges != NULL)
+        if (step->sees_all || step->gathers || step->diverted.edges != NULL)
             break;
         stream = &step->output;
     }

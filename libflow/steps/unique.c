@@ -145,7 +145,7 @@ static int sift(flow_step_t *step, flow_work_t *work)
 {
     const state_t *state = work->state;
     if (!state->is_deferred)
-        return flow_set_aside(work, state->is_duplicate);
+        return flow_divert_marked(work, state->is_duplicate);
     return flow_spooling_pack(step, work) < 0 ? -1 : store_keys((unique_t *)step, work);
 }
 
@@ -241,7 +241,7 @@ static int unpack(flow_step_t *step, flow_work_t *work)
 {
     if (flow_spooling_unpack(step, work) < 0)
         return -1;
-    return flow_set_aside(work, ((state_t *)work->state)->is_duplicate);
+    return flow_divert_marked(work, ((state_t *)work->state)->is_duplicate);
 }
 
 static int produce(flow_step_t *step, flow_pipeline_t *pipeline)
@@ -303,7 +303,7 @@ flow_stream_t *flow_unique(flow_stream_t *input, const dfile_key_t *key, bool ke
         return NULL;
     self->key = key;
     self->keeps_last = keeps_last;
-    self->spooling.step.aside.layout = input->layout;
+    self->spooling.step.diverted.layout = input->layout;
     return &self->spooling.step.output;
 }
 
@@ -330,7 +330,7 @@ flow_stream_t *flow_parse_unique(flow_parser_t *parser, const sexpr_t *clause, f
         return NULL;
     flow_step_t *step = output->step;
     ((unique_t *)step)->compares_records = keys.count == 1;
-    flow_stream_t *duplicates = has_target ? flow_drop_keys(&computed, &step->aside) : NULL;
+    flow_stream_t *duplicates = has_target ? flow_drop_keys(&computed, &step->diverted) : NULL;
     if (has_target && (duplicates == NULL || sexpr_check_clause(last, rules) < 0 ||
                        flow_parse_target(parser, &last->items[1], duplicates) == NULL))
         return NULL;

@@ -65,7 +65,7 @@ static int emit_held(flow_step_t *step, flow_work_t *work)
     state_t *state = work->state;
     if (flow_emit(step, work, dfile_builder_batch(&state->held)) < 0)
         return -1;
-    return flow_set_aside(work, &state->continues);
+    return flow_divert_marked(work, &state->continues);
 }
 
 static int sift(flow_step_t *step, flow_work_t *work)
@@ -83,7 +83,7 @@ static int sift(flow_step_t *step, flow_work_t *work)
     for (size_t i = 1; i < work->frame.count; i++)
         repeats[i] = tbox_padded_equal(dfile_keys_at(keys, i - 1), dfile_keys_at(keys, i));
     work->frame.count -= keeps_last;
-    return flow_set_aside(work, repeats + keeps_last);
+    return flow_divert_marked(work, repeats + keeps_last);
 }
 
 static int consume(flow_step_t *step, size_t input, flow_pipeline_t *pipeline)
@@ -155,6 +155,6 @@ flow_stream_t *flow_unique_sorted(flow_stream_t *input, const dfile_key_t *key, 
         return NULL;
     self->key = key;
     self->keeps_last = keeps_last;
-    self->step.aside.layout = input->layout;
+    self->step.diverted.layout = input->layout;
     return &self->step.output;
 }

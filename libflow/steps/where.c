@@ -1,5 +1,5 @@
-/* The steps that test each record: where keeps those that pass, divert sends them aside, and check
- * fails at the first that does not. */
+/* The steps that test each record: where keeps those that pass, divert sends them elsewhere, and
+ * check fails at the first that does not. */
 #include "../language/syntax.h"
 #include "../plan/node.h"
 #include "flow/steps.h"
@@ -29,13 +29,13 @@ static int keep_passing(flow_step_t *step, flow_work_t *work)
     return where_select(((test_t *)step)->condition, &work->frame, NULL) < 0 ? -1 : 0;
 }
 
-/* Leaves the records that pass in the frame, and the others aside. */
+/* Leaves the records that pass in the frame, and diverts the others. */
 static int split(const test_t *self, flow_work_t *work)
 {
-    if (flow_start_aside(work) < 0)
+    if (flow_start_diverting(work) < 0)
         return -1;
-    const ssize_t others = where_select(self->condition, &work->frame, work->aside.rows);
-    work->aside.count = (size_t)others;
+    const ssize_t others = where_select(self->condition, &work->frame, work->diverted.rows);
+    work->diverted.count = (size_t)others;
     return others < 0 ? -1 : 0;
 }
 
@@ -44,8 +44,8 @@ static int divert(flow_step_t *step, flow_work_t *work)
     if (split((test_t *)step, work) < 0)
         return -1;
     const dfile_frame_t passing = work->frame;
-    work->frame = work->aside;
-    work->aside = passing;
+    work->frame = work->diverted;
+    work->diverted = passing;
     return 0;
 }
 
@@ -65,7 +65,7 @@ static int show_record(const test_t *self, dfile_frame_t *frame, tbox_buffer_t *
 static int check(flow_step_t *step, flow_work_t *work)
 {
     const test_t *self = (test_t *)step;
-    dfile_frame_t *failing = &work->aside;
+    dfile_frame_t *failing = &work->diverted;
     if (split(self, work) < 0)
         return -1;
     if (failing->count == 0)
@@ -146,8 +146,8 @@ flow_stream_t *flow_parse_divert(flow_parser_t *parser, const sexpr_t *clause, f
     test_t *self = add_test(&divert_kind, input, &clause->items[1]);
     if (self == NULL)
         return NULL;
-    self->step.aside.layout = input->layout;
-    if (flow_parse_target(parser, &clause->items[2], &self->step.aside) == NULL)
+    self->step.diverted.layout = input->layout;
+    if (flow_parse_target(parser, &clause->items[2], &self->step.diverted) == NULL)
         return NULL;
     return &self->step.output;
 }

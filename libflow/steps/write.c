@@ -181,7 +181,7 @@ flow_stream_t *flow_write_dfile(flow_stream_t *input, const flow_dfile_t *dfile)
     if (hook.call != NULL)
         return hook.call(hook.context, input, dfile, NULL);
     flow_dfile_t output = *dfile;
-    output.is_aside = input == &input->step->aside;
+    output.is_diverted = input == &input->step->diverted;
     return flow_write(input, flow_open_output(input->step->run, &output, input->layout), NULL);
 }
 

@@ -35,7 +35,7 @@ int main(int argc, char *argv[])
     tool_need(flow_write_dfile(kept, &to));
     if (tool_given('d')) {
         const flow_dfile_t duplicates = front_dfile(tool_argument('d'), NULL);
-        tool_need(flow_write_dfile(&kept->step->aside, &duplicates));
+        tool_need(flow_write_dfile(&kept->step->diverted, &duplicates));
     }
     return front_finish();
 }

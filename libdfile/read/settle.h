@@ -28,7 +28,7 @@ static inline bool has_saved_header(const dfile_entry_t *entry)
 
 int dfile_settle_line_ends(dfile_member_t *member, const dfile_entry_t *entry);
 
-/* A line such as `sep=;` counts as a title line. A separator that the entry gives is not overruled. */
+/* A line such as `sep=;` counts as a title line. It overrules no separator that the entry gives. */
 void dfile_pass_separator_line(dfile_member_t *member, const dfile_entry_t *entry);
 
 /* A catalog entry states its format, so only a path is guessed at. */

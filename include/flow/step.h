@@ -142,7 +142,7 @@ struct flow_step {
     size_t input_count;
     flow_stream_t output, diverted; /* `diverted` has a layout only if the step gives it one */
     bool sees_all;                  /* it writes or checks, so a later limit may not cut it short */
-    bool rejects_none;              /* its records have counted in one another's values already */
+    bool rejects_none; /* a bad record is already part of others' results, so it fails */
     bool hides_totals; /* its input may have been a join side, whose totals are no fault */
     flow_disturbance_t disturbance;
     uint64_t made;            /* records that came in other than by an input */

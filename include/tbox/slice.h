@@ -133,6 +133,18 @@ static inline int tbox_padded_compare(tbox_slice_t a, tbox_slice_t b)
     return (a.size > b.size) - (a.size < b.size);
 }
 
+/* How many bytes two padded texts start with alike. */
+static inline size_t tbox_padded_common_size(tbox_slice_t a, tbox_slice_t b)
+{
+    const size_t most = tbox_min(a.size, b.size);
+    for (size_t at = 0; at < most; at += 8) {
+        const uint64_t difference = tbox_load_word(a.data + at) ^ tbox_load_word(b.data + at);
+        if (difference != 0)
+            return tbox_min(at + (size_t)__builtin_ctzll(difference) / 8, most);
+    }
+    return most;
+}
+
 /* The first eight bytes, as a number that orders as they do. Those that are missing count as 0. */
 static inline uint64_t tbox_padded_head(tbox_slice_t text)
 {

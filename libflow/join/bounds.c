@@ -61,17 +61,6 @@ size_t flow_bounds_cost(const join_t *join)
            (join->comparison != NULL ? COMPARED_BYTES : 0);
 }
 
-static inline size_t common_size(tbox_slice_t a, tbox_slice_t b)
-{
-    const size_t most = tbox_min(a.size, b.size);
-    for (size_t at = 0; at < most; at += 8) {
-        const uint64_t difference = tbox_load_word(a.data + at) ^ tbox_load_word(b.data + at);
-        if (difference != 0)
-            return tbox_min(at + (size_t)__builtin_ctzll(difference) / 8, most);
-    }
-    return most;
-}
-
 static int compare_bounds(const void *a, const void *b)
 {
     const bound_t *left = a, *right = b;
@@ -118,7 +107,8 @@ static void link_prefixes(bound_t items[], size_t count)
 {
     items[0].link = NO_LINK;
     for (size_t i = 1; i < count; i++)
-        items[i].link = longest_prefix(items, i - 1, common_size(items[i - 1].low, items[i].low));
+        items[i].link =
+            longest_prefix(items, i - 1, tbox_padded_common_size(items[i - 1].low, items[i].low));
 }
 
 static uint32_t later_of(const bound_t items[], uint32_t a, uint32_t b)
@@ -160,8 +150,8 @@ static bool make_words(bounds_t *bounds)
 static void index_words(bounds_t *bounds)
 {
     if (!make_words(bounds) &&
-        (bounds->shared = common_size(bounds->items[0].low, bounds->items[bounds->count - 1].low)) >
-            0)
+        (bounds->shared = tbox_padded_common_size(bounds->items[0].low,
+                                                  bounds->items[bounds->count - 1].low)) > 0)
         make_words(bounds);
 }
 
@@ -266,7 +256,8 @@ typedef struct {
 static inline search_t begin_search(const bounds_t *bounds, tbox_slice_t value)
 {
     search_t search = {bounds->words, bounds->count, 0, bounds, value};
-    if (bounds->shared == 0 || common_size(bounds->items[0].low, value) >= bounds->shared)
+    if (bounds->shared == 0 ||
+        tbox_padded_common_size(bounds->items[0].low, value) >= bounds->shared)
         search.word = tbox_padded_head(tbox_slice_from(value, bounds->shared));
     else if (tbox_padded_compare(value, bounds->items[0].low) > 0)
         search.word = UINT64_MAX;
@@ -379,7 +370,7 @@ static inline size_t prefix_of(const bounds_t *bounds, size_t index, tbox_slice_
     const uint64_t difference = bounds->words[index] ^ tbox_padded_head(value);
     const size_t common = bounds->shared == 0 && difference != 0
                               ? (size_t)__builtin_clzll(difference) / 8
-                              : common_size(bounds->items[index].low, value);
+                              : tbox_padded_common_size(bounds->items[index].low, value);
     return longest_prefix(bounds->items, index, common);
 }
 

@@ -12,7 +12,7 @@
  * them. They are read again only for a record that lacks its mark, until it has it. */
 #include "long_probes.h"
 
-/* The bundles that a record may overlap. The first of them it does. */
+/* The bundles that a record may overlap. It is sure to overlap a probe of the first. */
 static span_t find_bundles(sweep_t *self, tbox_slice_t key, const char *record, point_t *start)
 {
     const interval_t interval = flow_record_interval(&self->maker, record);

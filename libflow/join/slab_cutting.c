@@ -8,19 +8,6 @@ enum {
     BUNDLE_BLOCK_SIZE = 4 << 10, /* a chunk may read one for a single probe */
 };
 
-static int keep_point(sweep_t *self, point_t *point)
-{
-    const point_t from = *point;
-    char *to = tbox_arena_new(&self->arena, from.key.size + from.value.size + TBOX_PADDING, 1);
-    if (to == NULL)
-        return -1;
-    tbox_padded_copy(to, from.key.data, from.key.size);
-    if (from.value.size > 0)
-        tbox_padded_copy(to + from.key.size, from.value.data, from.value.size);
-    *point = (point_t){{to, from.key.size}, {to + from.key.size, from.value.size}};
-    return 0;
-}
-
 /* Adds a probe, the `count`th, to the block that is being filled. */
 static int add_to_block(sweep_t *self, block_file_t *file, size_t block_size, tbox_slice_t probe,
                         size_t count)
@@ -85,7 +72,7 @@ static int add_to_slab(sweep_t *self, filling_t *filling, tbox_slice_t key, tbox
     if (filling->count == 0) {
         filling->slab = (slab_t){.extent.start = self->probes.size};
         limits->first = start;
-        if (keep_point(self, &limits->first) < 0)
+        if (flow_keep_point(self, &limits->first) < 0)
             return -1;
     }
     if (((filling->count++ == 0 || compare_points(end, limits->reach) > 0) &&
@@ -98,8 +85,9 @@ static int add_to_slab(sweep_t *self, filling_t *filling, tbox_slice_t key, tbox
 static int end_slab(sweep_t *self, filling_t *filling)
 {
     slab_t *slab = &filling->slab;
-    if (flow_block_file_add(&self->probes, &self->bytes) < 0 || keep_point(self, &slab->last) < 0 ||
-        keep_point(self, &filling->limits.reach) < 0 ||
+    if (flow_block_file_add(&self->probes, &self->bytes) < 0 ||
+        flow_keep_point(self, &slab->last) < 0 ||
+        flow_keep_point(self, &filling->limits.reach) < 0 ||
         TBOX_RESERVE(self->slabs, self->slab_capacity, self->slab_count + 2) < 0 ||
         TBOX_RESERVE(self->slab_limits, self->limits_capacity, self->slab_count + 1) < 0)
         return -1;
@@ -145,7 +133,7 @@ static int sort_long_probe(bundling_t *bundling, probe_t probe, tbox_slice_t byt
     interval_t interval;
     if (bundling->count++ == 0 && find_interval(self, probe.entry, &interval)) {
         bundling->limits.first = (point_t){probe.entry.key, interval.start};
-        if (keep_point(self, &bundling->limits.first) < 0)
+        if (flow_keep_point(self, &bundling->limits.first) < 0)
             return -1;
     }
     tbox_buffer_t *key = &self->key;

@@ -1,14 +1,28 @@
 /* What a sweep does alike for its slabs and its bundles: keeping points, and searching by them. */
 #include "sweep.h"
 
+static point_t copy_point(point_t point, char *to)
+{
+    tbox_padded_copy(to, point.key.data, point.key.size);
+    if (point.value.size > 0)
+        tbox_padded_copy(to + point.key.size, point.value.data, point.value.size);
+    return (point_t){{to, point.key.size}, {to + point.key.size, point.value.size}};
+}
+
+int flow_keep_point(sweep_t *self, point_t *point)
+{
+    char *to = tbox_arena_new(&self->arena, point->key.size + point->value.size + TBOX_PADDING, 1);
+    if (to == NULL)
+        return -1;
+    *point = copy_point(*point, to);
+    return 0;
+}
+
 int flow_note_point(point_t *kept, tbox_buffer_t *buffer, point_t point)
 {
-    buffer->size = 0;
-    if (tbox_buffer_add(buffer, point.key) < 0 ||
-        (point.value.size > 0 && tbox_buffer_add(buffer, point.value) < 0))
+    if (tbox_buffer_reserve(buffer, point.key.size + point.value.size) < 0)
         return -1;
-    *kept = (point_t){{buffer->data, point.key.size},
-                      {buffer->data + point.key.size, point.value.size}};
+    *kept = copy_point(point, buffer->data);
     return 0;
 }
 

@@ -48,7 +48,7 @@ typedef struct {
     point_t reach;                  /* the end of that one */
     probe_place_t unmet, unmet_end; /* the probes before it that have not met the chunk */
     bool is_touched;
-    point_t earliest; /* the start of any record in the chunk that touches no later bundle */
+    point_t earliest; /* the least start of the chunk's records that touch no later bundle */
     tbox_buffer_t reach_bytes, earliest_bytes;
 } bundle_t;
 
@@ -91,7 +91,8 @@ static inline bool ends_before(const sweep_t *self, point_t end, point_t start)
     return compare_points(end, start) < self->join.excludes_ends;
 }
 
-/* Makes `kept` a copy of the point, which lies in the buffer. */
+/* Each copies a point: the first for as long as the sweep lasts, and the second to the buffer. */
+int flow_keep_point(sweep_t *self, point_t *point);
 int flow_note_point(point_t *kept, tbox_buffer_t *buffer, point_t point);
 
 static inline int start_sorting(sweep_t *self)

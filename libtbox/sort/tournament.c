@@ -34,21 +34,13 @@ typedef struct {
     player_t *losers; /* node n has 2n and 2n + 1 below it */
 } tree_t;
 
-static size_t common_size(tbox_slice_t a, tbox_slice_t b)
-{
-    size_t size = 0, most = tbox_min(a.size, b.size);
-    while (size < most && a.data[size] == b.data[size])
-        size++;
-    return size;
-}
-
 /* How many bytes all the keys start with. They are sorted, so the first and last of each tell. */
 static size_t shared_size(const cursor_t cursors[], size_t count)
 {
     tbox_slice_t shared = pair_key(cursors[0].next);
     for (size_t i = 0; i < count; i++) {
-        shared.size = common_size(shared, pair_key(cursors[i].next));
-        shared.size = common_size(shared, pair_key(cursors[i].last));
+        shared.size = tbox_padded_common_size(shared, pair_key(cursors[i].next));
+        shared.size = tbox_padded_common_size(shared, pair_key(cursors[i].last));
     }
     return shared.size;
 }

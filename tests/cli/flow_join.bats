@@ -43,11 +43,11 @@ refuses() {
     awk 'BEGIN { print "k,x"; for (i = 0; i < 40000; i++) print (i % 50 ? i * 7919 % 90000 : 5) "," i }' >in.csv
     awk 'BEGIN { print "k,y"; for (i = 0; i < 70000; i++) print (i % 9 ? i * 31 % 50000 : 7) "," i }' >j.csv
     sqlite3 -csv -header :memory: '.import in.csv i' '.import j.csv j' 'CREATE INDEX keys ON j (k)' \
-        'SELECT k, x, y FROM i JOIN j USING (k) ORDER BY i.rowid, j.rowid' \
+        'SELECT k, x, y FROM i LEFT JOIN j USING (k) ORDER BY i.rowid, j.rowid' \
         '.headers off' 'SELECT k, NULL, y FROM j WHERE k NOT IN (SELECT k FROM i) ORDER BY rowid' | tr -d '\r' >expected
     for options in '--threads 2 --memory 3M' '--threads 1 --memory 300K' '--threads 3 --memory 100K'; do
         # shellcheck disable=SC2086 # the options are words
-        dfile_flow $options -i in.csv '( join j.csv ( on k ) ( full ) )' | grep -v ',$' | cmp - expected
+        dfile_flow $options -i in.csv '( join j.csv ( on k ) ( full ) )' | cmp - expected
     done
 }
 

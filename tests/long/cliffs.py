@@ -9,9 +9,10 @@ import re
 import resource
 import subprocess
 import sys
-from statistics import median
+from functools import partial
 
 from scratch import watch
+from turns import medians_by_turns
 
 MOST_GROWTH = 15
 MOST_WORK = 35  # each merge may need one more pass, which writes the records again; a cliff gives 100
@@ -47,7 +48,7 @@ def processor_time():
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
-def cost(steps, count, memory):
+def cost(steps, memory, count):
     """The bytes spilled, the most that were seen in scratch files at once, and the seconds."""
     before = processor_time()
     process = subprocess.Popen(["dfile_flow", "--stats", "--threads", "2", "--memory", memory, "-i", f"{count}.csv",
@@ -59,12 +60,6 @@ def cost(steps, count, memory):
     return sum(map(int, re.findall(r"spilled=(\d+)", report))), most, processor_time() - before
 
 
-def median_costs(steps, count, memory, runs):
-    """Those of the smaller size and of the larger, which are run by turns."""
-    costs = [cost(steps, size, memory) for size in runs * (count, 10 * count)]
-    return (map(median, zip(*costs[first::2])) for first in (0, 1))
-
-
 def main():
     count, is_timed = int(sys.argv[1]), "--time" in sys.argv
     make_input(count)
@@ -74,7 +69,8 @@ def main():
     for name, step in STEPS.items():
         for key in ("one", "five", "all"):
             for memory in (SPILLING, PLENTY) if is_timed else (SPILLING,):
-                (small, _, quick), (large, most, slow) = median_costs(step.format(key), count, memory, 5 if is_timed else 1)
+                (small, _, quick), (large, most, slow) = medians_by_turns(
+                    partial(cost, step.format(key), memory), (count, 10 * count), 5 if is_timed else 1)
                 # The smaller run is too short to watch, so all that it spilled counts; or its input, if it fitted.
                 space, work = (size / max(small, input_size) for size in (most, large))
                 is_good = space <= MOST_GROWTH and work <= MOST_WORK and (slow / quick <= MOST_GROWTH or not is_timed)

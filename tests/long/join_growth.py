@@ -13,9 +13,10 @@ import re
 import resource
 import subprocess
 import sys
-from statistics import median
+from functools import partial
 
 from scratch import watch
+from turns import medians_by_turns
 
 MOST_GROWTH = 15
 MOST_SPILLED = 20  # times the bytes, as a sort may need one more pass
@@ -51,7 +52,7 @@ def write_tables(name, count, keys, side_key):
                   sep=",", file=file)
 
 
-def measure(name, clauses, memory):
+def measure(clauses, memory, name):
     """Returns the work, and the bytes that were spilled."""
     counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -88,8 +89,8 @@ def main():
             clauses = f"( on {'' if label == 'no key' else 'k'} ) {join}"
             if not re.search(sys.argv[3] if len(sys.argv) > 3 else "", f"{label}: {clauses}"):
                 continue
-            turns = [measure(name, clauses, memory) for name in ("small", "large") * (5 if MEASURE == "time" else 1)]
-            small, large = (list(map(median, zip(*turns[first::2]))) for first in (0, 1))
+            small, large = medians_by_turns(partial(measure, clauses, memory), ("small", "large"),
+                                            5 if MEASURE == "time" else 1)
             if bool(small[1]) != bool(large[1]) or small[0] == 0:
                 sys.exit(f"{label}: {clauses}: with this memory, the smaller join does not spill")
             is_cliff = large[0] > MOST_GROWTH * small[0] or large[1] > MOST_SPILLED * small[1]
